@@ -1,0 +1,100 @@
+// Package diag gives errors a place in a script, a caret and a hint.
+package diag
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// File is the text of a script.
+type File struct {
+	Name string // as shown in messages
+	Dir  string // the folder that its relative paths start from; empty for the working folder
+	Text string
+}
+
+// Pos is a place in a script. The zero Pos is no place.
+type Pos struct {
+	File   *File
+	Offset int // in bytes
+}
+
+// Position returns p, so that a node which embeds a Pos can report it through an interface.
+func (p Pos) Position() Pos { return p }
+
+// LineColumn returns the line and the column in characters, both from 1.
+func (p Pos) LineColumn() (line, column int) {
+	before := p.File.Text[:p.Offset]
+	start := strings.LastIndexByte(before, '\n') + 1
+	return strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[start:]) + 1
+}
+
+// Place returns "file:line:column".
+func (p Pos) Place() string {
+	if p.File == nil {
+		return ""
+	}
+	line, column := p.LineColumn()
+	return fmt.Sprintf("%s:%d:%d", Escape(p.File.Name), line, column)
+}
+
+// Caret returns the line that p is on, cut to fit a terminal, and under it a caret.
+func (p Pos) Caret() string {
+	const reach = 70 // characters shown on each side
+	text := p.File.Text
+	before := []rune(text[strings.LastIndexByte(text[:p.Offset], '\n')+1 : p.Offset])
+	rest, _, _ := strings.Cut(text[p.Offset:], "\n")
+	after := []rune(strings.TrimRight(rest, "\r"))
+	if len(before) > reach {
+		before = append([]rune("…"), before[len(before)-reach:]...)
+	}
+	if len(after) > reach {
+		after = append(after[:reach], '…')
+	}
+	shown := func(part []rune) string { return Escape(strings.ReplaceAll(string(part), "\t", " ")) }
+	left := shown(before)
+	return "  " + left + shown(after) + "\n  " + strings.Repeat(" ", utf8.RuneCountInString(left)) + "^"
+}
+
+// Error is a fault that a user can mend.
+type Error struct {
+	Pos   Pos    // where in a script, if anywhere
+	Cause string // one line, in the user's terms
+	Hint  string // the mend, if one is known
+}
+
+// Errorf returns an error at pos.
+func Errorf(pos Pos, format string, args ...any) *Error {
+	return &Error{Pos: pos, Cause: fmt.Sprintf(format, args...)}
+}
+
+// WithHint sets the hint and returns e.
+func (e *Error) WithHint(format string, args ...any) *Error {
+	e.Hint = fmt.Sprintf(format, args...)
+	return e
+}
+
+// Error returns "file:line:column: cause", then the line with a caret, then the hint.
+func (e *Error) Error() string {
+	text := Escape(e.Cause)
+	if e.Pos.File != nil {
+		text = e.Pos.Place() + ": " + text + "\n" + e.Pos.Caret()
+	}
+	if e.Hint != "" {
+		text += "\nhint: " + Escape(e.Hint)
+	}
+	return text
+}
+
+// At returns err as an Error, placed at pos unless it has a place already.
+func At(pos Pos, err error) *Error {
+	known, ok := err.(*Error) //nolint:errorlint // A wrapper's words would be lost by unwrapping.
+	if !ok {
+		return &Error{Pos: pos, Cause: err.Error()}
+	}
+	if known.Pos.File != nil {
+		return known
+	}
+	return &Error{Pos: pos, Cause: known.Cause, Hint: known.Hint}
+}
