@@ -1,0 +1,169 @@
+package state
+
+import (
+	"hash/maphash"
+	"iter"
+)
+
+// Slots is an open-addressed hash table of ids. It knows their hashes; the caller knows their keys.
+type Slots struct {
+	slots []uint64 // a hash in the high half and an id plus 1 in the low; 0 if empty
+	count int
+}
+
+// Probe is a walk over the ids that share a hash.
+type Probe struct{ hash, at uint32 }
+
+// Probe starts a walk.
+func (s *Slots) Probe(hash uint32) Probe { return Probe{hash, hash} }
+
+// Next returns the next id of the walk, or -1.
+func (s *Slots) Next(p *Probe) int32 {
+	for mask := uint32(len(s.slots) - 1); len(s.slots) > 0; {
+		slot := s.slots[p.at&mask]
+		p.at++
+		if slot == 0 || uint32(slot>>32) == p.hash {
+			return int32(slot) - 1
+		}
+	}
+	return -1
+}
+
+// Add adds an id.
+func (s *Slots) Add(hash uint32, id int32) {
+	if s.count++; 4*s.count > 3*len(s.slots) {
+		old := s.slots
+		s.slots = make([]uint64, max(16, 2*len(old)))
+		for _, slot := range old {
+			if slot != 0 {
+				s.place(slot)
+			}
+		}
+	}
+	s.place(uint64(hash)<<32 | uint64(id+1))
+}
+
+func (s *Slots) place(slot uint64) {
+	mask := uint32(len(s.slots) - 1)
+	at := uint32(slot>>32) & mask
+	for s.slots[at] != 0 {
+		at = (at + 1) & mask
+	}
+	s.slots[at] = slot
+}
+
+// Remove removes an id that was added with this hash. Later slots shift back to close the gap.
+func (s *Slots) Remove(hash uint32, id int32) {
+	mask := uint32(len(s.slots) - 1)
+	gap := hash & mask
+	for int32(s.slots[gap]) != id+1 {
+		gap = (gap + 1) & mask
+	}
+	for at := (gap + 1) & mask; s.slots[at] != 0; at = (at + 1) & mask {
+		home := uint32(s.slots[at] >> 32)
+		if (at-home)&mask >= (at-gap)&mask {
+			s.slots[gap], gap = s.slots[at], at
+		}
+	}
+	s.slots[gap] = 0
+	s.count--
+}
+
+// Bytes returns the memory held.
+func (s *Slots) Bytes() int64 { return SizeOf(s.slots) }
+
+// Index gives each distinct key an id. Ids depend only on the order of calls, never on hashes.
+type Index struct {
+	keys  Heap
+	slots Slots
+	seed  maphash.Seed
+}
+
+// Find returns the id of key, or -1.
+func (x *Index) Find(key []byte) int32 {
+	id, _ := x.find(key)
+	return id
+}
+
+func (x *Index) find(key []byte) (id int32, hash uint32) {
+	if x.seed == (maphash.Seed{}) {
+		x.seed = maphash.MakeSeed()
+	}
+	hash = uint32(maphash.Bytes(x.seed, key))
+	for probe := x.slots.Probe(hash); ; {
+		if id = x.slots.Next(&probe); id < 0 || x.keys.Get(id) == string(key) {
+			return id, hash
+		}
+	}
+}
+
+// Insert returns the id of key, and whether it had to be added.
+func (x *Index) Insert(key []byte) (id int32, added bool) {
+	id, hash := x.find(key)
+	if id >= 0 {
+		return id, false
+	}
+	id = x.keys.Put(key)
+	x.slots.Add(hash, id)
+	return id, true
+}
+
+// Key returns the key of an id.
+func (x *Index) Key(id int32) string { return x.keys.Get(id) }
+
+// Delete forgets a key, and lets its id be reused.
+func (x *Index) Delete(id int32) {
+	x.slots.Remove(uint32(maphash.String(x.seed, x.keys.Get(id))), id)
+	x.keys.Free(id)
+}
+
+// Len returns the number of keys.
+func (x *Index) Len() int { return x.keys.Len() }
+
+// All yields the ids in use, ascending. The loop may delete them.
+func (x *Index) All() iter.Seq[int32] { return x.keys.All() }
+
+// Bytes returns the memory held.
+func (x *Index) Bytes() int64 { return x.keys.Bytes() + x.slots.Bytes() }
+
+// Bag counts the copies of each distinct row.
+type Bag struct {
+	rows   Index
+	counts []int64
+}
+
+// Add adds weight copies of row and returns its id and new count. At zero the row is forgotten.
+func (b *Bag) Add(row []byte, weight int64) (id int32, count int64) {
+	id, _ = b.rows.Insert(row)
+	b.counts = Extend(b.counts, id)
+	b.counts[id] += weight
+	if b.counts[id] == 0 {
+		b.rows.Delete(id)
+	}
+	return id, b.counts[id]
+}
+
+// Count returns the number of copies of row.
+func (b *Bag) Count(row []byte) int64 {
+	if id := b.rows.Find(row); id >= 0 {
+		return b.counts[id]
+	}
+	return 0
+}
+
+// Len returns the number of distinct rows.
+func (b *Bag) Len() int { return b.rows.Len() }
+
+// All yields each row with its count, in no useful order.
+func (b *Bag) All() iter.Seq2[string, int64] {
+	return func(yield func(string, int64) bool) {
+		for id := range b.rows.All() {
+			if !yield(b.rows.Key(id), b.counts[id]) {
+				return
+			}
+		}
+	}
+}
+
+// Bytes returns the memory held.
+func (b *Bag) Bytes() int64 { return b.rows.Bytes() + SizeOf(b.counts) }

@@ -1,0 +1,104 @@
+package state
+
+import (
+	"encoding/binary"
+
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+// Queue holds byte strings, each with a time, first in, first out.
+type Queue struct {
+	chunks [][]byte
+	offset int // of the first entry, in the first chunk
+	size   int64
+}
+
+const entryHeader = 12 // a time and a length
+
+// Push adds a copy of row.
+func (q *Queue) Push(time int64, row []byte) {
+	const smallest, largest = 1 << 10, 256 << 10
+	need, last := entryHeader+len(row), len(q.chunks)-1
+	if last < 0 || need > cap(q.chunks[last])-len(q.chunks[last]) {
+		q.chunks = append(q.chunks, make([]byte, 0, max(need, smallest, int(min(q.size, largest)))))
+		last++
+	}
+	chunk := binary.LittleEndian.AppendUint64(q.chunks[last], uint64(time))
+	q.chunks[last] = append(binary.LittleEndian.AppendUint32(chunk, uint32(len(row))), row...)
+	q.size += int64(need)
+}
+
+// Empty reports whether the queue holds nothing.
+func (q *Queue) Empty() bool { return q.size == 0 }
+
+func (q *Queue) front() []byte {
+	for q.offset == len(q.chunks[0]) {
+		q.chunks[0] = nil
+		q.chunks, q.offset = q.chunks[1:], 0
+	}
+	return q.chunks[0][q.offset:]
+}
+
+// Time returns the time of the first entry.
+func (q *Queue) Time() int64 { return int64(binary.LittleEndian.Uint64(q.front())) }
+
+// Pop removes the first entry and returns its row.
+func (q *Queue) Pop() string {
+	entry := q.front()
+	size := entryHeader + int(binary.LittleEndian.Uint32(entry[8:]))
+	q.offset += size
+	q.size -= int64(size)
+	return types.View(entry[entryHeader:size])
+}
+
+// Bytes returns the memory held.
+func (q *Queue) Bytes() int64 { return q.size }
+
+// Timers holds ids that fall due at given times. Those due together come out in the order set.
+type Timers struct {
+	heap []timer
+	set  uint64
+}
+
+type timer struct {
+	time  int64
+	order uint64
+	id    int32
+}
+
+func (a timer) before(b timer) bool { return a.time < b.time || a.time == b.time && a.order < b.order }
+
+// Set makes id due at time.
+func (t *Timers) Set(time int64, id int32) {
+	t.set++
+	added, at := timer{time, t.set, id}, len(t.heap)
+	t.heap = append(t.heap, added)
+	for ; at > 0 && added.before(t.heap[(at-1)/2]); at = (at - 1) / 2 {
+		t.heap[at] = t.heap[(at-1)/2]
+	}
+	t.heap[at] = added
+}
+
+// Due reports whether an id is due at or before time.
+func (t *Timers) Due(time int64) bool { return len(t.heap) > 0 && t.heap[0].time <= time }
+
+// Pop removes the earliest timer.
+func (t *Timers) Pop() (time int64, id int32) {
+	first, size := t.heap[0], len(t.heap)-1
+	moved, at := t.heap[size], 0
+	for child := 1; child < size; child = 2*at + 1 {
+		if child+1 < size && t.heap[child+1].before(t.heap[child]) {
+			child++
+		}
+		if !t.heap[child].before(moved) {
+			break
+		}
+		t.heap[at], at = t.heap[child], child
+	}
+	t.heap[at] = moved
+	t.heap = t.heap[:size]
+	return first.time, first.id
+}
+
+// Bytes returns the memory held.
+func (t *Timers) Bytes() int64 { return SizeOf(t.heap) }
