@@ -3,10 +3,11 @@ package connector
 
 import (
 	"context"
+	"io"
+	"strings"
 
 	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/types"
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/format/decode"
 )
 
 // Endpoint is a URI with its options, from a script or a flag.
@@ -23,36 +24,20 @@ type Option struct {
 	Name, Value string // Name is in lower case
 }
 
-// Field is a field of the records that a source must give.
-type Field struct {
-	types.Column
-	Used bool // if not, it is neither converted nor checked, and its vector stays empty
-}
+// What a source is asked for and what it gives are defined by the package that decodes records.
+type (
+	Field     = decode.Field
+	Schema    = decode.Schema
+	Chunk     = decode.Chunk
+	BadRecord = decode.BadRecord
+)
 
-// Schema says what to read from a source.
-type Schema struct {
-	Name   string  // of the stream, relation or table, for messages
-	Fields []Field // in the order of a file with no header
-	Time   int     // the field that holds the time, or -1
-	Op     int     // of a changelog, the TEXT field _op; else -1
-}
-
-// Chunk is a run of records, in the order of the input.
-type Chunk struct {
-	File    string // as shown in messages
-	Columns []vector.Vector
-	Lines   []int64  // the line on which each good record starts; its length is their number
-	Raw     []string // each good record's text, if Settings.KeepRaw
-	Bad     []BadRecord
-}
-
-// BadRecord is a record that could not be read. It has no row in its chunk.
-type BadRecord struct {
-	Before int // the row that follows it
-	Line   int64
-	Cause  string // names the column and the value
-	Hint   string
-	Raw    string
+// Settings are the host's choices for every source of a run.
+type Settings struct {
+	Workers    int       // the most goroutines that decode a source at once
+	KeepRaw    bool      // fills Chunk.Raw
+	Stdin      io.Reader // what the URI "-" reads
+	AllowFiles bool      // without it, a URI that names a file is an error
 }
 
 // Reader reads one partition of a source, decoding ahead on other goroutines.
@@ -63,4 +48,33 @@ type Reader interface {
 	Next(ctx context.Context) (*Chunk, error)
 	// Close stops the reader's goroutines and releases its files.
 	Close() error
+}
+
+// Check validates the form of a source's URI and its options. It touches no file.
+func Check(e Endpoint, s Schema) error {
+	_, err := planSource(e, s)
+	return err
+}
+
+// Open returns a source's one Reader or, if it is partitioned, one for each file in name order.
+// Nothing is read before the first call of Next. The readers stop when ctx is done.
+func Open(ctx context.Context, e Endpoint, s Schema, settings Settings) ([]Reader, error) {
+	plan, err := planSource(e, s)
+	if err != nil {
+		return nil, err
+	}
+	files, err := plan.files(settings)
+	if err != nil {
+		return nil, err
+	}
+	return plan.readers(ctx, files, settings), nil
+}
+
+// Files returns the existing files that a source would read.
+func Files(e Endpoint) []string {
+	if e.URI == "-" || strings.HasPrefix(e.URI, "nexmark:") || checkSourceURI(e, "") != nil {
+		return nil
+	}
+	paths, _ := listFiles(e)
+	return paths
 }

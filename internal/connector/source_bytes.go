@@ -1,0 +1,134 @@
+package connector
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/streamsql/streamsql/internal/format/decode"
+)
+
+// sourceFile is a file, or standard input, that has not been opened.
+type sourceFile struct {
+	name   string // the path, unless stdin is set
+	format decode.Format
+	stdin  io.Reader
+}
+
+// isLive reports whether a read may have to wait for a writer.
+func (f sourceFile) isLive() bool { return f.stdin != nil || !holdsData(f.name) }
+
+// lazyFile reads a file that it opens only when it must. Close may be called during a Read.
+type lazyFile struct {
+	path     string
+	keepOpen bool // if not, the file is opened anew for each read
+	offset   int64
+
+	mutex  sync.Mutex
+	file   *os.File
+	closed bool
+}
+
+func (f *lazyFile) Read(buffer []byte) (n int, err error) {
+	file, err := f.open()
+	switch {
+	case err != nil:
+	case f.keepOpen:
+		n, err = file.Read(buffer)
+	default:
+		n, err = file.ReadAt(buffer, f.offset)
+		f.offset += int64(n)
+		file.Close()
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = fmt.Errorf("cannot read the file: %w", withoutPath(err))
+	}
+	return n, err
+}
+
+func (f *lazyFile) open() (*os.File, error) {
+	if f.file != nil {
+		return f.file, nil
+	}
+	file, err := os.Open(f.path) // On a named pipe this waits, so the mutex is not held.
+	if err != nil || !f.keepOpen {
+		return file, err
+	}
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.file = file; f.closed {
+		file.Close()
+	}
+	return file, nil
+}
+
+// Close makes further reads fail, and interrupts one that is waiting on a pipe.
+func (f *lazyFile) Close() {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.file != nil && !f.closed {
+		f.file.Close()
+	}
+	f.closed = true
+}
+
+// unpacker reads a stream that may be compressed. It goes by the first bytes, not by a name, so it
+// serves standard input too.
+type unpacker struct {
+	source io.Reader
+	plain  io.Reader // nil before the first read
+	method string    // of compression, if any
+}
+
+func (u *unpacker) Read(buffer []byte) (n int, err error) {
+	if u.plain == nil {
+		err = u.start()
+	}
+	if err == nil {
+		n, err = u.plain.Read(buffer)
+	}
+	switch {
+	case err == nil || u.method == "" || errors.Is(err, io.EOF):
+		return n, err
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return n, &decode.Fault{Cause: "the " + u.method + " data is cut short", Hint: "copy the file again, or wait until it is written"}
+	}
+	return n, &decode.Fault{Cause: fmt.Sprintf("the %s data is damaged: %v", u.method, err)}
+}
+
+func (u *unpacker) start() (err error) {
+	// A read that is larger than the buffer bypasses it.
+	peeked := bufio.NewReaderSize(u.source, 512)
+	if _, err := peeked.Peek(1); err != nil {
+		return err
+	}
+	const skippableFrame = "\x50\x2a\x4d\x18" // starts the files that pzstd writes
+	switch {
+	case startsWith(peeked, "\x1f\x8b"):
+		u.method = "gzip"
+		u.plain, err = gzip.NewReader(bufio.NewReaderSize(peeked, 32<<10))
+	case startsWith(peeked, "\x28\xb5\x2f\xfd"), startsWith(peeked, skippableFrame):
+		// Without concurrency the decoder starts no goroutine, and so needs no closing.
+		u.method = "zstd"
+		u.plain, err = zstd.NewReader(peeked, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
+	default:
+		u.plain = peeked
+	}
+	return err
+}
+
+// startsWith waits for no more bytes than it takes to tell.
+func startsWith(r *bufio.Reader, prefix string) bool {
+	for n := 1; n <= len(prefix); n++ {
+		if start, _ := r.Peek(n); string(start) != prefix[:n] {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,240 @@
+package connector
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/format/decode"
+)
+
+const (
+	usualBlock    = 256 << 10 // fits a core's own cache
+	smallestBlock = 4 << 10
+	// blockBudget is divided by the partitions and by the used fields, as the memory for decoded rows
+	// grows with both.
+	blockBudget   = 16 << 20
+	mostOpenFiles = 64 // of a partitioned source
+	mostWorkers   = 16 // More would only wait for their turn to read.
+)
+
+// readers returns one reader for all files, or one for each.
+func (p *sourcePlan) readers(ctx context.Context, files []sourceFile, settings Settings) []Reader {
+	partitions, used := 1, 1
+	if p.partitioned {
+		partitions = len(files)
+	}
+	for _, field := range p.config.Fields {
+		if field.Used {
+			used++
+		}
+	}
+	config := &p.config
+	config.KeepRaw = settings.KeepRaw
+	config.BlockSize = min(max(blockBudget/partitions/used, smallestBlock), usualBlock)
+	workers := min(max(settings.Workers, 1), mostWorkers)
+	decoders := make(chan *decode.Decoder, workers)
+	for range workers {
+		decoders <- nil
+	}
+	readers := make([]Reader, partitions)
+	for i := range readers {
+		r := &fileReader{
+			config: config, decoders: decoders, files: files,
+			keepOpen: partitions <= mostOpenFiles, spareWorkers: max(workers/partitions, 1) - 1,
+		}
+		if p.partitioned {
+			r.files = files[i : i+1]
+		}
+		depth := max(4*workers/partitions, 2)
+		r.idle, r.ordered = make(chan *decodeJob, depth), make(chan *decodeJob, depth)
+		for range depth {
+			r.idle <- &decodeJob{done: make(chan struct{}, 1)}
+		}
+		r.ctx, r.cancel = context.WithCancel(ctx)
+		readers[i] = r
+	}
+	return readers
+}
+
+// decodeJob is one block on its way from a worker to the caller of Next.
+type decodeJob struct {
+	chunk     Chunk
+	startFile bool  // it is the first of its file
+	lines     int64 // that its block ends
+	err       error
+	done      chan struct{} // receives when the fields above are set
+}
+
+// fileReader reads files one after the other. Its workers take turns to read a block, and decode
+// their blocks at the same time. A fixed set of jobs goes round from idle to ordered and back,
+// which bounds the memory and keeps the order.
+type fileReader struct {
+	ctx           context.Context
+	cancel        context.CancelFunc
+	config        *decode.Config
+	keepOpen      bool
+	decoders      chan *decode.Decoder // shared by the partitions; nil for one not made yet
+	idle, ordered chan *decodeJob
+
+	// These belong to the worker whose turn it is.
+	turn         sync.Mutex
+	files        []sourceFile  // those not finished
+	input        *decode.Input // of files[0], once it is begun
+	closeInput   func()
+	spareWorkers int
+	ended        bool
+
+	// These belong to the caller of Next.
+	started   bool
+	job       *decodeJob // taken from ordered
+	delivered bool       // job has been waited for
+	lines     int64      // in the current file, before job
+	err       error
+}
+
+func (r *fileReader) Next(ctx context.Context) (*Chunk, error) {
+	if !r.started {
+		r.started = true
+		go r.work()
+	}
+	for r.err == nil {
+		if err := r.await(ctx); err != nil {
+			return nil, err
+		}
+		if chunk := r.place(r.job); r.err == nil && len(chunk.Lines)+len(chunk.Bad) > 0 {
+			return chunk, nil
+		}
+	}
+	return nil, r.err
+}
+
+// await moves r.job on to the next block and waits until it is decoded. It loses nothing if it is
+// interrupted.
+func (r *fileReader) await(ctx context.Context) error {
+	if r.delivered {
+		r.idle <- r.job
+		r.job, r.delivered = nil, false
+	}
+	for ctx.Err() == nil && r.ctx.Err() == nil {
+		ordered, done := r.ordered, chan struct{}(nil)
+		if r.job != nil {
+			ordered, done = nil, r.job.done
+		}
+		select {
+		case r.job = <-ordered:
+		case <-done:
+			r.delivered = true
+			return nil
+		case <-ctx.Done():
+		case <-r.ctx.Done():
+		}
+	}
+	return cmp.Or(ctx.Err(), r.ctx.Err())
+}
+
+// place turns a job's lines into those of its file, which no worker could know, and sets r.err if
+// the job ends the input.
+func (r *fileReader) place(job *decodeJob) *Chunk {
+	if job.startFile {
+		r.lines = 0
+	}
+	chunk := &job.chunk
+	if r.err = job.err; r.err != nil {
+		if fault, ok := errors.AsType[*decode.Fault](r.err); ok {
+			r.err = &diag.Error{Cause: fmt.Sprintf("%s:%d: %s", chunk.File, r.lines+fault.Line, fault.Cause), Hint: fault.Hint}
+		}
+		return chunk
+	}
+	for i := range chunk.Lines {
+		chunk.Lines[i] += r.lines
+	}
+	for i := range chunk.Bad {
+		chunk.Bad[i].Line += r.lines
+	}
+	r.lines += job.lines
+	return chunk
+}
+
+// Close does not wait for the workers, since nothing can interrupt a read of standard input.
+func (r *fileReader) Close() error {
+	r.cancel()
+	return nil
+}
+
+func (r *fileReader) work() {
+	for more := true; more; {
+		select {
+		case job := <-r.idle:
+			decoder := <-r.decoders
+			if decoder == nil {
+				decoder = decode.NewDecoder(r.config)
+			}
+			more = r.run(job, decoder)
+			r.decoders <- decoder
+		case <-r.ctx.Done():
+			return
+		}
+	}
+}
+
+// run fills a job with the next block, and reports whether there may be more.
+func (r *fileReader) run(job *decodeJob, decoder *decode.Decoder) bool {
+	r.turn.Lock()
+	if r.ended || r.ctx.Err() != nil {
+		r.turn.Unlock()
+		return false
+	}
+	job.err = r.read(job, decoder)
+	r.ended = job.err != nil
+	more := !r.ended
+	r.ordered <- job
+	r.turn.Unlock()
+	if more {
+		job.lines = decoder.Decode(&job.chunk)
+	}
+	job.done <- struct{}{}
+	return more
+}
+
+// read gives the decoder the next block, from whichever file has one.
+func (r *fileReader) read(job *decodeJob, decoder *decode.Decoder) error {
+	for ; len(r.files) > 0; r.files = r.files[1:] {
+		if job.startFile = r.input == nil; job.startFile {
+			r.begin(r.files[0])
+		}
+		job.chunk.File = r.files[0].name
+		size, err := decoder.Read(r.input)
+		if err == nil {
+			// Blocks start small, so a small file starts no further worker.
+			if r.spareWorkers > 0 && size > 2*smallestBlock {
+				r.spareWorkers--
+				go r.work()
+			}
+			return nil
+		}
+		r.closeInput()
+		if r.input = nil; !errors.Is(err, io.EOF) {
+			return err
+		}
+	}
+	return io.EOF
+}
+
+func (r *fileReader) begin(file sourceFile) {
+	source, live := file.stdin, file.isLive()
+	r.closeInput = func() {}
+	if source == nil {
+		opened := &lazyFile{path: file.name, keepOpen: r.keepOpen}
+		forget := context.AfterFunc(r.ctx, opened.Close)
+		source, r.closeInput = opened, func() {
+			forget()
+			opened.Close()
+		}
+	}
+	r.input = decode.NewInput(&unpacker{source: source}, file.format, live, r.config)
+}

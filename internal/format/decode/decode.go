@@ -1,0 +1,120 @@
+// Package decode turns the bytes of CSV, JSON and log files into typed columns.
+//
+// The work has two steps. An Input cuts one file into blocks of whole records, which is cheap and
+// must be done in order. A Decoder turns a block into a Chunk, which is most of the work and can be
+// done for many blocks at once. Where the blocks are cut changes no record's value, line or fault.
+package decode
+
+import (
+	"fmt"
+	"regexp"
+	"time"
+
+	"golang.org/x/text/encoding"
+
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// Field is a field of the records that a source must give.
+type Field struct {
+	types.Column
+	Used bool // if not, it is neither converted nor checked, and its vector stays empty
+}
+
+// Schema says what to read from a source.
+type Schema struct {
+	Name   string  // of the stream, relation or table, for messages
+	Fields []Field // in the order of a file with no header
+	Time   int     // the field that holds the time, or -1
+	Op     int     // of a changelog, the TEXT field _op; else -1
+}
+
+// Chunk is a run of records, in the order of the input.
+type Chunk struct {
+	File    string // as shown in messages
+	Columns []vector.Vector
+	Lines   []int64  // the line on which each good record starts; its length is their number
+	Raw     []string // each good record's text, if it is asked for
+	Bad     []BadRecord
+}
+
+// BadRecord is a record that could not be read. It has no row in its chunk.
+type BadRecord struct {
+	Before int // the row that follows it
+	Line   int64
+	Cause  string // names the column and the value
+	Hint   string
+	Raw    string
+}
+
+// Format is a way of writing records.
+type Format uint8
+
+// The formats.
+const (
+	CSV Format = iota
+	TSV
+	JSON
+	Regex
+	Debezium
+)
+
+// Header says whether a CSV file has a line of column names.
+type Header uint8
+
+// The choices of Header.
+const (
+	DetectHeader Header = iota
+	WithHeader
+	NoHeader
+)
+
+// The usual limits, and the largest that they can be raised to.
+const (
+	DefaultRecordSize = 16 << 20
+	LargestRecordSize = 512 << 20 // keeps the offsets into a block within 32 bits
+	DefaultNesting    = 200
+	LargestNesting    = 100_000 // keeps the JSON scanner's recursion within a goroutine's stack
+)
+
+// Config says how to read the files of a source. It must not change once it is in use.
+// A zero Delimiter, DecimalSeparator or Encoding is detected.
+type Config struct {
+	Schema
+	Delimiter        byte
+	DecimalSeparator byte
+	Encoding         encoding.Encoding
+	Header           Header
+	SkipRows         int
+	Null             string // a spelling of NULL, besides the empty field
+	TimeFormat       string
+	TimeZone         *time.Location
+	Pattern          *regexp.Regexp
+	MaxRecordSize    int
+	MaxNesting       int
+	BlockSize        int  // the most bytes that are read at a time
+	KeepRaw          bool // fills Chunk.Raw
+}
+
+func (c *Config) spellsNull(text string) bool { return c.Null != "" && text == c.Null }
+
+// Fault is a fault of a whole file. No record after it can be read.
+type Fault struct {
+	Line        int64 // not counting the lines of the blocks before it
+	Cause, Hint string
+}
+
+func (f *Fault) Error() string { return f.Cause }
+
+func faultf(hint, format string, args ...any) *Fault {
+	return &Fault{Cause: fmt.Sprintf(format, args...), Hint: hint}
+}
+
+// count returns "1 field" or "3 fields".
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

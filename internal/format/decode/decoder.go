@@ -1,0 +1,125 @@
+package decode
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// Decoder holds one block at a time and turns it into a chunk. A chunk shares no memory with the
+// block, so the same buffer, warm in the cache, serves every block. Each goroutine needs its own.
+type Decoder struct {
+	config *Config
+	file   layout
+	table  table
+	csv    csvScanner
+	json   *jsonRecords // made when it is first needed
+	regex  *regexRecords
+	values converter
+}
+
+// NewDecoder returns a Decoder for inputs that have the same config.
+func NewDecoder(config *Config) *Decoder {
+	return &Decoder{config: config, values: newConverter(config)}
+}
+
+// Read takes the next block of in and returns its size. Its error is io.EOF or a *Fault.
+func (d *Decoder) Read(in *Input) (int, error) {
+	block, err := in.next(d.table.text)
+	d.file = in.layout
+	d.table.reset(block, len(d.config.Fields))
+	return len(block), err
+}
+
+// Decode fills chunk, all but its File, from the block that was read, and returns the number of
+// lines that the block ends. The chunk's line numbers do not count those of the blocks before it.
+func (d *Decoder) Decode(chunk *Chunk) (lines int64) {
+	t, size := &d.table, len(d.table.text)
+	lines = int64(d.scan())
+	chunk.Columns = resized(chunk.Columns, len(d.config.Fields))
+	d.values.commaMayBeDecimal = d.file.delimiter != 0 && d.file.delimiter != ','
+	for i, field := range d.config.Fields {
+		column := &chunk.Columns[i]
+		column.Kind = field.Type.Kind
+		column.Truncate(0)
+		if field.Used {
+			d.values.convertColumn(t, i, column)
+		}
+	}
+	chunk.Lines, chunk.Raw, chunk.Bad = resized(chunk.Lines, len(t.rows)), chunk.Raw[:0], chunk.Bad[:0]
+	for i, at := range t.rows {
+		chunk.Lines[i] = d.file.firstLine + int64(at.line)
+	}
+	if d.config.KeepRaw {
+		block := string(t.text[:size])
+		for _, at := range t.rows {
+			chunk.Raw = append(chunk.Raw, block[at.start:at.end])
+		}
+	}
+	if len(t.bad) > 0 {
+		removeBadRows(t, chunk)
+	}
+	return lines
+}
+
+// scan fills the table and returns the number of lines in its block.
+func (d *Decoder) scan() int32 {
+	switch d.file.format {
+	case CSV, TSV:
+		return d.csv.scan(&d.table, &d.file, d.config)
+	case Regex:
+		if d.regex == nil {
+			d.regex = newRegexRecords(d.config)
+		}
+		return d.regex.scan(&d.table)
+	}
+	if d.json == nil {
+		d.json = newJSONRecords(d.config, d.file.format)
+	}
+	if d.file.freeForm {
+		return d.json.scanValues(&d.table)
+	}
+	return d.json.scanLines(&d.table)
+}
+
+// removeBadRows moves the bad records of a table from the chunk's rows to chunk.Bad.
+func removeBadRows(t *table, chunk *Chunk) {
+	slices.SortStableFunc(t.bad, func(a, b badRow) int { return cmp.Compare(a.row, b.row) })
+	good := make([]int32, 0, len(t.rows))
+	bad := t.bad
+	for i := 0; i < len(t.rows); i++ {
+		at := t.rows[i]
+		if len(bad) == 0 || t.rows[bad[0].row] != at {
+			good = append(good, int32(i))
+			continue
+		}
+		chunk.Bad = append(chunk.Bad, BadRecord{
+			Before: len(good), Line: chunk.Lines[i], Cause: bad[0].cause, Hint: bad[0].hint, Raw: string(t.text[at.start:at.end]),
+		})
+		// A record is good or bad as a whole, though it may have given two rows.
+		for i+1 < len(t.rows) && t.rows[i+1] == at {
+			i++
+		}
+		for len(bad) > 0 && bad[0].row <= i {
+			bad = bad[1:]
+		}
+	}
+	chunk.Lines, chunk.Raw = keepRows(chunk.Lines, good), keepRows(chunk.Raw, good)
+	for i, column := range chunk.Columns {
+		chunk.Columns[i] = vector.Vector{
+			Kind: column.Kind, Ints: keepRows(column.Ints, good), Texts: keepRows(column.Texts, good), Nulls: keepRows(column.Nulls, good),
+		}
+	}
+}
+
+// keepRows moves the given rows to the front of values and drops the others. An empty slice stays so.
+func keepRows[T any](values []T, rows []int32) []T {
+	if len(values) == 0 {
+		return values
+	}
+	for i, row := range rows {
+		values[i] = values[row]
+	}
+	return values[:len(rows)]
+}

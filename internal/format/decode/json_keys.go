@@ -1,0 +1,93 @@
+package decode
+
+import "strings"
+
+// keySet holds the keys that are wanted from the objects at one place in a record.
+type keySet struct {
+	names   nameIndex
+	members []*member          // one for each of names
+	seen    map[string]*member // for keys as they are written; nil for one that is not wanted
+	// usual is the order of keys in the last object. Records tend to repeat it, so one comparison
+	// stands in for scanning a key and looking it up.
+	usual []usualKey
+}
+
+// member says what to do with the value of a key.
+type member struct {
+	slot   int     // where to keep the value, or -1
+	nested *keySet // the keys that are wanted from it, if any
+}
+
+type usualKey struct {
+	text   []byte // from the end of the value before, or from the brace, to the start of the value
+	member *member
+}
+
+// These bound what is remembered about records whose keys are all different.
+const (
+	mostKeysRemembered   = 1024
+	longestKeyRemembered = 128
+)
+
+// member returns the member for a name, adding it if need be.
+func (k *keySet) member(name string) *member {
+	if number, exact := k.names.find(name); exact {
+		return k.members[number]
+	}
+	k.names.add(name)
+	k.members = append(k.members, &member{slot: -1})
+	return k.members[len(k.members)-1]
+}
+
+// within returns the keys of the object under the given name.
+func (k *keySet) within(name string) *keySet {
+	parent := k.member(name)
+	if parent.nested == nil {
+		parent.nested = &keySet{}
+	}
+	return parent.nested
+}
+
+// addColumn asks for a column's value in a slot. A name with dots is a path too.
+func (k *keySet) addColumn(name string, slot int) {
+	k.member(name).slot = slot
+	if first, rest, isPath := strings.Cut(name, "."); isPath && first != "" && rest != "" {
+		k.within(first).addColumn(rest, slot)
+	}
+}
+
+// find returns the member for a key, or nil if it is not wanted. It keeps no reference to key.
+func (k *keySet) find(key string) *member {
+	found, known := k.seen[key]
+	if known {
+		return found
+	}
+	if number, _ := k.names.find(key); number >= 0 {
+		found = k.members[number]
+	}
+	if len(k.seen) < mostKeysRemembered && len(key) <= longestKeyRemembered {
+		if k.seen == nil {
+			k.seen = map[string]*member{}
+		}
+		k.seen[strings.Clone(key)] = found
+	}
+	return found
+}
+
+// remember notes the key that came at a position in an object. Keys are noted in order.
+func (k *keySet) remember(position int, text []byte, found *member) {
+	if position == len(k.usual) && position < mostKeysRemembered {
+		k.usual = append(k.usual, usualKey{})
+	}
+	if position < len(k.usual) && len(text) <= longestKeyRemembered {
+		k.usual[position] = usualKey{append(k.usual[position].text[:0], text...), found}
+	}
+}
+
+// usualAt returns the text that last led up to the value at a position, if any. K may be nil.
+func (k *keySet) usualAt(position int) []byte {
+	if k == nil || position >= len(k.usual) {
+		return nil
+	}
+	return k.usual[position].text
+}

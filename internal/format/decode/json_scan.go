@@ -1,0 +1,230 @@
+package decode
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math/bits"
+
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+// slot is the value that a record has for a wanted key.
+type slot struct {
+	span         // all of the JSON value; empty if the key is missing
+	escaped bool // it is a string with a backslash
+}
+
+// jsonScanner checks the grammar of one record and notes where the wanted values are. Its methods
+// take the offset of a value and return the offset after it, or failed.
+type jsonScanner struct {
+	text       []byte // ends where the record does
+	slots      []slot
+	maxNesting int
+	escaped    bool // the last string had a backslash
+	repeated   int  // a slot that two keys filled, or -1
+	why        problem
+}
+
+const failed = -1
+
+// peek returns the byte at an offset, or zero past the end.
+func (s *jsonScanner) peek(at int) byte {
+	if uint(at) < uint(len(s.text)) {
+		return s.text[at]
+	}
+	return 0
+}
+
+func (s *jsonScanner) skipSpace(at int) int {
+	for isSpace(s.peek(at)) {
+		at++
+	}
+	return at
+}
+
+func (s *jsonScanner) expected(what string, at int) int {
+	s.why = problem{cause: "the JSON ends where it needs " + what}
+	if at < len(s.text) {
+		const enough = 400 // bytes for an excerpt
+		s.why.cause = "the JSON needs " + what + " at " + diag.Quote(string(s.text[at:min(at+enough, len(s.text))]))
+	}
+	return failed
+}
+
+// value scans a value within depth objects and arrays. Keys may be nil.
+func (s *jsonScanner) value(at, depth int, keys *keySet) int {
+	switch c := s.peek(at); c {
+	case '"':
+		return s.quoted(at)
+	case '{', '[':
+		if depth == s.maxNesting {
+			s.why = problem{fmt.Sprintf("the JSON is nested deeper than the limit of %d", s.maxNesting), "raise the option max_nesting"}
+			return failed
+		}
+		if c == '{' {
+			return s.object(at, depth+1, keys)
+		}
+		return s.array(at, depth+1)
+	case 't':
+		return s.word(at, "true")
+	case 'f':
+		return s.word(at, "false")
+	case 'n':
+		return s.word(at, "null")
+	}
+	return s.number(at)
+}
+
+func (s *jsonScanner) object(at, depth int, keys *keySet) int {
+	at++
+	for position := 0; ; position++ {
+		var wanted *member
+		if usual := keys.usualAt(position); len(usual) > 0 && bytes.HasPrefix(s.text[at:], usual) {
+			at, wanted = s.skipSpace(at+len(usual)), keys.usual[position].member
+		} else if end := s.skipSpace(at); s.peek(end) == '}' {
+			return end + 1
+		} else if at, wanted = s.key(at, position, keys); at == failed {
+			return failed
+		}
+		if wanted == nil {
+			at = s.value(at, depth, nil)
+		} else {
+			at = s.wantedValue(at, depth, wanted)
+		}
+		if at == failed {
+			return failed
+		}
+	}
+}
+
+// key scans from an opening brace, or from the end of a value, to the start of the next value.
+func (s *jsonScanner) key(from, position int, keys *keySet) (at int, wanted *member) {
+	start := s.skipSpace(from)
+	if position > 0 {
+		if s.peek(start) != ',' {
+			return s.expected("a comma or }", start), nil
+		}
+		start = s.skipSpace(start + 1)
+	}
+	if s.peek(start) != '"' {
+		return s.expected("a key in double quotes", start), nil
+	}
+	end := s.quoted(start)
+	if end == failed {
+		return failed, nil
+	}
+	if at = s.skipSpace(end); s.peek(at) != ':' {
+		return s.expected("a colon", at), nil
+	}
+	at = s.skipSpace(at + 1)
+	if keys != nil {
+		name := s.text[start+1 : end-1]
+		if s.escaped {
+			name = appendUnescaped(nil, name)
+		}
+		wanted = keys.find(types.View(name))
+		keys.remember(position, s.text[from:at], wanted)
+	}
+	return at, wanted
+}
+
+func (s *jsonScanner) wantedValue(at, depth int, wanted *member) int {
+	end := s.value(at, depth, wanted.nested)
+	if wanted.slot >= 0 {
+		if s.slots[wanted.slot].end != 0 {
+			s.repeated = wanted.slot
+		}
+		s.slots[wanted.slot] = slot{span{int32(at), int32(end)}, s.escaped}
+	}
+	return end
+}
+
+func (s *jsonScanner) array(at, depth int) int {
+	if at = s.skipSpace(at + 1); s.peek(at) == ']' {
+		return at + 1
+	}
+	for {
+		if at = s.value(at, depth, nil); at == failed {
+			return failed
+		}
+		switch at = s.skipSpace(at); s.peek(at) {
+		case ']':
+			return at + 1
+		case ',':
+			at = s.skipSpace(at + 1)
+		default:
+			return s.expected("a comma or ]", at)
+		}
+	}
+}
+
+func (s *jsonScanner) word(at int, word string) int {
+	if end := at + len(word); end <= len(s.text) && string(s.text[at:end]) == word {
+		return end
+	}
+	return s.expected("a value", at)
+}
+
+func (s *jsonScanner) number(start int) int {
+	at := start
+	if s.peek(at) == '-' {
+		at++
+	}
+	end := s.skipDigits(at)
+	if end == at {
+		return s.expected("a value", start)
+	}
+	if s.text[at] == '0' && end > at+1 {
+		return s.expected("a number without a leading zero", start)
+	}
+	if s.peek(end) == '.' {
+		at = end + 1
+		end = s.skipDigits(at)
+	}
+	if end > at && s.peek(end)|0x20 == 'e' {
+		if at = end + 1; s.peek(at) == '+' || s.peek(at) == '-' {
+			at++
+		}
+		end = s.skipDigits(at)
+	}
+	if end == at {
+		return s.expected("a digit", at)
+	}
+	return end
+}
+
+func (s *jsonScanner) skipDigits(at int) int {
+	for ; at+8 <= len(s.text); at += 8 {
+		word := binary.LittleEndian.Uint64(s.text[at:]) ^ '0'*lowBits
+		if others := (word | (word + 0x76*lowBits)) & highBits; others != 0 {
+			return at + bits.TrailingZeros64(others)/8
+		}
+	}
+	for s.peek(at)-'0' <= 9 {
+		at++
+	}
+	return at
+}
+
+// quoted scans a string.
+func (s *jsonScanner) quoted(at int) int {
+	s.escaped = false
+	for at++; ; {
+		at = skipPlain(s.text, at)
+		switch {
+		case at == len(s.text):
+			return s.expected("a closing quote", at)
+		case s.text[at] == '"':
+			return at + 1
+		case s.text[at] != '\\':
+			return s.expected("an escape for the control character", at)
+		}
+		_, size := readEscape(s.text[at:])
+		if size == 0 {
+			return s.expected(`a valid escape, such as \\,`, at)
+		}
+		at, s.escaped = at+size, true
+	}
+}
