@@ -1,0 +1,119 @@
+package parser
+
+import (
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+// callLike reads an operand that starts with a name and a parenthesis.
+func (p *parser) callLike() ast.Expr {
+	pos := p.pos()
+	switch {
+	case p.accept("EXISTS"):
+		return &ast.Subquery{Pos: pos, Exists: true, Query: p.parenthesizedQuery()}
+	case p.at("CAST") || p.at("TRY_CAST"):
+		cast := &ast.Cast{Pos: pos, Try: p.take().key == "TRY_CAST"}
+		p.open("(")
+		cast.Operand = p.expr()
+		p.expect("AS")
+		cast.Type = p.dataType()
+		p.close(")")
+		return cast
+	case p.tok.streamOperator() != 0:
+		panic(diag.Errorf(pos, "%s is not a function", p.tok.key).
+			WithHint("put it around the whole select list or the whole query: SELECT %s(a, b) FROM …", p.tok.key))
+	}
+	return p.resultColumn(p.call())
+}
+
+func (p *parser) call() *ast.Call {
+	keyword := p.tok.key
+	call := &ast.Call{Pos: p.pos(), Name: p.name("a function's name")}
+	p.open("(")
+	if !p.at(")") {
+		call.Distinct = p.distinct()
+		p.leadingArguments(keyword, call)
+		for p.accept(",") {
+			p.checkListLength(len(call.Args))
+			call.Args = append(call.Args, p.expr())
+		}
+		call.OrderBy = p.orderBy()
+	}
+	p.closeList()
+	if p.acceptPair("FILTER", "(") {
+		p.nest(p.prev)
+		p.expect("WHERE")
+		call.Filter = p.expr()
+		p.close(")")
+	}
+	if p.at("OVER") {
+		call.Over = p.over()
+	}
+	return call
+}
+
+// leadingArguments reads the arguments before the first comma: one, or several in the forms that
+// standard SQL writes with keywords.
+func (p *parser) leadingArguments(function string, call *ast.Call) {
+	switch {
+	case function == "EXTRACT" && p.next.key == "FROM" && (p.tok.isName() || p.tok.kind == stringToken):
+		field := p.lowerName(p.take())
+		p.take()
+		call.Args = []ast.Expr{&ast.Literal{Pos: field.Pos, Kind: types.KindText, Text: field.Text}, p.expr()}
+	case function == "POSITION":
+		call.Args = []ast.Expr{p.exprAbove(precMembership)}
+		if p.accept("IN") {
+			call.Args = append(call.Args, p.expr())
+		}
+	case function == "SUBSTRING" || function == "SUBSTR":
+		call.Args = p.substringArguments()
+	case function == "TRIM":
+		p.trimArguments(call)
+	case p.at("*") && p.next.key != ")":
+		panic(p.expected("an expression").WithHint("* stands alone, as in count(*)"))
+	default:
+		call.Args = []ast.Expr{p.starOrExpr()}
+	}
+}
+
+// substringArguments reads "s [FROM start] [FOR length]".
+func (p *parser) substringArguments() []ast.Expr {
+	args := []ast.Expr{p.expr()}
+	if p.accept("FROM") {
+		args = append(args, p.expr())
+	} else if p.at("FOR") {
+		args = append(args, &ast.Literal{Pos: p.pos(), Kind: types.KindInt, Text: "1"})
+	}
+	if p.accept("FOR") {
+		args = append(args, p.expr())
+	}
+	return args
+}
+
+// trimArguments reads "[LEADING | TRAILING | BOTH] [[characters] FROM] s".
+func (p *parser) trimArguments(call *ast.Call) {
+	if p.next.key == "FROM" || p.next.startsOperand() {
+		switch {
+		case p.accept("LEADING"):
+			call.Name.Text = "ltrim"
+		case p.accept("TRAILING"):
+			call.Name.Text = "rtrim"
+		default:
+			p.accept("BOTH")
+		}
+	}
+	if !p.at("FROM") {
+		call.Args = []ast.Expr{p.expr()}
+	}
+	if p.accept("FROM") {
+		call.Args = append([]ast.Expr{p.expr()}, call.Args...)
+	}
+}
+
+// lowerName returns a keyword as the name that stands for it in a call.
+func (p *parser) lowerName(t token) ast.Name {
+	return ast.Name{Pos: p.posAt(t.offset), Text: strings.ToLower(t.unquoted())}
+}

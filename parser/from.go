@@ -1,0 +1,164 @@
+package parser
+
+import (
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/diag"
+)
+
+// fromItem reads a source and the joins that follow it.
+func (p *parser) fromItem() ast.FromItem {
+	defer p.endTree(p.startTree())
+	item := p.joinOperand()
+	for {
+		pos, cross := p.pos(), p.at("CROSS")
+		kind, found := p.joinOperator()
+		if !found {
+			return item
+		}
+		join := &ast.Join{Pos: pos, Kind: kind, Left: item, Right: p.joinOperand()}
+		switch {
+		case cross:
+		case p.accept("ON"):
+			join.On = p.expr()
+		case p.accept("USING"):
+			join.Using = p.columnNames()
+		default:
+			panic(p.expectedOr("ON or USING", "to pair all rows, write CROSS JOIN"))
+		}
+		item = join
+		p.grow()
+	}
+}
+
+func (p *parser) joinOperator() (kind ast.JoinKind, found bool) {
+	switch p.tok.key {
+	case "JOIN":
+		p.take()
+		return ast.InnerJoin, true
+	case "INNER", "CROSS":
+		kind = ast.InnerJoin
+	case "LEFT":
+		kind = ast.LeftJoin
+	case "RIGHT":
+		kind = ast.RightJoin
+	case "FULL":
+		kind = ast.FullJoin
+	default:
+		return kind, false
+	}
+	p.take()
+	if kind != ast.InnerJoin {
+		p.accept("OUTER")
+	}
+	p.expect("JOIN")
+	return kind, true
+}
+
+// joinOperand reads a source with its window and alias, or a join in parentheses.
+func (p *parser) joinOperand() ast.FromItem {
+	if p.atPair("LATERAL", "(") {
+		panic(diag.Errorf(p.pos(), "a subquery in FROM cannot be LATERAL").
+			WithHint("declare a table function, which may use earlier items: FROM s, TABLE(f(s.x))"))
+	}
+	if p.atPair("LATERAL", "TABLE") {
+		p.take()
+	}
+	pos := p.pos()
+	var source *ast.Source
+	switch {
+	case p.at("("):
+		item := p.parenthesizedFromItem()
+		if source, _ = item.(*ast.Source); source == nil {
+			return item
+		}
+	case p.acceptPair("TABLE", "("):
+		p.nest(p.prev)
+		source = p.namedSource()
+		p.sourceWindow(source)
+		p.close(")")
+	default:
+		source = p.namedSource()
+	}
+	source.Pos = pos
+	p.sourceWindow(source)
+	if source.Alias.Text == "" {
+		if source.Alias = p.alias(); source.Alias.Text != "" && p.at("(") {
+			source.Columns = p.columnNames()
+		}
+	}
+	p.sourceWindow(source)
+	return source
+}
+
+// parenthesizedFromItem reads the parentheses once, and only then decides whether they hold a query.
+func (p *parser) parenthesizedFromItem() ast.FromItem {
+	defer p.endTree(p.startTree())
+	p.open("(")
+	start := p.pos()
+	var item ast.FromItem
+	if startsQuery(p.tok, p.next) {
+		item = &ast.Source{Query: p.query()}
+	} else {
+		item = p.fromItem()
+		source, ok := item.(*ast.Source)
+		if ok && source.Query != nil && source.Window == nil && source.Alias.Text == "" && p.tok.continuesQuery() {
+			source.Query = p.queryAfter(start, source.Query)
+		}
+	}
+	p.close(")")
+	p.grow()
+	return item
+}
+
+// namedSource reads the name of a stream or a table, or a call of a table function.
+func (p *parser) namedSource() *ast.Source {
+	const what = "a stream, a table or a subquery"
+	switch {
+	case p.tok.kind == stringToken:
+		panic(p.expected(what).WithHint("declare a stream that reads it: STREAM s (…) SOURCE %s", diag.Quote(p.tok.unquoted())))
+	case !p.tok.isName():
+		panic(p.missingOperand(what))
+	case p.next.key == ".":
+		panic(diag.Errorf(p.posAt(p.next.offset), "the name of a stream or a table has one part").
+			WithHint("if the dot belongs to the name, put the whole name in double quotes"))
+	case p.next.key != "(":
+		return &ast.Source{Name: p.name(what)}
+	case p.tok.streamOperator() != 0:
+		query := &ast.Query{Pos: p.pos(), Body: p.toStream()}
+		return &ast.Source{Query: query}
+	}
+	if argument := p.after(p.next); argument.key == "TABLE" && p.after(argument).isName() {
+		panic(diag.Errorf(p.pos(), "a table function such as %s cannot take a TABLE", diag.Excerpt(p.tok.text)).WithHint(bracketsHint))
+	}
+	return &ast.Source{Call: p.call()}
+}
+
+// sourceWindow reads a window in brackets or the frame of a window join, if one is there.
+func (p *parser) sourceWindow(source *ast.Source) {
+	switch {
+	case !p.at("[") && !p.at("OVER"):
+	case source.Window != nil || source.Frame != nil:
+		panic(repeated(p.pos(), "a window"))
+	case p.at("["):
+		source.Window = p.window()
+	case source.Name.Text == "":
+		panic(diag.Errorf(p.pos(), "in FROM, OVER must follow the name of a stream").
+			WithHint("name the query first: STREAM s AS SELECT …"))
+	default:
+		source.Frame = p.frameJoin()
+	}
+}
+
+func (p *parser) frameJoin() *ast.FrameJoin {
+	frame := &ast.FrameJoin{Pos: p.pos()}
+	p.take()
+	p.open("(")
+	if frame.Rows = p.accept("ROWS"); !frame.Rows && !p.accept("RANGE") {
+		panic(p.expected("RANGE or ROWS"))
+	}
+	frame.Size = *p.extent(frame.Rows)
+	p.expect("PRECEDING")
+	frame.Anchor = p.name("the name of the stream that the frame precedes")
+	p.close(")")
+	return frame
+}

@@ -1,0 +1,117 @@
+package parser
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/diag"
+)
+
+// The words that a misspelling is compared with.
+const (
+	statementKeywords = "SELECT INSERT UPDATE DELETE CREATE REGISTER STREAM RELATION VIEW TABLE FUNCTION " +
+		"AGGREGATE LOAD ADVANCE INCLUDE ISTREAM DSTREAM RSTREAM"
+	keywords = statementKeywords + " WITH VALUES FROM WHERE GROUP HAVING QUALIFY ORDER LIMIT UNION INTERSECT " +
+		"EXCEPT DISTINCT JOIN INNER LEFT RIGHT FULL CROSS OUTER USING AND NOT NULL BETWEEN LIKE CASE WHEN THEN ELSE " +
+		"END FILTER OVER PARTITION RANGE ROWS SLIDE TUMBLE SESSION NOW UNBOUNDED PRECEDING CURRENT EVERY IDLE " +
+		"DESC NULLS FIRST LAST INTO SET WINDOW SOURCE TARGET LATENESS BTREE HASH MEMORY RETURNS " +
+		"INITIALIZE ITERATE EXPIRE TERMINATE MICROSECONDS MILLISECONDS SECONDS MINUTES HOURS DAYS WEEKS"
+)
+
+const (
+	followingHint = "a frame ends at CURRENT ROW; it cannot hold FOLLOWING rows, which have not arrived"
+	unitsHint     = "the units are MICROSECOND, MILLISECOND, SECOND, MINUTE, HOUR, DAY and WEEK"
+	bracketsHint  = "write the window after the stream: FROM bid [TUMBLE 10 SECONDS], or [RANGE 1 MINUTE SLIDE 10 SECONDS]"
+	declareHint   = "a script declares each name once, so it has no OR REPLACE, IF NOT EXISTS, DROP or ALTER"
+)
+
+// spellingHint suggests one of the space-separated words for t. It asks for a close likeness,
+// because most words that are out of place are names and not misspelt keywords.
+func spellingHint(t token, words string) string {
+	candidates := strings.Fields(words)
+	if t.kind != wordToken || len(t.key) < 3 || slices.Contains(candidates, t.key) {
+		return ""
+	}
+	candidates = slices.DeleteFunc(candidates, func(word string) bool {
+		foreign := 0
+		for _, letter := range t.key {
+			if !strings.ContainsRune(word, letter) {
+				foreign++
+			}
+		}
+		return word[0] != t.key[0] || max(len(word)-len(t.key), len(t.key)-len(word)) > 1 || foreign > len(word)/5
+	})
+	return diag.DidYouMean(t.key, candidates)
+}
+
+func reservedHint(t token) string {
+	return fmt.Sprintf(`%s is a reserved word; as a name, write "%s"`, t.key, t.text)
+}
+
+// dialectHint says what to write in place of another dialect's syntax, which starts at or just before tok.
+func dialectHint(prev, tok, next token) string {
+	switch prev.key + " " + tok.key {
+	case "WATERMARK FOR":
+		return "give a stream's time after its columns: ORDER BY ts LATENESS 5 SECONDS"
+	case "IF NOT", "CREATE OR", "REGISTER OR":
+		return declareHint
+	case "DISTINCT ON":
+		return "for one row of each key, use QUALIFY row_number() OVER (PARTITION BY … ORDER BY …) = 1"
+	}
+	switch tok.key + " " + next.key {
+	case "NOT NULL", "PRIMARY KEY":
+		return "a column takes no constraints; a RELATION may list PRIMARY KEY (…) after its columns"
+	case "WITH (":
+		return "options follow a URI: SOURCE 'uri' WITH (name = value)"
+	case "FOR SYSTEM_TIME":
+		return "for the latest row of each key, join a [NOW] window with [PARTITION BY key ROWS 1]"
+	case "WITHIN GROUP":
+		return "use quantile(x, q), or put ORDER BY inside the call"
+	case "OUTER JOIN":
+		return "write LEFT, RIGHT or FULL before OUTER JOIN"
+	case "ON CONFLICT":
+		return "UPDATE first, then INSERT … WHERE SQLCODE > 0"
+	}
+	switch tok.key {
+	case "DROP", "ALTER":
+		return declareHint
+	case "FOLLOWING":
+		return followingHint
+	case "OFFSET":
+		return "there is no OFFSET; to skip rows, use QUALIFY row_number() OVER (ORDER BY …) > n"
+	case "FETCH":
+		return "use LIMIT n"
+	case "NATURAL":
+		return "there is no NATURAL JOIN; name the columns with JOIN … USING (…)"
+	case "EMIT":
+		return "choose what a query gives with ISTREAM, DSTREAM or RSTREAM"
+	case "EVERY":
+		return "EVERY follows the form RSTREAM(SELECT …)"
+	case "MATCH_RECOGNIZE":
+		return "match patterns with lag(…) OVER (…), or with an AGGREGATE written in SQL"
+	case "EXPLAIN":
+		return "run streamsql explain on the script"
+	case "TRUNCATE":
+		return "use DELETE FROM"
+	}
+	return ""
+}
+
+func characterHint(r rune) string {
+	switch r {
+	case '‘', '’', '“', '”':
+		return `use straight quotes: ' around text and " around a name`
+	case '&', '|', '!':
+		return "the logical operators are AND, OR and NOT"
+	case '^':
+		return "use power(x, y)"
+	case '~':
+		return "use regexp_like(text, pattern)"
+	case '\\':
+		return "a backslash escapes nothing; write '' for a quote inside a string"
+	case 0:
+		return "save the script as UTF-8"
+	}
+	return ""
+}

@@ -1,0 +1,98 @@
+// Package parser turns the text of a script into statements.
+//
+// Statements are described by participle grammar structs. Queries, expressions and the small parts
+// that they share with statements are read by recursive descent, which never backtracks, so time is
+// linear in the length of the script. The parser checks form alone; the planner checks meaning.
+package parser
+
+import (
+	"cmp"
+	"strings"
+	"sync"
+
+	"github.com/streamsql/streamsql/internal/diag"
+)
+
+// Statement is one statement of a script. Pass it to the planner to learn what it means.
+type Statement interface {
+	// Text returns the statement as it was written, without its semicolon.
+	Text() string
+	// Where returns the script's name, and the line and column, from 1, at which the statement starts.
+	Where() (file string, line, column int)
+}
+
+// Script is a text to parse.
+type Script struct {
+	Name string // as shown in messages
+	Dir  string // the folder that its relative paths start from; empty for the working folder
+	Text string
+}
+
+// Limits bound the scripts that Parse accepts. A zero field means the default.
+type Limits struct {
+	ScriptBytes int // the length of the text; 16 MiB by default
+	Nesting     int // parentheses, braces, CASEs, NOTs and signs inside each other; 200 by default
+}
+
+const (
+	defaultScriptBytes = 16 << 20
+	defaultNesting     = 200
+)
+
+// idleParsers spares most calls of Parse the building of grammars. Participle passes no state to
+// a production, so each grammar is tied to one parser and cannot be shared.
+var idleParsers = sync.Pool{New: func() any { return newParser() }}
+
+// Parse returns the statements of a script, or its first error, with the place and often a hint.
+// It reads no file: INCLUDE is returned like any other statement. It is safe for concurrent use.
+func Parse(script Script, limits Limits) (statements []Statement, err error) {
+	if most := cmp.Or(limits.ScriptBytes, defaultScriptBytes); len(script.Text) > most {
+		return nil, scriptTooLarge(script, most)
+	}
+	// An editor hides a byte-order mark, so it must not count as a column.
+	file := &diag.File{Name: script.Name, Dir: script.Dir, Text: strings.TrimPrefix(script.Text, "\ufeff")}
+
+	p := idleParsers.Get().(*parser)
+	defer func() {
+		p.cursor = cursor{}
+		idleParsers.Put(p)
+		switch failure := recover().(type) {
+		case nil:
+		case *diag.Error:
+			err = failure
+		default:
+			panic(failure)
+		}
+	}()
+	p.cursor = cursor{file: file, maxNesting: cmp.Or(limits.Nesting, defaultNesting)}
+	p.seek(0)
+	return p.script(), nil
+}
+
+// A parser has a method for each construct, which starts at the construct's first token and stops
+// after its last. A method reports an error by panicking with a *diag.Error, which Parse recovers.
+type parser struct {
+	cursor
+
+	collections func() *collectionSyntax
+	signatures  func() *signatureSyntax
+	inserts     func() *insertSyntax
+	updates     func() *updateSyntax
+	deletes     func() *deleteSyntax
+	loads       func() *loadSyntax
+	advances    func() *advanceSyntax
+	includes    func() *includeSyntax
+}
+
+func newParser() *parser {
+	p := &parser{}
+	p.collections = grammar[collectionSyntax](p)
+	p.signatures = grammar[signatureSyntax](p)
+	p.inserts = grammar[insertSyntax](p)
+	p.updates = grammar[updateSyntax](p)
+	p.deletes = grammar[deleteSyntax](p)
+	p.loads = grammar[loadSyntax](p)
+	p.advances = grammar[advanceSyntax](p)
+	p.includes = grammar[includeSyntax](p)
+	return p
+}

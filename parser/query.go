@@ -1,0 +1,269 @@
+package parser
+
+import (
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/diag"
+)
+
+// startsQuery reports whether two tokens can start nothing but a query. A parenthesis may start one
+// too, but that shows only once its inside has been read.
+func startsQuery(first, second token) bool {
+	switch {
+	case first.key == "SELECT" || first.key == "WITH":
+		return true
+	case first.key == "VALUES" || first.streamOperator() != 0:
+		return second.key == "(" || second.isSetOperator()
+	}
+	return first.isName() && second.isSetOperator()
+}
+
+func (t token) isSetOperator() bool {
+	return t.key == "UNION" || t.key == "INTERSECT" || t.key == "EXCEPT"
+}
+
+// continuesQuery reports whether t, after a query in parentheses, makes it part of a larger one.
+func (t token) continuesQuery() bool {
+	return t.isSetOperator() || t.key == "ORDER" || t.key == "LIMIT"
+}
+
+// streamOperator returns the operator that t names, or 0.
+func (t token) streamOperator() ast.StreamOperator {
+	switch t.key {
+	case "ISTREAM":
+		return ast.IStream
+	case "DSTREAM":
+		return ast.DStream
+	case "RSTREAM":
+		return ast.RStream
+	}
+	return 0
+}
+
+func (p *parser) query() *ast.Query {
+	defer p.endTree(p.startTree())
+	query := &ast.Query{Pos: p.pos()}
+	if p.accept("WITH") {
+		if p.at("RECURSIVE") && p.next.isName() {
+			panic(diag.Errorf(p.pos(), "there is no WITH RECURSIVE").WithHint("write an AGGREGATE that calls itself"))
+		}
+		query.With = list(p, p.commonTable)
+	}
+	startsWithSelect := p.at("SELECT")
+	query.Body = p.setOperations(p.setOperand(p.next.isSetOperator()))
+	if inline, ok := query.Body.(*ast.ToStream); ok && startsWithSelect {
+		p.orderAndLimit(inline.Query)
+	} else {
+		p.orderAndLimit(query)
+	}
+	p.grow()
+	return query
+}
+
+// queryAfter reads the rest of a query, whose first operand was read before it was known to be one.
+func (p *parser) queryAfter(start diag.Pos, first *ast.Query) *ast.Query {
+	query := &ast.Query{Pos: start, Body: p.setOperations(first)}
+	p.orderAndLimit(query)
+	p.grow()
+	return query
+}
+
+func (p *parser) parenthesizedQuery() *ast.Query {
+	p.open("(")
+	query := p.query()
+	p.close(")")
+	return query
+}
+
+func (p *parser) commonTable() ast.CommonTable {
+	table := ast.CommonTable{Name: p.name("a name for the query")}
+	if p.at("(") {
+		table.Columns = p.columnNames()
+	}
+	p.expect("AS")
+	table.Query = p.parenthesizedQuery()
+	return table
+}
+
+func (p *parser) orderAndLimit(query *ast.Query) {
+	query.OrderBy = p.orderBy()
+	if p.accept("LIMIT") && !p.accept("ALL") {
+		query.Limit = p.expr()
+	}
+}
+
+// orderBy reads "ORDER BY item, …" if it is there.
+func (p *parser) orderBy() []ast.OrderItem {
+	if !p.accept("ORDER") {
+		return nil
+	}
+	p.expect("BY")
+	return list(p, p.orderItem)
+}
+
+func (p *parser) orderItem() ast.OrderItem {
+	item := ast.OrderItem{Expr: p.expr()}
+	item.Descending = !p.accept("ASC") && p.accept("DESC")
+	item.NullsFirst = item.Descending
+	if p.accept("NULLS") {
+		if item.NullsFirst = p.accept("FIRST"); !item.NullsFirst && !p.accept("LAST") {
+			panic(p.expected("FIRST or LAST"))
+		}
+	}
+	return item
+}
+
+// setOperations reads any set operators that follow first. INTERSECT binds tighter than the others.
+func (p *parser) setOperations(first ast.QueryBody) ast.QueryBody {
+	operand := func() ast.QueryBody { return p.setOperand(true) }
+	intersection := func() ast.QueryBody {
+		defer p.endTree(p.startTree())
+		return p.setChain(operand(), true, operand)
+	}
+	return p.setChain(p.setChain(first, true, operand), false, intersection)
+}
+
+// setChain reads a chain of INTERSECTs, or else of UNIONs and EXCEPTs. A run of equal operators
+// becomes one node.
+func (p *parser) setChain(left ast.QueryBody, intersect bool, operand func() ast.QueryBody) ast.QueryBody {
+	var run *ast.SetOperation
+	for p.tok.isSetOperator() && p.at("INTERSECT") == intersect {
+		pos, operator := p.pos(), ast.Union
+		switch p.take().key {
+		case "INTERSECT":
+			operator = ast.Intersect
+		case "EXCEPT":
+			operator = ast.Except
+		}
+		all := p.accept("ALL")
+		distinct := !all && p.accept("DISTINCT")
+		right := operand()
+		if run == nil || run.Operator != operator || run.All != all || run.Distinct != distinct {
+			run = &ast.SetOperation{Pos: pos, Operator: operator, All: all, Distinct: distinct, Operands: []ast.QueryBody{left}}
+			left = run
+			p.grow()
+		}
+		run.Operands = append(run.Operands, right)
+	}
+	return left
+}
+
+// setOperand reads a query that has no set operator outside parentheses.
+func (p *parser) setOperand(mayBeName bool) ast.QueryBody {
+	defer p.endTree(p.startTree())
+	switch {
+	case p.at("SELECT"):
+		return p.selectBlock()
+	case p.at("("):
+		return p.parenthesizedQuery()
+	case p.at("VALUES") && (p.next.key == "(" || !mayBeName):
+		return p.values()
+	case p.tok.streamOperator() != 0 && p.next.key == "(":
+		return p.toStream()
+	case mayBeName && p.tok.isName():
+		name := p.name("a query")
+		return &ast.Select{
+			Pos:   name.Pos,
+			Items: []ast.SelectItem{{Expr: &ast.Star{Pos: name.Pos}, Text: "*"}},
+			From:  []ast.FromItem{&ast.Source{Pos: name.Pos, Name: name}},
+		}
+	}
+	panic(p.expectedOr("a query", "a query starts with SELECT, VALUES, WITH, ISTREAM, DSTREAM or RSTREAM"))
+}
+
+func (p *parser) toStream() *ast.ToStream {
+	stream := &ast.ToStream{Pos: p.pos(), Operator: p.take().streamOperator(), Query: p.parenthesizedQuery()}
+	if stream.Operator == ast.RStream && p.accept("EVERY") {
+		stream.Every = p.duration()
+	}
+	return stream
+}
+
+func (p *parser) values() *ast.Values {
+	values := &ast.Values{Pos: p.pos()}
+	p.take()
+	for more := true; more; more = p.accept(",") {
+		values.Rows = append(values.Rows, parenthesized(p, p.expr))
+	}
+	values.Where = p.condition("WHERE")
+	return values
+}
+
+// condition reads a keyword and an expression if the keyword is there.
+func (p *parser) condition(keyword string) ast.Expr {
+	if !p.accept(keyword) {
+		return nil
+	}
+	return p.expr()
+}
+
+// selectBlock returns a *ast.Select, inside a *ast.ToStream for "SELECT ISTREAM(…)" and the like.
+func (p *parser) selectBlock() ast.QueryBody {
+	block := &ast.Select{Pos: p.pos()}
+	var body ast.QueryBody = block
+	p.take()
+	block.Distinct = p.distinct()
+	if p.tok.streamOperator() != 0 && p.next.key == "(" {
+		body = &ast.ToStream{Pos: p.pos(), Operator: p.take().streamOperator(), Query: &ast.Query{Pos: block.Pos, Body: block}}
+		p.open("(")
+		block.Distinct = p.distinct() || block.Distinct
+		block.Items = list(p, p.selectItem)
+		p.closeList()
+		if p.at(",") || p.at("AS") {
+			panic(p.expected("FROM").WithHint("the whole select list goes in the parentheses: SELECT ISTREAM(a AS x, b)"))
+		}
+	} else {
+		block.Items = list(p, p.selectItem)
+	}
+	if p.accept("FROM") {
+		block.From = list(p, p.fromItem)
+	}
+	block.Where = p.condition("WHERE")
+	if p.accept("GROUP") {
+		p.expect("BY")
+		block.GroupBy = list(p, p.expr)
+		if p.accept("IDLE") {
+			block.Idle = p.duration()
+		}
+	}
+	block.Having = p.condition("HAVING")
+	block.Qualify = p.condition("QUALIFY")
+	p.grow()
+	return body
+}
+
+// distinct reads an optional DISTINCT or ALL, and reports whether it was DISTINCT.
+func (p *parser) distinct() bool {
+	if p.at("ALL") && (p.next.startsOperand() || p.next.key == "*" && !p.after(p.next).startsOperand()) {
+		p.take()
+		return false
+	}
+	return p.accept("DISTINCT")
+}
+
+func (p *parser) selectItem() ast.SelectItem {
+	var item ast.SelectItem
+	item.Text = p.transcribe(func() { item.Expr = p.starOrExpr() })
+	if _, isStar := item.Expr.(*ast.Star); isStar {
+		return item
+	}
+	if p.atPair("AS", "(") {
+		p.take()
+		item.Aliases = p.columnNames()
+	} else {
+		item.Alias = p.alias()
+	}
+	return item
+}
+
+func (p *parser) starOrExpr() ast.Expr {
+	pos := p.pos()
+	if p.accept("*") {
+		return &ast.Star{Pos: pos}
+	}
+	if p.tok.isName() && p.next.key == "." && p.after(p.next).key == "*" {
+		table := p.name("a table's name")
+		p.expect(".", "*")
+		return &ast.Star{Pos: pos, Table: table}
+	}
+	return p.expr()
+}

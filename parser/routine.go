@@ -1,0 +1,156 @@
+package parser
+
+import (
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+// signatureSyntax declares a function or an aggregate, up to the brace that opens its body.
+type signatureSyntax struct {
+	Name    part[ast.Name]   `parser:"('WINDOW' 'AGGREGATE' | Word) @@"`
+	Params  []columnSyntax   `parser:"'(' (')' | @@ (',' @@)* ')')"`
+	Results []columnSyntax   `parser:"(':' | 'RETURNS') 'TABLE'? ('(' @@ (',' @@)* ')'"`
+	Returns part[types.Type] `parser:"| (?! ')' | ',') @@)"`
+	Body    part[ast.Expr]   `parser:"('AS' @@)?"`
+}
+
+func (p *parser) routine(start diag.Pos) ast.Declaration {
+	routine := &ast.CreateRoutine{}
+	switch p.tok.key {
+	case "FUNCTION":
+		routine.Kind = ast.TableFunction
+	case "WINDOW":
+		routine.Kind = ast.WindowAggregate
+	}
+	s := p.signatures()
+	routine.Name = s.Name.value()
+	routine.Params, _ = p.columnDefs(s.Params, false)
+	routine.Results, _ = p.columnDefs(s.Results, false)
+	requireTypes(routine.Params)
+	requireTypes(routine.Results)
+
+	mayBeScalar := routine.Kind == ast.TableFunction && s.Returns != nil
+	switch {
+	case s.Body != nil && mayBeScalar:
+		routine.Span = p.spanFrom(start)
+		return &ast.CreateFunction{Header: routine.Header, Params: routine.Params, Returns: s.Returns.value(), Body: s.Body.value()}
+	case s.Body != nil:
+		panic(diag.Errorf(s.Body.value().Position(), "only a FUNCTION that returns one value can be an expression").
+			WithHint("write the body in braces: { INSERT INTO RETURN … }"))
+	case mayBeScalar && !p.at("{"):
+		panic(p.expected("AS or '{'"))
+	case s.Returns != nil:
+		routine.Results = []ast.ColumnDef{{Type: s.Returns.value()}}
+	}
+	p.body(routine)
+	routine.Span = p.spanFrom(start)
+	return routine
+}
+
+// body reads the braces of a routine: declarations, and either labelled blocks or plain statements.
+func (p *parser) body(routine *ast.CreateRoutine) {
+	plain, labelled := &ast.Block{Pos: p.pos()}, false
+	p.open("{")
+	for p.skipSemicolons(); !p.atBlockEnd(); p.skipSemicolons() {
+		switch {
+		case p.atLabel() && plain.Statements != nil:
+			panic(diag.Errorf(plain.Statements[0].Position(), "this statement is under no label").
+				WithHint("move it under INITIALIZE, ITERATE or TERMINATE"))
+		case p.atLabel():
+			labelled = true
+			p.labelledBlock(routine)
+		case p.atDeclaration():
+			routine.Locals = append(routine.Locals, p.local())
+		case labelled:
+			panic(p.expectedOr("a label or '}'", "the labels are INITIALIZE, ITERATE, EXPIRE and TERMINATE"))
+		default:
+			plain.Statements = append(plain.Statements, p.block().Statements...)
+		}
+	}
+	p.close("}")
+	if !labelled {
+		routine.Initialize, routine.Iterate = plain, plain
+	}
+}
+
+func (p *parser) local() ast.Declaration {
+	start := p.pos()
+	switch local := p.statement().(type) {
+	case *ast.CreateTable, *ast.CreateRoutine, *ast.CreateFunction:
+		return local.(ast.Declaration)
+	}
+	panic(diag.Errorf(start, "a body can declare only tables, aggregates and functions").
+		WithHint("move this declaration outside the braces"))
+}
+
+// labelledBlock reads one or more labels and the block that they share.
+func (p *parser) labelledBlock(routine *ast.CreateRoutine) {
+	block := &ast.Block{}
+	for ; p.atLabel(); p.skipSemicolons() {
+		slot := labelSlot(routine, p.tok.key)
+		switch {
+		case routine.Kind == ast.TableFunction:
+			panic(diag.Errorf(p.pos(), "a FUNCTION has no labels").WithHint("declare an AGGREGATE, or remove the label"))
+		case p.at("EXPIRE") && routine.Kind != ast.WindowAggregate:
+			panic(diag.Errorf(p.pos(), "only a WINDOW AGGREGATE has an EXPIRE block").WithHint("write WINDOW before AGGREGATE"))
+		case *slot != nil:
+			panic(repeated(p.pos(), p.tok.key))
+		}
+		*slot = block
+		p.take()
+		if !p.at("{") {
+			p.expect(":")
+		}
+	}
+	*block = p.block()
+}
+
+func labelSlot(routine *ast.CreateRoutine, label string) **ast.Block {
+	switch label {
+	case "INITIALIZE":
+		return &routine.Initialize
+	case "ITERATE":
+		return &routine.Iterate
+	case "EXPIRE":
+		return &routine.Expire
+	}
+	return &routine.Terminate
+}
+
+// block reads statements in braces or, without them, up to the next label or declaration.
+func (p *parser) block() ast.Block {
+	block, braced := ast.Block{Pos: p.pos()}, p.at("{")
+	if braced {
+		p.open("{")
+	}
+	for p.skipSemicolons(); !p.atBlockEnd() && !p.atLabel() && (braced || !p.atDeclaration()); p.skipSemicolons() {
+		if p.atDeclaration() || !p.next.isSetOperator() && (p.at("LOAD") || p.at("ADVANCE") || p.at("INCLUDE")) {
+			panic(diag.Errorf(p.pos(), "a block can hold only INSERT, UPDATE, DELETE and queries").
+				WithHint("a body's declarations come before its first label, and other statements outside it"))
+		}
+		block.Statements = append(block.Statements, p.statement())
+	}
+	if braced {
+		p.close("}")
+	}
+	return block
+}
+
+func (p *parser) atBlockEnd() bool { return p.at("}") || p.tok.kind == endToken }
+
+func (p *parser) atLabel() bool {
+	switch p.tok.key {
+	case "INITIALIZE", "ITERATE", "EXPIRE", "TERMINATE":
+		return !p.next.isSetOperator()
+	}
+	return false
+}
+
+func (p *parser) atDeclaration() bool {
+	switch p.tok.key {
+	case "CREATE", "REGISTER", "STREAM", "RELATION", "VIEW", "TABLE", "FUNCTION", "AGGREGATE", "WINDOW":
+		return !p.next.isSetOperator()
+	}
+	return false
+}

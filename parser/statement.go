@@ -1,0 +1,167 @@
+package parser
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/diag"
+)
+
+type insertSyntax struct {
+	Target  part[ast.Name]      `parser:"'INSERT' 'INTO' @@"`
+	Columns part[targetColumns] `parser:"@@"`
+	Query   part[*ast.Query]    `parser:"@@"`
+}
+
+type updateSyntax struct {
+	Table part[ast.Name]     `parser:"'UPDATE' @@"`
+	Alias part[aliasName]    `parser:"@@"`
+	Set   []assignmentSyntax `parser:"'SET' @@ (',' @@)*"`
+	Where part[ast.Expr]     `parser:"('WHERE' @@)?"`
+}
+
+type assignmentSyntax struct {
+	First     part[ast.Name]   `parser:"@@"`
+	Qualified part[ast.Name]   `parser:"('.' @@)?"`
+	Fields    []part[ast.Name] `parser:"('->' @@)*"`
+	Value     part[ast.Expr]   `parser:"'=' @@"`
+}
+
+type deleteSyntax struct {
+	Table part[ast.Name]  `parser:"'DELETE' 'FROM' @@"`
+	Alias part[aliasName] `parser:"@@"`
+	Where part[ast.Expr]  `parser:"('WHERE' @@)?"`
+}
+
+type loadSyntax struct {
+	From    endpointSyntax `parser:"'LOAD' 'FROM' @@"`
+	Table   part[ast.Name] `parser:"'INTO' @@"`
+	Options *optionsSyntax `parser:"@@?"`
+}
+
+type advanceSyntax struct {
+	Stream part[ast.Name] `parser:"'ADVANCE' ('TO' | @@ 'TO')"`
+	To     part[ast.Expr] `parser:"@@"`
+}
+
+type includeSyntax struct {
+	Path part[location] `parser:"'INCLUDE' @@"`
+}
+
+func (p *parser) script() []Statement {
+	var statements []Statement
+	for p.skipSemicolons(); p.tok.kind != endToken; p.skipSemicolons() {
+		statements = append(statements, p.statement())
+	}
+	return statements
+}
+
+func (p *parser) skipSemicolons() {
+	for p.at(";") {
+		p.take()
+	}
+}
+
+// statement reads a statement and checks that it ends there. It leaves the semicolon.
+func (p *parser) statement() ast.Statement {
+	outer := p.startTree()
+	statement := p.unterminatedStatement()
+	p.endTree(outer)
+	if p.prev.key == "}" || p.tok.endsClauses() && !p.at("{") {
+		return statement
+	}
+	err := p.expected("';'")
+	if slices.Contains(strings.Fields(statementKeywords), p.tok.key) {
+		err.Hint = "end each statement with ';'"
+	}
+	panic(err)
+}
+
+func (p *parser) unterminatedStatement() ast.Statement {
+	start := p.pos()
+	if p.at("(") || p.at("VALUES") || startsQuery(p.tok, p.next) {
+		query := p.query()
+		return &ast.Insert{Span: p.spanFrom(start), Target: ast.Name{Pos: start, Text: "stdout"}, Query: query}
+	}
+	switch p.tok.key {
+	case "INSERT":
+		s := p.inserts()
+		return &ast.Insert{Span: p.spanFrom(start), Target: s.Target.value(), Columns: s.Columns.value(), Query: s.Query.value()}
+	case "UPDATE":
+		update := p.update()
+		return asStatement(update, update.Span)
+	case "DELETE":
+		s := p.deletes()
+		deletion := &ast.Delete{Span: p.spanFrom(start), Table: s.Table.value(), Alias: ast.Name(s.Alias.value()), Where: optional(s.Where)}
+		return asStatement(deletion, deletion.Span)
+	case "LOAD":
+		s := p.loads()
+		return &ast.Load{Span: p.spanFrom(start), From: s.From.endpoint(s.Options), Table: s.Table.value()}
+	case "ADVANCE":
+		s := p.advances()
+		return &ast.Advance{Span: p.spanFrom(start), Stream: optional(s.Stream), To: s.To.value()}
+	case "INCLUDE":
+		s := p.includes()
+		return &ast.Include{Span: p.spanFrom(start), Path: s.Path.value().Text}
+	}
+	return p.declaration()
+}
+
+func (p *parser) declaration() ast.Declaration {
+	start := p.pos()
+	created := p.accept("CREATE") || p.accept("REGISTER")
+	switch p.tok.key {
+	case "STREAM", "RELATION", "VIEW", "TABLE":
+		return p.collection(start)
+	case "FUNCTION", "AGGREGATE", "WINDOW":
+		return p.routine(start)
+	}
+	if created {
+		panic(p.expected("STREAM, RELATION, VIEW, TABLE, FUNCTION or AGGREGATE"))
+	}
+	panic(p.expected("a statement"))
+}
+
+func (p *parser) update() *ast.Update {
+	start := p.pos()
+	s := p.updates()
+	update := &ast.Update{Span: p.spanFrom(start), Table: s.Table.value(), Alias: ast.Name(s.Alias.value()), Where: optional(s.Where)}
+	for _, set := range s.Set {
+		path := []ast.Name{set.First.value()}
+		if set.Qualified != nil {
+			path[0] = set.Qualified.value()
+		}
+		for _, field := range set.Fields {
+			path = append(path, field.value())
+		}
+		if len(path) > maxHeight {
+			panic(diag.Errorf(path[0].Pos, "references are chained more than %d deep", maxHeight))
+		}
+		update.Set = append(update.Set, ast.Assignment{Path: path, Value: set.Value.value()})
+	}
+	return update
+}
+
+// insertColumns reads the column list of an INSERT, unless the parenthesis opens its query.
+func (p *parser) insertColumns() targetColumns {
+	if !p.at("(") || p.next.key == "(" || startsQuery(p.next, p.after(p.next)) {
+		return nil
+	}
+	return p.columnNames()
+}
+
+// A boxedStatement carries a *ast.Update or a *ast.Delete, whose field Where hides the method that
+// a statement needs.
+type boxedStatement struct {
+	ast.Span
+	Node ast.Node
+}
+
+// asStatement returns node itself if it is a statement, and otherwise in a box.
+func asStatement(node ast.Node, span ast.Span) ast.Statement {
+	if statement, ok := node.(ast.Statement); ok {
+		return statement
+	}
+	return &boxedStatement{Span: span, Node: node}
+}
