@@ -11,6 +11,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/types"
 )
 
 // grammar returns a function that reads an S at p's cursor. Each kind of statement has a grammar
@@ -31,6 +32,7 @@ func grammar[S any](p *parser) func() *S {
 			production(p, p.insertColumns),
 			production(p, func() ast.Name { return p.name("a name") }),
 			production(p, func() aliasName { return aliasName(p.alias()) }),
+			production(p, func() resultType { return resultType(p.dataType()) }),
 			production(p, func() location { return location(p.quotedText("a file name or a URI")) }),
 		)
 	})
@@ -71,6 +73,7 @@ type (
 	aliasName     ast.Name
 	location      ast.Name
 	targetColumns []ast.Name
+	resultType    types.Type
 )
 
 // production lets a grammar struct have a field of type part[T], which parse reads. Parse works

@@ -11,7 +11,7 @@ type signatureSyntax struct {
 	Name    part[ast.Name]   `parser:"('WINDOW' 'AGGREGATE' | Word) @@"`
 	Params  []columnSyntax   `parser:"'(' (')' | @@ (',' @@)* ')')"`
 	Results []columnSyntax   `parser:"(':' | 'RETURNS') 'TABLE'? ('(' @@ (',' @@)* ')'"`
-	Returns part[types.Type] `parser:"| (?! ')' | ',') @@)"`
+	Returns part[resultType] `parser:"| @@)"`
 	Body    part[ast.Expr]   `parser:"('AS' @@)?"`
 }
 
@@ -34,14 +34,14 @@ func (p *parser) routine(start diag.Pos) ast.Declaration {
 	switch {
 	case s.Body != nil && mayBeScalar:
 		routine.Span = p.spanFrom(start)
-		return &ast.CreateFunction{Header: routine.Header, Params: routine.Params, Returns: s.Returns.value(), Body: s.Body.value()}
+		return &ast.CreateFunction{Header: routine.Header, Params: routine.Params, Returns: types.Type(s.Returns.value()), Body: s.Body.value()}
 	case s.Body != nil:
 		panic(diag.Errorf(s.Body.value().Position(), "only a FUNCTION that returns one value can be an expression").
 			WithHint("write the body in braces: { INSERT INTO RETURN … }"))
 	case mayBeScalar && !p.at("{"):
 		panic(p.expected("AS or '{'"))
 	case s.Returns != nil:
-		routine.Results = []ast.ColumnDef{{Type: s.Returns.value()}}
+		routine.Results = []ast.ColumnDef{{Type: types.Type(s.Returns.value())}}
 	}
 	p.body(routine)
 	routine.Span = p.spanFrom(start)
