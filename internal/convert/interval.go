@@ -81,9 +81,9 @@ func intervalTerm(number, unitName string) (types.Value, bool) {
 		return clockTerm(number)
 	}
 	const finest = 18 // digits after the point that can still matter in a count of weeks
-	var n numeral
+	n, isNumber := readNumeral(number)
 	unit, known := Unit(unitName)
-	if !known || !n.read(number) {
+	if !known || !isNumber {
 		return types.Value{}, false
 	}
 	scale := min(len(n.fraction), finest)

@@ -89,8 +89,8 @@ func (n *numeral) isShort() bool { return len(n.whole)+len(n.fraction) <= safeDi
 // scale returns the number of digits that follow the point once the exponent is applied.
 func (n *numeral) scale() int { return len(n.fraction) - n.exponent }
 
-// read reports whether all of s is a numeral.
-func (n *numeral) read(s string) bool {
+// readNumeral reports whether all of s is a numeral.
+func readNumeral(s string) (n numeral, ok bool) {
 	s, n.negative = cutSign(s)
 	n.whole, s, n.digits = cutDigits(s, 0)
 	if s != "" && s[0] == '.' {
@@ -104,7 +104,7 @@ func (n *numeral) read(s string) bool {
 		unsigned, negative := cutSign(s[1:])
 		digits, rest, exponent := cutDigits(unsigned, 0)
 		if digits == "" {
-			return false
+			return n, false
 		}
 		if exponent > farthest || len(strings.TrimLeft(digits, "0")) > safeDigits {
 			exponent = farthest
@@ -114,7 +114,7 @@ func (n *numeral) read(s string) bool {
 		}
 		n.exponent, s = int(exponent), rest
 	}
-	return s == "" && len(n.whole)+len(n.fraction) > 0
+	return n, s == "" && len(n.whole)+len(n.fraction) > 0
 }
 
 // decimal returns n at the given scale, or false if that takes more than decimal.MaxDigits.
@@ -152,9 +152,8 @@ func parseInt(s string) (int64, error) {
 	if n, ok := ParseInt(s); ok {
 		return n, nil
 	}
-	var n numeral
-	switch {
-	case !n.read(s):
+	switch _, ok := readNumeral(s); {
+	case !ok:
 		return 0, unreadable(s, types.Int)
 	case strings.ContainsAny(s, ".eE"):
 		return 0, unreadable(s, types.Int).WithHint("an INT is written with digits only; read this as DECIMAL or DOUBLE")
@@ -163,8 +162,8 @@ func parseInt(s string) (int64, error) {
 }
 
 func parseDecimal(t types.Type, s string) (types.Value, error) {
-	var n numeral
-	if !n.read(s) {
+	n, ok := readNumeral(s)
+	if !ok {
 		return types.Value{}, unreadable(s, t)
 	}
 	v, ok := n.decimal(t.Scale, decimal.HalfAwayFromZero)
@@ -187,8 +186,8 @@ func PrecisionError(number string, t types.Type) error {
 // a tie, although the nearest double lies just below it. It reports false unless f is finite.
 func FloatToDecimal(f float64, scale int, rounding decimal.Rounding) (types.Value, bool) {
 	var scratch [32]byte
-	var n numeral
-	if !n.read(types.View(strconv.AppendFloat(scratch[:0], f, 'e', -1, 64))) {
+	n, ok := readNumeral(types.View(strconv.AppendFloat(scratch[:0], f, 'e', -1, 64)))
+	if !ok {
 		return types.Value{}, false
 	}
 	return decimal.Round(types.Value{N: n.digits}, n.scale(), scale, rounding), true
@@ -196,8 +195,8 @@ func FloatToDecimal(f float64, scale int, rounding decimal.Rounding) (types.Valu
 
 func parseDouble(s string) (types.Value, error) {
 	const exactDigits = 15
-	var n numeral
-	if !n.read(s) {
+	n, ok := readNumeral(s)
+	if !ok {
 		return parseNonFinite(s)
 	}
 	if n.exponent == 0 && len(n.whole)+len(n.fraction) <= exactDigits {

@@ -76,12 +76,22 @@ func (p *TimeParser) Parse(s string) (int64, error) {
 	if !IsTimestamp(micros) {
 		return 0, outOfRange(s, types.Timestamp).WithHint("years run from 1 to 9999")
 	}
-	// Only on a 24-hour clock do the first 16 bytes settle the minute, whatever follows them.
-	if p.format == "" && len(s) >= secondLength && s[13] == ':' && s[16] == ':' && written.hour == int(s[11]-'0')*10+int(s[12]-'0') && written.hour < 24 {
+	if p.format == "" {
+		p.rememberMinute(s, written)
+	}
+	return micros, nil
+}
+
+// rememberMinute keeps the minute of a time in a standard form, if its first 16 bytes spell that
+// minute on a 24-hour clock.
+func (p *TimeParser) rememberMinute(s string, written wallTime) {
+	if len(s) < secondLength || s[13] != ':' || s[16] != ':' {
+		return
+	}
+	if hour, ok := ParseInt(s[11:13]); ok && int(hour) == written.hour && hour < 24 {
 		written.second, written.micros = 0, 0
 		p.minuteText, p.minute, p.hasMinute = [2]uint64{load64(s), load64(s[8:])}, written.shown(), true
 	}
-	return micros, nil
 }
 
 // parseInSameMinute reads an ISO time that differs from the last one only after its minutes.
@@ -111,8 +121,8 @@ func (p *TimeParser) parseInSameMinute(s string) (int64, bool) {
 }
 
 func (p *TimeParser) parseEpoch(s string) (int64, error) {
-	var n numeral
-	if !n.read(s) {
+	n, ok := readNumeral(s)
+	if !ok {
 		return 0, p.mismatch(s)
 	}
 	micros, ok := n.decimal(p.epochScale, decimal.Floor)
@@ -174,17 +184,18 @@ func readStreamMill(s string) (w wallTime, ok bool) {
 
 // mismatch explains why s does not have the parser's format.
 func (p *TimeParser) mismatch(s string) error {
+	const whereToGiveFormat = "as the source's time_format, or to to_timestamp"
 	err := unreadable(s, types.Timestamp)
 	if p.format != "" {
 		return err.WithHint("it does not have the format %s", diag.Quote(p.format))
 	}
-	var n numeral
-	if n.read(s) {
-		return err.WithHint("a bare number could count any unit; set the source's time_format to 'epoch_s', 'epoch_ms' or 'epoch_us'")
+	if _, isNumber := readNumeral(s); isNumber {
+		return err.WithHint("a bare number could count any unit; give 'epoch_s', 'epoch_ms' or 'epoch_us' " + whereToGiveFormat)
 	}
-	if first, rest, _ := cutDigits(s, 0); first != "" && len(first) <= 2 && len(rest) > 1 && strings.Contains("/.-", rest[:1]) && isDigit(rest[1]) {
-		return err.WithHint("the day or the month could come first; set the source's time_format to a pattern such as "+
-			"'dd%[1]cMM%[1]cyyyy HH:mm' or 'MM%[1]cdd%[1]cyyyy HH:mm'", rest[0])
+	first, rest, _ := cutDigits(s, 0)
+	if first != "" && len(first) <= 2 && len(rest) > 1 && strings.IndexByte("/.-", rest[0]) >= 0 && isDigit(rest[1]) {
+		return err.WithHint("the day or the month could come first; give a pattern such as "+
+			"'dd%[1]cMM%[1]cyyyy HH:mm' or 'MM%[1]cdd%[1]cyyyy HH:mm' "+whereToGiveFormat, rest[0])
 	}
-	return err.WithHint("write it as 2026-01-31 10:00:00, or set the source's time_format to a pattern such as 'dd/MMM/yyyy:HH:mm:ss Z'")
+	return err.WithHint("write it as 2026-01-31 10:00:00, or give a pattern such as 'dd/MMM/yyyy:HH:mm:ss Z' " + whereToGiveFormat)
 }

@@ -69,6 +69,10 @@ func (c *WallClock) offsetAt(instant int64) int64 {
 	c.start, c.end, c.offset = math.MinInt64, math.MaxInt64, int64(seconds)*Second
 	if !start.IsZero() {
 		c.start = start.UnixMicro()
+		// Where a zone's yearly rule takes over from its history, start may lie too far back.
+		if _, endFromStart := start.ZoneBounds(); !endFromStart.Equal(end) {
+			c.start = instant
+		}
 	}
 	if !end.IsZero() {
 		c.end = end.UnixMicro()

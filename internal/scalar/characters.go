@@ -71,7 +71,14 @@ func hasCase(s string, to int) bool {
 func appendInCase(buf []byte, s string, to int) []byte {
 	const caseBit = 'a' ^ 'A'
 	first := firstToChange(to)
-	for at := 0; at < len(s); {
+	at := 0
+	for ; at+8 <= len(s) && wordAt(s, at)&highBits == 0; at += 8 {
+		// Each sum carries into the high bit of the bytes that are at or past a letter.
+		word := wordAt(s, at)
+		letters := (word + lowBits*uint64(0x80-first)) &^ (word + lowBits*uint64(0x80-first-26)) & highBits
+		buf = binary.LittleEndian.AppendUint64(buf, word^letters/0x80*caseBit)
+	}
+	for at < len(s) {
 		if c := s[at]; c < utf8.RuneSelf {
 			if c-first < 26 {
 				c ^= caseBit

@@ -39,23 +39,26 @@ func Compile(pattern string, options Options) (Searcher, error) {
 	if len(pattern) > longest {
 		return Searcher{}, diag.Errorf(diag.Pos{}, "the regular expression %s is longer than 64 KiB", diag.Quote(pattern))
 	}
-	flags := syntax.Perl | syntax.DotNL
+	flags, spelled := syntax.Perl|syntax.DotNL, "(?s)"+pattern
 	if options.ByLine {
-		flags &^= syntax.OneLine | syntax.DotNL
+		flags, spelled = syntax.Perl&^syntax.OneLine, "(?m)"+pattern
 	}
 	if options.IgnoreCase {
-		flags |= syntax.FoldCase
+		flags, spelled = flags|syntax.FoldCase, "(?i)"+spelled
 	}
 	tree, err := syntax.Parse(pattern, flags)
 	if err != nil {
 		return Searcher{}, invalid(pattern, err)
 	}
 	var s Searcher
-	spelled := tree.String()
 	if s.whole, err = regexp.Compile(spelled); err != nil {
 		return Searcher{}, invalid(pattern, err)
 	}
 	if s.later, err = regexp.Compile("(?s:.)(" + spelled + ")"); err != nil {
+		// A \Q that the pattern leaves open has swallowed the parenthesis.
+		s.later, err = regexp.Compile("(?s:.)(" + spelled + `\E)`)
+	}
+	if err != nil {
 		return Searcher{}, invalid(pattern, err)
 	}
 	s.required, s.first = requirementOf(tree), compileSteps(tree.Simplify())
