@@ -1,0 +1,120 @@
+package connector
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/streamsql/streamsql/internal/format/encode"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// SinkSettings holds what a run sets for all of its sinks.
+type SinkSettings struct {
+	Workers    int
+	Stdout     io.Writer // where "-" goes; it is never closed
+	AllowFiles bool
+	Format     string // for "-" and for files whose extension names none; "" is csv, and so is "table" for a file
+	NoHeader   bool
+}
+
+// Sink writes the rows of one or more queries to one place. It is used by one goroutine at a time.
+// After a write has failed, every call returns that error, which wraps the system's.
+type Sink struct {
+	rows encode.Writer // nil if rows are discarded
+	to   *destination
+	err  error
+}
+
+// CheckSink reports what is wrong with a sink's URI and options. It touches no file.
+func CheckSink(e Endpoint) error {
+	_, err := parseSink(e)
+	return err
+}
+
+// SinkFile returns the path that a sink would write, or "" if it is no file.
+func SinkFile(e Endpoint) string {
+	path, _ := sinkPath(e)
+	return path
+}
+
+// OpenSink opens a sink for queries with the given columns. A file is created, or emptied.
+func OpenSink(e Endpoint, outputs [][]types.Column, settings SinkSettings) (*Sink, error) {
+	spec, err := parseSink(e)
+	if err != nil {
+		return nil, err
+	}
+	options, err := spec.encoding(outputs, settings)
+	if err != nil {
+		return nil, err
+	}
+	if e.URI == discardURI {
+		return &Sink{}, nil
+	}
+	to, err := openDestination(e.Pos, spec.path, settings)
+	if err != nil {
+		return nil, err
+	}
+	return &Sink{rows: encode.NewWriter(to, outputs, options), to: to}, nil
+}
+
+// Write adds rows of the given output. It reads only b.Columns and b.Len(), and b is the caller's
+// again when it returns. It waits if the destination is slow. A failure may show in a later call.
+func (s *Sink) Write(output int, b *vector.Batch) error {
+	if s.rows == nil || s.err != nil {
+		return s.err
+	}
+	return s.record(s.rows.Write(output, b))
+}
+
+// Flush returns when every row has reached the destination, where a reader can see it.
+func (s *Sink) Flush() error {
+	if s.rows == nil || s.err != nil {
+		return s.err
+	}
+	if err := s.rows.Flush(); err != nil {
+		return s.record(err)
+	}
+	return s.record(s.to.flush())
+}
+
+// Close writes what is left, and releases the file and all goroutines, also after a failure.
+// A second call does nothing.
+func (s *Sink) Close() error {
+	if s.rows == nil {
+		return s.err
+	}
+	rows := s.rows
+	s.rows = nil
+	return s.record(cmp.Or(rows.Close(), s.to.close()))
+}
+
+// record keeps the first failure and returns it.
+func (s *Sink) record(err error) error {
+	if err != nil && s.err == nil {
+		s.err = &sinkError{s.to.name, err}
+	}
+	return s.err
+}
+
+// sinkError is a failure to write.
+type sinkError struct {
+	destination string
+	cause       error
+}
+
+func (e *sinkError) Error() string {
+	return "cannot write to " + e.destination + ": " + withoutPath(e.cause).Error()
+}
+
+func (e *sinkError) Unwrap() error { return e.cause }
+
+// withoutPath strips the operation and the path from a system's error, for a message that has its own.
+func withoutPath(err error) error {
+	if onPath, ok := errors.AsType[*os.PathError](err); ok {
+		return onPath.Err
+	}
+	return err
+}

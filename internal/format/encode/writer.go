@@ -1,0 +1,94 @@
+package encode
+
+import (
+	"io"
+
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// fewRows is the size of batch below which encoding costs no more than copying for a worker would.
+const fewRows = 16
+
+// lineWriter writes CSV or JSON lines. It works alone until the output has filled a block, so
+// that a small or slow output starts no goroutine.
+type lineWriter struct {
+	to      io.Writer
+	workers int
+	block   *block    // the one being filled
+	pipe    *pipeline // nil while working alone
+	err     error
+}
+
+func newLineWriter(to io.Writer, outputs [][]types.Column, options Options) *lineWriter {
+	w := &lineWriter{to: to, workers: options.Workers, block: newBlock(outputs, options)}
+	if options.Format == CSV && options.Header && len(outputs) > 0 {
+		dialect := newCSVDialect(options)
+		w.block.lines = dialect.appendHeader(nil, outputs[0])
+	}
+	return w
+}
+
+func (w *lineWriter) Write(output int, b *vector.Batch) error {
+	for start := 0; start < b.Len() && w.err == nil; {
+		end, size := nextPiece(b.Columns, start, b.Len())
+		if w.pipe == nil || b.Len() < fewRows && len(w.block.runs) == 0 {
+			w.block.encodeNow(output, b.Columns, start, end)
+		} else {
+			w.block.encodeLater(output, b.Columns, start, end, size)
+		}
+		if w.block.isFull() {
+			w.send()
+		}
+		start = end
+	}
+	return w.err
+}
+
+// send starts the block on its way to the destination, and takes an empty one.
+func (w *lineWriter) send() {
+	if w.workers <= 1 {
+		w.err = w.Flush()
+		return
+	}
+	if w.pipe == nil {
+		w.pipe = startPipeline(w.to, w.workers, w.block)
+	}
+	w.block, w.err = w.pipe.send()
+}
+
+func (w *lineWriter) Flush() error {
+	if w.err != nil {
+		return w.err
+	}
+	w.block.finish()
+	if w.pipe != nil {
+		w.err = w.pipe.drain()
+	}
+	if w.err == nil {
+		w.err = writeAll(w.to, w.block.lines)
+	}
+	w.block.reset()
+	return w.err
+}
+
+func (w *lineWriter) Close() error {
+	err := w.Flush()
+	if w.pipe != nil {
+		w.pipe.stop()
+		w.pipe = nil
+	}
+	return err
+}
+
+// writeAll writes data, if there is any. It does not trust a destination to report a short write.
+func writeAll(to io.Writer, data []byte) error {
+	if len(data) == 0 {
+		return nil
+	}
+	n, err := to.Write(data)
+	if err == nil && n < len(data) {
+		return io.ErrShortWrite
+	}
+	return err
+}
