@@ -4,9 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/streamsql/streamsql/internal/convert"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/format/encode"
 	"github.com/streamsql/streamsql/internal/types"
@@ -65,7 +63,7 @@ func sinkPath(e Endpoint) (string, error) {
 		return "", diag.Errorf(e.Pos, "the sink's URI is empty").WithHint(sinkKinds)
 	case isURL && !strings.Contains(scheme, "/"):
 		return "", diag.Errorf(e.Pos, "writing to %s:// is not supported", diag.Excerpt(scheme)).WithHint(sinkKinds)
-	case strings.HasPrefix(e.URI, discardURI) || strings.HasPrefix(e.URI, "nexmark:"):
+	case strings.HasPrefix(e.URI, discardURI) || strings.HasPrefix(e.URI, nexmarkScheme):
 		return "", diag.Errorf(e.Pos, "cannot write to %s", diag.Quote(e.URI)).WithHint(sinkKinds)
 	case strings.HasSuffix(e.URI, "/"):
 		return "", diag.Errorf(e.Pos, "the sink %s names a folder", diag.Quote(e.URI)).WithHint("name a file in it")
@@ -96,16 +94,17 @@ func (s *sinkSpec) set(o *Option) (err error) {
 		return checkSinkFormat(s.format)
 	case "delimiter":
 		s.needsCSV = o
-		s.delimiter, err = sinkDelimiter(o.Value)
+		s.delimiter, err = sourceDelimiter(*o)
 	case "spreadsheet":
-		if s.spreadsheet, err = sinkSwitch(o); s.spreadsheet {
+		if s.spreadsheet, err = o.truth(); s.spreadsheet {
 			s.needsCSV = o
 		}
 	case "header":
 		s.headerSet = o
-		s.header, err = sinkSwitch(o)
+		s.header, err = o.truth()
 	default:
-		return sinkChoiceError("a sink has no option", o.Name, "format", "delimiter", "header", "spreadsheet")
+		unknown := diag.Errorf(o.Pos, "a sink has no option %s", diag.Excerpt(o.Name))
+		return withChoices(unknown, o.Name, []string{"format", "delimiter", "header", "spreadsheet"})
 	}
 	return err
 }
@@ -115,34 +114,15 @@ func checkSinkFormat(name string) error {
 	if slices.Contains(formats, name) {
 		return nil
 	}
-	return sinkChoiceError("there is no output format", name, formats...)
+	return withChoices(diag.Errorf(diag.Pos{}, "there is no output format %s", diag.Quote(name)), name, formats)
 }
 
-func sinkChoiceError(cause, name string, choices ...string) error {
-	err := diag.Errorf(diag.Pos{}, "%s %s", cause, diag.Quote(name))
+// withChoices gives err a hint: the choice that is near to an unknown name, or else all of them.
+func withChoices(err *diag.Error, name string, choices []string) error {
 	if err.Hint = diag.DidYouMean(name, choices); err.Hint == "" {
 		err.Hint = "choose from " + strings.Join(choices, ", ")
 	}
 	return err
-}
-
-func sinkDelimiter(value string) (byte, error) {
-	if value == `\t` || strings.EqualFold(value, "tab") {
-		return '\t', nil
-	}
-	if len(value) != 1 || value[0] >= utf8.RuneSelf || strings.ContainsAny(value, "\"\r\n\x00") {
-		return 0, diag.Errorf(diag.Pos{}, "%s cannot be a delimiter", diag.Quote(value)).
-			WithHint(`use one ASCII character that is no quote or line end, such as ';', '|' or '\t'`)
-	}
-	return value[0], nil
-}
-
-func sinkSwitch(o *Option) (bool, error) {
-	value, err := convert.Parse(types.Bool, o.Value)
-	if err != nil {
-		return false, diag.Errorf(o.Pos, "the option %s must be true or false, not %s", o.Name, diag.Quote(o.Value))
-	}
-	return value.IsTrue(), nil
 }
 
 // encoding settles how the outputs are written.

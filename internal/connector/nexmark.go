@@ -1,0 +1,138 @@
+package connector
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/nexmark"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// checkNexmark reports what is wrong with a nexmark: URI, or with the fields that are asked of it.
+func checkNexmark(e Endpoint, s Schema) error {
+	_, err := planNexmark(e, s)
+	return err
+}
+
+// openNexmark returns the rows that the generator's files would give, with their lines.
+func openNexmark(e Endpoint, s Schema, settings Settings) (Reader, error) {
+	r, err := planNexmark(e, s)
+	if err != nil {
+		return nil, err
+	}
+	if !settings.KeepRaw && r.hasDeclaredTypes() {
+		return r, nil
+	}
+	// Raw records and other types are rare, so they come from decoding the very text of the file.
+	plan, err := planSource(Endpoint{URI: "-"}, s)
+	if err != nil {
+		return nil, err
+	}
+	file := sourceFile{name: r.chunk.File, stdin: r.stream.CSV()}
+	return plan.readers(context.Background(), []sourceFile{file}, settings)[0], nil
+}
+
+// planNexmark returns a reader for the first of the URI's streams that has every field.
+func planNexmark(e Endpoint, s Schema) (*nexmarkReader, error) {
+	if len(e.Options) > 0 {
+		option := e.Options[0]
+		return nil, diag.Errorf(option.Pos, "a nexmark: source has no option %s", diag.Excerpt(option.Name)).
+			WithHint("its settings go in the URI, as in %s", nexmarkExample)
+	}
+	streams, err := nexmarkStreams(e.URI)
+	if err != nil {
+		return nil, diag.At(e.Pos, err)
+	}
+	var nearest *nexmarkReader
+	for _, stream := range streams {
+		if r := newNexmarkReader(stream, s.Fields); nearest == nil || r.missing() < nearest.missing() {
+			nearest = r
+		}
+	}
+	if field := slices.Index(nearest.columns, -1); field >= 0 {
+		name, names := s.Fields[field].Name, columnNames(nearest.stream.Columns)
+		err := diag.Errorf(e.Pos, "%s has no column %s", nearest.chunk.File, diag.Excerpt(name))
+		return nil, withChoices(err, name, names)
+	}
+	return nearest, nil
+}
+
+func columnNames(columns []types.Column) []string {
+	names := make([]string, len(columns))
+	for i, column := range columns {
+		names[i] = column.Name
+	}
+	return names
+}
+
+// nexmarkReader generates straight into columns, which is too quick to be worth a goroutine.
+type nexmarkReader struct {
+	stream  *nexmark.Stream
+	fields  []Field
+	columns []int // the stream's column for each field, or -1
+	next    int64
+	chunk   Chunk
+}
+
+func newNexmarkReader(stream *nexmark.Stream, fields []Field) *nexmarkReader {
+	r := &nexmarkReader{stream: stream, fields: fields, chunk: Chunk{File: nexmarkScheme + stream.Name}}
+	bare := func(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
+	for _, field := range fields {
+		matches := func(column types.Column) bool { return bare(column.Name) == bare(field.Name) }
+		r.columns = append(r.columns, slices.IndexFunc(stream.Columns, matches))
+	}
+	return r
+}
+
+// missing counts the fields that the stream lacks.
+func (r *nexmarkReader) missing() (count int) {
+	for _, column := range r.columns {
+		if column < 0 {
+			count++
+		}
+	}
+	return count
+}
+
+func (r *nexmarkReader) hasDeclaredTypes() bool {
+	for i, field := range r.fields {
+		if field.Used && field.Type != r.stream.Columns[r.columns[i]].Type {
+			return false
+		}
+	}
+	return true
+}
+
+func (r *nexmarkReader) Next(ctx context.Context) (*Chunk, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	start, end := r.next, min(r.next+nexmark.BatchRows, r.stream.Rows)
+	if start == end {
+		return nil, io.EOF
+	}
+	r.next = end
+	chunk := &r.chunk
+	if len(chunk.Columns) != len(r.fields) {
+		chunk.Columns = make([]vector.Vector, len(r.fields))
+	}
+	for i, field := range r.fields {
+		if field.Used {
+			r.stream.Fill(&chunk.Columns[i], r.columns[i], start, end)
+		} else {
+			chunk.Columns[i] = vector.Vector{Kind: field.Type.Kind}
+		}
+	}
+	const firstLine = 2 // after the header
+	chunk.Lines, chunk.Raw, chunk.Bad = chunk.Lines[:0], nil, nil
+	for row := start; row < end; row++ {
+		chunk.Lines = append(chunk.Lines, firstLine+row)
+	}
+	return chunk, nil
+}
+
+func (r *nexmarkReader) Close() error { return nil }
