@@ -38,30 +38,39 @@ func (c *converter) convertColumn(t *table, field int, column *vector.Vector) {
 	}
 	column.Ints = resized(column.Ints, len(cells))
 	values := column.Ints
-	switch column.Kind {
-	case types.KindInt:
-		for i, cell := range cells {
-			n, ok := shortInt(t.text, cell)
-			if !ok {
-				n = c.convertCell(t, field, i, column)
+	switch _, nullIsInt := convert.ParseInt(c.config.Null); {
+	case column.Kind == types.KindInt && !nullIsInt:
+		for i := 0; i < len(cells); i++ {
+			if i += readInts(values[i:], cells[i:], t.text); i < len(cells) {
+				values[i] = c.convertCell(t, field, i, column)
 			}
-			values[i] = n
 		}
-	case types.KindTimestamp:
-		times := c.times[field]
-		for i, cell := range cells {
-			if !cell.isNull() {
-				if micros, err := times.Parse(t.view(cell)); err == nil {
-					values[i] = micros
-					continue
-				}
-			}
-			values[i] = c.convertCell(t, field, i, column)
-		}
+	case column.Kind == types.KindTimestamp:
+		c.convertTimes(t, field, column)
 	default:
 		for i := range cells {
 			values[i] = c.convertCell(t, field, i, column)
 		}
+	}
+}
+
+// convertTimes reads a time once for each run of rows that share it, as rows of a busy stream do.
+func (c *converter) convertTimes(t *table, field int, column *vector.Vector) {
+	var last string
+	var micros int64
+	for i, cell := range t.cells[field] {
+		if cell.start == cell.end {
+			column.Ints[i] = c.convertCell(t, field, i, column)
+			continue
+		}
+		if text := t.view(cell); text != last {
+			var err error
+			if micros, err = c.times[field].Parse(text); err != nil || c.config.spellsNull(text) {
+				micros, text = c.convertCell(t, field, i, column), ""
+			}
+			last = text
+		}
+		column.Ints[i] = micros
 	}
 }
 
@@ -104,7 +113,11 @@ func (c *converter) parse(field int, text string) (types.Value, problem) {
 	case column.Type.Kind == types.KindTimestamp:
 		value.N, err = c.times[field].Parse(text)
 	case column.Type.IsNumber():
-		value, err = c.parseNumber(column.Type, text)
+		if value, err = c.parseNumber(column.Type, text); err != nil {
+			if tidied, again := c.parseNumber(column.Type, tidyNumber(column.Type, text)); again == nil {
+				return tidied, problem{}
+			}
+		}
 	default:
 		value, err = convert.Parse(column.Type, text)
 	}

@@ -40,6 +40,10 @@ func (in *Input) startCSV() *Fault {
 			}
 			continue
 		}
+		// Cut at its commas, a JSON object could pass for a record of TEXT fields.
+		if lines == 0 && len(delimiters) > 1 && len(in.config.Fields) > 1 && isJSONObject(line) {
+			return faultf("set format = 'jsonl'", "the file is read as CSV, but holds JSON")
+		}
 		readings := readingsOf(line, delimiters)
 		if header, ok := bestHeader(readings, names); ok && in.config.Header != NoHeader {
 			in.skip(start)
@@ -68,6 +72,11 @@ func (in *Input) startCSV() *Fault {
 		return bytes.Count(fitting, []byte{a}) - bytes.Count(fitting, []byte{b})
 	}))
 	return nil
+}
+
+func isJSONObject(line []byte) bool {
+	s := jsonScanner{text: bytes.TrimSpace(line), maxNesting: DefaultNesting}
+	return s.peek(0) == '{' && s.value(0, 0, nil) == len(s.text)
 }
 
 // possibleDelimiters returns the delimiters to try, the most likely first.

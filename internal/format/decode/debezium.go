@@ -60,20 +60,19 @@ func (r *jsonRecords) addChange(t *table, at row) problem {
 	case removes && firstByte(beforeSlot) != '{':
 		return problem{cause: "the op " + diag.Quote(op) + " needs an object or null under before"}
 	}
-	add := func(sign byte, image []slot) {
+	add := func(sign string, image []slot) {
 		r.fillCells(t, image)
 		if r.config.Time >= 0 {
 			r.cells[r.config.Time] = r.cell(t, envelope[timeSlot])
 		}
-		t.text = append(t.text, sign)
-		r.cells[r.config.Op] = span{int32(len(t.text) - 1), int32(len(t.text))}
+		r.cells[r.config.Op] = t.addCell(sign)
 		t.addRow(at, r.config.Fields, r.cells)
 	}
 	if removes {
-		add('-', before)
+		add("-", before)
 	}
 	if adds {
-		add('+', after)
+		add("+", after)
 	}
 	return problem{}
 }

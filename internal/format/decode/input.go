@@ -153,8 +153,7 @@ func (in *Input) start() *Fault {
 	if fault := in.detectEncoding(); fault != nil {
 		return fault
 	}
-	delimited := in.layout.format == CSV || in.layout.format == TSV
-	if delimited {
+	if in.layout.format != JSON && in.layout.format != Debezium || !in.hasPrefix("[") { // An array needs no lines.
 		in.detectLineEnds()
 	}
 	for range in.config.SkipRows {
@@ -167,12 +166,12 @@ func (in *Input) start() *Fault {
 		}
 		in.skip(end)
 	}
-	switch {
-	case delimited:
+	switch in.layout.format {
+	case CSV, TSV:
 		return in.startCSV()
-	case in.layout.format == Regex:
+	case Regex:
 		in.splitter = lineSplitter{}
-	default:
+	case JSON, Debezium:
 		in.startJSON()
 	}
 	return nil

@@ -1,6 +1,10 @@
 package decode
 
-import "github.com/streamsql/streamsql/internal/diag"
+import (
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/diag"
+)
 
 // jsonRecords reads each JSON object as a record, or as a Debezium envelope.
 type jsonRecords struct {
@@ -37,19 +41,36 @@ func (r *jsonRecords) want(keys *keySet, field Field) {
 
 // scanLines fills t from JSON Lines, and returns the number of lines.
 func (r *jsonRecords) scanLines(t *table) int32 {
-	return t.eachLine(func(at row) { r.addRecord(t, at) })
+	return t.eachLine(func(at row) {
+		start := int(at.start)
+		for isSpace(t.text[start]) {
+			start++
+		}
+		r.scanWhole(t.text[:at.end], start)
+		r.addRecord(t, at, start)
+	})
 }
 
-func (r *jsonRecords) addRecord(t *table, at row) {
+// scan scans the value at text[start] and returns the offset after it, or failed.
+func (r *jsonRecords) scan(text []byte, start int) int {
 	s := &r.scanner
-	s.text, s.why, s.repeated = t.text[:at.end], problem{}, -1
+	s.text, s.why, s.repeated = text, problem{}, -1
 	clear(s.slots)
-	start := s.skipSpace(int(at.start))
-	end := s.value(start, 0, &r.keys)
+	return s.value(start, 0, &r.keys)
+}
+
+// scanWhole scans a value that must take up the rest of text.
+func (r *jsonRecords) scanWhole(text []byte, start int) {
+	if end := r.scan(text, start); end != failed && r.scanner.skipSpace(end) < len(text) {
+		r.scanner.why = problem{"the JSON value is followed by " + diag.Quote(string(text[end:])), "put each record on a line of its own"}
+	}
+}
+
+// addRecord adds the rows of the value at start, which was just scanned.
+func (r *jsonRecords) addRecord(t *table, at row, start int) {
+	s := &r.scanner
 	switch {
-	case end == failed:
-	case s.skipSpace(end) < len(s.text):
-		s.why = problem{"the JSON value is followed by " + diag.Quote(string(s.text[end:])), "put each record on a line of its own"}
+	case s.why.cause != "":
 	case r.debezium && s.text[start] == 'n':
 		return
 	case s.text[start] != '{':
@@ -70,7 +91,12 @@ func (r *jsonRecords) addRecord(t *table, at row) {
 // fillCells sets a cell for each field from the first of slots.
 func (r *jsonRecords) fillCells(t *table, slots []slot) {
 	for i := range r.cells {
-		r.cells[i] = r.cell(t, slots[i])
+		cell := r.cell(t, slots[i])
+		// A decimal comma applies to strings alone, so a JSON number is given one to match.
+		if r.config.DecimalSeparator == ',' && r.config.Fields[i].Type.IsNumber() && cell == slots[i].span {
+			cell = t.addCell(strings.Replace(t.view(cell), ".", ",", 1))
+		}
+		r.cells[i] = cell
 	}
 }
 

@@ -105,11 +105,15 @@ func (r *jsonRecords) scanValues(t *table) (line int32) {
 			at++
 			continue
 		}
-		end := new(valueEnd).find(block, at)
-		if end < 0 {
-			end = len(block)
+		// A valid object ends where the splitter took it to, so only other values are measured again.
+		end := r.scan(block, at)
+		if end == failed || block[at] != '{' {
+			if end = new(valueEnd).find(block, at); end < 0 {
+				end = len(block)
+			}
+			r.scanWhole(block[:end], at)
 		}
-		r.addRecord(t, row{span{int32(at), int32(end)}, line})
+		r.addRecord(t, row{span{int32(at), int32(end)}, line}, at)
 		line += int32(bytes.Count(block[at:end], []byte{'\n'}))
 		at = end
 	}

@@ -9,23 +9,31 @@ import (
 	"github.com/streamsql/streamsql/internal/types"
 )
 
-// shortInt reads a cell that is an optional sign and digits. With the bytes around the cell in
-// reach, up to eight digits take no branch that depends on their number.
-func shortInt(text []byte, cell span) (int64, bool) {
-	size := cell.end - cell.start
-	if uint32(size-1) < 8 && cell.end >= 8 {
-		// The cell is at the top of the word, and the bytes before it become leading zeros.
-		word := (binary.LittleEndian.Uint64(text[cell.end-8:]) ^ '0'*lowBits) & (^uint64(0) << ((64 - 8*size) & 63))
-		if (word|(word+0x76*lowBits))&highBits == 0 {
-			word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
-			word = (word*100 + word>>16) & 0x0000ffff0000ffff
-			return int64(uint32(word*10000 + word>>32)), true
+// readInts reads cells up to the first that is not an optional sign and digits, and returns their
+// number. With the bytes before a cell in reach, up to eight digits take no branch on their length.
+func readInts(values []int64, cells []span, text []byte) int {
+	values = values[:len(cells)]
+	for i, cell := range cells {
+		if size := cell.end - cell.start; uint32(size-1) < 8 && cell.end >= 8 {
+			// The cell is at the top of the word, and the bytes before it become leading zeros.
+			word := binary.LittleEndian.Uint64(text[cell.end-8:cell.end]) ^ '0'*lowBits
+			word &= ^uint64(0) << ((64 - 8*size) & 63)
+			if (word|(word+0x76*lowBits))&highBits == 0 {
+				word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
+				word = (word*100 + word>>16) & 0x0000ffff0000ffff
+				values[i] = int64(uint32(word*10000 + word>>32))
+				continue
+			}
+		}
+		if cell.isNull() {
+			return i
+		}
+		var ok bool
+		if values[i], ok = convert.ParseInt(types.View(text[cell.start:cell.end])); !ok {
+			return i
 		}
 	}
-	if size == 0 {
-		return 0, false
-	}
-	return convert.ParseInt(types.View(text[cell.start:cell.end]))
+	return len(cells)
 }
 
 // parseNumber reads a number that may have a decimal comma, or its thousands set apart.
@@ -100,5 +108,29 @@ func appendPlainNumber(plain []byte, text string, mark byte) ([]byte, bool) {
 	if hasFraction {
 		plain = append(append(plain, '.'), fraction...)
 	}
-	return plain, true
+	return plain, !strings.Contains(fraction, separator)
+}
+
+// tidyNumber rewrites what spreadsheets and data frames add to a number without making it ambiguous:
+// a typographic minus, spaces or apostrophes between thousands, and a fraction of zeros on an INT.
+func tidyNumber(t types.Type, text string) string {
+	text = strings.Replace(strings.TrimSpace(text), "\u2212", "-", 1)
+	whole, fraction := text, ""
+	if mark := strings.IndexAny(text, ".,"); mark >= 0 {
+		whole, fraction = text[:mark], text[mark:]
+	}
+	// Three zeros could be thousands.
+	if t.Kind == types.KindInt && fraction != "" && len(fraction) != len(".000") && strings.Trim(fraction[1:], "0") == "" {
+		fraction = ""
+	}
+	grouped := strings.Map(func(r rune) rune {
+		if strings.ContainsRune(" \u00a0\u202f'\u2019", r) {
+			return ','
+		}
+		return r
+	}, whole)
+	if plain, ok := appendPlainNumber(nil, grouped, '.'); ok {
+		return string(plain) + fraction
+	}
+	return text
 }

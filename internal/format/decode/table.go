@@ -50,6 +50,12 @@ func (t *table) reset(block []byte, fields int) {
 // view returns a cell's text, which is valid until the next block is read.
 func (t *table) view(cell span) string { return types.View(t.text[cell.start:cell.end]) }
 
+// addCell returns a cell for text that is not in the block.
+func (t *table) addCell(text string) span {
+	t.text = append(t.text, text...)
+	return span{int32(len(t.text) - len(text)), int32(len(t.text))}
+}
+
 func (t *table) reject(row int, why problem) { t.bad = append(t.bad, badRow{row, why}) }
 
 // addRow adds a row with the used ones of the given cells, one for each field.

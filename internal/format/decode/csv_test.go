@@ -1,0 +1,196 @@
+package decode
+
+import (
+	"encoding/csv"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestCSVRecords(t *testing.T) {
+	const two = "n int, note text"
+	runExamples(t, CSV, []example{
+		{"empty", two, "", nil, nil},
+		{"only a header", two, "n,note", nil, nil},
+		{"null and empty text", two, "1,\n,\"\"\n\"\",x\n", nil, lines(`1: 1 NULL`, `2: NULL ""`, `3: NULL "x"`)},
+		{"quotes", two, "\"1\",\"a,\"\"b\"\"\nc\"\n2,\"d\" \r\n", nil, lines(`1: 1 "a,\"b\"\nc"`, `3: 2 "d"`)},
+		{"stray quotes", two, "1,5\" nail\n2,a\"\"b\n3,\"x\"\n", nil, lines(`1: 1 "5\" nail"`, `2: 2 "a\"\"b"`, `3: 3 "x"`)},
+		{"text after a quote", two, "1,\"a\"b\n2,c\n", nil, lines("1 bad: a quoted field has text after…", `2: 2 "c"`)},
+		{"unclosed quote", two, "1,a\n2,\"b\n3,c\n", nil, lines(`1: 1 "a"`, "2 bad: a quote is never closed, so the record runs to the end of the file, over 2 lines…")},
+		{"blank lines", two, "\n1,a\n\n,\n \t\r\n2,b", nil, lines(`2: 1 "a"`, `6: 2 "b"`)},
+		{"wrong widths", two, "n,note\n1\n2,a,b\n3,c\n", nil, lines(
+			`2 bad: the record has 1 field, but the header has 2 () "1"`, "3 bad: the record has 3 fields…", `4: 3 "c"`)},
+		{"first bad column", "a int, b int", "1,2\nx,y\n3,z\n", nil, lines(
+			"1: 1 2", `2 bad: column a: cannot read 'x' as INT () "x,y"`, "3 bad: column b…")},
+		{"unused fields are not checked", "a int unused, b text unused, c int", "a,b,c\nx,\xff,3\n", nil, lines("2: 3")},
+		{"invalid UTF-8", two, "1,caf\xe9\n2,é\n", nil, lines(`1 bad: column note: 'caf\xe9' is not valid UTF-8…`, `2: 2 "é"`)},
+		{"a character in two halves", two, "1,\xc3\n2,\xa9\n", nil, lines("1 bad…", "2 bad…")},
+		{"changelog", "ts int, _op text, op text", "op,_op,ts\nx,+,1\ny,*,2\nz,,3\nw,-,4\n", nil, lines(
+			`2: 1 "+" "x"`, "3 bad: column _op: '*' is neither + nor -…", "4 bad…", `5: 4 "-" "w"`)},
+		{"raw", two, "1,\"a\"\"\"\r\nx,b\n2,c", func(c *Config) { c.KeepRaw = true }, lines(
+			`1: 1 "a\"" from 1,"a"""`, "2 bad…", `3: 2 "c" from 2,c`)},
+		{"record limit", two, "1,a\n2,bbbb\n3,ccccc\n4,d\n", func(c *Config) { c.MaxRecordSize = 6 }, lines(
+			`1: 1 "a"`, `2: 2 "bbbb"`, "3 fault: the record is longer than the limit of 6 bytes…")},
+		{"limit bounds a quote", two, "1,\"a\n2,b\n3,c\n", func(c *Config) { c.MaxRecordSize = 8 }, lines("1 fault: the record is longer…")},
+	})
+}
+
+func TestCSVValues(t *testing.T) {
+	mark := func(separator byte) func(*Config) { return func(c *Config) { c.DecimalSeparator = separator } }
+	runExamples(t, CSV, []example{
+		{"kinds", "a int, b double, c decimal, d bool, e timestamp", " -3 ,1e3,99999999999999999999.5,yes,2026-01-01 10:00\n,,1,,\n", nil, lines(
+			"1: -3 1000 99999999999999999999.50 true 2026-01-01T10:00:00Z", "2: NULL NULL 1.00 NULL NULL")},
+		{"repeated times", "t timestamp", "t\n2026-01-01\nx\nx\n2026-01-01\n2026-01-01\nnull\nnull\n", nil, lines(
+			"2: 2026-01-01T00:00:00Z", "3 bad…", "4 bad…", "5: 2026-01-01T00:00:00Z", "6: 2026-01-01T00:00:00Z", "7: NULL", "8: NULL")},
+		{"time format", "t timestamp", "1500\n", func(c *Config) { c.TimeFormat = "epoch_ms" }, lines("1: 1970-01-01T00:00:01.500Z")},
+		{"usual nulls", "a int, b text", "NULL,NULL\n\\N,x\n ,y\nNA,z\n", nil, lines(
+			`1: NULL "NULL"`, `2: NULL "x"`, `3: NULL "y"`, "4 bad: column a: cannot read 'NA' as INT (if it stands for NULL, set null = 'NA')…")},
+		{"given null", "a int, b text", "-1,-1\n\"-1\",\"-1\"\n", func(c *Config) { c.Null = "-1" }, lines("1: NULL NULL", `2: NULL "-1"`)},
+		{"decimal commas", "a decimal, b int", "a;b\n1,5;1\n2.5;2\n1.234,5;1,000,000\n1,2,3;4\n5;1,000\n1,5x;6\n", nil, lines(
+			"2: 1.50 1", "3: 2.50 2", "4: 1234.50 1000000", "5 bad…", "6 bad…", "7 bad: column a: cannot read '1,5x' as…")},
+		{"tidied numbers", "a int, b decimal", "3.0;\u22121\u00a0234,5\n1'200;1 000\n1.000;1\n3.5;1\n1 20;1\n", nil, lines(
+			"1: 3 -1234.50", "2: 1200 1000.00", "3 bad…", "4 bad…", "5 bad: column a: cannot read '1 20'…")},
+		{"ambiguous comma", "a double", "a\n\"1,234\"\n\"1,234.5\"\n", nil, lines(
+			"2 bad: column a: cannot read '1,234' as DOUBLE (set decimal_separator…", "3: 1234.5")},
+		{"given comma", "a double, b int", "\"1,234\",1.000\n1.234,2\n1.5,3\n", mark(','), lines("1: 1.234 1000", "2: 1234 2", "3 bad…")},
+		{"given point", "a double, b int", "1,234;1,000\n1,5;2\n", mark('.'), lines("1: 1234 1000", "2 bad…")},
+	})
+}
+
+func TestCSVLayout(t *testing.T) {
+	const two = "user_id int, item text"
+	utf16 := func(name, text string) string {
+		encoded, _ := EncodingNamed(name).NewEncoder().String(text)
+		return encoded
+	}
+	header := func(h Header) func(*Config) { return func(c *Config) { c.Header = h } }
+	runExamples(t, CSV, []example{
+		{"loose names", two, "Extra, ITEM ,\"User\nID\"\nx,a,1\n", nil, lines(`3: 1 "a"`)},
+		{"spreadsheet", two, "\ufeffSales, 2026\r\n;;\r\nItem;UserId\r\n\"a;b\";1\r\n;\r\n", nil, lines(`4: 1 "a;b"`)},
+		{"tabs", two, "1\ta,b\n", nil, lines(`1: 1 "a,b"`)},
+		{"bars", two, "item|user_id\na|1\n", nil, lines(`2: 1 "a"`)},
+		{"one of several columns", "v int", "w;v\n1;2\n", nil, lines("2: 2")},
+		{"comma or decimal comma", "item text, price double", "tea;2,5\n", nil, lines(`1: "tea" 2.5`)},
+		{"given delimiter", two, "1:a,b\n", func(c *Config) { c.Delimiter = ':' }, lines(`1: 1 "a,b"`)},
+		{"bad first record", two, "x;a\n2;b\n", nil, lines("1 bad: column user_id…", `2: 2 "b"`)},
+		{"a record comes before a name", two, "1,a\n2,item\n", nil, lines(`1: 1 "a"`, `2: 2 "item"`)},
+		{"tenth line", "v int", strings.Repeat("x\n", 9) + "v\n1\n", nil, lines("11: 1")},
+		{"eleventh line", "v int", strings.Repeat("x\n", 10) + "v\n", nil, slices.Repeat(lines("…"), 11)},
+		{"missing column", two, "title\nuser_id,itme\n", nil, lines(
+			"2 fault: the header lacks the column item of s; it has 'user_id, itme' (did you mean itme?)")},
+		{"missing unused column", "a int, b int unused", "a\n1\n", nil, lines("1 fault: the header lacks the column b…")},
+		{"repeated column", two, "item,user_id,Item\n", nil, lines("1 fault: the header has two fields for the column item…")},
+		{"exact name wins", two, "userid,item,user_id\n1,a,2\n", nil, lines(`2: 2 "a"`)},
+		{"no header", two, "1,item\n", header(NoHeader), lines(`1: 1 "item"`)},
+		{"required header", two, "1,a\n", header(WithHeader), lines("1 fault: the header lacks the column user_id…")},
+		{"skipped rows", two, "item \"list\nid,name\n1,a\n", func(c *Config) { c.SkipRows = 2 }, lines(`3: 1 "a"`)},
+		{"all rows skipped", two, "1,a\n", func(c *Config) { c.SkipRows = 5 }, nil},
+		{"carriage returns", two, "item,user_id\ra,1\rb,2\r", nil, lines(`2: 1 "a"`, `3: 2 "b"`)},
+		{"UTF-16", two, utf16("utf-16be", "\ufeff1,é😀\r\n"), nil, lines(`1: 1 "é😀"`)},
+		{"UTF-16 without a mark", two, utf16("utf-16", "1,é\n"), nil, lines(`1: 1 "é"`)},
+		{"given encoding", two, "1,\x80\xe9\n", func(c *Config) { c.Encoding = EncodingNamed("CP1252") }, lines(`1: 1 "€é"`)},
+		{"JSON", "a text, b text", `{"a":1,"b":2}`, nil, lines("1 fault: the file is read as CSV, but holds JSON (set format = 'jsonl')")},
+		{"too few fields", two, "1\n", nil, lines("1 bad: the record has 1 field, but s needs 2…")},
+		{"workbook", two, "PK\x03\x04…", nil, lines("1 fault: the file is a ZIP archive…")},
+	})
+}
+
+// referenceCSV is the transcript that encoding/csv gives for three TEXT fields, in which NULL shows as
+// empty text.
+func referenceCSV(data string) (want []string) {
+	reader := csv.NewReader(strings.NewReader(data))
+	reader.FieldsPerRecord = 3
+	for {
+		fields, err := reader.Read()
+		if err != nil {
+			return want
+		}
+		line, _ := reader.FieldPos(0)
+		want = append(want, fmt.Sprintf("%d: %q %q %q", line, fields[0], fields[1], fields[2]))
+	}
+}
+
+func TestCSVAgreesWithEncodingCSV(t *testing.T) {
+	config := configOf("a text, b text, c text")
+	config.Header, config.Delimiter = NoHeader, ','
+	text := rapid.StringOfN(rapid.RuneFrom([]rune("\"\",\n xyzé;")), 0, 40, -1)
+	rapid.Check(t, func(t *rapid.T) {
+		var data strings.Builder
+		writer := csv.NewWriter(&data)
+		for _, record := range rapid.SliceOfN(rapid.SliceOfN(text, 3, 3), 0, 40).Draw(t, "records") {
+			if strings.Join(record, "") != "" {
+				_ = writer.Write(record)
+			}
+		}
+		writer.Flush()
+		want := referenceCSV(data.String())
+		got := readEveryWay(t, data.String(), CSV, config)
+		for i := range got {
+			got[i] = strings.ReplaceAll(got[i], "NULL", `""`)
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}
+
+func TestMalformedCSVReadsTheSameInAnyBlocks(t *testing.T) {
+	config := configOf("a text, b text")
+	config.KeepRaw = true
+	rapid.Check(t, func(t *rapid.T) {
+		config.MaxRecordSize = rapid.SampledFrom([]int{12, DefaultRecordSize}).Draw(t, "limit")
+		for range 5 {
+			readEveryWay(t, rapid.StringOfN(rapid.RuneFrom([]rune("\"\",;\n\r xa")), 0, 300, -1).Draw(t, "data"), CSV, config)
+		}
+	})
+}
+
+func TestMarksMatchAByteLoop(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 500 {
+		text := make([]byte, random.IntN(1<<random.IntN(14)+1))
+		density := random.Float64() * 1.2
+		var want []int32
+		for i := range text {
+			if text[i] = byte(random.Uint32()); random.Float64() < density {
+				text[i] = ";\n\""[random.IntN(3)]
+			}
+			if strings.IndexByte(";\n\"", text[i]) >= 0 {
+				want = append(want, int32(i))
+			}
+		}
+		if !slices.Equal(appendMarks(nil, text, ';'), want) || !slices.Equal(markWords(nil, text, 0, ';'), want) {
+			t.Fatalf("wrong marks for %q", text)
+		}
+	}
+}
+
+func TestReadIntsMatchesStrconv(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		before := rapid.SliceOfN(rapid.Byte(), 0, 12).Draw(t, "before")
+		for _, cell := range rapid.SliceOf(rapid.StringMatching(`[0-9]{0,10}[-+/:ÿ]?[0-9]{0,10}`)).Draw(t, "cells") {
+			want, err := strconv.ParseInt(cell, 10, 64)
+			var got [1]int64
+			ok := readInts(got[:], []span{{int32(len(before)), int32(len(before) + len(cell))}}, append(before, cell...)) == 1
+			if ok != (err == nil) || ok && got[0] != want {
+				t.Fatalf("%q gave %d, %v", cell, got, ok)
+			}
+		}
+	})
+}
+
+func FuzzCSV(f *testing.F) {
+	for _, seed := range []string{"a,b,c\n1,\"x\"\"\n\",2.5\r\n", "\ufefftitle\nc;b;a\n1,5;x\";\n", "1,\"open\n", "\xff\xfe1\x00", "1,x,2\r3,y,4"} {
+		f.Add(seed, uint8(200))
+	}
+	f.Fuzz(func(t *testing.T, data string, limit uint8) {
+		config := configOf("a int, b text, c decimal")
+		config.MaxRecordSize, config.KeepRaw = int(limit)+1, true
+		readEveryWay(t, data, CSV, config)
+	})
+}
