@@ -10,7 +10,7 @@ func ExampleParse() {
 	script := parser.Script{Name: "bids.sql", Text: "STREAM bid (price INT);\nSELECT max(price) FROM bid [ROWS 10];"}
 	statements, _ := parser.Parse(script, parser.Limits{})
 	for _, statement := range statements {
-		_, line, _ := statement.Where()
+		_, line, _ := statement.Location()
 		fmt.Println(line, statement.Text())
 	}
 

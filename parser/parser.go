@@ -17,8 +17,8 @@ import (
 type Statement interface {
 	// Text returns the statement as it was written, without its semicolon.
 	Text() string
-	// Where returns the script's name, and the line and column, from 1, at which the statement starts.
-	Where() (file string, line, column int)
+	// Location returns the script's name, and the line and column, from 1, at which the statement starts.
+	Location() (file string, line, column int)
 }
 
 // Script is a text to parse.

@@ -102,7 +102,7 @@ func TestPositions(t *testing.T) {
 func TestTextAndWhere(t *testing.T) {
 	var got []string
 	for _, s := range mustParse(t, "\ufeffSELECT 'é' ;; DELETE FROM t -- all\r\n;\r\n  CREATE AGGREGATE f() : INT { } UPDATE t SET größe = 1") {
-		file, line, column := s.Where()
+		file, line, column := s.Location()
 		got = append(got, fmt.Sprintf("%s:%d:%d %s", file, line, column, s.Text()))
 	}
 	want := []string{"q.sql:1:1 SELECT 'é'", "q.sql:1:15 DELETE FROM t", "q.sql:3:3 CREATE AGGREGATE f() : INT { }", "q.sql:3:34 UPDATE t SET größe = 1"}

@@ -89,12 +89,10 @@ func (p *parser) unterminatedStatement() ast.Statement {
 		s := p.inserts()
 		return &ast.Insert{Span: p.spanFrom(start), Target: s.Target.value(), Columns: s.Columns.value(), Query: s.Query.value()}
 	case "UPDATE":
-		update := p.update()
-		return asStatement(update, update.Span)
+		return p.update()
 	case "DELETE":
 		s := p.deletes()
-		deletion := &ast.Delete{Span: p.spanFrom(start), Table: s.Table.value(), Alias: ast.Name(s.Alias.value()), Where: optional(s.Where)}
-		return asStatement(deletion, deletion.Span)
+		return &ast.Delete{Span: p.spanFrom(start), Table: s.Table.value(), Alias: ast.Name(s.Alias.value()), Where: optional(s.Where)}
 	case "LOAD":
 		s := p.loads()
 		return &ast.Load{Span: p.spanFrom(start), From: s.From.endpoint(s.Options), Table: s.Table.value()}
@@ -149,19 +147,4 @@ func (p *parser) insertColumns() targetColumns {
 		return nil
 	}
 	return p.columnNames()
-}
-
-// A boxedStatement carries a *ast.Update or a *ast.Delete, whose field Where hides the method that
-// a statement needs.
-type boxedStatement struct {
-	ast.Span
-	Node ast.Node
-}
-
-// asStatement returns node itself if it is a statement, and otherwise in a box.
-func asStatement(node ast.Node, span ast.Span) ast.Statement {
-	if statement, ok := node.(ast.Statement); ok {
-		return statement
-	}
-	return &boxedStatement{Span: span, Node: node}
 }

@@ -31,8 +31,8 @@ type Span struct {
 // Text returns the statement as it was written.
 func (s Span) Text() string { return s.File.Text[s.Offset:s.End] }
 
-// Where returns the script's name, and the line and column at which the statement starts.
-func (s Span) Where() (file string, line, column int) {
+// Location returns the script's name, and the line and column at which the statement starts.
+func (s Span) Location() (file string, line, column int) {
 	line, column = s.LineColumn()
 	return s.File.Name, line, column
 }
@@ -41,7 +41,7 @@ func (s Span) Where() (file string, line, column int) {
 type Statement interface {
 	Node
 	Text() string
-	Where() (file string, line, column int)
+	Location() (file string, line, column int)
 }
 
 // Declaration is a statement that gives a name a meaning.

@@ -19,6 +19,9 @@ const (
 	KindRef
 )
 
+// IsExact reports whether k is INT or DECIMAL.
+func (k Kind) IsExact() bool { return k == KindInt || k == KindDecimal }
+
 // Type is a SQL type. Types compare with ==.
 type Type struct {
 	Kind      Kind

@@ -1,0 +1,149 @@
+package eval
+
+import (
+	"github.com/streamsql/streamsql/internal/aggregate"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+// Key encodes the values of some slots, so that they can be hashed or sorted.
+type Key struct {
+	slots      Slots
+	kinds      []types.Kind
+	directions []state.Direction
+	buffer     []byte
+}
+
+// Key returns the key of some columns. It can be decoded.
+func (s *Scope) Key(columns plan.Columns) *Key { return s.SortKey(plan.Ascending(columns)) }
+
+// SortKey returns a key whose bytes sort in the given order.
+func (s *Scope) SortKey(order plan.Order) *Key {
+	k := &Key{}
+	for _, key := range order {
+		k.slots, k.kinds = append(k.slots, s.Slot(key.Column)), append(k.kinds, key.Column.Type.Kind)
+		k.directions = append(k.directions, key.Direction)
+	}
+	return k
+}
+
+// Append appends the current values to buf.
+func (k *Key) Append(buf []byte) []byte {
+	for i, slot := range k.slots {
+		buf = k.directions[i].Append(buf, k.kinds[i], *slot)
+	}
+	return buf
+}
+
+// Bytes returns the current values, until the next call.
+func (k *Key) Bytes() []byte {
+	k.buffer = k.Append(k.buffer[:0])
+	return k.buffer
+}
+
+// Decode fills the slots from the start of encoded, and returns the rest.
+func (k *Key) Decode(encoded string) string {
+	for i, slot := range k.slots {
+		*slot, encoded = state.DecodeValue(encoded, k.kinds[i])
+	}
+	return encoded
+}
+
+// Calls is the state of some built-in aggregates, for any number of groups.
+type Calls struct {
+	pos   diag.Pos
+	calls []builtIn
+}
+
+type builtIn struct {
+	aggregate.Accumulator
+	slots  Slots
+	args   []types.Value
+	filter *types.Value
+	order  *Key
+}
+
+// Calls returns empty state for calls whose rows leave in the given way.
+func (s *Scope) Calls(pos diag.Pos, calls []plan.BuiltIn, removal aggregate.Removal) *Calls {
+	return &Calls{pos, plan.Map(calls, func(call plan.BuiltIn) builtIn {
+		b := builtIn{Accumulator: call.Func.New(removal), slots: s.Slots(call.Args), args: make([]types.Value, len(call.Args))}
+		if call.Filter != nil {
+			b.filter = s.Slot(call.Filter)
+		}
+		if call.Func.Ordered {
+			b.order = s.SortKey(call.Order)
+		}
+		return b
+	})}
+}
+
+// Add adds weight copies of the row in the slots to a group, or removes them.
+func (c *Calls) Add(group int32, weight int64) {
+	for i := range c.calls {
+		call := &c.calls[i]
+		if call.filter != nil && !call.filter.IsTrue() {
+			continue
+		}
+		for a, slot := range call.slots {
+			call.args[a] = *slot
+		}
+		var order []byte
+		if call.order != nil {
+			order = call.order.Bytes()
+		}
+		call.Add(group, call.args, order, weight)
+	}
+}
+
+// Merge is Add for a row whose arguments are partial results.
+func (c *Calls) Merge(group int32, weight int64) {
+	for i := range c.calls {
+		c.calls[i].Accumulator.(aggregate.Splittable).Merge(group, *c.calls[i].slots[0], weight)
+	}
+}
+
+// AppendPartials appends a group's partial results to row.
+func (c *Calls) AppendPartials(row []types.Value, group int32) []types.Value {
+	for i := range c.calls {
+		row = append(row, c.calls[i].Accumulator.(aggregate.Splittable).Partial(group))
+	}
+	return row
+}
+
+// AppendResults appends a group's results to row. One that overflows is a Fault, and NULL in row.
+func (c *Calls) AppendResults(row []types.Value, group int32) (_ []types.Value, fault *Fault) {
+	for i := range c.calls {
+		value, err := c.calls[i].Result(group)
+		if err != nil {
+			value, fault = types.Null(), &Fault{Err: diag.At(c.pos, err)}
+		}
+		row = append(row, value)
+	}
+	return row, fault
+}
+
+// MustAppendResults is AppendResults that panics with the Fault.
+func (c *Calls) MustAppendResults(row []types.Value, group int32) []types.Value {
+	row, fault := c.AppendResults(row, group)
+	if fault != nil {
+		panic(fault)
+	}
+	return row
+}
+
+// Reset empties a group.
+func (c *Calls) Reset(group int32) {
+	for i := range c.calls {
+		c.calls[i].Reset(group)
+	}
+}
+
+// Bytes returns the memory held.
+func (c *Calls) Bytes() (total int64) {
+	for i := range c.calls {
+		total += c.calls[i].Bytes()
+	}
+	return total
+}

@@ -1,0 +1,158 @@
+package plan
+
+import (
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+// Stdout is the name of the sink that bare queries write to.
+const Stdout = "stdout"
+
+// Script is a whole script, checked and ready to run.
+type Script struct {
+	Streams  []*Stream
+	Tables   []*Table // the global ones
+	Routines []*Routine
+	Setup    []*Statement // on tables alone; they run first, in order
+	Code     *Column      // SQLCODE between them
+	Queries  []*Query     // the continuous ones, in the script's order
+	Warned   []*diag.Error
+}
+
+// Warnings returns messages on what will run, but perhaps not as meant.
+func (s *Script) Warnings() []string { return Map(s.Warned, (*diag.Error).Error) }
+
+// Timing says where the instants of a stream's rows come from.
+type Timing uint8
+
+// The timings.
+const (
+	ByRowNumber Timing = iota
+	ByField
+	ByWallClock
+	ByFeeders // the queries that give the rows
+)
+
+// Stream is a stream, or a relation read from a changelog.
+type Stream struct {
+	Name string
+	Pos  diag.Pos
+
+	// Fields are the declared columns, and before them in a record any that are not columns: the
+	// time, then a changelog's _op. A wall clock's named column comes last and is in no record.
+	Fields     []types.Column
+	FirstShown int
+	Used       []bool // by any query
+
+	Timing    Timing
+	TimeField int // or -1
+	Clock     Clock
+	Lateness  int64
+
+	Changelog  bool
+	PrimaryKey []int
+
+	Sources []ast.Endpoint
+	Target  *ast.Endpoint
+}
+
+// Record returns the fields that come from a source or an INSERT.
+func (s *Stream) Record() []types.Column {
+	if s.Timing == ByWallClock && s.TimeField >= 0 {
+		return s.Fields[:s.TimeField]
+	}
+	return s.Fields
+}
+
+// Table is a global table, or one that each group of a routine has for itself.
+type Table struct {
+	Name    string
+	Pos     diag.Pos
+	Columns []types.Column
+	BTree   []int    // the fields that order a scan
+	Owner   *Routine // nil if global
+	OneRow  bool     // it never holds a second row
+	Used    []bool // which columns some plan reads; nil if none reads the table at all
+	Source  *ast.Endpoint
+}
+
+// Field returns a column, or one of OIDField and HandleField.
+func (t *Table) Field(field int) types.Column {
+	switch field {
+	case OIDField:
+		return types.Column{Name: "OID", Type: types.Type{Kind: types.KindRef, Table: ast.Name{Text: t.Name}.Key()}}
+	case HandleField:
+		return types.Column{Name: "row", Type: types.Int}
+	}
+	return t.Columns[field]
+}
+
+// Routine is an aggregate or a table function.
+type Routine struct {
+	Name    string
+	Pos     diag.Pos
+	Kind    ast.RoutineKind
+	Params  Columns
+	Code    *Column // SQLCODE
+	Results []types.Column
+	Tables  []*Table
+
+	InWindow *Table // of a window aggregate
+
+	// Prepare fills the tables that are declared with AS, before a group's first row.
+	Prepare, Initialize, Iterate, Expire, Terminate []*Statement
+}
+
+// Incremental reports whether r is a WINDOW AGGREGATE.
+func (r *Routine) Incremental() bool { return r.Kind == ast.WindowAggregate }
+
+// Action is what a statement does with the rows of its query.
+type Action uint8
+
+// The actions.
+const (
+	Insert  Action = iota // adds them to Table
+	Update                // applies the Assignments
+	Delete                // removes from Table the rows whose handles they are
+	Return                // gives them to the caller
+	Print                 // writes them to standard output
+	Feed                  // adds them to Stream
+	Advance               // promises that Stream has no more rows up to the one value
+	Load                  // has no query, and reads Table's rows from From
+)
+
+// Statement is a statement on tables alone. It reads all of its rows before it acts on any.
+type Statement struct {
+	Source      ast.Statement
+	Action      Action
+	Query       *Node
+	Table       *Table
+	Stream      *Stream
+	Assignments []Assignment
+	Output      []types.Column // what Print writes
+	From        *ast.Endpoint
+}
+
+// Assignment sets a field of a row. Handle and Value are places in the rows of an Update's query.
+type Assignment struct {
+	Table                *Table
+	Field, Handle, Value int
+}
+
+// Query is a continuous query. Its Root gives a stream, which goes to one of Stream, Table and Sink.
+type Query struct {
+	Source ast.Statement
+	Root   *Node
+	Clock  Clock
+	Output []types.Column
+
+	Stream *Stream
+	Table  *Table
+	Sink   string // Stdout, or the name in lower case of the stream that it copies out
+
+	Inputs []*Stream
+	Prints []*Statement    // in the bodies that it runs
+	Serial bool            // it writes a global table, so it must take one row at a time
+	Twins  map[*Node]*Node // for a node that repeats the work of an earlier one, that one
+}

@@ -1,0 +1,90 @@
+// Package tables is the contract between package uda, which runs SQL on tables, and package exec,
+// which uses it. Keeping it here keeps it out of the public API.
+//
+// Rows pass through the slots of an eval.Scope. Whatever may run a body or a subquery can panic with
+// an *eval.Fault, and belongs inside Machine.Atomically.
+package tables
+
+import (
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/eval"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+// Host is what a Machine needs from the run that it is part of.
+type Host struct {
+	// Emit takes a borrowed row of a Print, Feed or Advance statement, once its transaction has succeeded.
+	Emit func(statement *plan.Statement, row []types.Value)
+	// Poll is called now and then during long work, which it may stop by panicking.
+	Poll func()
+	// Undo says that work goes on after a fault, so a failed transaction must leave no trace.
+	Undo bool
+	// Writes says that the bodies which the plans call may change global tables.
+	Writes bool
+	// MaxRecursion is the most calls that may be in progress.
+	MaxRecursion int
+}
+
+// Machine holds tables and runs plans on them. It and its forks are for one goroutine.
+type Machine interface {
+	// Fork returns a machine that shares only the global tables.
+	Fork(Host) Machine
+	// Insert adds a row to a global table.
+	Insert(table *plan.Table, row []types.Value)
+	// Atomically runs work as one transaction.
+	Atomically(work func()) *eval.Fault
+	// Compiler returns a compiler with a scope of its own.
+	Compiler() Compiler
+	// Bytes and GlobalBytes return the memory of the machine's own state, and of the global tables.
+	Bytes() int64
+	GlobalBytes() int64
+}
+
+// Step takes the row in the slots, or runs a plan to its end. It returns false to stop all further rows.
+type Step func() bool
+
+// Compiler compiles plans on tables into the slots of one scope.
+type Compiler interface {
+	// Scope returns that scope. It can compile subqueries.
+	Scope() *eval.Scope
+	// Lookup compiles a Join with a table, for one row of its left side. Its rows go to next.
+	Lookup(n *plan.Node, next Step) Step
+	// Statement compiles a statement, which sets code as SQLCODE.
+	Statement(statement *plan.Statement, code *plan.Column) func()
+	// Groups compiles an Invoke operator, whose rows go to next.
+	Groups(n *plan.Node, next Step) Groups
+	// Frames compiles an Over operator, whose rows go to next.
+	Frames(n *plan.Node, next Step) Frames
+}
+
+// Groups feeds rows to aggregates written in SQL.
+type Groups interface {
+	// Feed takes the row in the slots, and returns its group and whether it started the group.
+	Feed() (group int32, first bool)
+	// Forget takes back the start of a group, if the last Feed made one and then failed.
+	Forget()
+	// Finish ends a group's input, and Free then frees it.
+	Finish(group int32)
+	Free(group int32)
+	Bytes() int64
+}
+
+// Frames computes calls with OVER. Each row goes first to Admit and then to Answer. If a frame has
+// Peers, all rows of an instant go to Admit before any goes to Answer.
+type Frames interface {
+	Admit(time int64)
+	Answer(time int64)
+	// Forget takes back the row of an Admit or Answer that failed.
+	Forget()
+	// Finish ends the input.
+	Finish()
+	Bytes() int64
+}
+
+// Brief returns the start of a statement's text, on one line.
+func Brief(statement *plan.Statement) string {
+	return diag.Excerpt(strings.Join(strings.Fields(statement.Source.Text()), " "))
+}

@@ -1,0 +1,245 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/catalog"
+	"github.com/streamsql/streamsql/internal/aggregate"
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/scalar"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+// block collects the calls in one SELECT that need an operator. An expression refers to such a call
+// by its result columns.
+type block struct {
+	aggregates, windows []*call
+}
+
+// call is a call of an aggregate, or one with OVER. It has a builtIn, a routine or neither.
+type call struct {
+	source  *ast.Call
+	builtIn *aggregate.Function
+	routine *plan.Routine
+	args    []*plan.Expr
+	filter  *plan.Expr // may be nil
+	order   []sortExpr
+	results plan.Columns
+
+	partition []*plan.Expr // these two are those of OVER
+	sequence  []sortExpr
+}
+
+type sortExpr struct {
+	expr *plan.Expr
+	state.Direction
+}
+
+func directionOf(item ast.OrderItem) state.Direction {
+	return state.Direction{Descending: item.Descending, NullsFirst: item.NullsFirst}
+}
+
+func (s *scope) sortExprs(items []ast.OrderItem) []sortExpr {
+	return plan.Map(items, func(item ast.OrderItem) sortExpr { return sortExpr{s.expr(item.Expr), directionOf(item)} })
+}
+
+// mapExprs replaces each expression of c.
+func (c *call) mapExprs(f func(*plan.Expr) *plan.Expr) {
+	each := func(key sortExpr) sortExpr { return sortExpr{f(key.expr), key.Direction} }
+	c.args, c.partition = plan.Map(c.args, f), plan.Map(c.partition, f)
+	c.order, c.sequence = plan.Map(c.order, each), plan.Map(c.sequence, each)
+	if c.filter != nil {
+		c.filter = f(c.filter)
+	}
+}
+
+func (c *call) equals(other *call) bool {
+	same := func(a, b []*plan.Expr) bool { return slices.EqualFunc(a, b, (*plan.Expr).Equals) }
+	sameKey := func(a, b sortExpr) bool { return a.Direction == b.Direction && a.expr.Equals(b.expr) }
+	return c.source.Name.Key() == other.source.Name.Key() && c.routine == other.routine &&
+		c.source.Distinct == other.source.Distinct && same(c.args, other.args) && same(c.partition, other.partition) &&
+		(c.filter == other.filter || c.filter != nil && other.filter != nil && c.filter.Equals(other.filter)) &&
+		slices.EqualFunc(c.order, other.order, sameKey) && slices.EqualFunc(c.sequence, other.sequence, sameKey) &&
+		(c.source.Over == nil || sameFrame(c.source.Over, other.source.Over))
+}
+
+func rankingOf(name string) (plan.Ranking, bool) {
+	at := slices.Index([]string{"row_number", "rank", "dense_rank"}, name)
+	return plan.Ranking(at), at >= 0
+}
+
+// call binds a call of any kind, and returns its one or more results. Only those of a user's
+// aggregate have names.
+func (s *scope) call(e *ast.Call) []field {
+	name := e.Name.Key()
+	declared, owner := s.names.Lookup(catalog.Functions, name)
+	incremental, incrementalOwner := s.names.Lookup(catalog.WindowAggregates, name)
+	if incremental != nil && e.Over != nil {
+		declared, owner = incremental, incrementalOwner
+	}
+	_, ranks := rankingOf(name)
+	switch d := declared.(type) {
+	case *ast.CreateRoutine:
+		if d.Kind == ast.TableFunction {
+			panic(diag.Errorf(e.Pos, "%s is a table function", e.Name.Text).WithHint("call it in FROM: TABLE(%s(…))", e.Name.Text))
+		}
+		return s.collect(e, s.routine(d, owner))
+	case *ast.CreateFunction:
+		checkPlain(e)
+		return []field{{expr: s.inline(d, owner, s.arguments(e, s.params(d.Params)))}}
+	}
+	switch {
+	case aggregate.Is(name) || ranks || name == "lag":
+		return s.collect(e, nil)
+	case incremental != nil:
+		panic(diag.Errorf(e.Pos, "%s is a WINDOW AGGREGATE, so it needs OVER", e.Name.Text).
+			WithHint("write, say, %s(…) OVER (ROWS 9 PRECEDING)", e.Name.Text))
+	case name == "oldest":
+		checkPlain(e)
+		return s.oldest(e)
+	}
+	return []field{{expr: s.scalarCall(e)}}
+}
+
+func checkPlain(e *ast.Call) {
+	if e.Over != nil || e.Distinct || e.Filter != nil || len(e.OrderBy) > 0 {
+		panic(diag.Errorf(e.Pos, "%s is not an aggregate, so it takes no OVER, DISTINCT, FILTER or ORDER BY", e.Name.Text))
+	}
+}
+
+func (s *scope) scalarCall(e *ast.Call) *plan.Expr {
+	name := e.Name.Key()
+	known := append(scalar.Names(), "coalesce", "nullif", "like", "ilike", "timezone")
+	if !slices.Contains(known, name) {
+		fault := unknown("function", e.Name, slices.Concat(s.names.Names(catalog.Functions), aggregate.Names(), known))
+		switch name {
+		case "lead":
+			fault.Hint = "a stream cannot look ahead; use lag from the later row"
+		case "now":
+			fault.Hint = "CURRENT_TIME is the instant"
+		case "tumble", "hop", "session":
+			fault.Hint = "a window follows its stream: FROM s [TUMBLE 1 MINUTE], [RANGE d SLIDE s] or [SESSION g]"
+		}
+		panic(fault)
+	}
+	checkPlain(e)
+	args := s.exprs(e.Args)
+	switch {
+	case name == "coalesce" && len(args) > 0:
+		args = unify(args, e.Pos, name)
+		return plan.NewExpr(plan.Expr{Op: plan.Coalesce, Type: args[0].Type, Args: args})
+	case name == "nullif" && len(args) == 2:
+		args = unify(args, e.Pos, name)
+		return plan.NewExpr(plan.Expr{Op: plan.NullIf, Type: args[0].Type, Args: args})
+	case name == "coalesce" || name == "nullif":
+		panic(diag.Errorf(e.Pos, "%s cannot take %s", name, counted(len(args), "argument")).WithHint("write %s(a, b)", name))
+	}
+	return callScalar(name, args, e.Pos)
+}
+
+// arguments binds the arguments of a call to a user's function or aggregate.
+func (s *scope) arguments(e *ast.Call, params plan.Columns) []*plan.Expr {
+	if len(e.Args) != len(params) {
+		panic(diag.Errorf(e.Pos, "%s takes %s, but this gives %d", e.Name.Text, counted(len(params), "argument"), len(e.Args)))
+	}
+	args := make([]*plan.Expr, len(params))
+	for i, param := range params {
+		args[i] = assign(s.expr(e.Args[i]), param.Type, e.Args[i].Position(), "the parameter "+param.Name)
+	}
+	return args
+}
+
+// collect hands a call to the enclosing block. Equal calls share their results.
+func (s *scope) collect(e *ast.Call, routine *plan.Routine) []field {
+	var list *[]*call
+	inner := s.in("the arguments of an aggregate", nil, nil)
+	switch {
+	case e.Over == nil && s.aggregates != nil:
+		list = &s.aggregates.aggregates
+	case e.Over != nil && s.windows != nil:
+		list, inner = &s.windows.windows, s.in("the arguments of a call with OVER", s.aggregates, nil)
+	case e.Over != nil:
+		panic(diag.Errorf(e.Pos, "OVER cannot be used in %s", s.clause).WithHint("test its result in QUALIFY, or compute it in a subquery"))
+	default:
+		panic(diag.Errorf(e.Pos, "the aggregate %s cannot be used in %s", e.Name.Text, s.clause).
+			WithHint("test its result in HAVING, or compute it in a subquery"))
+	}
+	c := &call{source: e, routine: routine}
+	switch {
+	case routine == nil && aggregate.Is(e.Name.Key()):
+		inner.builtIn(c)
+	case e.Distinct || e.Filter != nil || len(e.OrderBy) > 0:
+		panic(diag.Errorf(e.Pos, "only built-in aggregates take DISTINCT, FILTER and ORDER BY").WithHint("select the rows for %s in a subquery", e.Name.Text))
+	case routine != nil:
+		c.args = inner.arguments(e, routine.Params)
+		c.results = plan.Map(routine.Results, func(r types.Column) *plan.Column { return &plan.Column{Name: r.Name, Type: r.Type} })
+	default:
+		inner.positional(c)
+	}
+	if e.Over != nil {
+		c.partition, c.sequence = inner.exprs(e.Over.PartitionBy), inner.sortExprs(e.Over.OrderBy)
+	}
+	if at := slices.IndexFunc(*list, c.equals); at >= 0 {
+		c = (*list)[at]
+	} else {
+		*list = append(*list, c)
+	}
+	if routine == nil {
+		return []field{{expr: c.results[0].Ref()}}
+	}
+	return fieldsOf(c.results)
+}
+
+func (s *scope) builtIn(c *call) {
+	e := c.source
+	if everyRow := e.Name.Key() == "count" && len(e.Args) == 1 && is[*ast.Star](e.Args[0]); !everyRow {
+		c.args = s.exprs(e.Args)
+	}
+	argTypes := plan.Map(c.args, func(arg *plan.Expr) types.Type { return arg.Type })
+	function, err := aggregate.Resolve(e.Name.Key(), argTypes, plan.Map(c.args, constantOf), e.Distinct)
+	check(e.Pos, err)
+	c.builtIn, c.args, c.order = function, coerceAll(c.args, function.Params, e.Pos), s.sortExprs(e.OrderBy)
+	c.results = plan.Columns{{Name: e.Name.Key(), Type: function.Result}}
+	if e.Filter == nil {
+		return
+	}
+	c.filter = s.test(e.Filter)
+	for i, arg := range c.args {
+		if arg.MayFail { // A row that FILTER rules out must raise no error.
+			c.args[i] = plan.NewExpr(plan.Expr{Op: plan.Case, Type: arg.Type, Args: []*plan.Expr{c.filter, arg, plan.NewConstant(arg.Type, types.Null())}})
+		}
+	}
+}
+
+// positional binds lag or a ranking function. The arguments of lag become its value, its default
+// and its distance.
+func (s *scope) positional(c *call) {
+	e, name := c.source, c.source.Name.Key()
+	args := s.exprs(e.Args)
+	switch {
+	case e.Over == nil:
+		panic(diag.Errorf(e.Pos, "%s needs OVER", name).WithHint("write %s(…) OVER (PARTITION BY … ORDER BY …)", name))
+	case name != "lag" && len(args) > 0:
+		panic(diag.Errorf(e.Pos, "%s takes no arguments", name).WithHint("put what to rank by in OVER (ORDER BY …)"))
+	case name != "lag":
+		c.results = plan.Columns{{Name: name, Type: types.Int}}
+		return
+	case len(args) == 0 || len(args) > 3:
+		panic(diag.Errorf(e.Pos, "lag takes a value, and optionally a number of rows and a default"))
+	}
+	defaults := []*plan.Expr{nil, plan.NewConstant(types.Int, types.Value{N: 1}), plan.NewConstant(types.Unknown, types.Null())}
+	args = append(args, defaults[len(args):]...)
+	within(e.Pos, wholeNumber(args[1], e.Pos, "the distance of lag"), "the distance of lag", 0)
+	c.args = append(unify([]*plan.Expr{args[0], args[2]}, e.Pos, "lag"), args[1])
+	c.results = plan.Columns{{Name: name, Type: c.args[0].Type}}
+}
+
+func wholeNumber(e *plan.Expr, pos diag.Pos, what string) int64 {
+	if e.Op != plan.Constant || e.Type != types.Int || e.Value.Null || e.Value.N < 0 {
+		panic(diag.Errorf(pos, "%s must be a constant whole number, zero or more", what))
+	}
+	return e.Value.N
+}

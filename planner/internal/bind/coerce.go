@@ -1,0 +1,127 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/convert"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/scalar"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+func isTextLiteral(e *plan.Expr) bool {
+	return e.Op == plan.Constant && e.Type == types.Text && !e.Value.Null
+}
+
+// cast converts e as CAST does.
+func cast(e *plan.Expr, to types.Type, pos diag.Pos) *plan.Expr {
+	switch {
+	case e.Type == to, e.Type.Kind == types.KindDecimal && to == types.Decimal(e.Type.Scale):
+		return e
+	case e.Type == types.Unknown && !e.MayFail:
+		return plan.NewConstant(to, types.Null())
+	}
+	function, err := scalar.Cast(e.Type, to)
+	check(pos, err)
+	return apply(plan.Call, function, []*plan.Expr{e}, pos)
+}
+
+// coerce converts e to a type that the context asks for. A literal that does not fit is an error now,
+// not when a row comes.
+func coerce(e *plan.Expr, to types.Type, pos diag.Pos) *plan.Expr {
+	if isTextLiteral(e) && to != types.Text && to != types.Unknown {
+		value, err := convert.Parse(to, e.Value.S)
+		if e.Pos.File != nil {
+			pos = e.Pos
+		}
+		check(pos, err)
+		return plan.NewConstant(to, value)
+	}
+	return cast(e, to, pos)
+}
+
+// assign converts e for storing in, or passing to, what is described.
+func assign(e *plan.Expr, to types.Type, pos diag.Pos, what string) *plan.Expr {
+	_, related := types.Common(e.Type, to)
+	if !related && to != types.Text && !isTextLiteral(e) && (e.Type != types.Text || to != types.Timestamp) {
+		panic(diag.Errorf(pos, "%s is %s, but this is %s", what, to, e.Type).WithHint("check the order of the values, or use CAST(… AS %s)", to))
+	}
+	return coerce(e, to, pos)
+}
+
+// commonType returns the type that all of the expressions can take.
+func commonType(exprs []*plan.Expr, pos diag.Pos, what string) types.Type {
+	literals, others := plan.Split(exprs, isTextLiteral)
+	common := types.Unknown
+	for _, e := range others {
+		wider, ok := types.Common(common, e.Type)
+		if !ok {
+			panic(diag.Errorf(pos, "%s cannot mix %s and %s", what, common, e.Type).WithHint("use CAST to give them one type"))
+		}
+		common = wider
+	}
+	if common == types.Unknown && len(literals) > 0 {
+		return types.Text
+	}
+	return common
+}
+
+// unify converts the expressions to their common type.
+func unify(exprs []*plan.Expr, pos diag.Pos, what string) []*plan.Expr {
+	common := commonType(exprs, pos, what)
+	return plan.Map(exprs, func(e *plan.Expr) *plan.Expr { return coerce(e, common, pos) })
+}
+
+// comparands is unify for operands of a comparison, where an interval beside a number is seconds.
+func comparands(pos diag.Pos, exprs ...*plan.Expr) []*plan.Expr {
+	if slices.ContainsFunc(exprs, func(e *plan.Expr) bool { return e.Type.IsNumber() }) {
+		exprs = plan.Map(exprs, func(e *plan.Expr) *plan.Expr {
+			if e.Type == types.Interval {
+				return cast(e, types.Decimal(6), pos)
+			}
+			return e
+		})
+	}
+	return unify(exprs, pos, "a comparison")
+}
+
+func constantOf(e *plan.Expr) *types.Value {
+	if e.Op != plan.Constant {
+		return nil
+	}
+	return &e.Value
+}
+
+// callScalar calls a built-in function or operator.
+func callScalar(name string, args []*plan.Expr, pos diag.Pos) *plan.Expr {
+	function, err := scalar.Resolve(name, plan.Map(args, func(e *plan.Expr) scalar.Arg {
+		return scalar.Arg{Type: e.Type, Constant: constantOf(e)}
+	}))
+	check(pos, err)
+	return apply(plan.Call, function, coerceAll(args, function.Params, pos), pos)
+}
+
+func coerceAll(args []*plan.Expr, params []types.Type, pos diag.Pos) []*plan.Expr {
+	converted := make([]*plan.Expr, len(args))
+	for i, arg := range args {
+		converted[i] = coerce(arg, params[i], pos)
+	}
+	return converted
+}
+
+// apply builds a call, or its value if the arguments are constants. A call that fails stays as it
+// is, since it may be in a branch that never runs.
+func apply(op plan.ExprOp, function *scalar.Function, args []*plan.Expr, pos diag.Pos) *plan.Expr {
+	const longestFolded = 1 << 10 // a script must not fill memory with constants
+	if !slices.ContainsFunc(args, func(e *plan.Expr) bool { return e.Op != plan.Constant }) {
+		values := plan.Map(args, func(e *plan.Expr) types.Value { return e.Value })
+		if !function.Lax && slices.Contains(values, types.Null()) {
+			return plan.NewConstant(function.Result, types.Null())
+		}
+		if value, err := function.New()(values); err == nil && len(value.S) <= longestFolded {
+			return plan.NewConstant(function.Result, value)
+		}
+	}
+	return plan.NewExpr(plan.Expr{Op: op, Type: function.Result, Pos: pos, Func: function, Args: args})
+}

@@ -1,0 +1,99 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+)
+
+// effects is what a plan touches, itself or through the routines that it calls.
+type effects struct {
+	used, written []*plan.Table // global tables
+	prints        []*plan.Statement
+	routines      []*plan.Routine
+}
+
+func appendNew[T comparable](list []T, element T) []T {
+	if slices.Contains(list, element) {
+		return list
+	}
+	return append(list, element)
+}
+
+func effectsOf(statement *plan.Statement) *effects {
+	e := &effects{}
+	e.statement(statement)
+	return e
+}
+
+func (e *effects) statement(s *plan.Statement) {
+	if s.Action == plan.Print {
+		e.prints = append(e.prints, s)
+	}
+	e.write(s.Table)
+	for _, assignment := range s.Assignments {
+		e.write(assignment.Table)
+	}
+	if s.Query != nil {
+		s.Query.Walk(e.node)
+	}
+}
+
+func (e *effects) write(table *plan.Table) {
+	if table != nil && table.Owner == nil {
+		e.used, e.written = appendNew(e.used, table), appendNew(e.written, table)
+	}
+}
+
+func (e *effects) node(n *plan.Node) {
+	switch op := n.Op.(type) {
+	case *plan.TableScan:
+		if op.Table.Owner == nil {
+			e.used = appendNew(e.used, op.Table)
+		}
+	case *plan.TableCall:
+		e.routine(op.Routine)
+	case *plan.Invoke:
+		for _, call := range op.Users {
+			e.routine(call.Routine)
+		}
+	case *plan.Over:
+		for _, call := range op.Calls {
+			e.routine(call.Routine)
+		}
+	}
+}
+
+func (e *effects) routine(r *plan.Routine) {
+	if r != nil && !slices.Contains(e.routines, r) {
+		e.routines = append(e.routines, r)
+		for _, statement := range r.Statements() {
+			e.statement(statement)
+		}
+	}
+}
+
+// checkTableSharing records each query's effects, and refuses a table that one writes and another
+// uses: what the second saw would depend on how rows were batched.
+func checkTableSharing(script *plan.Script) {
+	writers, users := map[*plan.Table]*plan.Query{}, map[*plan.Table]*plan.Query{}
+	for _, query := range script.Queries {
+		e := &effects{}
+		e.write(query.Table)
+		query.Root.Walk(e.node)
+		query.Prints, query.Serial = e.prints, len(e.written) > 0
+		for _, table := range e.used {
+			other, writes := writers[table], slices.Contains(e.written, table)
+			if writes {
+				other, writers[table] = users[table], query
+			}
+			if other != nil {
+				panic(diag.Errorf(query.Source.Position(),
+					"the table %s is written by a continuous query, so no other may use it", table.Name).
+					WithHint("the other query is at %s; pass rows between queries through a stream", other.Source.Position().Place()))
+			}
+			users[table] = query
+		}
+	}
+}

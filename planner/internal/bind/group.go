@@ -1,0 +1,204 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/planner/internal/decorrelate"
+)
+
+// grouper rewrites a block's expressions to read the groups instead of their rows.
+type grouper struct {
+	*selection
+	computed *stage
+	exprs    []*plan.Expr // of GROUP BY
+	keys     plan.Columns
+}
+
+// group adds the operator that groups, and applies HAVING.
+func (b *selection) group(orderBy []ast.OrderItem) {
+	g := &grouper{selection: b, computed: &stage{input: b.node}}
+	for _, e := range b.source.GroupBy {
+		g.exprs = append(g.exprs, b.groupKey(e))
+	}
+	g.keys = plan.Columns{}.With(g.computed.columns(g.exprs)...)
+	for _, f := range b.fields {
+		if f.role == windowID {
+			g.keys = g.keys.With(f.column())
+		}
+	}
+	for i := range b.outputs {
+		b.outputs[i].expr = g.grouped(b.outputs[i].expr, b.places[i])
+	}
+	if b.having != nil {
+		b.having = g.grouped(b.having, b.source.Having.Position())
+	}
+	if b.qualify != nil {
+		b.qualify = g.grouped(b.qualify, b.source.Qualify.Position())
+	}
+	for _, c := range b.block.windows {
+		c.mapExprs(func(e *plan.Expr) *plan.Expr { return g.grouped(e, c.source.Pos) })
+	}
+	feeding := g.splitOrder(orderBy)
+	grouping, users := g.computed.calls(b.block.aggregates)
+	grouping.Keys = g.keys
+	input := g.computed.node(b.source.Pos)
+	if len(feeding) > 0 {
+		input = plan.New(b.source.Pos, &plan.Sort{Order: feeding}, input)
+	}
+	b.node = b.aggregate(b.source.Pos, input, grouping, users)
+	if b.source.Idle != nil {
+		b.node = b.idle(b.node)
+	}
+	b.rankTies = b.node.Columns
+	if b.having != nil {
+		b.node = decorrelate.Filter(b.node, b.having.Conjuncts())
+	}
+}
+
+func (b *selection) groupKey(e ast.Expr) *plan.Expr {
+	key := (*plan.Expr)(nil)
+	if is[*ast.Literal](e) {
+		key = outputColumn(e, b.outputs)
+	}
+	if key == nil {
+		key = b.in("GROUP BY", nil, nil).expr(e)
+	}
+	for _, c := range slices.Concat(b.block.aggregates, b.block.windows) {
+		if plan.Reads(key).Touches(c.results) {
+			panic(diag.Errorf(e.Position(), "GROUP BY cannot use the result of %s", c.source.Name.Text).WithHint("compute it in a subquery"))
+		}
+	}
+	return key
+}
+
+// regroup returns e in terms of the keys, and a column of the rows that it still reads, if any.
+func (g *grouper) regroup(e *plan.Expr) (_ *plan.Expr, stray *plan.Column) {
+	e = e.Replace(func(part *plan.Expr) *plan.Expr {
+		if part.Op != plan.Constant && slices.ContainsFunc(g.exprs, part.Equals) {
+			return g.computed.column(part).Ref()
+		}
+		return nil
+	})
+	for _, column := range plan.Reads(e).Within(g.node.Columns).Without(g.keys) {
+		if !slices.ContainsFunc(g.fields, func(f field) bool { return f.role == windowBound && f.column() == column }) {
+			return e, column
+		}
+		g.keys = append(g.keys, column)
+	}
+	return e, nil
+}
+
+func (g *grouper) grouped(e *plan.Expr, pos diag.Pos) *plan.Expr {
+	e, stray := g.regroup(e)
+	if stray != nil {
+		panic(diag.Errorf(pos, "%s is neither in GROUP BY nor inside an aggregate", stray.Name).
+			WithHint("add it to GROUP BY, or pick one value with, say, last_value(%s)", stray.Name))
+	}
+	return e
+}
+
+// splitOrder leaves in ORDER BY what sorts the groups. On tables, its other keys order the rows that
+// the aggregates are fed, and that order is returned.
+func (g *grouper) splitOrder(items []ast.OrderItem) plan.Order {
+	feeds := g.node.Timeless && slices.ContainsFunc(g.block.aggregates, func(c *call) bool { return c.routine != nil || c.builtIn.Ordered })
+	var groups, rows []sortExpr
+	for i, key := range g.orderBy {
+		if _, stray := g.regroup(key.expr); stray != nil && feeds && !g.readsResults(key.expr) {
+			rows = append(rows, key)
+		} else {
+			groups = append(groups, sortExpr{g.grouped(key.expr, items[i].Expr.Position()), key.Direction})
+		}
+	}
+	g.orderBy = groups
+	return g.computed.order(rows)
+}
+
+func (b *block) readsResults(e *plan.Expr) bool {
+	return slices.ContainsFunc(slices.Concat(b.aggregates, b.windows), func(c *call) bool { return plan.Reads(e).Touches(c.results) })
+}
+
+// calls turns the arguments of aggregates into columns.
+func (s *stage) calls(calls []*call) (grouping plan.Grouping, users []plan.UserCall) {
+	for _, c := range calls {
+		if c.routine != nil {
+			users = append(users, plan.UserCall{Routine: c.routine, Args: s.columns(c.args), Results: c.results})
+			continue
+		}
+		builtIn := plan.BuiltIn{Func: c.builtIn, Distinct: c.source.Distinct, Args: s.columns(c.args), Result: c.results[0]}
+		if c.filter != nil {
+			builtIn.Filter = s.column(c.filter)
+		}
+		if c.builtIn.Ordered {
+			builtIn.Order = s.order(c.order)
+		}
+		grouping.Calls = append(grouping.Calls, builtIn)
+	}
+	return grouping, users
+}
+
+// aggregate groups the input, with the operator that its calls need.
+func (s *scope) aggregate(pos diag.Pos, input *plan.Node, grouping plan.Grouping, users []plan.UserCall) *plan.Node {
+	rerun := len(users) > 0 && !input.Timeless && !isPlainStream(input)
+	if len(users) > 0 && !rerun {
+		input = inArrivalOrder(input)
+	}
+	var arrival plan.Order
+	if rerun || slices.ContainsFunc(grouping.Calls, func(c plan.BuiltIn) bool { return c.Func.Ordered }) {
+		input, arrival = withArrivalOrder(input)
+	}
+	for i, c := range grouping.Calls {
+		if c.Func.Ordered {
+			grouping.Calls[i].Order = slices.Concat(c.Order, arrival)
+		}
+	}
+	switch {
+	case rerun:
+		return plan.New(pos, &plan.Invoke{Grouping: grouping, Users: users, Rerun: true, Order: arrival}, input)
+	case len(users) > 0:
+		return plan.New(pos, &plan.Invoke{Grouping: grouping, Users: users}, input)
+	}
+	return plan.New(pos, &plan.Aggregate{Grouping: grouping, Always: len(grouping.Keys) == 0}, input)
+}
+
+func (b *selection) idle(grouped *plan.Node) *plan.Node {
+	op, ok := grouped.Op.(*plan.Invoke)
+	if !ok || op.Rerun || grouped.Timeless {
+		panic(diag.Errorf(b.source.Idle.Pos, "IDLE is for an aggregate written in SQL, on a stream with no window").
+			WithHint("for built-in aggregates, use the window [PARTITION BY key SESSION gap]"))
+	}
+	idling := *op
+	idling.Idle = ticks(b.source.Idle, b.timer.Clock, "IDLE", 1)
+	return plan.New(grouped.Pos, &idling, grouped.Inputs...)
+}
+
+// withArrivalOrder returns n with columns that sort its rows as they arrived. Rows that never arrived
+// as such, like those of a join, sort by all of their columns.
+func withArrivalOrder(n *plan.Node) (*plan.Node, plan.Order) {
+	if n.Arrival {
+		number := &plan.Column{Name: "arrival", Type: types.Int}
+		return plan.New(n.Pos, &plan.Number{Column: number}, n), plan.Ascending(plan.Columns{number})
+	}
+	var then plan.Order
+	switch op := n.Op.(type) {
+	case *plan.Window, *plan.Stamp, *plan.Filter, *plan.During:
+	case *plan.Project:
+		input, order := withArrivalOrder(n.Input())
+		extra := plan.Keep(order.Columns().Without(n.Columns))
+		return plan.New(n.Pos, &plan.Project{Items: slices.Concat(op.Items, extra)}, input), order
+	case *plan.Join:
+		if looksUp := n.Inputs[1].Timeless || n.Inputs[1].OneRow; !looksUp && op.Kind < plan.SemiJoin {
+			return n, plan.Ascending(n.Columns)
+		}
+		if op.Kind < plan.SemiJoin {
+			then = plan.Ascending(n.Inputs[1].Columns)
+		}
+	default:
+		return n, plan.Ascending(n.Columns)
+	}
+	input, order := withArrivalOrder(n.Input())
+	return n.With(append([]*plan.Node{input}, n.Inputs[1:]...)...), slices.Concat(order, then)
+}

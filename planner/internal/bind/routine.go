@@ -1,0 +1,146 @@
+package bind
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/streamsql/streamsql/catalog"
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+const inWindow = "inwindow"
+
+func (b *binder) table(d *ast.CreateTable, owner *catalog.Catalog) *plan.Table {
+	if table := b.tables[d]; table != nil {
+		return table
+	}
+	defer b.enter(d, d.Name.Pos)()
+	table := &plan.Table{Name: d.Name.Text, Pos: d.Name.Pos, Owner: b.bodies[owner], Source: d.Source}
+	s, defining := b.scopeOf(owner), (*relation)(nil)
+	if d.As != nil {
+		if defining = s.query(d.As, columnTypes(d.Columns)); !defining.node.Timeless {
+			panic(diag.Errorf(d.As.Pos, "a table cannot be defined by a query on a stream").WithHint("use CREATE STREAM … AS or CREATE VIEW"))
+		}
+	}
+	table.Columns = declaredColumns(d.Name, d.Columns, defining)
+	for _, key := range d.BTree {
+		table.BTree = append(table.BTree, fieldNamed(table.Columns, key))
+	}
+	// HASH asks for nothing more: a table gets the hash indexes that its statements can use.
+	for _, key := range d.Hash {
+		fieldNamed(table.Columns, key)
+	}
+	for _, column := range d.Columns {
+		if column.Type.Kind == types.KindRef {
+			s.referenced(column.Type, column.Name.Pos)
+		}
+	}
+	b.tables[d] = table
+	if defining != nil {
+		rows := s.arrange(defining, d.As.Pos, table.Name, table.Columns, nil)
+		b.fills[table] = &plan.Statement{Source: d, Action: plan.Insert, Table: table, Query: rows}
+	}
+	if table.Owner == nil {
+		b.script.Tables = append(b.script.Tables, table)
+		return table
+	}
+	if d.Source != nil {
+		panic(diag.Errorf(d.Source.Pos, "a table inside an aggregate cannot have a SOURCE").WithHint("declare it outside; the body can read it there"))
+	}
+	table.Owner.Tables = append(table.Owner.Tables, table)
+	if defining != nil {
+		table.Owner.Prepare = append(table.Owner.Prepare, b.fills[table])
+	}
+	return table
+}
+
+// referenced returns the declaration of the table that a REF points into.
+func (s *scope) referenced(ref types.Type, pos diag.Pos) (*ast.CreateTable, *catalog.Catalog) {
+	declared, owner := s.names.Lookup(catalog.Relations, ref.Table)
+	table, ok := declared.(*ast.CreateTable)
+	if !ok {
+		panic(unknown("table", ast.Name{Pos: pos, Text: ref.Table}, s.names.Names(catalog.Relations)))
+	}
+	return table, owner
+}
+
+func (b *binder) params(defs []ast.ColumnDef) plan.Columns {
+	checkDistinct(plan.Map(defs, func(def ast.ColumnDef) ast.Name { return def.Name }))
+	return plan.Map(defs, func(def ast.ColumnDef) *plan.Column { return &plan.Column{Name: def.Name.Text, Type: def.Type} })
+}
+
+// routine binds an aggregate or a table function. A recursive call finds it with its signature
+// complete and its body not yet.
+func (b *binder) routine(d *ast.CreateRoutine, owner *catalog.Catalog) *plan.Routine {
+	if r := b.routines[d]; r != nil {
+		return r
+	}
+	defer b.enter(d, d.Name.Pos)()
+	r := &plan.Routine{Name: d.Name.Text, Pos: d.Name.Pos, Kind: d.Kind, Params: b.params(d.Params), Code: newCode()}
+	r.Results = plan.Map(d.Results, func(def ast.ColumnDef) types.Column {
+		return types.Column{Name: cmp.Or(def.Name.Text, r.Name), Type: def.Type}
+	})
+	b.routines[d] = r
+	b.script.Routines = append(b.script.Routines, r)
+
+	names := owner.Nested()
+	b.bodies[names] = r
+	for _, local := range d.Locals {
+		check(local.Position(), names.Declare(local))
+	}
+	if r.Incremental() {
+		r.InWindow = b.windowTable(d, names)
+	} else if d.Expire != nil {
+		panic(diag.Errorf(d.Expire.Pos, "only a WINDOW AGGREGATE has an EXPIRE block").WithHint("declare it as WINDOW AGGREGATE %s", r.Name))
+	}
+	for _, local := range d.Locals {
+		b.declaration(local, names)
+	}
+	bound := map[*ast.Block][]*plan.Statement{nil: nil}
+	block := func(source *ast.Block) []*plan.Statement {
+		if _, done := bound[source]; !done {
+			bound[source] = plan.Map(source.Statements, func(statement ast.Statement) *plan.Statement {
+				return b.scopeOf(names).statement(statement).statement
+			})
+		}
+		return bound[source]
+	}
+	r.Initialize, r.Iterate, r.Expire, r.Terminate = block(d.Initialize), block(d.Iterate), block(d.Expire), block(d.Terminate)
+	return r
+}
+
+// windowTable returns a window aggregate's inwindow, declaring it if the body does not.
+func (b *binder) windowTable(d *ast.CreateRoutine, names *catalog.Catalog) *plan.Table {
+	declared, owner := names.Lookup(catalog.Relations, inWindow)
+	table, _ := declared.(*ast.CreateTable)
+	if owner != names {
+		table = &ast.CreateTable{Header: ast.Header{Span: d.Span, Name: ast.Name{Pos: d.Name.Pos, Text: inWindow}}, Columns: d.Params}
+		check(d.Pos, names.Declare(table))
+		if len(d.Params) == 0 {
+			b.tables[table] = &plan.Table{Name: inWindow, Pos: d.Name.Pos, Owner: b.bodies[names]}
+			b.bodies[names].Tables = []*plan.Table{b.tables[table]}
+		}
+	}
+	fits := func(column, param ast.ColumnDef) bool {
+		_, ok := types.Common(column.Type, param.Type)
+		return ok
+	}
+	if table.As != nil || !slices.EqualFunc(table.Columns, d.Params, fits) {
+		panic(diag.Errorf(table.Name.Pos, "inwindow holds the arguments of the rows in the frame").
+			WithHint("give it one column for each parameter, of that type, and no AS"))
+	}
+	return b.table(table, names)
+}
+
+// inline returns the body of a scalar function, applied to arguments of its parameters' types.
+func (s *scope) inline(d *ast.CreateFunction, owner *catalog.Catalog, args []*plan.Expr) *plan.Expr {
+	defer s.enter(d, d.Name.Pos)()
+	body := &scope{statementState: s.statementState, names: owner, clause: "a function"}
+	for i, param := range d.Params {
+		body.fields = append(body.fields, field{name: param.Name.Text, expr: args[i]})
+	}
+	return assign(body.expr(d.Body), d.Returns, d.Body.Position(), "the result of "+d.Name.Text)
+}

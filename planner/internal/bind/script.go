@@ -1,0 +1,172 @@
+// Package bind resolves a script's names and types, and builds operators that follow its text.
+// It reports a fault in the script by panicking with a *diag.Error.
+package bind
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/catalog"
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/parser"
+)
+
+// Options is described at planner.Options.
+type Options struct {
+	Final            bool
+	Sinks            []string
+	MaxWindowsPerRow int64
+}
+
+// binder binds each declaration when it is first needed, so declarations may come in any order.
+type binder struct {
+	Options
+	script *plan.Script
+	names  *catalog.Catalog
+
+	streams  map[*ast.CreateStream]*plan.Stream
+	tables   map[*ast.CreateTable]*plan.Table
+	routines map[*ast.CreateRoutine]*plan.Routine
+	bodies   map[*catalog.Catalog]*plan.Routine // the routine whose declarations a catalog holds
+	open     map[ast.Declaration]bool           // being bound; meeting one again is a cycle
+
+	feeders map[string][]*ast.Insert    // by the name of their target
+	feeds   map[ast.Statement]insertion // those that were bound along with their stream
+	fills   map[*plan.Table]*plan.Statement
+
+	work int
+}
+
+// insertion is a bound INSERT: either a statement on tables or a continuous query.
+type insertion struct {
+	statement *plan.Statement
+	query     *plan.Query
+}
+
+// Script binds a whole script.
+func Script(names *catalog.Catalog, statements []parser.Statement, options Options) *plan.Script {
+	b := &binder{
+		Options: options, names: names, script: &plan.Script{Code: newCode()},
+		streams: map[*ast.CreateStream]*plan.Stream{}, tables: map[*ast.CreateTable]*plan.Table{},
+		routines: map[*ast.CreateRoutine]*plan.Routine{}, bodies: map[*catalog.Catalog]*plan.Routine{},
+		open: map[ast.Declaration]bool{}, feeders: map[string][]*ast.Insert{},
+		feeds: map[ast.Statement]insertion{}, fills: map[*plan.Table]*plan.Statement{},
+	}
+	for _, statement := range statements {
+		switch s := statement.(type) {
+		case ast.Declaration:
+			check(s.Position(), names.Declare(s))
+		case *ast.Insert:
+			b.feeders[s.Target.Key()] = append(b.feeders[s.Target.Key()], s)
+		}
+	}
+	for _, name := range options.Sinks {
+		if declared, _ := names.Lookup(catalog.Relations, name); !is[*ast.CreateStream](declared) {
+			panic(diag.Errorf(diag.Pos{}, "there is no stream %s to write to a sink", diag.Excerpt(name)).
+				WithHint("%s", diag.DidYouMean(name, append(names.Names(catalog.Relations), plan.Stdout))))
+		}
+	}
+	for _, statement := range statements {
+		b.topLevel(statement.(ast.Statement))
+	}
+	checkTableSharing(b.script)
+	return b.script
+}
+
+func newCode() *plan.Column { return &plan.Column{Name: "SQLCODE", Type: types.Int} }
+
+func is[T any](value any) bool {
+	_, ok := value.(T)
+	return ok
+}
+
+func check(pos diag.Pos, err error) {
+	if err != nil {
+		panic(diag.At(pos, err))
+	}
+}
+
+func (b *binder) topLevel(statement ast.Statement) {
+	switch s := statement.(type) {
+	case *ast.CreateStream:
+		stream := b.stream(s)
+		b.add(b.feeds[s])
+		if stream.Target != nil || slices.ContainsFunc(b.Sinks, func(name string) bool { return sameName(name, s.Name.Text) }) {
+			b.add(insertion{query: b.scopeOf(b.names).copyOut(s)})
+		}
+	case *ast.CreateTable:
+		b.fill(b.table(s, b.names))
+	case ast.Declaration:
+		b.declaration(s, b.names)
+	case *ast.Advance:
+		b.advance(s)
+	case *ast.Include:
+		panic(diag.Errorf(s.Pos, "INCLUDE is not available here").WithHint("give the included text as part of the script"))
+	default:
+		b.add(b.scopeOf(b.names).statement(s))
+	}
+}
+
+// declaration checks a declaration, which perhaps nothing uses.
+func (b *binder) declaration(declaration ast.Declaration, owner *catalog.Catalog) {
+	switch d := declaration.(type) {
+	case *ast.CreateTable:
+		b.table(d, owner)
+	case *ast.CreateRoutine:
+		b.routine(d, owner)
+	case *ast.CreateView:
+		b.scopeOf(owner).view(d, owner)
+	case *ast.CreateFunction:
+		params := b.params(d.Params)
+		b.scopeOf(owner).inline(d, owner, plan.Map(params, (*plan.Column).Ref))
+	}
+}
+
+func (b *binder) add(bound insertion) {
+	if bound.query != nil {
+		b.script.Queries = append(b.script.Queries, bound.query)
+	}
+	if bound.statement != nil {
+		for _, table := range effectsOf(bound.statement).used {
+			b.fill(table)
+		}
+		b.script.Setup = append(b.script.Setup, bound.statement)
+	}
+}
+
+// fill adds the statement of a table's AS, unless an earlier use of the table has done so.
+func (b *binder) fill(table *plan.Table) {
+	statement := b.fills[table]
+	delete(b.fills, table)
+	b.add(insertion{statement: statement})
+}
+
+// enter notes that a declaration is being bound, until the returned function is called.
+func (b *binder) enter(declaration ast.Declaration, use diag.Pos) (leave func()) {
+	const deepest = 2000
+	name := diag.Excerpt(declaration.Declared().Text)
+	switch {
+	case b.open[declaration] && is[*ast.CreateStream](declaration):
+		panic(diag.Errorf(use, "a cycle of streams: %s depends on itself", name).
+			WithHint("keep the history in an aggregate's table instead"))
+	case b.open[declaration]:
+		panic(diag.Errorf(use, "%s is defined in terms of itself", name).
+			WithHint("only aggregates and table functions may be recursive"))
+	case len(b.open) > deepest:
+		panic(diag.Errorf(use, "declarations depend on each other more than %d deep", deepest))
+	}
+	b.open[declaration] = true
+	return func() { delete(b.open, declaration) }
+}
+
+// spend counts a step of binding, and checks the size of what it built. Views and functions are
+// expanded at each use, so a short script can stand for an enormous one.
+func (b *binder) spend(pos diag.Pos, size int) {
+	const largest, longest = 2_000_000, 20_000_000
+	if b.work++; size > largest || b.work > longest {
+		panic(diag.Errorf(pos, "this is too large once its views, functions and subqueries are expanded").
+			WithHint("compute a part of it once, with CREATE STREAM … AS"))
+	}
+}

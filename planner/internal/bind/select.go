@@ -1,0 +1,179 @@
+package bind
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/planner/internal/decorrelate"
+)
+
+// selection is one SELECT while it is bound. Its expressions are bound first, against the columns of
+// FROM. Then node grows, one clause at a time.
+type selection struct {
+	*scope
+	block
+	source *ast.Select
+	node   *plan.Node
+
+	outputs  []field
+	places   []diag.Pos // of each output
+	having   *plan.Expr // these two may be nil
+	qualify  *plan.Expr
+	orderBy  []sortExpr
+	rankTies plan.Columns // what breaks the ties of row_number
+	reports  bool         // an OVER has made it a relation of windows
+}
+
+func (s *scope) selectBlock(source *ast.Select, q *ast.Query) *relation {
+	from := s.from(source.From, source.Pos)
+	b := &selection{scope: s.with(from.fields, "WHERE"), source: source}
+	b.node = b.where(from.node, source.Where)
+	for _, f := range from.fields {
+		if f.role <= merged {
+			b.rankTies = append(b.rankTies, f.column())
+		}
+	}
+	for _, item := range source.Items {
+		b.selectItem(item)
+	}
+	b.aliases = b.outputs
+	if source.Having != nil {
+		b.having = b.in("HAVING", &b.block, nil).test(source.Having)
+	}
+	if source.Qualify != nil {
+		b.qualify = b.in("QUALIFY", &b.block, &b.block).test(source.Qualify)
+	}
+	for _, item := range q.OrderBy {
+		e := outputColumn(item.Expr, b.outputs)
+		if e == nil {
+			e = b.in("ORDER BY", &b.block, &b.block).expr(item.Expr)
+		}
+		b.orderBy = append(b.orderBy, sortExpr{e, directionOf(item)})
+	}
+	if len(b.block.aggregates) > 0 || len(source.GroupBy) > 0 || b.having != nil || source.Idle != nil {
+		b.group(q.OrderBy)
+	}
+	b.over()
+	if b.qualify != nil {
+		b.node = decorrelate.Filter(b.node, b.qualify.Conjuncts())
+	}
+	return b.finish(q)
+}
+
+func (b *selection) selectItem(item ast.SelectItem) {
+	inner := b.in("the select list", &b.block, &b.block)
+	var fields []field
+	switch e := item.Expr.(type) {
+	case *ast.Star:
+		fields = b.star(e)
+	case *ast.Call:
+		fields = inner.call(e)
+	default:
+		fields = []field{{expr: inner.expr(e)}}
+	}
+	aliases := item.Aliases
+	if item.Alias.Text != "" {
+		aliases = []ast.Name{item.Alias}
+	}
+	if len(aliases) > 0 && len(aliases) != len(fields) {
+		panic(diag.Errorf(aliases[0].Pos, "this gives %s, but has %s", counted(len(fields), "column"), counted(len(aliases), "name")).
+			WithHint("name several columns with AS (a, b), or pick one with ->"))
+	}
+	for i, f := range fields {
+		name := cmp.Or(f.name, b.nameOf(item, f.expr))
+		if len(aliases) > 0 {
+			name = aliases[i].Text
+		}
+		b.outputs, b.places = append(b.outputs, field{name: name, expr: f.expr}), append(b.places, item.Expr.Position())
+	}
+}
+
+// nameOf returns the name of an item that has no alias: a column's as it was declared, or else the text.
+func (b *selection) nameOf(item ast.SelectItem, value *plan.Expr) string {
+	switch e := item.Expr.(type) {
+	case *ast.Field:
+		return e.Name.Text
+	case *ast.Column:
+		for at := b.scope; at != nil; at = at.outer {
+			if i := slices.IndexFunc(at.fields, func(f field) bool { return f.expr == value && sameName(f.name, e.Name.Text) }); i >= 0 {
+				return at.fields[i].name
+			}
+		}
+	}
+	return item.Text
+}
+
+func (b *selection) star(e *ast.Star) []field {
+	if e.Table.Text == "" {
+		if len(b.source.From) == 0 {
+			panic(diag.Errorf(e.Pos, "* needs a FROM clause"))
+		}
+		return shown(b.fields)
+	}
+	fields, _ := plan.Split(b.fields, func(f field) bool { return f.role <= merged && sameName(f.table, e.Table.Text) })
+	if len(fields) == 0 {
+		panic(unknown("table or alias", e.Table, plan.Map(b.fields, func(f field) string { return f.table })))
+	}
+	return fields
+}
+
+// finish applies the select list, DISTINCT, ORDER BY and LIMIT.
+func (b *selection) finish(q *ast.Query) *relation {
+	if len(b.outputs) == 0 {
+		panic(diag.Errorf(b.source.Pos, "this query gives no columns"))
+	}
+	// The parts of an item that do not read CURRENT_TIME are computed now, and the item itself last,
+	// where a stream operator can slip in below it.
+	computed := &stage{input: b.node}
+	var visible plan.ColumnSet
+	var last []plan.Item
+	r := &relation{}
+	for _, output := range b.outputs {
+		var column *plan.Column
+		if output.expr.HasNow {
+			column = &plan.Column{Name: output.name, Type: output.expr.Type}
+			last = append(last, plan.Item{Column: column, Expr: output.expr.Replace(func(part *plan.Expr) *plan.Expr {
+				if part.HasNow || part.Op == plan.Constant {
+					return nil
+				}
+				visible.Add(computed.column(part))
+				return computed.column(part).Ref()
+			})})
+		} else {
+			if column = computed.column(output.expr); visible.Has(column) {
+				column = computed.fresh(output.expr)
+			}
+			if column != output.expr.Column {
+				column.Name = output.name
+			}
+			visible.Add(column)
+			last = append(last, plan.Keep(plan.Columns{column})...)
+		}
+		r.fields = append(r.fields, field{name: output.name, expr: column.Ref()})
+		if output.expr.Op == plan.Constant {
+			r.fields[len(r.fields)-1].literal = output.expr
+		}
+	}
+	keys, _ := plan.Split(b.orderBy, func(key sortExpr) bool { return key.expr.Op != plan.Now })
+	order := computed.order(keys)
+	node := computed.node(b.source.Pos).Select(visible.List.With(order.Columns()...))
+	if b.source.Distinct {
+		if len(node.Columns) > len(visible.List) {
+			panic(diag.Errorf(q.OrderBy[0].Expr.Position(), "with DISTINCT, ORDER BY can use only what is in the select list"))
+		}
+		node = distinct(node, visible.List)
+	}
+	inner := b.limit(ordered(&relation{node: node, fields: fieldsOf(visible.List)}, order), q.Limit)
+	r.node, r.order = inner.node, inner.order
+	if slices.ContainsFunc(last, func(item plan.Item) bool { return !item.Kept() }) {
+		hidden := r.order.Columns().Without(r.columns())
+		r.node = plan.New(b.source.Pos, &plan.Project{Items: append(last, plan.Keep(hidden)...)}, r.node)
+	}
+	if b.reports {
+		r = &relation{node: b.defaultStream(r), fields: r.fields}
+	}
+	return r
+}

@@ -1,0 +1,258 @@
+package bind
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/streamsql/streamsql/catalog"
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+func (b *binder) stream(d *ast.CreateStream) *plan.Stream { return b.streamAt(d, d.Name.Pos) }
+
+// streamAt binds a stream together with all that feeds it, since that may decide its time.
+func (b *binder) streamAt(d *ast.CreateStream, use diag.Pos) *plan.Stream {
+	if stream := b.streams[d]; stream != nil {
+		return stream
+	}
+	defer b.enter(d, use)()
+	stream := &plan.Stream{
+		Name: d.Name.Text, Pos: d.Name.Pos, TimeField: -1, Clock: plan.Clock{Type: types.Int},
+		Changelog: d.Changelog, Sources: d.Sources, Target: d.Target,
+	}
+	own, defining := b.scopeOf(b.names), (*relation)(nil)
+	if d.As != nil {
+		defining = own.query(d.As, columnTypes(d.Columns))
+	}
+	stream.Fields = declaredColumns(d.Name, d.Columns, defining)
+	setTime(stream, d)
+	for _, key := range d.PrimaryKey {
+		stream.PrimaryKey = append(stream.PrimaryKey, fieldNamed(stream.Fields, key))
+	}
+	var feeds []insertion
+	if defining != nil {
+		b.feeds[d] = own.feed(d, stream, own.arrange(defining, d.As.Pos, stream.Name, stream.Record(), nil))
+		feeds = append(feeds, b.feeds[d])
+	}
+	for _, insert := range b.feeders[d.Name.Key()] {
+		if d.Changelog {
+			panic(diag.Errorf(insert.Target.Pos, "%s is a relation, which is read from its changelog", stream.Name).
+				WithHint("declare it as a STREAM or a TABLE to insert into it"))
+		}
+		s := b.scopeOf(b.names)
+		b.feeds[insert] = s.feed(insert, stream, s.rowsFor(insert, stream.Record()))
+		feeds = append(feeds, b.feeds[insert])
+	}
+	inheritTime(stream, d, feeds)
+	if d.Lateness != nil {
+		if stream.Timing != plan.ByField {
+			panic(diag.Errorf(d.Lateness.Pos, "LATENESS needs a stream whose rows carry their time").WithHint("add ORDER BY with a column"))
+		}
+		stream.Lateness = ticks(d.Lateness, stream.Clock, "LATENESS", 0)
+	}
+	stream.Used = make([]bool, len(stream.Fields))
+	b.streams[d] = stream
+	b.script.Streams = append(b.script.Streams, stream)
+	return stream
+}
+
+func columnTypes(columns []ast.ColumnDef) []types.Type {
+	return plan.Map(columns, func(c ast.ColumnDef) types.Type { return c.Type })
+}
+
+// declaredColumns returns the columns of a declaration, taking what is left out from its query.
+func declaredColumns(owner ast.Name, defs []ast.ColumnDef, query *relation) []types.Column {
+	switch {
+	case query == nil && len(defs) == 0:
+		panic(diag.Errorf(owner.Pos, "%s has no columns", owner.Text).WithHint("list them: %s (name TYPE, …)", owner.Text))
+	case len(defs) == 0:
+		defs = plan.Map(query.fields, func(f field) ast.ColumnDef { return ast.ColumnDef{Name: ast.Name{Pos: owner.Pos, Text: f.name}} })
+	}
+	checkDistinct(plan.Map(defs, func(def ast.ColumnDef) ast.Name { return def.Name }))
+	columns := make([]types.Column, len(defs))
+	for i, def := range defs {
+		columns[i] = types.Column{Name: def.Name.Text, Type: def.Type}
+		if def.Type != types.Unknown {
+			continue
+		}
+		if query == nil {
+			panic(diag.Errorf(def.Name.Pos, "the column %s needs a type", def.Name.Text))
+		}
+		checkWidth(owner.Pos, owner.Text, len(defs), len(query.fields))
+		columns[i].Type = cmp.Or(query.fields[i].column().Type, types.Text)
+	}
+	return columns
+}
+
+func checkDistinct(names []ast.Name) {
+	seen := map[string]bool{}
+	for _, name := range names {
+		if seen[name.Key()] {
+			panic(diag.Errorf(name.Pos, "the name %s is given twice", diag.Excerpt(name.Text)).WithHint("rename one of them"))
+		}
+		seen[name.Key()] = true
+	}
+}
+
+func findField(columns []types.Column, name ast.Name) int {
+	return slices.IndexFunc(columns, func(c types.Column) bool { return sameName(c.Name, name.Text) })
+}
+
+func fieldNamed(columns []types.Column, name ast.Name) int {
+	at := findField(columns, name)
+	if at < 0 {
+		panic(unknown("column", name, plan.Map(columns, func(c types.Column) string { return c.Name })))
+	}
+	return at
+}
+
+// setTime applies a stream's ORDER BY, adding the fields that are not columns.
+func setTime(stream *plan.Stream, d *ast.CreateStream) {
+	order := d.Order
+	if d.Changelog {
+		if order == nil || order.Internal {
+			panic(diag.Errorf(d.Name.Pos, "a relation needs the time of each change").WithHint("add ORDER BY field INT, or ORDER BY field TIMESTAMP"))
+		}
+		stream.Fields, stream.FirstShown = slices.Insert(stream.Fields, 0, types.Column{Name: "_op", Type: types.Text}), 1
+	}
+	switch {
+	case order == nil:
+		return
+	case order.Internal:
+		stream.Timing, stream.Clock = plan.ByWallClock, plan.Clock{Type: types.Timestamp, Tick: 1}
+		if order.Name.Text != "" {
+			if findField(stream.Fields, order.Name) >= 0 {
+				panic(diag.Errorf(order.Name.Pos, "%s is already a column", order.Name.Text).WithHint("give the clock another name"))
+			}
+			stream.TimeField = len(stream.Fields)
+			stream.Fields = append(stream.Fields, types.Column{Name: order.Name.Text, Type: types.Timestamp})
+		}
+		return
+	case findField(stream.Fields, order.Name) < 0 && (order.Field != types.Unknown || d.Changelog):
+		stream.Fields = slices.Insert(stream.Fields, 0, types.Column{Name: order.Name.Text, Type: cmp.Or(order.Field, types.Int)})
+		stream.FirstShown++
+	}
+	stream.Timing, stream.TimeField = plan.ByField, fieldNamed(stream.Fields, order.Name)
+	switch t := stream.Fields[stream.TimeField].Type; {
+	case order.Field != types.Unknown && order.Field != t:
+		panic(diag.Errorf(order.Name.Pos, "%s is declared as %s, not %s", order.Name.Text, t, order.Field))
+	case t == types.Int:
+		stream.Clock.Tick = cmp.Or(order.Unit, ast.Second).Microseconds()
+	case t != types.Timestamp:
+		panic(diag.Errorf(order.Name.Pos, "a stream's time must be a TIMESTAMP or an INT, and %s is %s", order.Name.Text, t))
+	case order.Unit != ast.NoUnit:
+		panic(diag.Errorf(order.Name.Pos, "a TIMESTAMP takes no unit").WithHint("to read numbers as timestamps, set the option time_format = 'epoch_ms' or the like"))
+	default:
+		stream.Clock = plan.Clock{Type: t, Tick: 1}
+	}
+}
+
+// inheritTime gives a stream with no ORDER BY the time of the queries that feed it, if any do.
+func inheritTime(stream *plan.Stream, d *ast.CreateStream, feeds []insertion) {
+	queries, statements := plan.Split(feeds, func(feed insertion) bool { return feed.query != nil })
+	if d.Order != nil || len(queries) == 0 {
+		return
+	}
+	first := queries[0].query
+	if len(statements) > 0 || len(d.Sources) > 0 {
+		panic(diag.Errorf(first.Source.Position(), "%s takes its time from this query, but also has rows that carry no time", stream.Name).
+			WithHint("declare it with ORDER BY a column"))
+	}
+	stream.Timing, stream.Clock = plan.ByFeeders, first.Clock
+	for _, feed := range queries {
+		if feed.query.Clock != first.Clock {
+			panic(diag.Errorf(feed.query.Source.Position(), "%s is fed by a query timed by %s and by one timed by %s", stream.Name, first.Clock, feed.query.Clock).
+				WithHint("declare it with ORDER BY a column"))
+		}
+	}
+}
+
+// feed sends rows that have a stream's columns into it.
+func (s *scope) feed(source ast.Statement, stream *plan.Stream, rows *plan.Node) insertion {
+	if rows.Timeless {
+		return insertion{statement: &plan.Statement{Source: source, Action: plan.Feed, Query: rows, Stream: stream}}
+	}
+	query := s.continuous(source, rows, stream.Record())
+	query.Stream = stream
+	return insertion{query: query}
+}
+
+// copyOut returns the query that writes a stream to its sink.
+func (s *scope) copyOut(d *ast.CreateStream) *plan.Query {
+	rows := s.scan(d, d.Name)
+	query := s.continuous(d, s.toOutput(rows), rows.header())
+	query.Sink = d.Name.Key()
+	return query
+}
+
+func (b *binder) advance(d *ast.Advance) {
+	var streams []*plan.Stream
+	for _, name := range b.names.Names(catalog.Relations) {
+		declared, _ := b.names.Lookup(catalog.Relations, name)
+		stream, ok := declared.(*ast.CreateStream)
+		if !ok {
+			continue
+		}
+		fed := slices.ContainsFunc(b.feeders[stream.Name.Key()], func(insert *ast.Insert) bool {
+			b.stream(stream)
+			return b.feeds[insert].statement != nil
+		})
+		if sameName(name, d.Stream.Text) || d.Stream.Text == "" && fed && b.stream(stream).Timing == plan.ByField {
+			streams = append(streams, b.stream(stream))
+		}
+	}
+	if len(streams) == 0 && d.Stream.Text != "" {
+		panic(unknown("stream", d.Stream, b.names.Names(catalog.Relations)))
+	}
+	for _, stream := range streams {
+		if stream.Timing != plan.ByField || len(stream.Sources) > 0 {
+			panic(diag.Errorf(d.Pos, "%s cannot be advanced", stream.Name).
+				WithHint("ADVANCE is for a stream that has ORDER BY a column and gets its rows from INSERT … VALUES"))
+		}
+		to := b.scopeOf(b.names).values(&ast.Values{Pos: d.Pos, Rows: [][]ast.Expr{{d.To}}}, []types.Type{stream.Clock.Type})
+		b.add(insertion{statement: &plan.Statement{Source: d, Action: plan.Advance, Stream: stream, Query: to.node}})
+	}
+}
+
+// ticks returns the length of a duration, which must be at least least.
+func ticks(d *ast.Duration, clock plan.Clock, clause string, least int64) int64 {
+	length := d.Count
+	switch {
+	case d.Unbounded:
+		panic(diag.Errorf(d.Pos, "%s cannot be UNBOUNDED", clause))
+	case d.Unit == ast.Month:
+		panic(diag.Errorf(d.Pos, "only TUMBLE takes MONTH, since months differ in length").WithHint("give %s in DAYS", clause))
+	case d.Unit == ast.NoUnit && clock.Type == types.Timestamp && d.Count != 0:
+		panic(diag.Errorf(d.Pos, "%s needs a unit, because time here is a TIMESTAMP", clause).WithHint("write, say, %d SECONDS", d.Count))
+	case d.Unit == ast.NoUnit:
+	case clock.Tick == 0:
+		panic(diag.Errorf(d.Pos, "%s has a unit, but time here is the row's number", clause).WithHint("declare the stream with ORDER BY its time column"))
+	case d.Count*d.Unit.Microseconds()%clock.Tick != 0:
+		panic(diag.Errorf(d.Pos, "%s is not a whole number of ticks: time here is %s", clause, clock).
+			WithHint("declare the stream with ORDER BY column MILLISECONDS or MICROSECONDS if that is its unit"))
+	default:
+		length = d.Count * d.Unit.Microseconds() / clock.Tick
+	}
+	return within(d.Pos, length, clause, least)
+}
+
+// rowCount returns a duration that must be a plain count, at least least.
+func rowCount(d *ast.Duration, clause string, least int64) int64 {
+	if d.Unbounded || d.Unit != ast.NoUnit {
+		panic(diag.Errorf(d.Pos, "%s takes a number of rows here", clause).WithHint("use RANGE for a length of time"))
+	}
+	return within(d.Pos, d.Count, clause, least)
+}
+
+func within(pos diag.Pos, n int64, clause string, least int64) int64 {
+	if n < least {
+		panic(diag.Errorf(pos, "%s must be %s", clause, map[int64]string{0: "zero or more", 1: "more than zero"}[least]))
+	}
+	if n > plan.MaxInstant {
+		panic(diag.Errorf(pos, "%s is too large", clause))
+	}
+	return n
+}

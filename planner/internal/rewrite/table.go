@@ -1,0 +1,186 @@
+package rewrite
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+// markOneRowTables finds the tables of routines whose only insertion is of one row, once for each group.
+func markOneRowTables(script *plan.Script) {
+	inserts := map[*plan.Table][]*plan.Statement{}
+	for _, statement := range script.Statements() {
+		if statement.Action == plan.Insert {
+			inserts[statement.Table] = append(inserts[statement.Table], statement)
+		}
+	}
+	for table, all := range inserts {
+		r, only := table.Owner, all[0]
+		table.OneRow = r != nil && len(all) == 1 && givesAtMostOneRow(only.Query) &&
+			slices.Contains(slices.Concat(r.Prepare, r.Initialize), only) &&
+			!slices.Contains(slices.Concat(r.Iterate, r.Expire, r.Terminate), only)
+	}
+}
+
+func givesAtMostOneRow(n *plan.Node) bool {
+	_, projects := n.Op.(*plan.Project)
+	return n.AtMostOneRow() || projects && givesAtMostOneRow(n.Input())
+}
+
+// hoistGuard tests the conditions that read no row once, before any table is touched.
+func hoistGuard(n *plan.Node) *plan.Node {
+	filter, ok := n.Op.(*plan.Filter)
+	if !ok || !n.Timeless || n.RunsBody {
+		return nil
+	}
+	guard := &plan.Guard{}
+	guard.Tests, _ = plan.Split(filter.Tests, func(test *plan.Expr) bool { return !plan.Reads(test).Touches(n.Columns) })
+	if len(guard.Tests) == 0 {
+		return nil
+	}
+	guard.Hints, guard.Tests = plan.Split(guard.Tests, mayFail)
+	slices.SortStableFunc(guard.Tests, func(a, b *plan.Expr) int { return cmp.Compare(a.Size, b.Size) })
+	_, others := plan.Split(filter.Tests, func(test *plan.Expr) bool { return slices.Contains(guard.Tests, test) })
+	return plan.New(n.Pos, guard, n.Input().Where(others...))
+}
+
+// guardExists adds to a correlated EXISTS the same test without its correlation, which must hold too
+// and which hoistGuard then makes once instead of for each row.
+func guardExists(n *plan.Node) *plan.Node {
+	filter, ok := n.Op.(*plan.Filter)
+	if !ok || !n.Timeless {
+		return nil
+	}
+	for _, test := range filter.Tests {
+		if test.Op != plan.Exists {
+			continue
+		}
+		query := test.Query
+		for _, projects := query.Op.(*plan.Project); projects; _, projects = query.Op.(*plan.Project) {
+			query = query.Input()
+		}
+		inner, scan, ok := pair[*plan.Filter, *plan.TableScan](query)
+		if !ok || !query.Free.Touches(n.Columns) {
+			continue
+		}
+		indexed, _ := plan.Split(inner.Tests, func(test *plan.Expr) bool {
+			fieldTest, ok := asFieldTest(test, scan)
+			return ok && !test.MayFail && fieldTest.Value.Op != plan.Constant && !plan.Reads(test).Touches(n.Columns)
+		})
+		if len(indexed) == 1 {
+			return n.Input().Where(append([]*plan.Expr{plan.NewExists(query.Input().Where(indexed...))}, filter.Tests...)...)
+		}
+	}
+	return nil
+}
+
+// asFieldTest returns a test in the form that an index can answer, if it has one.
+func asFieldTest(test *plan.Expr, scan *plan.TableScan) (plan.FieldTest, bool) {
+	for i, column := range scan.Columns {
+		comparison, value := compared(test, column)
+		if value == nil || comparison == plan.NotEqual || comparison == plan.Same || value.RunsBody || plan.Reads(value).Touches(scan.Columns) {
+			continue
+		}
+		if field := scan.Fields[i]; field >= 0 || field == plan.OIDField && comparison == plan.Equal {
+			return plan.FieldTest{Field: field, Comparison: comparison, Value: value}, true
+		}
+	}
+	return plan.FieldTest{}, false
+}
+
+// seekRows gives a table's scan the equalities of its filter, and the bounds on one other field.
+func seekRows(n *plan.Node) *plan.Node {
+	filter, scan, ok := pair[*plan.Filter, *plan.TableScan](n)
+	if !ok || scan.Indexed() || scan.Table.OneRow {
+		return nil
+	}
+	seek := *scan
+	isLow := func(t plan.FieldTest) bool { return t.Comparison >= plan.Greater }
+	_, others := plan.Split(filter.Tests, func(test *plan.Expr) bool {
+		t, ok := asFieldTest(test, scan)
+		switch {
+		case !ok:
+			return false
+		case t.Comparison == plan.Equal && !slices.ContainsFunc(seek.Keys, func(key plan.FieldTest) bool { return key.Field == t.Field }):
+			seek.Keys = append(seek.Keys, t)
+		case t.Comparison != plan.Equal && (len(seek.Range) == 0 || len(seek.Range) == 1 && seek.Range[0].Field == t.Field && isLow(seek.Range[0]) != isLow(t)):
+			seek.Range = append(seek.Range, t)
+		default:
+			return false
+		}
+		return !test.MayFail
+	})
+	if !seek.Indexed() {
+		return nil
+	}
+	slices.SortFunc(seek.Keys, func(a, b plan.FieldTest) int { return a.Field - b.Field })
+	return plan.New(n.Input().Pos, &seek, n.Input().Inputs...).Where(others...)
+}
+
+// indexRows copies computed rows to a scratch table, where they are looked up by a key that varies,
+// so that they are computed once and not for each look-up.
+func indexRows(n *plan.Node) *plan.Node {
+	filter, ok := n.Op.(*plan.Filter)
+	if !ok || !n.Timeless || n.RunsBody || n.Input().AtMostOneRow() {
+		return nil
+	}
+	input := n.Input()
+	if _, scans := input.Op.(*plan.TableScan); scans {
+		return nil
+	}
+	scan := &plan.TableScan{Table: &plan.Table{Name: "subquery", Pos: n.Pos}, Columns: input.Columns}
+	for i, column := range input.Columns {
+		scan.Fields, scan.Table.Columns = append(scan.Fields, i), append(scan.Table.Columns, types.Column{Name: column.Name, Type: column.Type})
+	}
+	if !slices.ContainsFunc(filter.Tests, func(test *plan.Expr) bool {
+		t, ok := asFieldTest(test, scan)
+		return ok && t.Comparison == plan.Equal && !input.Free.Covers(plan.Reads(t.Value))
+	}) {
+		return nil
+	}
+	return n.With(plan.New(n.Pos, scan, input))
+}
+
+// keepTotals has a table keep aggregates up to date, in place of scanning for them.
+func keepTotals(n *plan.Node) *plan.Node {
+	op, scan, ok := pair[*plan.Aggregate, *plan.TableScan](n)
+	if !ok || !op.Always || scan.Table.OneRow || len(scan.Range) > 0 || n.Input().MayFail || len(n.Input().Inputs) > 0 ||
+		slices.Contains(scan.Fields, plan.OIDField) ||
+		slices.ContainsFunc(op.Calls, func(call plan.BuiltIn) bool { return call.Func.Ordered || call.Filter != nil }) {
+		return nil
+	}
+	return plan.New(n.Pos, &plan.Totals{Table: scan.Table, Fields: scan.Fields, Columns: scan.Columns, Keys: scan.Keys, Calls: op.Calls})
+}
+
+// seekFirst answers ORDER BY … LIMIT from an ordered index.
+func seekFirst(n *plan.Node) *plan.Node {
+	_, sort, ok := pair[*plan.Limit, *plan.Sort](n)
+	if !ok || n.MayFail {
+		return nil
+	}
+	if input := scanInOrder(n.Input().Input(), sort.Order); input != nil {
+		return n.With(input)
+	}
+	return nil
+}
+
+func scanInOrder(n *plan.Node, order plan.Order) *plan.Node {
+	switch op := n.Op.(type) {
+	case *plan.Project, *plan.Filter, *plan.Guard:
+		if input := scanInOrder(n.Input(), order); input != nil {
+			return n.With(input)
+		}
+	case *plan.TableScan:
+		if op.Table.OneRow || len(op.Range)+len(op.Order) > 0 || !op.Columns.Covers(order.Columns()) {
+			return nil
+		}
+		ordered := *op
+		ordered.Order = plan.Map(order, func(key plan.SortKey) plan.FieldOrder {
+			return plan.FieldOrder{Field: op.Fields[op.Columns.Index(key.Column)], Direction: key.Direction}
+		})
+		return plan.New(n.Pos, &ordered, n.Inputs...)
+	}
+	return nil
+}

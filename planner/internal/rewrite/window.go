@@ -1,0 +1,164 @@
+package rewrite
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+// windowed is a relation seen as a time window, and perhaps a stamp, applied last.
+type windowed struct {
+	stream        *plan.Node
+	window, stamp *plan.Node
+	bounds        plan.Columns
+}
+
+// asWindowed moves the projections at the top of n below the time window under them. It fails if
+// there is no such window, or if they compute from its bounds.
+func asWindowed(n *plan.Node) (w windowed, ok bool) {
+	switch op := n.Op.(type) {
+	case *plan.Window:
+		return windowed{stream: n.Input(), window: n, bounds: op.Added()}, op.ByTime()
+	case *plan.Stamp:
+		w, ok = asWindowed(n.Input())
+		w.stamp, w.bounds = n, plan.Columns{}.With(op.Start, op.End)
+		return w, ok
+	case *plan.Project:
+		if w, ok = asWindowed(n.Input()); !ok {
+			return w, false
+		}
+		onBounds, items := plan.Split(op.Items, func(item plan.Item) bool { return plan.Reads(item.Expr).Touches(w.bounds) })
+		w.stream = plan.New(n.Pos, &plan.Project{Items: items}, w.stream)
+		return w, !slices.ContainsFunc(onBounds, func(item plan.Item) bool { return !item.Kept() })
+	}
+	return w, false
+}
+
+// grid returns the window's grid, which for NOW is that of single ticks. RANGE has none.
+func (w windowed) grid() (plan.Grid, bool) {
+	op := w.window.Op.(*plan.Window)
+	if op.Kind == plan.RangeWindow {
+		return plan.Grid{Size: 1, Slide: 1}, op.Range == 1
+	}
+	return op.Grid, true
+}
+
+// aggregatePanes aggregates a stream before its window instead of after, so that no rows are kept.
+// Tumbling windows then hold finished groups; overlapping ones hold partial results for each pane.
+func aggregatePanes(n *plan.Node) *plan.Node {
+	op, ok := n.Op.(*plan.Aggregate)
+	if !ok || op.Merge || n.Timeless {
+		return nil
+	}
+	w, ok := asWindowed(n.Input())
+	if !ok || (plan.Grouping{Calls: op.Calls}).Reads().Touches(w.bounds) {
+		return nil
+	}
+	grid, ok := w.grid()
+	pane := &plan.Pane{Grouping: plan.Grouping{Keys: op.Keys.Without(w.bounds), Calls: op.Calls}, Grid: grid}
+	switch {
+	case !ok:
+		return nil
+	case grid.Tumbles():
+		return w.window.With(plan.New(n.Pos, pane, w.stream)).Select(n.Columns)
+	case grid.OnCalendar():
+		return nil
+	}
+	pane.Partial, pane.Calls, pane.Grid.Size = true, nil, grid.Slide
+	if grid.Size != plan.Forever {
+		pane.Grid.Size = greatestCommonDivisor(grid.Size, grid.Slide)
+	}
+	pane.Grid.Slide = pane.Grid.Size
+	merge := &plan.Aggregate{Grouping: plan.Grouping{Keys: pane.Keys}, Merge: true}
+	for _, call := range op.Calls {
+		if call.Func.Partial == types.Unknown {
+			return nil
+		}
+		partial := call
+		partial.Result = &plan.Column{Name: "partial " + call.Result.Name, Type: call.Func.Partial}
+		pane.Calls = append(pane.Calls, partial)
+		merge.Calls = append(merge.Calls, plan.BuiltIn{Func: call.Func, Args: plan.Columns{partial.Result}, Result: call.Result})
+	}
+	merged := plan.New(n.Pos, merge, w.window.With(plan.New(n.Pos, pane, w.stream)))
+	if w.stamp != nil {
+		merged = withFirst(w.stamp, merged)
+	}
+	return merged.Select(n.Columns)
+}
+
+func greatestCommonDivisor(a, b int64) int64 {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}
+
+// reportInstants skips a window of one tick under RSTREAM: all that it holds has just arrived.
+func reportInstants(n *plan.Node) *plan.Node {
+	op, ok := n.Op.(*plan.ToStream)
+	if !ok || op.Mode != plan.RStream || op.Every > 0 || len(n.Inputs) != 2 {
+		return nil
+	}
+	w, ok := asWindowed(n.Input())
+	if !ok || w.window.Op.(*plan.Window).Range != 1 {
+		return nil
+	}
+	return plan.New(n.Pos, &plan.ToStream{Mode: plan.IStream, Visible: op.Visible, Order: op.Order}, w.stream)
+}
+
+// keepLeaders serves "x = (SELECT max(x) FROM the same tumbling window)": only rows that lead their
+// window can match, so the others need not be kept.
+func keepLeaders(n *plan.Node) *plan.Node {
+	join, ok := n.Op.(*plan.Join)
+	if !ok || join.Kind != plan.InnerJoin || join.Probe {
+		return nil
+	}
+	summary := n.Inputs[1]
+	op, ok := summary.Op.(*plan.Aggregate)
+	if !ok || !op.Always || len(op.Calls) != 1 || op.Calls[0].Filter != nil {
+		return nil
+	}
+	call := op.Calls[0]
+	rows, rowsOK := asWindowed(n.Input())
+	all, allOK := asWindowed(summary.Input())
+	if !rowsOK || !allOK || call.Func.Name != "max" && call.Func.Name != "min" || !all.stream.Columns.Covers(call.Args) {
+		return nil
+	}
+	grid, _ := rows.grid()
+	if other, _ := all.grid(); grid != other || !grid.Tumbles() || grid.Size == 1 {
+		return nil
+	}
+	for _, test := range join.On {
+		comparison, value := compared(test, call.Result)
+		if value != nil && comparison == plan.Equal && rows.stream.Columns.Has(value.Column) && drawnFrom(rows.stream, value.Column, all.stream, call.Args[0]) {
+			key := plan.SortKey{Column: value.Column, Direction: state.Direction{Descending: call.Func.Name == "max"}}
+			leaders := plan.New(n.Pos, &plan.Leaders{Grid: grid, Key: key}, rows.stream)
+			return withFirst(n, rows.window.With(leaders).Select(n.Input().Columns))
+		}
+	}
+	return nil
+}
+
+// drawnFrom reports whether the values of one stream's column are sure to be among those of another's.
+func drawnFrom(part *plan.Node, column *plan.Column, whole *plan.Node, wholeColumn *plan.Column) bool {
+	spell := func(n *plan.Node, c *plan.Column) string {
+		var text strings.Builder
+		apply(pruneAll(n.Select(plan.Columns{c})), mergeProjects).Walk(func(n *plan.Node) { text.WriteString(n.Fingerprint() + "\n") })
+		return text.String()
+	}
+	for want := spell(whole, wholeColumn); spell(part, column) != want; part = part.Input() {
+		switch op := part.Op.(type) {
+		case *plan.Filter:
+		case *plan.Project:
+			if !op.Items[part.Columns.Index(column)].Kept() {
+				return false
+			}
+		default:
+			return false
+		}
+	}
+	return true
+}

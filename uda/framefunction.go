@@ -1,0 +1,133 @@
+package uda
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/eval"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+// builtInFrame adds the rows that enter to an accumulator, and removes those that leave.
+type builtInFrame struct{ *eval.Calls }
+
+func (builtInFrame) try(*frame, *partition) types.Value { return types.Null() }
+func (b builtInFrame) count(f *frame, weight int64)     { b.Add(f.partition, weight) }
+func (b builtInFrame) answer(f *frame, id int32) {
+	f.returned = b.MustAppendResults(f.returned[:0], id)
+}
+func (b builtInFrame) free(_ *frame, id int32) { b.Reset(id) }
+
+// lagFrame is lag. Its frame is cut to the distance, so the answer is the first row of a full frame.
+type lagFrame struct {
+	args      eval.Slots
+	otherwise *types.Value
+}
+
+func (lagFrame) try(*frame, *partition) types.Value { return types.Null() }
+func (lagFrame) count(*frame, int64)                {}
+func (lagFrame) free(*frame, int32)                 {}
+
+func (l lagFrame) answer(f *frame, id int32) {
+	f.returned = append(f.returned[:0], *l.otherwise)
+	if p := &f.partitions[id]; p.size > f.Lag {
+		f.load(p.rows.First())
+		f.returned[0] = *l.args[0]
+	}
+}
+
+// rerunFrame runs a plain aggregate afresh over the frame.
+type rerunFrame struct {
+	run      *freshRun
+	argSlots eval.Slots
+	args     []types.Value
+}
+
+func (*rerunFrame) try(*frame, *partition) types.Value { return types.Null() }
+func (*rerunFrame) count(*frame, int64)                {}
+func (*rerunFrame) free(*frame, int32)                 {}
+
+func (r *rerunFrame) answer(f *frame, id int32) {
+	f.returned = f.returned[:0]
+	r.run.begin()
+	for entry, skip := f.partitions[id].rows.First(), f.leaving; entry >= 0; entry, skip = f.entries.Next(entry), skip-1 {
+		if skip <= 0 {
+			f.load(entry)
+			r.args = r.argSlots.AppendTo(r.args[:0])
+			r.run.next(r.args, &f.returned)
+		}
+	}
+	r.run.end(&f.returned)
+}
+
+// onlyReportsAtEnd reports whether a run of r over one more row can be had by going on with the last
+// run: it changes only its own tables, and returns rows only from a TERMINATE that changes nothing.
+func onlyReportsAtEnd(r *plan.Routine) bool {
+	ownTable := func(t *plan.Table) bool { return t != nil && t.Owner == r }
+	return !slices.ContainsFunc(r.Terminate, func(s *plan.Statement) bool { return s.Action != plan.Return || s.Query.RunsBody }) &&
+		!slices.ContainsFunc(slices.Concat(r.Prepare, r.Initialize, r.Iterate), func(s *plan.Statement) bool {
+			readsOthers := slices.ContainsFunc(s.Assignments, func(a plan.Assignment) bool { return !ownTable(a.Table) })
+			s.Query.Walk(func(n *plan.Node) {
+				scan, scans := n.Op.(*plan.TableScan)
+				totals, sums := n.Op.(*plan.Totals)
+				readsOthers = readsOthers || scans && !ownTable(scan.Table) || sums && !ownTable(totals.Table)
+			})
+			return !ownTable(s.Table) || s.Query.RunsBody || readsOthers
+		})
+}
+
+// incrementalFrame keeps an instance for each partition: of a window aggregate, or of a plain one that
+// onlyReportsAtEnd and from whose frame no row leaves.
+type incrementalFrame struct {
+	*routine
+	argSlots eval.Slots
+	args     []types.Value
+	latest   []types.Value
+	ofPeers  map[int32][]types.Value // by partition: what the instant's last row returned
+}
+
+func (w *incrementalFrame) try(f *frame, p *partition) types.Value {
+	w.args, w.latest = w.argSlots.AppendTo(w.args[:0]), w.latest[:0]
+	if f.first {
+		p.instance = w.instances.New()
+		w.run(prepare, p.instance, w.args, &w.latest)
+	}
+	handle := types.Null()
+	if w.def.Incremental() {
+		handle = w.admit(p.instance, w.args)
+		for i, entry := int64(0), p.rows.First(); i < f.leaving; i, entry = i+1, f.entries.Next(entry) {
+			leaving := f.load(entry)
+			w.args = w.argSlots.AppendTo(w.args[:0])
+			w.evict(p.instance, leaving, w.args, &w.latest)
+		}
+		f.loadCurrent(p)
+		w.args = w.argSlots.AppendTo(w.args[:0])
+	}
+	w.feed(p.instance, f.first, w.args, &w.latest)
+	return handle
+}
+
+func (w *incrementalFrame) count(f *frame, weight int64) {
+	if f.Peers && weight > 0 {
+		if w.ofPeers == nil {
+			w.ofPeers = map[int32][]types.Value{}
+		}
+		w.ofPeers[f.partition] = append(w.ofPeers[f.partition][:0], w.latest...)
+	}
+}
+
+func (w *incrementalFrame) answer(f *frame, id int32) {
+	switch f.returned = f.returned[:0]; {
+	case !w.def.Incremental():
+		w.finish(f.partitions[id].instance, &f.returned)
+	case f.Peers:
+		f.returned = append(f.returned, w.ofPeers[id]...)
+	default:
+		f.returned = append(f.returned, w.latest...)
+	}
+}
+
+func (w *incrementalFrame) free(f *frame, id int32) {
+	w.routine.free(f.partitions[id].instance)
+	delete(w.ofPeers, id)
+}

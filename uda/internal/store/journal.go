@@ -1,0 +1,99 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+// Journal makes all changes to tables, and can take back those since the last Commit.
+type Journal struct {
+	// Recording must be set for Undo to work.
+	Recording bool
+	// Version rises with each change.
+	Version int64
+
+	entries []entry
+	saved   []types.Value
+}
+
+type action uint8
+
+const (
+	inserted action = iota
+	deleted         // the row's values are saved
+	updated         // the field's value is saved
+)
+
+type entry struct {
+	action     action
+	table      *Table
+	row, group int32
+	field      int
+	serial     int64
+}
+
+// Insert adds a row to a group.
+func (j *Journal) Insert(t *Table, group int32, values []types.Value) int32 {
+	j.Version++
+	t.serial++
+	row := t.insert(group, t.serial, values)
+	if j.Recording {
+		j.entries = append(j.entries, entry{action: inserted, table: t, row: row})
+	}
+	return row
+}
+
+// Delete removes a row.
+func (j *Journal) Delete(t *Table, row int32) {
+	j.Version++
+	if j.Recording {
+		j.entries = append(j.entries, entry{action: deleted, table: t, group: t.groupOf(row), serial: t.serials[row]})
+		for field := range t.width {
+			j.saved = append(j.saved, t.Value(row, field))
+		}
+	}
+	t.delete(row)
+}
+
+// Clear removes all rows of a group.
+func (j *Journal) Clear(t *Table, group int32) {
+	for row := t.First(group); row >= 0; row = t.First(group) {
+		j.Delete(t, row)
+	}
+}
+
+// Set changes a field.
+func (j *Journal) Set(t *Table, row int32, field int, v types.Value) {
+	j.Version++
+	if j.Recording {
+		j.entries = append(j.entries, entry{action: updated, table: t, row: row, field: field})
+		j.saved = append(j.saved, t.Value(row, field))
+	}
+	t.set(row, field, v)
+}
+
+// Commit keeps the changes so far.
+func (j *Journal) Commit() { j.entries, j.saved = j.entries[:0], j.saved[:0] }
+
+// Undo takes back the changes since the last Commit. It goes backwards, and ids are reused last in,
+// first out, so a row that comes back gets the id it had.
+func (j *Journal) Undo() {
+	j.Version++
+	pop := func(n int) []types.Value {
+		values := j.saved[len(j.saved)-n:]
+		j.saved = j.saved[:len(j.saved)-n]
+		return values
+	}
+	for _, e := range slices.Backward(j.entries) {
+		switch e.action {
+		case inserted:
+			e.table.delete(e.row)
+		case deleted:
+			e.table.insert(e.group, e.serial, pop(e.table.width))
+		case updated:
+			e.table.set(e.row, e.field, pop(1)[0])
+		}
+	}
+	j.Commit()
+}

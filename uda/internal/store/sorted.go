@@ -1,0 +1,122 @@
+package store
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+// sorting keeps each bucket in a tree, by order and then in scan order. It starts only when a search
+// needs it, so an index whose buckets stay small never pays for it.
+type sorting struct {
+	order  []plan.FieldOrder
+	sorted bool
+	forest state.Forest
+	key    []byte // scratch
+}
+
+func (x *Index) sortsBy(field int) bool {
+	return x.sorted && (slices.Contains(x.table.Def.BTree, field) ||
+		slices.ContainsFunc(x.order, func(key plan.FieldOrder) bool { return key.Field == field }))
+}
+
+// sort adds a row to its bucket's tree, or removes it.
+func (x *Index) sort(row int32, weight int64) {
+	if !x.sorted {
+		return
+	}
+	t, key := x.table, x.key[:0]
+	for _, by := range x.order {
+		key = by.Append(key, t.Def.Field(by.Field).Type.Kind, t.Value(row, by.Field))
+	}
+	for _, field := range t.Def.BTree {
+		key = state.AppendValue(key, t.Def.Columns[field].Type.Kind, t.Value(row, field))
+	}
+	x.key = binary.BigEndian.AppendUint32(state.AppendInt(key, t.serials[row]), uint32(row))
+	b := &x.buckets[x.bucketOf[row]]
+	x.forest.Add(&b.tree, x.key, weight)
+	b.ends = [2]int32{}
+}
+
+func rowOf(key string) int32 { return int32(binary.BigEndian.Uint32([]byte(key[len(key)-4:]))) }
+
+func (x *Index) startSorting() {
+	if !x.sorted {
+		x.sorted = true
+		x.eachRow(func(row int32) { x.sort(row, 1) })
+	}
+}
+
+// Ascend visits a bucket's rows in order until visit returns false, and reports whether it never did.
+func (x *Index) Ascend(id int32, visit func(row int32) bool) bool {
+	x.startSorting()
+	return x.forest.Ascend(x.buckets[id].tree, "", func(key string, _ int64) bool { return visit(rowOf(key)) })
+}
+
+// Bound is one end of a Range.
+type Bound struct {
+	Set, Strict bool
+	Value       types.Value // not NULL
+}
+
+// Range is some values of the one field that an index sorts by, ascending.
+type Range struct {
+	Kind      types.Kind
+	Low, High Bound
+	from      []byte // scratch
+}
+
+func (r *Range) above(v types.Value) bool {
+	return v.Null || r.High.Set && types.Compare(r.Kind, v, r.High.Value)+int(types.FromBool(r.High.Strict).N) > 0
+}
+
+func (r *Range) below(v types.Value) bool {
+	return r.Low.Set && types.Compare(r.Kind, v, r.Low.Value)-int(types.FromBool(r.Low.Strict).N) < 0
+}
+
+// Search is like Ascend for the rows in a range, but visits them in no useful order.
+func (x *Index) Search(id int32, r *Range, visit func(row int32) bool) bool {
+	const largestScanned = 16
+	t, b, field := x.table, &x.buckets[id], x.order[0].Field
+	if !x.sorted && b.size <= largestScanned {
+		for row := x.First(id); row >= 0; row = x.Next(row) {
+			if v := t.Value(row, field); !r.above(v) && !r.below(v) && !visit(row) {
+				return false
+			}
+		}
+		return true
+	}
+	// Most searches, such as those for expired rows, find nothing; the ends of the tree tell.
+	x.startSorting()
+	if r.above(t.Value(x.end(b, 0), field)) || r.Low.Set && r.below(t.Value(x.end(b, 1), field)) {
+		return true
+	}
+	if r.from = r.from[:0]; r.Low.Set {
+		r.from = state.AppendValue(r.from, r.Kind, r.Low.Value)
+	}
+	for i := 0; r.Low.Set && r.Low.Strict && i <= len(t.Def.BTree); i++ {
+		r.from = append(r.from, 0xff) // sorts after whatever follows an equal value
+	}
+	stopped := false
+	x.forest.Ascend(b.tree, types.View(r.from), func(key string, _ int64) bool {
+		row := rowOf(key)
+		if r.above(t.Value(row, field)) {
+			return false
+		}
+		stopped = !visit(row)
+		return !stopped
+	})
+	return !stopped
+}
+
+// end returns the first (0) or last (1) row of a bucket's tree.
+func (x *Index) end(b *bucket, which int) int32 {
+	if b.ends[which] == 0 {
+		key, _ := x.forest.At(b.tree, int64(which)*int64(b.size-1))
+		b.ends[which] = rowOf(key) + 1
+	}
+	return b.ends[which] - 1
+}

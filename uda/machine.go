@@ -1,0 +1,119 @@
+// Package uda runs SQL on in-memory tables: the bodies of user-defined aggregates and table
+// functions, a script's statements on tables, and the table look-ups of continuous queries.
+//
+// Plans are compiled into closures that pass one row at a time through slots. The package is a stage
+// of the engine, not a library: its one entry point deals in the engine's internal types.
+package uda
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/eval"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/tables"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/uda/internal/store"
+)
+
+// machine implements tables.Machine.
+type machine struct {
+	host     tables.Host
+	journal  store.Journal
+	globals  map[*plan.Table]*table // shared with the machines forked from it
+	routines map[*plan.Routine]*routine
+
+	running []*routine      // the calls in progress, outermost first
+	weight  int             // the size of their bodies
+	current *plan.Statement // of the innermost
+
+	printed     []*plan.Statement // one for each row that awaits the end of the transaction
+	printedRows []types.Value
+
+	steps   int
+	scratch []interface{ Bytes() int64 }
+}
+
+// New returns a machine whose tables are all empty.
+func New(host tables.Host) tables.Machine { return newMachine(host, map[*plan.Table]*table{}) }
+
+func newMachine(host tables.Host, globals map[*plan.Table]*table) *machine {
+	return &machine{host: host, journal: store.Journal{Recording: host.Undo}, globals: globals, routines: map[*plan.Routine]*routine{}}
+}
+
+func (m *machine) Fork(host tables.Host) tables.Machine { return newMachine(host, m.globals) }
+
+// table is a store, with the group whose rows statements now see.
+type table struct {
+	*store.Table
+	group *int32
+}
+
+func (m *machine) table(def *plan.Table) *table {
+	if def.Owner != nil {
+		return m.routine(def.Owner).tables[slices.Index(def.Owner.Tables, def)]
+	}
+	if m.globals[def] == nil {
+		m.globals[def] = &table{store.New(def), new(int32)}
+	}
+	return m.globals[def]
+}
+
+func (m *machine) Insert(def *plan.Table, row []types.Value) {
+	m.journal.Insert(m.table(def).Table, 0, row)
+	m.journal.Commit()
+}
+
+func (m *machine) Atomically(work func()) *eval.Fault {
+	fault := eval.Catch(work)
+	if fault != nil {
+		m.abandon(fault)
+		return fault
+	}
+	m.journal.Commit()
+	rows := m.printedRows
+	for _, statement := range m.printed {
+		width := len(statement.Query.Columns)
+		m.host.Emit(statement, rows[:width])
+		rows = rows[width:]
+	}
+	m.printed, m.printedRows = m.printed[:0], m.printedRows[:0]
+	return nil
+}
+
+// abandon takes back a failed transaction, and tells the fault which statement it came from.
+func (m *machine) abandon(fault *eval.Fault) {
+	if depth := len(m.running); depth > 0 {
+		fault.Context = append(fault.Context, "in "+m.running[depth-1].def.Name+", in the statement at "+
+			m.current.Source.Position().Place()+": "+tables.Brief(m.current))
+	}
+	for _, r := range m.running {
+		r.depth = 0
+	}
+	m.running, m.weight = m.running[:0], 0
+	m.printed, m.printedRows = m.printed[:0], m.printedRows[:0]
+	m.journal.Undo()
+}
+
+// step counts a unit of work, and now and then lets the host stop a run that is too long or too large.
+func (m *machine) step() {
+	if m.steps++; m.steps&(1<<16-1) == 0 {
+		m.host.Poll()
+	}
+}
+
+func (m *machine) Bytes() (total int64) {
+	for _, r := range m.routines {
+		total += r.bytes()
+	}
+	for _, scratch := range m.scratch {
+		total += scratch.Bytes()
+	}
+	return total + int64(len(m.printedRows))*valueSize
+}
+
+func (m *machine) GlobalBytes() (total int64) {
+	for _, t := range m.globals {
+		total += t.Bytes()
+	}
+	return total
+}

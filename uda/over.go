@@ -1,0 +1,161 @@
+package uda
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/eval"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/tables"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+// frames implements tables.Frames.
+type frames struct {
+	all, withPeers, others []*frame
+	results                []*results
+	current                []int32 // the row's partition in each frame
+	next                   step
+
+	// What a window aggregate's TERMINATE returns goes with its partition's last row.
+	closing  *frame
+	input    *eval.Key
+	lastRows state.Heap
+	lastOf   []int32 // by partition: an id in lastRows, plus 1
+}
+
+func (c *compiler) Frames(n *plan.Node, next step) tables.Frames { return c.frames(n, next) }
+
+func (c *compiler) frames(n *plan.Node, next step) *frames {
+	fs := &frames{next: next, input: c.scope.Key(n.Input().Columns)}
+	for _, call := range n.Op.(*plan.Over).Calls {
+		f := c.frame(n, call)
+		fs.all, fs.results, fs.current = append(fs.all, f), append(fs.results, &f.results), append(fs.current, 0)
+		if call.Closes() {
+			fs.closing = f
+		}
+	}
+	fs.withPeers, fs.others = plan.Split(fs.all, func(f *frame) bool { return f.Peers })
+	return fs
+}
+
+func (fs *frames) Admit(time int64) {
+	for _, f := range fs.withPeers {
+		f.try(time)
+	}
+	for _, f := range fs.withPeers {
+		f.commit()
+	}
+}
+
+func (fs *frames) Answer(time int64) {
+	due := true
+	for _, f := range fs.others {
+		f.try(time)
+		due = due && (f.partitions[f.partition].seen+1)%f.Slide == 0
+	}
+	// Bodies answer before the row is committed, as they may fail.
+	for i, f := range fs.all {
+		if fs.current[i] = f.partition; f.Peers {
+			fs.current[i] = f.keys.Find(f.key.Bytes())
+		}
+		if due && f.Routine != nil {
+			f.function.answer(f, fs.current[i])
+		}
+	}
+	for _, f := range fs.others {
+		f.commit()
+	}
+	if fs.closing != nil {
+		fs.keepLast(fs.current[0])
+	}
+	if !due {
+		return
+	}
+	for i, f := range fs.all {
+		if f.Routine == nil {
+			f.function.answer(f, fs.current[i])
+		}
+	}
+	crossProduct(fs.results, fs.next)
+}
+
+func (fs *frames) keepLast(id int32) {
+	if fs.lastOf = state.Extend(fs.lastOf, id); fs.lastOf[id] > 0 {
+		fs.lastRows.Free(fs.lastOf[id] - 1)
+	}
+	fs.lastOf[id] = fs.lastRows.Put(fs.input.Bytes()) + 1
+}
+
+func (fs *frames) Forget() {
+	for _, f := range fs.all {
+		f.forget()
+	}
+}
+
+func (fs *frames) Finish() {
+	f := fs.closing
+	if f == nil {
+		return
+	}
+	for id := f.byAge.First(); id >= 0; id = f.ages.Next(id) {
+		f.returned = f.returned[:0]
+		f.function.(*incrementalFrame).finish(f.partitions[id].instance, &f.returned)
+		fs.input.Decode(fs.lastRows.Get(fs.lastOf[id] - 1))
+		crossProduct(fs.results, fs.next)
+	}
+}
+
+func (fs *frames) Bytes() int64 {
+	total := fs.lastRows.Bytes() + state.SizeOf(fs.lastOf)
+	for _, f := range fs.all {
+		total += f.bytes()
+	}
+	return total
+}
+
+func (fs *frames) clear() {
+	fs.Forget()
+	for _, f := range fs.all {
+		for !f.byAge.Empty() {
+			f.free(f.byAge.First())
+		}
+	}
+}
+
+// over applies frames to a table. Rows that agree on the frames' time column, if they have one,
+// are an instant.
+func (c *compiler) over(n *plan.Node, op *plan.Over, next step) step {
+	out, more := untilStopped(next)
+	rows, fill := c.collect(n.Input())
+	fs := c.frames(n, out)
+	c.scratch = append(c.scratch, fs)
+	timeOf := func(int) int64 { return 0 }
+	if timed := slices.IndexFunc(op.Calls, func(call plan.OverCall) bool { return call.Time != nil }); timed >= 0 {
+		at := rows.columns.Index(op.Calls[timed].Time)
+		timeOf = func(i int) int64 {
+			if time := rows.row(i)[at]; time != types.Null() {
+				return min(time.N, plan.MaxInstant)
+			}
+			return plan.Forever - plan.MaxInstant/2 // NULLs sort last, and are peers of each other.
+		}
+	}
+	return func() bool {
+		fs.clear() // The last run may have failed.
+		fill()
+		*more = true
+		for start, end := 0, 0; start < rows.count; start = end {
+			for ; end < rows.count && timeOf(end) == timeOf(start); end++ {
+				rows.restore(end)
+				fs.Admit(timeOf(start))
+			}
+			for i := start; i < end; i++ {
+				rows.restore(i)
+				fs.Answer(timeOf(start))
+			}
+		}
+		fs.Finish()
+		fs.clear()
+		return *more
+	}
+}

@@ -1,0 +1,233 @@
+package uda
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/eval"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/uda/internal/store"
+)
+
+// routine runs an aggregate or a table function. An instance of it is a group's share of its tables.
+type routine struct {
+	*machine
+	def       *plan.Routine
+	size      int
+	tables    []*table
+	instances state.IDs
+	instance  int32 // the one whose block is running
+
+	// The arguments of each instance's last row, if TERMINATE reads them.
+	lastArgs *store.Table
+	args     []types.Value
+
+	// Compiled code keeps its values in slots of its own, so a recursive call needs another copy.
+	copies []*body
+	depth  int
+}
+
+type blockName uint8
+
+const (
+	prepare blockName = iota
+	initialize
+	iterate
+	expire
+	terminate
+)
+
+// body is a compiled copy of a routine.
+type body struct {
+	compiler *compiler
+	params   eval.Slots
+	code     *types.Value
+	blocks   [terminate + 1][]func()
+}
+
+func (m *machine) routine(def *plan.Routine) *routine {
+	if r := m.routines[def]; r != nil {
+		return r
+	}
+	r := &routine{machine: m, def: def}
+	m.routines[def] = r
+	r.tables = plan.Map(def.Tables, func(t *plan.Table) *table { return &table{store.New(t), &r.instance} })
+	for _, statement := range def.Statements() {
+		r.size += statement.Query.Size
+	}
+	if slices.ContainsFunc(def.Terminate, func(s *plan.Statement) bool { return s.Query.Free.Touches(def.Params) }) {
+		columns := plan.Map(def.Params, func(p *plan.Column) types.Column { return types.Column{Name: p.Name, Type: p.Type} })
+		r.lastArgs, r.args = store.New(&plan.Table{Columns: columns, OneRow: true}), make([]types.Value, len(columns))
+	}
+	return r
+}
+
+func (r *routine) compile() *body {
+	c := r.compiler()
+	b := &body{compiler: c, params: c.scope.Slots(r.def.Params), code: c.scope.Slot(r.def.Code)}
+	compiled := map[*plan.Statement]func(){}
+	for name, statements := range r.blocks() {
+		b.blocks[name] = plan.Map(statements, func(statement *plan.Statement) func() {
+			if compiled[statement] == nil {
+				compiled[statement] = c.Statement(statement, r.def.Code)
+			}
+			return compiled[statement]
+		})
+	}
+	return b
+}
+
+func (r *routine) blocks() [terminate + 1][]*plan.Statement {
+	return [...][]*plan.Statement{r.def.Prepare, r.def.Initialize, r.def.Iterate, r.def.Expire, r.def.Terminate}
+}
+
+// run runs a block for an instance, and appends the rows that it returns to *returned.
+func (r *routine) run(block blockName, instance int32, args []types.Value, returned *[]types.Value) {
+	m := r.machine
+	if r.depth == len(r.copies) {
+		r.copies = append(r.copies, r.compile())
+	}
+	b := r.copies[r.depth]
+	if len(b.blocks[block]) == 0 {
+		return
+	}
+	r.checkDepth()
+	m.step()
+	outerInstance, outerStatement := r.instance, m.current
+	m.running, m.weight, r.depth = append(m.running, r), m.weight+r.size, r.depth+1
+	r.instance, b.compiler.returned = instance, returned
+	m.journal.Version++ // What tables show has changed.
+	b.params.Set(args)
+	*b.code = types.Value{}
+	for _, statement := range b.blocks[block] {
+		statement()
+	}
+	m.running, m.weight, r.depth = m.running[:len(m.running)-1], m.weight-r.size, r.depth-1
+	r.instance, m.current = outerInstance, outerStatement
+	m.journal.Version++
+}
+
+func (r *routine) checkDepth() {
+	const heaviest = 8_000_000 // keeps the Go stack well under its limit
+	switch depth := len(r.running); {
+	case depth >= r.host.MaxRecursion:
+		eval.Fail(r.def.Pos, diag.Errorf(r.def.Pos, "the recursion of %s is past the limit of %d calls", r.def.Name, depth).
+			WithHint("give the recursive call a WHERE that ends it, or raise the limit with --max-recursion"))
+	case depth > 0 && r.weight > heaviest:
+		eval.Fail(r.def.Pos, diag.Errorf(r.def.Pos, "the recursion of %s is %d calls deep, which is all that a body of its size allows", r.def.Name, depth).
+			WithHint("give the recursive call a WHERE that ends it"))
+	}
+}
+
+// feed runs the block for one row. An instance's first row has prepared it.
+func (r *routine) feed(instance int32, first bool, args []types.Value, returned *[]types.Value) {
+	block := iterate
+	if first {
+		block = initialize
+	}
+	r.run(block, instance, args, returned)
+	switch {
+	case r.lastArgs == nil:
+	case first:
+		r.journal.Insert(r.lastArgs, instance, args)
+	default:
+		for field, arg := range args {
+			r.journal.Set(r.lastArgs, instance, field, arg)
+		}
+	}
+}
+
+// admit adds a row to a window aggregate's inwindow, and returns its handle.
+func (r *routine) admit(instance int32, args []types.Value) types.Value {
+	if r.def.InWindow.Used == nil {
+		return types.Null() // Nothing would ever see it.
+	}
+	t := r.table(r.def.InWindow)
+	return t.Value(r.journal.Insert(t.Table, instance, args), plan.HandleField)
+}
+
+// evict runs EXPIRE for a row that leaves the frame, unless the body has deleted it.
+func (r *routine) evict(instance int32, handle types.Value, args []types.Value, returned *[]types.Value) {
+	t := r.table(r.def.InWindow)
+	if !handle.Null && t.Row(handle) < 0 {
+		return
+	}
+	r.run(expire, instance, args, returned)
+	if row := t.Row(handle); row >= 0 {
+		r.journal.Delete(t.Table, row)
+	}
+}
+
+// finish runs TERMINATE.
+func (r *routine) finish(instance int32, returned *[]types.Value) {
+	if len(r.def.Terminate) == 0 {
+		return
+	}
+	if r.args == nil {
+		r.args = make([]types.Value, len(r.def.Params))
+	}
+	for field := 0; r.lastArgs != nil && field < len(r.args); field++ {
+		r.args[field] = r.lastArgs.Value(instance, field)
+	}
+	r.run(terminate, instance, r.args, returned)
+}
+
+// free deletes an instance and its rows.
+func (r *routine) free(instance int32) {
+	for _, t := range r.tables {
+		r.journal.Clear(t.Table, instance)
+	}
+	if r.lastArgs != nil {
+		r.journal.Clear(r.lastArgs, instance)
+	}
+	r.instances.Free(instance)
+}
+
+func (r *routine) bytes() int64 {
+	const bytesForEachNode = 200
+	total := r.instances.Bytes() + int64(len(r.copies)*r.size)*bytesForEachNode
+	for _, t := range r.tables {
+		total += t.Bytes()
+	}
+	if r.lastArgs != nil {
+		total += r.lastArgs.Bytes()
+	}
+	return total
+}
+
+// freshRun runs a routine over some rows from start to end, with tables that last only that long.
+type freshRun struct {
+	*routine
+	instance int32 // or -1
+	started  bool
+}
+
+func (m *machine) freshRun(def *plan.Routine) *freshRun {
+	return &freshRun{routine: m.routine(def), instance: -1}
+}
+
+// begin starts a run, first clearing away one that failed.
+func (f *freshRun) begin() {
+	if f.instance >= 0 {
+		f.free(f.instance)
+	}
+	f.instance, f.started = f.instances.New(), false
+}
+
+func (f *freshRun) next(args []types.Value, returned *[]types.Value) {
+	if !f.started {
+		f.run(prepare, f.instance, args, returned)
+	}
+	f.feed(f.instance, !f.started, args, returned)
+	f.started = true
+}
+
+func (f *freshRun) end(returned *[]types.Value) {
+	if f.started {
+		f.finish(f.instance, returned)
+	}
+	f.free(f.instance)
+	f.instance = -1
+}
