@@ -18,6 +18,8 @@ type Endpoint struct {
 	Options []Option
 }
 
+func (e Endpoint) isNexmark() bool { return strings.HasPrefix(e.URI, "nexmark:") }
+
 // Option is one setting of an endpoint.
 type Option struct {
 	Pos         diag.Pos
@@ -52,6 +54,9 @@ type Reader interface {
 
 // Check validates the form of a source's URI and its options. It touches no file.
 func Check(e Endpoint, s Schema) error {
+	if e.isNexmark() {
+		return checkNexmark(e, s)
+	}
 	_, err := planSource(e, s)
 	return err
 }
@@ -59,6 +64,13 @@ func Check(e Endpoint, s Schema) error {
 // Open returns a source's one Reader or, if it is partitioned, one for each file in name order.
 // Nothing is read before the first call of Next. The readers stop when ctx is done.
 func Open(ctx context.Context, e Endpoint, s Schema, settings Settings) ([]Reader, error) {
+	if e.isNexmark() {
+		reader, err := openNexmark(e, s, settings)
+		if err != nil {
+			return nil, err
+		}
+		return []Reader{reader}, nil
+	}
 	plan, err := planSource(e, s)
 	if err != nil {
 		return nil, err
@@ -72,7 +84,7 @@ func Open(ctx context.Context, e Endpoint, s Schema, settings Settings) ([]Reade
 
 // Files returns the existing files that a source would read.
 func Files(e Endpoint) []string {
-	if e.URI == "-" || strings.HasPrefix(e.URI, "nexmark:") || checkSourceURI(e, "") != nil {
+	if e.URI == "-" || e.isNexmark() || checkSourceURI(e, "") != nil {
 		return nil
 	}
 	paths, _ := listFiles(e)

@@ -140,7 +140,7 @@ func sourceDelimiter(option Option) (byte, error) {
 	switch value := option.Value; {
 	case value == `\t` || strings.EqualFold(value, "tab"):
 		return '\t', nil
-	case len(value) == 1 && value[0] < 0x80 && !strings.Contains("\x00\"\r\n", value):
+	case len(value) == 1 && value[0] < 0x80 && !strings.ContainsAny(value, "\x00\"\r\n"):
 		return value[0], nil
 	}
 	return 0, option.invalid(`one ASCII character other than a quote or a line end, or '\t'`)

@@ -51,6 +51,9 @@ func (p *sourcePlan) readers(ctx context.Context, files []sourceFile, settings S
 			r.files = files[i : i+1]
 		}
 		depth := max(4*workers/partitions, 2)
+		if !r.keepOpen {
+			depth = 1 // Decoding ahead would double the memory of all those partitions.
+		}
 		r.idle, r.ordered = make(chan *decodeJob, depth), make(chan *decodeJob, depth)
 		for range depth {
 			r.idle <- &decodeJob{done: make(chan struct{}, 1)}

@@ -218,6 +218,22 @@ func TestStandardInputStreamsAndCanBeInterrupted(t *testing.T) {
 	}
 }
 
+func TestNexmarkURIsReachTheGenerator(t *testing.T) {
+	e := Endpoint{URI: "nexmark:bid?events=100"}
+	s := Schema{Name: "bid", Time: -1, Op: -1, Fields: []Field{{Column: types.Column{Name: "price", Type: types.Int}, Used: true}}}
+	readers, err := Open(t.Context(), e, s, Settings{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer readers[0].Close()
+	if chunk, err := readers[0].Next(t.Context()); err != nil || len(chunk.Lines) == 0 {
+		t.Errorf("got %v, %v", chunk, err)
+	}
+	if Check(e, s) != nil || Check(e, noteSchema()) == nil {
+		t.Error("Check does not compare the fields with those of a bid")
+	}
+}
+
 func TestCheckSource(t *testing.T) {
 	for _, c := range []struct{ uri, option, want string }{
 		{"bid.so", "", "--source bid=file.csv"},

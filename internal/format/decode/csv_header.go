@@ -9,8 +9,11 @@ import (
 	"github.com/streamsql/streamsql/internal/types"
 )
 
-// headerReach is the number of lines, besides blank ones, in which a header is looked for.
-const headerReach = 10
+// A header is looked for in this many lines, besides blank ones, and no further than this many bytes.
+const (
+	headerLines = 10
+	headerBytes = 1 << 20
+)
 
 // reading is a line as it is split by one of the possible delimiters.
 type reading struct {
@@ -24,7 +27,7 @@ func (in *Input) startCSV() *Fault {
 	names := indexFields(in.config.Fields)
 	var first []reading
 	var fitting []byte // for each line, the delimiters that give it the right number of fields
-	for start, lines := 0, 0; lines < headerReach && start <= DefaultRecordSize; {
+	for start, lines := 0, 0; lines < headerLines && start <= headerBytes; {
 		end, fault := in.peekRecord(start, &csvSplitter{delimiters: delimiters})
 		if fault != nil && lines == 0 {
 			return fault

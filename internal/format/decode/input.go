@@ -63,14 +63,14 @@ func NewInput(source io.Reader, format Format, live bool, config *Config) *Input
 	}
 }
 
-// next reads the next block into the memory of buffer. Its error is io.EOF or a *Fault.
-func (in *Input) next(buffer []byte) ([]byte, error) {
+// next reads the next block into the memory of data. Its error is io.EOF or a *Fault.
+func (in *Input) next(data []byte) ([]byte, error) {
 	if in.splitter == nil {
 		if fault := in.start(); fault != nil {
 			in.splitter, in.pending, in.err = lineSplitter{}, nil, fault
 		}
 	}
-	data := append(buffer[:0], in.pending...)
+	data = append(data[:0], in.pending...)
 	cut := in.scan(&data)
 	for cut == 0 && in.err == nil {
 		data = in.fill(data)
