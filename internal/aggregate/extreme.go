@@ -55,12 +55,15 @@ type wordOrder struct {
 	flip   int64 // all ones for max
 }
 
-// convert maps a Value's N to its key, and a key back to N.
-func (o wordOrder) convert(n int64) int64 {
+func (o wordOrder) key(value types.Value) int64 { return o.sortable(value.N) ^ o.flip }
+func (o wordOrder) value(key int64) types.Value { return types.Value{N: o.sortable(key ^ o.flip)} }
+
+// sortable is its own inverse.
+func (o wordOrder) sortable(n int64) int64 {
 	if o.double {
-		n = types.FloatOrder(n)
+		return types.FloatOrder(n)
 	}
-	return n ^ o.flip
+	return n
 }
 
 // soleExtreme is for rows that never leave.
@@ -82,14 +85,14 @@ func (a *soleExtreme) Merge(group int32, value types.Value, weight int64) {
 	if value.Null || weight == 0 {
 		return
 	}
-	if g, key := a.groups.at(group), a.order.convert(value.N); !g.set || key < g.key {
+	if g, key := a.groups.at(group), a.order.key(value); !g.set || key < g.key {
 		*g = leastKey{key, true}
 	}
 }
 
 func (a *soleExtreme) Partial(group int32) types.Value {
 	if g := a.groups.get(group); g.set {
-		return types.Value{N: a.order.convert(g.key)}
+		return a.order.value(g.key)
 	}
 	return types.Null()
 }
@@ -117,7 +120,7 @@ func (a *queuedExtreme) Merge(group int32, value types.Value, weight int64) {
 	if value.Null {
 		return
 	}
-	deque, key := a.groups.at(group), a.order.convert(value.N)
+	deque, key := a.groups.at(group), a.order.key(value)
 	if weight <= 0 {
 		if first := deque.First(); first >= 0 && a.runs[first].key == key {
 			if a.runs[first].copies += weight; a.runs[first].copies == 0 {
@@ -146,7 +149,7 @@ func (a *queuedExtreme) drop(deque *state.List, id int32) {
 
 func (a *queuedExtreme) Partial(group int32) types.Value {
 	if first := a.groups.get(group).First(); first >= 0 {
-		return types.Value{N: a.order.convert(a.runs[first].key)}
+		return a.order.value(a.runs[first].key)
 	}
 	return types.Null()
 }
