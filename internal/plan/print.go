@@ -34,6 +34,9 @@ func (n *Node) Fingerprint() string {
 	return text
 }
 
+// Name returns the name of n's operator, as EXPLAIN shows it.
+func (n *Node) Name() string { return strings.Fields(n.Op.describe(new(printer), n))[0] }
+
 // whole spells a node with everything below it.
 func (p *printer) whole(n *Node) string {
 	return "{" + list(n.Inputs, p.whole) + n.Op.describe(p, n) + "}"

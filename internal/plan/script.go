@@ -9,6 +9,9 @@ import (
 // Stdout is the name of the sink that bare queries write to.
 const Stdout = "stdout"
 
+// MaxJumpOption is the one option of a source that is about time, and so not the reader's.
+const MaxJumpOption = "max_jump"
+
 // Script is a whole script, checked and ready to run.
 type Script struct {
 	Streams  []*Stream
@@ -16,6 +19,7 @@ type Script struct {
 	Routines []*Routine
 	Setup    []*Statement // on tables alone; they run first, in order
 	Code     *Column      // SQLCODE between them
+	Prints   []*Statement // of those and of the bodies that they run
 	Queries  []*Query     // the continuous ones, in the script's order
 	Warned   []*diag.Error
 }
@@ -49,6 +53,7 @@ type Stream struct {
 	TimeField int // or -1
 	Clock     Clock
 	Lateness  int64
+	MaxJump   int64 // or 0
 
 	Changelog  bool
 	PrimaryKey []int
@@ -73,7 +78,7 @@ type Table struct {
 	BTree   []int    // the fields that order a scan
 	Owner   *Routine // nil if global
 	OneRow  bool     // it never holds a second row
-	Used    []bool // which columns some plan reads; nil if none reads the table at all
+	Used    []bool   // which columns some plan reads; nil if none reads the table at all
 	Source  *ast.Endpoint
 }
 

@@ -24,3 +24,6 @@ func (a *Arena) Keep(text []byte) string {
 
 // View returns b as a string without copying. The bytes must not change while the string is in use.
 func View(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// Bytes returns the bytes of s without copying. They must not be changed.
+func Bytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }

@@ -92,6 +92,33 @@ func (b *Batch) Commit(time, weight int64, origin Origin) {
 	b.Times = append(b.Times, time)
 }
 
+// RawAt returns the record of row i, if it was kept.
+func (b *Batch) RawAt(i int) string {
+	if len(b.Raw) == 0 {
+		return ""
+	}
+	return b.Raw[i]
+}
+
+// SetLastRaw sets the record of the last row.
+func (b *Batch) SetLastRaw(raw string) {
+	if raw != "" {
+		b.Raw = padded(b.Raw, b.Len())
+		b.Raw[b.Len()-1] = raw
+	}
+}
+
+// Pick makes b show the rows of from with only the given columns. Like View, it copies no values.
+func (b *Batch) Pick(from *Batch, columns []int) *Batch {
+	picked := b.Columns[:0]
+	for _, c := range columns {
+		picked = append(picked, from.Columns[c])
+	}
+	*b = *from
+	b.Columns = picked
+	return b
+}
+
 // AppendRange adds the rows of from in [start, end).
 func (b *Batch) AppendRange(from *Batch, start, end int) {
 	have := b.Len()

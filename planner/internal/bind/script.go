@@ -129,8 +129,12 @@ func (b *binder) add(bound insertion) {
 		b.script.Queries = append(b.script.Queries, bound.query)
 	}
 	if bound.statement != nil {
-		for _, table := range effectsOf(bound.statement).used {
+		touched := effectsOf(bound.statement)
+		for _, table := range touched.used {
 			b.fill(table)
+		}
+		for _, printing := range touched.prints {
+			b.script.Prints = appendNew(b.script.Prints, printing)
 		}
 		b.script.Setup = append(b.script.Setup, bound.statement)
 	}

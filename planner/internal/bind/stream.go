@@ -47,12 +47,7 @@ func (b *binder) streamAt(d *ast.CreateStream, use diag.Pos) *plan.Stream {
 		feeds = append(feeds, b.feeds[insert])
 	}
 	inheritTime(stream, d, feeds)
-	if d.Lateness != nil {
-		if stream.Timing != plan.ByField {
-			panic(diag.Errorf(d.Lateness.Pos, "LATENESS needs a stream whose rows carry their time").WithHint("add ORDER BY with a column"))
-		}
-		stream.Lateness = ticks(d.Lateness, stream.Clock, "LATENESS", 0)
-	}
+	setTolerances(stream, d)
 	stream.Used = make([]bool, len(stream.Fields))
 	b.streams[d] = stream
 	b.script.Streams = append(b.script.Streams, stream)
@@ -147,6 +142,30 @@ func setTime(stream *plan.Stream, d *ast.CreateStream) {
 		panic(diag.Errorf(order.Name.Pos, "a TIMESTAMP takes no unit").WithHint("to read numbers as timestamps, set the option time_format = 'epoch_ms' or the like"))
 	default:
 		stream.Clock = plan.Clock{Type: t, Tick: 1}
+	}
+}
+
+// setTolerances applies LATENESS and the option max_jump.
+func setTolerances(stream *plan.Stream, d *ast.CreateStream) {
+	length := func(duration *ast.Duration, name string, least int64) int64 {
+		if stream.Timing != plan.ByField {
+			panic(diag.Errorf(duration.Pos, "%s needs a stream whose rows carry their time", name).WithHint("add ORDER BY with a column"))
+		}
+		return ticks(duration, stream.Clock, name, least)
+	}
+	if d.Lateness != nil {
+		stream.Lateness = length(d.Lateness, "LATENESS", 0)
+	}
+	for _, source := range d.Sources {
+		for _, option := range source.Options {
+			if option.Name.Key() != plan.MaxJumpOption {
+				continue
+			}
+			if option.Duration == nil {
+				panic(diag.Errorf(option.Name.Pos, "max_jump takes a duration").WithHint("write, say, max_jump = 1 HOUR"))
+			}
+			stream.MaxJump = length(option.Duration, plan.MaxJumpOption, 1)
+		}
 	}
 }
 

@@ -6,7 +6,6 @@ package store
 
 import (
 	"cmp"
-	"unsafe"
 
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/state"
@@ -87,7 +86,7 @@ func (t *Table) write(row int32, field int, v types.Value) {
 		t.forms[at], t.words[at] = inWord, v.N
 	default:
 		t.forms[at] = uint8(int64(heapZero) + v.N)
-		t.words[at] = int64(t.heap.Put(unsafe.Slice(unsafe.StringData(v.S), len(v.S))))
+		t.words[at] = int64(t.heap.Put(types.Bytes(v.S)))
 	}
 }
 

@@ -1,0 +1,128 @@
+// Package exec runs a planned script: first its statements on tables, then all of its continuous
+// queries together.
+//
+// One goroutine drives the operators, so the output depends on nothing but the script and the input.
+// Sources decode ahead of it, and sinks encode behind it, on goroutines of their own.
+//
+// The package is a stage of the engine, not a library: use it through package streamsql.
+package exec
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/exec/internal/operator"
+	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/job"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/tables"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/uda"
+)
+
+// run is one run of a script.
+type run struct {
+	job.Settings
+	script *plan.Script
+	env    *flow.Env
+	stats  job.Stats
+
+	machine tables.Machine
+	inputs  map[*plan.Stream]*input // the streams that queries read
+	loads   map[*plan.Statement]func()
+	origin  vector.Origin // of the statement on tables that is running
+	readers []connector.Reader
+	outputs outputs
+	rejects *connector.Sink
+}
+
+// Check reports what is wrong with the script's sources and sinks, without touching them.
+func Check(p planner.Plan, settings job.Settings) error {
+	r := &run{Settings: settings, script: p.(*plan.Script), env: &flow.Env{}}
+	return r.catch(r.check)
+}
+
+// Run runs a script until its inputs end, something fails or ctx is done. In each case, the output
+// that was complete by then is written.
+func Run(ctx context.Context, p planner.Plan, settings job.Settings) (_ job.Stats, err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	r := &run{Settings: settings, script: p.(*plan.Script), env: &flow.Env{Context: ctx, BatchSize: settings.BatchSize, MaxMemory: settings.MaxMemory}}
+	defer func() { err = cmp.Or(err, r.close()) }()
+	err = r.catch(func() {
+		r.check()
+		r.machine = uda.New(r.tableHost(r.emitFromSetup))
+		r.env.Track(diag.Pos{}, func() string { return "the script's tables" }, func() int64 { return r.machine.Bytes() + r.machine.GlobalBytes() })
+		// Inputs are opened before sinks, so that a missing file leaves an earlier result as it is.
+		loadTables := r.openTables()
+		r.openInputs()
+		r.openSinks()
+		loadTables()
+		r.setUp()
+		r.schedule(r.connect())
+	})
+	r.stats.StateBytes = r.env.PeakState
+	return r.stats, err
+}
+
+// catch returns the error that aborted work, if one did.
+func (r *run) catch(work func()) (err error) {
+	defer func() {
+		switch thrown := recover().(type) {
+		case nil:
+		case flow.Abort:
+			err = thrown.Err
+		default:
+			panic(thrown)
+		}
+	}()
+	work()
+	return nil
+}
+
+func must(err error) {
+	if err != nil {
+		panic(flow.Abort{Err: err})
+	}
+}
+
+func (r *run) tableHost(emit func(*plan.Statement, []types.Value)) tables.Host {
+	return tables.Host{Emit: emit, Poll: r.env.Poll, Undo: r.Skip, MaxRecursion: r.MaxRecursion}
+}
+
+// connect builds the queries, and joins them to each other, to their sinks and to their sources.
+func (r *run) connect() []*driver {
+	r.outputs.begin(r)
+	roots := plan.Map(r.script.Queries, func(query *plan.Query) *flow.Outlet {
+		root := operator.Build(operator.Host{
+			Env: r.env, Tables: r.machine, Limits: r.tableHost(nil),
+			Input:   func(stream *plan.Stream) operator.Input { return r.inputs[stream].Input },
+			Printer: func() flow.Operator { return r.outputs.printer(query) },
+		}, query)
+		r.outputs.attach(query, root)
+		return root
+	})
+	var drivers []*driver
+	for _, stream := range r.script.Streams {
+		if in := r.inputs[stream]; in != nil {
+			drivers = append(drivers, in.connect(r.script.Queries, roots)...)
+		}
+	}
+	return drivers
+}
+
+func (r *run) close() error {
+	for _, reader := range r.readers {
+		_ = reader.Close() // Whatever was read from it has been checked.
+	}
+	err := r.outputs.close()
+	if r.rejects != nil {
+		err = errors.Join(err, r.rejects.Close())
+	}
+	return err
+}

@@ -1,0 +1,132 @@
+package exec
+
+import (
+	"os"
+	"slices"
+	"time"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/exec/internal/operator"
+	"github.com/streamsql/streamsql/exec/internal/source"
+	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+)
+
+// input is a stream that queries read.
+type input struct {
+	operator.Input
+	stream   *source.Stream
+	source   source.Feed // its timed rows; nil if it has no SOURCE
+	slow     bool        // reading it may have to wait
+	literals *source.Literals
+	inserted bool
+}
+
+func (r *run) openInputs() {
+	r.inputs = map[*plan.Stream]*input{}
+	for _, stream := range r.script.Streams {
+		read := r.streamReading(stream)
+		if read.used == nil {
+			continue
+		}
+		shape, record := source.NewShape(r.env, &r.stats, stream.Fields, read.used), source.NewShape(r.env, &r.stats, stream.Record(), read.used)
+		in := &input{
+			Input:    operator.Input{Outlet: flow.NewOutlet(r.env, shape.Kinds, r.BatchSize), Fields: shape.Fields},
+			stream:   &source.Stream{Shape: shape, Stream: stream, Now: time.Now},
+			literals: &source.Literals{Shape: record},
+		}
+		r.env.Track(stream.Pos, func() string { return "the rows inserted into " + stream.Name }, in.literals.Bytes)
+		in.inserted = slices.ContainsFunc(r.script.Setup, func(s *plan.Statement) bool { return s.Stream == stream })
+		if r.inputs[stream] = in; len(read.endpoints) > 0 {
+			r.openSource(in, read)
+		} else if !in.inserted && !slices.ContainsFunc(r.script.Queries, func(q *plan.Query) bool { return q.Stream == stream }) {
+			r.Warn(diag.Errorf(stream.Pos, "nothing gives %s any rows", stream.Name).WithHint("add a SOURCE, or run with --source %s=FILE", stream.Name).Error())
+		}
+	}
+}
+
+func (r *run) open(e connector.Endpoint, schema connector.Schema) []connector.Reader {
+	readers, err := connector.Open(r.env.Context, e, schema, connector.Settings{
+		Workers: r.Workers, KeepRaw: r.Rejects != "", Stdin: r.Stdin, AllowFiles: r.AllowFiles,
+	})
+	must(err)
+	r.readers = append(r.readers, readers...)
+	return readers
+}
+
+func (r *run) openSource(in *input, read reading) {
+	stream := in.stream
+	var stages []source.Feed
+	timed := false
+	for _, e := range read.endpoints {
+		partitions := plan.Map(r.open(e, read.schema), in.literals.Shape.Records)
+		if timed = len(partitions) > 1 && stream.Timing == plan.ByField; timed {
+			partitions = []source.Feed{stream.Merged(plan.Map(partitions, stream.Timed))}
+		}
+		stages = append(stages, partitions...)
+		in.slow = in.slow || e.URI == standard || slices.ContainsFunc(connector.Files(e), func(path string) bool {
+			info, err := os.Stat(path)
+			return err == nil && !info.Mode().IsRegular()
+		})
+	}
+	if in.inserted && stream.Timing != plan.ByField { // Row numbers go on from the source's.
+		stages, in.inserted = append(stages, in.literals), false
+	}
+	if in.source = stages[0]; len(stages) > 1 || !timed {
+		in.source = stream.Timed(stream.Chained(stages))
+	}
+}
+
+// connect joins a stream to all that feeds it, and returns the drivers of those that are not queries.
+func (in *input) connect(queries []*plan.Query, roots []*flow.Outlet) []*driver {
+	stream := in.stream
+	var producers []*flow.Outlet
+	var drivers []*driver
+	produce := func() *flow.Outlet {
+		producers = append(producers, flow.NewOutlet(stream.Env, stream.Kinds, stream.BatchSize))
+		return producers[len(producers)-1]
+	}
+	drive := func(feed source.Feed) {
+		drivers = append(drivers, &driver{feed: feed, out: produce(), clock: stream.Clock, slow: in.slow, horizon: plan.Dawn, reached: plan.Dawn})
+	}
+	if in.source != nil {
+		drive(in.source)
+	}
+	if in.inserted || in.source == nil && !slices.ContainsFunc(queries, func(q *plan.Query) bool { return q.Stream == stream.Stream }) {
+		drive(stream.Timed(in.literals))
+	}
+	var feeders []*flow.Outlet
+	for i, query := range queries {
+		if query.Stream == stream.Stream {
+			picked := &flow.Picker{Outlet: flow.NewOutlet(stream.Env, nil, 1), Columns: in.literals.Fields}
+			roots[i].Connect(picked)
+			feeders = append(feeders, picked.Outlet)
+		}
+	}
+	for _, feeder := range feeders {
+		if stream.Timing == plan.ByFeeders {
+			producers = append(producers, feeder)
+		} else {
+			feeder.Connect(stream.Retimed(produce()))
+		}
+	}
+	in.merge(producers)
+	return drivers
+}
+
+func (in *input) merge(producers []*flow.Outlet) {
+	stream := in.stream
+	switch {
+	case stream.Changelog:
+		producers[0].Connect(stream.Changes(in.Outlet))
+	case len(producers) == 1:
+		producers[0].Connect(in.Outlet)
+	default:
+		aligner := flow.NewAligner(flow.Merge{Outlet: in.Outlet})
+		stream.Track(stream.Pos, func() string { return "the merging of what feeds " + stream.Name }, aligner.Bytes)
+		for _, producer := range producers {
+			producer.Connect(aligner.Add(stream.Kinds))
+		}
+	}
+}

@@ -1,0 +1,148 @@
+// Package flow is what all operators share: the push interface, the outlet that they write to, the
+// alignment of several inputs by time, and the run's handling of bad rows and of memory.
+package flow
+
+import (
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// Operator takes the changes of one relation. It starts no goroutine and reads no clock.
+//
+// Times never go down, from row to row or from call to call. An instant may span several batches, and
+// is complete only when a later time has been seen. A row is never deleted before it was inserted, but
+// may be inserted and deleted within one instant.
+type Operator interface {
+	// Push takes a batch that is not empty. It is borrowed: the operator must not change it, and may
+	// keep only its strings.
+	Push(b *vector.Batch)
+	// Progress promises that no later row has a time before t, and asks for all output that is ready.
+	// It follows every run of pushes, even if t has not moved.
+	Progress(t int64)
+	// End says that no more will come, and that time runs on through the instant last, which is
+	// plan.Forever unless the run stops the clock. Nothing follows it. After a failure it never comes.
+	End(last int64)
+}
+
+// Outlet is the output of an operator. It gathers rows into batches for its consumers.
+// An operator that embeds one passes progress and the end on by default.
+type Outlet struct {
+	*Env
+	// Batch holds the rows that have not been sent. An operator may append to it, and then call Spill.
+	Batch *vector.Batch
+
+	size      int
+	consumers []Operator
+	progress  int64
+	closed    bool // by the end, or by a failure
+	ended     bool
+	suspects  suspects
+}
+
+// NewOutlet returns an outlet that sends batches of about size rows.
+func NewOutlet(env *Env, kinds []types.Kind, size int) *Outlet {
+	return &Outlet{Env: env, Batch: vector.NewBatch(kinds), size: size, progress: plan.Dawn}
+}
+
+// Connect adds a consumer.
+func (o *Outlet) Connect(consumer Operator) { o.consumers = append(o.consumers, consumer) }
+
+// Ended reports whether the end has been passed on.
+func (o *Outlet) Ended() bool { return o.ended }
+
+// Closed reports whether nothing more will pass.
+func (o *Outlet) Closed() bool { return o.closed }
+
+// Size returns the number of rows at which a batch is sent.
+func (o *Outlet) Size() int { return o.size }
+
+// Commit completes a row whose values have been appended to the columns of Batch.
+func (o *Outlet) Commit(time, weight int64, origin vector.Origin) {
+	o.Batch.Commit(time, weight, origin)
+	o.Spill()
+}
+
+// Emit adds a row.
+func (o *Outlet) Emit(row []types.Value, time, weight int64, origin vector.Origin) {
+	o.Batch.Append(row, time, weight, origin)
+	o.Spill()
+}
+
+// Spill sends Batch if it is full.
+func (o *Outlet) Spill() {
+	if o.Batch.Len() >= o.size {
+		o.flush()
+	}
+}
+
+func (o *Outlet) flush() {
+	o.send(o.Batch)
+	o.Batch.Truncate(0)
+}
+
+// Push sends a batch as it is, after any rows that were waiting.
+func (o *Outlet) Push(b *vector.Batch) {
+	o.flush()
+	o.send(b)
+}
+
+func (o *Outlet) send(b *vector.Batch) {
+	if b.Len() == 0 {
+		return
+	}
+	if o.Work(b.Len()); o.closed {
+		return
+	}
+	o.progress = b.Times[b.Len()-1]
+	for _, consumer := range o.consumers {
+		consumer.Push(b)
+	}
+}
+
+// Progress implements Operator.
+func (o *Outlet) Progress(t int64) {
+	o.Settle(t)
+	o.advance(t)
+}
+
+func (o *Outlet) advance(t int64) {
+	if o.flush(); o.closed {
+		return
+	}
+	o.progress = max(o.progress, t)
+	for _, consumer := range o.consumers {
+		consumer.Progress(o.progress)
+	}
+}
+
+// End implements Operator.
+func (o *Outlet) End(last int64) {
+	o.Settle(plan.Forever)
+	if o.advance(o.progress); o.closed {
+		return
+	}
+	o.closed, o.ended = true, true
+	for _, consumer := range o.consumers {
+		consumer.End(last)
+	}
+}
+
+// Reached returns the progress that the consumers have been given.
+func (o *Outlet) Reached() int64 { return o.progress }
+
+// ProgressOnly passes on progress and the end, but no rows.
+type ProgressOnly struct{ Operator }
+
+// Push implements Operator.
+func (ProgressOnly) Push(*vector.Batch) {}
+
+// Picker passes on some columns of each batch.
+type Picker struct {
+	*Outlet
+	Columns []int
+	view    vector.Batch
+}
+
+// Push implements Operator.
+func (p *Picker) Push(b *vector.Batch) { p.Outlet.Push(p.view.Pick(b, p.Columns)) }

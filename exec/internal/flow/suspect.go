@@ -1,0 +1,51 @@
+package flow
+
+import "github.com/streamsql/streamsql/internal/state"
+
+// suspects holds the changes that failed in the current instant. A row that is inserted and deleted
+// within one instant is in no relation, so its failure does not count.
+type suspects struct {
+	rows  state.Index
+	found []suspect // by id, which is the order of arrival
+}
+
+type suspect struct {
+	bad    *BadRow
+	weight int64
+}
+
+// Drop handles a row that failed at this step and that nothing can take back. If the run does not
+// skip it, the outlet lets out what came before and then closes, without an end.
+func (o *Outlet) Drop(bad *BadRow) {
+	if o.closed || o.Reject(bad) {
+		return
+	}
+	o.advance(bad.Time)
+	o.closed = true
+	o.Fail(bad)
+}
+
+// Suspect is Drop for a change to a relation, which is judged when its instant is complete.
+// The operator must call Settle before it emits a row of a later instant.
+func (o *Outlet) Suspect(bad *BadRow, row []byte, weight int64) {
+	id, added := o.suspects.rows.Insert(row)
+	if added {
+		o.suspects.found = append(o.suspects.found, suspect{bad: bad})
+	}
+	o.suspects.found[id].weight += weight
+}
+
+// HasSuspects reports whether any change awaits judgement.
+func (o *Outlet) HasSuspects() bool { return len(o.suspects.found) > 0 }
+
+// Settle judges the suspects if their instant is before t.
+func (o *Outlet) Settle(t int64) {
+	if found := o.suspects.found; len(found) > 0 && found[0].bad.Time < t {
+		o.suspects = suspects{}
+		for _, s := range found {
+			if s.weight > 0 {
+				o.Drop(s.bad)
+			}
+		}
+	}
+}

@@ -1,0 +1,186 @@
+// Package operator runs continuous queries on batches of changes. Each file holds one operator, and
+// each operator's work follows the size of the change, not that of the relation.
+package operator
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/tables"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// Input is a stream as queries see it.
+type Input struct {
+	*flow.Outlet
+	Fields []int // the field of the stream that each column holds
+}
+
+// Host is what a query needs from the run.
+type Host struct {
+	Env    *flow.Env
+	Tables tables.Machine
+	Limits tables.Host // but for Emit and Writes
+	Input  func(*plan.Stream) Input
+	// Printer returns a consumer for rows that one operator's bodies print. Such a row is the place of
+	// its statement in the query's Prints, and its values encoded as one text.
+	Printer func() flow.Operator
+}
+
+// query builds the operators of one query.
+type query struct {
+	Host
+	*plan.Query
+	machine tables.Machine
+	size    int
+	inputs  map[*plan.Stream]Input
+	built   map[*plan.Node]*flow.Outlet
+	running *step // the operator whose transaction is in progress
+}
+
+// Build connects a query to its inputs, and returns its output.
+func Build(host Host, p *plan.Query) *flow.Outlet {
+	q := &query{Host: host, Query: p, size: host.Env.BatchSize, inputs: map[*plan.Stream]Input{}, built: map[*plan.Node]*flow.Outlet{}}
+	limits := host.Limits
+	limits.Writes, limits.Emit = p.Serial, func(statement *plan.Statement, row []types.Value) { q.running.print(statement, row) }
+	q.machine = host.Tables.Fork(limits)
+	q.Env.Track(p.Source.Position(), func() string { return "the tables of this query's aggregates" }, q.machine.Bytes)
+	for _, stream := range p.Inputs {
+		q.inputs[stream] = host.Input(stream)
+	}
+	if p.Serial {
+		q.serialize()
+	}
+	root := q.build(p.Root)
+	if p.Table != nil {
+		root.Connect(&tableWriter{Outlet: flow.NewOutlet(q.Env, nil, 1), query: q, row: make([]types.Value, len(p.Output))})
+	}
+	return root
+}
+
+func (q *query) build(n *plan.Node) *flow.Outlet {
+	if twin := q.Twins[n]; twin != nil {
+		n = twin
+	}
+	if q.built[n] == nil {
+		q.built[n] = flow.NewOutlet(q.Env, n.Columns.Kinds(), q.size)
+		q.connect(n, q.built[n])
+	}
+	return q.built[n]
+}
+
+// connect makes n's operator, and connects it to its inputs.
+func (q *query) connect(n *plan.Node, out *flow.Outlet) {
+	switch op := n.Op.(type) {
+	case *plan.Scan:
+		input := q.inputs[op.Stream]
+		input.Connect(&flow.Picker{Outlet: out, Columns: plan.Map(op.Fields, func(field int) int { return slices.Index(input.Fields, field) })})
+	case *plan.Start:
+		q.connectStart(out)
+	case *plan.Union:
+		q.align(n, flow.Merge{Outlet: out}, n.Inputs...)
+	case *plan.Stamp:
+		q.align(n, newStamp(n, op, out), n.Inputs...)
+	case *plan.Join:
+		if n.Inputs[1].Timeless {
+			q.attach(n, q.newLookup(n, out))
+		} else {
+			j := q.newJoin(n, op, out)
+			q.align(n, j, n.Inputs[j.first], n.Inputs[1-j.first])
+		}
+	case *plan.ToStream:
+		if op.Mode == plan.RStream || op.Mode == plan.Final {
+			s := newSnapshot(n, op, out)
+			s.reporters = q.align(n, s, n.Inputs...)[1:]
+		} else {
+			q.attach(n, newNet(n, op, out))
+		}
+	default:
+		q.attach(n, q.newUnary(n, out))
+	}
+}
+
+func (q *query) newUnary(n *plan.Node, out *flow.Outlet) flow.Operator {
+	switch op := n.Op.(type) {
+	case *plan.Filter:
+		return q.newFilter(n, op, out)
+	case *plan.Project:
+		return q.newProject(n, op, out)
+	case *plan.Number:
+		return &number{Outlet: out}
+	case *plan.Limit:
+		return &limit{Outlet: out, left: op.Count}
+	case *plan.Repeat:
+		return &repeat{Outlet: out, count: n.Columns.Index(op.Count)}
+	case *plan.Window:
+		return newWindow(n, op, out)
+	case *plan.Burst:
+		return newBurst(n, op.Window, out)
+	case *plan.Ticks:
+		return &ticks{Outlet: out, grid: op.Grid, next: plan.Forever}
+	case *plan.Leaders:
+		return &leaders{Outlet: out, op: op, column: n.Columns.Index(op.Key.Column), end: plan.Dawn}
+	case *plan.During:
+		return newDuring(n, op, out)
+	case *plan.Pane:
+		return q.newPane(n, op, out)
+	case *plan.Aggregate:
+		return q.newAggregate(n, op, out)
+	case *plan.Rank:
+		return newRank(n, op, out)
+	case *plan.Over:
+		return q.newOver(n, op, out)
+	case *plan.Invoke:
+		if op.Rerun {
+			return q.newRerun(n, op, out)
+		}
+		return q.newInvoke(n, op, out)
+	}
+	panic(fmt.Sprintf("the planner put %T on a stream", n.Op))
+}
+
+func (q *query) attach(n *plan.Node, op flow.Operator) {
+	q.build(n.Input()).Connect(op)
+	if holder, ok := op.(stateful); ok {
+		q.track(n, holder)
+	}
+}
+
+func (q *query) align(n *plan.Node, op flow.Aligned, inputs ...*plan.Node) []*flow.Port {
+	aligner := flow.NewAligner(op)
+	q.track(n, aligner)
+	if holder, ok := op.(stateful); ok {
+		q.track(n, holder)
+	}
+	return plan.Map(inputs, func(input *plan.Node) *flow.Port {
+		port := aligner.Add(input.Columns.Kinds())
+		q.build(input).Connect(port)
+		return port
+	})
+}
+
+// stateful is an operator that remembers rows.
+type stateful interface{ Bytes() int64 }
+
+func (q *query) track(n *plan.Node, holder stateful) {
+	q.Env.Track(n.Pos, func() string {
+		return "the operator " + n.Name() + " of the query at " + q.Source.Position().Place()
+	}, holder.Bytes)
+}
+
+// tableWriter appends rows to a global table.
+type tableWriter struct {
+	*flow.Outlet
+	query *query
+	row   []types.Value
+}
+
+func (w *tableWriter) Push(b *vector.Batch) {
+	for i := range b.Len() {
+		b.Load(i, w.row)
+		w.query.machine.Insert(w.query.Table, w.row)
+	}
+}

@@ -1,0 +1,112 @@
+package operator
+
+import (
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// burst is what count and session windows share: each inserts a key's rows when its window ends.
+type burst struct {
+	*flow.Outlet
+	partitions
+	op      *plan.Window
+	width   int
+	windows int64 // the number that have ended
+}
+
+func newBurst(n *plan.Node, op *plan.Window, out *flow.Outlet) flow.Operator {
+	b := burst{Outlet: out, op: op, partitions: newPartitions(n.Input().Columns, op.Partition), width: len(n.Input().Columns)}
+	if op.Kind == plan.SessionWindow {
+		return &sessions{burst: b}
+	}
+	return &counter{burst: b}
+}
+
+func (b *burst) emit(key int32, start, end int64, origin vector.Origin) {
+	b.windows++
+	for row := b.lists[key].First(); row >= 0; row = b.rows.Next(row) {
+		state.DecodeInto(b.rows.Get(row), b.Batch.Columns[:b.width])
+		if rest := appendBounds(b.Batch.Columns[b.width:], b.op.Bounds, start, end); b.op.ID != nil {
+			rest[0].Append(types.Value{N: b.windows})
+		}
+		b.Commit(end, 1, origin)
+	}
+}
+
+func (b *burst) forget(key int32) {
+	for b.sizes[key] > 0 {
+		b.takeOldest(key)
+	}
+}
+
+// counter ends a window at each key's m-th, 2m-th, … row.
+type counter struct {
+	burst
+	since []int64 // by key: the rows since its last window
+}
+
+func (c *counter) Push(b *vector.Batch) {
+	for i, time := range b.Times {
+		key, _, _ := c.add(b, i)
+		if c.sizes[key] > c.op.Rows {
+			c.takeOldest(key)
+		}
+		c.since = state.Extend(c.since, key)
+		if c.since[key] = (c.since[key] + 1) % c.op.Every; c.since[key] > 0 {
+			continue
+		}
+		if c.emit(key, time, time, b.Origin(i)); c.op.Rows <= c.op.Every {
+			c.forget(key)
+		}
+	}
+}
+
+func (c *counter) Bytes() int64 { return c.bytes() + state.SizeOf(c.since) }
+
+// sessions ends a window when its key has been silent for the gap.
+type sessions struct {
+	burst
+	spans []span     // by key
+	byEnd state.List // the keys; the gap is fixed, so the least recently used ends first
+	links state.Links
+}
+
+type span struct{ start, end int64 }
+
+func (s *sessions) Push(b *vector.Batch) {
+	for i, time := range b.Times {
+		s.expire(time)
+		key, _, first := s.add(b, i)
+		if first {
+			s.spans = state.Extend(s.spans, key)
+			s.spans[key].start = time
+		} else {
+			s.links.Remove(&s.byEnd, key)
+		}
+		s.spans[key].end = plan.Later(time, s.op.Range)
+		s.links.Append(&s.byEnd, key)
+	}
+}
+
+func (s *sessions) expire(through int64) {
+	for key := s.byEnd.First(); key >= 0 && s.spans[key].end <= through; key = s.byEnd.First() {
+		s.emit(key, s.spans[key].start, s.spans[key].end, 0)
+		s.forget(key)
+		s.links.Remove(&s.byEnd, key)
+	}
+}
+
+func (s *sessions) Progress(t int64) {
+	s.expire(plan.Later(t, -1))
+	s.Outlet.Progress(t)
+}
+
+func (s *sessions) End(last int64) {
+	s.expire(last)
+	s.Outlet.End(last)
+}
+
+func (s *sessions) Bytes() int64 { return s.bytes() + state.SizeOf(s.spans) + s.links.Bytes() }

@@ -1,0 +1,99 @@
+package operator
+
+import (
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// during schedules each change for when its row enters, and the opposite change for when it leaves.
+// A deletion schedules the opposite of what the insertion did, so the two cancel.
+type during struct {
+	*flow.Outlet
+	from, until []moment
+
+	scheduled state.Index // a time and a row
+	changes   []change    // by id
+	timers    state.Timers
+	buffer    []byte
+}
+
+type moment struct {
+	column int
+	offset int64
+}
+
+type change struct {
+	weight int64
+	origin vector.Origin
+}
+
+func newDuring(n *plan.Node, op *plan.During, out *flow.Outlet) *during {
+	place := func(m plan.Moment) moment { return moment{n.Columns.Index(m.Expr.Column), m.Offset} }
+	return &during{Outlet: out, from: plan.Map(op.From, place), until: plan.Map(op.Until, place)}
+}
+
+func (d *during) Push(b *vector.Batch) {
+	for i, time := range b.Times {
+		d.fire(time)
+		enter, leave, known := time, int64(plan.Forever), true
+		for _, m := range d.from {
+			v := b.Columns[m.column].At(i)
+			enter, known = max(enter, plan.Later(v.N, m.offset)), known && !v.Null
+		}
+		for _, m := range d.until {
+			v := b.Columns[m.column].At(i)
+			leave, known = min(leave, plan.Later(v.N, m.offset)), known && !v.Null
+		}
+		if !known || enter >= leave {
+			continue
+		}
+		if enter > time {
+			d.schedule(enter, b, i, 1)
+		} else {
+			d.Batch.AppendRange(b, i, i+1)
+			d.Spill()
+		}
+		if leave != plan.Forever {
+			d.schedule(leave, b, i, -1)
+		}
+	}
+}
+
+func (d *during) schedule(time int64, b *vector.Batch, i int, sign int64) {
+	d.buffer = state.AppendFrom(state.AppendInt(d.buffer[:0], time), b.Columns, i)
+	id, added := d.scheduled.Insert(d.buffer)
+	if added {
+		d.changes = state.Extend(d.changes, id)
+		d.changes[id] = change{origin: b.Origin(i)}
+		d.timers.Set(time, id)
+	}
+	d.changes[id].weight += sign * b.Weight(i)
+}
+
+func (d *during) fire(through int64) {
+	for d.timers.Due(through) {
+		time, id := d.timers.Pop()
+		if c := d.changes[id]; c.weight != 0 {
+			_, row := state.DecodeInt(d.scheduled.Key(id))
+			state.DecodeInto(row, d.Batch.Columns)
+			d.Commit(time, c.weight, c.origin)
+		}
+		d.scheduled.Delete(id)
+	}
+}
+
+func (d *during) Progress(t int64) {
+	d.fire(plan.Later(t, -1))
+	d.Outlet.Progress(t)
+}
+
+func (d *during) End(last int64) {
+	d.fire(last)
+	d.Outlet.End(last)
+}
+
+func (d *during) Bytes() int64 {
+	return d.scheduled.Bytes() + state.SizeOf(d.changes) + d.timers.Bytes()
+}

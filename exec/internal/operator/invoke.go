@@ -1,0 +1,120 @@
+package operator
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/tables"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// invoke feeds a stream to aggregates written in SQL, one row at a time, and ends their groups when
+// those fall idle or the input ends.
+type invoke struct {
+	*step
+	op     *plan.Invoke
+	groups tables.Groups
+	count  int32 // without IDLE no group is freed, so they are numbered in the order of appearance
+	now    int64
+
+	group int32 // the one being worked on
+	first bool
+
+	feed, finish, free func()
+
+	// With IDLE: the groups, least recently used first.
+	byUse state.List
+	links state.Links
+	lives []life
+	born  int64
+	due   []int32
+}
+
+type life struct{ born, ends int64 }
+
+func (q *query) newInvoke(n *plan.Node, op *plan.Invoke, out *flow.Outlet) *invoke {
+	o := &invoke{step: q.newStep(n, out), op: op, now: plan.Dawn}
+	o.groups = o.compiler.Groups(n, o.write)
+	o.feed = func() { o.group, o.first = o.groups.Feed() }
+	o.finish = func() { o.groups.Finish(o.group) }
+	o.free = func() { o.groups.Free(o.group) }
+	return o
+}
+
+func (o *invoke) Push(b *vector.Batch) {
+	for i := 0; i < b.Len() && !o.Closed(); i++ {
+		o.now = b.Times[i]
+		o.expire(o.now)
+		o.load(b, i)
+		switch fault := o.try(o.feed); {
+		case fault != nil:
+			o.failRow(fault)
+			o.try(o.groups.Forget)
+		case o.op.Idle > 0:
+			o.refresh()
+		case o.first:
+			o.count++
+		}
+	}
+}
+
+func (o *invoke) refresh() {
+	if o.first {
+		o.born++
+		o.lives = state.Extend(o.lives, o.group)
+		o.lives[o.group].born = o.born
+	} else {
+		o.links.Remove(&o.byUse, o.group)
+	}
+	o.lives[o.group].ends = plan.Later(o.time, o.op.Idle)
+	o.links.Append(&o.byUse, o.group)
+}
+
+func (o *invoke) expire(through int64) {
+	for !o.byUse.Empty() && o.lives[o.byUse.First()].ends <= through {
+		time := o.lives[o.byUse.First()].ends
+		o.endIdle(time, time)
+	}
+}
+
+// endIdle ends the groups that are due by the given time, at another, in the order of their appearance.
+func (o *invoke) endIdle(due, at int64) {
+	o.due = o.due[:0]
+	for group := o.byUse.First(); group >= 0 && o.lives[group].ends <= due; group = o.byUse.First() {
+		o.links.Remove(&o.byUse, group)
+		o.due = append(o.due, group)
+	}
+	slices.SortFunc(o.due, func(a, b int32) int { return cmp.Compare(o.lives[a].born, o.lives[b].born) })
+	for _, group := range o.due {
+		o.terminate(group, at)
+		o.try(o.free)
+	}
+}
+
+func (o *invoke) terminate(group int32, time int64) {
+	o.group = group
+	o.at(time)
+	if fault := o.try(o.finish); fault != nil {
+		o.fail(fault, o.op.Keys, 1, true)
+	}
+}
+
+func (o *invoke) Progress(t int64) {
+	o.now = max(o.now, t)
+	o.expire(plan.Later(t, -1))
+	o.Outlet.Progress(t)
+}
+
+func (o *invoke) End(last int64) {
+	o.expire(last)
+	o.endIdle(plan.Forever, max(o.now, o.time))
+	for group := int32(0); o.op.Blocking() && group < o.count; group++ {
+		o.terminate(group, o.now)
+	}
+	o.Outlet.End(last)
+}
+
+func (o *invoke) Bytes() int64 { return o.groups.Bytes() + o.links.Bytes() + state.SizeOf(o.lives) }

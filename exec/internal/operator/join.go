@@ -1,0 +1,260 @@
+package operator
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	accumulate "github.com/streamsql/streamsql/internal/aggregate"
+	"github.com/streamsql/streamsql/internal/eval"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// join is a symmetric hash join: each change is paired with the rows that the other side holds, and
+// is then applied to its own. What depends on a row having a match at all, as outer and semi-joins
+// do, is settled when the instant is complete.
+type join struct {
+	*step
+	instants
+	op    *plan.Join
+	first int // the side whose changes come first within an instant
+	sides [2]*joinSide
+	keys  state.Index
+	key   []byte
+
+	matches  func() bool // the condition beside the keys; nil if there is none
+	columns  plan.Columns
+	current  *joinSide
+	keyed    bool // the current row's key can match
+	readKey  func()
+	mayFail  bool // of the keys
+	hasPairs bool // pairs are output
+}
+
+func (q *query) newJoin(n *plan.Node, op *plan.Join, out *flow.Outlet) *join {
+	j := &join{step: q.newStep(n, out), op: op, hasPairs: op.Kind < plan.SemiJoin}
+	j.columns = slices.Concat(n.Inputs[0].Columns, n.Inputs[1].Columns)
+	for i, input := range n.Inputs {
+		side := &joinSide{input: input, slots: j.scope.Slots(input.Columns), codec: j.scope.Key(input.Columns), removal: input.Removal}
+		side.tracked = op.Kind == plan.FullJoin || i == 0 && op.Kind != plan.InnerJoin && !op.Probe
+		for _, key := range op.Keys {
+			side.keys = append(side.keys, j.scope.Compile(key.Sides[i]))
+			j.mayFail = j.mayFail || key.Sides[i].MayFail
+		}
+		if deadline := op.Deadlines[i]; deadline != nil {
+			side.deadline = j.deadlineOf(*deadline)
+		}
+		j.sides[i] = side
+	}
+	if !j.hasPairs {
+		j.sides[1].removal = accumulate.Anyhow // It is kept as a set.
+	}
+	if op.Probe {
+		j.first = 1
+	}
+	j.matches, j.readKey, j.close = j.condition(), j.encodeKey, j.settleMatches
+	return j
+}
+
+// deadlineOf compiles a deadline. A row whose deadline cannot be computed is kept.
+func (j *join) deadlineOf(m plan.Moment) func() int64 {
+	var value types.Value
+	expr := j.scope.Compile(m.Expr)
+	compute := func() { value = expr() }
+	return func() int64 {
+		switch {
+		case eval.Catch(compute) != nil:
+			return plan.Forever
+		case value.Null:
+			return plan.Dawn
+		}
+		return plan.Later(value.N, m.Offset)
+	}
+}
+
+func (j *join) condition() func() bool {
+	if len(j.op.On) == 0 {
+		return nil
+	}
+	test := j.scope.Test(j.op.On...)
+	if !slices.ContainsFunc(j.op.On, func(e *plan.Expr) bool { return e.MayFail }) {
+		return test
+	}
+	var passes bool
+	evaluate := func() { passes = test() }
+	return func() bool {
+		if fault := j.try(evaluate); fault != nil {
+			j.fail(fault, j.columns, j.weight, j.sides[0].input.InsertOnly() && (j.sides[1].input.InsertOnly() || j.op.Probe))
+			return false
+		}
+		return passes
+	}
+}
+
+func (j *join) encodeKey() {
+	j.key, j.keyed = j.key[:0], true
+	for i, expr := range j.current.keys {
+		value := expr()
+		j.key = state.AppendValue(j.key, j.op.Keys[i].Sides[0].Type.Kind, value)
+		j.keyed = j.keyed && (!value.Null || j.op.Keys[i].NullSafe)
+	}
+}
+
+func (j *join) Take(input int, b *vector.Batch, start, end int) {
+	own := input ^ j.first
+	side := j.sides[own]
+	for i := start; i < end; i++ {
+		if time := b.Times[i]; !j.open || time > j.now {
+			j.enter(time)
+			j.expire(time)
+		}
+		j.note(b, i)
+		for c, slot := range side.slots {
+			*slot = b.Columns[c].At(i)
+		}
+		if j.current = side; !j.mayFail {
+			j.encodeKey()
+		} else if fault := j.try(j.readKey); fault != nil {
+			j.fail(fault, side.input.Columns, j.weight, side.input.InsertOnly())
+			continue
+		}
+		j.apply(own, j.weight)
+	}
+}
+
+// apply handles a change to one side, whose row is in that side's slots.
+func (j *join) apply(own int, weight int64) {
+	side, other := j.sides[own], j.sides[1-own]
+	switch {
+	case j.op.Probe && own == 0:
+		key := int32(-1)
+		if j.keyed {
+			key = j.keys.Find(j.key)
+		}
+		if (key < 0 || j.pair(key, other, weight) == 0) && j.op.Kind == plan.LeftJoin {
+			j.emitAlone(0, false, weight)
+		}
+		return
+	case !j.keyed:
+		if side.tracked {
+			j.emitAlone(own, false, weight)
+		}
+		return
+	}
+	key, added := j.keys.Insert(j.key)
+	if added {
+		side.lists, other.lists = state.Extend(side.lists, key), state.Extend(other.lists, key)
+	}
+	id := side.apply(key, weight)
+	if count := side.rows[id].count; own == 1 && !j.hasPairs {
+		weight = min(count, 1) - min(count-weight, 1)
+	}
+	if weight != 0 && !j.op.Probe {
+		if matches := j.pair(key, other, weight); side.tracked {
+			side.marks[id].matches = matches
+		}
+	}
+	if side.tracked {
+		side.touch(id)
+	} else if side.rows[id].count == 0 {
+		side.release(id)
+	}
+	j.dropIfEmpty(key)
+}
+
+// pair joins the current row with the other side's rows of its key, and returns how many match.
+func (j *join) pair(key int32, other *joinSide, weight int64) (matches int64) {
+	for id := other.lists[key].First(); id >= 0; id = other.links.Next(id) {
+		count := other.rows[id].count
+		if !j.hasPairs && !other.tracked {
+			count = 1
+		}
+		if j.hasPairs || j.matches != nil {
+			other.load(id)
+		}
+		if j.weight = j.product(weight, count); j.matches != nil && !j.matches() {
+			j.Work(1)
+			continue
+		}
+		if matches += count; other.tracked {
+			other.marks[id].matches += weight
+			other.touch(id)
+		}
+		if j.hasPairs {
+			j.write()
+			j.Spill()
+		}
+	}
+	return matches
+}
+
+// emitAlone gives what one side's row gives apart from its pairs, if anything.
+func (j *join) emitAlone(own int, matched bool, weight int64) {
+	switch {
+	case weight == 0, j.op.Kind == plan.SemiJoin && !matched, j.hasPairs && matched:
+		return
+	case j.op.Kind == plan.MarkJoin:
+		*j.out[len(j.out)-1] = types.FromBool(matched)
+	case j.hasPairs:
+		for _, slot := range j.sides[1-own].slots {
+			*slot = types.Null()
+		}
+	}
+	j.writeCopies(weight)
+	j.Spill()
+}
+
+func (j *join) settleMatches() {
+	j.at(j.now)
+	for own, side := range j.sides {
+		for _, id := range side.touched {
+			mark, count := &side.marks[id], side.rows[id].count
+			if matched := mark.matches > 0; matched != mark.matched || count != mark.shown {
+				if side.load(id); matched == mark.matched {
+					j.emitAlone(own, matched, count-mark.shown)
+				} else {
+					j.emitAlone(own, mark.matched, -mark.shown)
+					j.emitAlone(own, matched, count)
+				}
+				mark.matched, mark.shown = matched, count
+			}
+			if mark.touched = false; count == 0 {
+				side.release(id)
+			}
+		}
+		side.touched = side.touched[:0]
+	}
+}
+
+// expire forgets the rows that nothing from now on can match.
+func (j *join) expire(now int64) {
+	for _, side := range j.sides {
+		for side.timers.Due(now - 1) {
+			_, id := side.timers.Pop()
+			key := side.rows[id].key
+			side.links.Remove(&side.lists[key], id)
+			side.release(id)
+			j.dropIfEmpty(key)
+		}
+	}
+}
+
+func (j *join) dropIfEmpty(key int32) {
+	if j.sides[0].lists[key].Empty() && j.sides[1].lists[key].Empty() {
+		j.keys.Delete(key)
+	}
+}
+
+func (j *join) Progress(t int64) {
+	j.reach(t)
+	j.Outlet.Progress(t)
+}
+
+func (j *join) End(last int64) {
+	j.finish()
+	j.Outlet.End(last)
+}
+
+func (j *join) Bytes() int64 { return j.keys.Bytes() + j.sides[0].bytes() + j.sides[1].bytes() }

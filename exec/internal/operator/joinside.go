@@ -1,0 +1,121 @@
+package operator
+
+import (
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	accumulate "github.com/streamsql/streamsql/internal/aggregate"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/eval"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/scalar"
+	"github.com/streamsql/streamsql/internal/state"
+)
+
+// joinSide holds the rows of one input of a join, in a list for each key.
+type joinSide struct {
+	input *plan.Node
+	slots eval.Slots
+	codec *eval.Key
+	keys  []eval.Func
+
+	// Rows that may leave in any order are found by hashing them whole. The others need no hashing:
+	// the one that leaves is the first of its list.
+	removal  accumulate.Removal
+	distinct state.Index
+	plain    state.Heap
+
+	rows  []joinRow    // by id
+	lists []state.List // by key
+	links state.Links
+
+	deadline func() int64 // nil if rows are kept for good
+	timers   state.Timers
+
+	tracked bool       // the output depends on whether a row has a match
+	marks   []joinMark // by id
+	touched []int32    // in this instant
+}
+
+type joinRow struct {
+	count int64
+	key   int32
+}
+
+type joinMark struct {
+	matches          int64
+	shown            int64 // the copies that the output reflects, as matched or not
+	matched, touched bool
+}
+
+// apply adds the row in the slots, or removes it, and returns its id. A row with no copies left is
+// out of its list, and the caller must release it.
+func (s *joinSide) apply(key int32, weight int64) (id int32) {
+	added := true
+	switch {
+	case s.removal == accumulate.Anyhow:
+		id, added = s.distinct.Insert(s.codec.Bytes())
+	case weight < 0:
+		id, added = s.lists[key].First(), false
+	default:
+		id = s.plain.Put(s.codec.Bytes())
+	}
+	if added {
+		s.add(id, key)
+	}
+	row := &s.rows[id]
+	if row.count == 0 {
+		s.links.Append(&s.lists[key], id)
+	}
+	if row.key, row.count = key, row.count+weight; row.count == 0 {
+		s.links.Remove(&s.lists[key], id)
+	}
+	return id
+}
+
+func (s *joinSide) add(id, key int32) {
+	s.rows = state.Extend(s.rows, id)
+	s.rows[id] = joinRow{key: key}
+	if s.tracked {
+		s.marks = state.Extend(s.marks, id)
+		s.marks[id] = joinMark{}
+	}
+	if s.deadline != nil {
+		s.timers.Set(s.deadline(), id)
+	}
+}
+
+func (s *joinSide) load(id int32) {
+	if s.removal == accumulate.Anyhow {
+		s.codec.Decode(s.distinct.Key(id))
+	} else {
+		s.codec.Decode(s.plain.Get(id))
+	}
+}
+
+func (s *joinSide) release(id int32) {
+	if s.removal == accumulate.Anyhow {
+		s.distinct.Delete(id)
+	} else {
+		s.plain.Free(id)
+	}
+}
+
+func (s *joinSide) touch(id int32) {
+	if !s.marks[id].touched {
+		s.marks[id].touched, s.touched = true, append(s.touched, id)
+	}
+}
+
+func (s *joinSide) bytes() int64 {
+	return s.distinct.Bytes() + s.plain.Bytes() + state.SizeOf(s.rows) + state.SizeOf(s.lists) + s.links.Bytes() +
+		s.timers.Bytes() + state.SizeOf(s.marks) + state.SizeOf(s.touched)
+}
+
+// product multiplies two weights. Equal rows are kept as one, so many joins can reach any number.
+func (j *join) product(a, b int64) int64 {
+	const most = 1 << 48 // leaves room for sums of weights
+	weight, ok := scalar.MulInt(a, b)
+	if !ok || weight > most || weight < -most {
+		panic(flow.Abort{Err: diag.Errorf(j.node.Pos, "this join gives more than %d copies of one row", most).WithHint("check its condition")})
+	}
+	return weight
+}

@@ -1,0 +1,78 @@
+package operator
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/tables"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// over applies frames to a stream. A row goes out at once, unless a frame includes the later rows of
+// its instant.
+type over struct {
+	*step
+	instants
+	frames        tables.Frames
+	admit, answer func()
+	admitted      *vector.Batch // the rows of the open instant; nil if no frame has peers
+}
+
+func (q *query) newOver(n *plan.Node, op *plan.Over, out *flow.Outlet) *over {
+	o := &over{step: q.newStep(n, out)}
+	o.frames = o.compiler.Frames(n, o.write)
+	o.admit = func() { o.frames.Admit(o.time) }
+	o.answer = func() { o.frames.Answer(o.time) }
+	if slices.ContainsFunc(op.Calls, func(call plan.OverCall) bool { return call.Peers }) {
+		o.admitted = vector.NewBatch(n.Input().Columns.Kinds())
+	}
+	o.close = func() {
+		for i := range o.admitted.Len() {
+			o.attempt(o.admitted, i, o.answer)
+		}
+		o.admitted.Truncate(0)
+	}
+	return o
+}
+
+func (o *over) Push(b *vector.Batch) {
+	for i, time := range b.Times {
+		if o.admitted == nil {
+			o.attempt(b, i, o.answer)
+		} else if o.enter(time); o.attempt(b, i, o.admit) {
+			o.admitted.AppendRange(b, i, i+1)
+		}
+	}
+}
+
+func (o *over) attempt(b *vector.Batch, i int, work func()) bool {
+	o.load(b, i)
+	fault := o.try(work)
+	if fault != nil {
+		o.failRow(fault)
+		o.try(o.frames.Forget)
+	}
+	return fault == nil
+}
+
+func (o *over) Progress(t int64) {
+	o.reach(t)
+	o.Outlet.Progress(t)
+}
+
+func (o *over) End(last int64) {
+	o.finish()
+	o.at(max(o.time, o.Reached()))
+	if fault := o.try(o.frames.Finish); fault != nil {
+		o.fail(fault, nil, 1, true)
+	}
+	o.Outlet.End(last)
+}
+
+func (o *over) Bytes() int64 {
+	if o.admitted == nil {
+		return o.frames.Bytes()
+	}
+	return o.frames.Bytes() + flow.BatchBytes(o.admitted)
+}

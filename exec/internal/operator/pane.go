@@ -1,0 +1,122 @@
+package operator
+
+import (
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	accumulate "github.com/streamsql/streamsql/internal/aggregate"
+	"github.com/streamsql/streamsql/internal/eval"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// pane aggregates the rows of each interval of a grid, and forgets the groups when it ends.
+type pane struct {
+	groups
+	op   *plan.Pane
+	end  int64
+	live []int32
+}
+
+func (q *query) newPane(n *plan.Node, op *plan.Pane, out *flow.Outlet) *pane {
+	return &pane{groups: q.newGroups(n, op.Grouping, accumulate.Never, out), op: op, end: plan.Dawn}
+}
+
+func (p *pane) Push(b *vector.Batch) {
+	for i, time := range b.Times {
+		if time >= p.end {
+			p.closeBefore(time)
+			p.end = p.op.Grid.Next(time)
+		}
+		b.Load(i, p.in)
+		group, added := p.keys.Insert(p.key.Bytes())
+		if added {
+			p.live = append(p.live, group)
+		}
+		p.calls.Add(group, b.Weight(i))
+	}
+}
+
+func (p *pane) closeBefore(t int64) {
+	if t < p.end {
+		return
+	}
+	for _, group := range p.live {
+		var fault *eval.Fault
+		if p.op.Partial {
+			p.results = p.calls.AppendPartials(p.results[:0], group)
+		} else {
+			p.results, fault = p.calls.AppendResults(p.results[:0], group)
+		}
+		if fault != nil {
+			p.failGroup(group, fault, p.end-1)
+		} else {
+			p.emit(group, p.results, p.end-1, 1)
+		}
+		p.free(group)
+	}
+	p.live = p.live[:0]
+}
+
+func (p *pane) Progress(t int64) {
+	p.closeBefore(t)
+	p.Outlet.Progress(t)
+}
+
+func (p *pane) End(last int64) {
+	p.closeBefore(plan.Later(last, 1))
+	p.Outlet.End(last)
+}
+
+func (p *pane) Bytes() int64 { return p.bytes() + state.SizeOf(p.live) }
+
+// leaders keeps the rows of each interval of a grid that sort first so far. NULL never leads.
+type leaders struct {
+	*flow.Outlet
+	op     *plan.Leaders
+	column int
+	end    int64
+	best   types.Value
+	rows   state.Queue // with their origins in place of times
+	buffer []byte
+}
+
+func (l *leaders) Push(b *vector.Batch) {
+	keys := &b.Columns[l.column]
+	for i, time := range b.Times {
+		if time >= l.end {
+			l.closeBefore(time)
+			l.end, l.best = l.op.Grid.Next(time), types.Null()
+		}
+		key := keys.At(i)
+		order := l.op.Key.Compare(keys.Kind, key, l.best)
+		if key.Null || order > 0 {
+			continue
+		}
+		for l.best = key; order < 0 && !l.rows.Empty(); {
+			l.rows.Pop()
+		}
+		l.buffer = state.AppendFrom(l.buffer[:0], b.Columns, i)
+		l.rows.Push(int64(b.Origin(i)), l.buffer)
+	}
+}
+
+func (l *leaders) closeBefore(t int64) {
+	for t >= l.end && !l.rows.Empty() {
+		origin := vector.Origin(l.rows.Time())
+		state.DecodeInto(l.rows.Pop(), l.Batch.Columns)
+		l.Commit(l.end-1, 1, origin)
+	}
+}
+
+func (l *leaders) Progress(t int64) {
+	l.closeBefore(t)
+	l.Outlet.Progress(t)
+}
+
+func (l *leaders) End(last int64) {
+	l.closeBefore(plan.Later(last, 1))
+	l.Outlet.End(last)
+}
+
+func (l *leaders) Bytes() int64 { return l.rows.Bytes() }

@@ -1,0 +1,248 @@
+package operator
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/eval"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// rank keeps each partition sorted. When an instant is complete, it compares the ranks before and
+// after, from the first row that changed to the limit. Over an input that only inserts, rows beyond
+// the limit can never come back, and are not kept.
+type rank struct {
+	*flow.Outlet
+	instants
+	op         *plan.Rank
+	insertOnly bool
+
+	in                    []types.Value
+	partition, order, row *eval.Key
+	keys                  state.Index
+	forest                state.Forest
+	trees                 []rankTrees // by partition
+
+	changes       []rankChange // of this instant
+	entries       []byte       // theirs, end to end
+	lasting       types.Arena  // for an entry whose text goes out
+	before, after []ranked
+}
+
+type rankTrees struct {
+	rows   state.Tree // sealed entries: the sort key, then the row
+	orders state.Tree // for dense_rank, the sort keys alone
+}
+
+type rankChange struct {
+	partition  int32
+	start, end int
+	weight     int64
+}
+
+type ranked struct {
+	entry       string
+	rank, count int64
+}
+
+func newRank(n *plan.Node, op *plan.Rank, out *flow.Outlet) *rank {
+	scope, columns := eval.NewScope(), n.Input().Columns
+	r := &rank{Outlet: out, op: op, insertOnly: n.Input().InsertOnly(), in: scope.Row(columns)}
+	// An entry ends in the row, so keys that only spell out the row's own order are not needed.
+	order := op.Order
+	for keep := 0; op.Ranking == plan.RowNumber && keep < len(order); keep++ {
+		known := op.Partition.With(order[:keep].Columns()...)
+		rest, _ := plan.Split(order[keep:], func(key plan.SortKey) bool { return !known.Has(key.Column) })
+		if natural := plan.Ascending(columns.Without(known)); len(rest) <= len(natural) && slices.Equal(rest, natural[:len(rest)]) {
+			order = order[:keep]
+		}
+	}
+	r.partition, r.order, r.row, r.close = scope.Key(op.Partition), scope.SortKey(order), scope.Key(columns), r.applyChanges
+	return r
+}
+
+func (r *rank) Push(b *vector.Batch) {
+	for i, time := range b.Times {
+		r.enter(time)
+		b.Load(i, r.in)
+		partition, _ := r.keys.Insert(r.partition.Bytes())
+		r.trees = state.Extend(r.trees, partition)
+		start, key := len(r.entries), r.order.Bytes()
+		if r.insertOnly && r.isBeyondLimit(r.trees[partition], types.View(key)) {
+			continue
+		}
+		r.entries = state.Seal(r.row.Append(append(r.entries, key...)), len(key))
+		r.changes = append(r.changes, rankChange{partition, start, len(r.entries), b.Weight(i)})
+	}
+}
+
+// isBeyondLimit reports whether every row with a sort key is.
+func (r *rank) isBeyondLimit(trees rankTrees, key string) bool {
+	return r.forest.Total(trees.rows) >= max(r.op.Limit, 1) && r.ranksBefore(trees, key) >= r.op.Limit
+}
+
+// ranksBefore returns the number of ranks taken by entries that sort before the given bytes.
+func (r *rank) ranksBefore(trees rankTrees, from string) int64 {
+	if r.op.Ranking == plan.DenseRank {
+		_, distinct := r.forest.Before(trees.orders, from)
+		return distinct
+	}
+	total, _ := r.forest.Before(trees.rows, from)
+	return total
+}
+
+func (r *rank) applyChanges() {
+	slices.SortStableFunc(r.changes, func(a, b rankChange) int { return cmp.Compare(a.partition, b.partition) })
+	for changes := r.changes; len(changes) > 0; {
+		partition, count := changes[0].partition, 1
+		for count < len(changes) && changes[count].partition == partition {
+			count++
+		}
+		trees := &r.trees[partition]
+		if r.op.Ranking == plan.RowNumber && r.op.Result == nil {
+			for _, c := range changes[:count] {
+				r.shiftCut(trees, r.entries[c.start:c.end], c.weight)
+			}
+		} else {
+			r.compareRanks(trees, changes[:count])
+		}
+		if r.trim(trees); trees.rows == 0 {
+			r.keys.Delete(partition)
+		}
+		changes = changes[count:]
+	}
+	r.changes, r.entries = r.changes[:0], r.entries[:0]
+}
+
+func (r *rank) add(trees *rankTrees, entry []byte, weight int64) {
+	if r.forest.Add(&trees.rows, entry, weight); r.op.Ranking == plan.DenseRank {
+		key, _ := state.Unseal(types.View(entry))
+		r.forest.Add(&trees.orders, entry[:len(key)], weight)
+	}
+}
+
+// shiftCut applies one change where only the first rows matter, not their numbers: a row that enters
+// pushes the last one out, and one that leaves lets the next one in.
+func (r *rank) shiftCut(trees *rankTrees, entry []byte, weight int64) {
+	limit, sign := r.op.Limit, int64(cmp.Compare(weight, 0))
+	for ; weight != 0; weight -= sign {
+		if r.ranksBefore(*trees, types.View(entry)) >= limit {
+			r.add(trees, entry, weight)
+			return
+		}
+		if sign < 0 {
+			r.add(trees, entry, sign)
+		}
+		if r.emit(ranked{entry: r.lasting.Keep(entry)}, sign); r.forest.Total(trees.rows) >= limit {
+			last, _ := r.forest.At(trees.rows, limit-1)
+			r.emit(ranked{entry: last}, -sign)
+		}
+		if sign > 0 {
+			r.add(trees, entry, sign)
+		}
+	}
+}
+
+func (r *rank) compareRanks(trees *rankTrees, changes []rankChange) {
+	from := types.View(r.entries[changes[0].start:changes[0].end])
+	for _, c := range changes[1:] {
+		from = min(from, types.View(r.entries[c.start:c.end]))
+	}
+	if r.op.Ranking != plan.RowNumber {
+		from, _ = state.Unseal(from)
+	}
+	r.before = r.list(r.before[:0], *trees, from)
+	for _, c := range changes {
+		r.add(trees, r.entries[c.start:c.end], c.weight)
+	}
+	r.after = r.list(r.after[:0], *trees, from)
+	for before, after := r.before, r.after; len(before)+len(after) > 0; {
+		order := cmp.Compare(len(after), len(before))
+		if len(before) > 0 && len(after) > 0 {
+			order = cmp.Or(cmp.Compare(before[0].entry, after[0].entry), cmp.Compare(before[0].rank, after[0].rank))
+		}
+		switch {
+		case order < 0:
+			r.emit(before[0], -before[0].count)
+			before = before[1:]
+		case order > 0:
+			r.emit(after[0], after[0].count)
+			after = after[1:]
+		default:
+			r.emit(after[0], after[0].count-before[0].count)
+			before, after = before[1:], after[1:]
+		}
+	}
+}
+
+// list appends the rows within the limit that sort from the given bytes on, with the ranks they show.
+func (r *rank) list(rows []ranked, trees rankTrees, from string) []ranked {
+	taken, number, previous := r.ranksBefore(trees, from), int64(0), ""
+	r.forest.Ascend(trees.rows, from, func(entry string, count int64) bool {
+		if r.op.Ranking == plan.RowNumber {
+			for ; count > 0 && taken < r.op.Limit; count-- {
+				taken++
+				rows = append(rows, ranked{entry, taken, 1})
+				r.Work(1)
+			}
+			return taken < r.op.Limit
+		}
+		if key, _ := state.Unseal(entry); number == 0 || key != previous {
+			if number, previous = taken+1, key; r.op.Ranking == plan.DenseRank {
+				taken++
+			}
+		}
+		if r.op.Ranking == plan.RankWithGaps {
+			taken += count
+		}
+		if number <= r.op.Limit {
+			rows = append(rows, ranked{entry, number * types.FromBool(r.op.Result != nil).N, count})
+		}
+		return number <= r.op.Limit
+	})
+	return rows
+}
+
+func (r *rank) emit(row ranked, weight int64) {
+	if weight == 0 {
+		return
+	}
+	_, values := state.Unseal(row.entry)
+	if state.DecodeInto(values, r.Batch.Columns[:len(r.in)]); r.op.Result != nil {
+		r.Batch.Columns[len(r.in)].Append(types.Value{N: row.rank})
+	}
+	r.Commit(r.now, weight, 0)
+}
+
+func (r *rank) trim(trees *rankTrees) {
+	for r.insertOnly && r.forest.Total(trees.rows) > r.op.Limit {
+		entry, count := r.forest.At(trees.rows, r.forest.Total(trees.rows)-1)
+		from := entry
+		if r.op.Ranking != plan.RowNumber {
+			from, _ = state.Unseal(entry)
+		}
+		if r.ranksBefore(*trees, from) < r.op.Limit {
+			return
+		}
+		r.add(trees, types.Bytes(entry), -count)
+	}
+}
+
+func (r *rank) Progress(t int64) {
+	r.reach(t)
+	r.Outlet.Progress(t)
+}
+
+func (r *rank) End(last int64) {
+	r.finish()
+	r.Outlet.End(last)
+}
+
+func (r *rank) Bytes() int64 {
+	return r.keys.Bytes() + r.forest.Bytes() + state.SizeOf(r.trees) + state.SizeOf(r.changes) +
+		state.SizeOf(r.entries) + state.SizeOf(r.before) + state.SizeOf(r.after)
+}

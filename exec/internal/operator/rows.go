@@ -1,0 +1,110 @@
+package operator
+
+import (
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// partitions keeps a list of rows for each key.
+type partitions struct {
+	keyColumns []int
+	keys       state.Index
+	rows       state.Rows
+	lists      []state.List
+	sizes      []int64
+	buffer     []byte
+}
+
+func newPartitions(input, keys plan.Columns) partitions {
+	return partitions{keyColumns: input.Indexes(keys)}
+}
+
+// add appends row i of a batch to its key's list.
+func (p *partitions) add(b *vector.Batch, i int) (key, row int32, first bool) {
+	p.buffer = p.buffer[:0]
+	for _, c := range p.keyColumns {
+		p.buffer = state.AppendFrom(p.buffer, b.Columns[c:c+1], i)
+	}
+	if key, first = p.keys.Insert(p.buffer); first {
+		p.lists, p.sizes = state.Extend(p.lists, key), state.Extend(p.sizes, key)
+	}
+	p.sizes[key]++
+	p.buffer = state.AppendFrom(p.buffer[:0], b.Columns, i)
+	return key, p.rows.Push(&p.lists[key], p.buffer), first
+}
+
+// takeOldest removes a key's first row, and the key with its last one.
+func (p *partitions) takeOldest(key int32) string {
+	if p.sizes[key]--; p.sizes[key] == 0 {
+		p.keys.Delete(key)
+	}
+	return p.rows.Take(&p.lists[key], p.lists[key].First())
+}
+
+func (p *partitions) bytes() int64 {
+	return p.keys.Bytes() + p.rows.Bytes() + state.SizeOf(p.lists) + state.SizeOf(p.sizes)
+}
+
+// rowsWindow holds the last rows of each key, and with a range only those that are young enough.
+type rowsWindow struct {
+	*flow.Outlet
+	partitions
+	op *plan.Window
+
+	// With a range: all rows from oldest to youngest, and by row its key and when it leaves.
+	byAge   state.List
+	ages    state.Links
+	expires []expiry
+}
+
+type expiry struct {
+	time int64
+	key  int32
+}
+
+func (w *rowsWindow) Push(b *vector.Batch) {
+	for i, time := range b.Times {
+		w.expire(time)
+		key, row, _ := w.add(b, i)
+		if w.op.Range > 0 {
+			w.expires = state.Extend(w.expires, row)
+			w.expires[row] = expiry{plan.Later(time, w.op.Range), key}
+			w.ages.Append(&w.byAge, row)
+		}
+		if w.sizes[key] > w.op.Rows {
+			w.retractOldest(key, time)
+		}
+		for c := range b.Columns {
+			w.Batch.Columns[c].Append(b.Columns[c].At(i))
+		}
+		w.Commit(time, 1, b.Origin(i))
+	}
+}
+
+func (w *rowsWindow) retractOldest(key int32, time int64) {
+	if w.op.Range > 0 {
+		w.ages.Remove(&w.byAge, w.lists[key].First())
+	}
+	state.DecodeInto(w.takeOldest(key), w.Batch.Columns)
+	w.Commit(time, -1, 0)
+}
+
+func (w *rowsWindow) expire(through int64) {
+	for row := w.byAge.First(); row >= 0 && w.expires[row].time <= through; row = w.byAge.First() {
+		w.retractOldest(w.expires[row].key, w.expires[row].time)
+	}
+}
+
+func (w *rowsWindow) Progress(t int64) {
+	w.expire(plan.Later(t, -1))
+	w.Outlet.Progress(t)
+}
+
+func (w *rowsWindow) End(last int64) {
+	w.expire(last)
+	w.Outlet.End(last)
+}
+
+func (w *rowsWindow) Bytes() int64 { return w.bytes() + w.ages.Bytes() + state.SizeOf(w.expires) }

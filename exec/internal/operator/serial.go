@@ -1,0 +1,48 @@
+package operator
+
+import (
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// serializer takes the inputs of a query that writes a table through it one row at a time, in time
+// order, so that each row sees what those before it wrote.
+type serializer struct {
+	inputs []*flow.Outlet
+	view   vector.Batch
+}
+
+func (q *query) serialize() {
+	q.size = 1
+	s := &serializer{}
+	aligner := flow.NewAligner(s)
+	q.track(q.Root, aligner)
+	for _, stream := range q.Inputs {
+		input := q.inputs[stream]
+		kinds := plan.Map(input.Fields, func(field int) types.Kind { return stream.Fields[field].Type.Kind })
+		input.Connect(aligner.Add(kinds))
+		input.Outlet = flow.NewOutlet(q.Env, kinds, 1)
+		q.inputs[stream], s.inputs = input, append(s.inputs, input.Outlet)
+	}
+}
+
+func (s *serializer) Take(input int, b *vector.Batch, start, end int) {
+	for i := start; i < end; i++ {
+		s.Progress(b.Times[i])
+		s.inputs[input].Push(s.view.View(b, i, i+1))
+	}
+}
+
+func (s *serializer) Progress(t int64) {
+	for _, input := range s.inputs {
+		input.Progress(t)
+	}
+}
+
+func (s *serializer) End(last int64) {
+	for _, input := range s.inputs {
+		input.End(last)
+	}
+}

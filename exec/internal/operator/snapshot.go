@@ -1,0 +1,125 @@
+package operator
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/eval"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// snapshot keeps a relation and gives all of it, sorted: at each reporting instant for RSTREAM, or
+// once at the end.
+type snapshot struct {
+	*flow.Outlet
+	op        *plan.ToStream
+	reporters []*flow.Port
+
+	in         []types.Value
+	order, row *eval.Key
+	rows       state.Bag // sealed entries: the sort key, then the row
+	entry      []byte
+	sorted     []countedEntry
+
+	next   int64 // the next instant to report, or plan.Forever
+	latest int64 // the time of the last row of a reporter, or for a final report of any input
+}
+
+type countedEntry struct {
+	entry string
+	count int64
+}
+
+func newSnapshot(n *plan.Node, op *plan.ToStream, out *flow.Outlet) *snapshot {
+	scope := eval.NewScope()
+	s := &snapshot{Outlet: out, op: op, in: scope.Row(n.Input().Columns), next: plan.Forever, latest: plan.Dawn}
+	s.order, s.row = scope.SortKey(op.Order), scope.Key(op.Visible)
+	return s
+}
+
+func (s *snapshot) Take(input int, b *vector.Batch, start, end int) {
+	for i := start; i < end; i++ {
+		time := b.Times[i]
+		if time > s.next {
+			s.reportThrough(time - 1)
+		}
+		if input == 0 {
+			b.Load(i, s.in)
+			s.entry = s.order.Append(s.entry[:0])
+			keySize := len(s.entry)
+			s.entry = state.Seal(s.row.Append(s.entry), keySize)
+			s.rows.Add(s.entry, b.Weight(i))
+		} else if s.next = time; s.op.Every > 0 {
+			s.next = s.multipleAfter(time - 1)
+		}
+		if input > 0 || s.op.Mode == plan.Final {
+			s.latest = time
+		}
+	}
+}
+
+func (s *snapshot) multipleAfter(t int64) int64 {
+	return plan.Grid{Size: s.op.Every, Slide: s.op.Every}.Next(t)
+}
+
+func (s *snapshot) reportThrough(through int64) {
+	for s.next <= through && s.next != plan.Forever {
+		time := s.next
+		switch s.next = plan.Forever; {
+		case s.op.Every == 0:
+			s.report(time)
+		case time > s.lastMultiple():
+		case s.rows.Len() == 0: // A gap with nothing to report costs nothing.
+			s.next = s.multipleAfter(through)
+		default:
+			s.report(time)
+			s.next = s.multipleAfter(time)
+		}
+	}
+}
+
+// lastMultiple returns the last instant at which EVERY reports, once the inputs have ended.
+func (s *snapshot) lastMultiple() int64 {
+	last := s.multipleAfter(s.latest)
+	for _, reporter := range s.reporters {
+		if !reporter.Exhausted() {
+			return plan.Forever
+		}
+		last = max(last, plan.Later(reporter.Reached(), -1))
+	}
+	return last
+}
+
+func (s *snapshot) report(time int64) {
+	s.sorted = s.sorted[:0]
+	for entry, count := range s.rows.All() {
+		s.sorted = append(s.sorted, countedEntry{entry, count})
+	}
+	slices.SortFunc(s.sorted, func(a, b countedEntry) int { return strings.Compare(a.entry, b.entry) })
+	for _, e := range s.sorted {
+		_, row := state.Unseal(e.entry)
+		for range e.count {
+			state.DecodeInto(row, s.Batch.Columns)
+			s.Commit(time, 1, 0)
+		}
+	}
+	clear(s.sorted)
+}
+
+func (s *snapshot) Progress(t int64) {
+	s.reportThrough(plan.Later(t, -1))
+	s.Outlet.Progress(t)
+}
+
+func (s *snapshot) End(last int64) {
+	if s.reportThrough(last); s.op.Mode == plan.Final {
+		s.report(max(s.latest, s.Reached()))
+	}
+	s.Outlet.End(last)
+}
+
+func (s *snapshot) Bytes() int64 { return s.rows.Bytes() + state.SizeOf(s.sorted) }

@@ -1,0 +1,62 @@
+package operator
+
+import (
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// start inserts one row at the earliest time on any of the query's inputs, and ends.
+type start struct {
+	*flow.Outlet
+	evenIfEmpty bool // a final answer is wanted even of no input
+}
+
+func (q *query) connectStart(out *flow.Outlet) {
+	root, _ := q.Root.Op.(*plan.ToStream)
+	s := &start{Outlet: out, evenIfEmpty: root != nil && root.Mode == plan.Final}
+	aligner := flow.NewAligner(s)
+	for _, stream := range q.Inputs {
+		q.inputs[stream].Connect(&firstRow{Port: aligner.Add(nil)})
+	}
+}
+
+func (s *start) Take(_ int, b *vector.Batch, first, _ int) { s.begin(b.Times[first]) }
+
+func (s *start) begin(time int64) {
+	s.Commit(time, 1, 0)
+	s.Outlet.End(plan.Forever)
+}
+
+func (s *start) End(last int64) {
+	if s.evenIfEmpty {
+		s.begin(max(0, s.Reached()))
+	}
+	s.Outlet.End(last)
+}
+
+// firstRow passes on the time of a stream's first row, and then ends.
+type firstRow struct {
+	*flow.Port
+	seen bool
+}
+
+func (f *firstRow) Push(b *vector.Batch) {
+	if !f.seen {
+		f.Port.Push(&vector.Batch{Times: b.Times[:1]})
+		f.End(plan.Forever)
+	}
+}
+
+func (f *firstRow) Progress(t int64) {
+	if !f.seen {
+		f.Port.Progress(t)
+	}
+}
+
+func (f *firstRow) End(last int64) {
+	if !f.seen {
+		f.seen = true
+		f.Port.End(last)
+	}
+}

@@ -1,0 +1,149 @@
+package operator
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/eval"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// stateless computes its output from each row alone. It tries the whole batch at once, and goes row
+// by row to find the one that fails.
+type stateless struct {
+	*step
+	oneRow  func()
+	allRows func() // nil if there is no batch form; it sets result from input
+	input   *vector.Batch
+	result  *vector.Batch
+}
+
+func (s *stateless) Push(b *vector.Batch) {
+	if s.input = b; s.allRows != nil && !s.HasSuspects() && eval.Catch(s.allRows) == nil {
+		s.Outlet.Push(s.result)
+		return
+	}
+	s.each(b, s.oneRow)
+}
+
+// hasBatchForm reports whether n may be evaluated twice, and ahead of the rows before it.
+func hasBatchForm(n *plan.Node) bool {
+	return !slices.ContainsFunc(n.Exprs(), func(e *plan.Expr) bool { return e.RunsBody })
+}
+
+func (q *query) newFilter(n *plan.Node, op *plan.Filter, out *flow.Outlet) flow.Operator {
+	s := &stateless{step: q.newStep(n, out)}
+	passes := s.scope.Test(op.Tests...)
+	s.oneRow = func() { _ = passes() && s.write() }
+	if !hasBatchForm(n) {
+		return s
+	}
+	selectors := plan.Map(op.Tests, eval.Input{Scope: s.scope, Columns: n.Columns}.Selector)
+	kept := vector.NewBatch(n.Columns.Kinds())
+	var all, rows []int32
+	s.allRows = func() {
+		for len(all) < s.input.Len() {
+			all = append(all, int32(len(all)))
+		}
+		rows = append(rows[:0], all[:s.input.Len()]...)
+		for i := 0; i < len(selectors) && len(rows) > 0; i++ {
+			rows = selectors[i](s.input, rows)
+		}
+		if s.result = s.input; len(rows) < s.input.Len() {
+			kept.Truncate(0)
+			kept.AppendRows(s.input, rows)
+			s.result = kept
+		}
+	}
+	return s
+}
+
+func (q *query) newProject(n *plan.Node, op *plan.Project, out *flow.Outlet) flow.Operator {
+	s := &stateless{step: q.newStep(n, out), result: new(vector.Batch)}
+	exprs := n.Exprs()
+	// An item may compute a new value for a column that another reads, so the results get other slots.
+	values := plan.Map(exprs, s.scope.Compile)
+	s.out = s.scope.Slots(plan.Map(n.Columns, (*plan.Column).Twin))
+	s.oneRow = func() {
+		for i, value := range values {
+			*s.out[i] = value()
+		}
+		s.write()
+	}
+	if !hasBatchForm(n) {
+		return s
+	}
+	kernels := plan.Map(exprs, eval.Input{Scope: s.scope, Columns: n.Input().Columns}.Kernel)
+	columns := make([]vector.Vector, len(op.Items))
+	s.allRows = func() {
+		for i, kernel := range kernels {
+			columns[i] = *kernel(s.input)
+		}
+		*s.result = *s.input
+		s.result.Columns = columns
+	}
+	return s
+}
+
+// newLookup joins each row with a table or a table function.
+func (q *query) newLookup(n *plan.Node, out *flow.Outlet) flow.Operator {
+	s := &stateless{step: q.newStep(n, out)}
+	lookUp := s.compiler.Lookup(n, s.write)
+	s.oneRow = func() { lookUp() }
+	return s
+}
+
+// number adds a column that counts the rows.
+type number struct {
+	*flow.Outlet
+	next    int64
+	numbers vector.Vector
+	columns []vector.Vector
+	view    vector.Batch
+}
+
+func (o *number) Push(b *vector.Batch) {
+	o.numbers = vector.Vector{Kind: o.Batch.Columns[len(b.Columns)].Kind, Ints: o.numbers.Ints[:0]}
+	for range b.Len() {
+		o.numbers.Ints = append(o.numbers.Ints, o.next)
+		o.next++
+	}
+	o.columns = append(append(o.columns[:0], b.Columns...), o.numbers)
+	o.view = *b
+	o.view.Columns = o.columns
+	o.Outlet.Push(&o.view)
+}
+
+// limit ends a stream after some rows.
+type limit struct {
+	*flow.Outlet
+	left int64
+	view vector.Batch
+}
+
+func (o *limit) Push(b *vector.Batch) {
+	count := min(o.left, int64(b.Len()))
+	o.Outlet.Push(o.view.View(b, 0, int(count)))
+	if o.left -= count; o.left == 0 {
+		o.End(plan.Forever)
+	}
+}
+
+// repeat multiplies each row's weight by one of its columns.
+type repeat struct {
+	*flow.Outlet
+	count   int
+	weights []int64
+	view    vector.Batch
+}
+
+func (o *repeat) Push(b *vector.Batch) {
+	o.weights = o.weights[:0]
+	for i, count := range b.Columns[o.count].Ints {
+		o.weights = append(o.weights, count*b.Weight(i))
+	}
+	o.view = *b
+	o.view.Weights = o.weights
+	o.Outlet.Push(&o.view)
+}

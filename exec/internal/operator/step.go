@@ -1,0 +1,164 @@
+package operator
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/eval"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/tables"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// step is the part of an operator that works on one row at a time, in slots, and may fail on it.
+type step struct {
+	*flow.Outlet
+	query    *query
+	node     *plan.Node
+	compiler tables.Compiler
+	scope    *eval.Scope
+	in       []types.Value // the slots of the first input's columns
+	out      eval.Slots
+
+	// The change that is being worked on.
+	time, weight int64
+	origin       vector.Origin
+	raw          string
+
+	printer *flow.Outlet
+}
+
+func (q *query) newStep(n *plan.Node, out *flow.Outlet) *step {
+	s := &step{Outlet: out, query: q, node: n, compiler: q.machine.Compiler(), weight: 1}
+	s.scope = s.compiler.Scope()
+	s.in = s.scope.Row(n.Input().Columns)
+	s.out = s.scope.Slots(n.Columns)
+	if len(q.Prints) > 0 && n.RunsBody {
+		s.printer = flow.NewOutlet(q.Env, []types.Kind{types.KindInt, types.KindText}, q.size)
+		s.printer.Connect(q.Printer())
+		out.Connect(flow.ProgressOnly{Operator: s.printer})
+	}
+	return s
+}
+
+// load makes row i of a batch the current change.
+func (s *step) load(b *vector.Batch, i int) {
+	s.note(b, i)
+	b.Load(i, s.in)
+}
+
+// note is load without the row's values.
+func (s *step) note(b *vector.Batch, i int) {
+	s.time, s.weight, s.origin, s.raw = b.Times[i], b.Weight(i), b.Origin(i), b.RawAt(i)
+	s.scope.Now.N = s.time
+	s.Settle(s.time)
+}
+
+// at makes the current change one that comes from no row.
+func (s *step) at(time int64) { s.time, s.weight, s.origin, s.raw = time, 1, 0, "" }
+
+// write adds the output slots to the batch as a result of the current change. It does not send the
+// batch, so it may be called inside a transaction.
+func (s *step) write() bool {
+	s.writeCopies(s.weight)
+	return true
+}
+
+func (s *step) writeCopies(weight int64) {
+	for c, slot := range s.out {
+		s.Batch.Columns[c].Append(*slot)
+	}
+	s.Batch.Commit(s.time, weight, s.origin)
+	s.Batch.SetLastRaw(s.raw)
+}
+
+// try runs work as a transaction. If it fails, what it wrote is taken back.
+func (s *step) try(work func()) *eval.Fault {
+	if s.Closed() {
+		return nil
+	}
+	before := s.Batch.Len()
+	s.query.running = s
+	fault := s.query.machine.Atomically(work)
+	if fault != nil {
+		s.Batch.Truncate(before)
+	}
+	s.Spill()
+	return fault
+}
+
+// each runs work for every row of a batch.
+func (s *step) each(b *vector.Batch, work func()) {
+	for i := range b.Len() {
+		s.load(b, i)
+		if fault := s.try(work); fault != nil {
+			s.failRow(fault)
+		}
+	}
+}
+
+// failRow handles a fault on the current row of the first input.
+func (s *step) failRow(fault *eval.Fault) {
+	input := s.node.Input()
+	s.fail(fault, input.Columns, s.weight, input.InsertOnly())
+}
+
+// fail handles a fault on the row that the columns' slots hold. Unless the change is final, it counts
+// only if the row is still there when the instant ends.
+func (s *step) fail(fault *eval.Fault, columns plan.Columns, weight int64, final bool) {
+	row := s.scope.Slots(columns).AppendTo(nil)
+	if final {
+		s.Drop(s.badRow(fault, columns, row))
+	} else {
+		s.Suspect(s.badRow(fault, columns, row), state.AppendRow(nil, columns.Kinds(), row), weight)
+	}
+}
+
+func (s *step) badRow(fault *eval.Fault, columns plan.Columns, row []types.Value) *flow.BadRow {
+	bad := &flow.BadRow{Time: s.time, Origin: s.origin, Raw: s.raw, Err: fault.Err, Context: fault.Context}
+	source := s.query.Source
+	if at := fault.Err.Pos; at.File != source.Position().File || at.Offset < source.Position().Offset ||
+		at.Offset > source.Position().Offset+len(source.Text()) || len(fault.Context) == 0 {
+		phrase := "in the query at " + source.Position().Place()
+		if len(columns) > 0 {
+			phrase += ", for the row " + eval.Describe(columns, row)
+		}
+		bad.Context = append(bad.Context, phrase)
+	}
+	return bad
+}
+
+func (s *step) print(statement *plan.Statement, row []types.Value) {
+	encoded := state.AppendRow(nil, statement.Query.Columns.Kinds(), row)
+	s.printer.Batch.Append([]types.Value{{N: int64(slices.Index(s.query.Prints, statement))}, {S: string(encoded)}}, s.time, 1, 0)
+}
+
+// instants follows the time of an operator that acts when an instant is complete.
+type instants struct {
+	now   int64
+	open  bool
+	close func()
+}
+
+// reach closes the open instant if it is before t.
+func (in *instants) reach(t int64) {
+	if in.open && in.now < t {
+		in.finish()
+	}
+}
+
+// enter makes t the open instant.
+func (in *instants) enter(t int64) {
+	in.reach(t)
+	in.now, in.open = t, true
+}
+
+// finish closes the open instant, if there is one.
+func (in *instants) finish() {
+	if in.open {
+		in.open = false
+		in.close()
+	}
+}

@@ -1,0 +1,59 @@
+package operator
+
+import (
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+func newWindow(n *plan.Node, op *plan.Window, out *flow.Outlet) flow.Operator {
+	switch op.Kind {
+	case plan.RangeWindow:
+		return &rangeWindow{Outlet: out, length: op.Range}
+	case plan.RowsWindow:
+		return &rowsWindow{Outlet: out, op: op, partitions: newPartitions(n.Input().Columns, op.Partition)}
+	}
+	return &slideWindow{Outlet: out, op: op, width: len(n.Input().Columns), due: plan.Forever}
+}
+
+// rangeWindow lets each row in at once, and retracts it a fixed time later.
+type rangeWindow struct {
+	*flow.Outlet
+	length int64
+	held   state.Queue // by the time at which they leave
+	buffer []byte
+}
+
+func (w *rangeWindow) Push(b *vector.Batch) {
+	for start, end := 0, 0; start < b.Len(); start = end {
+		end = b.InstantEnd(start)
+		w.expire(b.Times[start])
+		for i := start; i < end; i++ {
+			w.buffer = state.AppendFrom(w.buffer[:0], b.Columns, i)
+			w.held.Push(plan.Later(b.Times[i], w.length), w.buffer)
+		}
+		w.Batch.AppendRange(b, start, end)
+		w.Spill()
+	}
+}
+
+func (w *rangeWindow) expire(through int64) {
+	for !w.held.Empty() && w.held.Time() <= through {
+		time := w.held.Time()
+		state.DecodeInto(w.held.Pop(), w.Batch.Columns)
+		w.Commit(time, -1, 0)
+	}
+}
+
+func (w *rangeWindow) Progress(t int64) {
+	w.expire(plan.Later(t, -1))
+	w.Outlet.Progress(t)
+}
+
+func (w *rangeWindow) End(last int64) {
+	w.expire(last)
+	w.Outlet.End(last)
+}
+
+func (w *rangeWindow) Bytes() int64 { return w.held.Bytes() }

@@ -1,0 +1,95 @@
+package source
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/eval"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// changelog turns a relation's records into changes. It keeps the rows, to know what a key's last
+// row was, and whether a deleted one is there.
+type changelog struct {
+	*flow.Outlet
+	stream     *Stream
+	opColumn   int
+	keyColumns []int
+
+	keys   state.Index
+	rows   state.Heap
+	held   []heldRow // by key
+	buffer []byte
+}
+
+type heldRow struct {
+	row    int32
+	copies int64
+}
+
+// Changes returns an operator that takes the records of a changelog, and sends their changes to out.
+func (s *Stream) Changes(out *flow.Outlet) flow.Operator {
+	c := &changelog{Outlet: out, stream: s, opColumn: s.FirstShown - 1}
+	for column, field := range s.Shape.Fields {
+		if slices.Contains(s.PrimaryKey, field) || len(s.PrimaryKey) == 0 && field >= s.FirstShown {
+			c.keyColumns = append(c.keyColumns, column)
+		}
+	}
+	s.Track(s.Pos, func() string { return "the relation " + s.Name }, func() int64 { return c.keys.Bytes() + c.rows.Bytes() + state.SizeOf(c.held) })
+	return c
+}
+
+func (c *changelog) Push(b *vector.Batch) {
+	for i := range b.Len() {
+		c.buffer = c.buffer[:0]
+		for _, column := range c.keyColumns {
+			c.buffer = state.AppendFrom(c.buffer, b.Columns[column:column+1], i)
+		}
+		if b.Columns[c.opColumn].Texts[i] == "+" {
+			c.insert(b, i)
+		} else if key := c.keys.Find(c.buffer); key < 0 {
+			c.Drop(c.absent(b, i))
+		} else if c.retract(key, b.Times[i]); c.held[key].copies == 0 {
+			c.keys.Delete(key)
+		}
+	}
+}
+
+func (c *changelog) insert(b *vector.Batch, i int) {
+	key, added := c.keys.Insert(c.buffer)
+	if c.held = state.Extend(c.held, key); !added && len(c.stream.PrimaryKey) > 0 {
+		c.retract(key, b.Times[i])
+	}
+	if c.held[key].copies++; c.held[key].copies == 1 {
+		c.buffer = state.AppendFrom(c.buffer[:0], b.Columns, i)
+		c.held[key].row = c.rows.Put(c.buffer)
+	}
+	c.Batch.AppendRange(b, i, i+1)
+	c.Spill()
+}
+
+func (c *changelog) retract(key int32, time int64) {
+	held := &c.held[key]
+	state.DecodeInto(c.rows.Get(held.row), c.Batch.Columns)
+	if held.copies--; held.copies == 0 {
+		c.rows.Free(held.row)
+	}
+	c.Commit(time, -1, 0)
+}
+
+func (c *changelog) absent(b *vector.Batch, i int) *flow.BadRow {
+	var columns plan.Columns
+	var key []types.Value
+	for _, column := range c.keyColumns {
+		field := c.stream.Stream.Fields[c.stream.Shape.Fields[column]]
+		columns, key = append(columns, &plan.Column{Name: field.Name, Type: field.Type}), append(key, b.Columns[column].At(i))
+	}
+	return &flow.BadRow{Time: b.Times[i], Origin: b.Origin(i), Raw: b.RawAt(i), Err: &diag.Error{
+		Cause: "this deletes a row that " + c.stream.Name + " does not have: " + eval.Describe(columns, key),
+		Hint:  "start the changelog with the rows that were there before, or drop such records with --on-error skip",
+	}}
+}

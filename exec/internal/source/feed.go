@@ -1,0 +1,144 @@
+// Package source turns records into streams: it gives rows their instants, puts them in order, and
+// tells how far time has come.
+package source
+
+import (
+	"io"
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/job"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// Feed gives the rows of an input, a batch at a time.
+type Feed interface {
+	// Next returns some rows, perhaps none, and a time that no later row will be before. The batch
+	// is valid until the next call. The error is io.EOF after the last row, or else ends the run;
+	// a bad row that is not skipped is a *flow.BadRow, and comes after all rows before it.
+	Next() (b *vector.Batch, progress int64, err error)
+}
+
+// Shape is the part of a stream's or a table's records that the script uses.
+type Shape struct {
+	*flow.Env
+	Stats  *job.Stats
+	Fields []int // the field that each column holds
+	Kinds  []types.Kind
+}
+
+// NewShape returns the shape that has the used ones of the fields.
+func NewShape(env *flow.Env, stats *job.Stats, fields []types.Column, used []bool) Shape {
+	shape := Shape{Env: env, Stats: stats}
+	for i, field := range fields {
+		if used[i] {
+			shape.Fields, shape.Kinds = append(shape.Fields, i), append(shape.Kinds, field.Type.Kind)
+		}
+	}
+	return shape
+}
+
+// records is the Feed of a reader's rows as they come. They have no time yet.
+type records struct {
+	Shape
+	reader  connector.Reader
+	failure error
+	batch   vector.Batch
+	zeros   []int64
+}
+
+// Records returns a reader's rows, with times of zero.
+func (s Shape) Records(reader connector.Reader) Feed { return &records{Shape: s, reader: reader} }
+
+func (r *records) Next() (*vector.Batch, int64, error) {
+	if r.failure != nil {
+		return nil, 0, r.failure
+	}
+	chunk, err := r.reader.Next(r.Context)
+	if err != nil {
+		return nil, 0, err
+	}
+	file, count := r.Origin(chunk.File), len(chunk.Lines)
+	for _, record := range chunk.Bad {
+		r.Stats.Read++
+		bad := &flow.BadRow{Origin: file + vector.Origin(record.Line), Raw: record.Raw, Err: &diag.Error{Cause: record.Cause, Hint: record.Hint}}
+		if !r.Reject(bad) {
+			r.failure, count = bad, record.Before
+			break
+		}
+	}
+	r.Stats.Read += int64(count)
+	b := &r.batch
+	b.Columns, b.Origins, b.Raw = b.Columns[:0], b.Origins[:0], chunk.Raw[:min(count, len(chunk.Raw))]
+	for _, field := range r.Fields {
+		column := chunk.Columns[field].Slice(0, count)
+		if !slices.Contains(column.Nulls, true) {
+			column.Nulls = nil
+		}
+		b.Columns = append(b.Columns, column)
+	}
+	for _, line := range chunk.Lines[:count] {
+		b.Origins = append(b.Origins, file+vector.Origin(line))
+	}
+	if len(r.zeros) < count {
+		r.zeros = make([]int64, 2*count)
+	}
+	b.Times = r.zeros[:count]
+	return b, plan.Dawn, nil
+}
+
+// Literals is the Feed of the rows that a script's own statements give a stream.
+type Literals struct {
+	Shape
+	parts []literalPart
+	row   []types.Value
+}
+
+type literalPart struct {
+	rows     *vector.Batch
+	progress int64 // of the ADVANCE that follows them
+}
+
+func (l *Literals) open() *literalPart {
+	if len(l.parts) == 0 || l.parts[len(l.parts)-1].progress != plan.Dawn {
+		l.parts = append(l.parts, literalPart{vector.NewBatch(l.Kinds), plan.Dawn})
+	}
+	return &l.parts[len(l.parts)-1]
+}
+
+// Add adds a whole record.
+func (l *Literals) Add(record []types.Value, origin vector.Origin) {
+	l.row = l.row[:0]
+	for _, field := range l.Fields {
+		l.row = append(l.row, record[field])
+	}
+	l.open().rows.Append(l.row, 0, 1, origin)
+}
+
+// Advance promises that no more rows at or before t will come.
+func (l *Literals) Advance(t int64) {
+	l.open().progress = min(max(t, -plan.MaxInstant), plan.MaxInstant) + 1
+}
+
+// Next implements Feed.
+func (l *Literals) Next() (*vector.Batch, int64, error) {
+	if len(l.parts) == 0 {
+		return nil, 0, io.EOF
+	}
+	part := l.parts[0]
+	l.parts = l.parts[1:]
+	l.Stats.Read += int64(part.rows.Len())
+	return part.rows, part.progress, nil
+}
+
+// Bytes returns the memory of the rows that have not been read.
+func (l *Literals) Bytes() (total int64) {
+	for _, part := range l.parts {
+		total += flow.BatchBytes(part.rows)
+	}
+	return total
+}

@@ -1,0 +1,247 @@
+package source
+
+import (
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// Stream is the shape of a stream's records, and how they are timed.
+type Stream struct {
+	Shape
+	*plan.Stream
+	Now func() time.Time
+}
+
+func (s *Stream) timeColumn() int { return slices.Index(s.Shape.Fields, s.TimeField) }
+
+// timeline gives the rows of one partition their instants. It holds them until progress, which is the
+// largest time less the lateness, has reached them.
+type timeline struct {
+	*Stream
+	largest, progress int64
+
+	held   state.Heap // a row's origin, its record and its values
+	timers state.Timers
+	jumped *vector.Batch // a row that is too far ahead, until the next shows whether time really jumped
+
+	view    vector.Batch
+	times   []int64
+	columns []vector.Vector
+	ready   *vector.Batch
+	buffer  []byte
+}
+
+func (s *Stream) newTimeline() *timeline {
+	t := &timeline{Stream: s, largest: plan.Dawn, progress: plan.Dawn, ready: vector.NewBatch(s.Kinds), jumped: vector.NewBatch(s.Kinds)}
+	s.Track(s.Pos, func() string { return "the LATENESS of the stream " + s.Name }, func() int64 { return t.held.Bytes() + t.timers.Bytes() })
+	return t
+}
+
+// add takes rows, and a promise that follows them. It returns the rows that are ready, and the bad row
+// that stopped it, if one did.
+func (t *timeline) add(b *vector.Batch, promised int64) (*vector.Batch, *flow.BadRow) {
+	if t.Timing != plan.ByField {
+		return t.number(b), nil
+	}
+	if times := &b.Columns[t.timeColumn()]; t.inOrder(times) {
+		t.view = *b
+		t.view.Times, t.largest = times.Ints, times.Ints[b.Len()-1]
+		t.progress = max(t.largest, promised)
+		return &t.view, nil
+	}
+	t.ready.Truncate(0)
+	for i := range b.Len() {
+		if bad := t.addRow(b, i); bad != nil {
+			return t.ready, bad
+		}
+	}
+	t.release(promised)
+	return t.ready, nil
+}
+
+// number times rows by their count or by the clock.
+func (t *timeline) number(b *vector.Batch) *vector.Batch {
+	t.times, t.view = t.times[:0], *b
+	step := int64(1)
+	if t.progress = max(t.progress, 0); t.Timing == plan.ByWallClock {
+		t.progress, step = max(t.progress, t.Now().UnixMicro()), 0
+	}
+	for range b.Len() {
+		t.progress += step
+		t.times = append(t.times, t.progress)
+	}
+	if t.view.Times, t.largest = t.times, t.progress; t.TimeField >= 0 {
+		t.columns = append(append(t.columns[:0], b.Columns...), vector.Vector{Kind: types.KindTimestamp, Ints: t.times})
+		t.view.Columns = t.columns
+	}
+	return &t.view
+}
+
+// inOrder reports whether some times can pass as they are.
+func (t *timeline) inOrder(times *vector.Vector) bool {
+	ticks := times.Ints
+	return t.Lateness == 0 && t.MaxJump == 0 && len(ticks) > 0 && !slices.Contains(times.Nulls, true) &&
+		ticks[0] >= max(t.progress, -plan.MaxInstant) && ticks[len(ticks)-1] <= plan.MaxInstant && slices.IsSorted(ticks)
+}
+
+func (t *timeline) addRow(b *vector.Batch, i int) *flow.BadRow {
+	time, name := b.Columns[t.timeColumn()].At(i), t.Stream.Stream.Fields[t.TimeField].Name
+	switch {
+	case time.Null:
+		return t.reject(b, i, false, diag.Errorf(diag.Pos{}, "the time %s is NULL", name).WithHint("every row of a stream needs its time"))
+	case time.N > plan.MaxInstant || time.N < -plan.MaxInstant:
+		return t.reject(b, i, false, diag.Errorf(diag.Pos{}, "the time %s = %d is too far from zero", name, time.N))
+	}
+	jumps := t.MaxJump > 0 && t.largest != plan.Dawn && time.N > plan.Later(t.largest, t.MaxJump)
+	if t.jumped.Len() > 0 {
+		if jumps {
+			t.hold(t.jumped, 0)
+			t.jumped.Truncate(0)
+			return t.addRow(b, i)
+		}
+		if bad := t.rejectJumped(); bad != nil {
+			return bad
+		}
+	}
+	switch {
+	case jumps:
+		t.jumped.AppendRange(b, i, i+1)
+	case time.N < t.progress:
+		return t.reject(b, i, true, t.lateness(name, time.N))
+	default:
+		t.hold(b, i)
+	}
+	return nil
+}
+
+func (t *timeline) spell(time int64) string { return plan.Literal(t.Clock.Type, types.Value{N: time}) }
+
+func (t *timeline) lateness(name string, time int64) *diag.Error {
+	if plan.Later(t.largest, -t.Lateness) <= time {
+		return diag.Errorf(diag.Pos{}, "the row is late: %s = %s, and time has been advanced to %s", name, t.spell(time), t.spell(t.progress-1))
+	}
+	return diag.Errorf(diag.Pos{}, "the row is late: %s = %s comes after %s", name, t.spell(time), t.spell(t.largest)).
+		WithHint("declare %s with LATENESS %s to let it in, or drop late rows with --on-error skip", t.Name, t.Clock.Spell(plan.Later(t.largest, -time)))
+}
+
+func (t *timeline) rejectJumped() *flow.BadRow {
+	defer t.jumped.Truncate(0)
+	time := t.jumped.Columns[t.timeColumn()].Ints[0]
+	return t.reject(t.jumped, 0, false, diag.Errorf(diag.Pos{}, "the time %s is more than max_jump = %s ahead of %s",
+		t.spell(time), t.Clock.Spell(t.MaxJump), t.spell(t.largest)).WithHint("mend the row, or raise max_jump"))
+}
+
+// reject returns nil if the row is skipped.
+func (t *timeline) reject(b *vector.Batch, i int, late bool, err *diag.Error) *flow.BadRow {
+	bad := &flow.BadRow{Time: t.progress, Origin: b.Origin(i), Raw: b.RawAt(i), Late: late, Err: err}
+	if bad.Origin == 0 {
+		err.Pos = t.Pos
+	}
+	if t.Reject(bad) {
+		return nil
+	}
+	return bad
+}
+
+func (t *timeline) hold(b *vector.Batch, i int) {
+	time := b.Columns[t.timeColumn()].Ints[i]
+	t.buffer = state.AppendValue(state.AppendInt(t.buffer[:0], int64(b.Origin(i))), types.KindText, types.Value{S: b.RawAt(i)})
+	t.buffer = state.AppendFrom(t.buffer, b.Columns, i)
+	t.timers.Set(time, t.held.Put(t.buffer))
+	t.largest = max(t.largest, time)
+	t.release(plan.Later(t.largest, -t.Lateness))
+}
+
+func (t *timeline) release(progress int64) {
+	for t.progress = max(t.progress, progress); t.timers.Due(t.progress); {
+		time, id := t.timers.Pop()
+		origin, rest := state.DecodeInt(t.held.Get(id))
+		raw, rest := state.DecodeValue(rest, types.KindText)
+		state.DecodeInto(rest, t.ready.Columns)
+		t.ready.Commit(time, 1, vector.Origin(origin))
+		t.ready.SetLastRaw(raw.S)
+		t.held.Free(id)
+	}
+}
+
+// finish is add for the end of the input.
+func (t *timeline) finish() (*vector.Batch, *flow.BadRow) {
+	if t.ready.Truncate(0); t.jumped.Len() > 0 {
+		if bad := t.rejectJumped(); bad != nil {
+			return t.ready, bad
+		}
+	}
+	t.release(t.largest)
+	return t.ready, nil
+}
+
+// timed is the Feed that passes another's rows through a timeline.
+type timed struct {
+	*timeline
+	input Feed
+	done  error
+}
+
+// Timed gives the rows of a feed their instants, in order.
+func (s *Stream) Timed(input Feed) Feed { return &timed{timeline: s.newTimeline(), input: input} }
+
+func (t *timed) Next() (*vector.Batch, int64, error) {
+	if t.done != nil {
+		return nil, 0, t.done
+	}
+	var bad *flow.BadRow
+	b, promised, err := t.input.Next()
+	switch {
+	case err == nil:
+		b, bad = t.add(b, promised)
+	case errors.Is(err, io.EOF):
+		t.done = err
+		b, bad = t.finish()
+	default:
+		return nil, 0, err
+	}
+	if bad != nil {
+		t.done = bad
+	}
+	return b, t.progress, nil
+}
+
+// retimer is the operator that passes a query's rows through a timeline.
+type retimer struct {
+	*flow.Outlet
+	timeline *timeline
+}
+
+// Retimed returns an operator that gives a query's rows new instants, and sends them to out.
+func (s *Stream) Retimed(out *flow.Outlet) flow.Operator { return &retimer{out, s.newTimeline()} }
+
+func (r *retimer) Push(b *vector.Batch) {
+	if !r.Closed() {
+		r.pass(r.timeline.add(b, plan.Dawn))
+	}
+}
+
+func (r *retimer) pass(ready *vector.Batch, bad *flow.BadRow) {
+	if r.Outlet.Push(ready); bad != nil {
+		r.Drop(bad)
+	}
+}
+
+func (r *retimer) Progress(int64) { r.Outlet.Progress(r.timeline.progress) }
+
+func (r *retimer) End(last int64) {
+	if r.pass(r.timeline.finish()); last != plan.Forever {
+		last = r.timeline.largest
+	}
+	r.Outlet.Progress(r.timeline.progress)
+	r.Outlet.End(last)
+}

@@ -1,0 +1,204 @@
+package exec
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// outputs writes what the script gives to its sinks.
+//
+// The queries of a script merge by instant and then in their order, whatever their sinks. So one that
+// has failed holds the others back, and where the output stops does not depend on batches.
+type outputs struct {
+	run     *run
+	sinks   []*sink
+	writers map[writerKey]*writer
+
+	aligner *flow.Aligner // nil if there is only one thing to wait for
+	takers  []func(b *vector.Batch)
+	roots   []*flow.Outlet
+	view    vector.Batch
+}
+
+type sink struct {
+	*connector.Sink
+	endpoint connector.Endpoint
+	place    string // what makes it the same as another
+	schemas  [][]types.Column
+}
+
+// writerKey is a query, a statement that prints, or such a statement in a body that the query runs.
+type writerKey struct {
+	query     *plan.Query
+	statement *plan.Statement
+}
+
+type writer struct {
+	sink    *sink
+	output  int
+	time    *types.Type // of the column _time, if there is one
+	row     *vector.Batch
+	columns []vector.Vector
+	view    vector.Batch
+}
+
+func (r *run) openSinks() {
+	o := &r.outputs
+	o.run, o.writers = r, map[writerKey]*writer{}
+	for _, statement := range r.script.Prints {
+		o.add(writerKey{nil, statement}, plan.Stdout, statement.Output)
+	}
+	for _, query := range r.script.Queries {
+		for _, statement := range query.Prints {
+			o.add(writerKey{query, statement}, plan.Stdout, statement.Output)
+		}
+		if query.Sink != "" {
+			o.add(writerKey{query, nil}, query.Sink, query.Output)
+		}
+	}
+	rejects := connector.Endpoint{URI: r.Rejects, Options: []connector.Option{{Name: "format", Value: "jsonl"}}}
+	for _, s := range o.sinks {
+		if r.checkNotInput(s.endpoint); r.Rejects != "" && s.place == placeOf(rejects) {
+			must(diag.Errorf(s.endpoint.Pos, "%s cannot take both results and rejected rows", diag.Quote(r.Rejects)))
+		}
+	}
+	settings := connector.SinkSettings{Workers: r.Workers, Stdout: r.Stdout, AllowFiles: r.AllowFiles, Format: r.Format, NoHeader: r.NoHeader}
+	r.startSkipping(rejects, settings)
+	for _, s := range o.sinks {
+		var err error
+		s.Sink, err = connector.OpenSink(s.endpoint, s.schemas, settings)
+		must(err)
+	}
+}
+
+func placeOf(e connector.Endpoint) string {
+	if path := connector.SinkFile(e); path != "" {
+		if absolute, err := filepath.Abs(path); err == nil {
+			return absolute
+		}
+	}
+	return e.URI
+}
+
+func (o *outputs) add(key writerKey, name string, columns []types.Column) {
+	endpoint := o.run.sinkOf(name)
+	at := slices.IndexFunc(o.sinks, func(s *sink) bool { return s.place == placeOf(endpoint) })
+	if at < 0 {
+		at, o.sinks = len(o.sinks), append(o.sinks, &sink{endpoint: endpoint, place: placeOf(endpoint)})
+	}
+	w := &writer{sink: o.sinks[at], output: len(o.sinks[at].schemas)}
+	w.row = vector.NewBatch(plan.Map(columns, func(c types.Column) types.Kind { return c.Type.Kind }))
+	if o.run.Timestamps && key.query != nil {
+		w.time = &key.query.Clock.Type
+		columns = slices.Concat([]types.Column{{Name: "_time", Type: *w.time}}, columns)
+	}
+	w.sink.schemas, o.writers[key] = append(w.sink.schemas, columns), w
+}
+
+func (o *outputs) write(w *writer, b *vector.Batch) {
+	if w.time != nil {
+		if last := b.Times[b.Len()-1]; *w.time == types.Timestamp && last > types.MaxTimestamp {
+			must(diag.Errorf(diag.Pos{}, "time has run past the year 9999, which _time cannot show").WithHint("run with --at-end stop"))
+		}
+		w.columns = append(append(w.columns[:0], vector.Vector{Kind: w.time.Kind, Ints: b.Times}), b.Columns...)
+		w.view = vector.Batch{Columns: w.columns, Times: b.Times}
+		b = &w.view
+	}
+	o.run.stats.Written += int64(b.Len())
+	must(w.sink.Write(w.output, b))
+}
+
+func (o *outputs) print(query *plan.Query, statement *plan.Statement, row []types.Value, time int64) {
+	w := o.writers[writerKey{query, statement}]
+	w.row.Truncate(0)
+	w.row.Append(row, time, 1, 0)
+	o.write(w, w.row)
+}
+
+// begin prepares for the continuous queries.
+func (o *outputs) begin(r *run) {
+	if queries := r.script.Queries; len(queries) > 1 || len(queries) == 1 && len(queries[0].Prints) > 0 {
+		o.aligner = flow.NewAligner(o)
+		r.env.Track(diag.Pos{}, func() string { return "the output that waits for other queries" }, o.aligner.Bytes)
+	}
+}
+
+// port returns the consumer whose rows go to take, in their turn.
+func (o *outputs) port(kinds []types.Kind, take func(*vector.Batch)) flow.Operator {
+	if o.takers = append(o.takers, take); o.aligner == nil {
+		return direct{o}
+	}
+	return o.aligner.Add(kinds)
+}
+
+// attach takes the output of a query.
+func (o *outputs) attach(query *plan.Query, root *flow.Outlet) {
+	w := o.writers[writerKey{query, nil}]
+	if w == nil {
+		root.Connect(flow.ProgressOnly{Operator: o.port(nil, nil)})
+	} else {
+		root.Connect(o.port(query.Root.Columns.Kinds(), func(b *vector.Batch) { o.write(w, b) }))
+	}
+	// A query that only feeds a stream matters for as long as one that reads the stream does.
+	if query.Stream == nil || o.run.inputs[query.Stream] == nil {
+		o.roots = append(o.roots, root)
+	}
+}
+
+// printer returns the consumer for what the bodies of one operator print.
+func (o *outputs) printer(query *plan.Query) flow.Operator {
+	var row []types.Value
+	return o.port([]types.Kind{types.KindInt, types.KindText}, func(b *vector.Batch) {
+		for i, time := range b.Times {
+			statement := query.Prints[b.Columns[0].Ints[i]]
+			row = slices.Grow(row[:0], len(statement.Output))[:len(statement.Output)]
+			state.DecodeRow(b.Columns[1].Texts[i], statement.Query.Columns.Kinds(), row)
+			o.print(query, statement, row, time)
+		}
+	})
+}
+
+// Take implements flow.Aligned.
+func (o *outputs) Take(input int, b *vector.Batch, start, end int) {
+	o.takers[input](o.view.View(b, start, end))
+}
+
+// Progress implements flow.Aligned.
+func (*outputs) Progress(int64) {}
+
+// End implements flow.Aligned.
+func (*outputs) End(int64) {}
+
+// direct is the port of a script's only query.
+type direct struct{ *outputs }
+
+func (d direct) Push(b *vector.Batch) { d.takers[0](b) }
+
+// complete reports whether every query has given all that it will, as one with a LIMIT may early.
+func (o *outputs) complete() bool {
+	return !slices.ContainsFunc(o.roots, func(root *flow.Outlet) bool { return !root.Ended() })
+}
+
+func (o *outputs) flush() {
+	for _, s := range o.sinks {
+		must(s.Flush())
+	}
+}
+
+func (o *outputs) close() (err error) {
+	for _, s := range o.sinks {
+		if s.Sink != nil {
+			err = cmp.Or(err, s.Close())
+		}
+	}
+	return err
+}

@@ -1,0 +1,53 @@
+package exec
+
+import (
+	"strings"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// startSkipping has bad rows counted, warned of and kept as the settings ask, if they are to be skipped.
+func (r *run) startSkipping(rejects connector.Endpoint, settings connector.SinkSettings) {
+	if !r.Skip {
+		return
+	}
+	columns := []types.Column{{Name: "source", Type: types.Text}, {Name: "line", Type: types.Int}, {Name: "reason", Type: types.Text}, {Name: "raw", Type: types.Text}}
+	if r.Rejects != "" {
+		r.checkNotInput(rejects)
+		var err error
+		r.rejects, err = connector.OpenSink(rejects, [][]types.Column{columns}, settings)
+		must(err)
+	}
+	record := vector.NewBatch(plan.Map(columns, func(c types.Column) types.Kind { return c.Type.Kind }))
+	r.env.Skip = func(bad *flow.BadRow) {
+		r.count(bad)
+		if r.rejects == nil {
+			return
+		}
+		record.Truncate(0)
+		record.Append([]types.Value{
+			{S: bad.Source, Null: bad.Source == ""}, {N: bad.Line, Null: bad.Source == ""},
+			{S: strings.Join(append([]string{bad.Err.Cause}, bad.Context...), "; ")}, {S: bad.Raw, Null: bad.Raw == ""},
+		}, 0, 1, 0)
+		must(r.rejects.Write(0, record))
+	}
+}
+
+func (r *run) count(bad *flow.BadRow) {
+	const mostWarnings = 5
+	if bad.Late {
+		r.stats.Late++
+	} else {
+		r.stats.Bad++
+	}
+	switch skipped := r.stats.Late + r.stats.Bad; {
+	case skipped <= mostWarnings:
+		r.Warn(bad.Error())
+	case skipped == mostWarnings+1 && r.rejects == nil:
+		r.Warn("more rows are being skipped; --rejects FILE lists them all")
+	}
+}

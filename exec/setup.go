@@ -1,0 +1,101 @@
+package exec
+
+import (
+	"errors"
+	"io"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/exec/internal/source"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// openTables opens the files that tables are read from, and returns a function that reads those of
+// SOURCE. Those of LOAD wait for their statements.
+func (r *run) openTables() (load func()) {
+	var loads []func()
+	for _, table := range r.script.Tables {
+		if read := r.tableReading(table); read.used != nil {
+			loads = append(loads, r.openTable(table, read))
+		}
+	}
+	r.loads = map[*plan.Statement]func(){}
+	for _, statement := range r.script.Setup {
+		if statement.Action == plan.Load {
+			r.loads[statement] = r.openTable(statement.Table, loadReading(statement))
+		}
+	}
+	return func() {
+		for _, load := range loads {
+			load()
+		}
+	}
+}
+
+func (r *run) openTable(table *plan.Table, read reading) (load func()) {
+	shape := source.NewShape(r.env, &r.stats, table.Columns, read.used)
+	var feeds []source.Feed
+	for _, e := range read.endpoints {
+		feeds = append(feeds, plan.Map(r.open(e, read.schema), shape.Records)...)
+	}
+	return func() {
+		row := make([]types.Value, len(table.Columns))
+		for _, feed := range feeds {
+			for b, _, err := feed.Next(); !errors.Is(err, io.EOF); b, _, err = feed.Next() {
+				must(err)
+				for i := range b.Len() {
+					for column, field := range shape.Fields {
+						row[field] = b.Columns[column].At(i)
+					}
+					r.machine.Insert(table, row)
+				}
+				r.env.Poll()
+			}
+		}
+	}
+}
+
+// setUp runs the statements on tables. A failure in one is a fault of the script, so it is never skipped.
+func (r *run) setUp() {
+	compiler := r.machine.Compiler()
+	for _, statement := range r.script.Setup {
+		if statement.Action == plan.Load {
+			before := r.stats.Read - r.stats.Bad
+			r.loads[statement]()
+			*compiler.Scope().Slot(r.script.Code) = types.FromBool(r.stats.Read-r.stats.Bad == before)
+			continue
+		}
+		r.origin = r.originOf(statement)
+		if fault := r.machine.Atomically(compiler.Statement(statement, r.script.Code)); fault != nil {
+			if len(fault.Context) > 1 {
+				fault.Context = append(fault.Context, "called from the statement at "+statement.Source.Position().Place())
+			}
+			must(&flow.BadRow{Err: fault.Err, Context: fault.Context})
+		}
+		r.env.Work(1)
+	}
+}
+
+func (r *run) originOf(statement *plan.Statement) vector.Origin {
+	if statement.Action != plan.Feed {
+		return 0
+	}
+	file, line, _ := statement.Source.Location()
+	return r.env.Origin(file) + vector.Origin(line)
+}
+
+func (r *run) emitFromSetup(statement *plan.Statement, row []types.Value) {
+	switch in := r.inputs[statement.Stream]; {
+	case statement.Action == plan.Print:
+		r.outputs.print(nil, statement, row, 0)
+	case in == nil: // No query reads the stream.
+	case statement.Action == plan.Feed:
+		in.literals.Add(row, r.origin)
+	case row[0].Null:
+		must(diag.Errorf(statement.Source.Position(), "time cannot be advanced to NULL"))
+	default:
+		in.literals.Advance(row[0].N)
+	}
+}

@@ -1,0 +1,109 @@
+// Package cli is the command line: flags and wiring, built on the front door.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/streamsql/streamsql"
+	"github.com/streamsql/streamsql/internal/diag"
+)
+
+const version = "0.1.0"
+
+// The exit statuses.
+const (
+	statusDone        = 0
+	statusFailed      = 1
+	statusUsage       = 2
+	statusInterrupted = 130
+)
+
+// failure is an error in the script or the data, as opposed to one in the command line.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+func failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure{err}
+}
+
+// Main runs the command with the given arguments, and returns its exit status.
+func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := rootCommand()
+	root.SetArgs(append([]string{}, args...))
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	command, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil || errors.Is(err, syscall.EPIPE):
+		return statusDone
+	case ctx.Err() != nil:
+		return statusInterrupted
+	case errors.As(err, new(failure)):
+		fmt.Fprintln(stderr, err)
+		return statusFailed
+	}
+	for line := range strings.Lines(err.Error()) {
+		fmt.Fprintln(stderr, diag.Escape(strings.Trim(line, "\t\n")))
+	}
+	fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", command.CommandPath())
+	return statusUsage
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "streamsql",
+		Short: "Continuous SQL queries over streams",
+		Long: "streamsql runs continuous SQL queries over ordered streams.\n\n" +
+			"With no command, it runs the script on standard input.",
+		Example:       "  streamsql run -e \"SELECT 'hello' AS greeting\"\n  streamsql run --source bid=bids.csv query.sql",
+		SilenceErrors: true, SilenceUsage: true,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if isTerminal(command.InOrStdin()) {
+				return command.Help()
+			}
+			script := streamsql.Reader("stdin", command.InOrStdin())
+			command.SetIn(strings.NewReader(""))
+			return new(runFlags).run(command, []streamsql.Script{script})
+		},
+	}
+	root.AddCommand(runCommand(), explainCommand(), genCommand(), &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintf(command.OutOrStdout(), "streamsql %s%s (%s, %s/%s)\n", version, revision(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			return failed(err)
+		},
+	})
+	return root
+}
+
+func revision() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				return fmt.Sprintf("+%.7s", setting.Value)
+			}
+		}
+	}
+	return ""
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}

@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/streamsql/streamsql"
+	"github.com/streamsql/streamsql/internal/memory"
+)
+
+// runFlags holds the flags of run, which explain takes too.
+type runFlags struct {
+	streamsql.Options
+	texts     []string
+	showStats bool
+}
+
+func runCommand() *cobra.Command {
+	flags := new(runFlags)
+	return flags.command("run", "Run scripts", flags.run)
+}
+
+func explainCommand() *cobra.Command {
+	flags := new(runFlags)
+	return flags.command("explain", "Check scripts and print their plans, reading no data", func(command *cobra.Command, scripts []streamsql.Script) error {
+		text, err := streamsql.Explain(flags.options(command), scripts...)
+		if err == nil {
+			_, err = io.WriteString(command.OutOrStdout(), text)
+		}
+		return failed(err)
+	})
+}
+
+func (f *runFlags) command(name, purpose string, act func(*cobra.Command, []streamsql.Script) error) *cobra.Command {
+	command := &cobra.Command{
+		Use: name + " [flags] FILE...", Short: purpose, DisableFlagsInUseLine: true,
+		RunE: func(command *cobra.Command, files []string) error {
+			var scripts []streamsql.Script
+			for _, file := range files {
+				scripts = append(scripts, streamsql.File(file))
+			}
+			for _, text := range f.texts {
+				scripts = append(scripts, streamsql.Text("-e", text))
+			}
+			switch {
+			case len(scripts) == 0:
+				return errors.New("give a script: FILE, or -e 'SQL'")
+			case f.OnError == streamsql.Fail && f.Rejects != "":
+				return errors.New("--rejects skips bad rows, so it cannot go with --on-error fail")
+			}
+			return act(command, scripts)
+		},
+	}
+	f.define(command)
+	return command
+}
+
+func (f *runFlags) define(command *cobra.Command) {
+	f.Sources, f.Sinks = map[string][]string{}, map[string]string{}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVarP(&f.texts, "execute", "e", nil, "add this `SQL` after the files")
+	flags.Func("source", "read a stream or a table from here, as `NAME=URI`; - is standard input; repeat it for THEN", binding(func(name, uri string) error {
+		f.Sources[name] = append(f.Sources[name], uri)
+		return nil
+	}))
+	flags.Func("sink", "write a stream, or stdout, here, as `NAME=URI`; discard: only counts the rows", binding(func(name, uri string) error {
+		if f.Sinks[name] != "" {
+			return fmt.Errorf("%s has a sink already", name)
+		}
+		f.Sinks[name] = uri
+		return nil
+	}))
+	flags.Func("format", "write `FORMAT`: table, csv, tsv or jsonl (default table on a terminal, else csv)",
+		choice(&f.Format, []string{"table", "csv", "tsv", "jsonl"}, "table", "csv", "tsv", "jsonl"))
+	flags.BoolVar(&f.NoHeader, "no-header", false, "leave out the line of column names")
+	flags.BoolVar(&f.Timestamps, "timestamps", false, "add the instant as a first column, _time")
+	flags.BoolVar(&f.Final, "final", false, "give a relation's rows once, at the end, instead of its changes")
+	flags.Func("at-end", "`flush|stop`: close all windows when input ends, or halt time there (default flush)", choice(&f.StopAtEnd, []string{"flush", "stop"}, false, true))
+	flags.Func("on-error", "`fail|skip` at a bad row (default fail)", choice(&f.OnError, []string{"fail", "skip"}, streamsql.Fail, streamsql.Skip))
+	flags.StringVar(&f.Rejects, "rejects", "", "skip bad rows, and write them to `FILE` as JSON lines")
+	flags.BoolVar(&f.showStats, "stats", false, "print counts, the rate and the size of the state at the end")
+	flags.Func("workers", "decode and encode on `N` goroutines (default all cores)", count(&f.Workers))
+	flags.Func("batch-size", "pass `N` rows at once (default 1024)", count(&f.BatchSize))
+	flags.BoolVar(&f.Unoptimized, "unoptimized", false, "run the plan as the script spells it; the results are the same")
+	flags.Func("max-memory", "limit all state to `SIZE` (default 75% of the memory available)", size(&f.MaxMemory))
+	flags.Func("max-recursion", "limit an aggregate's recursion to `N` calls (default 10000)", count(&f.MaxRecursion))
+	flags.Func("max-script-size", "limit the script to `SIZE` (default 16MiB)", size(&f.MaxScriptSize))
+	flags.Func("max-nesting", "limit nesting in SQL to `N` levels (default 200)", count(&f.MaxNesting))
+	flags.Func("max-windows-per-row", "limit RANGE divided by SLIDE to `N` (default 100000)", count(&f.MaxWindowsPerRow))
+}
+
+func (f *runFlags) options(command *cobra.Command) streamsql.Options {
+	options := f.Options
+	options.AllowFiles, options.Stdin, options.Stdout = true, command.InOrStdin(), command.OutOrStdout()
+	options.Warn = func(message string) { command.PrintErrln("warning: " + message) }
+	if options.Format == "" && isTerminal(options.Stdout) {
+		options.Format = "table"
+	}
+	return options
+}
+
+func (f *runFlags) run(command *cobra.Command, scripts []streamsql.Script) error {
+	start := time.Now()
+	stats, err := streamsql.Run(command.Context(), f.options(command), scripts...)
+	if f.showStats && (err == nil || stats.Read > 0) {
+		seconds := time.Since(start).Seconds()
+		command.PrintErrf("%s\nwrote %d rows in %.3f s; %.0f rows read a second; %s of state at most\n",
+			countsOf(stats), stats.Written, seconds, float64(stats.Read)/seconds, memory.Size(stats.StateBytes))
+	} else if stats.Late+stats.Bad+stats.Overlap > 0 {
+		command.PrintErrln(countsOf(stats))
+	}
+	return failed(err)
+}
+
+func countsOf(stats streamsql.Stats) string {
+	counts := []string{fmt.Sprint(stats.Late, " late"), fmt.Sprint(stats.Bad, " bad")}
+	if stats.Overlap > 0 {
+		counts = append(counts, fmt.Sprint(stats.Overlap, " dropped as overlap after THEN"))
+	}
+	return fmt.Sprintf("read %d rows: %s", stats.Read, strings.Join(counts, ", "))
+}

@@ -1,0 +1,109 @@
+package streamsql
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/job"
+)
+
+// Options adjusts a run. The zero value of each field is its default. Fields will be added, so set
+// them by name.
+type Options struct {
+	// AllowFiles lets a script read and write files: in SOURCE, TARGET, LOAD and INCLUDE, and
+	// through Sources, Sinks and Rejects.
+	AllowFiles bool
+	// Stdin is what the source "-" reads. Stdout takes the sink "-", where a bare query's rows go;
+	// by default they are dropped.
+	Stdin  io.Reader
+	Stdout io.Writer
+
+	// Sources gives, by name, URIs to read a stream or a table from instead of its SOURCE.
+	// Several are read in turn, as with THEN.
+	Sources map[string][]string
+	// Sinks gives, by name, a URI to write a stream, or "stdout", to.
+	Sinks map[string]string
+
+	// Format is "csv", the default, "tsv", "jsonl" or "table".
+	Format string
+	// NoHeader leaves out the line of column names.
+	NoHeader bool
+	// Timestamps adds each row's instant as a first column, _time.
+	Timestamps bool
+	// Final gives a relation's rows once, at the end, instead of its changes.
+	Final bool
+	// StopAtEnd halts time at the last timestamp read, instead of closing all windows.
+	StopAtEnd bool
+
+	// OnError says what to do with a row that cannot be read, is late, or makes an expression fail.
+	OnError ErrorPolicy
+	// Rejects names a file that gets one JSON line for each such row. It implies Skip.
+	Rejects string
+	// Warn is given each warning, such as those for the first few rows that are skipped.
+	Warn func(message string)
+
+	// Workers is the number of goroutines that decode a source, or encode a sink; by default one for
+	// each core. BatchSize is the number of rows that operators pass at once. Unoptimized runs the plan
+	// as the script spells it. None of the three changes a result.
+	Workers     int
+	BatchSize   int
+	Unoptimized bool
+
+	// Past one of these limits comes an error that names it.
+	MaxMemory        int64 // bytes of state; by default 75% of what the process may use
+	MaxRecursion     int   // calls of aggregates inside each other; by default 10,000
+	MaxScriptSize    int   // bytes, with all that is included; by default 16 MiB
+	MaxNesting       int   // parentheses and the like inside each other; by default 200
+	MaxWindowsPerRow int64 // RANGE divided by SLIDE; by default 100,000
+}
+
+// ErrorPolicy says what to do with a bad row. The zero ErrorPolicy is Fail when every source is finite.
+type ErrorPolicy uint8
+
+// The policies.
+const (
+	Fail ErrorPolicy = iota + 1 // stop, after writing what the rows before it released
+	Skip                        // drop it at the step that failed, and count it
+)
+
+func (o Options) settings() (job.Settings, error) {
+	const defaultBatchSize, largestBatch, mostWorkers = 1024, 1 << 20, 1024
+	s := job.Settings{
+		Sources: map[string][]string{}, Sinks: map[string]string{},
+		Stdin: o.Stdin, Stdout: o.Stdout, AllowFiles: o.AllowFiles,
+		Format: cmp.Or(o.Format, "csv"), NoHeader: o.NoHeader, Timestamps: o.Timestamps, StopAtEnd: o.StopAtEnd,
+		Skip: o.OnError == Skip || o.Rejects != "", Rejects: o.Rejects, Warn: o.Warn,
+		Workers:      min(cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), mostWorkers),
+		BatchSize:    min(cmp.Or(o.BatchSize, defaultBatchSize), largestBatch),
+		MaxRecursion: cmp.Or(o.MaxRecursion, 10_000), MaxMemory: o.MaxMemory,
+	}
+	if s.Stdout == nil {
+		s.Stdout = io.Discard
+	}
+	if s.Warn == nil {
+		s.Warn = func(string) {}
+	}
+	for name, uris := range o.Sources {
+		s.Sources[strings.ToLower(name)] = uris
+	}
+	for name, uri := range o.Sinks {
+		s.Sinks[strings.ToLower(name)] = uri
+	}
+	switch {
+	case len(s.Sources) < len(o.Sources) || len(s.Sinks) < len(o.Sinks):
+		return s, errors.New("a source or a sink is given twice, under names that differ only in case")
+	case !slices.Contains([]string{"csv", "tsv", "jsonl", "table"}, s.Format):
+		return s, fmt.Errorf("there is no format %s; use table, csv, tsv or jsonl", diag.Quote(s.Format))
+	case o.OnError == Fail && o.Rejects != "":
+		return s, errors.New("rejected rows can be kept only when they are skipped")
+	case min(o.Workers, o.BatchSize, o.MaxRecursion, o.MaxScriptSize, o.MaxNesting) < 0 || min(o.MaxMemory, o.MaxWindowsPerRow) < 0:
+		return s, errors.New("a count or a limit in the options is negative")
+	}
+	return s, nil
+}

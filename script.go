@@ -1,0 +1,124 @@
+package streamsql
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/memory"
+	"github.com/streamsql/streamsql/parser"
+)
+
+// Script is some SQL, from Text, File or Reader.
+type Script struct {
+	name   string
+	text   string
+	isFile bool
+	reader io.Reader
+}
+
+// Text returns a script with the given text. The name stands for it in messages, and its relative
+// paths start from the working folder.
+func Text(name, text string) Script { return Script{name: name, text: text} }
+
+// File returns the script in a file, whose relative paths start from that file's folder.
+// The file itself is read even without Options.AllowFiles.
+func File(path string) Script { return Script{name: path, isFile: true} }
+
+// Reader is Text for text that is still to be read.
+func Reader(name string, r io.Reader) Script { return Script{name: name, reader: r} }
+
+// loader reads and parses scripts, and puts what they include in its place.
+type loader struct {
+	allowFiles bool
+	limits     parser.Limits
+	size       int
+
+	statements []parser.Statement
+	paths      []string
+	files      []fs.FileInfo // those that have been read, each only once
+}
+
+func newLoader(options Options) *loader {
+	return &loader{allowFiles: options.AllowFiles, limits: parser.Limits{ScriptBytes: cmp.Or(options.MaxScriptSize, 16<<20), Nesting: options.MaxNesting}}
+}
+
+func (l *loader) addAll(scripts []Script) error {
+	for _, script := range scripts {
+		var err error
+		switch source := (parser.Script{Name: script.name, Text: script.text}); {
+		case script.isFile:
+			err = l.addFile(script.name, diag.Pos{})
+		case script.reader != nil:
+			err = l.addFrom(script.reader, source, diag.Pos{})
+		default:
+			err = l.add(source, diag.Pos{})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addFile adds a file, which the INCLUDE at pos names, if any does.
+func (l *loader) addFile(path string, pos diag.Pos) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return unreadable(path, pos, err)
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return unreadable(path, pos, err)
+	}
+	if slices.ContainsFunc(l.files, func(earlier fs.FileInfo) bool { return os.SameFile(earlier, info) }) {
+		return nil
+	}
+	l.files, l.paths = append(l.files, info), append(l.paths, path)
+	return l.addFrom(file, parser.Script{Name: path, Dir: filepath.Dir(path)}, pos)
+}
+
+func unreadable(name string, pos diag.Pos, err error) error {
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
+	return diag.Errorf(pos, "cannot read the script %s: %v", diag.Quote(name), err)
+}
+
+func (l *loader) addFrom(r io.Reader, script parser.Script, pos diag.Pos) error {
+	text, err := io.ReadAll(io.LimitReader(r, int64(l.limits.ScriptBytes-l.size)+1))
+	if err != nil {
+		return unreadable(script.Name, pos, err)
+	}
+	script.Text = string(text)
+	return l.add(script, pos)
+}
+
+func (l *loader) add(script parser.Script, pos diag.Pos) error {
+	if l.size += len(script.Text); l.size > l.limits.ScriptBytes {
+		return diag.Errorf(pos, "with %s, the script is larger than the limit of %s", diag.Quote(script.Name), memory.Size(l.limits.ScriptBytes)).
+			WithHint("keep data in a file that a SOURCE names, or raise the limit with --max-script-size")
+	}
+	statements, err := parser.Parse(script, l.limits)
+	for i := 0; err == nil && i < len(statements); i++ {
+		include, ok := statements[i].(*ast.Include)
+		switch {
+		case !ok:
+			l.statements = append(l.statements, statements[i])
+		case !l.allowFiles:
+			err = diag.Errorf(include.Pos, "the program that runs this script has not allowed it to read files")
+		case filepath.IsAbs(include.Path):
+			err = l.addFile(include.Path, include.Pos)
+		default:
+			err = l.addFile(filepath.Join(script.Dir, include.Path), include.Pos)
+		}
+	}
+	return err
+}

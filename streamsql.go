@@ -1,0 +1,88 @@
+// Package streamsql runs continuous SQL queries over ordered streams. It speaks CQL, with its windows
+// and stream operators, and Stream Mill's ESL, whose aggregates are written in SQL.
+//
+// The same script and input give the same bytes, whatever the number of workers or the size of batches.
+// The package has no global state, and opens no file that a script names unless it is allowed to.
+package streamsql
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"slices"
+
+	"github.com/streamsql/streamsql/catalog"
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/job"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/planner"
+)
+
+// Stats counts what a run did.
+type Stats struct {
+	Read    int64 // records, from all sources
+	Late    int64 // rows that were skipped because they came too late
+	Bad     int64 // rows that were skipped because they could not be read, or made an expression fail
+	Overlap int64 // rows after a THEN that were dropped because they had been read before it
+	Written int64 // rows, to all sinks
+
+	StateBytes int64 // the most memory that windows, joins, groups and tables were seen to hold
+}
+
+// Run runs the scripts as one, until their inputs end, something fails or ctx is done. In each case
+// the output that was complete by then has been written, and the counts are those so far.
+// All errors in the text of a script come before any data is read.
+func Run(ctx context.Context, options Options, scripts ...Script) (stats Stats, err error) {
+	defer contain(&err)
+	checked, settings, err := prepare(options, scripts)
+	if err != nil {
+		return Stats{}, err
+	}
+	counts, err := exec.Run(ctx, checked, settings)
+	return Stats(counts), err
+}
+
+// Explain checks the scripts and describes how they would run. It reads no data.
+// The description is for people, and its wording may change.
+func Explain(options Options, scripts ...Script) (_ string, err error) {
+	defer contain(&err)
+	checked, settings, err := prepare(options, scripts)
+	if err == nil {
+		err = exec.Check(checked, settings)
+	}
+	if err != nil {
+		return "", err
+	}
+	return checked.Explain(), nil
+}
+
+func prepare(options Options, scripts []Script) (planner.Plan, job.Settings, error) {
+	settings, err := options.settings()
+	if err != nil {
+		return nil, settings, err
+	}
+	source := newLoader(options)
+	if err := source.addAll(scripts); err != nil {
+		return nil, settings, err
+	}
+	settings.Scripts = source.paths
+	sinks, _ := plan.Split(slices.Sorted(maps.Keys(settings.Sinks)), func(name string) bool { return name != plan.Stdout })
+	checked, err := planner.Build(catalog.New(), source.statements, planner.Options{
+		Final: options.Final, Sinks: sinks, MaxWindowsPerRow: options.MaxWindowsPerRow, Unoptimized: options.Unoptimized,
+	})
+	if err != nil {
+		return nil, settings, err
+	}
+	for _, warning := range checked.Warnings() {
+		settings.Warn(warning)
+	}
+	return checked, settings, nil
+}
+
+// contain keeps a fault of the engine's own from taking its host down.
+func contain(err *error) {
+	if thrown := recover(); thrown != nil {
+		*err = fmt.Errorf("internal error: %v\nThis is a bug in streamsql; please report it with the script.\n%s", thrown, debug.Stack())
+	}
+}
