@@ -80,11 +80,11 @@ func (c *compiler) rowsInOrder(n *plan.Node, ordered bool, next step) step {
 
 func (c *compiler) values(op *plan.Values, next step) step {
 	slots := c.scope.Slots(op.Columns)
-	rows := plan.Map(op.Rows, func(row []*plan.Expr) []eval.Func { return plan.Map(row, c.scope.Compile) })
+	rows := plan.Map(op.Rows, func(row []*plan.Expr) []eval.Operand { return plan.Map(row, c.scope.Operand) })
 	return func() bool {
 		for _, row := range rows {
 			for i, value := range row {
-				*slots[i] = value()
+				*slots[i] = value.Value()
 			}
 			if !next() {
 				return false
@@ -95,11 +95,11 @@ func (c *compiler) values(op *plan.Values, next step) step {
 }
 
 func (c *compiler) tableCall(op *plan.TableCall, next step) step {
-	exprs, args := plan.Map(op.Args, c.scope.Compile), make([]types.Value, len(op.Args))
+	exprs, args := plan.Map(op.Args, c.scope.Compile), eval.NewScope().Slots(op.Routine.Params)
 	run, rows := c.freshRun(op.Routine), c.buffer(op.Columns)
 	return func() bool {
 		for i, expr := range exprs {
-			args[i] = expr()
+			*args[i] = expr()
 		}
 		rows.clear()
 		run.begin()
@@ -122,10 +122,10 @@ func (c *compiler) guard(op *plan.Guard, guarded step) step {
 
 func (c *compiler) project(op *plan.Project, next step) step {
 	var slots eval.Slots
-	var values []eval.Func
+	var values []eval.Operand
 	for _, item := range op.Items {
 		if !item.Kept() {
-			slots, values = append(slots, c.scope.Slot(item.Column)), append(values, c.scope.Compile(item.Expr))
+			slots, values = append(slots, c.scope.Slot(item.Column)), append(values, c.scope.Operand(item.Expr))
 		}
 	}
 	if len(slots) == 0 {
@@ -133,7 +133,7 @@ func (c *compiler) project(op *plan.Project, next step) step {
 	}
 	return func() bool {
 		for i, value := range values {
-			*slots[i] = value()
+			*slots[i] = value.Value()
 		}
 		return next()
 	}

@@ -77,9 +77,9 @@ func (c *compiler) frame(n *plan.Node, call plan.OverCall) *frame {
 	case call.Routine == nil:
 		f.function, f.keepsRows, f.Rows, f.Peers = lagFrame{own.Slots(call.Args), c.scope.Slot(call.Args[1])}, true, min(call.Rows, call.Lag), false
 	case call.Routine.Incremental() || !f.keepsRows && onlyReportsAtEnd(call.Routine):
-		f.function = &incrementalFrame{routine: c.routine(call.Routine), argSlots: own.Slots(call.Args)}
+		f.function = &incrementalFrame{routine: c.routine(call.Routine), args: own.Slots(call.Args)}
 	default:
-		f.function, f.keepsRows = &rerunFrame{run: c.freshRun(call.Routine), argSlots: own.Slots(call.Args)}, true
+		f.function, f.keepsRows = &rerunFrame{run: c.freshRun(call.Routine), args: own.Slots(call.Args)}, true
 	}
 	return f
 }

@@ -38,9 +38,8 @@ func (l lagFrame) answer(f *frame, id int32) {
 
 // rerunFrame runs a plain aggregate afresh over the frame.
 type rerunFrame struct {
-	run      *freshRun
-	argSlots eval.Slots
-	args     []types.Value
+	run  *freshRun
+	args eval.Slots
 }
 
 func (*rerunFrame) try(*frame, *partition) types.Value { return types.Null() }
@@ -53,7 +52,6 @@ func (r *rerunFrame) answer(f *frame, id int32) {
 	for entry, skip := f.partitions[id].rows.First(), f.leaving; entry >= 0; entry, skip = f.entries.Next(entry), skip-1 {
 		if skip <= 0 {
 			f.load(entry)
-			r.args = r.argSlots.AppendTo(r.args[:0])
 			r.run.next(r.args, &f.returned)
 		}
 	}
@@ -80,14 +78,13 @@ func onlyReportsAtEnd(r *plan.Routine) bool {
 // onlyReportsAtEnd and from whose frame no row leaves.
 type incrementalFrame struct {
 	*routine
-	argSlots eval.Slots
-	args     []types.Value
-	latest   []types.Value
-	ofPeers  map[int32][]types.Value // by partition: what the instant's last row returned
+	args    eval.Slots
+	latest  []types.Value
+	ofPeers map[int32][]types.Value // by partition: what the instant's last row returned
 }
 
 func (w *incrementalFrame) try(f *frame, p *partition) types.Value {
-	w.args, w.latest = w.argSlots.AppendTo(w.args[:0]), w.latest[:0]
+	w.latest = w.latest[:0]
 	if f.first {
 		p.instance = w.instances.New()
 		w.run(prepare, p.instance, w.args, &w.latest)
@@ -96,12 +93,9 @@ func (w *incrementalFrame) try(f *frame, p *partition) types.Value {
 	if w.def.Incremental() {
 		handle = w.admit(p.instance, w.args)
 		for i, entry := int64(0), p.rows.First(); i < f.leaving; i, entry = i+1, f.entries.Next(entry) {
-			leaving := f.load(entry)
-			w.args = w.argSlots.AppendTo(w.args[:0])
-			w.evict(p.instance, leaving, w.args, &w.latest)
+			w.evict(p.instance, f.load(entry), w.args, &w.latest)
 		}
 		f.loadCurrent(p)
-		w.args = w.argSlots.AppendTo(w.args[:0])
 	}
 	w.feed(p.instance, f.first, w.args, &w.latest)
 	return handle

@@ -33,9 +33,8 @@ func crossProduct(calls []*results, next step) bool {
 type caller struct {
 	*routine
 	results
-	argSlots eval.Slots
-	args     []types.Value
-	ofGroup  []int32 // each group's instance
+	args    eval.Slots
+	ofGroup []int32 // each group's instance
 
 	// A window aggregate that is rerun over a whole window gives only what its last row returned.
 	held []types.Value
@@ -65,7 +64,7 @@ func (c *compiler) groups(n *plan.Node, grouping plan.Grouping, users []plan.Use
 		totals: c.scope.Slots(grouping.Results()), next: next, started: -1,
 	}
 	for _, user := range users {
-		call := &caller{routine: c.routine(user.Routine), argSlots: c.scope.Slots(user.Args), results: results{slots: c.scope.Slots(user.Results)}}
+		call := &caller{routine: c.routine(user.Routine), args: c.scope.Slots(user.Args), results: results{slots: c.scope.Slots(user.Results)}}
 		g.callers, g.results = append(g.callers, call), append(g.results, &call.results)
 	}
 	return g
@@ -92,7 +91,7 @@ func (g *groups) Feed() (group int32, first bool) {
 }
 
 func (c *caller) take(instance int32, first bool) {
-	c.args, c.returned = c.argSlots.AppendTo(c.args[:0]), c.returned[:0]
+	c.returned = c.returned[:0]
 	if first {
 		c.run(prepare, instance, c.args, &c.returned)
 	}

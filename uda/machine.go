@@ -22,9 +22,9 @@ type machine struct {
 	globals  map[*plan.Table]*table // shared with the machines forked from it
 	routines map[*plan.Routine]*routine
 
-	running []*routine      // the calls in progress, outermost first
-	weight  int             // the size of their bodies
-	current *plan.Statement // of the innermost
+	running []*routine // the calls in progress, outermost first
+	weight  int        // the size of their bodies
+	current *statement // of the innermost
 
 	printed     []*plan.Statement // one for each row that awaits the end of the transaction
 	printedRows []types.Value
@@ -84,7 +84,7 @@ func (m *machine) Atomically(work func()) *eval.Fault {
 func (m *machine) abandon(fault *eval.Fault) {
 	if depth := len(m.running); depth > 0 {
 		fault.Context = append(fault.Context, "in "+m.running[depth-1].def.Name+", in the statement at "+
-			m.current.Source.Position().Place()+": "+tables.Brief(m.current))
+			m.current.source.Source.Position().Place()+": "+tables.Brief(m.current.source))
 	}
 	for _, r := range m.running {
 		r.depth = 0

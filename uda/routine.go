@@ -22,7 +22,8 @@ type routine struct {
 
 	// The arguments of each instance's last row, if TERMINATE reads them.
 	lastArgs *store.Table
-	args     []types.Value
+	args     eval.Slots    // for TERMINATE
+	row      []types.Value // scratch
 
 	// Compiled code keeps its values in slots of its own, so a recursive call needs another copy.
 	copies []*body
@@ -42,9 +43,9 @@ const (
 // body is a compiled copy of a routine.
 type body struct {
 	compiler *compiler
-	params   eval.Slots
+	params   []types.Value
 	code     *types.Value
-	blocks   [terminate + 1][]func()
+	blocks   [terminate + 1][]*statement
 }
 
 func (m *machine) routine(def *plan.Routine) *routine {
@@ -57,23 +58,24 @@ func (m *machine) routine(def *plan.Routine) *routine {
 	for _, statement := range def.Statements() {
 		r.size += statement.Query.Size
 	}
+	r.args = eval.NewScope().Slots(def.Params)
 	if slices.ContainsFunc(def.Terminate, func(s *plan.Statement) bool { return s.Query.Free.Touches(def.Params) }) {
 		columns := plan.Map(def.Params, func(p *plan.Column) types.Column { return types.Column{Name: p.Name, Type: p.Type} })
-		r.lastArgs, r.args = store.New(&plan.Table{Columns: columns, OneRow: true}), make([]types.Value, len(columns))
+		r.lastArgs = store.New(&plan.Table{Columns: columns, OneRow: true})
 	}
 	return r
 }
 
 func (r *routine) compile() *body {
 	c := r.compiler()
-	b := &body{compiler: c, params: c.scope.Slots(r.def.Params), code: c.scope.Slot(r.def.Code)}
-	compiled := map[*plan.Statement]func(){}
-	for name, statements := range r.blocks() {
-		b.blocks[name] = plan.Map(statements, func(statement *plan.Statement) func() {
-			if compiled[statement] == nil {
-				compiled[statement] = c.Statement(statement, r.def.Code)
+	b := &body{compiler: c, params: c.scope.Row(r.def.Params), code: c.scope.Slot(r.def.Code)}
+	compiled := map[*plan.Statement]*statement{}
+	for name, sources := range r.blocks() {
+		b.blocks[name] = plan.Map(sources, func(source *plan.Statement) *statement {
+			if compiled[source] == nil {
+				compiled[source] = c.statement(source)
 			}
-			return compiled[statement]
+			return compiled[source]
 		})
 	}
 	return b
@@ -84,7 +86,7 @@ func (r *routine) blocks() [terminate + 1][]*plan.Statement {
 }
 
 // run runs a block for an instance, and appends the rows that it returns to *returned.
-func (r *routine) run(block blockName, instance int32, args []types.Value, returned *[]types.Value) {
+func (r *routine) run(block blockName, instance int32, args eval.Slots, returned *[]types.Value) {
 	m := r.machine
 	if r.depth == len(r.copies) {
 		r.copies = append(r.copies, r.compile())
@@ -93,17 +95,19 @@ func (r *routine) run(block blockName, instance int32, args []types.Value, retur
 	if len(b.blocks[block]) == 0 {
 		return
 	}
-	r.checkDepth()
+	if len(m.running) > 0 {
+		r.checkDepth()
+	}
 	m.step()
 	outerInstance, outerStatement := r.instance, m.current
 	m.running, m.weight, r.depth = append(m.running, r), m.weight+r.size, r.depth+1
 	r.instance, b.compiler.returned = instance, returned
 	m.journal.Version++ // What tables show has changed.
-	b.params.Set(args)
-	*b.code = types.Value{}
-	for _, statement := range b.blocks[block] {
-		statement()
+	for i, arg := range args {
+		b.params[i] = *arg
 	}
+	b.code.N = 0
+	m.runBlock(b.blocks[block], b.code)
 	m.running, m.weight, r.depth = m.running[:len(m.running)-1], m.weight-r.size, r.depth-1
 	r.instance, m.current = outerInstance, outerStatement
 	m.journal.Version++
@@ -115,14 +119,14 @@ func (r *routine) checkDepth() {
 	case depth >= r.host.MaxRecursion:
 		eval.Fail(r.def.Pos, diag.Errorf(r.def.Pos, "the recursion of %s is past the limit of %d calls", r.def.Name, depth).
 			WithHint("give the recursive call a WHERE that ends it, or raise the limit with --max-recursion"))
-	case depth > 0 && r.weight > heaviest:
+	case r.weight > heaviest:
 		eval.Fail(r.def.Pos, diag.Errorf(r.def.Pos, "the recursion of %s is %d calls deep, which is all that a body of its size allows", r.def.Name, depth).
 			WithHint("give the recursive call a WHERE that ends it"))
 	}
 }
 
 // feed runs the block for one row. An instance's first row has prepared it.
-func (r *routine) feed(instance int32, first bool, args []types.Value, returned *[]types.Value) {
+func (r *routine) feed(instance int32, first bool, args eval.Slots, returned *[]types.Value) {
 	block := iterate
 	if first {
 		block = initialize
@@ -131,25 +135,30 @@ func (r *routine) feed(instance int32, first bool, args []types.Value, returned 
 	switch {
 	case r.lastArgs == nil:
 	case first:
-		r.journal.Insert(r.lastArgs, instance, args)
+		r.insert(r.lastArgs, instance, args)
 	default:
 		for field, arg := range args {
-			r.journal.Set(r.lastArgs, instance, field, arg)
+			r.journal.Set(r.lastArgs, instance, field, *arg)
 		}
 	}
 }
 
+func (r *routine) insert(t *store.Table, instance int32, args eval.Slots) int32 {
+	r.row = args.AppendTo(r.row[:0])
+	return r.journal.Insert(t, instance, r.row)
+}
+
 // admit adds a row to a window aggregate's inwindow, and returns its handle.
-func (r *routine) admit(instance int32, args []types.Value) types.Value {
+func (r *routine) admit(instance int32, args eval.Slots) types.Value {
 	if r.def.InWindow.Used == nil {
 		return types.Null() // Nothing would ever see it.
 	}
 	t := r.table(r.def.InWindow)
-	return t.Value(r.journal.Insert(t.Table, instance, args), plan.HandleField)
+	return t.Value(r.insert(t.Table, instance, args), plan.HandleField)
 }
 
 // evict runs EXPIRE for a row that leaves the frame, unless the body has deleted it.
-func (r *routine) evict(instance int32, handle types.Value, args []types.Value, returned *[]types.Value) {
+func (r *routine) evict(instance int32, handle types.Value, args eval.Slots, returned *[]types.Value) {
 	t := r.table(r.def.InWindow)
 	if !handle.Null && t.Row(handle) < 0 {
 		return
@@ -165,11 +174,8 @@ func (r *routine) finish(instance int32, returned *[]types.Value) {
 	if len(r.def.Terminate) == 0 {
 		return
 	}
-	if r.args == nil {
-		r.args = make([]types.Value, len(r.def.Params))
-	}
 	for field := 0; r.lastArgs != nil && field < len(r.args); field++ {
-		r.args[field] = r.lastArgs.Value(instance, field)
+		*r.args[field] = r.lastArgs.Value(instance, field)
 	}
 	r.run(terminate, instance, r.args, returned)
 }
@@ -216,7 +222,7 @@ func (f *freshRun) begin() {
 	f.instance, f.started = f.instances.New(), false
 }
 
-func (f *freshRun) next(args []types.Value, returned *[]types.Value) {
+func (f *freshRun) next(args eval.Slots, returned *[]types.Value) {
 	if !f.started {
 		f.run(prepare, f.instance, args, returned)
 	}

@@ -5,18 +5,58 @@ import (
 	"github.com/streamsql/streamsql/internal/types"
 )
 
-func (c *compiler) Statement(statement *plan.Statement, code *plan.Column) func() {
-	c.bodiesRun = statement.Query.RunsBody
-	m, rows := c.machine, c.buffer(statement.Query.Columns)
-	query, act, outcome := c.rows(statement.Query, rows.save), c.action(statement), c.scope.Slot(code)
-	return func() {
-		m.current = statement
-		rows.clear()
-		query()
-		for i := range rows.count {
-			act(rows.row(i))
+func (c *compiler) Statement(source *plan.Statement, code *plan.Column) func() {
+	s := c.statement(source)
+	outcome := c.scope.Slot(code)
+	return func() { c.runBlock([]*statement{s}, outcome) }
+}
+
+// statement is a compiled statement.
+type statement struct {
+	source *plan.Statement
+	guard  func() bool // most statements of a body do nothing for most rows; nil if there is none
+	query  step
+	rows   *buffer
+	act    func(row []types.Value)
+}
+
+func (c *compiler) statement(source *plan.Statement) *statement {
+	c.bodiesRun = source.Query.RunsBody
+	s := &statement{source: source, rows: c.buffer(source.Query.Columns), act: c.action(source)}
+	query, tests := withoutGuard(source.Query)
+	if s.query = c.rows(query, s.rows.save); len(tests) > 0 {
+		s.guard = c.scope.Test(tests...)
+	}
+	return s
+}
+
+// withoutGuard takes the tests off a Guard that only projections stand above.
+func withoutGuard(n *plan.Node) (*plan.Node, []*plan.Expr) {
+	switch op := n.Op.(type) {
+	case *plan.Project:
+		input, tests := withoutGuard(n.Input())
+		return n.With(input), tests
+	case *plan.Guard:
+		if len(op.Hints) == 0 {
+			return n.Input(), op.Tests
 		}
-		*outcome = types.FromBool(rows.count == 0)
+	}
+	return n, nil
+}
+
+// runBlock runs statements in turn, and keeps SQLCODE in code.
+func (m *machine) runBlock(block []*statement, code *types.Value) {
+	for _, s := range block {
+		if m.current = s; s.guard != nil && !s.guard() {
+			code.N = 1
+			continue
+		}
+		s.rows.clear()
+		s.query()
+		for i := range s.rows.count {
+			s.act(s.rows.row(i))
+		}
+		code.N = types.FromBool(s.rows.count == 0).N
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 func (s *Scope) call(e *plan.Expr) Func {
-	args, values := plan.Map(e.Args, s.Compile), make([]types.Value, len(e.Args))
+	args, values := plan.Map(e.Args, s.Operand), make([]types.Value, len(e.Args))
 	function, strict := e.Func.New(), !e.Func.Lax
 	invoke := func() types.Value {
 		for i := range values {
@@ -27,7 +27,7 @@ func (s *Scope) call(e *plan.Expr) Func {
 	if sign := additionSign(e); sign != 0 {
 		left, right := args[0], args[1]
 		return func() types.Value {
-			a, b := left(), right()
+			a, b := left.Value(), right.Value()
 			if sum, ok := scalar.AddInt(a.N, sign*b.N); ok && !a.Null && !b.Null && b.N != plan.Dawn {
 				return types.Value{N: sum}
 			}
@@ -37,7 +37,7 @@ func (s *Scope) call(e *plan.Expr) Func {
 	}
 	return func() types.Value {
 		for i, arg := range args {
-			values[i] = arg()
+			values[i] = arg.Value()
 		}
 		return invoke()
 	}

@@ -13,6 +13,7 @@ type Key struct {
 	slots      Slots
 	kinds      []types.Kind
 	directions []state.Direction
+	plain      []bool // the value is an ascending integer
 	buffer     []byte
 }
 
@@ -24,7 +25,7 @@ func (s *Scope) SortKey(order plan.Order) *Key {
 	k := &Key{}
 	for _, key := range order {
 		k.slots, k.kinds = append(k.slots, s.Slot(key.Column)), append(k.kinds, key.Column.Type.Kind)
-		k.directions = append(k.directions, key.Direction)
+		k.directions, k.plain = append(k.directions, key.Direction), append(k.plain, !key.Descending && key.Column.Type.Kind.SortsAsInt())
 	}
 	return k
 }
@@ -32,7 +33,11 @@ func (s *Scope) SortKey(order plan.Order) *Key {
 // Append appends the current values to buf.
 func (k *Key) Append(buf []byte) []byte {
 	for i, slot := range k.slots {
-		buf = k.directions[i].Append(buf, k.kinds[i], *slot)
+		if k.plain[i] && !slot.Null {
+			buf = state.AppendInt(buf, slot.N)
+		} else {
+			buf = k.directions[i].Append(buf, k.kinds[i], *slot)
+		}
 	}
 	return buf
 }

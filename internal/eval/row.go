@@ -208,11 +208,11 @@ func (s *Scope) in(e *plan.Expr) Func {
 }
 
 func (s *Scope) compare(e *plan.Expr) Func {
-	left, right, kind, comparison := s.Compile(e.Args[0]), s.Compile(e.Args[1]), e.Args[0].Type.Kind, e.Comparison
+	left, right, kind, comparison := s.Operand(e.Args[0]), s.Operand(e.Args[1]), e.Args[0].Type.Kind, e.Comparison
 	if comparison == plan.Same {
-		return func() types.Value { return types.FromBool(left() == right()) }
+		return func() types.Value { return types.FromBool(left.Value() == right.Value()) }
 	}
-	return func() types.Value { return Compare(kind, left(), comparison, right()) }
+	return func() types.Value { return Compare(kind, left.Value(), comparison, right.Value()) }
 }
 
 // Compare compares two values by any comparison but Same.
@@ -237,7 +237,7 @@ func (s *Scope) Test(tests ...*plan.Expr) func() bool {
 		}
 	}
 	e := tests[0]
-	if e.Op == plan.Compare && e.Comparison != plan.Same && sortsAsInt(e.Args[0].Type.Kind) {
+	if e.Op == plan.Compare && e.Comparison != plan.Same && e.Args[0].Type.Kind.SortsAsInt() {
 		if a, b, comparison := s.place(e.Args[0]), s.place(e.Args[1]), e.Comparison; a != nil && b != nil {
 			return func() bool { return comparison.Holds(order(a.N, b.N)) && !a.Null && !b.Null }
 		}
@@ -257,8 +257,26 @@ func (s *Scope) place(e *plan.Expr) *types.Value {
 	return nil
 }
 
-func sortsAsInt(kind types.Kind) bool {
-	return kind != types.KindText && kind != types.KindDouble && kind != types.KindDecimal
+// Operand is a compiled expression that spares a column or a constant the call of a Func.
+type Operand struct {
+	place   *types.Value
+	compute Func
+}
+
+// Operand compiles an expression.
+func (s *Scope) Operand(e *plan.Expr) Operand {
+	if place := s.place(e); place != nil {
+		return Operand{place: place}
+	}
+	return Operand{compute: s.Compile(e)}
+}
+
+// Value evaluates the expression.
+func (o Operand) Value() types.Value {
+	if o.place != nil {
+		return *o.place
+	}
+	return o.compute()
 }
 
 // order is cmp.Compare without branches.

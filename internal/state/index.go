@@ -77,6 +77,8 @@ type Index struct {
 	keys  Heap
 	slots Slots
 	seed  maphash.Seed
+
+	recent int32 // the id that Insert last found, plus 1: a hot key, or the only one, needs no hashing
 }
 
 // Find returns the id of key, or -1.
@@ -99,8 +101,11 @@ func (x *Index) find(key []byte) (id int32, hash uint32) {
 
 // Insert returns the id of key, and whether it had to be added.
 func (x *Index) Insert(key []byte) (id int32, added bool) {
+	if x.recent > 0 && x.keys.Get(x.recent-1) == string(key) {
+		return x.recent - 1, false
+	}
 	id, hash := x.find(key)
-	if id >= 0 {
+	if x.recent = id + 1; id >= 0 {
 		return id, false
 	}
 	id = x.keys.Put(key)
@@ -115,6 +120,7 @@ func (x *Index) Key(id int32) string { return x.keys.Get(id) }
 func (x *Index) Delete(id int32) {
 	x.slots.Remove(uint32(maphash.String(x.seed, x.keys.Get(id))), id)
 	x.keys.Free(id)
+	x.recent = 0
 }
 
 // Len returns the number of keys.

@@ -22,6 +22,9 @@ const (
 // IsExact reports whether k is INT or DECIMAL.
 func (k Kind) IsExact() bool { return k == KindInt || k == KindDecimal }
 
+// SortsAsInt reports whether values of kind k are wholly in their N, and sort by it.
+func (k Kind) SortsAsInt() bool { return k != KindText && k != KindDouble && k != KindDecimal }
+
 // Type is a SQL type. Types compare with ==.
 type Type struct {
 	Kind      Kind

@@ -20,6 +20,8 @@ type Index struct {
 	seed   maphash.Seed
 	salt   uint64
 
+	oneWord bool // a key is no more than its first N
+
 	slots    state.Slots
 	ids      state.IDs
 	buckets  []bucket
@@ -33,6 +35,8 @@ type Index struct {
 
 type bucket struct {
 	rows     state.List
+	word     int64 // the N of its first field
+	group    int32
 	size     int32
 	hash     uint32
 	shuffled bool // its rows are not in the order of their age
@@ -51,7 +55,8 @@ func (t *Table) Index(fields []int, order []plan.FieldOrder) *Index {
 		}
 	}
 	index := &Index{table: t, fields: fields, seed: maphash.MakeSeed(), sorting: sorting{order: order}}
-	index.salt = maphash.String(index.seed, "")
+	index.salt = maphash.String(index.seed, "salt")
+	index.oneWord = len(fields) == 1 && t.Def.Field(fields[0]).Type.Kind.SortsAsInt()
 	t.indexes = append(t.indexes, index)
 	t.eachRow(index.add)
 	return index
@@ -72,23 +77,34 @@ func (x *Index) hash(group int32, key []types.Value) uint32 {
 
 // Find returns the bucket of a group's rows whose fields equal key, or -1.
 func (x *Index) Find(group int32, key []types.Value) int32 {
-	probe := x.slots.Probe(x.hash(group, key))
-candidates:
-	for {
+	if len(key) > 0 {
+		return x.probe(group, key)
+	}
+	if int(group) < len(x.buckets) && x.buckets[group].size > 0 {
+		return group
+	}
+	return -1
+}
+
+func (x *Index) probe(group int32, key []types.Value) int32 {
+	for probe := x.slots.Probe(x.hash(group, key)); ; {
 		id := x.slots.Next(&probe)
 		if id < 0 {
 			return -1
 		}
-		row := x.buckets[id].rows.First()
-		for i, field := range x.fields {
-			if x.table.Value(row, field) != key[i] {
-				continue candidates
-			}
-		}
-		if x.table.groups[row] == group {
+		if b := &x.buckets[id]; b.group == group && b.word == key[0].N && (x.oneWord && !key[0].Null || x.rowHas(b.rows.First(), key)) {
 			return id
 		}
 	}
+}
+
+func (x *Index) rowHas(row int32, key []types.Value) bool {
+	for i, field := range x.fields {
+		if x.table.Value(row, field) != key[i] {
+			return false
+		}
+	}
+	return true
 }
 
 // First returns a bucket's oldest row.
@@ -132,10 +148,7 @@ func (x *Index) add(row int32) {
 	}
 	id := x.Find(group, key)
 	if id < 0 {
-		id = x.ids.New()
-		x.buckets = state.Extend(x.buckets, id)
-		x.buckets[id] = bucket{hash: x.hash(group, key)}
-		x.slots.Add(x.buckets[id].hash, id)
+		id = x.newBucket(group, key)
 	}
 	b := &x.buckets[id]
 	b.shuffled = b.shuffled || b.size > 0 && x.table.compareAge(row, b.rows.Last()) < 0
@@ -143,6 +156,18 @@ func (x *Index) add(row int32) {
 	x.bucketOf[row] = id
 	x.links.Append(&b.rows, row)
 	x.summarize(row, 1)
+}
+
+// newBucket makes an empty bucket. In an index with no fields, a group's bucket has the group's id.
+func (x *Index) newBucket(group int32, key []types.Value) int32 {
+	id, b := group, bucket{group: group}
+	if len(key) > 0 {
+		id, b.word, b.hash = x.ids.New(), key[0].N, x.hash(group, key)
+		x.slots.Add(b.hash, id)
+	}
+	x.buckets = state.Extend(x.buckets, id)
+	x.buckets[id] = b
+	return id
 }
 
 func (x *Index) remove(row int32) {
@@ -153,12 +178,15 @@ func (x *Index) remove(row int32) {
 	x.summarize(row, -1)
 	b := &x.buckets[id]
 	x.links.Remove(&b.rows, row)
-	if b.size--; b.size == 0 {
+	if b.size--; b.size > 0 {
+		return
+	}
+	for _, total := range x.totals {
+		total.Reset(id)
+	}
+	if len(x.fields) > 0 {
 		x.slots.Remove(b.hash, id)
 		x.ids.Free(id)
-		for _, total := range x.totals {
-			total.Reset(id)
-		}
 	}
 }
 

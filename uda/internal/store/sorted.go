@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -69,12 +70,29 @@ type Range struct {
 	from      []byte // scratch
 }
 
-func (r *Range) above(v types.Value) bool {
-	return v.Null || r.High.Set && types.Compare(r.Kind, v, r.High.Value)+int(types.FromBool(r.High.Strict).N) > 0
+// above reports whether a field of a row is past the range, as NULL is.
+func (r *Range) above(t *Table, row int32, field int) bool {
+	at := int(row)*t.width + field
+	return t.forms[at] == null || r.High.Set && r.compare(t, row, field, &r.High.Value)+int(types.FromBool(r.High.Strict).N) > 0
 }
 
-func (r *Range) below(v types.Value) bool {
-	return r.Low.Set && types.Compare(r.Kind, v, r.Low.Value)-int(types.FromBool(r.Low.Strict).N) < 0
+// below reports whether a field of a row is before the range.
+func (r *Range) below(t *Table, row int32, field int) bool {
+	return r.Low.Set && r.compare(t, row, field, &r.Low.Value)-int(types.FromBool(r.Low.Strict).N) < 0
+}
+
+func (r *Range) compare(t *Table, row int32, field int, bound *types.Value) int {
+	if at := int(row)*t.width + field; r.Kind.SortsAsInt() && t.forms[at] == inWord {
+		return cmp.Compare(t.words[at], bound.N)
+	}
+	return types.Compare(r.Kind, t.Value(row, field), *bound)
+}
+
+// Misses reports whether the ends of a bucket show that it has no row in a range. Most searches, such
+// as those for expired rows, find nothing.
+func (x *Index) Misses(id int32, r *Range) bool {
+	b, field := &x.buckets[id], x.order[0].Field
+	return x.sorted && (r.above(x.table, x.end(b, 0), field) || r.Low.Set && r.below(x.table, x.end(b, 1), field))
 }
 
 // Search is like Ascend for the rows in a range, but visits them in no useful order.
@@ -83,17 +101,13 @@ func (x *Index) Search(id int32, r *Range, visit func(row int32) bool) bool {
 	t, b, field := x.table, &x.buckets[id], x.order[0].Field
 	if !x.sorted && b.size <= largestScanned {
 		for row := x.First(id); row >= 0; row = x.Next(row) {
-			if v := t.Value(row, field); !r.above(v) && !r.below(v) && !visit(row) {
+			if !r.above(t, row, field) && !r.below(t, row, field) && !visit(row) {
 				return false
 			}
 		}
 		return true
 	}
-	// Most searches, such as those for expired rows, find nothing; the ends of the tree tell.
 	x.startSorting()
-	if r.above(t.Value(x.end(b, 0), field)) || r.Low.Set && r.below(t.Value(x.end(b, 1), field)) {
-		return true
-	}
 	if r.from = r.from[:0]; r.Low.Set {
 		r.from = state.AppendValue(r.from, r.Kind, r.Low.Value)
 	}
@@ -103,7 +117,7 @@ func (x *Index) Search(id int32, r *Range, visit func(row int32) bool) bool {
 	stopped := false
 	x.forest.Ascend(b.tree, types.View(r.from), func(key string, _ int64) bool {
 		row := rowOf(key)
-		if r.above(t.Value(row, field)) {
+		if r.above(t, row, field) {
 			return false
 		}
 		stopped = !visit(row)
@@ -115,8 +129,12 @@ func (x *Index) Search(id int32, r *Range, visit func(row int32) bool) bool {
 // end returns the first (0) or last (1) row of a bucket's tree.
 func (x *Index) end(b *bucket, which int) int32 {
 	if b.ends[which] == 0 {
-		key, _ := x.forest.At(b.tree, int64(which)*int64(b.size-1))
-		b.ends[which] = rowOf(key) + 1
+		x.findEnd(b, which)
 	}
 	return b.ends[which] - 1
+}
+
+func (x *Index) findEnd(b *bucket, which int) {
+	key, _ := x.forest.At(b.tree, int64(which)*int64(b.size-1))
+	b.ends[which] = rowOf(key) + 1
 }

@@ -52,6 +52,17 @@ func (t *Table) Value(row int32, field int) types.Value {
 	return t.otherValue(row, field)
 }
 
+// Load copies some fields of a row into slots.
+func (t *Table) Load(row int32, fields []int, slots []*types.Value) {
+	for i, field := range fields {
+		if at := int(row)*t.width + field; field >= 0 && t.forms[at] == inWord {
+			*slots[i] = types.Value{N: t.words[at]}
+		} else {
+			*slots[i] = t.otherValue(row, field)
+		}
+	}
+}
+
 func (t *Table) otherValue(row int32, field int) types.Value {
 	switch at := int(row)*t.width + field; {
 	case field == plan.OIDField:
