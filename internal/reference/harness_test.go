@@ -1,0 +1,112 @@
+package reference
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/streamsql/streamsql"
+)
+
+var (
+	firstSeed = flag.Int("first", 0, "the first seed to try")
+	seedCount = flag.Int("seeds", 0, "how many seeds each test tries, instead of its quick default")
+)
+
+// forSeeds runs a subtest for each seed, until a few have failed.
+func forSeeds(t *testing.T, quick int, test func(*testing.T, dice)) {
+	const mostFailures = 10
+	failures := 0
+	for i := 0; i < cmp.Or(*seedCount, quick) && failures < mostFailures; i++ {
+		seed := *firstSeed + i
+		if !t.Run("seed="+strconv.Itoa(seed), func(t *testing.T) { test(t, newDice(seed)) }) {
+			failures++
+		}
+	}
+}
+
+type dice struct{ *rand.Rand }
+
+func newDice(seed int) dice { return dice{rand.New(rand.NewPCG(uint64(seed), 0))} }
+
+func (d dice) chance(percent int) bool { return d.IntN(100) < percent }
+
+// between includes both ends.
+func (d dice) between(low, high int) int { return low + d.IntN(high-low+1) }
+
+func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
+
+// trial is a script with all that it needs to run.
+type trial struct {
+	script, stdin string
+	options       streamsql.Options
+}
+
+func (c trial) String() string {
+	o := c.options
+	return fmt.Sprintf("%s\n-- standard input:\n%s-- unoptimized %t, batch size %d, workers %d, final %t, stop at end %t",
+		c.script, c.stdin, o.Unoptimized, o.BatchSize, o.Workers, o.Final, o.StopAtEnd)
+}
+
+func (c trial) run(t *testing.T) string {
+	t.Helper()
+	var out strings.Builder
+	c.options.Stdin, c.options.Stdout = strings.NewReader(c.stdin), &out
+	if _, err := streamsql.Run(t.Context(), c.options, streamsql.Text("script", c.script)); err != nil {
+		t.Fatalf("%v\n%v", err, c)
+	}
+	return out.String()
+}
+
+// runEveryWay returns the output, which no rewrite, batch size or number of workers may change.
+func (c trial) runEveryWay(t *testing.T, d dice) string {
+	t.Helper()
+	c.options.Unoptimized = true
+	plain := c.run(t)
+	for _, size := range []int{0, 1, d.between(2, 7)} {
+		c.options.BatchSize, c.options.Workers = size, d.between(1, 3)
+		c.options.Unoptimized = size > 0 && d.chance(20)
+		c.expect(t, "the plain plan", lines(c.run(t)), lines(plain))
+	}
+	return plain
+}
+
+// expect fails at the first line in which got differs from what an authority wants.
+func (c trial) expect(t *testing.T, authority string, got, want []string) {
+	t.Helper()
+	same := 0
+	for same < min(len(got), len(want)) && got[same] == want[same] {
+		same++
+	}
+	if same < max(len(got), len(want)) {
+		near := func(all []string) []string { return all[max(same-2, 0):min(same+8, len(all))] }
+		t.Fatalf("line %d differs from that of %s\n got %q\nwant %q\n%v", same+1, authority, near(got), near(want), c)
+	}
+}
+
+func lines(text string) []string {
+	all := strings.Split(text, "\n")
+	return all[:len(all)-1]
+}
+
+// expectPlans checks that each of the phrases is in the plan of some generated script.
+func expectPlans(t *testing.T, seeds int, generate func(dice) trial, phrases ...string) {
+	var plans strings.Builder
+	for seed := range seeds {
+		c := generate(newDice(seed))
+		plan, err := streamsql.Explain(c.options, streamsql.Text("script", c.script))
+		if err != nil {
+			t.Fatalf("%v\n%v", err, c)
+		}
+		plans.WriteString(plan)
+	}
+	for _, phrase := range phrases {
+		if !strings.Contains(plans.String(), phrase) {
+			t.Errorf("no generated script has %q in its plan", phrase)
+		}
+	}
+}
