@@ -52,7 +52,7 @@ func Check(p planner.Plan, settings job.Settings) error {
 func Run(ctx context.Context, p planner.Plan, settings job.Settings) (_ job.Stats, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := &run{Settings: settings, script: p.(*plan.Script), env: &flow.Env{Context: ctx, BatchSize: settings.BatchSize, MaxMemory: settings.MaxMemory}}
+	r := &run{Settings: settings, script: p.(*plan.Script), env: &flow.Env{Context: ctx, BatchSize: settings.BatchSize, MaxMemory: settings.MaxMemory, Ceiling: plan.Forever}}
 	defer func() { err = cmp.Or(err, r.close()) }()
 	err = r.catch(func() {
 		r.check()

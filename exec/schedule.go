@@ -48,7 +48,9 @@ func (r *run) schedule(drivers []*driver) {
 		r.read(behind)
 		horizon := int64(plan.Forever)
 		if behind = furthestBehind(drivers); behind != nil {
-			horizon = behind.horizon
+			if horizon = behind.horizon; r.StopAtEnd {
+				r.env.Ceiling = horizon
+			}
 		}
 		for _, d := range drivers {
 			d.push(horizon, r.BatchSize)

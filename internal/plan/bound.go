@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // State says what n's operator keeps between instants, if anything, and whether that stays bounded
@@ -24,7 +25,7 @@ func (n *Node) State() (kept string, bounded bool) {
 		return "one row for each group of the open pane", true
 	case *Leaders:
 		return "the leading rows", true
-	case *Stamp:
+	case *Stamp, *Threshold:
 		return "its input's rows", n.Input().Bounded
 	case *During:
 		return "rows until they enter or leave", true
@@ -63,7 +64,7 @@ func (o *Window) state() (kept string, bounded bool) {
 		if o.Rows == Forever {
 			return "all rows", false
 		}
-		return fmt.Sprint(o.Rows, " rows", forEach(o.Partition)), len(o.Partition) == 0 || o.Range > 0
+		return fmt.Sprint(strings.ToLower(plural(o.Rows, "row")), forEach(o.Partition)), len(o.Partition) == 0 || o.Range > 0
 	case SessionWindow:
 		return "the open sessions' rows", true
 	}

@@ -85,7 +85,9 @@ func New(pos diag.Pos, op Op, inputs ...*Node) *Node {
 	free.Add(Reads(exprs...).Without(given.List)...)
 	n.Free = free.List
 	n.Instant = n.Instant.Within(n.Columns)
-	n.Keyed = n.Keyed && n.Columns.Covers(n.Key)
+	if n.Keyed = n.Keyed && n.Columns.Covers(n.Key); !n.Keyed {
+		n.Key = nil
+	}
 	if n.Timeless {
 		n.Removal, n.Arrival, n.Bounded = aggregate.Never, true, true
 	}

@@ -22,6 +22,9 @@ type Env struct {
 	Failure *BadRow
 	// PeakState is the most memory that state was seen to hold.
 	PeakState int64
+	// Ceiling is an instant that time is sure to reach: plan.Forever, unless the run stops the clock.
+	// Progress may be beyond it, since a SLIDE window's runs ahead of its input's.
+	Ceiling int64
 
 	files   []string
 	holders []holder

@@ -84,6 +84,8 @@ func (q *query) connect(n *plan.Node, out *flow.Outlet) {
 		q.align(n, flow.Merge{Outlet: out}, n.Inputs...)
 	case *plan.Stamp:
 		q.align(n, newStamp(n, op, out), n.Inputs...)
+	case *plan.Threshold:
+		q.align(n, q.newThreshold(n, op, out), n.Inputs[1], n.Inputs[0])
 	case *plan.Join:
 		if n.Inputs[1].Timeless {
 			q.attach(n, q.newLookup(n, out))

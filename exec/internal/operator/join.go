@@ -22,14 +22,9 @@ type join struct {
 	first int // the side whose changes come first within an instant
 	sides [2]*joinSide
 	keys  state.Index
-	key   []byte
 
 	matches  func() bool // the condition beside the keys; nil if there is none
 	columns  plan.Columns
-	current  *joinSide
-	keyed    bool // the current row's key can match
-	readKey  func()
-	mayFail  bool // of the keys
 	hasPairs bool // pairs are output
 }
 
@@ -39,10 +34,7 @@ func (q *query) newJoin(n *plan.Node, op *plan.Join, out *flow.Outlet) *join {
 	for i, input := range n.Inputs {
 		side := &joinSide{input: input, slots: j.scope.Slots(input.Columns), codec: j.scope.Key(input.Columns), removal: input.Removal}
 		side.tracked = op.Kind == plan.FullJoin || i == 0 && op.Kind != plan.InnerJoin && !op.Probe
-		for _, key := range op.Keys {
-			side.keys = append(side.keys, j.scope.Compile(key.Sides[i]))
-			j.mayFail = j.mayFail || key.Sides[i].MayFail
-		}
+		side.key = j.newJoinKey(op.Keys, i)
 		if deadline := op.Deadlines[i]; deadline != nil {
 			side.deadline = j.deadlineOf(*deadline)
 		}
@@ -54,7 +46,7 @@ func (q *query) newJoin(n *plan.Node, op *plan.Join, out *flow.Outlet) *join {
 	if op.Probe {
 		j.first = 1
 	}
-	j.matches, j.readKey, j.close = j.condition(), j.encodeKey, j.settleMatches
+	j.matches, j.close = j.condition(), j.settleMatches
 	return j
 }
 
@@ -93,15 +85,6 @@ func (j *join) condition() func() bool {
 	}
 }
 
-func (j *join) encodeKey() {
-	j.key, j.keyed = j.key[:0], true
-	for i, expr := range j.current.keys {
-		value := expr()
-		j.key = state.AppendValue(j.key, j.op.Keys[i].Sides[0].Type.Kind, value)
-		j.keyed = j.keyed && (!value.Null || j.op.Keys[i].NullSafe)
-	}
-}
-
 func (j *join) Take(input int, b *vector.Batch, start, end int) {
 	own := input ^ j.first
 	side := j.sides[own]
@@ -114,9 +97,9 @@ func (j *join) Take(input int, b *vector.Batch, start, end int) {
 		for c, slot := range side.slots {
 			*slot = b.Columns[c].At(i)
 		}
-		if j.current = side; !j.mayFail {
-			j.encodeKey()
-		} else if fault := j.try(j.readKey); fault != nil {
+		if !side.key.mayFail {
+			side.key.compute()
+		} else if fault := j.try(side.key.compute); fault != nil {
 			j.fail(fault, side.input.Columns, j.weight, side.input.InsertOnly())
 			continue
 		}
@@ -130,20 +113,20 @@ func (j *join) apply(own int, weight int64) {
 	switch {
 	case j.op.Probe && own == 0:
 		key := int32(-1)
-		if j.keyed {
-			key = j.keys.Find(j.key)
+		if side.key.matches {
+			key = j.keys.Find(side.key.bytes)
 		}
 		if (key < 0 || j.pair(key, other, weight) == 0) && j.op.Kind == plan.LeftJoin {
 			j.emitAlone(0, false, weight)
 		}
 		return
-	case !j.keyed:
+	case !side.key.matches:
 		if side.tracked {
 			j.emitAlone(own, false, weight)
 		}
 		return
 	}
-	key, added := j.keys.Insert(j.key)
+	key, added := j.keys.Insert(side.key.bytes)
 	if added {
 		side.lists, other.lists = state.Extend(side.lists, key), state.Extend(other.lists, key)
 	}

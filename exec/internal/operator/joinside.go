@@ -1,6 +1,8 @@
 package operator
 
 import (
+	"slices"
+
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	accumulate "github.com/streamsql/streamsql/internal/aggregate"
 	"github.com/streamsql/streamsql/internal/diag"
@@ -15,7 +17,7 @@ type joinSide struct {
 	input *plan.Node
 	slots eval.Slots
 	codec *eval.Key
-	keys  []eval.Func
+	key   *joinKey
 
 	// Rows that may leave in any order are found by hashing them whole. The others need no hashing:
 	// the one that leaves is the first of its list.
@@ -33,6 +35,28 @@ type joinSide struct {
 	tracked bool       // the output depends on whether a row has a match
 	marks   []joinMark // by id
 	touched []int32    // in this instant
+}
+
+// joinKey is the key of the current row of one side.
+type joinKey struct {
+	compute func() // sets the next two from the slots
+	bytes   []byte
+	matches bool // it has no NULL that rules out a match
+	mayFail bool
+}
+
+func (s *step) newJoinKey(keys []plan.JoinKey, side int) *joinKey {
+	k := &joinKey{mayFail: slices.ContainsFunc(keys, func(key plan.JoinKey) bool { return key.Sides[side].MayFail })}
+	operands := plan.Map(keys, func(key plan.JoinKey) eval.Operand { return s.scope.Operand(key.Sides[side]) })
+	k.compute = func() {
+		k.bytes, k.matches = k.bytes[:0], true
+		for i, operand := range operands {
+			value := operand.Value()
+			k.bytes = state.AppendValue(k.bytes, keys[i].Sides[side].Type.Kind, value)
+			k.matches = k.matches && (!value.Null || keys[i].NullSafe)
+		}
+	}
+	return k
 }
 
 type joinRow struct {

@@ -85,6 +85,7 @@ func boundValue(column *plan.Column, t int64) types.Value {
 }
 
 func (w *slideWindow) Progress(t int64) {
+	t = min(t, w.Ceiling)
 	w.advance(t)
 	w.Outlet.Progress(plan.Later(t, 1))
 }
@@ -128,6 +129,7 @@ func (t *ticks) advance(through int64) {
 }
 
 func (t *ticks) Progress(time int64) {
+	time = min(time, t.Ceiling)
 	t.advance(time)
 	t.Outlet.Progress(plan.Later(time, 1))
 }

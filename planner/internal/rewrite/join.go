@@ -10,16 +10,17 @@ import (
 // runsEarly reports whether a join may apply a test to rows that might have no match. An equality
 // that can only overflow qualifies, since the alternative is a cross product.
 func runsEarly(test *plan.Expr) bool {
-	if !test.MayFail {
-		return true
-	}
-	onlyOverflows := test.Op == plan.Compare && test.Comparison == plan.Equal && !test.HasQuery
-	test.Walk(func(part *plan.Expr) {
+	return !test.MayFail || test.Op == plan.Compare && test.Comparison == plan.Equal && atWorstOverflows(test)
+}
+
+func atWorstOverflows(e *plan.Expr) bool {
+	only := !e.MayFail || !e.HasQuery
+	e.Walk(func(part *plan.Expr) {
 		if part.Op == plan.Single || part.Op == plan.Call && !part.Func.Safe && !slices.Contains([]string{"+", "-", "*"}, part.Func.Name) {
-			onlyOverflows = false
+			only = false
 		}
 	})
-	return onlyOverflows
+	return only
 }
 
 // pushJoinTests moves the tests that read only one side of a join to that side.
@@ -46,14 +47,16 @@ func pushJoinTests(n *plan.Node) *plan.Node {
 	return plan.New(n.Pos, &joined, inputs...)
 }
 
+// readsOnly reports whether e reads some columns, all of them those of one side.
+func readsOnly(e *plan.Expr, side *plan.Node) bool {
+	reads := plan.Reads(e)
+	return len(reads) > 0 && side.Columns.Covers(reads)
+}
+
 // keyOf returns a test as a key of the join of two sides, if it is one.
 func keyOf(test *plan.Expr, left, right *plan.Node) (key plan.JoinKey, ok bool) {
 	if test.Op != plan.Compare || test.Comparison != plan.Equal && test.Comparison != plan.Same || test.RunsBody {
 		return key, false
-	}
-	readsOnly := func(e *plan.Expr, side *plan.Node) bool {
-		reads := plan.Reads(e)
-		return len(reads) > 0 && side.Columns.Covers(reads)
 	}
 	for _, sides := range [][2]*plan.Expr{{test.Args[0], test.Args[1]}, {test.Args[1], test.Args[0]}} {
 		if readsOnly(sides[0], left) && readsOnly(sides[1], right) {

@@ -42,7 +42,7 @@ func rewrite(n *plan.Node, optimize bool) *plan.Node {
 	n = apply(n, lowerAggregateAll, aggregatePanes, reportInstants)
 	n = once(once(n, guardExists), hoistGuard)
 	n = apply(n, hashJoin, seekRows, indexRows)
-	return apply(pruneAll(n), mergeProjects, keepTotals, seekFirst)
+	return apply(pruneAll(n), mergeProjects, keepTotals, seekFirst, sortByThreshold)
 }
 
 // apply rewrites from the leaves up, until no rule matches anywhere. Earlier rules go first.
