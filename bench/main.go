@@ -1,0 +1,170 @@
+// Bench measures streamsql against its targets and prints Markdown tables.
+//
+//	go run ./bench [flags] [SUITE...]
+//
+// The suites are duckdb, startup, scaling, windows, streammill and aggregate; all run by default.
+// Each target is a ratio between programs that take turns in one run, so it means much the same on any
+// idle machine. A suite checks its answers before it reports a time.
+//
+// Input files, about 3 GB at full size, are kept in the folder -cache for the next run.
+// The exit status is 1 if a program fails or an answer is wrong; a missed target is only shown.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+const module = "github.com/streamsql/streamsql"
+
+// bench holds what the suites share.
+type bench struct {
+	scale      float64
+	repeats    int
+	timeout    time.Duration
+	cache      string
+	duckdb     string
+	streamMill string
+
+	root    string // of the checkout
+	scratch string // holds this run's programs and outputs
+}
+
+type suite struct {
+	name string
+	run  func(*bench, context.Context) error
+}
+
+func main() {
+	suites := []suite{
+		{"duckdb", (*bench).duckDBSuite},
+		{"startup", (*bench).startupSuite},
+		{"scaling", (*bench).scalingSuite},
+		{"windows", (*bench).windowsSuite},
+		{"streammill", (*bench).streamMillSuite},
+		{"aggregate", (*bench).aggregateSuite},
+	}
+	b := parseFlags()
+	chosen, err := choose(suites, flag.Args())
+	if err == nil && !(b.scale > 0 && b.scale <= 1000 && b.repeats > 0) {
+		err = errors.New("-scale must be above 0 and at most 1000, and -repeats at least 1")
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(2)
+	}
+	if err := b.run(chosen); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func parseFlags() *bench {
+	caches, err := os.UserCacheDir()
+	if err != nil {
+		caches = os.TempDir()
+	}
+	b := new(bench)
+	flag.Float64Var(&b.scale, "scale", 1, "multiply the size of every input by this; the targets are meant for 1")
+	flag.IntVar(&b.repeats, "repeats", 3, "run each program this many times, and keep the fastest run")
+	flag.DurationVar(&b.timeout, "timeout", 2*time.Minute, "fail if one child process takes longer than this")
+	flag.StringVar(&b.cache, "cache", filepath.Join(caches, "streamsql-bench"), "keep input files in this `folder`")
+	flag.StringVar(&b.duckdb, "duckdb", "duckdb", "DuckDB's `program`")
+	flag.StringVar(&b.streamMill, "streammill", "",
+		"take the suite streammill's queries from this `file`, in which the lines \"-- name: schema\", q1, q3 and q4\n"+
+			"start sections (default: the scripts in testdata/nexmark/streammill)")
+	flag.Usage = func() {
+		fmt.Fprintln(os.Stderr, "usage: go run ./bench [flags] [duckdb] [startup] [scaling] [windows] [streammill] [aggregate]")
+		flag.PrintDefaults()
+	}
+	flag.Parse()
+	return b
+}
+
+// choose returns the suites with the given names, or all if there are none.
+func choose(suites []suite, names []string) ([]suite, error) {
+	if len(names) == 0 {
+		return suites, nil
+	}
+	var chosen []suite
+	for _, name := range names {
+		at := slices.IndexFunc(suites, func(s suite) bool { return s.name == name })
+		if at < 0 {
+			return nil, fmt.Errorf("there is no suite %q; flags come first, and -help lists both", name)
+		}
+		chosen = append(chosen, suites[at])
+	}
+	return chosen, nil
+}
+
+// run goes on to the next suite when one fails.
+func (b *bench) run(suites []suite) (err error) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	if err := os.MkdirAll(b.cache, 0o777); err != nil {
+		return err
+	}
+	if b.cache, err = filepath.Abs(b.cache); err != nil {
+		return err
+	}
+	if b.scratch, err = os.MkdirTemp(b.cache, "run-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.scratch)
+	if err := b.build(ctx); err != nil {
+		return err
+	}
+
+	fmt.Printf("%s; scale %g.\n", describeMachine(), b.scale)
+	var failed []string
+	for _, s := range suites {
+		fmt.Printf("\n## %s\n", s.name)
+		if err := s.run(b, ctx); ctx.Err() != nil {
+			return errors.New("interrupted")
+		} else if err != nil {
+			fmt.Fprintf(os.Stderr, "bench: %s: %v\n", s.name, err)
+			failed = append(failed, s.name)
+		}
+	}
+	if len(failed) > 0 {
+		return fmt.Errorf("did not finish: %s", strings.Join(failed, ", "))
+	}
+	return nil
+}
+
+// build finds the checkout, and compiles the command and the programs that it is measured with.
+func (b *bench) build(ctx context.Context) error {
+	root, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", module).Output()
+	if err != nil {
+		return fmt.Errorf("cannot find the checkout, inside which this must run: %w", err)
+	}
+	b.root = strings.TrimSpace(string(root))
+	compiler := exec.CommandContext(ctx, "go", "build", "-o", b.scratch, "./cmd/streamsql", "./bench/internal/...")
+	compiler.Dir, compiler.Env, compiler.Stderr = b.root, append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	if err := compiler.Run(); err != nil {
+		return fmt.Errorf("cannot build the programs: %w", err)
+	}
+	return nil
+}
+
+// scaled applies -scale to a number of rows, and gives a positive multiple of 1000.
+func (b *bench) scaled(rows int64) int64 {
+	return max(int64(float64(rows)*b.scale)/1000, 1) * 1000
+}
+
+// scratchFile returns the path of a built program, or one to write an output to.
+func (b *bench) scratchFile(name string) string { return filepath.Join(b.scratch, name) }
+
+// script returns the path of a NEXMark script of the checkout.
+func (b *bench) script(dialect, name string) string {
+	return filepath.Join(b.root, "testdata", "nexmark", dialect, name+".sql")
+}
