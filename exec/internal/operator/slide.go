@@ -25,7 +25,7 @@ type slideWindow struct {
 func (w *slideWindow) Push(b *vector.Batch) {
 	for i, time := range b.Times {
 		if time >= w.due {
-			w.advance(time)
+			w.complete(time)
 		}
 		if w.waiting.Empty() {
 			w.due = min(w.due, w.op.Grid.Next(time))
@@ -35,7 +35,7 @@ func (w *slideWindow) Push(b *vector.Batch) {
 	}
 }
 
-func (w *slideWindow) advance(through int64) {
+func (w *slideWindow) complete(through int64) {
 	for grid := w.op.Grid; w.due <= through && w.due != plan.Forever; {
 		end, start := w.due, grid.Start(w.due)
 		for !w.held.Empty() && w.held.Time() < start {
@@ -86,13 +86,7 @@ func boundValue(column *plan.Column, t int64) types.Value {
 
 func (w *slideWindow) Progress(t int64) {
 	t = min(t, w.Ceiling)
-	w.advance(t)
 	w.Outlet.Progress(plan.Later(t, 1))
-}
-
-func (w *slideWindow) End(last int64) {
-	w.advance(last)
-	w.Outlet.End(last)
 }
 
 func (w *slideWindow) Bytes() int64 { return w.waiting.Bytes() + w.held.Bytes() }
@@ -108,7 +102,7 @@ type ticks struct {
 func (t *ticks) Push(b *vector.Batch) {
 	for _, time := range b.Times {
 		if time >= t.next {
-			t.advance(time)
+			t.complete(time)
 		}
 		if t.latest = time; t.next == plan.Forever {
 			t.next = t.grid.Next(time)
@@ -116,7 +110,7 @@ func (t *ticks) Push(b *vector.Batch) {
 	}
 }
 
-func (t *ticks) advance(through int64) {
+func (t *ticks) complete(through int64) {
 	for t.next <= through && t.next != plan.Forever {
 		holds := t.grid.Start(t.next) <= t.latest
 		if holds {
@@ -130,13 +124,7 @@ func (t *ticks) advance(through int64) {
 
 func (t *ticks) Progress(time int64) {
 	time = min(time, t.Ceiling)
-	t.advance(time)
 	t.Outlet.Progress(plan.Later(time, 1))
-}
-
-func (t *ticks) End(last int64) {
-	t.advance(last)
-	t.Outlet.End(last)
 }
 
 // stamp gives each row of a relation the bounds of the current window.
@@ -161,7 +149,7 @@ func newStamp(n *plan.Node, op *plan.Stamp, out *flow.Outlet) *stamp {
 
 func (s *stamp) Take(input int, b *vector.Batch, start, end int) {
 	for i := start; i < end; i++ {
-		if s.reach(b.Times[i]); !s.open {
+		if s.complete(b.Times[i] - 1); !s.open {
 			s.enter(b.Times[i])
 			s.emitAll(-1)
 		}
@@ -179,16 +167,6 @@ func (s *stamp) emitAll(sign int64) {
 		appendBounds(s.Batch.Columns[s.width:], s.op.Bounds, start, s.end)
 		s.Commit(s.now, sign*count, 0)
 	}
-}
-
-func (s *stamp) Progress(t int64) {
-	s.reach(t)
-	s.Outlet.Progress(t)
-}
-
-func (s *stamp) End(last int64) {
-	s.finish()
-	s.Outlet.End(last)
 }
 
 func (s *stamp) Bytes() int64 { return s.rows.Bytes() }
