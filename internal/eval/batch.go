@@ -118,7 +118,9 @@ func isCheap(e *plan.Expr) bool {
 type loop func(out, a, b []int64) bool
 
 func loopOf(e *plan.Expr) loop {
-	if len(e.Args) < 2 {
+	// Falling back costs a pass by rows at each level, which a very large expression cannot afford.
+	const largest = 64
+	if len(e.Args) < 2 || e.Size > largest {
 		return nil
 	}
 	switch kind := e.Args[0].Type.Kind; e.Op {

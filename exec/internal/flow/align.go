@@ -65,7 +65,10 @@ func (p *Port) Progress(t int64) {
 // End implements Operator.
 func (p *Port) End(last int64) {
 	a := p.aligner
-	p.ended, a.last, a.open = true, min(a.last, last), a.open-1
+	// An input that ends for good, as under a LIMIT, does not undo another's stopping of the clock.
+	if p.ended, a.open = true, a.open-1; a.last == plan.Forever || last != plan.Forever && last > a.last {
+		a.last = last
+	}
 	if progress := a.drain(); a.open > 0 {
 		a.to.Progress(progress)
 		return

@@ -31,6 +31,8 @@ type Outlet struct {
 	*Env
 	// Batch holds the rows that have not been sent. An operator may append to it, and then call Spill.
 	Batch *vector.Batch
+	// Complete, if set, is told the last complete instant before progress or the end is passed on.
+	Complete func(through int64)
 
 	size      int
 	consumers []Operator
@@ -50,9 +52,6 @@ func (o *Outlet) Connect(consumer Operator) { o.consumers = append(o.consumers, 
 
 // Ended reports whether the end has been passed on.
 func (o *Outlet) Ended() bool { return o.ended }
-
-// Closed reports whether nothing more will pass.
-func (o *Outlet) Closed() bool { return o.closed }
 
 // Size returns the number of rows at which a batch is sent.
 func (o *Outlet) Size() int { return o.size }
@@ -102,8 +101,15 @@ func (o *Outlet) send(b *vector.Batch) {
 
 // Progress implements Operator.
 func (o *Outlet) Progress(t int64) {
+	o.complete(plan.Later(t, -1))
 	o.Settle(t)
 	o.advance(t)
+}
+
+func (o *Outlet) complete(through int64) {
+	if o.Complete != nil {
+		o.Complete(through)
+	}
 }
 
 func (o *Outlet) advance(t int64) {
@@ -118,6 +124,7 @@ func (o *Outlet) advance(t int64) {
 
 // End implements Operator.
 func (o *Outlet) End(last int64) {
+	o.complete(last)
 	o.Settle(plan.Forever)
 	if o.advance(o.progress); o.closed {
 		return

@@ -1,6 +1,9 @@
 package flow
 
-import "github.com/streamsql/streamsql/internal/state"
+import (
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/vector"
+)
 
 // suspects holds the changes that failed in the current instant. A row that is inserted and deleted
 // within one instant is in no relation, so its failure does not count.
@@ -15,14 +18,45 @@ type suspect struct {
 }
 
 // Drop handles a row that failed at this step and that nothing can take back. If the run does not
-// skip it, the outlet lets out what came before and then closes, without an end.
+// skip it, the outlet lets out what came before and closes without an end, and Drop does not return:
+// it unwinds to the operator's Guard.
 func (o *Outlet) Drop(bad *BadRow) {
-	if o.closed || o.Reject(bad) {
+	if o.Reject(bad) {
 		return
 	}
 	o.advance(bad.Time)
 	o.closed = true
 	o.Fail(bad)
+	panic(halted{})
+}
+
+type halted struct{}
+
+// Guard returns op, which writes to o, made safe to call after it has failed or ended: it then does nothing.
+func (o *Outlet) Guard(op Operator) Operator { return guard{op, o} }
+
+type guard struct {
+	op  Operator
+	out *Outlet
+}
+
+func (g guard) Push(b *vector.Batch) { g.call(func() { g.op.Push(b) }) }
+func (g guard) Progress(t int64)     { g.call(func() { g.op.Progress(t) }) }
+func (g guard) End(last int64)       { g.call(func() { g.op.End(last) }) }
+
+func (g guard) call(work func()) {
+	if g.out.closed {
+		return
+	}
+	defer func() {
+		if !g.out.closed {
+			return // Any panic is not Drop's, and keeps its stack.
+		}
+		if thrown := recover(); thrown != nil && thrown != (halted{}) {
+			panic(thrown)
+		}
+	}()
+	work()
 }
 
 // Suspect is Drop for a change to a relation, which is judged when its instant is complete.

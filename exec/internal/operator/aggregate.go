@@ -124,16 +124,6 @@ func (a *aggregate) replaceRows() {
 	a.changed, a.before = a.changed[:0], a.before[:0]
 }
 
-func (a *aggregate) Progress(t int64) {
-	a.reach(t)
-	a.Outlet.Progress(t)
-}
-
-func (a *aggregate) End(last int64) {
-	a.finish()
-	a.Outlet.End(last)
-}
-
 func (a *aggregate) Bytes() int64 {
 	return a.bytes() + state.SizeOf(a.sizes) + state.SizeOf(a.touched) + state.SizeOf(a.changed) + state.SizeOf(a.before)
 }

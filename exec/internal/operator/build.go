@@ -145,23 +145,28 @@ func (q *query) newUnary(n *plan.Node, out *flow.Outlet) flow.Operator {
 }
 
 func (q *query) attach(n *plan.Node, op flow.Operator) {
-	q.build(n.Input()).Connect(op)
-	if holder, ok := op.(stateful); ok {
-		q.track(n, holder)
-	}
+	q.build(n.Input()).Connect(q.register(n, op).Guard(op))
 }
 
 func (q *query) align(n *plan.Node, op flow.Aligned, inputs ...*plan.Node) []*flow.Port {
-	aligner := flow.NewAligner(op)
+	out, aligner := q.register(n, op), flow.NewAligner(op)
 	q.track(n, aligner)
+	return plan.Map(inputs, func(input *plan.Node) *flow.Port {
+		port := aligner.Add(input.Columns.Kinds())
+		q.build(input).Connect(out.Guard(port))
+		return port
+	})
+}
+
+// register hooks up what n's operator does beside taking rows, and returns its outlet.
+func (q *query) register(n *plan.Node, op interface{ End(last int64) }) *flow.Outlet {
 	if holder, ok := op.(stateful); ok {
 		q.track(n, holder)
 	}
-	return plan.Map(inputs, func(input *plan.Node) *flow.Port {
-		port := aligner.Add(input.Columns.Kinds())
-		q.build(input).Connect(port)
-		return port
-	})
+	if waiting, ok := op.(timed); ok {
+		q.built[n].Complete = waiting.complete
+	}
+	return q.built[n]
 }
 
 // stateful is an operator that remembers rows.

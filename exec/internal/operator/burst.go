@@ -78,7 +78,7 @@ type span struct{ start, end int64 }
 
 func (s *sessions) Push(b *vector.Batch) {
 	for i, time := range b.Times {
-		s.expire(time)
+		s.complete(time)
 		key, _, first := s.add(b, i)
 		if first {
 			s.spans = state.Extend(s.spans, key)
@@ -91,22 +91,12 @@ func (s *sessions) Push(b *vector.Batch) {
 	}
 }
 
-func (s *sessions) expire(through int64) {
+func (s *sessions) complete(through int64) {
 	for key := s.byEnd.First(); key >= 0 && s.spans[key].end <= through; key = s.byEnd.First() {
 		s.emit(key, s.spans[key].start, s.spans[key].end, 0)
 		s.forget(key)
 		s.links.Remove(&s.byEnd, key)
 	}
-}
-
-func (s *sessions) Progress(t int64) {
-	s.expire(plan.Later(t, -1))
-	s.Outlet.Progress(t)
-}
-
-func (s *sessions) End(last int64) {
-	s.expire(last)
-	s.Outlet.End(last)
 }
 
 func (s *sessions) Bytes() int64 { return s.bytes() + state.SizeOf(s.spans) + s.links.Bytes() }

@@ -36,7 +36,7 @@ func newDuring(n *plan.Node, op *plan.During, out *flow.Outlet) *during {
 
 func (d *during) Push(b *vector.Batch) {
 	for i, time := range b.Times {
-		d.fire(time)
+		d.complete(time)
 		enter, leave, known := time, int64(plan.Forever), true
 		for _, m := range d.from {
 			v := b.Columns[m.column].At(i)
@@ -72,7 +72,7 @@ func (d *during) schedule(time int64, b *vector.Batch, i int, sign int64) {
 	d.changes[id].weight += sign * b.Weight(i)
 }
 
-func (d *during) fire(through int64) {
+func (d *during) complete(through int64) {
 	for d.timers.Due(through) {
 		time, id := d.timers.Pop()
 		if c := d.changes[id]; c.weight != 0 {
@@ -82,16 +82,6 @@ func (d *during) fire(through int64) {
 		}
 		d.scheduled.Delete(id)
 	}
-}
-
-func (d *during) Progress(t int64) {
-	d.fire(plan.Later(t, -1))
-	d.Outlet.Progress(t)
-}
-
-func (d *during) End(last int64) {
-	d.fire(last)
-	d.Outlet.End(last)
 }
 
 func (d *during) Bytes() int64 {

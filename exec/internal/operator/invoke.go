@@ -45,9 +45,9 @@ func (q *query) newInvoke(n *plan.Node, op *plan.Invoke, out *flow.Outlet) *invo
 }
 
 func (o *invoke) Push(b *vector.Batch) {
-	for i := 0; i < b.Len() && !o.Closed(); i++ {
+	for i := range b.Len() {
 		o.now = b.Times[i]
-		o.expire(o.now)
+		o.complete(o.now)
 		o.load(b, i)
 		switch fault := o.try(o.feed); {
 		case fault != nil:
@@ -73,7 +73,7 @@ func (o *invoke) refresh() {
 	o.links.Append(&o.byUse, o.group)
 }
 
-func (o *invoke) expire(through int64) {
+func (o *invoke) complete(through int64) {
 	for !o.byUse.Empty() && o.lives[o.byUse.First()].ends <= through {
 		time := o.lives[o.byUse.First()].ends
 		o.endIdle(time, time)
@@ -104,12 +104,11 @@ func (o *invoke) terminate(group int32, time int64) {
 
 func (o *invoke) Progress(t int64) {
 	o.now = max(o.now, t)
-	o.expire(plan.Later(t, -1))
 	o.Outlet.Progress(t)
 }
 
 func (o *invoke) End(last int64) {
-	o.expire(last)
+	o.complete(last)
 	o.endIdle(plan.Forever, max(o.now, o.time))
 	for group := int32(0); o.op.Blocking() && group < o.count; group++ {
 		o.terminate(group, o.now)

@@ -230,14 +230,4 @@ func (j *join) dropIfEmpty(key int32) {
 	}
 }
 
-func (j *join) Progress(t int64) {
-	j.reach(t)
-	j.Outlet.Progress(t)
-}
-
-func (j *join) End(last int64) {
-	j.finish()
-	j.Outlet.End(last)
-}
-
 func (j *join) Bytes() int64 { return j.keys.Bytes() + j.sides[0].bytes() + j.sides[1].bytes() }

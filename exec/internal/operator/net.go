@@ -56,11 +56,11 @@ func (o *net) comparer(input plan.Columns, order plan.Order) func(a, b int32) in
 
 func (o *net) Push(b *vector.Batch) {
 	o.pending.AppendRange(b, 0, b.Len())
-	o.release(b.Times[b.Len()-1] - 1)
+	o.complete(b.Times[b.Len()-1] - 1)
 }
 
-// release outputs the instants up to and including through.
-func (o *net) release(through int64) {
+// complete outputs the instants up to and including through.
+func (o *net) complete(through int64) {
 	start := 0
 	for start < o.pending.Len() && o.pending.Times[start] <= through {
 		end := o.pending.InstantEnd(start)
@@ -144,16 +144,6 @@ func (o *net) send() {
 	}
 	o.Outlet.Push(result)
 	o.chosen, o.signs.Texts = o.chosen[:0], o.signs.Texts[:0]
-}
-
-func (o *net) Progress(t int64) {
-	o.release(plan.Later(t, -1))
-	o.Outlet.Progress(t)
-}
-
-func (o *net) End(last int64) {
-	o.release(plan.Forever)
-	o.Outlet.End(last)
 }
 
 func (o *net) Bytes() int64 { return flow.BatchBytes(o.pending) }

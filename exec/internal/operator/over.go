@@ -56,13 +56,8 @@ func (o *over) attempt(b *vector.Batch, i int, work func()) bool {
 	return fault == nil
 }
 
-func (o *over) Progress(t int64) {
-	o.reach(t)
-	o.Outlet.Progress(t)
-}
-
 func (o *over) End(last int64) {
-	o.finish()
+	o.complete(last)
 	o.at(max(o.time, o.Reached()))
 	if fault := o.try(o.frames.Finish); fault != nil {
 		o.fail(fault, nil, 1, true)

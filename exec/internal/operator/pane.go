@@ -25,7 +25,7 @@ func (q *query) newPane(n *plan.Node, op *plan.Pane, out *flow.Outlet) *pane {
 func (p *pane) Push(b *vector.Batch) {
 	for i, time := range b.Times {
 		if time >= p.end {
-			p.closeBefore(time)
+			p.complete(time - 1)
 			p.end = p.op.Grid.Next(time)
 		}
 		b.Load(i, p.in)
@@ -37,8 +37,8 @@ func (p *pane) Push(b *vector.Batch) {
 	}
 }
 
-func (p *pane) closeBefore(t int64) {
-	if t < p.end {
+func (p *pane) complete(through int64) {
+	if plan.Later(through, 1) < p.end {
 		return
 	}
 	for _, group := range p.live {
@@ -58,16 +58,6 @@ func (p *pane) closeBefore(t int64) {
 	p.live = p.live[:0]
 }
 
-func (p *pane) Progress(t int64) {
-	p.closeBefore(t)
-	p.Outlet.Progress(t)
-}
-
-func (p *pane) End(last int64) {
-	p.closeBefore(plan.Later(last, 1))
-	p.Outlet.End(last)
-}
-
 func (p *pane) Bytes() int64 { return p.bytes() + state.SizeOf(p.live) }
 
 // leaders keeps the rows of each interval of a grid that sort first so far. NULL never leads.
@@ -85,7 +75,7 @@ func (l *leaders) Push(b *vector.Batch) {
 	keys := &b.Columns[l.column]
 	for i, time := range b.Times {
 		if time >= l.end {
-			l.closeBefore(time)
+			l.complete(time - 1)
 			l.end, l.best = l.op.Grid.Next(time), types.Null()
 		}
 		key := keys.At(i)
@@ -101,22 +91,12 @@ func (l *leaders) Push(b *vector.Batch) {
 	}
 }
 
-func (l *leaders) closeBefore(t int64) {
-	for t >= l.end && !l.rows.Empty() {
+func (l *leaders) complete(through int64) {
+	for plan.Later(through, 1) >= l.end && !l.rows.Empty() {
 		origin := vector.Origin(l.rows.Time())
 		state.DecodeInto(l.rows.Pop(), l.Batch.Columns)
 		l.Commit(l.end-1, 1, origin)
 	}
-}
-
-func (l *leaders) Progress(t int64) {
-	l.closeBefore(t)
-	l.Outlet.Progress(t)
-}
-
-func (l *leaders) End(last int64) {
-	l.closeBefore(plan.Later(last, 1))
-	l.Outlet.End(last)
 }
 
 func (l *leaders) Bytes() int64 { return l.rows.Bytes() }

@@ -232,16 +232,6 @@ func (r *rank) trim(trees *rankTrees) {
 	}
 }
 
-func (r *rank) Progress(t int64) {
-	r.reach(t)
-	r.Outlet.Progress(t)
-}
-
-func (r *rank) End(last int64) {
-	r.finish()
-	r.Outlet.End(last)
-}
-
 func (r *rank) Bytes() int64 {
 	return r.keys.Bytes() + r.forest.Bytes() + state.SizeOf(r.trees) + state.SizeOf(r.changes) +
 		state.SizeOf(r.entries) + state.SizeOf(r.before) + state.SizeOf(r.after)

@@ -109,16 +109,6 @@ func (r *rerun) emit(rows state.List, weight int64) {
 	}
 }
 
-func (r *rerun) Progress(t int64) {
-	r.reach(t)
-	r.Outlet.Progress(t)
-}
-
-func (r *rerun) End(last int64) {
-	r.finish()
-	r.Outlet.End(last)
-}
-
 func (r *rerun) Bytes() int64 {
 	return r.keys.Bytes() + r.forest.Bytes() + r.outputs.Bytes() + state.SizeOf(r.groups)
 }

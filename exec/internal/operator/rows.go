@@ -66,7 +66,7 @@ type expiry struct {
 
 func (w *rowsWindow) Push(b *vector.Batch) {
 	for i, time := range b.Times {
-		w.expire(time)
+		w.complete(time)
 		key, row, _ := w.add(b, i)
 		if w.op.Range > 0 {
 			w.expires = state.Extend(w.expires, row)
@@ -91,20 +91,10 @@ func (w *rowsWindow) retractOldest(key int32, time int64) {
 	w.Commit(time, -1, 0)
 }
 
-func (w *rowsWindow) expire(through int64) {
+func (w *rowsWindow) complete(through int64) {
 	for row := w.byAge.First(); row >= 0 && w.expires[row].time <= through; row = w.byAge.First() {
 		w.retractOldest(w.expires[row].key, w.expires[row].time)
 	}
-}
-
-func (w *rowsWindow) Progress(t int64) {
-	w.expire(plan.Later(t, -1))
-	w.Outlet.Progress(t)
-}
-
-func (w *rowsWindow) End(last int64) {
-	w.expire(last)
-	w.Outlet.End(last)
 }
 
 func (w *rowsWindow) Bytes() int64 { return w.bytes() + w.ages.Bytes() + state.SizeOf(w.expires) }

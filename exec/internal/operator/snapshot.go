@@ -45,7 +45,7 @@ func (s *snapshot) Take(input int, b *vector.Batch, start, end int) {
 	for i := start; i < end; i++ {
 		time := b.Times[i]
 		if time > s.next {
-			s.reportThrough(time - 1)
+			s.complete(time - 1)
 		}
 		if input == 0 {
 			b.Load(i, s.in)
@@ -66,7 +66,7 @@ func (s *snapshot) multipleAfter(t int64) int64 {
 	return plan.Grid{Size: s.op.Every, Slide: s.op.Every}.Next(t)
 }
 
-func (s *snapshot) reportThrough(through int64) {
+func (s *snapshot) complete(through int64) {
 	for s.next <= through && s.next != plan.Forever {
 		time := s.next
 		switch s.next = plan.Forever; {
@@ -110,13 +110,8 @@ func (s *snapshot) report(time int64) {
 	clear(s.sorted)
 }
 
-func (s *snapshot) Progress(t int64) {
-	s.reportThrough(plan.Later(t, -1))
-	s.Outlet.Progress(t)
-}
-
 func (s *snapshot) End(last int64) {
-	if s.reportThrough(last); s.op.Mode == plan.Final {
+	if s.complete(last); s.op.Mode == plan.Final {
 		s.report(max(s.latest, s.Reached()))
 	}
 	s.Outlet.End(last)

@@ -76,9 +76,6 @@ func (s *step) writeCopies(weight int64) {
 
 // try runs work as a transaction. If it fails, what it wrote is taken back.
 func (s *step) try(work func()) *eval.Fault {
-	if s.Closed() {
-		return nil
-	}
 	before := s.Batch.Len()
 	s.query.running = s
 	fault := s.query.machine.Atomically(work)
@@ -133,32 +130,4 @@ func (s *step) badRow(fault *eval.Fault, columns plan.Columns, row []types.Value
 func (s *step) print(statement *plan.Statement, row []types.Value) {
 	encoded := state.AppendRow(nil, statement.Query.Columns.Kinds(), row)
 	s.printer.Batch.Append([]types.Value{{N: int64(slices.Index(s.query.Prints, statement))}, {S: string(encoded)}}, s.time, 1, 0)
-}
-
-// instants follows the time of an operator that acts when an instant is complete.
-type instants struct {
-	now   int64
-	open  bool
-	close func()
-}
-
-// reach closes the open instant if it is before t.
-func (in *instants) reach(t int64) {
-	if in.open && in.now < t {
-		in.finish()
-	}
-}
-
-// enter makes t the open instant.
-func (in *instants) enter(t int64) {
-	in.reach(t)
-	in.now, in.open = t, true
-}
-
-// finish closes the open instant, if there is one.
-func (in *instants) finish() {
-	if in.open {
-		in.open = false
-		in.close()
-	}
 }

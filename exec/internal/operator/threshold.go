@@ -186,14 +186,4 @@ func (t *threshold) dropIfEmpty(id int32) {
 	}
 }
 
-func (t *threshold) Progress(time int64) {
-	t.reach(time)
-	t.Outlet.Progress(time)
-}
-
-func (t *threshold) End(last int64) {
-	t.finish()
-	t.Outlet.End(last)
-}
-
 func (t *threshold) Bytes() int64 { return t.keys.Bytes() + t.forest.Bytes() + state.SizeOf(t.groups) }

@@ -28,7 +28,7 @@ type rangeWindow struct {
 func (w *rangeWindow) Push(b *vector.Batch) {
 	for start, end := 0, 0; start < b.Len(); start = end {
 		end = b.InstantEnd(start)
-		w.expire(b.Times[start])
+		w.complete(b.Times[start])
 		for i := start; i < end; i++ {
 			w.buffer = state.AppendFrom(w.buffer[:0], b.Columns, i)
 			w.held.Push(plan.Later(b.Times[i], w.length), w.buffer)
@@ -38,22 +38,12 @@ func (w *rangeWindow) Push(b *vector.Batch) {
 	}
 }
 
-func (w *rangeWindow) expire(through int64) {
+func (w *rangeWindow) complete(through int64) {
 	for !w.held.Empty() && w.held.Time() <= through {
 		time := w.held.Time()
 		state.DecodeInto(w.held.Pop(), w.Batch.Columns)
 		w.Commit(time, -1, 0)
 	}
-}
-
-func (w *rangeWindow) Progress(t int64) {
-	w.expire(plan.Later(t, -1))
-	w.Outlet.Progress(t)
-}
-
-func (w *rangeWindow) End(last int64) {
-	w.expire(last)
-	w.Outlet.End(last)
 }
 
 func (w *rangeWindow) Bytes() int64 { return w.held.Bytes() }

@@ -40,7 +40,7 @@ func (s *Stream) Changes(out *flow.Outlet) flow.Operator {
 		}
 	}
 	s.Track(s.Pos, func() string { return "the relation " + s.Name }, func() int64 { return c.keys.Bytes() + c.rows.Bytes() + state.SizeOf(c.held) })
-	return c
+	return out.Guard(c)
 }
 
 func (c *changelog) Push(b *vector.Batch) {

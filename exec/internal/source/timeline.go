@@ -222,13 +222,11 @@ type retimer struct {
 }
 
 // Retimed returns an operator that gives a query's rows new instants, and sends them to out.
-func (s *Stream) Retimed(out *flow.Outlet) flow.Operator { return &retimer{out, s.newTimeline()} }
-
-func (r *retimer) Push(b *vector.Batch) {
-	if !r.Closed() {
-		r.pass(r.timeline.add(b, plan.Dawn))
-	}
+func (s *Stream) Retimed(out *flow.Outlet) flow.Operator {
+	return out.Guard(&retimer{out, s.newTimeline()})
 }
+
+func (r *retimer) Push(b *vector.Batch) { r.pass(r.timeline.add(b, plan.Dawn)) }
 
 func (r *retimer) pass(ready *vector.Batch, bad *flow.BadRow) {
 	if r.Outlet.Push(ready); bad != nil {

@@ -190,7 +190,7 @@ func withArrivalOrder(n *plan.Node) (*plan.Node, plan.Order) {
 		extra := plan.Keep(order.Columns().Without(n.Columns))
 		return plan.New(n.Pos, &plan.Project{Items: slices.Concat(op.Items, extra)}, input), order
 	case *plan.Join:
-		if looksUp := n.Inputs[1].Timeless || n.Inputs[1].OneRow; !looksUp && op.Kind < plan.SemiJoin {
+		if looksUp := n.Inputs[1].Timeless || op.Subquery; !looksUp && op.Kind < plan.SemiJoin {
 			return n, plan.Ascending(n.Columns)
 		}
 		if op.Kind < plan.SemiJoin {

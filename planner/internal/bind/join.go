@@ -133,7 +133,11 @@ func (s *scope) frameJoin(j *ast.Join, left *relation, source *ast.Source) (arri
 	}
 	window := &ast.Window{Pos: spec.Pos, Range: &spec.Size}
 	if spec.Rows {
-		window = &ast.Window{Pos: spec.Pos, Rows: &spec.Size}
+		rows := spec.Size
+		if !rows.Unbounded { // As under OVER, n PRECEDING is the latest row and the n before it.
+			rows.Count = rowCount(&rows, "ROWS", 0) + 1
+		}
+		window = &ast.Window{Pos: spec.Pos, Rows: &rows}
 	}
 	windowed := *source
 	windowed.Window = window

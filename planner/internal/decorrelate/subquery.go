@@ -198,7 +198,7 @@ func (j *joiner) joinOneRow(query *plan.Node) {
 		return // An earlier clause of the block used the same subquery.
 	}
 	right, on := j.forEachRow(query)
-	j.node = plan.New(query.Pos, &plan.Join{On: on}, j.node, right)
+	j.node = plan.New(query.Pos, &plan.Join{On: on, Subquery: true}, j.node, right)
 }
 
 // anyOf joins what "operand op ANY (query)" depends on, and returns its value under SQL's rules for

@@ -39,7 +39,7 @@ func rewrite(n *plan.Node, optimize bool) *plan.Node {
 	n = apply(n, dropUnboundedWindow, splitBurst, dropDistinct, expandIn, limitRank,
 		mergeFilters, pushFilter, pushJoinTests, avoidCrossJoin, lowerLookup)
 	n = once(apply(pruneAll(n), mergeProjects), keepLeaders)
-	n = apply(n, lowerAggregateAll, aggregatePanes, reportInstants)
+	n = apply(n, lowerAggregateAll, aggregatePanes, slideFrames, reportInstants)
 	n = once(once(n, guardExists), hoistGuard)
 	n = apply(n, hashJoin, seekRows, indexRows)
 	return apply(pruneAll(n), mergeProjects, keepTotals, seekFirst, sortByThreshold)

@@ -96,6 +96,37 @@ func greatestCommonDivisor(a, b int64) int64 {
 	return a
 }
 
+// slideFrames aggregates overlapping count windows as a frame with SLIDE, which adds and removes each
+// row once instead of reading it again for every window that it is in.
+func slideFrames(n *plan.Node) *plan.Node {
+	pane, ok := n.Op.(*plan.Pane)
+	if !ok || len(pane.Calls) == 0 {
+		return nil
+	}
+	input := n.Input()
+	var computed []plan.Item
+	if project, ok := input.Op.(*plan.Project); ok {
+		computed, _ = plan.Split(project.Items, func(item plan.Item) bool { return !item.Kept() })
+		input = input.Input()
+	}
+	burst, ok := input.Op.(*plan.Burst)
+	if !ok || slices.ContainsFunc(computed, func(item plan.Item) bool { return item.Expr.MayFail }) {
+		return nil
+	}
+	w := burst.Window
+	if w.Kind != plan.CountWindow || w.Rows <= w.Every || !pane.Keys.Has(w.ID) || !w.Partition.With(w.ID).Covers(pane.Keys) {
+		return nil
+	}
+	frame := plan.Frame{Partition: w.Partition, Rows: w.Rows, Range: plan.Forever, Slide: w.Every}
+	if w.Rows != plan.Forever {
+		frame.Rows--
+	}
+	over := &plan.Over{Calls: plan.Map(pane.Calls, func(call plan.BuiltIn) plan.OverCall {
+		return plan.OverCall{Frame: frame, BuiltIn: &call, UserCall: plan.UserCall{Results: plan.Columns{call.Result}}}
+	})}
+	return plan.New(n.Pos, &plan.Number{Column: w.ID}, plan.New(n.Pos, over, input.Input().Extend(computed...))).Select(n.Columns)
+}
+
 // reportInstants skips a window of one tick under RSTREAM: all that it holds has just arrived.
 func reportInstants(n *plan.Node) *plan.Node {
 	op, ok := n.Op.(*plan.ToStream)
