@@ -8,7 +8,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/job"
 )
@@ -19,6 +21,10 @@ type Options struct {
 	// AllowFiles lets a script read and write files: in SOURCE, TARGET, LOAD and INCLUDE, and
 	// through Sources, Sinks and Rejects.
 	AllowFiles bool
+	// AllowNetwork lets it listen on and connect to sockets, as tcp:// and Connectors do.
+	AllowNetwork bool
+	// Connectors adds kinds of URI, such as the one from package kafka.
+	Connectors []Connector
 	// Stdin is what the source "-" reads. Stdout takes the sink "-", where a bare query's rows go;
 	// by default they are dropped.
 	Stdin  io.Reader
@@ -46,7 +52,12 @@ type Options struct {
 	// Rejects names a file that gets one JSON line for each such row. It implies Skip.
 	Rejects string
 	// Warn is given each warning, such as those for the first few rows that are skipped.
+	// The calls come one at a time, but not all from one goroutine.
 	Warn func(message string)
+
+	// Watch is given the run's status at its start and end, and about ten times a second between.
+	// The run waits for it to return.
+	Watch func(Status)
 
 	// Workers is the number of goroutines that decode a source, or encode a sink; by default one for
 	// each core. BatchSize is the number of rows that operators pass at once. Unoptimized runs the plan
@@ -63,7 +74,11 @@ type Options struct {
 	MaxWindowsPerRow int64 // RANGE divided by SLIDE; by default 100,000
 }
 
-// ErrorPolicy says what to do with a bad row. The zero ErrorPolicy is Fail when every source is finite.
+// Connector serves a kind of URI. Only this module's packages can make one.
+type Connector = connector.Scheme
+
+// ErrorPolicy says what to do with a bad row. The zero ErrorPolicy is Fail when every source is
+// finite, and otherwise Skip.
 type ErrorPolicy uint8
 
 // The policies.
@@ -76,9 +91,9 @@ func (o Options) settings() (job.Settings, error) {
 	const defaultBatchSize, largestBatch, mostWorkers = 1024, 1 << 20, 1024
 	s := job.Settings{
 		Sources: map[string][]string{}, Sinks: map[string]string{},
-		Stdin: o.Stdin, Stdout: o.Stdout, AllowFiles: o.AllowFiles,
+		Stdin: o.Stdin, Stdout: o.Stdout, AllowFiles: o.AllowFiles, AllowNetwork: o.AllowNetwork, Schemes: o.Connectors,
 		Format: cmp.Or(o.Format, "csv"), NoHeader: o.NoHeader, Timestamps: o.Timestamps, StopAtEnd: o.StopAtEnd,
-		Skip: o.OnError == Skip || o.Rejects != "", Rejects: o.Rejects, Warn: o.Warn,
+		Skip: o.OnError == Skip || o.Rejects != "", Fail: o.OnError == Fail, Rejects: o.Rejects,
 		Workers:      min(cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), mostWorkers),
 		BatchSize:    min(cmp.Or(o.BatchSize, defaultBatchSize), largestBatch),
 		MaxRecursion: cmp.Or(o.MaxRecursion, 10_000), MaxMemory: o.MaxMemory,
@@ -86,8 +101,16 @@ func (o Options) settings() (job.Settings, error) {
 	if s.Stdout == nil {
 		s.Stdout = io.Discard
 	}
-	if s.Warn == nil {
-		s.Warn = func(string) {}
+	var warning sync.Mutex
+	s.Warn = func(message string) {
+		if o.Warn != nil {
+			warning.Lock()
+			defer warning.Unlock()
+			o.Warn(message)
+		}
+	}
+	if o.Watch != nil {
+		s.Watch = func(status job.Status) { o.Watch(statusOf(status)) }
 	}
 	for name, uris := range o.Sources {
 		s.Sources[strings.ToLower(name)] = uris

@@ -19,17 +19,6 @@ import (
 	"github.com/streamsql/streamsql/planner"
 )
 
-// Stats counts what a run did.
-type Stats struct {
-	Read    int64 // records, from all sources
-	Late    int64 // rows that were skipped because they came too late
-	Bad     int64 // rows that were skipped because they could not be read, or made an expression fail
-	Overlap int64 // rows after a THEN that were dropped because they had been read before it
-	Written int64 // rows, to all sinks
-
-	StateBytes int64 // the most memory that windows, joins, groups and tables were seen to hold
-}
-
 // Run runs the scripts as one, until their inputs end, something fails or ctx is done. In each case
 // the output that was complete by then has been written, and the counts are those so far.
 // All errors in the text of a script come before any data is read.

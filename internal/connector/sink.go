@@ -18,6 +18,9 @@ type SinkSettings struct {
 	AllowFiles bool
 	Format     string // for "-" and for files whose extension names none; "" is csv, and so is "table" for a file
 	NoHeader   bool
+
+	AllowNetwork bool
+	Warn         func(message string) // as in Settings
 }
 
 // Sink writes the rows of one or more queries to one place. It is used by one goroutine at a time.

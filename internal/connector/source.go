@@ -40,6 +40,9 @@ type Settings struct {
 	KeepRaw    bool      // fills Chunk.Raw
 	Stdin      io.Reader // what the URI "-" reads
 	AllowFiles bool      // without it, a URI that names a file is an error
+
+	AllowNetwork bool                 // without it, so is one that names a socket
+	Warn         func(message string) // for trouble that is being retried; any goroutine may call it
 }
 
 // Reader reads one partition of a source, decoding ahead on other goroutines.

@@ -2,24 +2,30 @@
 // of the public API.
 package job
 
-import "io"
+import (
+	"io"
+
+	"github.com/streamsql/streamsql/internal/connector"
+)
 
 // Settings is streamsql.Options with its defaults applied, where its fields are described.
 type Settings struct {
-	Sources    map[string][]string // by name in lower case
-	Sinks      map[string]string   // likewise
-	Stdin      io.Reader
-	Stdout     io.Writer
-	AllowFiles bool
-	Scripts    []string // the files that the script was read from, which no sink may overwrite
+	Sources                  map[string][]string // by name in lower case
+	Sinks                    map[string]string   // likewise
+	Stdin                    io.Reader
+	Stdout                   io.Writer
+	Schemes                  []connector.Scheme
+	AllowFiles, AllowNetwork bool
+	Scripts                  []string // the files that the script was read from, which no sink may overwrite
 
 	Format               string
 	NoHeader, Timestamps bool
 	StopAtEnd            bool
 
-	Skip    bool
-	Rejects string
-	Warn    func(message string)
+	Skip, Fail bool // with neither, it depends on the sources
+	Rejects    string
+	Warn       func(message string) // safe for any goroutine
+	Watch      func(Status)         // may be nil
 
 	Workers, BatchSize, MaxRecursion int
 	MaxMemory                        int64
@@ -27,6 +33,27 @@ type Settings struct {
 
 // Stats has the fields of streamsql.Stats.
 type Stats struct {
-	Read, Late, Bad, Overlap, Written int64
-	StateBytes                        int64
+	Read, Used, Late, Bad, Overlap int64
+	Dropped, Written, StateBytes   int64
+}
+
+// Status has the fields of streamsql.Status.
+type Status struct {
+	Stats
+	Done    float64
+	Streams []StreamStatus
+	Queries []QueryStatus
+}
+
+// StreamStatus has the fields of streamsql.StreamStatus.
+type StreamStatus struct {
+	Name     string
+	Progress float64
+}
+
+// QueryStatus has the fields of streamsql.QueryStatus.
+type QueryStatus struct {
+	Place               string
+	Written, StateBytes int64
+	WaitsFor            string
 }

@@ -1,0 +1,53 @@
+package streamsql
+
+import (
+	"github.com/streamsql/streamsql/internal/job"
+	"github.com/streamsql/streamsql/internal/plan"
+)
+
+// Stats counts what a run has done. Read is the sum of Used, Late, Bad and Overlap.
+type Stats struct {
+	Read    int64 // rows, from all sources
+	Used    int64
+	Late    int64 // skipped because they came too late
+	Bad     int64 // skipped because they could not be read, or made an expression fail
+	Overlap int64 // dropped after a THEN because they had been read before it
+
+	Dropped int64 // rows that a query computed, such as a group's, and that were then skipped
+	Written int64 // rows, to all sinks
+
+	StateBytes int64 // the most memory that windows, joins, groups and tables were seen to hold
+}
+
+// Status is how a run is doing. It is the watcher's to keep.
+type Status struct {
+	Stats
+	// Done is the share of the input that has been read, from 0 to 1, or -1 if its size is not known.
+	Done    float64
+	Streams []StreamStatus // those that a query reads
+	Queries []QueryStatus  // the continuous ones, in the script's order
+}
+
+// StreamStatus is how one stream is doing.
+type StreamStatus struct {
+	Name string
+	// Progress is the time that no later row can be before: seconds since 1970, or a row's number.
+	// It is minus infinity at first, and plus infinity when the stream has ended.
+	Progress float64
+}
+
+// QueryStatus is how one continuous query is doing.
+type QueryStatus struct {
+	Place      string // as file:line:column
+	Written    int64  // rows that it has given
+	StateBytes int64  // held now
+	WaitsFor   string // the input that is furthest behind; empty when all have ended
+}
+
+func statusOf(s job.Status) Status {
+	return Status{
+		Stats: Stats(s.Stats), Done: s.Done,
+		Streams: plan.Map(s.Streams, func(stream job.StreamStatus) StreamStatus { return StreamStatus(stream) }),
+		Queries: plan.Map(s.Queries, func(query job.QueryStatus) QueryStatus { return QueryStatus(query) }),
+	}
+}
