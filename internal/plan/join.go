@@ -27,6 +27,8 @@ type Join struct {
 	Mark  *Column // of a MarkJoin
 	Probe bool    // Stream Mill's window join: only rows that arrive on the left give output
 
+	Subquery bool // the right side is no item of FROM, but the one row of a subquery for each on the left
+
 	Keys      []JoinKey
 	Deadlines [2]*Moment // for each side, if set: the last instant at which a row can match
 }
