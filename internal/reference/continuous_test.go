@@ -31,10 +31,7 @@ func newGenerator(d dice) *generator {
 func newContinuous(d dice) continuous {
 	c := continuous{generator: newGenerator(d), operator: pick(d, "", "", "ISTREAM", "DSTREAM", "RSTREAM")}
 	c.result, c.inputs = c.timedQuery()
-	sql := c.result.sql
-	if len(c.with) > 0 {
-		sql = "WITH " + strings.Join(c.with, ",\n") + "\n" + sql
-	}
+	sql := c.afterWith(c.result.sql)
 	if c.operator != "" {
 		sql = c.operator + "(" + sql + ")"
 	}
@@ -46,7 +43,9 @@ func newContinuous(d dice) continuous {
 		c.operator = "RSTREAM"
 	}
 	final := c.operator == "" && !allAre(c.inputs, bare, unbounded) && d.chance(25)
-	c.script = c.declarations + sql + ";"
+	if c.script = c.declarations + sql + ";"; strings.Contains(sql, "digest(") {
+		c.script = userAggregates + c.script
+	}
 	c.options = streamsql.Options{Final: final, Timestamps: !final, StopAtEnd: d.chance(20) || final && d.chance(60)}
 	if c.log != nil {
 		c.stdin = c.log.csv
@@ -104,6 +103,22 @@ func TestContinuousQueries(t *testing.T) {
 	})
 }
 
+func TestQueriesOnTables(t *testing.T) {
+	t.Parallel()
+	forSeeds(t, 200, func(t *testing.T, d dice) {
+		g := newGenerator(d)
+		g.tablesOnly = true
+		r := g.query(request{kinds: g.kinds()})
+		c := trial{script: g.declarations + g.afterWith(r.sql), options: streamsql.Options{NoHeader: true}}
+		got, want := lines(c.runEveryWay(t, d)), each(r.at(&env{}), row.csv)
+		if r.orderBy == nil {
+			slices.Sort(got)
+			slices.Sort(want)
+		}
+		c.expect(t, "the reference", got, want)
+	})
+}
+
 func TestStreamsKeepArrivalOrder(t *testing.T) {
 	t.Parallel()
 	forSeeds(t, 50, func(t *testing.T, d dice) {
@@ -117,5 +132,5 @@ func TestStreamsKeepArrivalOrder(t *testing.T) {
 func TestQueriesReachSpecialPlans(t *testing.T) {
 	t.Parallel()
 	expectPlans(t, 600, func(d dice) trial { return newContinuous(d).trial },
-		"Panes [", "AggregateEach [", "Leaders [", "Stamp [", "Burst ", "During ", "shared with the one above")
+		"Panes [", "AggregateEach [", "Leaders [", "Stamp [", "Burst ", "During ", "kept until", "Rank row_number <= ", "Lookup", "shared with the one above")
 }

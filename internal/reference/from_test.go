@@ -3,6 +3,7 @@ package reference
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -34,6 +35,8 @@ type generator struct {
 	budget int   // roughly, how many more FROM items there may be
 	styles []int // of window
 	names  int
+
+	tablesOnly bool
 
 	declarations string
 	with         []string
@@ -78,7 +81,7 @@ func (g *generator) source() stream {
 		g.declarations += declareStream(name, events)
 		g.stamps = append(g.stamps, each(events, func(e event) int { return e.time })...)
 	}
-	return stream{name, streamColumns, func() []event { return events }}
+	return stream{name, streamColumns, false, func() []event { return events }}
 }
 
 // item returns a FROM item that is no join. Unless bursts is set, it has no window that splits groups.
@@ -92,7 +95,7 @@ func (g *generator) item(bursts bool) relation {
 	case n < 20 && g.budget >= 0:
 		g.budget++
 		return g.alias(g.derived())
-	case n < 28 && len(g.stamps) > 0:
+	case n < 28 && len(g.stamps) > 0 || g.tablesOnly:
 		return g.alias(g.tableItem())
 	case n >= 92:
 		return g.alias(g.changelogItem())
@@ -104,7 +107,7 @@ func (g *generator) item(bursts bool) relation {
 
 func (g *generator) tableItem() relation {
 	if g.table == nil {
-		g.table = each(make([]row, g.between(0, 4)), func(row) row { return g.row() })
+		g.table = each(make([]row, g.between(0, 6)), func(row) row { return g.row() })
 		g.declarations += "CREATE TABLE t (k INT, v INT, w TEXT);\n" + insert("t", g.table)
 	}
 	return relation{sql: "t", columns: streamColumns[1:], at: func(*env) []row { return g.table }}
@@ -124,6 +127,9 @@ func (g *generator) windowed(s stream, bursts bool) relation {
 	style := pick(g.dice, g.styles...)
 	if style >= countStyle && !bursts {
 		style = tumbleStyle
+	}
+	if style == bareStyle && s.filtered {
+		style = unboundedStyle // With no window it would be a mere subquery, which reports before its WHERE.
 	}
 	w, events := g.window(style, s.columns), sync.OnceValue(s.events)
 	g.inputs = append(g.inputs, input{w.class, func(now int) bool { return w.reports(events(), now) }})
@@ -155,6 +161,13 @@ func (g *generator) derived() relation {
 	return r
 }
 
+func (g *generator) afterWith(query string) string {
+	if len(g.with) == 0 {
+		return query
+	}
+	return "WITH " + strings.Join(g.with, ",\n") + "\n" + query
+}
+
 // from returns a FROM clause, and the tests that its commas leave to WHERE.
 func (g *generator) from(bursts bool) (r relation, tests []expr) {
 	r = g.item(bursts)
@@ -176,7 +189,8 @@ func join(left relation, kind string, right relation, on expr) relation {
 		sql = left.sql + ", " + right.sql
 	}
 	columns := slices.Concat(left.columns, right.columns)
-	return relation{sql: sql, columns: columns, at: everyInstant(func(now int) (joined []row) {
+	// A look-up in a table is left out, as it keeps the order of arrival.
+	return relation{sql: sql, columns: columns, ordered: left.ordered && right.ordered, at: everyInstant(func(now int) (joined []row) {
 		e := &env{now: now}
 		rights := right.at(e)
 		matched := make([]bool, len(rights))

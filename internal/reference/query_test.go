@@ -86,13 +86,13 @@ type selection struct {
 func (g *generator) block(want request) relation {
 	before := len(g.inputs)
 	from, tests := g.from(!want.single)
-	onTables := len(g.inputs) == before
+	onTables, windowed := len(g.inputs) == before, !allAre(g.inputs[before:], bare)
 	s := scope{from.columns, want.outer, true}
 	tests = append(tests, g.filters(from, s)...)
 	var chosen selection
 	switch n := g.IntN(100); {
 	case want.single || n < 35:
-		chosen = g.grouping(from, want)
+		chosen = g.grouping(from, want, windowed)
 	case n < 47:
 		chosen = g.ranking(s, want.kinds, onTables)
 	default:
@@ -154,7 +154,7 @@ func (g *generator) leaderTest(from relation) expr {
 }
 
 // grouping aggregates. Each call stands as a column, named by its text, in a row for each group.
-func (g *generator) grouping(from relation, want request) selection {
+func (g *generator) grouping(from relation, want request, windowed bool) selection {
 	var keys, implied []column
 	for _, c := range from.columns {
 		switch {
@@ -165,7 +165,13 @@ func (g *generator) grouping(from relation, want request) selection {
 			keys = append(keys, c)
 		}
 	}
-	calls := each(append(g.kinds(), want.kinds...), func(k kind) aggregate { return g.aggregate(from.columns, k, from.ordered) })
+	calls := each(append(g.kinds(), want.kinds...), func(k kind) aggregate {
+		// With no window a user's aggregate would take the rows one by one, and with no key it could give no row.
+		if k == integer && windowed && from.ordered && len(keys) > 0 && g.chance(10) {
+			return digest(g.operand(from.columns, k))
+		}
+		return g.aggregate(from.columns, k, from.ordered)
+	})
 	results := each(calls, func(a aggregate) column { return column{a.sql, a.kind, aggregated} })
 	chosen := selection{items: g.scalars(scope{own: slices.Concat(results, keys), outer: want.outer}, want.kinds)}
 	chosen.items[0] = results[len(results)-len(want.kinds)].ref()

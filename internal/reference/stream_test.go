@@ -66,13 +66,14 @@ func (g *generator) nestedStream() stream {
 	g.nestsStream = true
 	if g.chance(35) {
 		s := g.plainStream(g.kinds())
-		return stream{"(" + s.sql + ")", s.columns, s.events}
+		s.sql = "(" + s.sql + ")"
+		return s
 	}
 	r, inputs := g.timedQuery()
 	operator := pick(g.dice, where([]string{"ISTREAM", "DSTREAM", "RSTREAM"}, func(operator string) bool {
 		return !mayKeepArrivalOrder(operator, inputs)
 	})...)
-	return stream{"(" + operator + "(" + r.sql + "))", r.columns, func() []event { return g.toEvents(operator, r, reportingInstants(inputs)) }}
+	return stream{"(" + operator + "(" + r.sql + "))", r.columns, false, func() []event { return g.toEvents(operator, r, reportingInstants(inputs)) }}
 }
 
 // plainStream filters, projects and merges streams with no window, which keeps the order of arrival.
@@ -80,7 +81,7 @@ func (g *generator) plainStream(kinds []kind) stream {
 	source, s := g.source(), scope{own: streamColumns}
 	items, test := g.scalars(s, kinds), g.test(s)
 	columns, list := g.selectList(items)
-	left := stream{"SELECT " + list + " FROM " + source.sql + " WHERE " + test.sql, columns, func() (events []event) {
+	left := stream{"SELECT " + list + " FROM " + source.sql + " WHERE " + test.sql, columns, true, func() (events []event) {
 		for _, arrival := range source.events() {
 			if e := (&env{columns: streamColumns, row: arrival.row}); test.eval(e) == true {
 				events = append(events, event{arrival.time, evalAll(items, e)})
@@ -92,7 +93,7 @@ func (g *generator) plainStream(kinds []kind) stream {
 		return left
 	}
 	right := g.plainStream(kinds)
-	return stream{left.sql + " UNION " + right.sql, columns, func() []event { return merge(left.events(), right.events()) }}
+	return stream{left.sql + " UNION " + right.sql, columns, true, func() []event { return merge(left.events(), right.events()) }}
 }
 
 // merge puts the left side's events first within an instant.

@@ -13,9 +13,10 @@ type event struct {
 
 // stream gives its events only once the whole query is known, since that decides when time starts.
 type stream struct {
-	sql     string
-	columns []column
-	events  func() []event
+	sql      string
+	columns  []column
+	filtered bool // it has a WHERE and no stream operator
+	events   func() []event
 }
 
 // window says which rows of a stream it holds at an instant, and whether that is a reporting instant.
