@@ -2,9 +2,12 @@ package connector
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io"
+	"net"
 	"os"
+	"syscall"
 
 	"github.com/streamsql/streamsql/internal/format/encode"
 	"github.com/streamsql/streamsql/internal/types"
@@ -24,7 +27,8 @@ type SinkSettings struct {
 }
 
 // Sink writes the rows of one or more queries to one place. It is used by one goroutine at a time.
-// After a write has failed, every call returns that error, which wraps the system's.
+// After a write has failed, every call returns that error. Only that of standard output can be
+// syscall.EPIPE, which a caller may take as the reader's wish to stop.
 type Sink struct {
 	rows encode.Writer // nil if rows are discarded
 	to   *destination
@@ -44,7 +48,8 @@ func SinkFile(e Endpoint) string {
 }
 
 // OpenSink opens a sink for queries with the given columns. A file is created, or emptied.
-func OpenSink(e Endpoint, outputs [][]types.Column, settings SinkSettings) (*Sink, error) {
+// Once ctx is done, a write that its reader does not take within a second fails with ctx's error.
+func OpenSink(ctx context.Context, e Endpoint, outputs [][]types.Column, settings SinkSettings) (*Sink, error) {
 	spec, err := parseSink(e)
 	if err != nil {
 		return nil, err
@@ -56,7 +61,7 @@ func OpenSink(e Endpoint, outputs [][]types.Column, settings SinkSettings) (*Sin
 	if e.URI == discardURI {
 		return &Sink{}, nil
 	}
-	to, err := openDestination(e.Pos, spec.path, settings)
+	to, err := openDestination(ctx, e.Pos, spec, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -97,9 +102,16 @@ func (s *Sink) Close() error {
 // record keeps the first failure and returns it.
 func (s *Sink) record(err error) error {
 	if err != nil && s.err == nil {
+		if s.to.closer != nil && readerHasGone(err) {
+			err = errors.New("its reader has closed it, so rows were lost")
+		}
 		s.err = &sinkError{s.to.name, err}
 	}
 	return s.err
+}
+
+func readerHasGone(err error) bool {
+	return errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.ENOTCONN)
 }
 
 // sinkError is a failure to write.
@@ -114,10 +126,16 @@ func (e *sinkError) Error() string {
 
 func (e *sinkError) Unwrap() error { return e.cause }
 
-// withoutPath strips the operation and the path from a system's error, for a message that has its own.
+// withoutPath strips the operation and the path or address from a system's error, for a message that has its own.
 func withoutPath(err error) error {
 	if onPath, ok := errors.AsType[*os.PathError](err); ok {
 		return onPath.Err
+	}
+	if onSocket, ok := errors.AsType[*net.OpError](err); ok {
+		if inCall, ok := errors.AsType[*os.SyscallError](err); ok {
+			return inCall.Err
+		}
+		return onSocket.Err
 	}
 	return err
 }

@@ -13,12 +13,13 @@ import (
 const (
 	stdoutURI  = "-"
 	discardURI = "discard:"
-	sinkKinds  = "a sink is a file, '-' for standard output, or 'discard:'"
+	sinkKinds  = "a sink is a file, '-' for standard output, tcp://, kafka:// or 'discard:'"
 )
 
 // sinkSpec is what an endpoint says about a sink, before the run's settings fill the gaps.
 type sinkSpec struct {
 	path        string // empty unless it is a file
+	address     string // empty unless it is a socket
 	format      string // empty if neither an option nor the extension names one
 	delimiter   byte
 	spreadsheet bool
@@ -33,6 +34,11 @@ func parseSink(e Endpoint) (sinkSpec, error) {
 		return sinkSpec{}, err
 	}
 	spec := sinkSpec{path: path, format: sinkFormatOf(path)}
+	if hasTCPScheme(e.URI) {
+		if spec.address, err = peerAddress(e); err != nil {
+			return spec, err
+		}
+	}
 	for i := range e.Options {
 		option := &e.Options[i]
 		if slices.ContainsFunc(e.Options[:i], func(o Option) bool { return o.Name == option.Name }) {
@@ -57,8 +63,10 @@ func parseSink(e Endpoint) (sinkSpec, error) {
 func sinkPath(e Endpoint) (string, error) {
 	scheme, _, isURL := strings.Cut(e.URI, "://")
 	switch {
-	case e.URI == stdoutURI || e.URI == discardURI:
+	case e.URI == stdoutURI || e.URI == discardURI || hasTCPScheme(e.URI):
 		return "", nil
+	case isURL && strings.EqualFold(scheme, "kafka"):
+		return "", withoutKafka(e)
 	case strings.TrimSpace(e.URI) == "":
 		return "", diag.Errorf(e.Pos, "the sink's URI is empty").WithHint(sinkKinds)
 	case isURL && !strings.Contains(scheme, "/"):
@@ -157,7 +165,7 @@ func (s *sinkSpec) formatOr(fallback string) string {
 	case s.format != "":
 		return s.format
 	case fallback == "",
-		fallback == "table" && s.path != "",
+		fallback == "table" && (s.path != "" || s.address != ""),
 		fallback != "tsv" && s.needsCSV != nil:
 		return "csv"
 	}

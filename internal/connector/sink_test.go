@@ -78,7 +78,7 @@ func TestSinkChoosesFormatAndHeader(t *testing.T) {
 			test.settings.Stdout, test.settings.AllowFiles = &stdout, true
 			e := sinkEndpoint(t.TempDir(), test.uri, test.options...)
 			outputs, row := sinkSample(max(test.queries, 1))
-			sink, err := OpenSink(e, outputs, test.settings)
+			sink, err := OpenSink(t.Context(), e, outputs, test.settings)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -126,7 +126,7 @@ func TestSinkFlushReachesTheFile(t *testing.T) {
 			t.Fatal(err)
 		}
 		outputs, row := sinkSample(1)
-		sink, err := OpenSink(sinkEndpoint("elsewhere", path), outputs, SinkSettings{Workers: 2, AllowFiles: true})
+		sink, err := OpenSink(t.Context(), sinkEndpoint("elsewhere", path), outputs, SinkSettings{Workers: 2, AllowFiles: true})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -151,7 +151,7 @@ func TestSinkWithNoRows(t *testing.T) {
 	for name, want := range map[string]string{"a.csv": "id,note\n", "a.jsonl": "", "a.jsonl.gz": "", "a.jsonl.zst": ""} {
 		e := sinkEndpoint(t.TempDir(), name)
 		outputs, _ := sinkSample(1)
-		sink, err := OpenSink(e, outputs, SinkSettings{AllowFiles: true})
+		sink, err := OpenSink(t.Context(), e, outputs, SinkSettings{AllowFiles: true})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -172,8 +172,10 @@ func TestCheckSink(t *testing.T) {
 		want    []string
 	}{
 		{"", nil, []string{"a.sql:1:1:", "empty"}},
-		{"tcp://localhost:1", nil, []string{"a.sql:1:1:", "tcp:// is not supported", "a sink is a file"}},
-		{"kafka://broker/topic", nil, []string{"kafka:// is not supported"}},
+		{"s3://bucket/a", nil, []string{"a.sql:1:1:", "s3:// is not supported", "a sink is a file"}},
+		{"kafka://broker/topic", nil, []string{"built without package kafka"}},
+		{"tcp://:0", nil, []string{"a.sql:1:1:", "port 0"}},
+		{"tcp://localhost", nil, []string{"a.sql:1:1:", "tcp://host:port"}},
 		{"nexmark:bid", nil, []string{"cannot write to 'nexmark:bid'"}},
 		{"discard:all", nil, []string{"cannot write to 'discard:all'"}},
 		{"out/", nil, []string{"names a folder"}},
@@ -215,7 +217,7 @@ func TestSinkThatCannotOpen(t *testing.T) {
 		"format 'xml'":       {sinkEndpoint(dir, "a"), SinkSettings{AllowFiles: true, Format: "xml"}},
 		"the 2 queries":      {sinkEndpoint(dir, "a.csv", "header=true"), SinkSettings{AllowFiles: true}},
 	} {
-		if _, err := OpenSink(test.e, outputs, test.settings); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := OpenSink(t.Context(), test.e, outputs, test.settings); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -235,7 +237,7 @@ func (closedPipe) Write([]byte) (int, error) {
 
 func TestSinkErrorNamesTheDestinationAndKeepsTheCause(t *testing.T) {
 	outputs, row := sinkSample(1)
-	sink, err := OpenSink(Endpoint{URI: "-"}, outputs, SinkSettings{Stdout: closedPipe{}})
+	sink, err := OpenSink(t.Context(), Endpoint{URI: "-"}, outputs, SinkSettings{Stdout: closedPipe{}})
 	if err != nil {
 		t.Fatal(err)
 	}

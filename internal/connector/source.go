@@ -4,6 +4,7 @@ package connector
 import (
 	"context"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/diag"
@@ -78,6 +79,10 @@ func Open(ctx context.Context, e Endpoint, s Schema, settings Settings) ([]Reade
 	if err != nil {
 		return nil, err
 	}
+	if IsLive(e) {
+		return nil, diag.Errorf(e.Pos, "%s never ends, so %s cannot be loaded from it", diag.Quote(e.URI), s.Name).
+			WithHint("read a file to its end, without the option follow")
+	}
 	files, err := plan.files(settings)
 	if err != nil {
 		return nil, err
@@ -85,9 +90,34 @@ func Open(ctx context.Context, e Endpoint, s Schema, settings Settings) ([]Reade
 	return plan.readers(ctx, files, settings), nil
 }
 
+// IsLive reports whether a source never ends, and so must be opened with OpenLive. The option follow
+// means nothing to standard input, which waits for its writer anyway.
+func IsLive(e Endpoint) bool {
+	return e.isTCP() || e.URI != "-" && !e.isNexmark() && slices.ContainsFunc(e.Options, func(o Option) bool {
+		follows, _ := o.truth()
+		return o.Name == "follow" && follows
+	})
+}
+
+// OpenLive starts to listen, or to follow files. The source and its readers stop when ctx is done or
+// the source is closed.
+func OpenLive(ctx context.Context, e Endpoint, s Schema, settings Settings) (Source, error) {
+	plan, err := planSource(e, s)
+	if err != nil {
+		return nil, err
+	}
+	if settings.Warn == nil {
+		settings.Warn = func(string) {}
+	}
+	if e.isTCP() {
+		return plan.listen(ctx, settings)
+	}
+	return nil, diag.Errorf(e.Pos, "the option follow is not supported")
+}
+
 // Files returns the existing files that a source would read.
 func Files(e Endpoint) []string {
-	if e.URI == "-" || e.isNexmark() || checkSourceURI(e, "") != nil {
+	if e.URI == "-" || e.isNexmark() || e.isTCP() || checkSourceURI(e, "") != nil {
 		return nil
 	}
 	paths, _ := listFiles(e)

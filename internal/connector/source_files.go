@@ -15,22 +15,27 @@ import (
 // checkSourceURI refuses the URIs that cannot be read, whatever files exist.
 func checkSourceURI(e Endpoint, name string) error {
 	scheme, _, hasScheme := strings.Cut(strings.ToLower(e.URI), "://")
-	port, isPort := strings.CutPrefix(e.URI, "port")
-	isPort = isPort && port != "" && strings.Trim(port, "0123456789") == ""
 	switch {
 	case e.URI == "":
 		return diag.Errorf(e.Pos, "the source of %s is empty", name).WithHint("name a file, or - for standard input")
-	case isPort || hasScheme && (scheme == "tcp" || scheme == "kafka"):
-		return diag.Errorf(e.Pos, "%s is a live source, and those are not supported", diag.Quote(e.URI)).
-			WithHint("read a file with --source %s=file.csv, or pipe the data in with --source %[1]s=-", name)
+	case e.isTCP():
+		_, err := tcpAddress(e)
+		return err
+	case hasScheme && scheme == "kafka":
+		return withoutKafka(e)
 	case hasScheme:
-		return diag.Errorf(e.Pos, "cannot read %s: a source is a file, a glob, a folder, - or nexmark:", diag.Quote(e.URI)).
+		return diag.Errorf(e.Pos, "cannot read %s: a source is a file, a glob, a folder, -, tcp://, kafka:// or nexmark:", diag.Quote(e.URI)).
 			WithHint("give a path, or pipe the data in with --source %s=-", name)
 	case strings.HasSuffix(e.URI, ".so"):
 		return diag.Errorf(e.Pos, "%s names a C library, which is never loaded", diag.Quote(e.URI)).
 			WithHint("read %s from a file with --source %[1]s=file.csv", name)
 	}
 	return nil
+}
+
+func withoutKafka(e Endpoint) error {
+	return diag.Errorf(e.Pos, "cannot use %s: this program was built without package kafka", diag.Quote(e.URI)).
+		WithHint("use the streamsql command, or give the program the connector of that package")
 }
 
 // files returns what the source reads, in order.

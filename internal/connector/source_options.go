@@ -20,6 +20,9 @@ type sourcePlan struct {
 	format      decode.Format
 	hasFormat   bool // if not, each file's extension decides
 	partitioned bool
+
+	follows, startsAtEnd bool
+	maxConnections       int
 }
 
 func planSource(e Endpoint, s Schema) (*sourcePlan, error) {
@@ -27,8 +30,8 @@ func planSource(e Endpoint, s Schema) (*sourcePlan, error) {
 		return nil, err
 	}
 	p := &sourcePlan{
-		endpoint: e,
-		config:   decode.Config{Schema: s, MaxRecordSize: decode.DefaultRecordSize, MaxNesting: decode.DefaultNesting},
+		endpoint: e, maxConnections: defaultConnections,
+		config: decode.Config{Schema: s, MaxRecordSize: decode.DefaultRecordSize, MaxNesting: decode.DefaultNesting},
 	}
 	for i, option := range e.Options {
 		if slices.ContainsFunc(e.Options[:i], func(earlier Option) bool { return earlier.Name == option.Name }) {
@@ -38,7 +41,7 @@ func planSource(e Endpoint, s Schema) (*sourcePlan, error) {
 			return nil, diag.At(option.Pos, err)
 		}
 	}
-	return p, p.checkFormat()
+	return p, p.checkTogether()
 }
 
 func (p *sourcePlan) set(option Option) (err error) {
@@ -81,9 +84,14 @@ func (p *sourcePlan) set(option Option) (err error) {
 		config.MaxRecordSize, err = option.size(decode.LargestRecordSize)
 	case "max_nesting":
 		config.MaxNesting, err = option.between(1, decode.LargestNesting)
-	case "follow", "idle_timeout", "start":
-		return diag.Errorf(option.Pos, "the option %s is for live sources, which are not supported", option.Name).
-			WithHint("pipe live data to standard input, as in: tail -f FILE | streamsql run --source %s=- …", config.Name)
+	case "follow":
+		p.follows, err = option.truth()
+	case "start":
+		if p.startsAtEnd = strings.EqualFold(option.Value, "end"); !p.startsAtEnd && !strings.EqualFold(option.Value, "beginning") {
+			return option.invalid("'beginning' or 'end'", "beginning", "end")
+		}
+	case "max_connections":
+		p.maxConnections, err = option.between(1, 1<<20)
 	default:
 		return unknownSourceOption(option)
 	}
@@ -93,7 +101,8 @@ func (p *sourcePlan) set(option Option) (err error) {
 func unknownSourceOption(option Option) error {
 	known := []string{
 		"format", "delimiter", "header", "skip_rows", "decimal_separator", "encoding", "null", "time_format",
-		"time_zone", "pattern", "partitioned", "max_jump", "max_record_size", "max_nesting",
+		"time_zone", "pattern", "partitioned", "follow", "start", "idle_timeout", "max_jump",
+		"max_record_size", "max_nesting", "max_connections",
 	}
 	err := diag.Errorf(option.Pos, "a source has no option %s", diag.Excerpt(option.Name))
 	if err.Hint = diag.DidYouMean(option.Name, known); err.Hint == "" {
@@ -102,12 +111,14 @@ func unknownSourceOption(option Option) error {
 	return err
 }
 
-// checkFormat checks the options that depend on each other.
-func (p *sourcePlan) checkFormat() error {
+// checkTogether checks the options that depend on each other.
+func (p *sourcePlan) checkTogether() error {
 	at := func(name string) diag.Pos {
 		return p.endpoint.Options[slices.IndexFunc(p.endpoint.Options, func(o Option) bool { return o.Name == name })].Pos
 	}
 	switch {
+	case p.startsAtEnd && !p.follows:
+		return diag.Errorf(at("start"), "start = 'end' is only for a file that is followed").WithHint("set follow = true")
 	case p.format == decode.Regex && p.config.Pattern == nil:
 		return diag.Errorf(at("format"), "the format regex needs the option pattern").
 			WithHint(`give each column a named group, as in pattern = '(?P<status>\d+)'`)

@@ -22,20 +22,26 @@ const (
 	mostWorkers   = 16 // More would only wait for their turn to read.
 )
 
-// readers returns one reader for all files, or one for each.
-func (p *sourcePlan) readers(ctx context.Context, files []sourceFile, settings Settings) []Reader {
-	partitions, used := 1, 1
-	if p.partitioned {
-		partitions = len(files)
-	}
+// configFor completes the plan's config for about that many partitions.
+func (p *sourcePlan) configFor(partitions int, settings Settings) *decode.Config {
+	used := 1
 	for _, field := range p.config.Fields {
 		if field.Used {
 			used++
 		}
 	}
-	config := &p.config
-	config.KeepRaw = settings.KeepRaw
-	config.BlockSize = min(max(blockBudget/partitions/used, smallestBlock), usualBlock)
+	p.config.KeepRaw = settings.KeepRaw
+	p.config.BlockSize = min(max(blockBudget/partitions/used, smallestBlock), usualBlock)
+	return &p.config
+}
+
+// readers returns one reader for all files, or one for each.
+func (p *sourcePlan) readers(ctx context.Context, files []sourceFile, settings Settings) []Reader {
+	partitions := 1
+	if p.partitioned {
+		partitions = len(files)
+	}
+	config := p.configFor(partitions, settings)
 	workers := min(max(settings.Workers, 1), mostWorkers)
 	decoders := make(chan *decode.Decoder, workers)
 	for range workers {
@@ -149,18 +155,27 @@ func (r *fileReader) place(job *decodeJob) *Chunk {
 	chunk := &job.chunk
 	if r.err = job.err; r.err != nil {
 		if fault, ok := errors.AsType[*decode.Fault](r.err); ok {
-			r.err = &diag.Error{Cause: fmt.Sprintf("%s:%d: %s", chunk.File, r.lines+fault.Line, fault.Cause), Hint: fault.Hint}
+			r.err = faultAt(chunk.File, r.lines+fault.Line, fault)
 		}
 		return chunk
 	}
-	for i := range chunk.Lines {
-		chunk.Lines[i] += r.lines
-	}
-	for i := range chunk.Bad {
-		chunk.Bad[i].Line += r.lines
-	}
+	shiftLines(chunk, r.lines)
 	r.lines += job.lines
 	return chunk
+}
+
+func faultAt(file string, line int64, fault *decode.Fault) error {
+	return &diag.Error{Cause: fmt.Sprintf("%s:%d: %s", file, line, fault.Cause), Hint: fault.Hint}
+}
+
+// shiftLines makes a chunk's line numbers count the lines of the blocks before it.
+func shiftLines(chunk *Chunk, lines int64) {
+	for i := range chunk.Lines {
+		chunk.Lines[i] += lines
+	}
+	for i := range chunk.Bad {
+		chunk.Bad[i].Line += lines
+	}
 }
 
 // Close does not wait for the workers, since nothing can interrupt a read of standard input.

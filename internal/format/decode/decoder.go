@@ -32,6 +32,13 @@ func (d *Decoder) Read(in *Input) (int, error) {
 	return len(block), err
 }
 
+// Load takes a copy of a block that in.Next gave. Unlike Read it never waits, so inputs that are
+// mostly idle can share a few decoders.
+func (d *Decoder) Load(in *Input, block []byte) {
+	d.file = in.layout
+	d.table.reset(append(d.table.text[:0], block...), len(d.config.Fields))
+}
+
 // Decode fills chunk, all but its File, from the block that was read, and returns the number of
 // lines that the block ends. The chunk's line numbers do not count those of the blocks before it.
 func (d *Decoder) Decode(chunk *Chunk) (lines int64) {

@@ -63,6 +63,9 @@ func NewInput(source io.Reader, format Format, live bool, config *Config) *Input
 	}
 }
 
+// Next waits for the next block, which Decoder.Load takes. It is for callers that hold no Decoder meanwhile.
+func (in *Input) Next(data []byte) ([]byte, error) { return in.next(data) }
+
 // next reads the next block into the memory of data. Its error is io.EOF or a *Fault.
 func (in *Input) next(data []byte) ([]byte, error) {
 	if in.splitter == nil {
@@ -81,6 +84,9 @@ func (in *Input) next(data []byte) ([]byte, error) {
 		if fault := in.splitter.finish(); fault != nil {
 			in.err = fault
 		}
+	}
+	if cap(in.pending) > 4*in.config.BlockSize {
+		in.pending = nil // One long record must not keep its memory for as long as the input lasts.
 	}
 	in.pending = append(in.pending[:0], data[cut:]...)
 	in.scanned -= cut
