@@ -1,14 +1,11 @@
 package exec
 
 import (
-	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/connector"
-	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/types"
 )
@@ -19,8 +16,8 @@ const standard = "-"
 func endpointOf(declared ast.Endpoint) connector.Endpoint {
 	e := connector.Endpoint{Pos: declared.Pos, URI: declared.URI, Dir: declared.File.Dir}
 	for _, option := range declared.Options {
-		if option.Name.Key() != plan.MaxJumpOption {
-			e.Options = append(e.Options, connector.Option{Pos: option.Name.Pos, Name: option.Name.Key(), Value: option.Value})
+		if name := option.Name.Key(); name != plan.MaxJumpOption && name != plan.IdleTimeoutOption {
+			e.Options = append(e.Options, connector.Option{Pos: option.Name.Pos, Name: name, Value: option.Value})
 		}
 	}
 	return e
@@ -53,6 +50,7 @@ type reading struct {
 	endpoints []connector.Endpoint
 	schema    connector.Schema
 	used      []bool // nil if it is never opened
+	isTable   bool
 }
 
 func newReading(name string, endpoints []connector.Endpoint, fields []types.Column, used []bool) reading {
@@ -60,7 +58,7 @@ func newReading(name string, endpoints []connector.Endpoint, fields []types.Colu
 	for i, field := range fields {
 		schema.Fields = append(schema.Fields, connector.Field{Column: field, Used: used != nil && used[i]})
 	}
-	return reading{endpoints, schema, used}
+	return reading{endpoints, schema, used, true}
 }
 
 func (r *run) streamReading(stream *plan.Stream) reading {
@@ -72,7 +70,7 @@ func (r *run) streamReading(stream *plan.Stream) reading {
 		used = slices.Repeat([]bool{true}, len(used))
 	}
 	read := newReading(stream.Name, endpoints, stream.Record(), used)
-	if stream.Timing == plan.ByField {
+	if read.isTable = false; stream.Timing == plan.ByField {
 		read.schema.Time = stream.TimeField
 	}
 	if stream.Changelog {
@@ -115,60 +113,29 @@ func (r *run) sinkOf(name string) connector.Endpoint {
 	return append(rebound(declared, nil), connector.Endpoint{URI: standard})[0]
 }
 
-// check aborts if an endpoint is malformed, or a name given with a URI is not in the script.
-func (r *run) check() {
-	var names []string
-	readsStandard := false
-	for _, read := range r.readings() {
-		names = append(names, strings.ToLower(read.schema.Name))
-		for _, e := range read.endpoints {
-			// A Stream Mill library is an error only when it is to be read: --source may be meant to replace it.
-			if err := connector.Check(e, read.schema); !strings.HasSuffix(e.URI, ".so") {
-				must(err)
-			}
-			if e.URI == standard && read.used != nil {
-				if readsStandard {
-					must(diag.Errorf(e.Pos, "standard input can be read only once").WithHint("read it into one stream, and derive the others from that"))
-				}
-				readsStandard = true
-			}
+// schemeOf returns the connector that serves an endpoint, or nil if it needs none.
+func (r *run) schemeOf(e connector.Endpoint) connector.Scheme {
+	for _, scheme := range r.Schemes {
+		if strings.HasPrefix(e.URI, scheme.Prefix()) {
+			return scheme
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.Sources)) {
-		if !slices.Contains(names, name) {
-			must(diag.Errorf(diag.Pos{}, "there is no stream or table %s to read from a source", diag.Excerpt(name)).WithHint("%s", diag.DidYouMean(name, names)))
-		}
-	}
-	for _, stream := range r.script.Streams {
-		if stream.Timing == plan.ByFeeders && len(r.Sources[strings.ToLower(stream.Name)]) > 0 {
-			must(diag.Errorf(stream.Pos, "%s takes its time from the query that feeds it, so it cannot also have a source", stream.Name).
-				WithHint("declare it with ORDER BY a column"))
-		}
-	}
-	must(connector.CheckSink(r.sinkOf(plan.Stdout)))
-	for _, query := range r.script.Queries {
-		if query.Sink != "" {
-			must(connector.CheckSink(r.sinkOf(query.Sink)))
-		}
-	}
+	return nil
 }
 
-// checkNotInput aborts if writing a sink would destroy a file that the script names as input.
-func (r *run) checkNotInput(sink connector.Endpoint) {
-	path := connector.SinkFile(sink)
-	written, err := os.Stat(path)
-	if path == "" || err != nil || !written.Mode().IsRegular() {
-		return
-	}
-	inputs := slices.Clone(r.Scripts)
-	for _, read := range r.readings() {
-		for _, e := range read.endpoints {
-			inputs = append(inputs, connector.Files(e)...)
+// isLive reports whether a source never ends.
+func (r *run) isLive(e connector.Endpoint) bool { return r.schemeOf(e) != nil || connector.IsLive(e) }
+
+// upstream returns the streams that a query depends on, through the queries that feed them too.
+func (r *run) upstream(query *plan.Query) []*plan.Stream {
+	streams := slices.Clone(query.Inputs)
+	for i := 0; i < len(streams); i++ {
+		for _, feeder := range r.script.Queries {
+			if feeder.Stream == streams[i] {
+				more, _ := plan.Split(feeder.Inputs, func(s *plan.Stream) bool { return !slices.Contains(streams, s) })
+				streams = append(streams, more...)
+			}
 		}
 	}
-	for _, input := range inputs {
-		if info, err := os.Stat(input); err == nil && os.SameFile(info, written) {
-			must(diag.Errorf(sink.Pos, "%s is an input of this run, so it cannot also be written", diag.Quote(sink.URI)).WithHint("write to another file"))
-		}
-	}
+	return streams
 }

@@ -11,9 +11,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
+	"slices"
+	"time"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/exec/internal/operator"
+	"github.com/streamsql/streamsql/exec/internal/source"
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/job"
@@ -36,9 +40,17 @@ type run struct {
 	inputs  map[*plan.Stream]*input // the streams that queries read
 	loads   map[*plan.Statement]func()
 	origin  vector.Origin // of the statement on tables that is running
-	readers []connector.Reader
 	outputs outputs
-	rejects *connector.Sink
+
+	live      bool // some source never ends
+	waker     *source.Waker
+	opened    []io.Closer
+	positions []connector.Positioned // nil for a source that cannot tell
+	roots     []*flow.Outlet         // of each query
+	watched   time.Time
+
+	skipped [2]map[vector.Origin]bool // the rows that were counted lately, newest first
+	rejects connector.Output
 }
 
 // Check reports what is wrong with the script's sources and sinks, without touching them.
@@ -53,6 +65,10 @@ func Run(ctx context.Context, p planner.Plan, settings job.Settings) (_ job.Stat
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	r := &run{Settings: settings, script: p.(*plan.Script), env: &flow.Env{Context: ctx, BatchSize: settings.BatchSize, MaxMemory: settings.MaxMemory, Ceiling: plan.Forever}}
+	if settings.StopAtEnd {
+		r.env.Ceiling = plan.Dawn
+	}
+	r.waker = source.NewWaker(ctx)
 	defer func() { err = cmp.Or(err, r.close()) }()
 	err = r.catch(func() {
 		r.check()
@@ -64,10 +80,14 @@ func Run(ctx context.Context, p planner.Plan, settings job.Settings) (_ job.Stat
 		r.openSinks()
 		loadTables()
 		r.setUp()
-		r.schedule(r.connect())
+		drivers := r.connect()
+		r.startWatching()
+		r.schedule(drivers)
 	})
-	r.stats.StateBytes = r.env.PeakState
-	return r.stats, err
+	if r.Watch != nil && r.env.OnPoll != nil {
+		r.Watch(r.status())
+	}
+	return r.counts(), err
 }
 
 // catch returns the error that aborted work, if one did.
@@ -98,7 +118,7 @@ func (r *run) tableHost(emit func(*plan.Statement, []types.Value)) tables.Host {
 // connect builds the queries, and joins them to each other, to their sinks and to their sources.
 func (r *run) connect() []*driver {
 	r.outputs.begin(r)
-	roots := plan.Map(r.script.Queries, func(query *plan.Query) *flow.Outlet {
+	r.roots = plan.Map(r.script.Queries, func(query *plan.Query) *flow.Outlet {
 		root := operator.Build(operator.Host{
 			Env: r.env, Tables: r.machine, Limits: r.tableHost(nil),
 			Input:   func(stream *plan.Stream) operator.Input { return r.inputs[stream].Input },
@@ -110,15 +130,16 @@ func (r *run) connect() []*driver {
 	var drivers []*driver
 	for _, stream := range r.script.Streams {
 		if in := r.inputs[stream]; in != nil {
-			drivers = append(drivers, in.connect(r.script.Queries, roots)...)
+			drivers = append(drivers, in.connect(r.script.Queries, r.roots)...)
 		}
 	}
 	return drivers
 }
 
 func (r *run) close() error {
-	for _, reader := range r.readers {
-		_ = reader.Close() // Whatever was read from it has been checked.
+	r.waker.Stop()
+	for _, source := range slices.Backward(r.opened) {
+		_ = source.Close() // Whatever was read from it has been checked.
 	}
 	err := r.outputs.close()
 	if r.rejects != nil {

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"io"
 	"os"
 	"slices"
 	"time"
@@ -18,7 +19,6 @@ type input struct {
 	operator.Input
 	stream   *source.Stream
 	source   source.Feed // its timed rows; nil if it has no SOURCE
-	slow     bool        // reading it may have to wait
 	literals *source.Literals
 	inserted bool
 }
@@ -46,13 +46,49 @@ func (r *run) openInputs() {
 	}
 }
 
-func (r *run) open(e connector.Endpoint, schema connector.Schema) []connector.Reader {
-	readers, err := connector.Open(r.env.Context, e, schema, connector.Settings{
-		Workers: r.Workers, KeepRaw: r.Rejects != "", Stdin: r.Stdin, AllowFiles: r.AllowFiles,
-	})
+func (r *run) readSettings() connector.Settings {
+	return connector.Settings{
+		Workers: r.Workers, KeepRaw: r.Rejects != "", Stdin: r.Stdin, AllowFiles: r.AllowFiles, AllowNetwork: r.AllowNetwork, Warn: r.Warn,
+	}
+}
+
+// open opens a source that ends. The readers of one that may be slow do not block.
+func (r *run) open(e connector.Endpoint, schema connector.Schema, mayWait bool) []connector.Reader {
+	readers, err := connector.Open(r.env.Context, e, schema, r.readSettings())
 	must(err)
-	r.readers = append(r.readers, readers...)
+	slow := mayWait && (e.URI == standard || slices.ContainsFunc(connector.Files(e), func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && !info.Mode().IsRegular()
+	}))
+	for i := range readers {
+		if r.opened = append(r.opened, readers[i]); slow {
+			readers[i] = r.waker.Polled(readers[i])
+		}
+		position, _ := readers[i].(connector.Positioned)
+		r.positions = append(r.positions, position)
+	}
 	return readers
+}
+
+// partitionsOf opens a source, and returns the function that gives its partitions.
+func (r *run) partitionsOf(e connector.Endpoint, schema connector.Schema) (accept func() ([]connector.Partition, error), known []connector.Reader) {
+	if !r.isLive(e) {
+		known = r.open(e, schema, true)
+		return func() (all []connector.Partition, _ error) {
+			for i, reader := range known {
+				all = append(all, connector.Partition{Number: i, Reader: reader})
+			}
+			return all, io.EOF
+		}, known
+	}
+	open := connector.OpenLive
+	if scheme := r.schemeOf(e); scheme != nil {
+		open = scheme.OpenSource
+	}
+	live, err := open(r.env.Context, e, schema, r.readSettings())
+	must(err)
+	r.opened, r.positions = append(r.opened, live), append(r.positions, nil)
+	return r.waker.Accepting(live), nil
 }
 
 func (r *run) openSource(in *input, read reading) {
@@ -60,15 +96,13 @@ func (r *run) openSource(in *input, read reading) {
 	var stages []source.Feed
 	timed := false
 	for _, e := range read.endpoints {
-		partitions := plan.Map(r.open(e, read.schema), in.literals.Shape.Records)
-		if timed = len(partitions) > 1 && stream.Timing == plan.ByField; timed {
-			partitions = []source.Feed{stream.Merged(plan.Map(partitions, stream.Timed))}
+		accept, known := r.partitionsOf(e, read.schema)
+		if timed = stream.Timing == plan.ByField && (len(known) != 1 || stream.IdleTimeout > 0); timed || known == nil {
+			tracker := stream.Tracked(in.literals.Shape, accept)
+			stages, r.opened = append(stages, tracker), append(r.opened, tracker)
+		} else {
+			stages = append(stages, plan.Map(known, in.literals.Shape.Records)...)
 		}
-		stages = append(stages, partitions...)
-		in.slow = in.slow || e.URI == standard || slices.ContainsFunc(connector.Files(e), func(path string) bool {
-			info, err := os.Stat(path)
-			return err == nil && !info.Mode().IsRegular()
-		})
 	}
 	if in.inserted && stream.Timing != plan.ByField { // Row numbers go on from the source's.
 		stages, in.inserted = append(stages, in.literals), false
@@ -88,7 +122,7 @@ func (in *input) connect(queries []*plan.Query, roots []*flow.Outlet) []*driver 
 		return producers[len(producers)-1]
 	}
 	drive := func(feed source.Feed) {
-		drivers = append(drivers, &driver{feed: feed, out: produce(), clock: stream.Clock, slow: in.slow, horizon: plan.Dawn, reached: plan.Dawn})
+		drivers = append(drivers, &driver{feed: feed, out: produce(), stream: stream.Stream, horizon: plan.Dawn, reached: plan.Dawn})
 	}
 	if in.source != nil {
 		drive(in.source)

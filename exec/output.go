@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/connector"
@@ -18,19 +19,21 @@ import (
 //
 // The queries of a script merge by instant and then in their order, whatever their sinks. So one that
 // has failed holds the others back, and where the output stops does not depend on batches.
+// With a source that never ends they do not, since one silent input would then stall them all.
 type outputs struct {
 	run     *run
 	sinks   []*sink
 	writers map[writerKey]*writer
 
-	aligner *flow.Aligner // nil if there is only one thing to wait for
+	aligner *flow.Aligner // nil if the queries do not wait for each other
 	takers  []func(b *vector.Batch)
 	roots   []*flow.Outlet
+	flushed time.Time
 	view    vector.Batch
 }
 
 type sink struct {
-	*connector.Sink
+	connector.Output
 	endpoint connector.Endpoint
 	place    string // what makes it the same as another
 	schemas  [][]types.Column
@@ -71,13 +74,22 @@ func (r *run) openSinks() {
 			must(diag.Errorf(s.endpoint.Pos, "%s cannot take both results and rejected rows", diag.Quote(r.Rejects)))
 		}
 	}
-	settings := connector.SinkSettings{Workers: r.Workers, Stdout: r.Stdout, AllowFiles: r.AllowFiles, Format: r.Format, NoHeader: r.NoHeader}
+	settings := connector.SinkSettings{Workers: r.Workers, Stdout: r.Stdout, AllowFiles: r.AllowFiles, AllowNetwork: r.AllowNetwork, Warn: r.Warn, Format: r.Format, NoHeader: r.NoHeader}
 	r.startSkipping(rejects, settings)
 	for _, s := range o.sinks {
-		var err error
-		s.Sink, err = connector.OpenSink(s.endpoint, s.schemas, settings)
-		must(err)
+		s.Output = r.openSink(s.endpoint, s.schemas, settings)
 	}
+}
+
+func (r *run) openSink(e connector.Endpoint, schemas [][]types.Column, settings connector.SinkSettings) connector.Output {
+	if scheme := r.schemeOf(e); scheme != nil {
+		output, err := scheme.OpenSink(r.env.Context, e, schemas, settings)
+		must(err)
+		return output
+	}
+	output, err := connector.OpenSink(r.env.Context, e, schemas, settings)
+	must(err)
+	return output
 }
 
 func placeOf(e connector.Endpoint) string {
@@ -126,7 +138,7 @@ func (o *outputs) print(query *plan.Query, statement *plan.Statement, row []type
 
 // begin prepares for the continuous queries.
 func (o *outputs) begin(r *run) {
-	if queries := r.script.Queries; len(queries) > 1 || len(queries) == 1 && len(queries[0].Prints) > 0 {
+	if queries := r.script.Queries; !r.live && (len(queries) > 1 || len(queries) == 1 && len(queries[0].Prints) > 0) {
 		o.aligner = flow.NewAligner(o)
 		r.env.Track(diag.Pos{}, func() string { return "the output that waits for other queries" }, o.aligner.Bytes)
 	}
@@ -135,7 +147,7 @@ func (o *outputs) begin(r *run) {
 // port returns the consumer whose rows go to take, in their turn.
 func (o *outputs) port(kinds []types.Kind, take func(*vector.Batch)) flow.Operator {
 	if o.takers = append(o.takers, take); o.aligner == nil {
-		return direct{o}
+		return direct{o, take}
 	}
 	return o.aligner.Add(kinds)
 }
@@ -148,10 +160,14 @@ func (o *outputs) attach(query *plan.Query, root *flow.Outlet) {
 	} else {
 		root.Connect(o.port(query.Root.Columns.Kinds(), func(b *vector.Batch) { o.write(w, b) }))
 	}
-	// A query that only feeds a stream matters for as long as one that reads the stream does.
-	if query.Stream == nil || o.run.inputs[query.Stream] == nil {
+	if o.run.isOutput(query) {
 		o.roots = append(o.roots, root)
 	}
+}
+
+// isOutput reports whether a query runs for its own sake, and not to feed another.
+func (r *run) isOutput(query *plan.Query) bool {
+	return query.Stream == nil || r.inputs[query.Stream] == nil
 }
 
 // printer returns the consumer for what the bodies of one operator print.
@@ -178,17 +194,24 @@ func (*outputs) Progress(int64) {}
 // End implements flow.Aligned.
 func (*outputs) End(int64) {}
 
-// direct is the port of a script's only query.
-type direct struct{ *outputs }
+// direct is a port whose rows wait for no other's.
+type direct struct {
+	*outputs
+	take func(*vector.Batch)
+}
 
-func (d direct) Push(b *vector.Batch) { d.takers[0](b) }
+func (d direct) Push(b *vector.Batch) { d.take(b) }
 
 // complete reports whether every query has given all that it will, as one with a LIMIT may early.
 func (o *outputs) complete() bool {
 	return !slices.ContainsFunc(o.roots, func(root *flow.Outlet) bool { return !root.Ended() })
 }
 
+// flush lets readers see all rows so far, rejected ones too.
 func (o *outputs) flush() {
+	if o.flushed = time.Now(); o.run.rejects != nil {
+		must(o.run.rejects.Flush())
+	}
 	for _, s := range o.sinks {
 		must(s.Flush())
 	}
@@ -196,7 +219,7 @@ func (o *outputs) flush() {
 
 func (o *outputs) close() (err error) {
 	for _, s := range o.sinks {
-		if s.Sink != nil {
+		if s.Output != nil {
 			err = cmp.Or(err, s.Close())
 		}
 	}

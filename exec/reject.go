@@ -18,9 +18,7 @@ func (r *run) startSkipping(rejects connector.Endpoint, settings connector.SinkS
 	columns := []types.Column{{Name: "source", Type: types.Text}, {Name: "line", Type: types.Int}, {Name: "reason", Type: types.Text}, {Name: "raw", Type: types.Text}}
 	if r.Rejects != "" {
 		r.checkNotInput(rejects)
-		var err error
-		r.rejects, err = connector.OpenSink(rejects, [][]types.Column{columns}, settings)
-		must(err)
+		r.rejects = r.openSink(rejects, [][]types.Column{columns}, settings)
 	}
 	record := vector.NewBatch(plan.Map(columns, func(c types.Column) types.Kind { return c.Type.Kind }))
 	r.env.Skip = func(bad *flow.BadRow) {
@@ -38,13 +36,25 @@ func (r *run) startSkipping(rejects connector.Endpoint, settings connector.SinkS
 }
 
 func (r *run) count(bad *flow.BadRow) {
-	const mostWarnings = 5
-	if bad.Late {
+	const mostWarnings, remembered = 5, 1 << 16
+	switch {
+	case bad.Origin == 0:
+		r.stats.Dropped++
+	case r.skipped[0][bad.Origin] || r.skipped[1][bad.Origin]:
+		return // The row has failed in another query, or for another of its results.
+	case bad.Late:
 		r.stats.Late++
-	} else {
+	default:
 		r.stats.Bad++
 	}
-	switch skipped := r.stats.Late + r.stats.Bad; {
+	// Only a row that got as far as a query can fail twice.
+	if bad.Err.Pos.File != nil || bad.Late {
+		if r.skipped[0] == nil || len(r.skipped[0]) == remembered {
+			r.skipped = [2]map[vector.Origin]bool{{}, r.skipped[0]}
+		}
+		r.skipped[0][bad.Origin] = true
+	}
+	switch skipped := r.stats.Late + r.stats.Bad + r.stats.Dropped; {
 	case skipped <= mostWarnings:
 		r.Warn(bad.Error())
 	case skipped == mostWarnings+1 && r.rejects == nil:

@@ -1,66 +1,119 @@
 package exec
 
 import (
-	"context"
-	"errors"
-	"io"
-	"sort"
+	"slices"
+	"time"
 
-	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/exec/internal/source"
 	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/vector"
 )
 
-// driver pushes the rows of one feed into the operators.
-type driver struct {
-	feed  source.Feed
-	out   *flow.Outlet
-	clock plan.Clock
-	slow  bool
-
-	rows    *vector.Batch // read, and from next on not yet pushed
-	next    int
-	horizon int64 // the feed's progress after those rows
-	reached int64 // the latest time that has been pushed
-	ended   bool
-	failure error
-
-	view vector.Batch
-}
-
-// schedule runs the sources to their end. In each round it reads the one that is furthest behind, and
-// lets all go as far as that one has come. So no operator waits on more than a chunk of any input,
-// and a run that fails stops at the same place in every source, however fast each was read.
+// schedule runs the sources until they end, or the output is complete.
 func (r *run) schedule(drivers []*driver) {
+	round := r.stepTogether
+	if r.live {
+		r.findPeers(drivers)
+		round = r.stepApart
+	}
 	for !r.outputs.complete() {
-		behind := furthestBehind(drivers)
-		failure := r.env.Failure
-		switch {
-		case failure != nil && (behind == nil || behind.horizon > failure.Time || behind.failure != nil && behind.horizon == failure.Time):
-			must(failure)
-		case behind == nil:
+		if furthestBehind(drivers) == nil {
 			r.stopClock(drivers)
 			return
-		case behind.failure != nil:
-			must(behind.failure)
 		}
-		r.read(behind)
-		horizon := int64(plan.Forever)
-		if behind = furthestBehind(drivers); behind != nil {
-			if horizon = behind.horizon; r.StopAtEnd {
-				r.env.Ceiling = horizon
-			}
-		}
-		for _, d := range drivers {
-			d.push(horizon, r.BatchSize)
-		}
-		for _, d := range drivers {
-			if d.ended && r.StopAtEnd {
-				d.out.Progress(min(horizon, lastRead(drivers, d.clock)))
-			}
+		if moved := round(drivers); !moved && !r.outputs.complete() {
+			r.wait()
 		}
 		r.env.Poll()
+	}
+}
+
+// stepTogether reads the source that is furthest behind, and lets all go as far as that one has come.
+// So no operator waits on more than a chunk of any input, and a run that fails stops at the same place
+// in every source, however fast each was read.
+func (r *run) stepTogether(drivers []*driver) (moved bool) {
+	behind := furthestBehind(drivers)
+	switch failure := r.env.Failure; {
+	case failure != nil && (behind.horizon > failure.Time || behind.waiting || behind.failure != nil && behind.horizon == failure.Time):
+		must(failure)
+	case behind.failure != nil:
+		must(behind.failure)
+	}
+	r.read(behind)
+	horizon := int64(plan.Forever)
+	next := furthestBehind(drivers)
+	if next != nil {
+		horizon = next.horizon
+	}
+	for _, d := range drivers {
+		d.push(horizon, r.BatchSize)
+	}
+	r.carryEnded(drivers, horizon)
+	return !behind.waiting || next != behind
+}
+
+// stepApart is the round for a run that has a live source, whose silence must stall only the queries
+// that need it. Each source gives what it has, unless it is far ahead of all that it is merged with.
+func (r *run) stepApart(drivers []*driver) (moved bool) {
+	for _, d := range drivers {
+		if d.isAwaited() {
+			d.ahead = 0
+		}
+		if d.ended || d.ahead > source.ReadAhead {
+			continue
+		}
+		r.read(d)
+		d.push(d.horizon, r.BatchSize)
+		must(d.failure)
+		d.ahead, moved = d.ahead+d.next, moved || !d.waiting || d.next > 0
+	}
+	r.carryEnded(drivers, plan.Forever)
+	if r.env.Failure != nil && !r.outputs.complete() {
+		must(r.env.Failure)
+	}
+	// A result must not wait for a buffer to fill, even while input never pauses.
+	const longestUnflushed = 2 * time.Millisecond
+	if moved && time.Since(r.outputs.flushed) > longestUnflushed {
+		r.outputs.flush()
+	}
+	return moved
+}
+
+func (r *run) findPeers(drivers []*driver) {
+	for _, query := range r.script.Queries {
+		if !r.isOutput(query) {
+			continue
+		}
+		streams := r.upstream(query)
+		needed, _ := plan.Split(drivers, func(d *driver) bool { return slices.Contains(streams, d.stream) })
+		for _, d := range needed {
+			d.peers = append(d.peers, needed)
+		}
+	}
+}
+
+// isAwaited reports whether some query has no input that is further behind than d.
+func (d *driver) isAwaited() bool {
+	return slices.ContainsFunc(d.peers, func(peers []*driver) bool {
+		return !slices.ContainsFunc(peers, func(peer *driver) bool {
+			return !peer.ended && peer.stream.Clock == d.stream.Clock && peer.horizon < d.horizon
+		})
+	})
+}
+
+// wait writes out what is complete, and sleeps until there may be input, or the clock has moved.
+func (r *run) wait() {
+	r.outputs.flush()
+	const clockEvery = 5 * time.Millisecond
+	pause := watchEvery
+	if slices.ContainsFunc(r.script.Streams, func(s *plan.Stream) bool { return s.Timing == plan.ByWallClock || s.IdleTimeout > 0 }) {
+		pause = clockEvery
+	}
+	timer := time.NewTimer(pause)
+	defer timer.Stop()
+	select {
+	case <-r.waker.Ready:
+	case <-timer.C:
+	case <-r.env.Context.Done():
 	}
 }
 
@@ -75,50 +128,20 @@ func furthestBehind(drivers []*driver) (behind *driver) {
 	return behind
 }
 
-func (r *run) read(d *driver) {
-	if d.slow {
-		r.outputs.flush()
-	}
-	rows, progress, err := d.feed.Next()
-	switch d.rows, d.next = rows, 0; {
-	case err == nil:
-		d.horizon = max(d.horizon, progress)
-	case r.env.Context.Err() != nil:
-		must(context.Cause(r.env.Context))
-	case !errors.Is(err, io.EOF):
-		d.failure = err
-	case r.StopAtEnd:
-		d.ended = true
-	default:
-		d.ended = true
-		d.out.End(plan.Forever)
-	}
-}
-
-// push passes on the rows up to and including the instant through, and then that progress.
-func (d *driver) push(through int64, size int) {
-	if d.ended {
-		return
-	}
-	if d.rows != nil {
-		times := d.rows.Times
-		for end := sort.Search(len(times), func(i int) bool { return times[i] > through }); d.next < end; {
-			stop := min(end, d.next+size)
-			d.out.Push(d.view.View(d.rows, d.next, stop))
-			if d.next, d.reached = stop, times[stop-1]; stop < end {
-				d.out.Progress(d.reached)
-			}
+// carryEnded moves the sources that have ended along with the others, where time is not to run on.
+func (r *run) carryEnded(drivers []*driver, horizon int64) {
+	for _, d := range drivers {
+		if d.ended && r.StopAtEnd {
+			d.out.Progress(min(horizon, lastRead(drivers, d.stream.Clock)))
 		}
 	}
-	d.reached = max(d.reached, plan.Later(through, -1))
-	d.out.Progress(through)
 }
 
 // lastRead returns the latest time that any source with the given kind of time has reached.
 func lastRead(drivers []*driver, clock plan.Clock) int64 {
 	last := int64(plan.Dawn)
 	for _, d := range drivers {
-		if d.clock == clock {
+		if d.stream.Clock == clock {
 			last = max(last, d.reached)
 		}
 	}
@@ -128,7 +151,7 @@ func lastRead(drivers []*driver, clock plan.Clock) int64 {
 // stopClock ends the sources whose time was not to run on.
 func (r *run) stopClock(drivers []*driver) {
 	for _, d := range drivers {
-		d.out.End(lastRead(drivers, d.clock))
+		d.out.End(lastRead(drivers, d.stream.Clock))
 	}
 	if r.env.Failure != nil && !r.outputs.complete() {
 		must(r.env.Failure)

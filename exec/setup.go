@@ -38,7 +38,7 @@ func (r *run) openTable(table *plan.Table, read reading) (load func()) {
 	shape := source.NewShape(r.env, &r.stats, table.Columns, read.used)
 	var feeds []source.Feed
 	for _, e := range read.endpoints {
-		feeds = append(feeds, plan.Map(r.open(e, read.schema), shape.Records)...)
+		feeds = append(feeds, plan.Map(r.open(e, read.schema, false), shape.Records)...)
 	}
 	return func() {
 		row := make([]types.Value, len(table.Columns))
@@ -67,7 +67,9 @@ func (r *run) setUp() {
 			*compiler.Scope().Slot(r.script.Code) = types.FromBool(r.stats.Read-r.stats.Bad == before)
 			continue
 		}
-		r.origin = r.originOf(statement)
+		if statement.Action == plan.Feed {
+			r.origin = r.originOf(statement, r.origin)
+		}
 		if fault := r.machine.Atomically(compiler.Statement(statement, r.script.Code)); fault != nil {
 			if len(fault.Context) > 1 {
 				fault.Context = append(fault.Context, "called from the statement at "+statement.Source.Position().Place())
@@ -78,12 +80,14 @@ func (r *run) setUp() {
 	}
 }
 
-func (r *run) originOf(statement *plan.Statement) vector.Origin {
-	if statement.Action != plan.Feed {
-		return 0
-	}
+// originOf returns the origin that the rows of a statement count on from. One on the same line as the
+// last goes on from that, so that no two rows share an origin.
+func (r *run) originOf(statement *plan.Statement, last vector.Origin) vector.Origin {
 	file, line, _ := statement.Source.Location()
-	return r.env.Origin(file) + vector.Origin(line)
+	if origin := r.env.Origin(file, int64(line)); origin.File() != last.File() {
+		return origin
+	}
+	return last
 }
 
 func (r *run) emitFromSetup(statement *plan.Statement, row []types.Value) {
@@ -92,6 +96,7 @@ func (r *run) emitFromSetup(statement *plan.Statement, row []types.Value) {
 		r.outputs.print(nil, statement, row, 0)
 	case in == nil: // No query reads the stream.
 	case statement.Action == plan.Feed:
+		r.origin++
 		in.literals.Add(row, r.origin)
 	case row[0].Null:
 		must(diag.Errorf(statement.Source.Position(), "time cannot be advanced to NULL"))

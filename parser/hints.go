@@ -21,7 +21,7 @@ const (
 
 const (
 	followingHint = "a frame ends at CURRENT ROW; it cannot hold FOLLOWING rows, which have not arrived"
-	unitsHint     = "the units are MICROSECOND, MILLISECOND, SECOND, MINUTE, HOUR, DAY and WEEK"
+	unitsHint     = "the units are MICROSECOND, MILLISECOND, SECOND, MINUTE, HOUR, DAY and WEEK, and for TUMBLE also MONTH"
 	bracketsHint  = "write the window after the stream: FROM bid [TUMBLE 10 SECONDS], or [RANGE 1 MINUTE SLIDE 10 SECONDS]"
 	declareHint   = "a script declares each name once, so it has no OR REPLACE, IF NOT EXISTS, DROP or ALTER"
 )
@@ -92,6 +92,14 @@ func dialectHint(prev, tok, next token) string {
 		return "match patterns with lag(…) OVER (…), or with an AGGREGATE written in SQL"
 	case "EXPLAIN":
 		return "run streamsql explain on the script"
+	case "RETURN":
+		return "write INSERT INTO RETURN VALUES (…)"
+	case "IF":
+		return "there is no IF; put the condition in the WHERE of each statement"
+	case "HOP":
+		return bracketsHint
+	case "[":
+		return "a window follows its stream in FROM, before WHERE"
 	case "TRUNCATE":
 		return "use DELETE FROM"
 	}

@@ -59,7 +59,7 @@ type frameFunction interface {
 	free(f *frame, id int32)
 }
 
-func (c *compiler) frame(n *plan.Node, call plan.OverCall) *frame {
+func (c *compiler) frame(call plan.OverCall) *frame {
 	f := &frame{OverCall: call, key: c.scope.Key(call.Partition), results: results{slots: c.scope.Slots(call.Results)}}
 	f.partition, f.keepsRows = -1, call.Rows != plan.Forever || call.Range != plan.Forever
 	number, inputs, own := &plan.Column{Type: types.Int}, plan.Columns{}.With(call.Args...), eval.NewScope()
@@ -73,7 +73,7 @@ func (c *compiler) frame(n *plan.Node, call plan.OverCall) *frame {
 		if builtIn.Order = slices.Concat(builtIn.Order, plan.Ascending(plan.Columns{number})); f.keepsRows {
 			removal = aggregate.InOrder
 		}
-		f.function = builtInFrame{own.Calls(n.Pos, []plan.BuiltIn{builtIn}, removal)}
+		f.function = builtInFrame{own.Calls([]plan.BuiltIn{builtIn}, removal)}
 	case call.Routine == nil:
 		f.function, f.keepsRows, f.Rows, f.Peers = lagFrame{own.Slots(call.Args), c.scope.Slot(call.Args[1])}, true, min(call.Rows, call.Lag), false
 	case call.Routine.Incremental() || !f.keepsRows && onlyReportsAtEnd(call.Routine):

@@ -55,12 +55,12 @@ type groups struct {
 
 func (c *compiler) Groups(n *plan.Node, next step) tables.Groups {
 	op := n.Op.(*plan.Invoke)
-	return c.groups(n, op.Grouping, op.Users, next)
+	return c.groups(op.Grouping, op.Users, next)
 }
 
-func (c *compiler) groups(n *plan.Node, grouping plan.Grouping, users []plan.UserCall, next step) *groups {
+func (c *compiler) groups(grouping plan.Grouping, users []plan.UserCall, next step) *groups {
 	g := &groups{
-		key: c.scope.Key(grouping.Keys), calls: c.scope.Calls(n.Pos, grouping.Calls, aggregate.Never),
+		key: c.scope.Key(grouping.Keys), calls: c.scope.Calls(grouping.Calls, aggregate.Never),
 		totals: c.scope.Slots(grouping.Results()), next: next, started: -1,
 	}
 	for _, user := range users {
@@ -189,7 +189,7 @@ func untilStopped(next step) (step, *bool) {
 
 func (c *compiler) aggregate(n *plan.Node, op *plan.Aggregate, next step) step {
 	out, more := untilStopped(next)
-	g := c.groups(n, op.Grouping, nil, out)
+	g := c.groups(op.Grouping, nil, out)
 	run := c.groupRows(g, func(feed step) step { return c.rows(n.Input(), feed) })
 	empty := plan.Map(op.Calls, func(call plan.BuiltIn) types.Value { return call.Func.Empty })
 	return func() bool {
@@ -206,7 +206,7 @@ func (c *compiler) invoke(n *plan.Node, next step) step {
 	op := n.Op.(*plan.Invoke)
 	out, more := untilStopped(next)
 	rows, fill := c.collect(n.Input())
-	run := c.groupRows(c.groups(n, op.Grouping, op.Users, out), func(feed step) step {
+	run := c.groupRows(c.groups(op.Grouping, op.Users, out), func(feed step) step {
 		return func() bool { return rows.replay(feed) }
 	})
 	return func() bool {

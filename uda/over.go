@@ -29,7 +29,7 @@ func (c *compiler) Frames(n *plan.Node, next step) tables.Frames { return c.fram
 func (c *compiler) frames(n *plan.Node, next step) *frames {
 	fs := &frames{next: next, input: c.scope.Key(n.Input().Columns)}
 	for _, call := range n.Op.(*plan.Over).Calls {
-		f := c.frame(n, call)
+		f := c.frame(call)
 		fs.all, fs.results, fs.current = append(fs.all, f), append(fs.results, &f.results), append(fs.current, 0)
 		if call.Closes() {
 			fs.closing = f

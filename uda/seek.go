@@ -162,7 +162,7 @@ func (c *compiler) totals(n *plan.Node, op *plan.Totals, next step) step {
 			if s.bucket < 0 {
 				*results[i] = op.Calls[i].Func.Empty
 			} else if *results[i], err = total.Result(s.bucket); err != nil {
-				eval.Fail(n.Pos, err)
+				eval.Fail(op.Calls[i].Pos, err)
 			}
 		}
 		return next()

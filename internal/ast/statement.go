@@ -70,6 +70,7 @@ type CreateStream struct {
 	Header
 	Changelog  bool
 	Columns    []ColumnDef // nil without a column list
+	Inferred   bool        // Columns were filled in from the source
 	PrimaryKey []Name
 	Order      *TimeClause
 	Lateness   *Duration
@@ -111,11 +112,12 @@ type CreateView struct {
 // CreateTable is CREATE TABLE, in a script or a body. MEMORY and LOCAL leave no trace.
 type CreateTable struct {
 	Header
-	Columns []ColumnDef // nil without a column list
-	BTree   []Name
-	Hash    []Name
-	Source  *Endpoint
-	As      *Query // AS VALUES (…) too
+	Columns  []ColumnDef // nil without a column list
+	Inferred bool        // Columns were filled in from the source
+	BTree    []Name
+	Hash     []Name
+	Source   *Endpoint
+	As       *Query // AS VALUES (…) too
 }
 
 // CreateFunction declares a scalar function.

@@ -58,12 +58,12 @@ func (k *Key) Decode(encoded string) string {
 
 // Calls is the state of some built-in aggregates, for any number of groups.
 type Calls struct {
-	pos   diag.Pos
 	calls []builtIn
 }
 
 type builtIn struct {
 	aggregate.Accumulator
+	pos    diag.Pos
 	slots  Slots
 	args   []types.Value
 	filter *types.Value
@@ -71,9 +71,9 @@ type builtIn struct {
 }
 
 // Calls returns empty state for calls whose rows leave in the given way.
-func (s *Scope) Calls(pos diag.Pos, calls []plan.BuiltIn, removal aggregate.Removal) *Calls {
-	return &Calls{pos, plan.Map(calls, func(call plan.BuiltIn) builtIn {
-		b := builtIn{Accumulator: call.Func.New(removal), slots: s.Slots(call.Args), args: make([]types.Value, len(call.Args))}
+func (s *Scope) Calls(calls []plan.BuiltIn, removal aggregate.Removal) *Calls {
+	return &Calls{plan.Map(calls, func(call plan.BuiltIn) builtIn {
+		b := builtIn{Accumulator: call.Func.New(removal), pos: call.Pos, slots: s.Slots(call.Args), args: make([]types.Value, len(call.Args))}
 		if call.Filter != nil {
 			b.filter = s.Slot(call.Filter)
 		}
@@ -122,7 +122,7 @@ func (c *Calls) AppendResults(row []types.Value, group int32) (_ []types.Value, 
 	for i := range c.calls {
 		value, err := c.calls[i].Result(group)
 		if err != nil {
-			value, fault = types.Null(), &Fault{Err: diag.At(c.pos, err)}
+			value, fault = types.Null(), &Fault{Err: diag.At(c.calls[i].pos, err)}
 		}
 		row = append(row, value)
 	}

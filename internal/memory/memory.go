@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"runtime"
+	"runtime/metrics"
 	"strconv"
 	"strings"
 )
@@ -43,7 +45,7 @@ func Available() int64 {
 		return 8 << 30
 	}
 	limits := []int64{
-		numberAfter("/proc/self/limits", "Max address space"), numberAfter("/proc/self/limits", "Max data size"),
+		roomUnder("Max address space", "VmSize:"), roomUnder("Max data size", "VmData:"),
 		numberAfter("/sys/fs/cgroup/memory/memory.limit_in_bytes", ""),
 	}
 	for group := "/" + wordAfter("/proc/self/cgroup", "0::/"); ; group = path.Dir(group) {
@@ -57,6 +59,32 @@ func Available() int64 {
 		}
 	}
 	return least
+}
+
+// roomUnder returns what can be used under one of the process's own limits, or 0 if it is not set.
+// Those count addresses, which a growing slice leaves behind and the runtime never gives back.
+func roomUnder(limit, usage string) int64 {
+	const addressesForEachByte = 3
+	most := numberAfter("/proc/self/limits", limit)
+	if most == 0 {
+		return 0
+	}
+	return max(1, (most-numberAfter("/proc/self/status", usage)<<10)/addressesForEachByte)
+}
+
+// HeapExceeds reports whether the heap is past a limit even when its garbage is collected.
+// It collects only once the heap is a tenth past, so that it does not do so over and over.
+func HeapExceeds(limit int64) bool {
+	heap := func() int64 {
+		sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
+		metrics.Read(sample)
+		return int64(sample[0].Value.Uint64())
+	}
+	if heap() <= limit+limit/10 {
+		return false
+	}
+	runtime.GC()
+	return heap() > limit
 }
 
 // wordAfter returns the word that follows a label on its line of a file, or "".

@@ -4,10 +4,12 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/aggregate"
+	"github.com/streamsql/streamsql/internal/diag"
 )
 
 // BuiltIn is a call of a built-in aggregate.
 type BuiltIn struct {
+	Pos      diag.Pos // zero for a call that the planner made
 	Func     *aggregate.Function
 	Distinct bool
 	Args     Columns // not always distinct

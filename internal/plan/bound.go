@@ -128,3 +128,29 @@ func (c OverCall) mayGrow() bool {
 	}
 	return c.Routine != nil && (!c.Routine.Incremental() || c.Routine.InWindow.Used != nil)
 }
+
+// WaitsForEnd reports whether n has results that come only when its input ends.
+func (n *Node) WaitsForEnd() bool {
+	switch op := n.Op.(type) {
+	case *Invoke:
+		return op.Blocking() && !n.Timeless
+	case *ToStream:
+		return op.Mode == Final
+	}
+	return false
+}
+
+// WaitsForTime reports whether n has results that come from the mere passing of time.
+func (n *Node) WaitsForTime() bool {
+	switch op := n.Op.(type) {
+	case *Window:
+		return op.Range > 0 || op.Kind == SlideWindow
+	case *Burst:
+		return op.Window.Kind == SessionWindow
+	case *Invoke:
+		return op.Idle > 0
+	case *During:
+		return true
+	}
+	return false
+}

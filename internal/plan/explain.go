@@ -4,14 +4,24 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/types"
 )
 
 // Explain describes how the script will run.
 func (s *Script) Explain() string {
 	x := &explainer{script: s}
+	for _, stream := range s.Streams {
+		if stream.Inferred {
+			x.line("", "STREAM %s: inferred (%s)", stream.Name, list(stream.Record(), declaration))
+		}
+	}
 	for _, table := range s.Tables {
+		if table.Inferred {
+			x.line("", "TABLE %s: inferred (%s)", table.Name, list(table.Columns, declaration))
+		}
 		x.line("", "TABLE %s: %s", table.Name, x.storage(table))
 	}
 	for _, statement := range s.Setup {
@@ -24,6 +34,16 @@ func (s *Script) Explain() string {
 		x.query(query)
 	}
 	return x.text.String()
+}
+
+// declaration spells a column as a column list does.
+func declaration(c types.Column) string {
+	name := c.Name
+	isOdd := func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	if strings.ContainsFunc(name, isOdd) || strings.IndexFunc(name, unicode.IsDigit) == 0 {
+		name = `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	}
+	return name + " " + c.Type.String()
 }
 
 type explainer struct {

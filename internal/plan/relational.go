@@ -49,7 +49,7 @@ func (o *Project) mapExprs(f func(*Expr) *Expr) Op {
 }
 
 func (o *Project) describe(p *printer, _ *Node) string {
-	return "Project " + list(o.Items, func(item Item) string { return p.named(p.expr(item.Expr), item.Column) })
+	return "Project" + clause(" ", list(o.Items, func(item Item) string { return p.named(p.expr(item.Expr), item.Column) }))
 }
 
 // Union gives the rows of all of its inputs, which match by position. Within an instant, an

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"time"
+
 	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/types"
@@ -9,8 +11,11 @@ import (
 // Stdout is the name of the sink that bare queries write to.
 const Stdout = "stdout"
 
-// MaxJumpOption is the one option of a source that is about time, and so not the reader's.
-const MaxJumpOption = "max_jump"
+// The options of a source that are about time, and so are not the reader's.
+const (
+	MaxJumpOption     = "max_jump"
+	IdleTimeoutOption = "idle_timeout"
+)
 
 // Script is a whole script, checked and ready to run.
 type Script struct {
@@ -48,12 +53,14 @@ type Stream struct {
 	Fields     []types.Column
 	FirstShown int
 	Used       []bool // by any query
+	Inferred   bool   // the columns come from the source, not from the script
 
-	Timing    Timing
-	TimeField int // or -1
-	Clock     Clock
-	Lateness  int64
-	MaxJump   int64 // or 0
+	Timing      Timing
+	TimeField   int // or -1
+	Clock       Clock
+	Lateness    int64
+	MaxJump     int64         // or 0
+	IdleTimeout time.Duration // or 0
 
 	Changelog  bool
 	PrimaryKey []int
@@ -80,6 +87,8 @@ type Table struct {
 	OneRow  bool     // it never holds a second row
 	Used    []bool   // which columns some plan reads; nil if none reads the table at all
 	Source  *ast.Endpoint
+
+	Inferred bool // the columns come from the source, not from the script
 }
 
 // Field returns a column, or one of OIDField and HandleField.

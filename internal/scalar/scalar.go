@@ -92,12 +92,16 @@ func mismatch(name string, forms []*form, args []Arg) error {
 		given = append(given, arg.Type.String())
 	}
 	for _, f := range forms {
-		if usage := f.usage(name); !slices.Contains(accepted, usage) {
+		usage := f.usage(name)
+		if otherArity := isOperator(name) && strings.HasPrefix(usage, name) != (len(args) == 1); !otherArity && !slices.Contains(accepted, usage) {
 			accepted = append(accepted, usage)
 		}
 	}
 	hint := "write " + strings.Join(accepted, " or ")
 	if isOperator(name) {
+		if len(args) == 2 && name != "like" && name != "ilike" && slices.Contains(given, types.Text.String()) {
+			hint = "join text with ||, or CAST it to a number"
+		}
 		return errorf("cannot apply %s to %s", strings.ToUpper(name), strings.Join(given, " and ")).WithHint("%s", hint)
 	}
 	return errorf("%s does not take (%s)", name, diag.Excerpt(strings.Join(given, ", "))).WithHint("%s", hint)

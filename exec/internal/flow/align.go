@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"slices"
+
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/state"
 	"github.com/streamsql/streamsql/internal/types"
@@ -32,16 +34,29 @@ type Port struct {
 	next     int // the first row that has not been passed on
 	progress int64
 	ended    bool
+
+	// Idle says that the input holds nothing back. When it ceases to be, its progress must be raised
+	// to the aligner's before it gives more rows.
+	Idle bool
 }
 
 // NewAligner returns an aligner with no inputs.
 func NewAligner(to Aligned) *Aligner { return &Aligner{to: to, reached: plan.Dawn, last: plan.Forever} }
 
-// Add adds an input. All must be added before any is used.
-func (a *Aligner) Add(kinds []types.Kind) *Port {
-	a.ports = append(a.ports, &Port{aligner: a, waiting: vector.NewBatch(kinds), progress: plan.Dawn})
+// Add adds an input after the others.
+func (a *Aligner) Add(kinds []types.Kind) *Port { return a.Insert(len(a.ports), kinds) }
+
+// Insert adds an input at a place. It must give no row before those already passed on.
+func (a *Aligner) Insert(at int, kinds []types.Kind) *Port {
+	a.ports = slices.Insert(a.ports, at, &Port{aligner: a, waiting: vector.NewBatch(kinds), progress: plan.Dawn})
 	a.open++
-	return a.ports[len(a.ports)-1]
+	return a.ports[at]
+}
+
+// Remove takes away the input at a place, which has not ended and has no rows waiting.
+func (a *Aligner) Remove(at int) {
+	a.ports = slices.Delete(a.ports, at, at+1)
+	a.open--
 }
 
 // Push implements Operator.
@@ -78,7 +93,10 @@ func (p *Port) End(last int64) {
 }
 
 // Exhausted reports whether the input has ended and all of its rows have been passed on.
-func (p *Port) Exhausted() bool { return p.ended && p.next == p.waiting.Len() }
+func (p *Port) Exhausted() bool { return p.ended && p.Waiting() == 0 }
+
+// Waiting returns the number of rows that have not been passed on.
+func (p *Port) Waiting() int { return p.waiting.Len() - p.next }
 
 // Reached returns the input's own progress.
 func (p *Port) Reached() int64 { return p.progress }
@@ -97,7 +115,7 @@ func (a *Aligner) drain() int64 {
 		first, second := -1, -1
 		for i, p := range a.ports {
 			switch {
-			case p.Exhausted():
+			case (p.ended || p.Idle) && p.Waiting() == 0:
 			case first < 0 || p.front() < a.ports[first].front():
 				first, second = i, first
 			case second < 0 || p.front() < a.ports[second].front():

@@ -33,6 +33,8 @@ type Outlet struct {
 	Batch *vector.Batch
 	// Complete, if set, is told the last complete instant before progress or the end is passed on.
 	Complete func(through int64)
+	// Sent counts the rows that have been sent.
+	Sent int64
 
 	size      int
 	consumers []Operator
@@ -93,7 +95,7 @@ func (o *Outlet) send(b *vector.Batch) {
 	if o.Work(b.Len()); o.closed {
 		return
 	}
-	o.progress = b.Times[b.Len()-1]
+	o.progress, o.Sent = b.Times[b.Len()-1], o.Sent+int64(b.Len())
 	for _, consumer := range o.consumers {
 		consumer.Push(b)
 	}

@@ -24,7 +24,7 @@ type groups struct {
 
 func (q *query) newGroups(n *plan.Node, g plan.Grouping, removal accumulate.Removal, out *flow.Outlet) groups {
 	s := q.newStep(n, out)
-	return groups{step: s, keyColumns: g.Keys, key: s.scope.Key(g.Keys), calls: s.scope.Calls(n.Pos, g.Calls, removal)}
+	return groups{step: s, keyColumns: g.Keys, key: s.scope.Key(g.Keys), calls: s.scope.Calls(g.Calls, removal)}
 }
 
 func (g *groups) emit(group int32, results []types.Value, time, weight int64) {
@@ -40,9 +40,7 @@ func (g *groups) emit(group int32, results []types.Value, time, weight int64) {
 func (g *groups) failGroup(group int32, fault *eval.Fault, time int64) {
 	row := make([]types.Value, len(g.keyColumns))
 	state.DecodeRow(g.keys.Key(group), g.keyColumns.Kinds(), row)
-	bad := g.badRow(fault, g.keyColumns, row)
-	bad.Time = time
-	g.Drop(bad)
+	g.Drop(g.badRow(fault, time, clause("for the group ", g.keyColumns, row)))
 }
 
 func (g *groups) free(group int32) {

@@ -44,6 +44,8 @@ type query struct {
 // Build connects a query to its inputs, and returns its output.
 func Build(host Host, p *plan.Query) *flow.Outlet {
 	q := &query{Host: host, Query: p, size: host.Env.BatchSize, inputs: map[*plan.Stream]Input{}, built: map[*plan.Node]*flow.Outlet{}}
+	q.Env.Owner = p
+	defer func() { q.Env.Owner = nil }()
 	limits := host.Limits
 	limits.Writes, limits.Emit = p.Serial, func(statement *plan.Statement, row []types.Value) { q.running.print(statement, row) }
 	q.machine = host.Tables.Fork(limits)
@@ -95,7 +97,7 @@ func (q *query) connect(n *plan.Node, out *flow.Outlet) {
 		}
 	case *plan.ToStream:
 		if op.Mode == plan.RStream || op.Mode == plan.Final {
-			s := newSnapshot(n, op, out)
+			s := q.newSnapshot(n, op, out)
 			s.reporters = q.align(n, s, n.Inputs...)[1:]
 		} else {
 			q.attach(n, newNet(n, op, out))
@@ -167,6 +169,15 @@ func (q *query) register(n *plan.Node, op interface{ End(last int64) }) *flow.Ou
 		q.built[n].Complete = waiting.complete
 	}
 	return q.built[n]
+}
+
+// lastInstant returns the instant at which an input ends, if it ends after some progress. Rows that
+// are only numbered promise the next number at once, so that their own instant is complete.
+func (q *query) lastInstant(progress int64) int64 {
+	if q.Clock.Tick == 0 {
+		return plan.Later(progress, -1)
+	}
+	return progress
 }
 
 // stateful is an operator that remembers rows.

@@ -103,6 +103,9 @@ func (o *invoke) terminate(group int32, time int64) {
 }
 
 func (o *invoke) Progress(t int64) {
+	if o.op.Blocking() || o.op.Idle > 0 {
+		t = o.query.lastInstant(t) // The end may yet give rows there.
+	}
 	o.now = max(o.now, t)
 	o.Outlet.Progress(t)
 }

@@ -16,11 +16,12 @@ type over struct {
 	instants
 	frames        tables.Frames
 	admit, answer func()
+	closes        bool
 	admitted      *vector.Batch // the rows of the open instant; nil if no frame has peers
 }
 
 func (q *query) newOver(n *plan.Node, op *plan.Over, out *flow.Outlet) *over {
-	o := &over{step: q.newStep(n, out)}
+	o := &over{step: q.newStep(n, out), closes: op.Calls[0].Closes()}
 	o.frames = o.compiler.Frames(n, o.write)
 	o.admit = func() { o.frames.Admit(o.time) }
 	o.answer = func() { o.frames.Answer(o.time) }
@@ -54,6 +55,13 @@ func (o *over) attempt(b *vector.Batch, i int, work func()) bool {
 		o.try(o.frames.Forget)
 	}
 	return fault == nil
+}
+
+func (o *over) Progress(t int64) {
+	if o.closes {
+		t = o.query.lastInstant(t) // The end may yet give rows there.
+	}
+	o.Outlet.Progress(t)
 }
 
 func (o *over) End(last int64) {

@@ -16,6 +16,7 @@ import (
 // once at the end.
 type snapshot struct {
 	*flow.Outlet
+	query     *query
 	op        *plan.ToStream
 	reporters []*flow.Port
 
@@ -34,9 +35,9 @@ type countedEntry struct {
 	count int64
 }
 
-func newSnapshot(n *plan.Node, op *plan.ToStream, out *flow.Outlet) *snapshot {
+func (q *query) newSnapshot(n *plan.Node, op *plan.ToStream, out *flow.Outlet) *snapshot {
 	scope := eval.NewScope()
-	s := &snapshot{Outlet: out, op: op, in: scope.Row(n.Input().Columns), next: plan.Forever, latest: plan.Dawn}
+	s := &snapshot{Outlet: out, query: q, op: op, in: scope.Row(n.Input().Columns), next: plan.Forever, latest: plan.Dawn}
 	s.order, s.row = scope.SortKey(op.Order), scope.Key(op.Visible)
 	return s
 }
@@ -108,6 +109,13 @@ func (s *snapshot) report(time int64) {
 		}
 	}
 	clear(s.sorted)
+}
+
+func (s *snapshot) Progress(t int64) {
+	if s.op.Mode == plan.Final {
+		t = s.query.lastInstant(t) // The end will give rows there.
+	}
+	s.Outlet.Progress(t)
 }
 
 func (s *snapshot) End(last int64) {

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/eval"
@@ -106,23 +107,41 @@ func (s *step) failRow(fault *eval.Fault) {
 // only if the row is still there when the instant ends.
 func (s *step) fail(fault *eval.Fault, columns plan.Columns, weight int64, final bool) {
 	row := s.scope.Slots(columns).AppendTo(nil)
+	subject := ""
+	if s.node.RunsBody {
+		subject = clause("for the row ", columns, row)
+	}
+	bad := s.badRow(fault, s.time, subject)
 	if final {
-		s.Drop(s.badRow(fault, columns, row))
+		s.Drop(bad)
 	} else {
-		s.Suspect(s.badRow(fault, columns, row), state.AppendRow(nil, columns.Kinds(), row), weight)
+		s.Suspect(bad, state.AppendRow(nil, columns.Kinds(), row), weight)
 	}
 }
 
-func (s *step) badRow(fault *eval.Fault, columns plan.Columns, row []types.Value) *flow.BadRow {
-	bad := &flow.BadRow{Time: s.time, Origin: s.origin, Raw: s.raw, Err: fault.Err, Context: fault.Context}
-	source := s.query.Source
-	if at := fault.Err.Pos; at.File != source.Position().File || at.Offset < source.Position().Offset ||
-		at.Offset > source.Position().Offset+len(source.Text()) || len(fault.Context) == 0 {
-		phrase := "in the query at " + source.Position().Place()
-		if len(columns) > 0 {
-			phrase += ", for the row " + eval.Describe(columns, row)
-		}
-		bad.Context = append(bad.Context, phrase)
+func clause(opening string, columns plan.Columns, row []types.Value) string {
+	if len(columns) == 0 {
+		return ""
+	}
+	return opening + eval.Describe(columns, row)
+}
+
+// badRow adds to a fault what its place in the script and its row's place in a file do not tell.
+func (s *step) badRow(fault *eval.Fault, time int64, subject string) *flow.BadRow {
+	source, at := s.query.Source, fault.Err.Pos
+	var phrases []string
+	if start := source.Position(); at.File != start.File || at.Offset < start.Offset || at.Offset > start.Offset+len(source.Text()) {
+		phrases = append(phrases, "in the query at "+start.Place())
+	}
+	if subject != "" {
+		phrases = append(phrases, subject)
+	}
+	if s.origin == 0 {
+		phrases = append(phrases, "at the instant "+plan.Literal(s.query.Clock.Type, boundValue(&plan.Column{Type: s.query.Clock.Type}, time)))
+	}
+	bad := &flow.BadRow{Time: time, Origin: s.origin, Raw: s.raw, Err: fault.Err, Context: fault.Context}
+	if len(phrases) > 0 {
+		bad.Context = append(slices.Clip(bad.Context), strings.Join(phrases, ", "))
 	}
 	return bad
 }

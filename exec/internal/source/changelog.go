@@ -90,6 +90,6 @@ func (c *changelog) absent(b *vector.Batch, i int) *flow.BadRow {
 	}
 	return &flow.BadRow{Time: b.Times[i], Origin: b.Origin(i), Raw: b.RawAt(i), Err: &diag.Error{
 		Cause: "this deletes a row that " + c.stream.Name + " does not have: " + eval.Describe(columns, key),
-		Hint:  "start the changelog with the rows that were there before, or drop such records with --on-error skip",
+		Hint:  "start the changelog with the rows that were there before",
 	}}
 }

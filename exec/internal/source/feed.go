@@ -3,6 +3,8 @@
 package source
 
 import (
+	"cmp"
+	"errors"
 	"io"
 	"slices"
 
@@ -18,10 +20,17 @@ import (
 // Feed gives the rows of an input, a batch at a time.
 type Feed interface {
 	// Next returns some rows, perhaps none, and a time that no later row will be before. The batch
-	// is valid until the next call. The error is io.EOF after the last row, or else ends the run;
-	// a bad row that is not skipped is a *flow.BadRow, and comes after all rows before it.
+	// is valid until the next call. ErrWaiting may come with both. Any other error is io.EOF after
+	// the last row, or else ends the run; a bad row that is not skipped is a *flow.BadRow, and comes
+	// after all rows before it.
 	Next() (b *vector.Batch, progress int64, err error)
 }
+
+// ErrWaiting says that a feed has no more for now. The Waker is woken when that may have changed.
+var ErrWaiting = errors.New("waiting for input")
+
+// goesOn reports whether the rows and progress that came with an error are to be used.
+func goesOn(err error) bool { return err == nil || errors.Is(err, ErrWaiting) }
 
 // Shape is the part of a stream's or a table's records that the script uses.
 type Shape struct {
@@ -49,10 +58,13 @@ type records struct {
 	failure error
 	batch   vector.Batch
 	zeros   []int64
+	none    *vector.Batch
 }
 
 // Records returns a reader's rows, with times of zero.
-func (s Shape) Records(reader connector.Reader) Feed { return &records{Shape: s, reader: reader} }
+func (s Shape) Records(reader connector.Reader) Feed {
+	return &records{Shape: s, reader: reader, none: vector.NewBatch(s.Kinds)}
+}
 
 func (r *records) Next() (*vector.Batch, int64, error) {
 	if r.failure != nil {
@@ -60,13 +72,14 @@ func (r *records) Next() (*vector.Batch, int64, error) {
 	}
 	chunk, err := r.reader.Next(r.Context)
 	if err != nil {
-		return nil, 0, err
+		return r.none, plan.Dawn, err
 	}
-	file, count := r.Origin(chunk.File), len(chunk.Lines)
+	file, count := r.Origin(chunk.File, 0), len(chunk.Lines)
 	for _, record := range chunk.Bad {
 		r.Stats.Read++
 		bad := &flow.BadRow{Origin: file + vector.Origin(record.Line), Raw: record.Raw, Err: &diag.Error{Cause: record.Cause, Hint: record.Hint}}
 		if !r.Reject(bad) {
+			bad.Err.Hint = cmp.Or(bad.Err.Hint, "mend the row or the declaration, or drop such rows with --on-error skip")
 			r.failure, count = bad, record.Before
 			break
 		}

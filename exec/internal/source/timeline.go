@@ -41,9 +41,13 @@ type timeline struct {
 }
 
 func (s *Stream) newTimeline() *timeline {
-	t := &timeline{Stream: s, largest: plan.Dawn, progress: plan.Dawn, ready: vector.NewBatch(s.Kinds), jumped: vector.NewBatch(s.Kinds)}
-	s.Track(s.Pos, func() string { return "the LATENESS of the stream " + s.Name }, func() int64 { return t.held.Bytes() + t.timers.Bytes() })
-	return t
+	return &timeline{Stream: s, largest: plan.Dawn, progress: plan.Dawn, ready: vector.NewBatch(s.Kinds), jumped: vector.NewBatch(s.Kinds)}
+}
+
+func (t *timeline) bytes() int64 { return t.held.Bytes() + t.timers.Bytes() }
+
+func (t *timeline) track() {
+	t.Track(t.Pos, func() string { return "the LATENESS of the stream " + t.Name }, t.bytes)
 }
 
 // add takes rows, and a promise that follows them. It returns the rows that are ready, and the bad row
@@ -72,14 +76,14 @@ func (t *timeline) add(b *vector.Batch, promised int64) (*vector.Batch, *flow.Ba
 func (t *timeline) number(b *vector.Batch) *vector.Batch {
 	t.times, t.view = t.times[:0], *b
 	step := int64(1)
-	if t.progress = max(t.progress, 0); t.Timing == plan.ByWallClock {
+	if t.progress = max(t.progress, 1); t.Timing == plan.ByWallClock {
 		t.progress, step = max(t.progress, t.Now().UnixMicro()), 0
 	}
 	for range b.Len() {
+		t.times, t.largest = append(t.times, t.progress), t.progress
 		t.progress += step
-		t.times = append(t.times, t.progress)
 	}
-	if t.view.Times, t.largest = t.times, t.progress; t.TimeField >= 0 {
+	if t.view.Times = t.times; t.TimeField >= 0 {
 		t.columns = append(append(t.columns[:0], b.Columns...), vector.Vector{Kind: types.KindTimestamp, Ints: t.times})
 		t.view.Columns = t.columns
 	}
@@ -99,11 +103,11 @@ func (t *timeline) addRow(b *vector.Batch, i int) *flow.BadRow {
 	case time.Null:
 		return t.reject(b, i, false, diag.Errorf(diag.Pos{}, "the time %s is NULL", name).WithHint("every row of a stream needs its time"))
 	case time.N > plan.MaxInstant || time.N < -plan.MaxInstant:
-		return t.reject(b, i, false, diag.Errorf(diag.Pos{}, "the time %s = %d is too far from zero", name, time.N))
+		return t.reject(b, i, false, diag.Errorf(diag.Pos{}, "the time %s = %d is too far from zero", name, time.N).WithHint("a time lies within ±2^62; use a coarser unit"))
 	}
-	jumps := t.MaxJump > 0 && t.largest != plan.Dawn && time.N > plan.Later(t.largest, t.MaxJump)
+	jumps := t.MaxJump > 0 && t.largest != plan.Dawn && time.N > plan.Later(max(t.largest, t.progress), t.MaxJump)
 	if t.jumped.Len() > 0 {
-		if jumps {
+		if jumps && t.jumped.Columns[t.timeColumn()].Ints[0] >= t.progress {
 			t.hold(t.jumped, 0)
 			t.jumped.Truncate(0)
 			return t.addRow(b, i)
@@ -127,10 +131,11 @@ func (t *timeline) spell(time int64) string { return plan.Literal(t.Clock.Type, 
 
 func (t *timeline) lateness(name string, time int64) *diag.Error {
 	if plan.Later(t.largest, -t.Lateness) <= time {
-		return diag.Errorf(diag.Pos{}, "the row is late: %s = %s, and time has been advanced to %s", name, t.spell(time), t.spell(t.progress-1))
+		return diag.Errorf(diag.Pos{}, "the row is late: %s = %s, and time has moved on to %s", name, t.spell(time), t.spell(t.progress)).
+			WithHint("time is moved by ADVANCE, by other partitions, and by the clock after an idle_timeout")
 	}
 	return diag.Errorf(diag.Pos{}, "the row is late: %s = %s comes after %s", name, t.spell(time), t.spell(t.largest)).
-		WithHint("declare %s with LATENESS %s to let it in, or drop late rows with --on-error skip", t.Name, t.Clock.Spell(plan.Later(t.largest, -time)))
+		WithHint("declare %s with LATENESS %s to let it in", t.Name, t.Clock.Spell(plan.Later(t.largest, -time)))
 }
 
 func (t *timeline) rejectJumped() *flow.BadRow {
@@ -192,7 +197,11 @@ type timed struct {
 }
 
 // Timed gives the rows of a feed their instants, in order.
-func (s *Stream) Timed(input Feed) Feed { return &timed{timeline: s.newTimeline(), input: input} }
+func (s *Stream) Timed(input Feed) Feed {
+	t := &timed{timeline: s.newTimeline(), input: input}
+	t.track()
+	return t
+}
 
 func (t *timed) Next() (*vector.Batch, int64, error) {
 	if t.done != nil {
@@ -201,18 +210,18 @@ func (t *timed) Next() (*vector.Batch, int64, error) {
 	var bad *flow.BadRow
 	b, promised, err := t.input.Next()
 	switch {
-	case err == nil:
+	case goesOn(err):
 		b, bad = t.add(b, promised)
 	case errors.Is(err, io.EOF):
-		t.done = err
+		t.done, err = err, nil
 		b, bad = t.finish()
 	default:
 		return nil, 0, err
 	}
 	if bad != nil {
-		t.done = bad
+		t.done, err = bad, nil
 	}
-	return b, t.progress, nil
+	return b, t.progress, err
 }
 
 // retimer is the operator that passes a query's rows through a timeline.
@@ -223,7 +232,9 @@ type retimer struct {
 
 // Retimed returns an operator that gives a query's rows new instants, and sends them to out.
 func (s *Stream) Retimed(out *flow.Outlet) flow.Operator {
-	return out.Guard(&retimer{out, s.newTimeline()})
+	r := &retimer{out, s.newTimeline()}
+	r.timeline.track()
+	return out.Guard(r)
 }
 
 func (r *retimer) Push(b *vector.Batch) { r.pass(r.timeline.add(b, plan.Dawn)) }
@@ -234,7 +245,12 @@ func (r *retimer) pass(ready *vector.Batch, bad *flow.BadRow) {
 	}
 }
 
-func (r *retimer) Progress(int64) { r.Outlet.Progress(r.timeline.progress) }
+func (r *retimer) Progress(int64) {
+	if r.timeline.Timing == plan.ByWallClock {
+		r.timeline.number(r.Batch)
+	}
+	r.Outlet.Progress(r.timeline.progress)
+}
 
 func (r *retimer) End(last int64) {
 	if r.pass(r.timeline.finish()); last != plan.Forever {

@@ -163,9 +163,10 @@ func (s *scope) collect(e *ast.Call, routine *plan.Routine) []field {
 		list, inner = &s.windows.windows, s.in("the arguments of a call with OVER", s.aggregates, nil)
 	case e.Over != nil:
 		panic(diag.Errorf(e.Pos, "OVER cannot be used in %s", s.clause).WithHint("test its result in QUALIFY, or compute it in a subquery"))
+	case s.clause == "WHERE":
+		panic(diag.Errorf(e.Pos, "the aggregate %s cannot be used in WHERE", e.Name.Text).WithHint("test its result in HAVING, or compute it in a subquery"))
 	default:
-		panic(diag.Errorf(e.Pos, "the aggregate %s cannot be used in %s", e.Name.Text, s.clause).
-			WithHint("test its result in HAVING, or compute it in a subquery"))
+		panic(diag.Errorf(e.Pos, "the aggregate %s cannot be used in %s", e.Name.Text, s.clause).WithHint("compute it in a subquery"))
 	}
 	c := &call{source: e, routine: routine}
 	switch {

@@ -45,7 +45,11 @@ func coerce(e *plan.Expr, to types.Type, pos diag.Pos) *plan.Expr {
 func assign(e *plan.Expr, to types.Type, pos diag.Pos, what string) *plan.Expr {
 	_, related := types.Common(e.Type, to)
 	if !related && to != types.Text && !isTextLiteral(e) && (e.Type != types.Text || to != types.Timestamp) {
-		panic(diag.Errorf(pos, "%s is %s, but this is %s", what, to, e.Type).WithHint("check the order of the values, or use CAST(… AS %s)", to))
+		fault := diag.Errorf(pos, "%s is %s, but this is %s", what, to, e.Type).WithHint("check the order of the values")
+		if _, err := scalar.Cast(e.Type, to); err == nil {
+			fault.Hint += ", or use CAST(… AS " + to.String() + ")"
+		}
+		panic(fault)
 	}
 	return coerce(e, to, pos)
 }

@@ -96,4 +96,13 @@ func checkTableSharing(script *plan.Script) {
 			users[table] = query
 		}
 	}
+	for _, statement := range script.Setup {
+		for _, table := range effectsOf(statement).used {
+			at := statement.Source.Position()
+			if writer := writers[table]; writer != nil && statement.Action == plan.Print && writer.Source.Position().File == at.File && writer.Source.Position().Offset < at.Offset {
+				script.Warned = append(script.Warned, diag.Errorf(at, "statements on tables run first, so this does not see what a continuous query puts in %s", table.Name).
+					WithHint("insert into a STREAM instead, and select from that"))
+			}
+		}
+	}
 }

@@ -74,7 +74,7 @@ func (s *scope) named(name ast.Name) *relation {
 	case *ast.CreateTable:
 		return scanTable(s.table(d, owner), name.Pos)
 	case *ast.CreateView:
-		return s.view(d, owner)
+		return s.view(d, owner, name.Pos)
 	case *ast.CreateStream:
 		return s.scan(d, name)
 	}
@@ -86,8 +86,8 @@ func (c *commonTable) bind() *relation {
 	return c.scope.subquery(c.Query).renamed(c.Name, c.Columns)
 }
 
-func (s *scope) view(d *ast.CreateView, owner *catalog.Catalog) *relation {
-	defer s.enter(d, d.Name.Pos)()
+func (s *scope) view(d *ast.CreateView, owner *catalog.Catalog, use diag.Pos) *relation {
+	defer s.enter(d, use)()
 	r := (&scope{statementState: s.statementState, names: owner}).query(d.As, columnTypes(d.Columns))
 	if len(d.Columns) == 0 {
 		return r

@@ -128,7 +128,7 @@ func (s *stage) calls(calls []*call) (grouping plan.Grouping, users []plan.UserC
 			users = append(users, plan.UserCall{Routine: c.routine, Args: s.columns(c.args), Results: c.results})
 			continue
 		}
-		builtIn := plan.BuiltIn{Func: c.builtIn, Distinct: c.source.Distinct, Args: s.columns(c.args), Result: c.results[0]}
+		builtIn := plan.BuiltIn{Pos: c.source.Pos, Func: c.builtIn, Distinct: c.source.Distinct, Args: s.columns(c.args), Result: c.results[0]}
 		if c.filter != nil {
 			builtIn.Filter = s.column(c.filter)
 		}

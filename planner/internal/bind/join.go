@@ -88,7 +88,7 @@ func mergeUsing(j *ast.Join, r *relation, pairs [][]*plan.Expr) *relation {
 // have a full one, and only the right side of a join on streams may be a table.
 func joinNodes(j *ast.Join, op *plan.Join, left, right *plan.Node) *plan.Node {
 	columns := slices.Concat(left.Columns, right.Columns)
-	left, right, op.On = decorrelate.JoinCondition(j.Pos, left, right, op.On)
+	left, right, op.On = decorrelate.JoinCondition(left, right, op.On)
 	switch {
 	case left.Timeless && right.Timeless && j.Kind >= ast.RightJoin:
 		return keepUnmatchedRight(j, op, left, right)

@@ -132,6 +132,10 @@ func (b *selection) frame(c *call, computed *stage) plan.Frame {
 	if c.slidesByTime() {
 		panic(diag.Errorf(over.Slide.Pos, "RANGE with SLIDE needs a stream").WithHint("on a table, GROUP BY the time divided by the step"))
 	}
+	if computed.input.Timeless && c.builtIn != nil && over.Rows == nil && over.Range == nil && len(c.sequence) == 0 {
+		b.warn(diag.Errorf(over.Pos, "with no frame, OVER takes each row and those before it, not the whole partition").
+			WithHint("write ROWS UNBOUNDED PRECEDING to say so, or join with a GROUP BY for totals"))
+	}
 	if over.Slide != nil {
 		frame.Slide = rowCount(over.Slide, "SLIDE", 1)
 	}

@@ -18,7 +18,7 @@ func (b *binder) table(d *ast.CreateTable, owner *catalog.Catalog) *plan.Table {
 		return table
 	}
 	defer b.enter(d, d.Name.Pos)()
-	table := &plan.Table{Name: d.Name.Text, Pos: d.Name.Pos, Owner: b.bodies[owner], Source: d.Source}
+	table := &plan.Table{Name: d.Name.Text, Pos: d.Name.Pos, Owner: b.bodies[owner], Source: d.Source, Inferred: d.Inferred}
 	s, defining := b.scopeOf(owner), (*relation)(nil)
 	if d.As != nil {
 		if defining = s.query(d.As, columnTypes(d.Columns)); !defining.node.Timeless {
@@ -93,8 +93,10 @@ func (b *binder) routine(d *ast.CreateRoutine, owner *catalog.Catalog) *plan.Rou
 	}
 	if r.Incremental() {
 		r.InWindow = b.windowTable(d, names)
-	} else if d.Expire != nil {
-		panic(diag.Errorf(d.Expire.Pos, "only a WINDOW AGGREGATE has an EXPIRE block").WithHint("declare it as WINDOW AGGREGATE %s", r.Name))
+	}
+	if d.Initialize == nil && d.Iterate != nil {
+		b.warn(diag.Errorf(d.Iterate.Pos, "%s has no INITIALIZE, so it does nothing for each group's first row", r.Name).
+			WithHint("write INITIALIZE: ITERATE: to run this block for every row"))
 	}
 	for _, local := range d.Locals {
 		b.declaration(local, names)

@@ -201,18 +201,38 @@ func (s *scope) column(c *ast.Column) *plan.Expr {
 		}
 	}
 	if c.Table.Text != "" && len(columns) == 0 {
-		panic(unknown("table or alias", c.Table, tables))
+		fault := unknown("table or alias", c.Table, tables)
+		if tables, _ = plan.Split(slices.Compact(tables), func(t string) bool { return t != "" }); fault.Hint == "" && len(tables) > 0 {
+			fault.Hint = "FROM has " + diag.Excerpt(strings.Join(tables, ", "))
+		}
+		panic(fault)
 	}
 	fault := unknown("column", c.Name, columns)
 	switch key := c.Name.Key(); {
 	case key == "window_start" || key == "window_end":
 		fault.Hint = "only a stream under a TUMBLE, RANGE … SLIDE or SESSION window has " + key
+	case key == "current_timestamp" || key == "localtimestamp":
+		fault.Hint = "CURRENT_TIME is the instant"
+	case key == "all":
+		fault.Hint = "list the columns; there is no GROUP BY ALL or ORDER BY ALL"
+	case s.tableWith(c.Name) != nil:
+		fault.Hint = fmt.Sprintf("%[1]s is a column of the table %[2]s: write SELECT %[1]s FROM %[2]s", c.Name.Text, s.tableWith(c.Name).Name)
 	case fault.Hint == "" && strings.HasPrefix(c.Name.File.Text[c.Name.Offset:], `"`):
 		fault.Hint = "double quotes make a name; write text as " + diag.Quote(c.Name.Text)
 	case fault.Hint == "" && len(shown(s.fields)) > 0:
 		fault.Hint = "the columns here are " + diag.Excerpt(strings.Join(plan.Map(shown(s.fields), func(f field) string { return f.name }), ", "))
 	}
 	panic(fault)
+}
+
+// tableWith returns a table of the body that has a column of the given name, or nil.
+func (s *scope) tableWith(name ast.Name) *plan.Table {
+	for i := 0; s.body != nil && i < len(s.body.Tables); i++ {
+		if table := s.body.Tables[i]; findField(table.Columns, name) >= 0 {
+			return table
+		}
+	}
+	return nil
 }
 
 // clock returns the statement's kind of time, which CURRENT_TIME at pos needs.

@@ -72,6 +72,11 @@ func Script(names *catalog.Catalog, statements []parser.Statement, options Optio
 		b.topLevel(statement.(ast.Statement))
 	}
 	checkTableSharing(b.script)
+	writes := func(q *plan.Query) bool { return q.Sink != "" || len(q.Prints) > 0 }
+	if queries := b.script.Queries; len(queries) > 0 && len(b.script.Prints) == 0 && !slices.ContainsFunc(queries, writes) {
+		b.warn(diag.Errorf(queries[len(queries)-1].Source.Position(), "the script has no output").
+			WithHint("add a bare SELECT, a TARGET, or --sink NAME=FILE"))
+	}
 	return b.script
 }
 
@@ -117,7 +122,7 @@ func (b *binder) declaration(declaration ast.Declaration, owner *catalog.Catalog
 	case *ast.CreateRoutine:
 		b.routine(d, owner)
 	case *ast.CreateView:
-		b.scopeOf(owner).view(d, owner)
+		b.scopeOf(owner).view(d, owner, d.Name.Pos)
 	case *ast.CreateFunction:
 		params := b.params(d.Params)
 		b.scopeOf(owner).inline(d, owner, plan.Map(params, (*plan.Column).Ref))

@@ -146,7 +146,7 @@ func (b *selection) finish(q *ast.Query) *relation {
 			if column = computed.column(output.expr); visible.Has(column) {
 				column = computed.fresh(output.expr)
 			}
-			if column != output.expr.Column {
+			if column != output.expr.Column || b.readsResults(output.expr) {
 				column.Name = output.name
 			}
 			visible.Add(column)

@@ -47,7 +47,8 @@ func (s *scope) tableNamed(name ast.Name) *plan.Table {
 		panic(diag.Errorf(name.Pos, "%s is not a table, so a body cannot change it", name.Text).
 			WithHint("INSERT INTO RETURN, and insert the calling query's result where you need it"))
 	}
-	panic(diag.Errorf(name.Pos, "%s is not a table, so this statement cannot change it", name.Text))
+	panic(diag.Errorf(name.Pos, "%s is not a table, so this statement cannot change it", name.Text).
+		WithHint("to leave rows out of a stream, derive another: CREATE STREAM kept AS SELECT … WHERE …"))
 }
 
 func (s *scope) insert(d *ast.Insert) insertion {
@@ -85,6 +86,10 @@ func (s *scope) print(d *ast.Insert) insertion {
 		rows := result.node.Select(result.columns())
 		s.checkNow(rows)
 		return insertion{statement: &plan.Statement{Source: d, Action: plan.Print, Query: rows, Output: result.header()}}
+	}
+	if len(d.Query.OrderBy) > 0 && result.node.Arrival && !result.node.Instant.Has(result.order.Columns().With(result.columns()...)[0]) {
+		s.warn(diag.Errorf(d.Query.OrderBy[0].Expr.Position(), "a stream comes in time order, so ORDER BY sorts only the rows of each instant").
+			WithHint("add LIMIT for the first rows so far, or a window to sort each window's"))
 	}
 	query := s.continuous(d, s.toOutput(result), result.header())
 	query.Sink = plan.Stdout
@@ -141,7 +146,7 @@ func (s *scope) arrange(result *relation, pos diag.Pos, target string, columns [
 
 func checkWidth(pos diag.Pos, target string, want, got int) {
 	if want != got {
-		panic(diag.Errorf(pos, "%s takes %s, but this gives %d", target, counted(want, "column"), got))
+		panic(diag.Errorf(pos, "%s takes %s, but this gives %d", target, counted(want, "column"), got).WithHint("give one value for each column, in their order"))
 	}
 }
 

@@ -3,6 +3,7 @@ package bind
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/ast"
@@ -21,7 +22,7 @@ func (b *binder) streamAt(d *ast.CreateStream, use diag.Pos) *plan.Stream {
 	defer b.enter(d, use)()
 	stream := &plan.Stream{
 		Name: d.Name.Text, Pos: d.Name.Pos, TimeField: -1, Clock: plan.Clock{Type: types.Int},
-		Changelog: d.Changelog, Sources: d.Sources, Target: d.Target,
+		Changelog: d.Changelog, Sources: d.Sources, Target: d.Target, Inferred: d.Inferred,
 	}
 	own, defining := b.scopeOf(b.names), (*relation)(nil)
 	if d.As != nil {
@@ -62,7 +63,7 @@ func columnTypes(columns []ast.ColumnDef) []types.Type {
 func declaredColumns(owner ast.Name, defs []ast.ColumnDef, query *relation) []types.Column {
 	switch {
 	case query == nil && len(defs) == 0:
-		panic(diag.Errorf(owner.Pos, "%s has no columns", owner.Text).WithHint("list them: %s (name TYPE, …)", owner.Text))
+		panic(diag.Errorf(owner.Pos, "%s has no columns", owner.Text).WithHint("list them, as in %s (name TYPE, …), or give it a source to infer them from", owner.Text))
 	case len(defs) == 0:
 		defs = plan.Map(query.fields, func(f field) ast.ColumnDef { return ast.ColumnDef{Name: ast.Name{Pos: owner.Pos, Text: f.name}} })
 	}
@@ -108,8 +109,8 @@ func fieldNamed(columns []types.Column, name ast.Name) int {
 func setTime(stream *plan.Stream, d *ast.CreateStream) {
 	order := d.Order
 	if d.Changelog {
-		if order == nil || order.Internal {
-			panic(diag.Errorf(d.Name.Pos, "a relation needs the time of each change").WithHint("add ORDER BY field INT, or ORDER BY field TIMESTAMP"))
+		if order.Internal {
+			panic(diag.Errorf(order.Pos, "a relation needs the time of each change").WithHint("write ORDER BY field INT, or ORDER BY field TIMESTAMP"))
 		}
 		stream.Fields, stream.FirstShown = slices.Insert(stream.Fields, 0, types.Column{Name: "_op", Type: types.Text}), 1
 	}
@@ -137,7 +138,8 @@ func setTime(stream *plan.Stream, d *ast.CreateStream) {
 	case t == types.Int:
 		stream.Clock.Tick = cmp.Or(order.Unit, ast.Second).Microseconds()
 	case t != types.Timestamp:
-		panic(diag.Errorf(order.Name.Pos, "a stream's time must be a TIMESTAMP or an INT, and %s is %s", order.Name.Text, t))
+		panic(diag.Errorf(order.Name.Pos, "a stream's time must be a TIMESTAMP or an INT, and %s is %s", order.Name.Text, t).
+			WithHint("declare it as TIMESTAMP, with the option time_format if it is spelled in another way"))
 	case order.Unit != ast.NoUnit:
 		panic(diag.Errorf(order.Name.Pos, "a TIMESTAMP takes no unit").WithHint("to read numbers as timestamps, set the option time_format = 'epoch_ms' or the like"))
 	default:
@@ -145,7 +147,7 @@ func setTime(stream *plan.Stream, d *ast.CreateStream) {
 	}
 }
 
-// setTolerances applies LATENESS and the option max_jump.
+// setTolerances applies LATENESS and the options max_jump and idle_timeout.
 func setTolerances(stream *plan.Stream, d *ast.CreateStream) {
 	length := func(duration *ast.Duration, name string, least int64) int64 {
 		if stream.Timing != plan.ByField {
@@ -158,13 +160,20 @@ func setTolerances(stream *plan.Stream, d *ast.CreateStream) {
 	}
 	for _, source := range d.Sources {
 		for _, option := range source.Options {
-			if option.Name.Key() != plan.MaxJumpOption {
-				continue
+			switch name := option.Name.Key(); {
+			case name != plan.MaxJumpOption && name != plan.IdleTimeoutOption:
+			case option.Duration == nil:
+				panic(diag.Errorf(option.Name.Pos, "%s takes a duration", name).WithHint("write, say, %s = 1 MINUTE", name))
+			case name == plan.MaxJumpOption:
+				stream.MaxJump = length(option.Duration, name, 1)
+			default:
+				const longest = 1 << 52 // microseconds that still fit a time.Duration
+				wait := *option.Duration
+				if wait.Unit == ast.NoUnit {
+					wait.Count, wait.Unit = min(wait.Count, longest/1_000_000), ast.Second
+				}
+				stream.IdleTimeout = time.Duration(min(ticks(&wait, plan.Clock{Type: types.Timestamp, Tick: 1}, name, 1), longest)) * time.Microsecond
 			}
-			if option.Duration == nil {
-				panic(diag.Errorf(option.Name.Pos, "max_jump takes a duration").WithHint("write, say, max_jump = 1 HOUR"))
-			}
-			stream.MaxJump = length(option.Duration, plan.MaxJumpOption, 1)
 		}
 	}
 }

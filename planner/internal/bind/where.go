@@ -28,6 +28,7 @@ func (s *scope) where(input *plan.Node, condition ast.Expr) *plan.Node {
 		}
 		tests = append(tests, test.Conjuncts()...)
 	}
+	input, tests = guardCalls(input, tests)
 	input = decorrelate.Filter(input, tests)
 	if len(during.From)+len(during.Until) == 0 {
 		return input
@@ -39,6 +40,24 @@ func (s *scope) where(input *plan.Node, condition ast.Expr) *plan.Node {
 		}
 	}
 	return plan.New(condition.Position(), during, computed.node(condition.Position()))
+}
+
+// guardCalls makes the tests that read no row before a table function is called, which is how a
+// recursive one ends. It returns the other tests.
+func guardCalls(input *plan.Node, tests []*plan.Expr) (*plan.Node, []*plan.Expr) {
+	if !input.Timeless || !input.RunsBody {
+		return input, tests
+	}
+	leading := true
+	guards, others := plan.Split(tests, func(test *plan.Expr) bool {
+		guards := (leading || !test.MayFail) && !plan.Reads(test).Touches(input.Columns) && !decorrelate.ReadsStream(test)
+		leading = leading && guards
+		return guards
+	})
+	if len(guards) == 0 {
+		return input, tests
+	}
+	return plan.New(input.Pos, &plan.Guard{Tests: guards}, input), others
 }
 
 func (s *scope) conjuncts(condition ast.Expr) (all []ast.Expr) {

@@ -53,20 +53,13 @@ func applyWindow(pos diag.Pos, op *plan.Window, stream *plan.Node) *plan.Node {
 
 func (s *scope) windowOp(w *ast.Window) *plan.Window {
 	op := &plan.Window{}
-	if w.Zone != nil && (w.Slide == nil || w.Rows != nil) {
-		panic(diag.Errorf(w.Zone.Pos, "AT TIME ZONE is only for TUMBLE and RANGE … SLIDE"))
-	}
 	switch {
 	case w.Session != nil:
 		op.Kind, op.Range = plan.SessionWindow, s.length(w.Session, "SESSION", 1)
 	case w.Rows != nil:
 		s.rowsWindow(op, w)
-	case len(w.PartitionBy) > 0:
-		panic(diag.Errorf(w.Pos, "PARTITION BY goes only with ROWS or SESSION").WithHint("a time window needs none: GROUP BY the key"))
-	case w.Slide != nil && w.Range != nil:
-		op.Kind, op.Grid = plan.SlideWindow, s.grid(w.Range, w.Slide, w.Zone)
 	case w.Slide != nil:
-		panic(diag.Errorf(w.Slide.Pos, "SLIDE goes only with RANGE or ROWS"))
+		op.Kind, op.Grid = plan.SlideWindow, s.grid(w.Range, w.Slide, w.Zone)
 	case w.Now:
 		op.Kind, op.Range = plan.RangeWindow, 1
 	case !w.Range.Unbounded:
@@ -84,8 +77,6 @@ func (s *scope) rowsWindow(op *plan.Window, w *ast.Window) {
 		op.Range = s.length(w.Range, "RANGE", 1)
 	}
 	switch {
-	case w.Slide != nil && w.Range != nil:
-		panic(diag.Errorf(w.Slide.Pos, "a window cannot have all of ROWS, RANGE and SLIDE").WithHint("leave out RANGE or SLIDE"))
 	case w.Slide != nil:
 		op.Kind, op.Every = plan.CountWindow, rowCount(w.Slide, "SLIDE", 1)
 	case w.Rows.Unbounded && op.Range > 0:

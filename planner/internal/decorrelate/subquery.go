@@ -20,7 +20,8 @@ func Lift(n *plan.Node) *plan.Node {
 	return plan.New(n.Pos, &plan.Join{}, plan.New(n.Pos, &plan.Start{}), n)
 }
 
-func readsStream(e *plan.Expr) (found bool) {
+// ReadsStream reports whether e has a subquery on a stream.
+func ReadsStream(e *plan.Expr) (found bool) {
 	if e.HasQuery {
 		e.Walk(func(part *plan.Expr) { found = found || part.Query != nil && !part.Query.Timeless })
 	}
@@ -30,7 +31,7 @@ func readsStream(e *plan.Expr) (found bool) {
 // Exprs returns the expressions with each subquery on a stream replaced by columns, and the input
 // with those columns added.
 func Exprs(input *plan.Node, exprs []*plan.Expr) (*plan.Node, []*plan.Expr) {
-	if !slices.ContainsFunc(exprs, readsStream) {
+	if !slices.ContainsFunc(exprs, ReadsStream) {
 		return input, exprs
 	}
 	j := newJoiner(input)
@@ -41,15 +42,15 @@ func Exprs(input *plan.Node, exprs []*plan.Expr) (*plan.Node, []*plan.Expr) {
 // Filter returns the rows of input that pass each test in turn.
 func Filter(input *plan.Node, tests []*plan.Expr) *plan.Node {
 	// Tests that cannot fail go first, so that the joins get fewer rows.
-	early, tests := plan.Split(tests, func(test *plan.Expr) bool { return !test.MayFail && !readsStream(test) })
+	early, tests := plan.Split(tests, func(test *plan.Expr) bool { return !test.MayFail && !ReadsStream(test) })
 	node := input.Where(early...)
 	for len(tests) > 0 {
-		plain := slices.IndexFunc(tests, readsStream)
+		plain := slices.IndexFunc(tests, ReadsStream)
 		if plain < 0 {
 			return node.Where(tests...)
 		}
 		j := newJoiner(node.Where(tests[:plain]...))
-		for tests = tests[plain:]; len(tests) > 0 && readsStream(tests[0]); tests = tests[1:] {
+		for tests = tests[plain:]; len(tests) > 0 && ReadsStream(tests[0]); tests = tests[1:] {
 			if j.filter(tests[0]); len(tests) > 1 && tests[1].MayFail {
 				j.base = j.node // The next subquery must not see the rows that this one ruled out.
 			}
@@ -60,7 +61,7 @@ func Filter(input *plan.Node, tests []*plan.Expr) *plan.Node {
 }
 
 // JoinCondition moves each subquery on a stream out of an outer join's condition, to the side it reads.
-func JoinCondition(pos diag.Pos, left, right *plan.Node, on []*plan.Expr) (_, _ *plan.Node, _ []*plan.Expr) {
+func JoinCondition(left, right *plan.Node, on []*plan.Expr) (_, _ *plan.Node, _ []*plan.Expr) {
 	on = plan.Map(on, func(test *plan.Expr) *plan.Expr {
 		return test.Replace(func(part *plan.Expr) *plan.Expr {
 			if part.Query == nil || part.Query.Timeless {
@@ -69,7 +70,7 @@ func JoinCondition(pos diag.Pos, left, right *plan.Node, on []*plan.Expr) (_, _ 
 			side := &left
 			if reads := plan.Reads(part); reads.Touches(right.Columns) {
 				if side = &right; reads.Touches(left.Columns) {
-					panic(diag.Errorf(pos, "in the ON of an outer join, a subquery on a stream can read only one side").
+					panic(diag.Errorf(part.Query.Pos, "in the ON of an outer join, a subquery on a stream can read only one side").
 						WithHint("make the inner join a subquery, and outer-join that"))
 				}
 			}
@@ -99,7 +100,7 @@ func (j *joiner) filter(test *plan.Expr) {
 	switch {
 	case test.Op == plan.Exists:
 		j.exists(plan.SemiJoin, test.Query)
-	case test.Op == plan.Any && !readsStream(test.Args[0]) && (test.Comparison == plan.Equal || test.Query.InsertOnly()):
+	case test.Op == plan.Any && !ReadsStream(test.Args[0]) && (test.Comparison == plan.Equal || test.Query.InsertOnly()):
 		j.exists(plan.SemiJoin, matches(test, test.Args[0]))
 	default:
 		test = j.expr(test)

@@ -80,7 +80,7 @@ func aggregatePanes(n *plan.Node) *plan.Node {
 		partial := call
 		partial.Result = &plan.Column{Name: "partial " + call.Result.Name, Type: call.Func.Partial}
 		pane.Calls = append(pane.Calls, partial)
-		merge.Calls = append(merge.Calls, plan.BuiltIn{Func: call.Func, Args: plan.Columns{partial.Result}, Result: call.Result})
+		merge.Calls = append(merge.Calls, plan.BuiltIn{Pos: call.Pos, Func: call.Func, Args: plan.Columns{partial.Result}, Result: call.Result})
 	}
 	merged := plan.New(n.Pos, merge, w.window.With(plan.New(n.Pos, pane, w.stream)))
 	if w.stamp != nil {

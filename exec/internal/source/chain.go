@@ -4,58 +4,10 @@ import (
 	"errors"
 	"io"
 
-	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/state"
 	"github.com/streamsql/streamsql/internal/vector"
 )
-
-// merged is the Feed that merges partitions by time, reading the one that is furthest behind.
-type merged struct {
-	partitions []Feed
-	ports      []*flow.Port
-	rows       *vector.Batch
-	progress   int64
-}
-
-// Merged merges timed feeds. Rows of one instant come in the order of the feeds.
-func (s *Stream) Merged(partitions []Feed) Feed {
-	m := &merged{partitions: partitions, rows: vector.NewBatch(s.Kinds), progress: plan.Dawn}
-	aligner := flow.NewAligner(m)
-	s.Track(s.Pos, func() string { return "the merging of the partitions of " + s.Name }, aligner.Bytes)
-	m.ports = plan.Map(partitions, func(Feed) *flow.Port { return aligner.Add(s.Kinds) })
-	return m
-}
-
-func (m *merged) Take(_ int, b *vector.Batch, start, end int) { m.rows.AppendRange(b, start, end) }
-func (m *merged) Progress(t int64)                            { m.progress = t }
-func (m *merged) End(int64)                                   {}
-
-func (m *merged) Next() (*vector.Batch, int64, error) {
-	behind := -1
-	for i, partition := range m.partitions {
-		if partition != nil && (behind < 0 || m.ports[i].Reached() < m.ports[behind].Reached()) {
-			behind = i
-		}
-	}
-	if behind < 0 {
-		return nil, 0, io.EOF
-	}
-	m.rows.Truncate(0)
-	switch b, progress, err := m.partitions[behind].Next(); {
-	case errors.Is(err, io.EOF):
-		m.partitions[behind] = nil
-		m.ports[behind].End(plan.Forever)
-	case err != nil:
-		return nil, 0, err
-	default:
-		if b.Len() > 0 {
-			m.ports[behind].Push(b)
-		}
-		m.ports[behind].Progress(progress)
-	}
-	return m.rows, m.progress, nil
-}
 
 // chain is the Feed that reads several, one after the other. Where rows carry their time, a feed may
 // start by repeating the end of the one before, and that overlap is dropped.
@@ -82,7 +34,7 @@ func (c *chain) Next() (*vector.Batch, int64, error) {
 			c.feeds, c.overlapping = c.feeds[1:], true
 			continue
 		}
-		if err != nil || c.Timing != plan.ByField {
+		if !goesOn(err) || c.Timing != plan.ByField {
 			return b, progress, err
 		}
 		if c.overlapping {
@@ -91,7 +43,7 @@ func (c *chain) Next() (*vector.Batch, int64, error) {
 		if len(c.feeds) > 1 {
 			c.noteLatest(b)
 		}
-		return b, progress, nil
+		return b, progress, err
 	}
 	return nil, 0, io.EOF
 }

@@ -1,0 +1,73 @@
+package exec
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sort"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/exec/internal/source"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// driver pushes the rows of one feed into the operators.
+type driver struct {
+	feed   source.Feed
+	out    *flow.Outlet
+	stream *plan.Stream
+
+	rows           *vector.Batch // read, and from next on not yet pushed
+	next           int
+	horizon        int64 // the feed's progress after those rows
+	reached        int64 // the latest time that has been pushed
+	waiting, ended bool
+	failure        error
+
+	// With a live source: the drivers that each query on this one needs, and the rows that this one has
+	// given since a query last waited for it.
+	peers [][]*driver
+	ahead int
+
+	view vector.Batch
+}
+
+// read reads a driver's feed once. All that it read before must have been pushed.
+func (r *run) read(d *driver) {
+	rows, progress, err := d.feed.Next()
+	d.rows, d.next, d.waiting = nil, 0, errors.Is(err, source.ErrWaiting)
+	switch {
+	case err == nil || d.waiting:
+		d.rows, d.horizon = rows, max(d.horizon, progress)
+	case r.env.Context.Err() != nil:
+		must(context.Cause(r.env.Context))
+	case !errors.Is(err, io.EOF):
+		d.failure = err
+	case r.StopAtEnd:
+		d.ended = true
+	default:
+		d.ended = true
+		d.out.End(plan.Forever)
+	}
+}
+
+// push passes on the rows up to and including the instant through, and then that progress.
+func (d *driver) push(through int64, size int) {
+	if d.ended {
+		return
+	}
+	d.out.Ceiling = max(d.out.Ceiling, through)
+	if d.rows != nil {
+		times := d.rows.Times
+		for end := sort.Search(len(times), func(i int) bool { return times[i] > through }); d.next < end; {
+			stop := min(end, d.next+size)
+			d.out.Push(d.view.View(d.rows, d.next, stop))
+			if d.next, d.reached = stop, times[stop-1]; stop < end {
+				d.out.Progress(d.reached)
+			}
+		}
+	}
+	d.reached = max(d.reached, plan.Later(through, -1))
+	d.out.Progress(through)
+}

@@ -1,0 +1,87 @@
+package source
+
+import (
+	"context"
+	"sync"
+
+	"github.com/streamsql/streamsql/internal/connector"
+)
+
+// Waker makes calls that may block on goroutines of their own, so that one silent input does not
+// keep the run from the others, from its sinks or from the clock.
+type Waker struct {
+	// Ready gets a signal when such a call has returned.
+	Ready chan struct{}
+
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+}
+
+// NewWaker returns a waker whose calls end when ctx is done.
+func NewWaker(ctx context.Context) *Waker {
+	ctx, cancel := context.WithCancel(ctx)
+	return &Waker{Ready: make(chan struct{}, 1), ctx: ctx, cancel: cancel}
+}
+
+// Stop cancels the calls in progress, and waits for them.
+func (w *Waker) Stop() {
+	w.cancel()
+	w.running.Wait()
+}
+
+type outcome[T any] struct {
+	value T
+	err   error
+}
+
+// polled turns a call that blocks into one that gives ErrWaiting until it has returned.
+// A call starts only when its result is asked for, which is what holds a fast producer back.
+func polled[T any](w *Waker, call func(context.Context) (T, error)) func() (T, error) {
+	started, done := false, make(chan outcome[T], 1)
+	return func() (none T, _ error) {
+		select {
+		case result := <-done:
+			started = false
+			return result.value, result.err
+		default:
+		}
+		if !started {
+			started = true
+			w.running.Go(func() {
+				value, err := call(w.ctx)
+				done <- outcome[T]{value, err}
+				select {
+				case w.Ready <- struct{}{}:
+				default:
+				}
+			})
+		}
+		return none, ErrWaiting
+	}
+}
+
+// Polled returns a reader whose Next gives ErrWaiting instead of blocking.
+func (w *Waker) Polled(reader connector.Reader) connector.Reader {
+	return polledReader{reader, polled(w, reader.Next)}
+}
+
+type polledReader struct {
+	connector.Reader
+	next func() (*connector.Chunk, error)
+}
+
+func (r polledReader) Next(context.Context) (*connector.Chunk, error) { return r.next() }
+
+// Accepting returns a function that gives a source's new partitions, or else ErrWaiting or io.EOF.
+// Their readers do not block.
+func (w *Waker) Accepting(source connector.Source) func() ([]connector.Partition, error) {
+	accept := polled(w, source.Accept)
+	return func() ([]connector.Partition, error) {
+		partitions, err := accept()
+		for i := range partitions {
+			partitions[i].Reader = w.Polled(partitions[i].Reader)
+		}
+		return partitions, err
+	}
+}
