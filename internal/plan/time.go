@@ -119,6 +119,19 @@ func (g Grid) zoneAt(t int64) (offset, change int64) {
 	return int64(seconds) * 1e6 / g.Tick, change
 }
 
+// latestWall returns the latest time that the zone's clock has shown up to t. Unlike the clock it never
+// goes back, so neither do the starts of windows that are measured by it.
+func (g Grid) latestWall(t int64) int64 {
+	wall := func(t int64) int64 {
+		offset, _ := g.zoneAt(t)
+		return Later(t, offset)
+	}
+	if change, _ := g.moment(t).In(g.Zone).ZoneBounds(); !change.IsZero() {
+		return max(wall(t), wall(change.UnixMicro()/g.Tick-1))
+	}
+	return wall(t)
+}
+
 // longest returns a length that no window's exceeds.
 func (g Grid) longest() int64 {
 	day := 86400e6 / g.Tick
@@ -136,8 +149,8 @@ func (g Grid) Start(end int64) int64 {
 	case g.OnCalendar() && g.Tumbles():
 		return search(Later(end, -g.longest()), end, func(t int64) bool { return g.Next(t) >= end })
 	case g.Zone != nil && g.Size%(86400e6/g.Tick) == 0:
-		days := g.Size / (86400e6 / g.Tick)
-		return g.moment(end).In(g.Zone).AddDate(0, 0, -int(days)).UnixMicro() / g.Tick
+		wall := Later(g.latestWall(end-1), 1-g.Size)
+		return search(Later(end, -g.longest()), end, func(t int64) bool { return g.latestWall(t) >= wall })
 	}
 	return Later(end, -g.Size)
 }
