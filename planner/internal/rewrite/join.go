@@ -103,7 +103,7 @@ func hashJoin(n *plan.Node) *plan.Node {
 	}
 	hashed.On = nil
 	for _, test := range op.On {
-		if key, isKey := keyOf(test, n.Inputs[0], n.Inputs[1]); isKey && (runsEarly(test) || len(hashed.On) == 0) {
+		if key, isKey := keyOf(test, n.Inputs[0], n.Inputs[1]); isKey && (runsEarly(test) || len(hashed.Keys)+len(hashed.On) == 0) {
 			hashed.Keys = append(hashed.Keys, key)
 		} else {
 			hashed.On = append(hashed.On, test)
