@@ -21,6 +21,7 @@ type continuous struct {
 
 func newGenerator(d dice) *generator {
 	g := &generator{dice: d, budget: d.between(1, 5), streams: map[string][]event{}}
+	g.mostRows = max(30/g.budget, 9)
 	// Many rules apply only if all windows are alike, so most scripts have few styles.
 	for range pick(d, 1, 2, 10) {
 		g.styles = append(g.styles, d.between(bareStyle, sessionStyle))
@@ -28,8 +29,9 @@ func newGenerator(d dice) *generator {
 	return g
 }
 
-func newContinuous(d dice) continuous {
-	c := continuous{generator: newGenerator(d), operator: pick(d, "", "", "ISTREAM", "DSTREAM", "RSTREAM")}
+func (g *generator) continuous() continuous {
+	d := g.dice
+	c := continuous{generator: g, operator: pick(d, "", "", "ISTREAM", "DSTREAM", "RSTREAM")}
 	c.result, c.inputs = c.timedQuery()
 	sql := c.afterWith(c.result.sql)
 	if c.operator != "" {
@@ -91,7 +93,7 @@ func timedLines(events []event) []string {
 func TestContinuousQueries(t *testing.T) {
 	t.Parallel()
 	forSeeds(t, 600, func(t *testing.T, d dice) {
-		c := newContinuous(d)
+		c := newGenerator(d).continuous()
 		output := lines(c.runEveryWay(t, d))
 		signed := strings.Contains(output[0], "_op") || c.operator == "" && !allAre(c.inputs, bare, unbounded)
 		got, want := output[1:], c.want(signed)
@@ -131,6 +133,6 @@ func TestStreamsKeepArrivalOrder(t *testing.T) {
 
 func TestQueriesReachSpecialPlans(t *testing.T) {
 	t.Parallel()
-	expectPlans(t, 600, func(d dice) trial { return newContinuous(d).trial },
-		"Panes [", "AggregateEach [", "Leaders [", "Stamp [", "Burst ", "During ", "kept until", "Rank row_number <= ", "Lookup", "shared with the one above")
+	expectPlans(t, 600, func(d dice) trial { return newGenerator(d).continuous().trial },
+		"Panes [", "AggregateEach [", "Leaders [", "Stamp [", "Burst ", "During ", "kept until", "Rank row_number <= ", "Lookup", "Threshold", "shared with the one above")
 }

@@ -12,7 +12,7 @@ func (d dice) row() row { return row{d.nullable(integer), d.nullable(integer), d
 
 // instants returns times in order, with ties and gaps, that may start before zero.
 func (d dice) instants(count int) (all []int) {
-	for now := d.between(-4, 3); len(all) < count; now += pick(d, 0, 0, 1, 1, 1, 2, 4) {
+	for now := d.between(-4, 3); len(all) < count && now < horizon/2; now += pick(d, 0, 0, 1, 1, 1, 2, 4) {
 		all = append(all, now)
 	}
 	return all

@@ -161,6 +161,8 @@ func (d dice) operand(columns []column, k kind) expr {
 
 func (g *generator) scalar(s scope, k kind) expr {
 	switch n := g.IntN(100); {
+	case g.mayFail && k == integer && g.chance(15):
+		return arithmetic(g.scalar(s, k), "/", g.operand(s.own, k))
 	case n < 5 && len(s.outer) > 0:
 		return g.operand(s.outer, k)
 	case n < 70:

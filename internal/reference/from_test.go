@@ -32,11 +32,13 @@ type named struct {
 // generator makes one script.
 type generator struct {
 	dice
-	budget int   // roughly, how many more FROM items there may be
-	styles []int // of window
-	names  int
+	budget   int   // roughly, how many more FROM items there may be
+	styles   []int // of window
+	names    int
+	mostRows int // of a stream
 
 	tablesOnly bool
+	mayFail    bool // expressions may divide by zero
 
 	declarations string
 	with         []string
@@ -76,7 +78,7 @@ func (g *generator) source() stream {
 	name := pick(g.dice, "s", "s", "u")
 	events, ok := g.streams[name]
 	if !ok {
-		events = g.events(g.between(1, 9))
+		events = g.events(g.between(1, g.mostRows))
 		g.streams[name] = events
 		g.declarations += declareStream(name, events)
 		g.stamps = append(g.stamps, each(events, func(e event) int { return e.time })...)

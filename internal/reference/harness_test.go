@@ -48,18 +48,38 @@ type trial struct {
 
 func (c trial) String() string {
 	o := c.options
-	return fmt.Sprintf("%s\n-- standard input:\n%s-- unoptimized %t, batch size %d, workers %d, final %t, stop at end %t",
-		c.script, c.stdin, o.Unoptimized, o.BatchSize, o.Workers, o.Final, o.StopAtEnd)
+	return fmt.Sprintf("%s\n-- standard input:\n%s-- unoptimized %t, batch size %d, workers %d, final %t, stop at end %t, skip %t",
+		c.script, c.stdin, o.Unoptimized, o.BatchSize, o.Workers, o.Final, o.StopAtEnd, o.OnError == streamsql.Skip)
+}
+
+// try fails the test only for a fault of the engine's own.
+func (c trial) try(t *testing.T) (string, error) {
+	t.Helper()
+	var out strings.Builder
+	c.options.Stdin, c.options.Stdout = strings.NewReader(c.stdin), &out
+	_, err := streamsql.Run(t.Context(), c.options, streamsql.Text("script", c.script))
+	if err != nil && strings.HasPrefix(err.Error(), "internal error") {
+		t.Fatalf("%v\n%v", err, c)
+	}
+	return out.String(), err
 }
 
 func (c trial) run(t *testing.T) string {
 	t.Helper()
-	var out strings.Builder
-	c.options.Stdin, c.options.Stdout = strings.NewReader(c.stdin), &out
-	if _, err := streamsql.Run(t.Context(), c.options, streamsql.Text("script", c.script)); err != nil {
+	output, err := c.try(t)
+	if err != nil {
 		t.Fatalf("%v\n%v", err, c)
 	}
-	return out.String()
+	return output
+}
+
+func (c trial) explain(t *testing.T) string {
+	t.Helper()
+	plan, err := streamsql.Explain(c.options, streamsql.Text("script", c.script))
+	if err != nil {
+		t.Fatalf("%v\n%v", err, c)
+	}
+	return plan
 }
 
 // runEveryWay returns the output, which no rewrite, batch size or number of workers may change.
@@ -97,12 +117,7 @@ func lines(text string) []string {
 func expectPlans(t *testing.T, seeds int, generate func(dice) trial, phrases ...string) {
 	var plans strings.Builder
 	for seed := range seeds {
-		c := generate(newDice(seed))
-		plan, err := streamsql.Explain(c.options, streamsql.Text("script", c.script))
-		if err != nil {
-			t.Fatalf("%v\n%v", err, c)
-		}
-		plans.WriteString(plan)
+		plans.WriteString(generate(newDice(seed)).explain(t))
 	}
 	for _, phrase := range phrases {
 		if !strings.Contains(plans.String(), phrase) {
