@@ -21,10 +21,10 @@ import (
 
 // Run runs the scripts as one, until their inputs end, something fails or ctx is done. In each case
 // the output that was complete by then has been written, and the counts are those so far.
-// All errors in the text of a script come before any data is read.
+// All errors in the text of a script come before any data is read, except to infer columns.
 func Run(ctx context.Context, options Options, scripts ...Script) (stats Stats, err error) {
 	defer contain(&err)
-	checked, settings, err := prepare(options, scripts)
+	checked, settings, err := prepare(ctx, options, scripts)
 	if err != nil {
 		return Stats{}, err
 	}
@@ -32,11 +32,11 @@ func Run(ctx context.Context, options Options, scripts ...Script) (stats Stats, 
 	return Stats(counts), err
 }
 
-// Explain checks the scripts and describes how they would run. It reads no data.
+// Explain checks the scripts and describes how they would run. It reads data only to infer columns.
 // The description is for people, and its wording may change.
 func Explain(options Options, scripts ...Script) (_ string, err error) {
 	defer contain(&err)
-	checked, settings, err := prepare(options, scripts)
+	checked, settings, err := prepare(context.Background(), options, scripts)
 	if err == nil {
 		err = exec.Check(checked, settings)
 	}
@@ -46,7 +46,7 @@ func Explain(options Options, scripts ...Script) (_ string, err error) {
 	return checked.Explain(), nil
 }
 
-func prepare(options Options, scripts []Script) (planner.Plan, job.Settings, error) {
+func prepare(ctx context.Context, options Options, scripts []Script) (planner.Plan, job.Settings, error) {
 	settings, err := options.settings()
 	if err != nil {
 		return nil, settings, err
@@ -56,6 +56,9 @@ func prepare(options Options, scripts []Script) (planner.Plan, job.Settings, err
 		return nil, settings, err
 	}
 	settings.Scripts = source.paths
+	if err := inferColumns(ctx, source.statements, &settings); err != nil {
+		return nil, settings, err
+	}
 	sinks, _ := plan.Split(slices.Sorted(maps.Keys(settings.Sinks)), func(name string) bool { return name != plan.Stdout })
 	checked, err := planner.Build(catalog.New(), source.statements, planner.Options{
 		Final: options.Final, Sinks: sinks, MaxWindowsPerRow: options.MaxWindowsPerRow, Unoptimized: options.Unoptimized,

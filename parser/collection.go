@@ -49,9 +49,9 @@ func (p *parser) collection(start diag.Pos) ast.Declaration {
 	case as != nil:
 	case kind == "VIEW":
 		panic(p.expected("AS and a query"))
-	case s.Columns == nil && s.Clauses == nil:
+	case s.Columns == nil && s.Clauses == nil && !p.at(";") && p.tok.kind != endToken:
 		panic(p.expected("a column list or AS"))
-	case s.Columns == nil:
+	case s.Columns == nil && kind == "RELATION": // Those of a stream or a table can be inferred.
 		panic(diag.Errorf(header.Name.Pos, "%s has no column list", diag.Quote(header.Name.Text)).
 			WithHint("list its columns after its name: (id INT, name TEXT)"))
 	}

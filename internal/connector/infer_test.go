@@ -1,0 +1,62 @@
+package connector
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestInferDoesNotWaitForMoreThanARecord(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		in, out := io.Pipe()
+		parts := []string{"a,b\n", "1,x\n2", ".5,y\n"}
+		go func() {
+			for _, part := range parts {
+				time.Sleep(time.Hour)
+				fmt.Fprint(out, part)
+			}
+			out.Close()
+		}()
+		settings := Settings{Stdin: in}
+		columns, err := Infer(t.Context(), Endpoint{URI: "-"}, Question{Name: "s"}, &settings)
+		if got := fmt.Sprint(columns); got != "[{a INT} {b TEXT}]" || err != nil {
+			t.Errorf("got %s, %v", got, err)
+		}
+		if all, err := io.ReadAll(settings.Stdin); string(all) != strings.Join(parts, "") || err != nil {
+			t.Errorf("the replay is %q, %v", all, err)
+		}
+	})
+}
+
+func TestInferReplaysALongInput(t *testing.T) {
+	text := "a\n" + strings.Repeat("12345\n", 100_000)
+	settings := Settings{Stdin: strings.NewReader(text)}
+	if _, err := Infer(t.Context(), Endpoint{URI: "-"}, Question{Name: "s"}, &settings); err != nil {
+		t.Fatal(err)
+	}
+	if all, err := io.ReadAll(settings.Stdin); string(all) != text || err != nil {
+		t.Errorf("the replay has %d bytes of %d, %v", len(all), len(text), err)
+	}
+}
+
+func TestInferStopsWithItsContext(t *testing.T) {
+	in, out := io.Pipe()
+	defer out.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Infer(ctx, Endpoint{URI: "-"}, Question{Name: "s"}, &Settings{Stdin: in}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestInferNeedsLeaveToReadFiles(t *testing.T) {
+	_, err := Infer(t.Context(), Endpoint{URI: "infer.go"}, Question{Name: "s"}, &Settings{})
+	if err == nil || !strings.Contains(err.Error(), "has not allowed files") {
+		t.Errorf("got %v", err)
+	}
+}
