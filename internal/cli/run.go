@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,6 +17,7 @@ type runFlags struct {
 	streamsql.Options
 	texts     []string
 	showStats bool
+	metrics   string // the address to serve them on, if any
 }
 
 func runCommand() *cobra.Command {
@@ -27,7 +27,7 @@ func runCommand() *cobra.Command {
 
 func explainCommand() *cobra.Command {
 	flags := new(runFlags)
-	return flags.command("explain", "Check scripts and print their plans, reading no data", func(command *cobra.Command, scripts []streamsql.Script) error {
+	return flags.command("explain", "Check scripts and print their plans, without running them", func(command *cobra.Command, scripts []streamsql.Script) error {
 		text, err := streamsql.Explain(flags.options(command), scripts...)
 		if err == nil {
 			_, err = io.WriteString(command.OutOrStdout(), text)
@@ -82,9 +82,10 @@ func (f *runFlags) define(command *cobra.Command) {
 	flags.BoolVar(&f.Timestamps, "timestamps", false, "add the instant as a first column, _time")
 	flags.BoolVar(&f.Final, "final", false, "give a relation's rows once, at the end, instead of its changes")
 	flags.Func("at-end", "`flush|stop`: close all windows when input ends, or halt time there (default flush)", choice(&f.StopAtEnd, []string{"flush", "stop"}, false, true))
-	flags.Func("on-error", "`fail|skip` at a bad row (default fail)", choice(&f.OnError, []string{"fail", "skip"}, streamsql.Fail, streamsql.Skip))
+	flags.Func("on-error", "`fail|skip` at a bad row (default fail, or skip if a source is live)", choice(&f.OnError, []string{"fail", "skip"}, streamsql.Fail, streamsql.Skip))
 	flags.StringVar(&f.Rejects, "rejects", "", "skip bad rows, and write them to `FILE` as JSON lines")
 	flags.BoolVar(&f.showStats, "stats", false, "print counts, the rate and the size of the state at the end")
+	flags.Func("metrics", "serve /metrics for Prometheus on `ADDR`, as PORT (on loopback) or HOST:PORT", listenAddress(&f.metrics))
 	flags.Func("workers", "decode and encode on `N` goroutines (default all cores)", count(&f.Workers))
 	flags.Func("batch-size", "pass `N` rows at once (default 1024)", count(&f.BatchSize))
 	flags.BoolVar(&f.Unoptimized, "unoptimized", false, "run the plan as the script spells it; the results are the same")
@@ -97,8 +98,9 @@ func (f *runFlags) define(command *cobra.Command) {
 
 func (f *runFlags) options(command *cobra.Command) streamsql.Options {
 	options := f.Options
-	options.AllowFiles, options.Stdin, options.Stdout = true, command.InOrStdin(), command.OutOrStdout()
-	options.Warn = func(message string) { command.PrintErrln("warning: " + message) }
+	options.AllowFiles, options.AllowNetwork = true, true
+	options.Stdin, options.Stdout = command.InOrStdin(), command.OutOrStdout()
+	options.Warn = warnOn(command.ErrOrStderr())
 	if options.Format == "" && isTerminal(options.Stdout) {
 		options.Format = "table"
 	}
@@ -107,21 +109,25 @@ func (f *runFlags) options(command *cobra.Command) streamsql.Options {
 
 func (f *runFlags) run(command *cobra.Command, scripts []streamsql.Script) error {
 	start := time.Now()
-	stats, err := streamsql.Run(command.Context(), f.options(command), scripts...)
-	if f.showStats && (err == nil || stats.Read > 0) {
+	stats, err := f.runWatched(command, scripts)
+	interrupted := command.Context().Err() != nil
+	if f.showStats && (err == nil || interrupted || stats.Read > 0) {
 		seconds := time.Since(start).Seconds()
 		command.PrintErrf("%s\nwrote %d rows in %.3f s; %.0f rows read a second; %s of state at most\n",
 			countsOf(stats), stats.Written, seconds, float64(stats.Read)/seconds, memory.Size(stats.StateBytes))
-	} else if stats.Late+stats.Bad+stats.Overlap > 0 {
+	} else if interrupted || stats.Late+stats.Bad+stats.Overlap+stats.Dropped > 0 {
 		command.PrintErrln(countsOf(stats))
 	}
 	return failed(err)
 }
 
 func countsOf(stats streamsql.Stats) string {
-	counts := []string{fmt.Sprint(stats.Late, " late"), fmt.Sprint(stats.Bad, " bad")}
+	counts := fmt.Sprintf("read %d rows: %d used, %d late, %d bad", stats.Read, stats.Used, stats.Late, stats.Bad)
 	if stats.Overlap > 0 {
-		counts = append(counts, fmt.Sprint(stats.Overlap, " dropped as overlap after THEN"))
+		counts += fmt.Sprintf(", %d dropped as overlap after THEN", stats.Overlap)
 	}
-	return fmt.Sprintf("read %d rows: %s", stats.Read, strings.Join(counts, ", "))
+	if stats.Dropped > 0 {
+		counts += fmt.Sprintf("; skipped %d computed rows", stats.Dropped)
+	}
+	return counts
 }
