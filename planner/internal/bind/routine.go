@@ -94,12 +94,12 @@ func (b *binder) routine(d *ast.CreateRoutine, owner *catalog.Catalog) *plan.Rou
 	if r.Incremental() {
 		r.InWindow = b.windowTable(d, names)
 	}
-	if d.Initialize == nil && d.Iterate != nil {
-		b.warn(diag.Errorf(d.Iterate.Pos, "%s has no INITIALIZE, so it does nothing for each group's first row", r.Name).
-			WithHint("write INITIALIZE: ITERATE: to run this block for every row"))
-	}
 	for _, local := range d.Locals {
 		b.declaration(local, names)
+	}
+	if d.Initialize == nil && d.Iterate != nil && len(r.Prepare) == 0 {
+		b.warn(diag.Errorf(d.Iterate.Pos, "%s has no INITIALIZE, so it does nothing for each group's first row", r.Name).
+			WithHint("write INITIALIZE: ITERATE: to run this block for every row"))
 	}
 	bound := map[*ast.Block][]*plan.Statement{nil: nil}
 	block := func(source *ast.Block) []*plan.Statement {
