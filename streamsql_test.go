@@ -141,6 +141,9 @@ func TestStatsAndWarnings(t *testing.T) {
 
 // These limits need scripts or inputs that are too long for a test file.
 func TestLargeScriptsAndInputsMeetALimit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reaching the limits takes seconds")
+	}
 	views := func(n int, query string) string {
 		var text strings.Builder
 		for i := range n {

@@ -1,0 +1,30 @@
+package planner_test
+
+import (
+	"flag"
+	"strings"
+	"testing"
+
+	"github.com/streamsql/streamsql/catalog"
+	"github.com/streamsql/streamsql/internal/scripttest"
+	"github.com/streamsql/streamsql/parser"
+	"github.com/streamsql/streamsql/planner"
+)
+
+var rewrite = flag.Bool("rewrite", false, "make the files under testdata expect the plans that they give now")
+
+// Each file is for one rule, with cases where it applies and where it must not.
+func TestPlans(t *testing.T) {
+	scripttest.Test(t, *rewrite, "testdata/*.txt")
+}
+
+func TestIncludeIsForTheCallerToResolve(t *testing.T) {
+	statements, err := parser.Parse(parser.Script{Name: "script.sql", Text: "INCLUDE 'schema.sql'"}, parser.Limits{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	const want = "script.sql:1:1: INCLUDE is not available here"
+	if _, err := planner.Build(catalog.New(), statements, planner.Options{}); err == nil || !strings.HasPrefix(err.Error(), want) {
+		t.Errorf("got the error %v, want %s", err, want)
+	}
+}
