@@ -134,7 +134,7 @@ func TestStatsAndWarnings(t *testing.T) {
 		Stdin: strings.NewReader("5\n2\nsix\n7\n"), OnError: streamsql.Skip, Warn: func(message string) { warnings = append(warnings, message) },
 	}, streamsql.Text("script.sql", numbersFromStdin+"SELECT * FROM s"))
 	stats.StateBytes = 0
-	if want := (streamsql.Stats{Read: 4, Late: 1, Bad: 1, Written: 2}); err != nil || stats != want || len(warnings) != 2 {
+	if want := (streamsql.Stats{Read: 4, Used: 2, Late: 1, Bad: 1, Written: 2}); err != nil || stats != want || len(warnings) != 2 {
 		t.Errorf("got %+v, the warnings %q and the error %v; want %+v and two warnings", stats, warnings, err, want)
 	}
 }
