@@ -33,8 +33,24 @@ func openNexmark(e Endpoint, s Schema, settings Settings) (Reader, error) {
 		return nil, err
 	}
 	file := sourceFile{name: r.chunk.File, stdin: r.stream.CSV()}
-	return plan.readers(context.Background(), []sourceFile{file}, settings)[0], nil
+	return &nexmarkText{Reader: plan.readers(context.Background(), []sourceFile{file}, settings)[0], rows: r.stream.Rows}, nil
 }
+
+// nexmarkText counts the records of a generated file, whose size in bytes is not known.
+type nexmarkText struct {
+	Reader
+	read, rows int64
+}
+
+func (r *nexmarkText) Next(ctx context.Context) (*Chunk, error) {
+	chunk, err := r.Reader.Next(ctx)
+	if err == nil {
+		r.read += int64(len(chunk.Lines) + len(chunk.Bad))
+	}
+	return chunk, err
+}
+
+func (r *nexmarkText) Position() (done, total int64) { return r.read, r.rows }
 
 // planNexmark returns a reader for the first of the URI's streams that has every field.
 func planNexmark(e Endpoint, s Schema) (*nexmarkReader, error) {
@@ -134,5 +150,7 @@ func (r *nexmarkReader) Next(ctx context.Context) (*Chunk, error) {
 	}
 	return chunk, nil
 }
+
+func (r *nexmarkReader) Position() (done, total int64) { return r.next, r.stream.Rows }
 
 func (r *nexmarkReader) Close() error { return nil }

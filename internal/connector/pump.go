@@ -48,6 +48,7 @@ type pump struct {
 }
 
 // pumped is a chunk, or else the input's end: io.EOF or a *decode.Fault whose line is the input's.
+// With neither, it says that a followed file has no more for now.
 type pumped struct {
 	chunk *Chunk
 	err   error

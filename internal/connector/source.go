@@ -99,7 +99,7 @@ func IsLive(e Endpoint) bool {
 	})
 }
 
-// OpenLive starts to listen, or to follow files. The source and its readers stop when ctx is done or
+// OpenLive starts to listen, or to follow files, for an endpoint that IsLive. The source and its readers stop when ctx is done or
 // the source is closed.
 func OpenLive(ctx context.Context, e Endpoint, s Schema, settings Settings) (Source, error) {
 	plan, err := planSource(e, s)
@@ -112,7 +112,7 @@ func OpenLive(ctx context.Context, e Endpoint, s Schema, settings Settings) (Sou
 	if e.isTCP() {
 		return plan.listen(ctx, settings)
 	}
-	return nil, diag.Errorf(e.Pos, "the option follow is not supported")
+	return plan.follow(ctx, settings, usualPace())
 }
 
 // Files returns the existing files that a source would read.

@@ -24,6 +24,19 @@ type sourceFile struct {
 // isLive reports whether a read may have to wait for a writer.
 func (f sourceFile) isLive() bool { return f.stdin != nil || !holdsData(f.name) }
 
+// storedSize returns the bytes that files take up, or 0 if one of them has no size.
+func storedSize(files []sourceFile) (total int64) {
+	for _, file := range files {
+		if file.isLive() {
+			return 0
+		}
+		if info, err := os.Stat(file.name); err == nil {
+			total += info.Size()
+		}
+	}
+	return total
+}
+
 // lazyFile reads a file that it opens only when it must. Close may be called during a Read.
 type lazyFile struct {
 	path     string
@@ -78,6 +91,18 @@ func (f *lazyFile) Close() {
 	f.closed = true
 }
 
+// countingReader adds the bytes that it reads to a count.
+type countingReader struct {
+	source io.Reader
+	count  *int64
+}
+
+func (r countingReader) Read(buffer []byte) (int, error) {
+	n, err := r.source.Read(buffer)
+	*r.count += int64(n)
+	return n, err
+}
+
 // unpacker reads a stream that may be compressed. It goes by the first bytes, not by a name, so it
 // serves standard input too.
 type unpacker struct {
@@ -112,7 +137,7 @@ func (u *unpacker) start() (err error) {
 	switch {
 	case startsWith(peeked, "\x1f\x8b"):
 		u.method = "gzip"
-		u.plain, err = gzip.NewReader(bufio.NewReaderSize(peeked, 32<<10))
+		u.plain = &gzipMembers{source: bufio.NewReaderSize(peeked, 32<<10)}
 	case startsWith(peeked, "\x28\xb5\x2f\xfd"), startsWith(peeked, skippableFrame):
 		// Without concurrency the decoder starts no goroutine, and so needs no closing.
 		u.method = "zstd"
@@ -121,6 +146,30 @@ func (u *unpacker) start() (err error) {
 		u.plain = peeked
 	}
 	return err
+}
+
+// gzipMembers reads gzip streams that follow one another. The library can do so too, but it keeps
+// back the end of each until it has seen what comes next, which a live input may never show.
+type gzipMembers struct {
+	source   *bufio.Reader
+	member   gzip.Reader
+	inMember bool
+}
+
+func (g *gzipMembers) Read(buffer []byte) (n int, err error) {
+	for n == 0 && err == nil {
+		if !g.inMember {
+			if err := g.member.Reset(g.source); err != nil {
+				return 0, err
+			}
+			g.member.Multistream(false)
+		}
+		n, err = g.member.Read(buffer)
+		if g.inMember = !errors.Is(err, io.EOF); !g.inMember {
+			err = nil
+		}
+	}
+	return n, err
 }
 
 // startsWith waits for no more bytes than it takes to tell.

@@ -47,7 +47,7 @@ func (p *sourcePlan) files(settings Settings) ([]sourceFile, error) {
 	case e.URI == "-":
 		return []sourceFile{{name: "stdin", format: p.format, stdin: settings.Stdin}}, nil
 	case !settings.AllowFiles:
-		return nil, diag.Errorf(e.Pos, "cannot read %s: the host has not allowed files", diag.Quote(e.URI))
+		return nil, filesNotAllowed(e)
 	}
 	paths, err := listFiles(e)
 	if err != nil {
@@ -55,12 +55,20 @@ func (p *sourcePlan) files(settings Settings) ([]sourceFile, error) {
 	}
 	files := make([]sourceFile, len(paths))
 	for i, path := range paths {
-		files[i] = sourceFile{name: path, format: p.format}
-		if !p.hasFormat {
-			files[i].format = formatOfFile(path)
-		}
+		files[i] = sourceFile{name: path, format: p.formatOf(path)}
 	}
 	return files, nil
+}
+
+func filesNotAllowed(e Endpoint) error {
+	return diag.Errorf(e.Pos, "cannot read %s: the host has not allowed files", diag.Quote(e.URI))
+}
+
+func (p *sourcePlan) formatOf(path string) decode.Format {
+	if p.hasFormat {
+		return p.format
+	}
+	return formatOfFile(path)
 }
 
 func formatOfFile(path string) decode.Format {
@@ -74,40 +82,49 @@ func formatOfFile(path string) decode.Format {
 	return decode.CSV
 }
 
-// listFiles returns the paths that a file, folder or glob stands for, in name order.
-func listFiles(e Endpoint) ([]string, error) {
-	dir := e.Dir
+// base returns the folder that a source's URI starts from.
+func (e Endpoint) base() string {
 	if filepath.IsAbs(e.URI) {
-		dir = ""
+		return ""
 	}
-	path := filepath.Join(dir, e.URI)
+	return e.Dir
+}
+
+func (e Endpoint) path() string { return filepath.Join(e.base(), e.URI) }
+
+// listFiles is matchFiles for a source that must have a file, with errors for the user.
+func listFiles(e Endpoint) ([]string, error) {
+	paths, err := matchFiles(e)
+	if err != nil {
+		return nil, cannotRead(e, e.path(), err)
+	}
+	if len(paths) > 0 {
+		return paths, nil
+	}
+	if _, err := os.Stat(e.path()); err == nil {
+		return nil, cannotRead(e, e.path(), errors.New("the folder holds no files"))
+	}
+	return nil, diag.Errorf(e.Pos, "no file matches %s", e.path())
+}
+
+// matchFiles returns the paths that a file, folder or glob stands for, in name order.
+func matchFiles(e Endpoint) ([]string, error) {
+	path := e.path()
 	info, err := os.Stat(path)
 	switch {
 	case err == nil && !info.IsDir():
 		return []string{path}, nil
 	case err == nil:
-		paths, err := visibleFiles(path)
-		if err == nil && len(paths) == 0 {
-			err = errors.New("the folder holds no files")
-		}
-		if err != nil {
-			return nil, cannotRead(e, path, err)
-		}
-		return paths, nil
+		return visibleFiles(path)
 	case !strings.ContainsAny(e.URI, "*?["):
-		return nil, cannotRead(e, path, err)
+		return nil, err
 	}
-	paths, err := filepath.Glob(filepath.Join(literalPattern(dir), e.URI))
-	if err != nil {
-		return nil, cannotRead(e, path, err)
-	}
+	paths, err := filepath.Glob(filepath.Join(literalPattern(e.base()), e.URI))
 	// As in a shell, only a pattern that starts with a dot matches hidden files.
 	wantsHidden := isHidden(e.URI)
-	if paths = slices.DeleteFunc(paths, func(path string) bool { return isHidden(path) && !wantsHidden || !holdsData(path) }); len(paths) == 0 {
-		return nil, diag.Errorf(e.Pos, "no file matches %s", path)
-	}
+	paths = slices.DeleteFunc(paths, func(path string) bool { return isHidden(path) && !wantsHidden || !holdsData(path) })
 	slices.Sort(paths)
-	return paths, nil
+	return paths, err
 }
 
 func visibleFiles(dir string) (paths []string, err error) {

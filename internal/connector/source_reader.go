@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/format/decode"
@@ -56,6 +57,8 @@ func (p *sourcePlan) readers(ctx context.Context, files []sourceFile, settings S
 		if p.partitioned {
 			r.files = files[i : i+1]
 		}
+		own := r.files
+		r.total = sync.OnceValue(func() int64 { return storedSize(own) })
 		depth := max(4*workers/partitions, 2)
 		if !r.keepOpen {
 			depth = 1 // Decoding ahead would double the memory of all those partitions.
@@ -75,6 +78,7 @@ type decodeJob struct {
 	chunk     Chunk
 	startFile bool  // it is the first of its file
 	lines     int64 // that its block ends
+	stored    int64 // the bytes of all files that had been read with its block
 	err       error
 	done      chan struct{} // receives when the fields above are set
 }
@@ -89,12 +93,15 @@ type fileReader struct {
 	keepOpen      bool
 	decoders      chan *decode.Decoder // shared by the partitions; nil for one not made yet
 	idle, ordered chan *decodeJob
+	total         func() int64
+	position      atomic.Int64
 
 	// These belong to the worker whose turn it is.
 	turn         sync.Mutex
 	files        []sourceFile  // those not finished
 	input        *decode.Input // of files[0], once it is begun
 	closeInput   func()
+	stored       int64 // the bytes read from the files as they are stored
 	spareWorkers int
 	ended        bool
 
@@ -152,6 +159,7 @@ func (r *fileReader) place(job *decodeJob) *Chunk {
 	if job.startFile {
 		r.lines = 0
 	}
+	r.position.Store(job.stored)
 	chunk := &job.chunk
 	if r.err = job.err; r.err != nil {
 		if fault, ok := errors.AsType[*decode.Fault](r.err); ok {
@@ -177,6 +185,9 @@ func shiftLines(chunk *Chunk, lines int64) {
 		chunk.Bad[i].Line += lines
 	}
 }
+
+// Position counts the bytes of the files as they are stored. It may be called during Next.
+func (r *fileReader) Position() (done, total int64) { return r.position.Load(), r.total() }
 
 // Close does not wait for the workers, since nothing can interrupt a read of standard input.
 func (r *fileReader) Close() error {
@@ -208,7 +219,7 @@ func (r *fileReader) run(job *decodeJob, decoder *decode.Decoder) bool {
 		return false
 	}
 	job.err = r.read(job, decoder)
-	r.ended = job.err != nil
+	job.stored, r.ended = r.stored, job.err != nil
 	more := !r.ended
 	r.ordered <- job
 	r.turn.Unlock()
@@ -249,7 +260,7 @@ func (r *fileReader) begin(file sourceFile) {
 	if source == nil {
 		opened := &lazyFile{path: file.name, keepOpen: r.keepOpen}
 		forget := context.AfterFunc(r.ctx, opened.Close)
-		source, r.closeInput = opened, func() {
+		source, r.closeInput = countingReader{opened, &r.stored}, func() {
 			forget()
 			opened.Close()
 		}

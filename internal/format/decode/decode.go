@@ -103,6 +103,7 @@ func (c *Config) spellsNull(text string) bool { return c.Null != "" && text == c
 type Fault struct {
 	Line        int64 // not counting the lines of the blocks before it
 	Cause, Hint string
+	Dropped     bool // some bytes had been read that are in no block
 }
 
 func (f *Fault) Error() string { return f.Cause }

@@ -70,6 +70,7 @@ func (in *Input) Next(data []byte) ([]byte, error) { return in.next(data) }
 func (in *Input) next(data []byte) ([]byte, error) {
 	if in.splitter == nil {
 		if fault := in.start(); fault != nil {
+			fault.Dropped = len(in.pending) > 0
 			in.splitter, in.pending, in.err = lineSplitter{}, nil, fault
 		}
 	}
@@ -95,7 +96,7 @@ func (in *Input) next(data []byte) ([]byte, error) {
 	}
 	var fault *Fault
 	if errors.As(in.err, &fault) {
-		fault.Line = in.layout.firstLine
+		fault.Line, fault.Dropped = in.layout.firstLine, fault.Dropped || len(in.pending) > 0
 	}
 	return data[:0], in.err
 }

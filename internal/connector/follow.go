@@ -1,0 +1,194 @@
+package connector
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/streamsql/streamsql/internal/diag"
+)
+
+// pace holds the times of following, so that tests can do without a clock.
+type pace struct {
+	wait func(context.Context) error // comes between two looks at files that had nothing new
+	// linger is how long a file that was renamed away or deleted must stay unchanged before it is
+	// let go. Until then its writer may still have it open.
+	linger time.Duration
+}
+
+func usualPace() pace {
+	return pace{wait: func(ctx context.Context) error { return sleep(ctx, 50*time.Millisecond) }, linger: 5 * time.Second}
+}
+
+// followSource finds the files of a followed path, folder or glob, and hands each to a partition.
+// It keeps them open, and so knows a file under any name that it is given later.
+type followSource struct {
+	pace
+	ctx      context.Context
+	cancel   context.CancelFunc
+	plan     *sourcePlan
+	decoders *decoderPool
+	warn     func(string)
+
+	mutex      sync.Mutex
+	partitions map[string]*followReader // by the path that they follow; by "" if there is one for all
+	fresh      []Partition              // not yet accepted
+	files      []*followedFile
+	byPath     map[string]*followedFile // as of the last scan
+}
+
+func (p *sourcePlan) follow(ctx context.Context, settings Settings, pace pace) (Source, error) {
+	if !settings.AllowFiles {
+		return nil, filesNotAllowed(p.endpoint)
+	}
+	s := &followSource{pace: pace, plan: p, decoders: p.decoderPool(settings), warn: settings.Warn, partitions: map[string]*followReader{}}
+	s.ctx, s.cancel = context.WithCancel(ctx)
+	if !p.partitioned {
+		s.partitionFor("")
+	}
+	if err := s.scan(); err != nil {
+		s.Close()
+		return nil, err
+	}
+	if len(s.files) == 0 {
+		s.warn("waiting for " + diag.Escape(p.endpoint.path()) + ", where there is no file yet")
+	}
+	if p.startsAtEnd {
+		for _, f := range s.files {
+			f.skip = f.identity.Size()
+		}
+	}
+	return s, nil
+}
+
+func (s *followSource) Accept(ctx context.Context) ([]Partition, error) {
+	for {
+		s.mutex.Lock()
+		fresh := s.fresh
+		s.fresh = nil
+		s.mutex.Unlock()
+		if len(fresh) > 0 {
+			return fresh, nil
+		}
+		if !s.plan.partitioned {
+			return nil, io.EOF // Its one reader does the scanning.
+		}
+		if err := s.wait(ctx); err != nil {
+			return nil, err
+		}
+		if err := s.scan(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (s *followSource) Close() error {
+	s.cancel()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, f := range s.files {
+		f.file.Close()
+	}
+	s.files = nil
+	return nil
+}
+
+// scan opens the files that are new, and marks those that the URI no longer names.
+func (s *followSource) scan() error {
+	e := s.plan.endpoint
+	paths, err := matchFiles(e)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return cannotRead(e, e.path(), err)
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if err := s.ctx.Err(); err != nil {
+		return err
+	}
+	byPath := make(map[string]*followedFile, len(paths))
+	for _, path := range paths {
+		f, err := s.fileAt(path)
+		if err == nil {
+			byPath[path] = f
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return cannotRead(e, path, err)
+		}
+	}
+	s.byPath = byPath
+	for _, f := range s.files {
+		f.departed = true
+	}
+	for _, f := range byPath {
+		f.departed = false
+	}
+	return nil
+}
+
+// fileAt returns the file that has a path now, and starts to follow it if it is new.
+func (s *followSource) fileAt(path string) (*followedFile, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, errors.New("the option follow is for regular files; a pipe is read as it comes without it")
+	}
+	if f := s.byPath[path]; f != nil && os.SameFile(f.identity, info) {
+		return f, nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	// The path may have passed to another file since the first look.
+	if info, err = file.Stat(); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	if known := slices.IndexFunc(s.files, func(f *followedFile) bool { return os.SameFile(f.identity, info) }); known >= 0 {
+		return s.files[known], file.Close()
+	}
+	f := &followedFile{name: path, file: file, identity: info}
+	partition := s.partitionFor(path)
+	s.files, partition.files = append(s.files, f), append(partition.files, f)
+	return f, nil
+}
+
+// partitionFor returns the partition of a new file. A file that replaces another carries on its partition.
+func (s *followSource) partitionFor(path string) *followReader {
+	if !s.plan.partitioned {
+		path = ""
+	}
+	r := s.partitions[path]
+	if r == nil {
+		r = &followReader{source: s, name: path}
+		r.ctx, r.cancel = context.WithCancel(s.ctx)
+		s.partitions[path], s.fresh = r, append(s.fresh, Partition{Name: path, Reader: r})
+	}
+	return r
+}
+
+// filesOf returns the files that a partition is still to read, oldest first, and lets go of the others.
+// It returns io.EOF if that ends the partition.
+func (s *followSource) filesOf(r *followReader) ([]*followedFile, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	r.files = slices.DeleteFunc(r.files, func(f *followedFile) bool {
+		// A scan may miss a file that is being renamed. Forgotten at once, it would be found as new.
+		if f.gone = f.departed; !f.gone || !f.finished || time.Since(f.active) < s.linger {
+			return false
+		}
+		f.file.Close()
+		s.files = slices.DeleteFunc(s.files, func(other *followedFile) bool { return other == f })
+		return true
+	})
+	if len(r.files) == 0 && s.plan.partitioned {
+		delete(s.partitions, r.name)
+		return nil, io.EOF
+	}
+	return slices.Clone(r.files), nil
+}

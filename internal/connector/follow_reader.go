@@ -1,0 +1,151 @@
+package connector
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/format/decode"
+)
+
+// followedFile is an open file of a followSource.
+type followedFile struct {
+	name     string // the path that it had when it was found
+	file     *os.File
+	identity fs.FileInfo
+	departed bool // the URI no longer names it; the source's mutex guards this
+
+	// These belong to the partition's reader.
+	gone     bool      // departed, as of this round
+	size     int64     // as of this round
+	active   time.Time // when it was last seen to change, or to be in its place
+	final    bool      // this round reads the last of it
+	finished bool
+	warned   bool  // of writes after it was finished
+	skip     int64 // the bytes at its start whose records are not wanted
+	tail     *tail // nil before its first turn, and after a truncation
+}
+
+// followReader reads a partition in rounds, each of which takes what is new in each of its files.
+type followReader struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	source *followSource
+	name   string
+	files  []*followedFile // the source's mutex guards this
+
+	round []*followedFile // those whose turn in this round is not over
+	idle  bool            // this round has given nothing
+	err   error
+}
+
+func (r *followReader) Next(ctx context.Context) (*Chunk, error) {
+	for {
+		if err := cmp.Or(r.err, ctx.Err(), r.ctx.Err()); err != nil {
+			return nil, err
+		}
+		if len(r.round) > 0 {
+			if chunk, err := r.read(ctx, r.round[0]); chunk != nil || err != nil {
+				r.idle = false
+				return chunk, err
+			}
+			continue
+		}
+		if r.idle {
+			if err := r.source.wait(ctx); err != nil {
+				return nil, err
+			}
+		}
+		r.idle, r.err = true, r.beginRound()
+	}
+}
+
+// beginRound settles how far each file is read. It measures the newest first, so whatever is read
+// from a file comes after all that was written before it to the files that it replaces.
+func (r *followReader) beginRound() (err error) {
+	s := r.source
+	if !s.plan.partitioned {
+		if err := s.scan(); err != nil {
+			return err
+		}
+	}
+	if r.round, err = s.filesOf(r); err != nil {
+		return err
+	}
+	now, begun := time.Now(), map[string]bool{}
+	for _, f := range slices.Backward(r.round) {
+		info, err := f.file.Stat()
+		if err != nil {
+			return cmp.Or(r.ctx.Err(), cannotRead(s.plan.endpoint, f.name, err))
+		}
+		changed := info.Size() != f.size
+		if f.size = info.Size(); changed || !f.gone {
+			f.active = now
+		}
+		if changed && f.finished && !f.warned {
+			f.warned = true
+			s.warn(diag.Escape(f.name) + " was written to after its rotation, and those lines are not read")
+		}
+		replaced := begun[f.name]
+		begun[f.name] = replaced || f.size > 0
+		// A file that is followed by name has a writer until another takes its place.
+		mayEnd := replaced || f.name != s.plan.endpoint.path()
+		f.final = replaced && f.endsMidLine() || f.gone && mayEnd && now.Sub(f.active) >= s.linger
+	}
+	r.round = slices.DeleteFunc(r.round, func(f *followedFile) bool { return f.finished || !f.final && f.isUnchanged() })
+	return nil
+}
+
+// endsMidLine reports whether the file lacks a last newline. Once its writer has moved on to another
+// file none will come, and that line must be given before the other file's.
+func (f *followedFile) endsMidLine() bool {
+	var last [1]byte
+	n, _ := f.file.ReadAt(last[:], f.size-1)
+	return n == 1 && last[0] != '\n'
+}
+
+// isUnchanged must not be called during the file's turn.
+func (f *followedFile) isUnchanged() bool {
+	return f.tail != nil && f.tail.offset == f.size && f.tail.isIntact()
+}
+
+// read takes a step in a file's turn, which may give a chunk.
+func (r *followReader) read(ctx context.Context, f *followedFile) (*Chunk, error) {
+	if f.tail == nil {
+		if f.size < f.skip {
+			f.skip = 0 // It was truncated before its first turn, so all that it holds is new.
+		}
+		f.tail = r.startTail(f)
+	}
+	t := f.tail
+	result, err := t.next(ctx, turn{limit: f.size, final: f.final})
+	if err != nil || result.chunk != nil {
+		return result.chunk, err
+	}
+	fault, isFault := errors.AsType[*decode.Fault](result.err)
+	switch {
+	case isFault && t.truncated:
+		r.source.warn(diag.Escape(f.name) + " was truncated, so it is read again from its start")
+		if f.tail, f.skip = nil, 0; fault.Dropped {
+			return t.badChunk(&decode.Fault{Line: fault.Line, Cause: "the file was truncated in the middle of this record"}), nil
+		}
+		return nil, nil
+	case isFault:
+		r.err = faultAt(f.name, fault.Line, fault)
+	case errors.Is(result.err, io.EOF):
+		f.tail, f.finished, r.idle = nil, true, false
+	}
+	r.round = r.round[1:]
+	return nil, nil
+}
+
+func (r *followReader) Close() error {
+	r.cancel()
+	return nil
+}

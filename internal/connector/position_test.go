@@ -1,0 +1,45 @@
+package connector
+
+import (
+	"errors"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+func TestPositionGoesFromNothingToTheTotal(t *testing.T) {
+	text, _ := manyNotes("", 10_000)
+	packed := gzipped(text)
+	files := sourceEndpoint(folderWith(t, map[string]string{"a.csv": text, "b.csv.gz": packed}), ".")
+	bids := Endpoint{URI: "nexmark:bid?events=5000"}
+	prices := Schema{Name: "bid", Time: -1, Op: -1, Fields: []Field{{Column: types.Column{Name: "price", Type: types.Int}, Used: true}}}
+	for _, c := range []struct {
+		e       Endpoint
+		schema  Schema
+		keepRaw bool
+		total   int
+	}{
+		{files, noteSchema(), false, len(text) + len(packed)},
+		{Endpoint{URI: "-"}, noteSchema(), false, 0},
+		{bids, prices, false, 4600},
+		{bids, prices, true, 4600},
+	} {
+		readers, err := Open(t.Context(), c.e, c.schema, Settings{Workers: 2, AllowFiles: true, KeepRaw: c.keepRaw, Stdin: strings.NewReader(text)})
+		check(t, err)
+		r := readers[0]
+		var reached int64
+		for calls := 0; err == nil; calls++ {
+			_, err = r.Next(t.Context())
+			done, total := r.(Positioned).Position()
+			if total != int64(c.total) || done < reached || calls == 0 && total > 0 && (done == 0 || done == total && c.e.URI == ".") {
+				t.Errorf("%s: after %d came %d of %d", c.e.URI, reached, done, total)
+			}
+			reached = done
+		}
+		if r.Close(); !errors.Is(err, io.EOF) || reached != int64(c.total) {
+			t.Errorf("%s: ended at %d with %v", c.e.URI, reached, err)
+		}
+	}
+}
