@@ -1,0 +1,164 @@
+package decode
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+// Messages is a run of records whose ends are known from outside, as those of a message queue are.
+type Messages struct {
+	text []byte
+	list []message
+}
+
+type message struct {
+	end    int   // in text
+	number int64 // stands for the line in a Chunk
+}
+
+// Add appends a copy of a message. The numbers must rise.
+func (m *Messages) Add(number int64, text []byte) {
+	m.text = append(m.text, text...)
+	m.list = append(m.list, message{len(m.text), number})
+}
+
+// Size returns about how many bytes the messages take up.
+func (m *Messages) Size() int {
+	const perMessage = 16
+	return len(m.text) + perMessage*len(m.list)
+}
+
+// MessageDecoder reads each message as one record, with no header. It lays out as the lines of a
+// block those that cannot run into their neighbours; the others are bad records. A message that is
+// blank is skipped, as a blank line is. Each goroutine needs its own.
+type MessageDecoder struct {
+	decoder *Decoder
+	placed  []placement
+	refused []BadRecord
+}
+
+// placement says on which line of the block a message starts.
+type placement struct{ line, number int64 }
+
+// NewMessageDecoder returns a decoder for messages in the given format. It detects nothing, since
+// no message may change how another is read: by default, text is UTF-8 and CSV has commas.
+func NewMessageDecoder(config *Config, format Format) *MessageDecoder {
+	in := Input{config: config, layout: layout{format: format}}
+	if format == CSV || format == TSV {
+		in.usePositions(in.possibleDelimiters()[0])
+	}
+	decoder := NewDecoder(config)
+	decoder.file = in.layout
+	return &MessageDecoder{decoder: decoder}
+}
+
+// Decode fills chunk, all but its File. Its lines are the numbers of the messages.
+func (d *MessageDecoder) Decode(messages *Messages, chunk *Chunk) {
+	block := d.decoder.table.text[:0]
+	d.placed, d.refused = d.placed[:0], d.refused[:0]
+	start, line := 0, int64(0)
+	for _, m := range messages.list {
+		raw := messages.text[start:m.end]
+		start = m.end
+		record, why := d.record(raw)
+		if why.cause != "" {
+			d.refused = append(d.refused, BadRecord{Line: m.number, Cause: why.cause, Hint: why.hint, Raw: string(raw)})
+			continue
+		}
+		d.placed = append(d.placed, placement{line, m.number})
+		block = append(append(block, record...), '\n')
+		line += countLines(record) + 1
+	}
+	d.decoder.table.reset(block, len(d.decoder.config.Fields))
+	d.decoder.Decode(chunk)
+	d.renumber(chunk)
+}
+
+// renumber turns the lines of the block into the numbers of messages, and adds the refused ones.
+func (d *MessageDecoder) renumber(chunk *Chunk) {
+	at := 0
+	numberOf := func(line int64) int64 {
+		for d.placed[at].line < line {
+			at++
+		}
+		return d.placed[at].number
+	}
+	for i, line := range chunk.Lines {
+		chunk.Lines[i] = numberOf(line)
+	}
+	at = 0
+	for i := range chunk.Bad {
+		chunk.Bad[i].Line = numberOf(chunk.Bad[i].Line)
+	}
+	for _, bad := range d.refused {
+		bad.Before, _ = slices.BinarySearch(chunk.Lines, bad.Line)
+		chunk.Bad = append(chunk.Bad, bad)
+	}
+	slices.SortFunc(chunk.Bad, func(a, b BadRecord) int { return cmp.Compare(a.Line, b.Line) })
+}
+
+// record returns a message as text that reads as at most one record, or says why it cannot.
+func (d *MessageDecoder) record(text []byte) ([]byte, problem) {
+	config := d.decoder.config
+	if len(text) > config.MaxRecordSize {
+		return nil, problem{"the message is longer than the limit of " + sizeText(config.MaxRecordSize), "raise the option max_record_size"}
+	}
+	if config.Encoding != nil && config.Encoding != unicode.UTF8 {
+		var err error
+		if text, err = config.Encoding.NewDecoder().Bytes(text); err != nil {
+			return nil, problem{cause: "the message is not in the encoding that was named"}
+		}
+	}
+	text = bytes.TrimRight(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf")), "\r\n")
+	if len(text) > 0 && text[0] == 0 {
+		return nil, problem{"the message starts with a zero byte, so it is not text", "Avro, Protobuf and the framing of a schema registry cannot be read"}
+	}
+	switch d.decoder.file.format {
+	case CSV, TSV:
+		return text, d.checkCSV(text)
+	case JSON, Debezium:
+		return jsonOnOneLine(text, config.MaxNesting)
+	}
+	if bytes.IndexByte(text, '\n') >= 0 {
+		return nil, severalLines()
+	}
+	return text, problem{}
+}
+
+func severalLines() problem {
+	return problem{"the message has several lines", "send each record as a message of its own"}
+}
+
+func (d *MessageDecoder) checkCSV(text []byte) problem {
+	// Cut at its commas, a JSON object could pass for a record of TEXT fields.
+	if d.decoder.file.width > 1 && bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) && isJSONObject(text) {
+		return problem{"the message is read as CSV, but holds JSON", "set format = 'jsonl'"}
+	}
+	splitter := csvSplitter{delimiters: string(rune(d.decoder.file.delimiter))}
+	switch {
+	case splitter.scan(text, 0) > 0:
+		return severalLines()
+	case splitter.quoted:
+		return problem{"a quote is never closed", `close the quote, and write a quote inside a quoted field twice: ""`}
+	}
+	return problem{}
+}
+
+// jsonOnOneLine replaces newlines with spaces. It checks the value first, because that would also
+// mend a string that is broken over lines.
+func jsonOnOneLine(text []byte, maxNesting int) ([]byte, problem) {
+	if bytes.IndexByte(text, '\n') < 0 || isBlank(text, ' ') {
+		return bytes.TrimLeft(text, " \t\r\n"), problem{}
+	}
+	s := jsonScanner{text: text, maxNesting: maxNesting}
+	switch end := s.value(s.skipSpace(0), 0, nil); {
+	case end == failed:
+		return nil, s.why
+	case s.skipSpace(end) < len(text):
+		return nil, severalLines()
+	}
+	return bytes.ReplaceAll(text, []byte{'\n'}, []byte{' '}), problem{}
+}

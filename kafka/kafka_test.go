@@ -1,0 +1,109 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/streamsql/streamsql"
+)
+
+func testOptions() streamsql.Options {
+	return streamsql.Options{AllowNetwork: true, Connectors: []streamsql.Connector{Connector()}, NoHeader: true}
+}
+
+// awaited is an output that ends a run once it has so many lines.
+type awaited struct {
+	text  string
+	lines int
+	stop  context.CancelFunc
+}
+
+func (a *awaited) Write(p []byte) (int, error) {
+	if a.text += string(p); strings.Count(a.text, "\n") >= a.lines {
+		a.stop()
+	}
+	return len(p), nil
+}
+
+func (c *cluster) wantOutput(script, want string) {
+	c.t.Helper()
+	ctx, stop := context.WithCancel(c.ctx)
+	defer stop()
+	output := &awaited{lines: strings.Count(want, "\n"), stop: stop}
+	options := testOptions()
+	options.Stdout = output
+	stats, err := streamsql.Run(ctx, options, streamsql.Text("test.sql", strings.ReplaceAll(script, "URI", c.uri)))
+	if !errors.Is(err, context.Canceled) || output.text != want || stats.Late+stats.Bad > 0 {
+		c.t.Fatalf("got %q, %+v and %v; want %q", output.text, stats, err, want)
+	}
+}
+
+func TestPartitionsMergeByTime(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3)
+	c.send(2, "1,a", "4,e", "99,z")
+	c.send(0, "4,d", "5,f", "99,z")
+	c.send(1, "2,b", "3,c", "99,z")
+	c.wantOutput(`CREATE STREAM bid (ts INT, item TEXT) ORDER BY ts SOURCE 'URI';
+		SELECT * FROM bid WHERE ts < 99;`, "1,a\n2,b\n3,c\n4,d\n4,e\n5,f\n")
+}
+
+func TestOneScriptReadsWhatAnotherWrote(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1)
+	options := testOptions()
+	options.Stdin, options.Sinks = strings.NewReader("1,tea\n2,\"a,b\"\n3,end\n"), map[string]string{"stdout": c.uri}
+	_, err := streamsql.Run(c.ctx, options, streamsql.Text("test.sql", "CREATE STREAM bid (ts INT, item TEXT) ORDER BY ts SOURCE '-'; SELECT * FROM bid;"))
+	check(t, err)
+	c.wantOutput(`CREATE STREAM bid (ts INT, item TEXT) ORDER BY ts SOURCE 'URI' WITH (format = 'jsonl');
+		SELECT item FROM bid WHERE ts < 3;`, "tea\n\"a,b\"\n")
+}
+
+func TestNetworkMustBeAllowed(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1)
+	options := testOptions()
+	options.AllowNetwork = false
+	for _, script := range []string{
+		"CREATE STREAM s (ts INT) ORDER BY ts SOURCE '%s'; SELECT * FROM s;",
+		"CREATE STREAM s (ts INT) ORDER BY ts TARGET '%s'; INSERT INTO s VALUES (1);",
+	} {
+		_, err := streamsql.Run(c.ctx, options, streamsql.Text("test.sql", fmt.Sprintf(script, c.uri)))
+		wantError(t, err, "the host has not allowed the network")
+	}
+}
+
+func TestSecretsInAScriptAreRefusedUnseen(t *testing.T) {
+	for _, endpoint := range []string{
+		"'kafka://ada:%s@a/t'",
+		"'kafka://a/t?password=%s'",
+		"'kafka://a/t' WITH (password = '%s')",
+		"'kafka://a' WITH (nonsense = 1, sasl_password = '%s')",
+		"'kafka://a/t' WITH (password_env = '%s!')",
+		"'kafka://a/t' WITH (tls_key = '-----BEGIN %s')",
+	} {
+		for _, script := range []string{
+			"CREATE STREAM s (ts INT) ORDER BY ts SOURCE %s; SELECT * FROM s;",
+			"CREATE STREAM s (ts INT) ORDER BY ts TARGET %s; INSERT INTO s VALUES (1);",
+		} {
+			script = fmt.Sprintf(script, fmt.Sprintf(endpoint, secret))
+			_, err := streamsql.Explain(testOptions(), streamsql.Text("test.sql", script))
+			if err == nil || !strings.HasPrefix(err.Error(), "test.sql:1:") || strings.Contains(err.Error(), secret) {
+				t.Errorf("%s: got %v", script, err)
+			}
+		}
+	}
+}
+
+func TestRootPackageLinksNoKafkaClient(t *testing.T) {
+	t.Parallel()
+	listed, err := exec.Command("go", "list", "-deps", "..").Output()
+	check(t, err)
+	if deps := string(listed); !strings.Contains(deps, "streamsql/exec") || strings.Contains(deps, "franz-go") {
+		t.Fatalf("the root package depends on\n%s", deps)
+	}
+}

@@ -1,0 +1,136 @@
+package kafka
+
+import (
+	"context"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/format/decode"
+)
+
+// queueLimit returns how many bytes may wait in each of so many partitions before it is paused.
+func queueLimit(partitions int) int {
+	const budget, least, most = 64 << 20, 64 << 10, 8 << 20
+	return min(max(budget/partitions, least), most)
+}
+
+// reader holds the messages of one partition from their fetch until the engine asks for them.
+// The partition is paused while its queue is over the limit, and resumed when half is left.
+type reader struct {
+	name    string
+	client  *kgo.Client
+	self    map[string][]int32 // the partition, as the client names it
+	limit   int
+	changed chan struct{} // wakes Next
+
+	// These belong to the caller of Next.
+	decoder *decode.MessageDecoder
+	chunk   connector.Chunk
+
+	mutex  sync.Mutex
+	queue  []*decode.Messages
+	size   int // of the queue, in bytes
+	paused bool
+	err    error // follows the queue
+}
+
+func newReader(s *source, number int32, name string, limit int) *reader {
+	return &reader{
+		name: name, client: s.client.Client, self: map[string][]int32{s.client.topic: {number}}, limit: limit,
+		changed: make(chan struct{}, 1), decoder: decode.NewMessageDecoder(s.plan.config, s.plan.format),
+	}
+}
+
+// push queues copies of records, since each would keep alive the whole response that it came in.
+func (r *reader) push(records []*kgo.Record) {
+	const piecesInQueue = 32
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.err != nil {
+		return
+	}
+	for _, record := range records {
+		if len(r.queue) == 0 || r.queue[len(r.queue)-1].Size() >= r.limit/piecesInQueue {
+			r.queue = append(r.queue, new(decode.Messages))
+		}
+		last := r.queue[len(r.queue)-1]
+		r.size -= last.Size()
+		last.Add(record.Offset, record.Value)
+		r.size += last.Size()
+	}
+	r.settle()
+	r.wake()
+}
+
+// fail makes Next return err after the messages that came before it.
+func (r *reader) fail(err error) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.err == nil {
+		r.err = err
+	}
+	r.settle()
+	r.wake()
+}
+
+// settle pauses or resumes the partition. The caller holds the mutex.
+func (r *reader) settle() {
+	switch {
+	case !r.paused && (r.size >= r.limit || r.err != nil):
+		r.paused = true
+		r.client.PauseFetchPartitions(r.self)
+	case r.paused && r.size <= r.limit/2 && r.err == nil:
+		r.paused = false
+		r.client.ResumeFetchPartitions(r.self)
+	}
+}
+
+func (r *reader) wake() {
+	select {
+	case r.changed <- struct{}{}:
+	default:
+	}
+}
+
+// pop returns the oldest messages. If there are none, it returns the reader's error, if any.
+func (r *reader) pop() (*decode.Messages, error) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if len(r.queue) == 0 {
+		return nil, r.err
+	}
+	oldest := r.queue[0]
+	r.queue[0], r.queue = nil, r.queue[1:]
+	r.size -= oldest.Size()
+	r.settle()
+	return oldest, nil
+}
+
+func (r *reader) Next(ctx context.Context) (*connector.Chunk, error) {
+	for ctx.Err() == nil {
+		messages, err := r.pop()
+		if err != nil {
+			return nil, err
+		}
+		if messages == nil {
+			select {
+			case <-r.changed:
+			case <-ctx.Done():
+			}
+			continue
+		}
+		r.chunk.File = r.name
+		if r.decoder.Decode(messages, &r.chunk); len(r.chunk.Lines)+len(r.chunk.Bad) > 0 {
+			return &r.chunk, nil
+		}
+	}
+	return nil, ctx.Err()
+}
+
+// Close stops the fetching of the partition.
+func (r *reader) Close() error {
+	r.fail(context.Canceled)
+	return nil
+}

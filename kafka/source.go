@@ -1,0 +1,185 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/format/decode"
+)
+
+// sourcePlan is a source whose URI and options have been checked.
+type sourcePlan struct {
+	endpoint *endpoint
+	config   *decode.Config
+	format   decode.Format
+	place    int64 // where reading starts
+}
+
+func planSource(e connector.Endpoint, s connector.Schema) (plan sourcePlan, err error) {
+	var rest options
+	plan.endpoint, rest, err = parseEndpoint(e, "format", "start", "delimiter", "header", "decimal_separator", "encoding", "null",
+		"time_format", "time_zone", "pattern", "max_record_size", "max_nesting")
+	if err != nil {
+		return plan, err
+	}
+	if err := rest.takeHeader(); err != nil {
+		return plan, err
+	}
+	start, err := choice(rest.take("start"), "beginning", "end")
+	if err != nil {
+		return plan, err
+	}
+	if plan.place = earliest; start == "end" {
+		plan.place = latest
+	}
+	plan.config, plan.format, err = connector.Decoding(rest, s)
+	return plan, err
+}
+
+func (scheme) CheckSource(e connector.Endpoint, s connector.Schema) error {
+	_, err := planSource(e, s)
+	return err
+}
+
+func (k scheme) OpenSource(ctx context.Context, e connector.Endpoint, schema connector.Schema, settings connector.Settings) (connector.Source, error) {
+	plan, err := planSource(e, schema)
+	if err != nil {
+		return nil, err
+	}
+	plan.config.KeepRaw = settings.KeepRaw
+	c, err := newClient(plan.endpoint, settings,
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.ConsumeResetOffset(kgo.NoResetOffset()), // Otherwise the client would pass over deleted messages in silence.
+		kgo.FetchMaxBytes(16<<20),
+		// A broker answers as soon as it has a message, so this wait delays only a partition that
+		// is resumed while the others of its broker are quiet.
+		kgo.FetchMaxWait(100*time.Millisecond),
+	)
+	if err != nil {
+		return nil, err
+	}
+	offsets, err := c.start(ctx, k.startLimit, plan.place)
+	if err != nil {
+		return nil, err
+	}
+	s := &source{plan: plan, client: c, discoverEvery: k.discoverEvery, readers: map[int32]*reader{}}
+	starts := map[int32]kgo.Offset{}
+	for number, offset := range offsets {
+		starts[number] = kgo.NewOffset().At(offset)
+	}
+	s.first = s.add(starts)
+	s.polling.Go(s.poll)
+	return s, nil
+}
+
+// source fetches all partitions of a topic through one client, and hands the messages to their readers.
+type source struct {
+	plan          sourcePlan
+	client        *client
+	discoverEvery time.Duration
+	first         []connector.Partition // until Accept has returned them
+	polling       sync.WaitGroup
+
+	mutex   sync.Mutex
+	readers map[int32]*reader
+}
+
+func (s *source) Accept(ctx context.Context) ([]connector.Partition, error) {
+	found := s.first
+	s.first = nil
+	for missing := false; len(found) == 0; {
+		if err := wait(ctx, s.discoverEvery); err != nil {
+			return nil, err
+		}
+		// Other failures are reported by the fetches that they also hold up.
+		numbers, err := s.client.partitions(ctx)
+		if isMissingTopic(err) && !missing {
+			s.client.health.report("the topic no longer exists")
+		}
+		missing = isMissingTopic(err)
+		starts := map[int32]kgo.Offset{}
+		for _, number := range numbers {
+			if s.reader(number) == nil {
+				starts[number] = kgo.NewOffset().AtStart() // All of a new partition came after the run's start.
+			}
+		}
+		found = s.add(starts)
+	}
+	return found, nil
+}
+
+// add starts to fetch partitions.
+func (s *source) add(starts map[int32]kgo.Offset) (added []connector.Partition) {
+	if len(starts) == 0 {
+		return nil
+	}
+	s.mutex.Lock()
+	limit := queueLimit(len(s.readers) + len(starts))
+	for _, number := range slices.Sorted(maps.Keys(starts)) {
+		name := fmt.Sprintf("%s#%d", s.client.uri, number)
+		s.readers[number] = newReader(s, number, name, limit)
+		added = append(added, connector.Partition{Number: int(number), Name: name, Reader: s.readers[number]})
+	}
+	s.mutex.Unlock()
+	s.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{s.client.topic: starts})
+	return added
+}
+
+func (s *source) reader(number int32) *reader {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return s.readers[number]
+}
+
+// poll runs until the client is closed. It never waits for a reader, so none can starve another.
+func (s *source) poll() {
+	for alive := s.client.Context(); ; {
+		fetches := s.client.PollFetches(alive)
+		if alive.Err() != nil {
+			return
+		}
+		fetches.EachPartition(func(fetched kgo.FetchTopicPartition) {
+			r := s.reader(fetched.Partition)
+			if r != nil {
+				r.push(fetched.Records)
+			}
+			if fetched.Err != nil && !isPassing(fetched.Err) {
+				s.fail(r, fetched.Err)
+			}
+		})
+	}
+}
+
+// fail ends a partition with an error, or all of them if r is nil.
+func (s *source) fail(r *reader, err error) {
+	if r == nil {
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		for _, r := range s.readers {
+			r.fail(s.client.explain("read", err))
+		}
+		return
+	}
+	if errors.Is(err, kerr.OffsetOutOfRange) || is[*kgo.ErrDataLoss](err) {
+		r.fail(diag.Errorf(diag.Pos{}, "%s: messages are lost: the broker deleted them before they were read, or cut its log short", r.name).
+			WithHint("if the run fell behind, raise the topic's retention.ms or retention.bytes"))
+		return
+	}
+	r.fail(s.client.explain("read", err))
+}
+
+func (s *source) Close() error {
+	s.client.close()
+	s.polling.Wait()
+	return nil
+}
