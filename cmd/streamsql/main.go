@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"syscall"
+	"time"
 	_ "time/tzdata" // Time zones mean the same on every machine.
 
 	"github.com/streamsql/streamsql/internal/cli"
@@ -15,18 +16,22 @@ import (
 )
 
 func main() {
-	// The collector paces itself by the live heap, which is tiny for most queries. Memory that is never
-	// touched costs nothing, and makes it run less often.
-	ballast := make([]byte, 16<<20)
-	if os.Getenv("GOMEMLIMIT") == "" {
-		go func() { debug.SetMemoryLimit(memory.Available() / 10 * 9) }()
-	}
+	time.AfterFunc(5*time.Millisecond, paceCollector) // A short script is over before it matters.
 
 	signal.Ignore(syscall.SIGPIPE) // A closed pipe then shows as an error from a write.
 	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, restore) // A second interrupt ends the process at once.
 
-	status := cli.Main(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	os.Exit(cli.Main(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+// paceCollector makes the collector run less often while the live heap is tiny, as it is for most
+// queries, and more often as memory runs out. It never returns.
+func paceCollector() {
+	ballast := make([]byte, 16<<20) // Memory that is never touched costs nothing.
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(memory.Available() / 10 * 9)
+	}
+	<-make(chan struct{})
 	runtime.KeepAlive(ballast)
-	os.Exit(status)
 }

@@ -227,6 +227,10 @@ func Compare(kind types.Kind, a types.Value, comparison plan.Comparison, b types
 func (s *Scope) Test(tests ...*plan.Expr) func() bool {
 	if len(tests) != 1 {
 		each := plan.Map(tests, func(test *plan.Expr) func() bool { return s.Test(test) })
+		if len(each) == 2 {
+			first, second := each[0], each[1]
+			return func() bool { return first() && second() }
+		}
 		return func() bool {
 			for _, test := range each {
 				if !test() {
@@ -239,6 +243,9 @@ func (s *Scope) Test(tests ...*plan.Expr) func() bool {
 	e := tests[0]
 	if e.Op == plan.Compare && e.Comparison != plan.Same && e.Args[0].Type.Kind.SortsAsInt() {
 		if a, b, comparison := s.place(e.Args[0]), s.place(e.Args[1]), e.Comparison; a != nil && b != nil {
+			if comparison == plan.Equal {
+				return func() bool { return a.N == b.N && !a.Null && !b.Null }
+			}
 			return func() bool { return comparison.Holds(order(a.N, b.N)) && !a.Null && !b.Null }
 		}
 	}

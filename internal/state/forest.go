@@ -1,6 +1,8 @@
 package state
 
 import (
+	"cmp"
+	"encoding/binary"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/types"
@@ -15,6 +17,7 @@ type Forest struct {
 	keys   Heap
 	nodes  []node // by Tree, which is the key's id plus 1; nodes[0] stands for the empty tree
 	random uint64
+	path   []turn // scratch
 }
 
 type node struct {
@@ -22,36 +25,76 @@ type node struct {
 	priority     uint32
 	distinct     int32
 	count, total int64
+	prefix       uint64 // of its key, which settles most comparisons without a visit to the heap
 }
 
 // Add adds weight copies of key, or removes them if weight is negative.
-func (f *Forest) Add(t *Tree, key []byte, weight int64) { *t = f.add(*t, key, weight) }
-
-func (f *Forest) add(t Tree, key []byte, weight int64) Tree {
-	if t == 0 {
-		t = Tree(f.keys.Put(key) + 1)
-		f.nodes = Extend(f.nodes, int32(t))
-		f.random = f.random*6364136223846793005 + 1442695040888963407
-		f.nodes[t] = node{priority: uint32(f.random>>32) | 1, distinct: 1, count: weight, total: weight}
-		return t
-	}
-	order := strings.Compare(types.View(key), f.key(t))
-	if order == 0 {
-		if f.nodes[t].count += weight; f.nodes[t].count == 0 {
-			f.keys.Free(int32(t) - 1)
-			return f.join(f.nodes[t].child[0], f.nodes[t].child[1])
+func (f *Forest) Add(root *Tree, key []byte, weight int64) {
+	text, prefix := types.View(key), prefixOf(types.View(key))
+	f.path = f.path[:0]
+	t := *root
+	for t != 0 {
+		n := &f.nodes[t]
+		order := f.compare(text, prefix, t)
+		if n.total += weight; order == 0 {
+			break
 		}
-		return f.recount(t)
+		f.path = append(f.path, turn{t, (order + 1) / 2})
+		t = n.child[(order+1)/2]
 	}
-	side := (order + 1) / 2
-	child := f.add(f.nodes[t].child[side], key, weight)
-	if f.nodes[child].priority <= f.nodes[t].priority {
-		f.nodes[t].child[side] = child
-		return f.recount(t)
+	switch {
+	case t == 0:
+		f.insert(root, key, node{distinct: 1, count: weight, total: weight, prefix: prefix})
+	case f.nodes[t].count+weight == 0:
+		f.keys.Free(int32(t) - 1)
+		f.link(root, f.join(f.nodes[t].child[0], f.nodes[t].child[1]), -1)
+	default:
+		f.nodes[t].count += weight
 	}
-	f.nodes[t].child[side] = f.nodes[child].child[1-side]
-	f.nodes[child].child[1-side] = f.recount(t)
-	return f.recount(child)
+}
+
+// turn is a step on the way down a tree.
+type turn struct {
+	from Tree
+	side int
+}
+
+func prefixOf(key string) uint64 {
+	var first [8]byte
+	copy(first[:], key)
+	return binary.BigEndian.Uint64(first[:])
+}
+
+func (f *Forest) compare(key string, prefix uint64, t Tree) int {
+	if other := f.nodes[t].prefix; prefix != other {
+		return cmp.Compare(prefix, other)
+	}
+	return strings.Compare(key, f.key(t))
+}
+
+// insert puts a new node at the end of the path, and turns it upward to where its priority belongs.
+func (f *Forest) insert(root *Tree, key []byte, n node) {
+	f.random = f.random*6364136223846793005 + 1442695040888963407
+	n.priority = uint32(f.random>>32) | 1
+	t := Tree(f.keys.Put(key) + 1)
+	f.nodes = Extend(f.nodes, int32(t))
+	f.nodes[t] = n
+	for last := len(f.path) - 1; last >= 0 && f.nodes[f.path[last].from].priority < n.priority; last-- {
+		parent, side := f.path[last].from, f.path[last].side
+		f.nodes[parent].child[side] = f.nodes[t].child[1-side]
+		f.nodes[t].child[1-side] = f.recount(parent)
+		f.path = f.path[:last]
+	}
+	f.link(root, f.recount(t), 1)
+}
+
+// link hangs a subtree at the end of the path, along which the number of keys has changed.
+func (f *Forest) link(root *Tree, t Tree, change int32) {
+	for _, step := range f.path {
+		f.nodes[step.from].distinct += change
+		root = &f.nodes[step.from].child[step.side]
+	}
+	*root = t
 }
 
 func (f *Forest) join(low, high Tree) Tree {
@@ -101,9 +144,9 @@ func (f *Forest) At(t Tree, k int64) (key string, count int64) {
 
 // Before counts the entries that are less than key, with and without their copies.
 func (f *Forest) Before(t Tree, key string) (total, distinct int64) {
-	for t != 0 {
+	for prefix := prefixOf(key); t != 0; {
 		n := &f.nodes[t]
-		if key <= f.key(t) {
+		if f.compare(key, prefix, t) <= 0 {
 			t = n.child[0]
 			continue
 		}
