@@ -26,7 +26,7 @@ func NewDecoder(config *Config) *Decoder {
 
 // Read takes the next block of in and returns its size. Its error is io.EOF or a *Fault.
 func (d *Decoder) Read(in *Input) (int, error) {
-	block, err := in.next(d.table.text)
+	block, err := in.Next(d.table.text)
 	d.file = in.layout
 	d.table.reset(block, len(d.config.Fields))
 	return len(block), err

@@ -63,11 +63,8 @@ func NewInput(source io.Reader, format Format, live bool, config *Config) *Input
 	}
 }
 
-// Next waits for the next block, which Decoder.Load takes. It is for callers that hold no Decoder meanwhile.
-func (in *Input) Next(data []byte) ([]byte, error) { return in.next(data) }
-
-// next reads the next block into the memory of data. Its error is io.EOF or a *Fault.
-func (in *Input) next(data []byte) ([]byte, error) {
+// Next reads the next block into the memory of data. Its error is io.EOF or a *Fault.
+func (in *Input) Next(data []byte) ([]byte, error) {
 	if in.splitter == nil {
 		if fault := in.start(); fault != nil {
 			fault.Dropped = len(in.pending) > 0
