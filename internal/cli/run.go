@@ -10,6 +10,7 @@ import (
 
 	"github.com/streamsql/streamsql"
 	"github.com/streamsql/streamsql/internal/memory"
+	"github.com/streamsql/streamsql/kafka"
 )
 
 // runFlags holds the flags of run, which explain takes too.
@@ -99,6 +100,7 @@ func (f *runFlags) define(command *cobra.Command) {
 func (f *runFlags) options(command *cobra.Command) streamsql.Options {
 	options := f.Options
 	options.AllowFiles, options.AllowNetwork = true, true
+	options.Connectors = []streamsql.Connector{kafka.Connector()}
 	options.Stdin, options.Stdout = command.InOrStdin(), command.OutOrStdout()
 	options.Warn = warnOn(command.ErrOrStderr())
 	if options.Format == "" && isTerminal(options.Stdout) {
