@@ -2,11 +2,12 @@
 //
 //	go run ./bench [flags] [SUITE...]
 //
-// The suites are duckdb, startup, scaling, windows, streammill and aggregate; all run by default.
+// The suites are duckdb, startup, scaling, windows, streammill, aggregate, jsonl, latency, limits and
+// backpressure; all run by default.
 // Each target is a ratio between programs that take turns in one run, so it means much the same on any
 // idle machine. A suite checks its answers before it reports a time.
 //
-// Input files, about 3 GB at full size, are kept in the folder -cache for the next run.
+// Input files, about 4 GB at full size, are kept in the folder -cache for the next run.
 // The exit status is 1 if a program fails or an answer is wrong; a missed target is only shown.
 package main
 
@@ -52,6 +53,10 @@ func main() {
 		{"windows", (*bench).windowsSuite},
 		{"streammill", (*bench).streamMillSuite},
 		{"aggregate", (*bench).aggregateSuite},
+		{"jsonl", (*bench).jsonlSuite},
+		{"latency", (*bench).latencySuite},
+		{"limits", (*bench).limitsSuite},
+		{"backpressure", (*bench).backpressureSuite},
 	}
 	b := parseFlags()
 	chosen, err := choose(suites, flag.Args())
@@ -83,7 +88,7 @@ func parseFlags() *bench {
 		"take the suite streammill's queries from this `file`, in which the lines \"-- name: schema\", q1, q3 and q4\n"+
 			"start sections (default: the scripts in testdata/nexmark/streammill)")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: go run ./bench [flags] [duckdb] [startup] [scaling] [windows] [streammill] [aggregate]")
+		fmt.Fprintln(os.Stderr, "usage: go run ./bench [flags] [duckdb] [startup] [scaling] [windows] [streammill] [aggregate] [jsonl] [latency] [limits] [backpressure]")
 		flag.PrintDefaults()
 	}
 	flag.Parse()

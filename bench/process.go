@@ -1,0 +1,52 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os/exec"
+)
+
+// process is a job that is watched while it runs.
+type process struct {
+	*exec.Cmd
+	stdout io.Reader
+	stderr *bufio.Reader
+	kill   context.CancelFunc
+}
+
+// start starts a job, which is killed after -timeout. The caller must call stop.
+func (b *bench) start(ctx context.Context, j job) (*process, error) {
+	ctx, kill := context.WithTimeout(ctx, b.timeout)
+	command := exec.CommandContext(ctx, j[0], j[1:]...)
+	stdout, outErr := command.StdoutPipe()
+	stderr, errErr := command.StderrPipe()
+	if err := cmp.Or(outErr, errErr, command.Start()); err != nil {
+		kill()
+		return nil, fmt.Errorf("%q: %w", j, err)
+	}
+	return &process{command, stdout, bufio.NewReader(stderr), kill}, nil
+}
+
+// finish waits for a process whose standard output has ended, and fails if it did.
+func (p *process) finish() error {
+	messages, err := io.ReadAll(p.stderr)
+	if err = cmp.Or(err, p.Wait()); err != nil {
+		return fmt.Errorf("%q: %w\n%s", p.Args, err, messages)
+	}
+	return nil
+}
+
+// stop ends the process if it is still running.
+func (p *process) stop() {
+	p.kill()
+	_ = p.Wait() // It has been killed, or waited for already.
+}
+
+// peakRSS returns the most memory that the process has had so far, or 0 where the system does not tell.
+func (p *process) peakRSS() (bytes int64) {
+	_, _ = fmt.Sscan(systemFact(fmt.Sprintf("/proc/%d/status", p.Process.Pid), "VmHWM"), &bytes)
+	return bytes << 10
+}
