@@ -173,7 +173,10 @@ func (b *selection) finish(q *ast.Query) *relation {
 		r.node = plan.New(b.source.Pos, &plan.Project{Items: append(last, plan.Keep(hidden)...)}, r.node)
 	}
 	if b.reports {
-		r = &relation{node: b.defaultStream(r), fields: r.fields}
+		if r = (&relation{node: b.defaultStream(r), fields: r.fields}); r.node == nil {
+			panic(diag.Errorf(b.source.Pos, "beside a RANGE frame with SLIDE, a subquery can read only tables and SLIDE windows").
+				WithHint("compute the frame in a subquery of its own"))
+		}
 	}
 	return r
 }

@@ -99,6 +99,10 @@ func (s *scope) print(d *ast.Insert) insertion {
 // continuous completes a query whose root gives the header's columns, perhaps after a sign.
 func (s *scope) continuous(source ast.Statement, root *plan.Node, header []types.Column) *plan.Query {
 	s.checkNow(root)
+	if root.Free.Has(s.script.Code) {
+		panic(diag.Errorf(source.Position(), "a continuous query has no previous statement, so it cannot read SQLCODE").
+			WithHint("use it in a statement on tables, or in the body of an aggregate"))
+	}
 	if sign := root.Columns[0]; len(root.Columns) > len(header) {
 		header = slices.Insert(slices.Clone(header), 0, types.Column{Name: sign.Name, Type: sign.Type})
 	}
