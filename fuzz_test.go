@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -107,7 +108,7 @@ func FuzzSplicedScript(f *testing.F) {
 		{regexp.MustCompile(`\b(?:sum|count|m[ia][nx]|avg|lag|echo|top|total|down|twice|parts)\b`), nil},
 	}
 	for i, sort := range sorts {
-		sorts[i].phrases = append(sort.phrases, sort.pattern.FindAllString(strings.Join(seeds, ";"), -1)...)
+		sorts[i].phrases = slices.Concat(sort.phrases, sort.pattern.FindAllString(strings.Join(seeds, ";"), -1))
 	}
 	for seed := range uint64(500) {
 		f.Add(seed)

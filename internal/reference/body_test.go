@@ -99,7 +99,7 @@ func (w *bodyWriter) statement() string {
 
 // block returns statements among which one fails when the parameter ok is 0.
 func (w *bodyWriter) block(count int, first ...string) string {
-	statements := append(first, each(make([]string, count), func(string) string { return w.statement() })...)
+	statements := slices.Concat(first, each(make([]string, count), func(string) string { return w.statement() }))
 	failing := pick(w.dice, "INSERT INTO b VALUES (pk, pv, pw), (1 / ok, pk, pw)", "INSERT INTO a VALUES (pk, pv / ok, pw)")
 	return strings.Join(slices.Insert(statements, w.IntN(len(statements)+1), failing), ";\n    ")
 }
