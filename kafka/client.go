@@ -28,13 +28,14 @@ func newClient(e *endpoint, settings connector.Settings, own ...kgo.Opt) (*clien
 		return nil, diag.Errorf(e.pos, "cannot connect to %s: the host has not allowed the network", e.uri)
 	}
 	c := &client{endpoint: e, health: newHealth(e.uri, settings.Warn)}
-	all := append(own,
+	all := []kgo.Opt{
 		kgo.SeedBrokers(e.brokers...), kgo.ClientID("streamsql"), kgo.WithHooks(c.health), kgo.DisableClientMetrics(),
-		kgo.DialTimeout(3*time.Second), // leaves time to try another broker at the start
-		kgo.MetadataMinAge(250*time.Millisecond), kgo.RetryBackoffFn(backoff),
+		kgo.DialTimeout(3 * time.Second), // leaves time to try another broker at the start
+		kgo.MetadataMinAge(250 * time.Millisecond), kgo.RetryBackoffFn(backoff),
 		// These bound single requests, such as those of start. Fetching and producing never give up.
-		kgo.RequestRetries(len(e.brokers)+2), kgo.AlwaysRetryEOF(),
-	)
+		kgo.RequestRetries(len(e.brokers) + 2), kgo.AlwaysRetryEOF(),
+	}
+	all = append(all, own...)
 	if e.useTLS {
 		config, err := e.tlsConfig(settings.AllowFiles)
 		if err != nil {

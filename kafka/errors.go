@@ -50,7 +50,9 @@ func reason(err error) string {
 		return "the broker's certificate is not accepted: " + strings.TrimPrefix(certificate.Err.Error(), "x509: ")
 	}
 	switch {
-	case isMissingTopic(err):
+	case errors.Is(err, kerr.UnknownTopicID): // Another topic may have its name by now.
+		return "the topic was deleted"
+	case errors.Is(err, kerr.UnknownTopicOrPartition):
 		return "the topic does not exist"
 	case errors.Is(err, kerr.SaslAuthenticationFailed): // The broker's own words could repeat what it was sent.
 		return "the broker refused the login"
@@ -83,7 +85,7 @@ func (e *endpoint) explain(verb string, err error) error {
 	explained := diag.Errorf(diag.Pos{}, "cannot %s %s: %s", verb, e.uri, reason(err))
 	failed, _ := errors.AsType[*net.OpError](err)
 	switch {
-	case isMissingTopic(err):
+	case errors.Is(err, kerr.UnknownTopicOrPartition):
 		explained.Hint = "check its name, or create it; streamsql creates no topics"
 	case errors.Is(err, kerr.SaslAuthenticationFailed):
 		explained.Hint = "check the options sasl and username, and the password in the environment"

@@ -170,6 +170,17 @@ func TestRefusedFetchIsAnError(t *testing.T) {
 	wantError(t, err, "cannot read "+c.uri+": the user is not authorised")
 }
 
+func TestDeletedTopicIsAnError(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1)
+	c.send(0, "1,tea")
+	_, partitions := c.open()
+	c.wantRecords(partitions[0], "0:1:tea")
+	check(t, c.DeleteTopic(testTopic))
+	_, err := partitions[0].Next(c.ctx)
+	wantError(t, err, "the topic was deleted")
+}
+
 func TestFailuresAtTheStart(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 1, kfake.AllowAutoTopicCreation())
