@@ -53,6 +53,9 @@ func TestNexmark(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, flags := range scripttest.Configurations() {
+				if testing.Short() && slices.Contains(flags, "--unoptimized") {
+					continue // Look-ups then scan whole tables, which takes minutes under the race detector.
+				}
 				if got := summarize(nexmarkOutput(t, query, append(flags, mode)...)); got != string(want) {
 					t.Errorf("%s:1: with %q\n%s", golden, flags, scripttest.Diff(string(want), got))
 				}
