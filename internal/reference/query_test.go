@@ -221,10 +221,12 @@ func (g *generator) ranking(s scope, kinds []kind, onTables bool) selection {
 		over = "PARTITION BY " + partition[0].sql + " " + over
 	}
 	rank := column{name: function + "() OVER (" + over + ")"}
-	chosen := selection{items: g.scalars(s, kinds)}
-	if last := len(kinds) - 1; kinds[last] == integer && g.chance(50) {
-		chosen.items[last] = rank.ref()
-	}
+	chosen := selection{items: each(kinds, func(k kind) expr {
+		if k == integer && g.chance(35) {
+			return rank.ref()
+		}
+		return g.scalar(s, k)
+	})}
 	qualify := comparison(rank.ref(), pick(g.dice, "<=", "<=", "<", "=", ">"), constant(integer, g.between(1, 3)))
 	chosen.clauses = " QUALIFY " + qualify.sql
 	chosen.rows = func(_ *env, passed []*env) (ranked []*env) {

@@ -69,7 +69,8 @@ func (e *Env) Reject(bad *BadRow) (skipped bool) {
 
 // Fail records a failure, unless there is an earlier one.
 func (e *Env) Fail(bad *BadRow) {
-	if f := e.Failure; f == nil || bad.Time < f.Time || bad.Time == f.Time && bad.Source == f.Source && bad.Line < f.Line {
+	if f := e.Failure; f == nil || bad.Time < f.Time || bad.Time == f.Time && bad.Source == f.Source &&
+		(bad.Line < f.Line || bad.Line == f.Line && bad.Err.Pos.Offset < f.Err.Pos.Offset) {
 		e.Failure = bad
 	}
 }

@@ -187,6 +187,9 @@ func withArrivalOrder(n *plan.Node) (*plan.Node, plan.Order) {
 	case *plan.Window, *plan.Stamp, *plan.Filter, *plan.During:
 	case *plan.Project:
 		input, order := withArrivalOrder(n.Input())
+		if is[*plan.Join](input.Op) && input == n.Input() && len(n.Columns) == len(input.Columns) && n.Columns.Covers(input.Columns) {
+			return n, plan.Ascending(n.Columns) // It puts the sides of a RIGHT JOIN back in the order of FROM.
+		}
 		extra := plan.Keep(order.Columns().Without(n.Columns))
 		return plan.New(n.Pos, &plan.Project{Items: slices.Concat(op.Items, extra)}, input), order
 	case *plan.Join:
