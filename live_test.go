@@ -172,3 +172,21 @@ func TestFailStopsALiveRun(t *testing.T) {
 		t.Errorf("the run gave %v", err)
 	}
 }
+
+func TestASourceThatNeverSpeaksHoldsNothingBackOnceIdle(t *testing.T) {
+	r := startLive(t, streamsql.Options{}, `
+		STREAM quiet (t INT) ORDER BY t SOURCE 'tcp://:0' WITH (idle_timeout = 1 MILLISECOND);
+		STREAM busy (t INT) ORDER BY t SOURCE '-';
+		SELECT * FROM quiet UNION SELECT * FROM busy`)
+	r.send(r.stdin, "5\n7\n")
+	r.expect("5", "7")
+}
+
+func TestTheClockGoesOnFromAnArchive(t *testing.T) {
+	r := startLive(t, streamsql.Options{}, `
+		STREAM s (t INT) ORDER BY t MILLISECONDS SOURCE '-' THEN 'tcp://:0' WITH (idle_timeout = 1 MILLISECOND);
+		SELECT sum(t) FROM s [TUMBLE 10]`)
+	r.send(r.stdin, "7\n")
+	r.stdin.Close()
+	r.expect("7")
+}

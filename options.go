@@ -61,7 +61,8 @@ type Options struct {
 
 	// Workers is the number of goroutines that decode a source, or encode a sink; by default one for
 	// each core. BatchSize is the number of rows that operators pass at once. Unoptimized runs the plan
-	// as the script spells it. None of the three changes a result.
+	// as the script spells it. None of the three changes a result, except that the plain plan may fail
+	// on a row that the optimised one never has to compute.
 	Workers     int
 	BatchSize   int
 	Unoptimized bool

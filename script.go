@@ -102,7 +102,8 @@ func (l *loader) addFrom(r io.Reader, script parser.Script, pos diag.Pos) error 
 }
 
 func (l *loader) add(script parser.Script, pos diag.Pos) error {
-	if l.size += len(script.Text); l.size > l.limits.ScriptBytes {
+	l.size += len(script.Text)
+	if l.size > l.limits.ScriptBytes {
 		return diag.Errorf(pos, "with %s, the script is larger than the limit of %s", diag.Quote(script.Name), memory.Size(l.limits.ScriptBytes)).
 			WithHint("keep data in a file that a SOURCE names, or raise the limit with --max-script-size")
 	}
@@ -113,7 +114,7 @@ func (l *loader) add(script parser.Script, pos diag.Pos) error {
 		case !ok:
 			l.statements = append(l.statements, statements[i])
 		case !l.allowFiles:
-			err = diag.Errorf(include.Pos, "the program that runs this script has not allowed it to read files")
+			err = diag.Errorf(include.Pos, "cannot read %s: the host has not allowed files", diag.Quote(include.Path))
 		case filepath.IsAbs(include.Path):
 			err = l.addFile(include.Path, include.Pos)
 		default:

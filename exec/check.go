@@ -23,7 +23,8 @@ func (r *run) check() {
 			} else if !strings.HasSuffix(e.URI, ".so") { // A library is an error only when it is opened.
 				must(connector.Check(e, read.schema))
 			}
-			if r.live = r.live || r.isLive(e) && read.used != nil; r.isLive(e) && read.isTable {
+			r.live = r.live || r.isLive(e) && read.used != nil
+			if r.isLive(e) && read.isTable {
 				must(diag.Errorf(e.Pos, "the table %s is read once, at the start, but this source never ends", read.schema.Name).
 					WithHint("declare a STREAM, or a RELATION if its rows change"))
 			}

@@ -30,6 +30,8 @@ type driver struct {
 	peers [][]*driver
 	ahead int
 
+	tracker *source.Tracker // may be nil
+
 	view vector.Batch
 }
 
@@ -63,7 +65,8 @@ func (d *driver) push(through int64, size int) {
 		for end := sort.Search(len(times), func(i int) bool { return times[i] > through }); d.next < end; {
 			stop := min(end, d.next+size)
 			d.out.Push(d.view.View(d.rows, d.next, stop))
-			if d.next, d.reached = stop, times[stop-1]; stop < end {
+			d.next, d.reached = stop, times[stop-1]
+			if stop < end {
 				d.out.Progress(d.reached)
 			}
 		}

@@ -31,7 +31,8 @@ func rebound(declared []ast.Endpoint, uris []string) []connector.Endpoint {
 	}
 	given := make([]connector.Endpoint, len(uris))
 	for i, uri := range uris {
-		if given[i].URI = uri; len(endpoints) > 0 {
+		given[i].URI = uri
+		if len(endpoints) > 0 {
 			given[i].Options = endpoints[min(i, len(endpoints)-1)].Options
 		}
 	}
@@ -70,7 +71,8 @@ func (r *run) streamReading(stream *plan.Stream) reading {
 		used = slices.Repeat([]bool{true}, len(used))
 	}
 	read := newReading(stream.Name, endpoints, stream.Record(), used)
-	if read.isTable = false; stream.Timing == plan.ByField {
+	read.isTable = false
+	if stream.Timing == plan.ByField {
 		read.schema.Time = stream.TimeField
 	}
 	if stream.Changelog {

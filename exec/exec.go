@@ -38,7 +38,7 @@ type run struct {
 
 	machine tables.Machine
 	inputs  map[*plan.Stream]*input // the streams that queries read
-	loads   map[*plan.Statement]func()
+	loads   map[*plan.Statement]func() (rows int)
 	origin  vector.Origin // of the statement on tables that is running
 	outputs outputs
 
@@ -49,8 +49,10 @@ type run struct {
 	roots     []*flow.Outlet         // of each query
 	watched   time.Time
 
-	skipped [2]map[vector.Origin]bool // the rows that were counted lately, newest first
-	rejects connector.Output
+	unreported []*flow.BadRow
+	rejected   *vector.Batch             // one line of the rejects
+	skipped    [2]map[vector.Origin]bool // the rows that were counted lately, newest first
+	rejects    connector.Output
 }
 
 // Check reports what is wrong with the script's sources and sinks, without touching them.
@@ -73,7 +75,7 @@ func Run(ctx context.Context, p planner.Plan, settings job.Settings) (_ job.Stat
 	err = r.catch(func() {
 		r.check()
 		r.machine = uda.New(r.tableHost(r.emitFromSetup))
-		r.env.Track(diag.Pos{}, func() string { return "the script's tables" }, func() int64 { return r.machine.Bytes() + r.machine.GlobalBytes() })
+		r.env.Track(diag.Pos{}, func() string { return "the storage of the script's tables" }, func() int64 { return r.machine.Bytes() + r.machine.GlobalBytes() })
 		// Inputs are opened before sinks, so that a missing file leaves an earlier result as it is.
 		loadTables := r.openTables()
 		r.openInputs()
@@ -84,6 +86,7 @@ func Run(ctx context.Context, p planner.Plan, settings job.Settings) (_ job.Stat
 		r.startWatching()
 		r.schedule(drivers)
 	})
+	err = cmp.Or(err, r.catch(r.reportSkipped))
 	if r.Watch != nil && r.env.OnPoll != nil {
 		r.Watch(r.status())
 	}

@@ -18,7 +18,8 @@ import (
 type input struct {
 	operator.Input
 	stream   *source.Stream
-	source   source.Feed // its timed rows; nil if it has no SOURCE
+	source   source.Feed     // its timed rows; nil if it has no SOURCE
+	tracker  *source.Tracker // of its last source, if that has one
 	literals *source.Literals
 	inserted bool
 }
@@ -36,9 +37,10 @@ func (r *run) openInputs() {
 			stream:   &source.Stream{Shape: shape, Stream: stream, Now: time.Now},
 			literals: &source.Literals{Shape: record},
 		}
-		r.env.Track(stream.Pos, func() string { return "the rows inserted into " + stream.Name }, in.literals.Bytes)
+		r.env.Track(stream.Pos, func() string { return "the queue of rows inserted into " + stream.Name }, in.literals.Bytes)
 		in.inserted = slices.ContainsFunc(r.script.Setup, func(s *plan.Statement) bool { return s.Stream == stream })
-		if r.inputs[stream] = in; len(read.endpoints) > 0 {
+		r.inputs[stream] = in
+		if len(read.endpoints) > 0 {
 			r.openSource(in, read)
 		} else if !in.inserted && !slices.ContainsFunc(r.script.Queries, func(q *plan.Query) bool { return q.Stream == stream }) {
 			r.Warn(diag.Errorf(stream.Pos, "nothing gives %s any rows", stream.Name).WithHint("add a SOURCE, or run with --source %s=FILE", stream.Name).Error())
@@ -61,7 +63,8 @@ func (r *run) open(e connector.Endpoint, schema connector.Schema, mayWait bool) 
 		return err == nil && !info.Mode().IsRegular()
 	}))
 	for i := range readers {
-		if r.opened = append(r.opened, readers[i]); slow {
+		r.opened = append(r.opened, readers[i])
+		if slow {
 			readers[i] = r.waker.Polled(readers[i])
 		}
 		position, _ := readers[i].(connector.Positioned)
@@ -93,22 +96,27 @@ func (r *run) partitionsOf(e connector.Endpoint, schema connector.Schema) (accep
 
 func (r *run) openSource(in *input, read reading) {
 	stream := in.stream
-	var stages []source.Feed
-	timed := false
+	chain, byField := stream.Chained(in.literals.Shape), stream.Timing == plan.ByField
 	for _, e := range read.endpoints {
 		accept, known := r.partitionsOf(e, read.schema)
-		if timed = stream.Timing == plan.ByField && (len(known) != 1 || stream.IdleTimeout > 0); timed || known == nil {
-			tracker := stream.Tracked(in.literals.Shape, accept)
-			stages, r.opened = append(stages, tracker), append(r.opened, tracker)
-		} else {
-			stages = append(stages, plan.Map(known, in.literals.Shape.Records)...)
+		switch {
+		case known == nil || byField && (len(known) > 1 || stream.IdleTimeout > 0):
+			in.tracker = chain.Tracked(accept)
+			r.opened = append(r.opened, in.tracker)
+			chain.Add(in.tracker)
+		default:
+			for _, reader := range known {
+				chain.Add(chain.Records(reader))
+			}
 		}
 	}
-	if in.inserted && stream.Timing != plan.ByField { // Row numbers go on from the source's.
-		stages, in.inserted = append(stages, in.literals), false
+	if in.inserted && !byField { // Row numbers go on from the source's.
+		chain.Add(in.literals)
+		in.inserted = false
 	}
-	if in.source = stages[0]; len(stages) > 1 || !timed {
-		in.source = stream.Timed(stream.Chained(stages))
+	in.source = chain
+	if timedAlready := byField && in.tracker != nil && len(read.endpoints) == 1; !timedAlready {
+		in.source = stream.Timed(chain)
 	}
 }
 
@@ -126,6 +134,7 @@ func (in *input) connect(queries []*plan.Query, roots []*flow.Outlet) []*driver 
 	}
 	if in.source != nil {
 		drive(in.source)
+		drivers[0].tracker = in.tracker
 	}
 	if in.inserted || in.source == nil && !slices.ContainsFunc(queries, func(q *plan.Query) bool { return q.Stream == stream.Stream }) {
 		drive(stream.Timed(in.literals))

@@ -70,7 +70,8 @@ func (r *run) openSinks() {
 	}
 	rejects := connector.Endpoint{URI: r.Rejects, Options: []connector.Option{{Name: "format", Value: "jsonl"}}}
 	for _, s := range o.sinks {
-		if r.checkNotInput(s.endpoint); r.Rejects != "" && s.place == placeOf(rejects) {
+		r.checkNotInput(s.endpoint)
+		if r.Rejects != "" && s.place == placeOf(rejects) {
 			must(diag.Errorf(s.endpoint.Pos, "%s cannot take both results and rejected rows", diag.Quote(r.Rejects)))
 		}
 	}
@@ -146,7 +147,8 @@ func (o *outputs) begin(r *run) {
 
 // port returns the consumer whose rows go to take, in their turn.
 func (o *outputs) port(kinds []types.Kind, take func(*vector.Batch)) flow.Operator {
-	if o.takers = append(o.takers, take); o.aligner == nil {
+	o.takers = append(o.takers, take)
+	if o.aligner == nil {
 		return direct{o, take}
 	}
 	return o.aligner.Add(kinds)
@@ -209,7 +211,8 @@ func (o *outputs) complete() bool {
 
 // flush lets readers see all rows so far, rejected ones too.
 func (o *outputs) flush() {
-	if o.flushed = time.Now(); o.run.rejects != nil {
+	o.flushed = time.Now()
+	if o.run.rejects != nil {
 		must(o.run.rejects.Flush())
 	}
 	for _, s := range o.sinks {

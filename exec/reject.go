@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
@@ -20,18 +22,33 @@ func (r *run) startSkipping(rejects connector.Endpoint, settings connector.SinkS
 		r.checkNotInput(rejects)
 		r.rejects = r.openSink(rejects, [][]types.Column{columns}, settings)
 	}
-	record := vector.NewBatch(plan.Map(columns, func(c types.Column) types.Kind { return c.Type.Kind }))
+	r.rejected = vector.NewBatch(plan.Map(columns, func(c types.Column) types.Kind { return c.Type.Kind }))
 	r.env.Skip = func(bad *flow.BadRow) {
+		const mostUnreported = 1 << 14
+		r.unreported = append(r.unreported, bad)
+		if len(r.unreported) == mostUnreported {
+			r.reportSkipped()
+		}
+	}
+}
+
+// reportSkipped reports the rows skipped since the last call. Different steps found them, so they are
+// first put back in the order of their lines.
+func (r *run) reportSkipped() {
+	skipped := r.unreported
+	r.unreported = nil
+	slices.SortStableFunc(skipped, func(a, b *flow.BadRow) int { return cmp.Compare(a.Origin, b.Origin) })
+	for _, bad := range skipped {
 		r.count(bad)
 		if r.rejects == nil {
-			return
+			continue
 		}
-		record.Truncate(0)
-		record.Append([]types.Value{
+		r.rejected.Truncate(0)
+		r.rejected.Append([]types.Value{
 			{S: bad.Source, Null: bad.Source == ""}, {N: bad.Line, Null: bad.Source == ""},
 			{S: strings.Join(append([]string{bad.Err.Cause}, bad.Context...), "; ")}, {S: bad.Raw, Null: bad.Raw == ""},
 		}, 0, 1, 0)
-		must(r.rejects.Write(0, record))
+		must(r.rejects.Write(0, r.rejected))
 	}
 }
 

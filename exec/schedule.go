@@ -20,7 +20,9 @@ func (r *run) schedule(drivers []*driver) {
 			r.stopClock(drivers)
 			return
 		}
-		if moved := round(drivers); !moved && !r.outputs.complete() {
+		moved := round(drivers)
+		r.reportSkipped()
+		if !moved && !r.outputs.complete() {
 			r.wait()
 		}
 		r.env.Poll()
@@ -61,6 +63,9 @@ func (r *run) stepApart(drivers []*driver) (moved bool) {
 		if d.ended || d.ahead > source.ReadAhead {
 			continue
 		}
+		if d.unheard() {
+			d.tracker.Follow(d.pastPeers())
+		}
 		r.read(d)
 		d.push(d.horizon, r.BatchSize)
 		must(d.failure)
@@ -98,6 +103,25 @@ func (d *driver) isAwaited() bool {
 			return !peer.ended && peer.stream.Clock == d.stream.Clock && peer.horizon < d.horizon
 		})
 	})
+}
+
+func (d *driver) unheard() bool { return d.tracker != nil && d.tracker.Unheard() }
+
+// pastPeers returns the least progress at which d holds back none of the sources it is merged with.
+func (d *driver) pastPeers() int64 {
+	progress := int64(plan.Dawn)
+	for _, peers := range d.peers {
+		heard, _ := plan.Split(peers, func(peer *driver) bool { return peer.stream.Clock == d.stream.Clock && !peer.unheard() })
+		if behind := furthestBehind(heard); behind != nil {
+			heard = []*driver{behind}
+		}
+		for _, peer := range heard {
+			if peer.horizon != plan.Dawn {
+				progress = max(progress, plan.Later(peer.horizon, 1))
+			}
+		}
+	}
+	return progress
 }
 
 // wait writes out what is complete, and sleeps until there may be input, or the clock has moved.

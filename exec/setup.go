@@ -15,13 +15,13 @@ import (
 // openTables opens the files that tables are read from, and returns a function that reads those of
 // SOURCE. Those of LOAD wait for their statements.
 func (r *run) openTables() (load func()) {
-	var loads []func()
+	var loads []func() int
 	for _, table := range r.script.Tables {
 		if read := r.tableReading(table); read.used != nil {
 			loads = append(loads, r.openTable(table, read))
 		}
 	}
-	r.loads = map[*plan.Statement]func(){}
+	r.loads = map[*plan.Statement]func() int{}
 	for _, statement := range r.script.Setup {
 		if statement.Action == plan.Load {
 			r.loads[statement] = r.openTable(statement.Table, loadReading(statement))
@@ -34,13 +34,13 @@ func (r *run) openTables() (load func()) {
 	}
 }
 
-func (r *run) openTable(table *plan.Table, read reading) (load func()) {
+func (r *run) openTable(table *plan.Table, read reading) (load func() int) {
 	shape := source.NewShape(r.env, &r.stats, table.Columns, read.used)
 	var feeds []source.Feed
 	for _, e := range read.endpoints {
 		feeds = append(feeds, plan.Map(r.open(e, read.schema, false), shape.Records)...)
 	}
-	return func() {
+	return func() (rows int) {
 		row := make([]types.Value, len(table.Columns))
 		for _, feed := range feeds {
 			for b, _, err := feed.Next(); !errors.Is(err, io.EOF); b, _, err = feed.Next() {
@@ -51,9 +51,11 @@ func (r *run) openTable(table *plan.Table, read reading) (load func()) {
 					}
 					r.machine.Insert(table, row)
 				}
+				rows += b.Len()
 				r.env.Poll()
 			}
 		}
+		return rows
 	}
 }
 
@@ -62,9 +64,7 @@ func (r *run) setUp() {
 	compiler := r.machine.Compiler()
 	for _, statement := range r.script.Setup {
 		if statement.Action == plan.Load {
-			before := r.stats.Read - r.stats.Bad
-			r.loads[statement]()
-			*compiler.Scope().Slot(r.script.Code) = types.FromBool(r.stats.Read-r.stats.Bad == before)
+			*compiler.Scope().Slot(r.script.Code) = types.FromBool(r.loads[statement]() == 0)
 			continue
 		}
 		if statement.Action == plan.Feed {

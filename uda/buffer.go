@@ -43,7 +43,8 @@ func (b *buffer) restore(i int) { b.slots.Set(b.row(i)) }
 
 func (b *buffer) replay(next step) bool {
 	for i := range b.count {
-		if b.restore(i); !next() {
+		b.restore(i)
+		if !next() {
 			return false
 		}
 	}
@@ -95,7 +96,8 @@ func (c *compiler) sort(n *plan.Node, op *plan.Sort, next step) step {
 	return func() bool {
 		fill()
 		for _, i := range sorted() {
-			if rows.restore(i); !next() {
+			rows.restore(i)
+			if !next() {
 				return false
 			}
 		}
@@ -127,8 +129,10 @@ func (c *compiler) rank(n *plan.Node, op *plan.Rank, next step) step {
 			}
 		}
 		for i, rank := range ranks {
-			if rows.restore(i); rank <= op.Limit {
-				if result.N = rank; !next() {
+			rows.restore(i)
+			if rank <= op.Limit {
+				result.N = rank
+				if !next() {
 					return false
 				}
 			}

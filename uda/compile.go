@@ -207,7 +207,8 @@ func (c *compiler) limit(n *plan.Node, op *plan.Limit, next step) step {
 		return more && left > 0
 	})
 	return func() bool {
-		if left, more = op.Count, true; left > 0 {
+		left, more = op.Count, true
+		if left > 0 {
 			input()
 		}
 		return more

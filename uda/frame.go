@@ -70,14 +70,17 @@ func (c *compiler) frame(call plan.OverCall) *frame {
 	switch {
 	case call.BuiltIn != nil:
 		builtIn, removal := *call.BuiltIn, aggregate.Never
-		if builtIn.Order = slices.Concat(builtIn.Order, plan.Ascending(plan.Columns{number})); f.keepsRows {
+		builtIn.Order = slices.Concat(builtIn.Order, plan.Ascending(plan.Columns{number}))
+		if f.keepsRows {
 			removal = aggregate.InOrder
 		}
 		f.function = builtInFrame{own.Calls([]plan.BuiltIn{builtIn}, removal)}
 	case call.Routine == nil:
 		f.function, f.keepsRows, f.Rows, f.Peers = lagFrame{own.Slots(call.Args), c.scope.Slot(call.Args[1])}, true, min(call.Rows, call.Lag), false
 	case call.Routine.Incremental() || !f.keepsRows && onlyReportsAtEnd(call.Routine):
-		f.function = &incrementalFrame{routine: c.routine(call.Routine), args: own.Slots(call.Args)}
+		f.function = &incrementalFrame{
+			routine: c.routine(call.Routine), args: own.Slots(call.Args), ofPeers: map[int32][]types.Value{}, spoiled: map[frameRow]bool{},
+		}
 	default:
 		f.function, f.keepsRows = &rerunFrame{run: c.freshRun(call.Routine), args: own.Slots(call.Args)}, true
 	}
@@ -134,7 +137,8 @@ func (f *frame) commit() {
 	}
 	f.loadCurrent(p)
 	f.function.count(f, 1)
-	if p.seen, p.time = p.seen+1, f.time; f.keepsRows {
+	p.seen, p.time = p.seen+1, f.time
+	if f.keepsRows {
 		p.size += 1 - f.leaving
 	}
 	// A partition whose rows have all grown too old is as good as new, unless a body has state for it.

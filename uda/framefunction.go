@@ -61,16 +61,10 @@ func (r *rerunFrame) answer(f *frame, id int32) {
 // onlyReportsAtEnd reports whether a run of r over one more row can be had by going on with the last
 // run: it changes only its own tables, and returns rows only from a TERMINATE that changes nothing.
 func onlyReportsAtEnd(r *plan.Routine) bool {
-	ownTable := func(t *plan.Table) bool { return t != nil && t.Owner == r }
 	return !slices.ContainsFunc(r.Terminate, func(s *plan.Statement) bool { return s.Action != plan.Return || s.Query.RunsBody }) &&
 		!slices.ContainsFunc(slices.Concat(r.Prepare, r.Initialize, r.Iterate), func(s *plan.Statement) bool {
-			readsOthers := slices.ContainsFunc(s.Assignments, func(a plan.Assignment) bool { return !ownTable(a.Table) })
-			s.Query.Walk(func(n *plan.Node) {
-				scan, scans := n.Op.(*plan.TableScan)
-				totals, sums := n.Op.(*plan.Totals)
-				readsOthers = readsOthers || scans && !ownTable(scan.Table) || sums && !ownTable(totals.Table)
-			})
-			return !ownTable(s.Table) || s.Query.RunsBody || readsOthers
+			touched := append(s.Query.Tables(), plan.Map(s.Assignments, func(a plan.Assignment) *plan.Table { return a.Table })...)
+			return s.Query.RunsBody || slices.ContainsFunc(append(touched, s.Table), func(t *plan.Table) bool { return t == nil || t.Owner != r })
 		})
 }
 
@@ -81,6 +75,28 @@ type incrementalFrame struct {
 	args    eval.Slots
 	latest  []types.Value
 	ofPeers map[int32][]types.Value // by partition: what the instant's last row returned
+
+	// A row whose EXPIRE has failed leaves without it the next time, or it would block all later rows.
+	spoiled map[frameRow]bool
+}
+
+type frameRow struct {
+	partition int32
+	number    int64
+}
+
+func (f *frame) loaded() frameRow { return frameRow{f.partition, f.row[len(f.row)-1].N} }
+
+func (w *incrementalFrame) leave(f *frame, instance, entry int32) {
+	handle := f.load(entry)
+	row, done := f.loaded(), false
+	defer func() {
+		if !done {
+			w.spoiled[row] = true
+		}
+	}()
+	w.evict(instance, handle, !w.spoiled[row], w.args, &w.latest)
+	done = true
 }
 
 func (w *incrementalFrame) try(f *frame, p *partition) types.Value {
@@ -93,7 +109,7 @@ func (w *incrementalFrame) try(f *frame, p *partition) types.Value {
 	if w.def.Incremental() {
 		handle = w.admit(p.instance, w.args)
 		for i, entry := int64(0), p.rows.First(); i < f.leaving; i, entry = i+1, f.entries.Next(entry) {
-			w.evict(p.instance, f.load(entry), w.args, &w.latest)
+			w.leave(f, p.instance, entry)
 		}
 		f.loadCurrent(p)
 	}
@@ -102,16 +118,16 @@ func (w *incrementalFrame) try(f *frame, p *partition) types.Value {
 }
 
 func (w *incrementalFrame) count(f *frame, weight int64) {
-	if f.Peers && weight > 0 {
-		if w.ofPeers == nil {
-			w.ofPeers = map[int32][]types.Value{}
-		}
+	if weight < 0 {
+		delete(w.spoiled, f.loaded())
+	} else if f.Peers {
 		w.ofPeers[f.partition] = append(w.ofPeers[f.partition][:0], w.latest...)
 	}
 }
 
 func (w *incrementalFrame) answer(f *frame, id int32) {
-	switch f.returned = f.returned[:0]; {
+	f.returned = f.returned[:0]
+	switch {
 	case !w.def.Incremental():
 		w.finish(f.partitions[id].instance, &f.returned)
 	case f.Peers:

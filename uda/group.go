@@ -22,7 +22,8 @@ func crossProduct(calls []*results, next step) bool {
 	}
 	call := calls[0]
 	for rows := call.returned; len(rows) > 0; rows = rows[len(call.slots):] {
-		if call.slots.Set(rows); !crossProduct(calls[1:], next) {
+		call.slots.Set(rows)
+		if !crossProduct(calls[1:], next) {
 			return false
 		}
 	}
@@ -193,7 +194,8 @@ func (c *compiler) aggregate(n *plan.Node, op *plan.Aggregate, next step) step {
 	run := c.groupRows(g, func(feed step) step { return c.rows(n.Input(), feed) })
 	empty := plan.Map(op.Calls, func(call plan.BuiltIn) types.Value { return call.Func.Empty })
 	return func() bool {
-		if *more = true; run() > 0 || !op.Always {
+		*more = true
+		if run() > 0 || !op.Always {
 			return *more
 		}
 		g.totals.Set(empty)

@@ -96,7 +96,8 @@ func (m *machine) abandon(fault *eval.Fault) {
 
 // step counts a unit of work, and now and then lets the host stop a run that is too long or too large.
 func (m *machine) step() {
-	if m.steps++; m.steps&(1<<16-1) == 0 {
+	m.steps++
+	if m.steps&(1<<16-1) == 0 {
 		m.host.Poll()
 	}
 }

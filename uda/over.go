@@ -56,7 +56,8 @@ func (fs *frames) Answer(time int64) {
 	}
 	// Bodies answer before the row is committed, as they may fail.
 	for i, f := range fs.all {
-		if fs.current[i] = f.partition; f.Peers {
+		fs.current[i] = f.partition
+		if f.Peers {
 			fs.current[i] = f.keys.Find(f.key.Bytes())
 		}
 		if due && f.Routine != nil {
@@ -81,7 +82,8 @@ func (fs *frames) Answer(time int64) {
 }
 
 func (fs *frames) keepLast(id int32) {
-	if fs.lastOf = state.Extend(fs.lastOf, id); fs.lastOf[id] > 0 {
+	fs.lastOf = state.Extend(fs.lastOf, id)
+	if fs.lastOf[id] > 0 {
 		fs.lastRows.Free(fs.lastOf[id] - 1)
 	}
 	fs.lastOf[id] = fs.lastRows.Put(fs.input.Bytes()) + 1

@@ -102,7 +102,6 @@ func (r *routine) run(block blockName, instance int32, args eval.Slots, returned
 	outerInstance, outerStatement := r.instance, m.current
 	m.running, m.weight, r.depth = append(m.running, r), m.weight+r.size, r.depth+1
 	r.instance, b.compiler.returned = instance, returned
-	m.journal.Version++ // What tables show has changed.
 	for i, arg := range args {
 		b.params[i] = *arg
 	}
@@ -110,7 +109,6 @@ func (r *routine) run(block blockName, instance int32, args eval.Slots, returned
 	m.runBlock(b.blocks[block], b.code)
 	m.running, m.weight, r.depth = m.running[:len(m.running)-1], m.weight-r.size, r.depth-1
 	r.instance, m.current = outerInstance, outerStatement
-	m.journal.Version++
 }
 
 func (r *routine) checkDepth() {
@@ -158,12 +156,14 @@ func (r *routine) admit(instance int32, args eval.Slots) types.Value {
 }
 
 // evict runs EXPIRE for a row that leaves the frame, unless the body has deleted it.
-func (r *routine) evict(instance int32, handle types.Value, args eval.Slots, returned *[]types.Value) {
+func (r *routine) evict(instance int32, handle types.Value, runsBlock bool, args eval.Slots, returned *[]types.Value) {
 	t := r.table(r.def.InWindow)
 	if !handle.Null && t.Row(handle) < 0 {
 		return
 	}
-	r.run(expire, instance, args, returned)
+	if runsBlock {
+		r.run(expire, instance, args, returned)
+	}
 	if row := t.Row(handle); row >= 0 {
 		r.journal.Delete(t.Table, row)
 	}

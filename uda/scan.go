@@ -34,7 +34,7 @@ func (c *compiler) scan(n *plan.Node, op *plan.TableScan, ordered bool, next ste
 func (c *compiler) scratchTable(def *plan.Table, n *plan.Node) (*table, func()) {
 	t, journal := &table{store.New(def), new(int32)}, new(store.Journal)
 	c.scratch = append(c.scratch, t)
-	slots, row, known := c.scope.Slots(n.Columns), []types.Value(nil), c.memo(n.Free)
+	slots, row, known := c.scope.Slots(n.Columns), []types.Value(nil), c.memo(n.Free, n)
 	input := c.rows(n, func() bool {
 		c.step()
 		row = slots.AppendTo(row[:0])
@@ -53,6 +53,7 @@ func (c *compiler) scratchTable(def *plan.Table, n *plan.Node) (*table, func()) 
 func (c *compiler) scanTable(t *table, op *plan.TableScan, ordered bool, next step) step {
 	m, slots, fields := c.machine, c.scope.Slots(op.Columns), op.Fields
 	visit := func(row int32) bool {
+		m.step()
 		t.Load(row, fields, slots)
 		return next()
 	}
@@ -63,7 +64,6 @@ func (c *compiler) scanTable(t *table, op *plan.TableScan, ordered bool, next st
 		return c.seek(t, op, ordered, visit)
 	}
 	return func() bool {
-		m.step()
 		for row := t.First(*t.group); row >= 0; row = t.Next(row) {
 			if !visit(row) {
 				return false

@@ -11,9 +11,8 @@ import (
 
 // seek reads the rows of one bucket of an index: all of them, or those in a range.
 type seek struct {
-	machine *machine
-	table   *table
-	index   *store.Index
+	table *table
+	index *store.Index
 
 	keys   []eval.Operand
 	key    []types.Value
@@ -35,7 +34,7 @@ type rangeEnd struct {
 
 func (c *compiler) newSeek(t *table, keys []plan.FieldTest, order []plan.FieldOrder) *seek {
 	s := &seek{
-		machine: c.machine, table: t, sorted: order != nil, key: make([]types.Value, len(keys)),
+		table: t, sorted: order != nil, key: make([]types.Value, len(keys)),
 		index: t.Index(plan.Map(keys, func(key plan.FieldTest) int { return key.Field }), order),
 		keys:  plan.Map(keys, func(key plan.FieldTest) eval.Operand { return c.scope.Operand(key.Value) }),
 	}
@@ -86,11 +85,13 @@ func (s *seek) locate() {
 	for i, operand := range s.keys {
 		s.key[i] = operand.Value()
 	}
-	if s.bucket = s.index.Find(*s.table.group, s.key); s.bucket < 0 || len(s.ends) == 0 {
+	s.bucket = s.index.Find(*s.table.group, s.key)
+	if s.bucket < 0 || len(s.ends) == 0 {
 		return
 	}
 	for _, end := range s.ends {
-		if end.bound.Value = end.value.Value(); end.bound.Value.Null {
+		end.bound.Value = end.value.Value()
+		if end.bound.Value.Null {
 			s.bucket = -1
 			return
 		}
@@ -101,7 +102,6 @@ func (s *seek) locate() {
 }
 
 func (s *seek) read() bool {
-	s.machine.step()
 	switch {
 	case len(s.ends) > 0 && s.scanOrder:
 		s.gathered = s.gathered[:0]

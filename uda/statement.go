@@ -24,7 +24,8 @@ func (c *compiler) statement(source *plan.Statement) *statement {
 	c.bodiesRun = source.Query.RunsBody
 	s := &statement{source: source, rows: c.buffer(source.Query.Columns), act: c.action(source)}
 	query, tests := withoutGuard(source.Query)
-	if s.query = c.rows(query, s.rows.save); len(tests) > 0 {
+	s.query = c.rows(query, s.rows.save)
+	if len(tests) > 0 {
 		s.guard = c.scope.Test(tests...)
 	}
 	return s
@@ -47,7 +48,8 @@ func withoutGuard(n *plan.Node) (*plan.Node, []*plan.Expr) {
 // runBlock runs statements in turn, and keeps SQLCODE in code.
 func (m *machine) runBlock(block []*statement, code *types.Value) {
 	for _, s := range block {
-		if m.current = s; s.guard != nil && !s.guard() {
+		m.current = s
+		if s.guard != nil && !s.guard() {
 			code.N = 1
 			continue
 		}

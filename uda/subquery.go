@@ -12,14 +12,18 @@ func (c *compiler) subquery(e *plan.Expr) eval.Func {
 	run := c.runSubquery(e)
 	scans := false
 	e.Query.Walk(func(n *plan.Node) {
-		scan, ok := n.Op.(*plan.TableScan)
-		scans = scans || ok && len(scan.Keys)+len(scan.Range) == 0 && !scan.Table.OneRow
+		switch op := n.Op.(type) {
+		case *plan.TableScan:
+			scans = scans || len(op.Keys)+len(op.Range) == 0 && !op.Table.OneRow
+		case *plan.Aggregate, *plan.Sort, *plan.Filter:
+			scans = scans || readsRows(n)
+		}
 	})
-	if !scans || e.RunsBody || e.HasNow {
+	if !scans || e.RunsBody || e.HasNow || len(e.Args) > 0 && e.Args[0].HasQuery {
 		return run
 	}
 	var value types.Value
-	known := c.memo(plan.Reads(e))
+	known := c.memo(plan.Reads(e), e.Query)
 	return func() types.Value {
 		if !known.holds() {
 			value = run()
@@ -27,6 +31,15 @@ func (c *compiler) subquery(e *plan.Expr) eval.Func {
 		}
 		return value
 	}
+}
+
+// readsRows reports whether n reads a table that may have many rows.
+func readsRows(n *plan.Node) (reads bool) {
+	n.Walk(func(n *plan.Node) {
+		scan, ok := n.Op.(*plan.TableScan)
+		reads = reads || ok && !scan.Table.OneRow
+	})
+	return reads
 }
 
 func (c *compiler) runSubquery(e *plan.Expr) eval.Func {
@@ -55,10 +68,10 @@ func (c *compiler) runSubquery(e *plan.Expr) eval.Func {
 	var value types.Value
 	operand := c.scope.Compile(e.Args[0])
 	rows := c.rows(e.Query, func() bool {
-		if outcome := eval.Compare(e.Args[0].Type.Kind, value, e.Comparison, *slot); outcome != types.FromBool(false) {
+		if outcome := eval.Compare(e.Args[0].Type.Kind, value, e.Comparison, *slot); outcome != types.FromBool(false) && !result.IsTrue() {
 			result = outcome
 		}
-		return !result.IsTrue()
+		return !result.IsTrue() || e.Query.MayFail // Whether it fails must not depend on the operand.
 	})
 	return func() types.Value {
 		value, result = operand(), types.FromBool(false)
@@ -67,29 +80,42 @@ func (c *compiler) runSubquery(e *plan.Expr) eval.Func {
 	}
 }
 
-// memo tells whether a result still holds: no table has changed, nor any of the columns it depends on.
+// memo tells whether a result still holds: none of the columns and tables that it came from has changed.
 type memo struct {
-	machine *machine
-	slots   eval.Slots
-	values  []types.Value
-	version int64 // or -1
+	slots  eval.Slots
+	values []types.Value
+	tables []seenTable
+	valid  bool
 }
 
-func (c *compiler) memo(columns plan.Columns) *memo {
-	return &memo{machine: c.machine, slots: c.scope.Slots(columns), version: -1}
+type seenTable struct {
+	*table
+	version int64
+	shown   int32 // the group
 }
 
+func (c *compiler) memo(columns plan.Columns, query *plan.Node) *memo {
+	m := &memo{slots: c.scope.Slots(columns)}
+	for _, def := range query.Tables() {
+		m.tables = append(m.tables, seenTable{table: c.table(def)})
+	}
+	return m
+}
+
+// holds makes the memo invalid if it does not hold, since computing the result anew may fail halfway.
 func (m *memo) holds() bool {
-	holds := m.version == m.machine.journal.Version
-	for i := 0; holds && i < len(m.slots); i++ {
-		holds = *m.slots[i] == m.values[i]
+	for i := 0; m.valid && i < len(m.slots); i++ {
+		m.valid = *m.slots[i] == m.values[i]
 	}
-	if !holds {
-		m.version = -1 // Computing the result anew may fail halfway.
+	for _, t := range m.tables {
+		m.valid = m.valid && t.version == t.Version && t.shown == *t.group
 	}
-	return holds
+	return m.valid
 }
 
 func (m *memo) record() {
-	m.version, m.values = m.machine.journal.Version, m.slots.AppendTo(m.values[:0])
+	m.valid, m.values = true, m.slots.AppendTo(m.values[:0])
+	for i, t := range m.tables {
+		m.tables[i].version, m.tables[i].shown = t.Version, *t.group
+	}
 }

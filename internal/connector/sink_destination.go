@@ -49,7 +49,7 @@ func openDestination(ctx context.Context, pos diag.Pos, spec sinkSpec, settings 
 func createFile(ctx context.Context, pos diag.Pos, path string, settings SinkSettings) (*destination, error) {
 	d := &destination{name: "'" + diag.Escape(path) + "'"}
 	if !settings.AllowFiles {
-		return nil, diag.Errorf(pos, "cannot write to %s: access to files is turned off", d.name)
+		return nil, diag.Errorf(pos, "cannot write to %s: the host has not allowed files", d.name)
 	}
 	file, err := openForWriting(ctx, path)
 	if err != nil && ctx.Err() != nil {

@@ -39,7 +39,8 @@ func Excerpt(text string) string {
 	const most = 80
 	count := 0
 	for at := range text {
-		if count++; count > most {
+		count++
+		if count > most {
 			return Escape(text[:at]) + "…"
 		}
 	}

@@ -100,7 +100,8 @@ func (in Input) Selector(test *plan.Expr) func(b *vector.Batch, rows []int32) []
 			return rows[:kept]
 		}
 		for _, row := range rows {
-			if load(b, int(row)); holds() {
+			load(b, int(row))
+			if holds() {
 				rows[kept] = row
 				kept++
 			}

@@ -28,7 +28,8 @@ func Catch(f func()) (fault *Fault) {
 			return
 		}
 		thrown := recover()
-		if fault, _ = thrown.(*Fault); fault == nil && thrown != nil {
+		fault, _ = thrown.(*Fault)
+		if fault == nil && thrown != nil {
 			panic(thrown)
 		}
 	}()

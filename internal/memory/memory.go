@@ -49,7 +49,8 @@ func Available() int64 {
 		numberAfter("/sys/fs/cgroup/memory/memory.limit_in_bytes", ""),
 	}
 	for group := "/" + wordAfter("/proc/self/cgroup", "0::/"); ; group = path.Dir(group) {
-		if limits = append(limits, numberAfter(path.Join("/sys/fs/cgroup", group, "memory.max"), "")); group == "/" {
+		limits = append(limits, numberAfter(path.Join("/sys/fs/cgroup", group, "memory.max"), ""))
+		if group == "/" {
 			break
 		}
 	}

@@ -12,13 +12,14 @@ import (
 type Column struct {
 	Name string
 	Type types.Type
+	From string // the item of FROM that it was first read from, if any
 }
 
 // Ref returns an expression that reads c.
 func (c *Column) Ref() *Expr { return NewExpr(Expr{Op: Ref, Type: c.Type, Column: c}) }
 
 // Twin returns a new column like c.
-func (c *Column) Twin() *Column { return &Column{c.Name, c.Type} }
+func (c *Column) Twin() *Column { return &Column{Name: c.Name, Type: c.Type} }
 
 // Columns is a list of distinct columns.
 type Columns []*Column

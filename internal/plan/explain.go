@@ -86,6 +86,14 @@ func (x *explainer) query(q *Query) {
 }
 
 func (x *explainer) tree(indent string, n *Node) {
+	inSight := n.Free.With(Reads(n.Exprs()...)...)
+	if scan, ok := n.Op.(*TableScan); ok {
+		inSight = inSight.With(Map(slices.Concat(scan.Keys, scan.Range), func(test FieldTest) *Column { return &Column{Name: scan.Table.Field(test.Field).Name} })...)
+	}
+	x.uses = map[string]int{}
+	for _, column := range inSight {
+		x.uses[strings.ToLower(column.Name)]++
+	}
 	text := n.Op.describe(&x.printer, n)
 	if first := x.twins[n]; !n.Timeless {
 		if first == nil {

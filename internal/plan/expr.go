@@ -170,7 +170,8 @@ func (e *Expr) MapQueries(f func(*Expr) *Node) *Expr {
 		}
 		changed := *part
 		changed.Args = Map(part.Args, func(arg *Expr) *Expr { return arg.MapQueries(f) })
-		if changed.Query = f(part); changed.Query == part.Query && slices.Equal(changed.Args, part.Args) {
+		changed.Query = f(part)
+		if changed.Query == part.Query && slices.Equal(changed.Args, part.Args) {
 			return part
 		}
 		return NewExpr(changed)

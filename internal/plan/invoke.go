@@ -144,8 +144,9 @@ func (f Frame) describe(p *printer) string {
 	if f.Range != Forever {
 		text = "RANGE " + p.ticks(f.Range)
 	}
+	text += " PRECEDING"
 	if f.Time != nil {
-		text += " of " + p.column(f.Time)
+		text += " by " + p.column(f.Time)
 	}
 	if f.Peers {
 		text += " with peers"

@@ -85,7 +85,8 @@ func New(pos diag.Pos, op Op, inputs ...*Node) *Node {
 	free.Add(Reads(exprs...).Without(given.List)...)
 	n.Free = free.List
 	n.Instant = n.Instant.Within(n.Columns)
-	if n.Keyed = n.Keyed && n.Columns.Covers(n.Key); !n.Keyed {
+	n.Keyed = n.Keyed && n.Columns.Covers(n.Key)
+	if !n.Keyed {
 		n.Key = nil
 	}
 	if n.Timeless {
@@ -154,6 +155,23 @@ func (n *Node) Subqueries() (all []*Node) {
 					all = append(all, part.Query)
 				}
 			})
+		}
+	}
+	return all
+}
+
+// Routines returns the routines that n's own operator calls.
+func (n *Node) Routines() (all []*Routine) {
+	switch op := n.Op.(type) {
+	case *TableCall:
+		all = append(all, op.Routine)
+	case *Invoke:
+		all = Map(op.Users, func(call UserCall) *Routine { return call.Routine })
+	case *Over:
+		for _, call := range op.Calls {
+			if call.Routine != nil {
+				all = append(all, call.Routine)
+			}
 		}
 	}
 	return all

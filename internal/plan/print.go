@@ -15,6 +15,7 @@ import (
 type printer struct {
 	clock   Clock
 	exact   bool
+	uses    map[string]int  // if not: how many of the columns in sight have each name
 	numbers map[*Column]int // if exact: columns go by the order in which they were met
 }
 
@@ -63,6 +64,9 @@ func count(n int64) string {
 
 func (p *printer) column(c *Column) string {
 	if !p.exact {
+		if c.From != "" && p.uses[strings.ToLower(c.Name)] > 1 {
+			return c.From + "." + c.Name
+		}
 		return c.Name
 	}
 	if _, met := p.numbers[c]; !met {

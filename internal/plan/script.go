@@ -112,6 +112,8 @@ type Routine struct {
 	Results []types.Column
 	Tables  []*Table
 
+	ActsOutside bool // it prints, or writes a global table
+
 	InWindow *Table // of a window aggregate
 
 	// Prepare fills the tables that are declared with AS, before a group's first row.

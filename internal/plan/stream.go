@@ -108,11 +108,13 @@ func (o *Window) spelling(p *printer) string {
 	text := "RANGE UNBOUNDED"
 	switch o.Kind {
 	case RangeWindow:
-		if text = "RANGE " + p.ticks(o.Range); o.Range == 1 {
+		text = "RANGE " + p.ticks(o.Range)
+		if o.Range == 1 {
 			text = "NOW"
 		}
 	case RowsWindow:
-		if text = "ROWS " + count(o.Rows); o.Range > 0 {
+		text = "ROWS " + count(o.Rows)
+		if o.Range > 0 {
 			text += " RANGE " + p.ticks(o.Range)
 		}
 	case SlideWindow:

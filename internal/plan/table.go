@@ -99,6 +99,22 @@ func (o *Totals) describe(p *printer, n *Node) string {
 		clause(" where ", p.fieldTests(o.Table, o.Keys))
 }
 
+// Tables returns the stored tables that n reads, leaving out those of the bodies that it calls.
+func (n *Node) Tables() (all []*Table) {
+	n.Walk(func(n *Node) {
+		var table *Table
+		if scan, ok := n.Op.(*TableScan); ok && len(n.Inputs) == 0 {
+			table = scan.Table
+		} else if totals, ok := n.Op.(*Totals); ok {
+			table = totals.Table
+		}
+		if table != nil && !slices.Contains(all, table) {
+			all = append(all, table)
+		}
+	})
+	return all
+}
+
 // Guard gives no rows, and does not run its input, unless tests that read no row are all true.
 // Hints are tests that a Filter below repeats, so one that fails counts as true.
 type Guard struct{ Tests, Hints []*Expr }

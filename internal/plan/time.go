@@ -97,7 +97,8 @@ func (g Grid) nextOnWall(t int64) int64 {
 }
 
 func modulo(a, b int64) int64 {
-	if a %= b; a < 0 {
+	a %= b
+	if a < 0 {
 		return a + b
 	}
 	return a

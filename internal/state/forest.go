@@ -36,7 +36,8 @@ func (f *Forest) Add(root *Tree, key []byte, weight int64) {
 	for t != 0 {
 		n := &f.nodes[t]
 		order := f.compare(text, prefix, t)
-		if n.total += weight; order == 0 {
+		n.total += weight
+		if order == 0 {
 			break
 		}
 		f.path = append(f.path, turn{t, (order + 1) / 2})

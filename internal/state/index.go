@@ -31,7 +31,8 @@ func (s *Slots) Next(p *Probe) int32 {
 
 // Add adds an id.
 func (s *Slots) Add(hash uint32, id int32) {
-	if s.count++; 4*s.count > 3*len(s.slots) {
+	s.count++
+	if 4*s.count > 3*len(s.slots) {
 		old := s.slots
 		s.slots = make([]uint64, max(16, 2*len(old)))
 		for _, slot := range old {
@@ -93,7 +94,8 @@ func (x *Index) find(key []byte) (id int32, hash uint32) {
 	}
 	hash = uint32(maphash.Bytes(x.seed, key))
 	for probe := x.slots.Probe(hash); ; {
-		if id = x.slots.Next(&probe); id < 0 || x.keys.Get(id) == string(key) {
+		id = x.slots.Next(&probe)
+		if id < 0 || x.keys.Get(id) == string(key) {
 			return id, hash
 		}
 	}
@@ -105,7 +107,8 @@ func (x *Index) Insert(key []byte) (id int32, added bool) {
 		return x.recent - 1, false
 	}
 	id, hash := x.find(key)
-	if x.recent = id + 1; id >= 0 {
+	x.recent = id + 1
+	if id >= 0 {
 		return id, false
 	}
 	id = x.keys.Put(key)

@@ -34,10 +34,7 @@ type Port struct {
 	next     int // the first row that has not been passed on
 	progress int64
 	ended    bool
-
-	// Idle says that the input holds nothing back. When it ceases to be, its progress must be raised
-	// to the aligner's before it gives more rows.
-	Idle bool
+	resting  bool
 }
 
 // NewAligner returns an aligner with no inputs.
@@ -66,14 +63,14 @@ func (p *Port) Push(b *vector.Batch) {
 		p.next = 0
 	}
 	p.waiting.AppendRange(b, 0, b.Len())
-	p.progress = b.Times[b.Len()-1]
+	p.progress, p.resting = b.Times[b.Len()-1], false
 	p.aligner.drain()
 }
 
 // Progress implements Operator.
 func (p *Port) Progress(t int64) {
 	a := p.aligner
-	p.progress, a.reached = max(p.progress, t), max(a.reached, t)
+	p.progress, a.reached, p.resting = max(p.progress, t), max(a.reached, t), false
 	a.to.Progress(a.drain())
 }
 
@@ -81,7 +78,8 @@ func (p *Port) Progress(t int64) {
 func (p *Port) End(last int64) {
 	a := p.aligner
 	// An input that ends for good, as under a LIMIT, does not undo another's stopping of the clock.
-	if p.ended, a.open = true, a.open-1; a.last == plan.Forever || last != plan.Forever && last > a.last {
+	p.ended, a.open = true, a.open-1
+	if a.last == plan.Forever || last != plan.Forever && last > a.last {
 		a.last = last
 	}
 	if progress := a.drain(); a.open > 0 {
@@ -91,6 +89,16 @@ func (p *Port) End(last int64) {
 	a.to.Progress(a.reached)
 	a.to.End(a.last)
 }
+
+// Rest makes the input hold nothing back until it is next used. It must then give no row before those
+// that have been passed on meanwhile.
+func (p *Port) Rest() {
+	p.resting = true
+	p.aligner.to.Progress(p.aligner.drain())
+}
+
+// Resting reports whether the input has not been used since Rest.
+func (p *Port) Resting() bool { return p.resting }
 
 // Exhausted reports whether the input has ended and all of its rows have been passed on.
 func (p *Port) Exhausted() bool { return p.ended && p.Waiting() == 0 }
@@ -115,7 +123,7 @@ func (a *Aligner) drain() int64 {
 		first, second := -1, -1
 		for i, p := range a.ports {
 			switch {
-			case (p.ended || p.Idle) && p.Waiting() == 0:
+			case (p.ended || p.resting) && p.Waiting() == 0:
 			case first < 0 || p.front() < a.ports[first].front():
 				first, second = i, first
 			case second < 0 || p.front() < a.ports[second].front():
@@ -131,7 +139,8 @@ func (a *Aligner) drain() int64 {
 			return p.progress
 		}
 		if second >= 0 {
-			if through = a.ports[second].front(); second < first {
+			through = a.ports[second].front()
+			if second < first {
 				through--
 			}
 		}
@@ -156,7 +165,8 @@ func (a *Aligner) Bytes() (total int64) {
 func BatchBytes(b *vector.Batch) int64 {
 	total := state.SizeOf(b.Times) + state.SizeOf(b.Weights) + state.SizeOf(b.Origins) + state.SizeOf(b.Raw)
 	for _, v := range b.Columns {
-		if total += state.SizeOf(v.Ints) + state.SizeOf(v.Texts) + state.SizeOf(v.Nulls); len(v.Texts) > 0 {
+		total += state.SizeOf(v.Ints) + state.SizeOf(v.Texts) + state.SizeOf(v.Nulls)
+		if len(v.Texts) > 0 {
 			total += int64(len(v.Texts) * len(v.Texts[0]))
 		}
 	}

@@ -52,21 +52,24 @@ func (e *Env) Track(pos diag.Pos, name func() string, bytes func() int64) {
 
 // Work counts rows, and polls after every few thousand.
 func (e *Env) Work(rows int) {
-	if e.work += rows; e.work > 4096+16*len(e.holders) {
+	e.work += rows
+	if e.work > 4096+16*len(e.holders) {
 		e.Poll()
 	}
 }
 
 // Poll aborts the run if it has been interrupted, or holds too much.
 func (e *Env) Poll() {
-	if e.work = 0; e.Context.Err() != nil {
+	e.work = 0
+	if e.Context.Err() != nil {
 		panic(Abort{context.Cause(e.Context)})
 	}
 	var total, most int64
 	var largest holder
 	for _, h := range e.holders {
 		bytes := h.bytes()
-		if total += bytes; bytes > most {
+		total += bytes
+		if bytes > most {
 			most, largest = bytes, h
 		}
 	}

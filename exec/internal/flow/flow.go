@@ -92,7 +92,8 @@ func (o *Outlet) send(b *vector.Batch) {
 	if b.Len() == 0 {
 		return
 	}
-	if o.Work(b.Len()); o.closed {
+	o.Work(b.Len())
+	if o.closed {
 		return
 	}
 	o.progress, o.Sent = b.Times[b.Len()-1], o.Sent+int64(b.Len())
@@ -115,7 +116,8 @@ func (o *Outlet) complete(through int64) {
 }
 
 func (o *Outlet) advance(t int64) {
-	if o.flush(); o.closed {
+	o.flush()
+	if o.closed {
 		return
 	}
 	o.progress = max(o.progress, t)
@@ -128,7 +130,8 @@ func (o *Outlet) advance(t int64) {
 func (o *Outlet) End(last int64) {
 	o.complete(last)
 	o.Settle(plan.Forever)
-	if o.advance(o.progress); o.closed {
+	o.advance(o.progress)
+	if o.closed {
 		return
 	}
 	o.closed, o.ended = true, true
@@ -136,6 +139,9 @@ func (o *Outlet) End(last int64) {
 		consumer.End(last)
 	}
 }
+
+// Unsent returns the memory of the rows that have not been sent.
+func (o *Outlet) Unsent() int64 { return BatchBytes(o.Batch) }
 
 // Reached returns the progress that the consumers have been given.
 func (o *Outlet) Reached() int64 { return o.progress }

@@ -89,7 +89,8 @@ func (a *aggregate) Push(b *vector.Batch) {
 			a.touched[group], a.changed = true, append(a.changed, changedGroup{group, !added && fault == nil, b.Origin(i)})
 		}
 		weight := b.Weight(i)
-		if a.sizes[group] += weight; a.merge {
+		a.sizes[group] += weight
+		if a.merge {
 			a.calls.Merge(group, weight)
 		} else {
 			a.calls.Add(group, weight)
@@ -103,7 +104,8 @@ func (a *aggregate) replaceRows() {
 		before, hasRow := a.before[i*width:(i+1)*width], a.sizes[group.id] > 0
 		if hasRow {
 			var fault *eval.Fault
-			if a.results, fault = a.calls.AppendResults(a.results[:0], group.id); fault != nil {
+			a.results, fault = a.calls.AppendResults(a.results[:0], group.id)
+			if fault != nil {
 				a.origin, hasRow = group.origin, false
 				a.failGroup(group.id, fault, a.now)
 			}
@@ -115,7 +117,8 @@ func (a *aggregate) replaceRows() {
 		if hasRow && !same {
 			a.emit(group.id, a.results, a.now, 1)
 		}
-		if a.touched[group.id] = false; a.sizes[group.id] == 0 {
+		a.touched[group.id] = false
+		if a.sizes[group.id] == 0 {
 			a.free(group.id)
 		}
 	}

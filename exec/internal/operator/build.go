@@ -49,7 +49,7 @@ func Build(host Host, p *plan.Query) *flow.Outlet {
 	limits := host.Limits
 	limits.Writes, limits.Emit = p.Serial, func(statement *plan.Statement, row []types.Value) { q.running.print(statement, row) }
 	q.machine = host.Tables.Fork(limits)
-	q.Env.Track(p.Source.Position(), func() string { return "the tables of this query's aggregates" }, q.machine.Bytes)
+	q.Env.Track(p.Source.Position(), func() string { return "the storage of this query's aggregates" }, q.machine.Bytes)
 	for _, stream := range p.Inputs {
 		q.inputs[stream] = host.Input(stream)
 	}
@@ -152,7 +152,7 @@ func (q *query) attach(n *plan.Node, op flow.Operator) {
 
 func (q *query) align(n *plan.Node, op flow.Aligned, inputs ...*plan.Node) []*flow.Port {
 	out, aligner := q.register(n, op), flow.NewAligner(op)
-	q.track(n, aligner)
+	q.track(n, aligner.Bytes)
 	return plan.Map(inputs, func(input *plan.Node) *flow.Port {
 		port := aligner.Add(input.Columns.Kinds())
 		q.build(input).Connect(out.Guard(port))
@@ -163,7 +163,7 @@ func (q *query) align(n *plan.Node, op flow.Aligned, inputs ...*plan.Node) []*fl
 // register hooks up what n's operator does beside taking rows, and returns its outlet.
 func (q *query) register(n *plan.Node, op interface{ End(last int64) }) *flow.Outlet {
 	if holder, ok := op.(stateful); ok {
-		q.track(n, holder)
+		q.track(n, holder.Bytes)
 	}
 	if waiting, ok := op.(timed); ok {
 		q.built[n].Complete = waiting.complete
@@ -183,10 +183,10 @@ func (q *query) lastInstant(progress int64) int64 {
 // stateful is an operator that remembers rows.
 type stateful interface{ Bytes() int64 }
 
-func (q *query) track(n *plan.Node, holder stateful) {
+func (q *query) track(n *plan.Node, bytes func() int64) {
 	q.Env.Track(n.Pos, func() string {
 		return "the operator " + n.Name() + " of the query at " + q.Source.Position().Place()
-	}, holder.Bytes)
+	}, bytes)
 }
 
 // tableWriter appends rows to a global table.

@@ -55,10 +55,12 @@ func (c *counter) Push(b *vector.Batch) {
 			c.takeOldest(key)
 		}
 		c.since = state.Extend(c.since, key)
-		if c.since[key] = (c.since[key] + 1) % c.op.Every; c.since[key] > 0 {
+		c.since[key] = (c.since[key] + 1) % c.op.Every
+		if c.since[key] > 0 {
 			continue
 		}
-		if c.emit(key, time, time, b.Origin(i)); c.op.Rows <= c.op.Every {
+		c.emit(key, time, time, b.Origin(i))
+		if c.op.Rows <= c.op.Every {
 			c.forget(key)
 		}
 	}

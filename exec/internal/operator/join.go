@@ -157,11 +157,13 @@ func (j *join) pair(key int32, other *joinSide, weight int64) (matches int64) {
 		if j.hasPairs || j.matches != nil {
 			other.load(id)
 		}
-		if j.weight = j.product(weight, count); j.matches != nil && !j.matches() {
+		j.weight = j.product(weight, count)
+		if j.matches != nil && !j.matches() {
 			j.Work(1)
 			continue
 		}
-		if matches += count; other.tracked {
+		matches += count
+		if other.tracked {
 			other.marks[id].matches += weight
 			other.touch(id)
 		}
@@ -195,7 +197,8 @@ func (j *join) settleMatches() {
 		for _, id := range side.touched {
 			mark, count := &side.marks[id], side.rows[id].count
 			if matched := mark.matches > 0; matched != mark.matched || count != mark.shown {
-				if side.load(id); matched == mark.matched {
+				side.load(id)
+				if matched == mark.matched {
 					j.emitAlone(own, matched, count-mark.shown)
 				} else {
 					j.emitAlone(own, mark.matched, -mark.shown)
@@ -203,7 +206,8 @@ func (j *join) settleMatches() {
 				}
 				mark.matched, mark.shown = matched, count
 			}
-			if mark.touched = false; count == 0 {
+			mark.touched = false
+			if count == 0 {
 				side.release(id)
 			}
 		}

@@ -89,7 +89,8 @@ func (s *joinSide) apply(key int32, weight int64) (id int32) {
 	if row.count == 0 {
 		s.links.Append(&s.lists[key], id)
 	}
-	if row.key, row.count = key, row.count+weight; row.count == 0 {
+	row.key, row.count = key, row.count+weight
+	if row.count == 0 {
 		s.links.Remove(&s.lists[key], id)
 	}
 	return id

@@ -108,7 +108,8 @@ func (o *net) appendCopies(list []netRow, equal []int32, copies, sign int64) []n
 	}
 	slices.SortFunc(equal, o.byOrder)
 	for run := int64(0); copies > 0; equal = equal[1:] {
-		if run += sign * o.pending.Weight(int(equal[0])); len(equal) > 1 && o.byOrder(equal[0], equal[1]) == 0 {
+		run += sign * o.pending.Weight(int(equal[0]))
+		if len(equal) > 1 && o.byOrder(equal[0], equal[1]) == 0 {
 			continue
 		}
 		if run > 0 {
@@ -125,7 +126,8 @@ func (o *net) choose(rows []netRow, sign string) {
 	}
 	for _, r := range rows {
 		for range r.copies {
-			if o.chosen, o.signs.Texts = append(o.chosen, r.row), append(o.signs.Texts, sign); len(o.chosen) >= o.Size() {
+			o.chosen, o.signs.Texts = append(o.chosen, r.row), append(o.signs.Texts, sign)
+			if len(o.chosen) >= o.Size() {
 				o.send()
 			}
 		}

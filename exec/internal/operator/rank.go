@@ -110,7 +110,8 @@ func (r *rank) applyChanges() {
 		} else {
 			r.compareRanks(trees, changes[:count])
 		}
-		if r.trim(trees); trees.rows == 0 {
+		r.trim(trees)
+		if trees.rows == 0 {
 			r.keys.Delete(partition)
 		}
 		changes = changes[count:]
@@ -119,7 +120,8 @@ func (r *rank) applyChanges() {
 }
 
 func (r *rank) add(trees *rankTrees, entry []byte, weight int64) {
-	if r.forest.Add(&trees.rows, entry, weight); r.op.Ranking == plan.DenseRank {
+	r.forest.Add(&trees.rows, entry, weight)
+	if r.op.Ranking == plan.DenseRank {
 		key, _ := state.Unseal(types.View(entry))
 		r.forest.Add(&trees.orders, entry[:len(key)], weight)
 	}
@@ -137,7 +139,8 @@ func (r *rank) shiftCut(trees *rankTrees, entry []byte, weight int64) {
 		if sign < 0 {
 			r.add(trees, entry, sign)
 		}
-		if r.emit(ranked{entry: r.lasting.Keep(entry)}, sign); r.forest.Total(trees.rows) >= limit {
+		r.emit(ranked{entry: r.lasting.Keep(entry)}, sign)
+		if r.forest.Total(trees.rows) >= limit {
 			last, _ := r.forest.At(trees.rows, limit-1)
 			r.emit(ranked{entry: last}, -sign)
 		}
@@ -192,7 +195,8 @@ func (r *rank) list(rows []ranked, trees rankTrees, from string) []ranked {
 			return taken < r.op.Limit
 		}
 		if key, _ := state.Unseal(entry); number == 0 || key != previous {
-			if number, previous = taken+1, key; r.op.Ranking == plan.DenseRank {
+			number, previous = taken+1, key
+			if r.op.Ranking == plan.DenseRank {
 				taken++
 			}
 		}
@@ -212,7 +216,8 @@ func (r *rank) emit(row ranked, weight int64) {
 		return
 	}
 	_, values := state.Unseal(row.entry)
-	if state.DecodeInto(values, r.Batch.Columns[:len(r.in)]); r.op.Result != nil {
+	state.DecodeInto(values, r.Batch.Columns[:len(r.in)])
+	if r.op.Result != nil {
 		r.Batch.Columns[len(r.in)].Append(types.Value{N: row.rank})
 	}
 	r.Commit(r.now, weight, 0)

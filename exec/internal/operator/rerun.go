@@ -45,7 +45,8 @@ func (q *query) newRerun(n *plan.Node, op *plan.Invoke, out *flow.Outlet) *rerun
 	})
 	r.run, r.close = r.runGroup, r.rerunChanged
 	r.release = func() {
-		if r.runner.Forget(); r.running >= 0 {
+		r.runner.Forget()
+		if r.running >= 0 {
 			r.runner.Free(r.running)
 		}
 		r.running = -1
@@ -76,7 +77,8 @@ func (r *rerun) rerunChanged() {
 		group := &r.groups[r.group]
 		r.emit(group.output, -1)
 		r.outputs.Clear(&group.output)
-		if group.changed = false; group.rows == 0 {
+		group.changed = false
+		if group.rows == 0 {
 			r.keys.Delete(r.group)
 			continue
 		}

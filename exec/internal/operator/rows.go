@@ -27,7 +27,8 @@ func (p *partitions) add(b *vector.Batch, i int) (key, row int32, first bool) {
 	for _, c := range p.keyColumns {
 		p.buffer = state.AppendFrom(p.buffer, b.Columns[c:c+1], i)
 	}
-	if key, first = p.keys.Insert(p.buffer); first {
+	key, first = p.keys.Insert(p.buffer)
+	if first {
 		p.lists, p.sizes = state.Extend(p.lists, key), state.Extend(p.sizes, key)
 	}
 	p.sizes[key]++
@@ -37,7 +38,8 @@ func (p *partitions) add(b *vector.Batch, i int) (key, row int32, first bool) {
 
 // takeOldest removes a key's first row, and the key with its last one.
 func (p *partitions) takeOldest(key int32) string {
-	if p.sizes[key]--; p.sizes[key] == 0 {
+	p.sizes[key]--
+	if p.sizes[key] == 0 {
 		p.keys.Delete(key)
 	}
 	return p.rows.Take(&p.lists[key], p.lists[key].First())

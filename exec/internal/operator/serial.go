@@ -18,7 +18,7 @@ func (q *query) serialize() {
 	q.size = 1
 	s := &serializer{}
 	aligner := flow.NewAligner(s)
-	q.track(q.Root, aligner)
+	q.track(q.Root, aligner.Bytes)
 	for _, stream := range q.Inputs {
 		input := q.inputs[stream]
 		kinds := plan.Map(input.Fields, func(field int) types.Kind { return stream.Fields[field].Type.Kind })

@@ -47,11 +47,13 @@ func (w *slideWindow) complete(through int64) {
 			if time < start {
 				continue // It fell in the gap between two windows.
 			}
-			if w.emit(row, end, 1, vector.Origin(origin)); grid.Size != plan.Forever {
+			w.emit(row, end, 1, vector.Origin(origin))
+			if grid.Size != plan.Forever {
 				w.held.Push(time, types.Bytes(row))
 			}
 		}
-		if w.due = plan.Forever; !w.held.Empty() {
+		w.due = plan.Forever
+		if !w.held.Empty() {
 			w.due = max(grid.Leave(w.held.Time()), grid.Next(end))
 		}
 	}
@@ -104,7 +106,8 @@ func (t *ticks) Push(b *vector.Batch) {
 		if time >= t.next {
 			t.complete(time)
 		}
-		if t.latest = time; t.next == plan.Forever {
+		t.latest = time
+		if t.next == plan.Forever {
 			t.next = t.grid.Next(time)
 		}
 	}
@@ -116,7 +119,8 @@ func (t *ticks) complete(through int64) {
 		if holds {
 			t.Commit(t.next, 1, 0)
 		}
-		if t.next = t.grid.Next(t.next); !holds || t.grid.Size == plan.Forever {
+		t.next = t.grid.Next(t.next)
+		if !holds || t.grid.Size == plan.Forever {
 			t.next = plan.Forever
 		}
 	}
@@ -149,7 +153,8 @@ func newStamp(n *plan.Node, op *plan.Stamp, out *flow.Outlet) *stamp {
 
 func (s *stamp) Take(input int, b *vector.Batch, start, end int) {
 	for i := start; i < end; i++ {
-		if s.complete(b.Times[i] - 1); !s.open {
+		s.complete(b.Times[i] - 1)
+		if !s.open {
 			s.enter(b.Times[i])
 			s.emitAll(-1)
 		}

@@ -70,7 +70,8 @@ func (s *snapshot) multipleAfter(t int64) int64 {
 func (s *snapshot) complete(through int64) {
 	for s.next <= through && s.next != plan.Forever {
 		time := s.next
-		switch s.next = plan.Forever; {
+		s.next = plan.Forever
+		switch {
 		case s.op.Every == 0:
 			s.report(time)
 		case time > s.lastMultiple():
@@ -119,7 +120,8 @@ func (s *snapshot) Progress(t int64) {
 }
 
 func (s *snapshot) End(last int64) {
-	if s.complete(last); s.op.Mode == plan.Final {
+	s.complete(last)
+	if s.op.Mode == plan.Final {
 		s.report(max(s.latest, s.Reached()))
 	}
 	s.Outlet.End(last)

@@ -20,7 +20,8 @@ type stateless struct {
 }
 
 func (s *stateless) Push(b *vector.Batch) {
-	if s.input = b; s.allRows != nil && !s.HasSuspects() && eval.Catch(s.allRows) == nil {
+	s.input = b
+	if s.allRows != nil && !s.HasSuspects() && eval.Catch(s.allRows) == nil {
 		s.Outlet.Push(s.result)
 		return
 	}
@@ -50,7 +51,8 @@ func (q *query) newFilter(n *plan.Node, op *plan.Filter, out *flow.Outlet) flow.
 		for i := 0; i < len(selectors) && len(rows) > 0; i++ {
 			rows = selectors[i](s.input, rows)
 		}
-		if s.result = s.input; len(rows) < s.input.Len() {
+		s.result = s.input
+		if len(rows) < s.input.Len() {
 			kept.Truncate(0)
 			kept.AppendRows(s.input, rows)
 			s.result = kept
@@ -125,7 +127,15 @@ type limit struct {
 func (o *limit) Push(b *vector.Batch) {
 	count := min(o.left, int64(b.Len()))
 	o.Outlet.Push(o.view.View(b, 0, int(count)))
-	if o.left -= count; o.left == 0 {
+	o.left -= count
+	if o.left == 0 {
+		o.End(plan.Forever)
+	}
+}
+
+func (o *limit) Progress(t int64) {
+	o.Outlet.Progress(t)
+	if o.left == 0 {
 		o.End(plan.Forever)
 	}
 }

@@ -33,6 +33,7 @@ type step struct {
 
 func (q *query) newStep(n *plan.Node, out *flow.Outlet) *step {
 	s := &step{Outlet: out, query: q, node: n, compiler: q.machine.Compiler(), weight: 1}
+	q.track(n, out.Unsent)
 	s.scope = s.compiler.Scope()
 	s.in = s.scope.Row(n.Input().Columns)
 	s.out = s.scope.Slots(n.Columns)
@@ -73,6 +74,9 @@ func (s *step) writeCopies(weight int64) {
 	}
 	s.Batch.Commit(s.time, weight, s.origin)
 	s.Batch.SetLastRaw(s.raw)
+	if s.Batch.Len() > s.Size() { // One row's results wait for its transaction, however many they are.
+		s.Work(1)
+	}
 }
 
 // try runs work as a transaction. If it fails, what it wrote is taken back.

@@ -51,7 +51,8 @@ func (q *query) newThreshold(n *plan.Node, op *plan.Threshold, out *flow.Outlet)
 
 func (t *threshold) Take(input int, b *vector.Batch, start, end int) {
 	for i := start; i < end; i++ {
-		if t.enter(b.Times[i]); input == 0 {
+		t.enter(b.Times[i])
+		if input == 0 {
 			t.takeBar(b, i)
 		} else {
 			t.takeRow(b, i)
@@ -61,7 +62,8 @@ func (t *threshold) Take(input int, b *vector.Batch, start, end int) {
 
 // group returns the id of the current row's key, or -1 if that matches nothing.
 func (t *threshold) group(key *joinKey) int32 {
-	if key.compute(); !key.matches {
+	key.compute()
+	if !key.matches {
 		return -1
 	}
 	id, _ := t.keys.Insert(key.bytes)
@@ -75,7 +77,8 @@ func (t *threshold) takeBar(b *vector.Batch, i int) {
 	}
 	if id := t.group(t.barKey); id >= 0 {
 		g := &t.groups[id]
-		if t.forest.Add(&g.bars, t.bar.Bytes(), b.Weight(i)); !g.moved {
+		t.forest.Add(&g.bars, t.bar.Bytes(), b.Weight(i))
+		if !g.moved {
 			g.moved, t.moved = true, append(t.moved, id)
 		}
 	}
@@ -93,7 +96,8 @@ func (t *threshold) takeRow(b *vector.Batch, i int) {
 	keySize := len(t.low)
 	t.low = state.Seal(t.row.Append(t.low), keySize)
 	t.forest.Add(&g.rows, t.low, t.weight)
-	if t.after = t.readBar(t.after, g.applied); t.clears(t.after) {
+	t.after = t.readBar(t.after, g.applied)
+	if t.clears(t.after) {
 		t.write()
 		t.Spill()
 	}
@@ -124,7 +128,8 @@ func (t *threshold) moveBars() {
 	for _, id := range t.moved {
 		g := &t.groups[id]
 		t.before, t.after = t.readBar(t.before, g.applied), t.readBar(t.after, g.bars)
-		if t.forest.Clear(&g.applied); g.bars != 0 {
+		t.forest.Clear(&g.applied)
+		if g.bars != 0 {
 			t.forest.Add(&g.applied, t.bar.Bytes(), 1)
 		}
 		if !slices.Equal(t.before, t.after) {

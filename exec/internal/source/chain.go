@@ -4,91 +4,128 @@ import (
 	"errors"
 	"io"
 
+	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/state"
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
-// chain is the Feed that reads several, one after the other. Where rows carry their time, a feed may
-// start by repeating the end of the one before, and that overlap is dropped.
-type chain struct {
+// Chain is the Feed that reads several, one after the other, as THEN does. Where rows carry their time,
+// a source may start by repeating the end of the one before, and that overlap is dropped.
+type Chain struct {
 	*Stream
-	feeds []Feed
+	record Shape
+	feeds  []Feed
 
-	latest      int64
-	atLatest    state.Bag // the rows that have that time
-	overlapping bool
-	kept        *vector.Batch
-	buffer      []byte
+	before, current ending // of the sources that are done, and of the one being read
+	buffer          []byte
 }
 
-// Chained reads the feeds in turn, as THEN does.
-func (s *Stream) Chained(feeds []Feed) Feed {
-	return &chain{Stream: s, feeds: feeds, latest: plan.Dawn, kept: vector.NewBatch(s.Kinds)}
+// ending is the latest time of some rows, and those that have it.
+type ending struct {
+	time int64
+	rows state.Bag
 }
 
-func (c *chain) Next() (*vector.Batch, int64, error) {
-	for len(c.feeds) > 0 {
-		b, progress, err := c.feeds[0].Next()
-		if errors.Is(err, io.EOF) {
-			c.feeds, c.overlapping = c.feeds[1:], true
-			continue
+// Chained returns an empty chain of feeds whose rows have the given shape.
+func (s *Stream) Chained(record Shape) *Chain {
+	return &Chain{Stream: s, record: record, before: ending{time: plan.Dawn}, current: ending{time: plan.Dawn}}
+}
+
+// Add adds a feed, whose rows come from the chain's Records.
+func (c *Chain) Add(feed Feed) { c.feeds = append(c.feeds, feed) }
+
+// Next implements Feed.
+func (c *Chain) Next() (*vector.Batch, int64, error) {
+	for ; len(c.feeds) > 0; c.feeds = c.feeds[1:] {
+		tracker, _ := c.feeds[0].(*Tracker)
+		if tracker != nil {
+			tracker.earlier = plan.Later(c.before.time, -c.Lateness)
 		}
-		if !goesOn(err) || c.Timing != plan.ByField {
+		b, progress, err := c.feeds[0].Next()
+		if len(c.feeds) > 1 && tracker != nil && tracker.failure != nil {
+			progress = plan.Dawn // Its end is not the stream's, whose LATENESS still holds.
+		}
+		if !errors.Is(err, io.EOF) {
 			return b, progress, err
 		}
-		if c.overlapping {
-			b = c.dropOverlap(b)
+		if c.current.time >= c.before.time {
+			c.before = c.current
 		}
-		if len(c.feeds) > 1 {
-			c.noteLatest(b)
-		}
-		return b, progress, err
+		c.current = ending{time: plan.Dawn}
 	}
 	return nil, 0, io.EOF
 }
 
-func (c *chain) encode(b *vector.Batch, i int) []byte {
+// Records returns a reader's rows as they come, without those at its start that are overlap.
+func (c *Chain) Records(reader connector.Reader) Feed {
+	if c.Timing != plan.ByField {
+		return c.record.Records(reader)
+	}
+	return &link{chain: c, records: c.record.Records(reader), leading: true}
+}
+
+type link struct {
+	chain   *Chain
+	records Feed
+	leading bool
+}
+
+func (l *link) Next() (*vector.Batch, int64, error) {
+	c := l.chain
+	b, progress, err := l.records.Next()
+	if err != nil {
+		return b, progress, err
+	}
+	if len(c.feeds) > 1 {
+		c.noteEnding(b)
+	}
+	if l.leading && c.before.time != plan.Dawn {
+		b, l.leading = c.dropOverlap(b)
+	}
+	return b, progress, nil
+}
+
+func (c *Chain) encode(b *vector.Batch, i int) []byte {
 	c.buffer = state.AppendFrom(c.buffer[:0], b.Columns, i)
 	return c.buffer
 }
 
-func (c *chain) dropOverlap(b *vector.Batch) *vector.Batch {
-	c.kept.Truncate(0)
+// dropOverlap returns the new rows of a batch, and whether more overlap may follow.
+func (c *Chain) dropOverlap(b *vector.Batch) (_ *vector.Batch, more bool) {
+	kept := vector.NewBatch(c.Kinds)
 	for i := range b.Len() {
 		switch time := b.Columns[c.timeColumn()].At(i); {
 		case time.Null:
-		case time.N > c.latest:
-			c.overlapping = false
-			c.kept.AppendRange(b, i, b.Len())
-			return c.kept
-		case time.N < c.latest:
+		case time.N > c.before.time:
+			kept.AppendRange(b, i, b.Len())
+			return kept, false
+		case time.N < c.before.time:
 			c.Stats.Overlap++
 			continue
-		case c.atLatest.Count(c.encode(b, i)) > 0:
-			c.atLatest.Add(c.buffer, -1)
+		case c.before.rows.Count(c.encode(b, i)) > 0:
+			c.before.rows.Add(c.buffer, -1)
 			c.Stats.Overlap++
 			continue
 		}
-		c.kept.AppendRange(b, i, i+1)
+		kept.AppendRange(b, i, i+1)
 	}
-	return c.kept
+	return kept, true
 }
 
-func (c *chain) noteLatest(b *vector.Batch) {
-	times := &b.Columns[c.timeColumn()]
-	latest := c.latest
+func (c *Chain) noteEnding(b *vector.Batch) {
+	times, latest := &b.Columns[c.timeColumn()], c.current.time
 	for i := range b.Len() {
 		if time := times.At(i); !time.Null {
 			latest = max(latest, time.N)
 		}
 	}
-	if latest > c.latest {
-		c.latest, c.atLatest = latest, state.Bag{}
+	if latest > c.current.time {
+		c.current = ending{time: latest}
 	}
 	for i := range b.Len() {
 		if time := times.At(i); !time.Null && time.N == latest {
-			c.atLatest.Add(c.encode(b, i), 1)
+			c.current.rows.Add(c.encode(b, i), 1)
 		}
 	}
 }

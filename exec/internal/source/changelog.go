@@ -61,10 +61,12 @@ func (c *changelog) Push(b *vector.Batch) {
 
 func (c *changelog) insert(b *vector.Batch, i int) {
 	key, added := c.keys.Insert(c.buffer)
-	if c.held = state.Extend(c.held, key); !added && len(c.stream.PrimaryKey) > 0 {
+	c.held = state.Extend(c.held, key)
+	if !added && len(c.stream.PrimaryKey) > 0 {
 		c.retract(key, b.Times[i])
 	}
-	if c.held[key].copies++; c.held[key].copies == 1 {
+	c.held[key].copies++
+	if c.held[key].copies == 1 {
 		c.buffer = state.AppendFrom(c.buffer[:0], b.Columns, i)
 		c.held[key].row = c.rows.Put(c.buffer)
 	}
@@ -75,7 +77,8 @@ func (c *changelog) insert(b *vector.Batch, i int) {
 func (c *changelog) retract(key int32, time int64) {
 	held := &c.held[key]
 	state.DecodeInto(c.rows.Get(held.row), c.Batch.Columns)
-	if held.copies--; held.copies == 0 {
+	held.copies--
+	if held.copies == 0 {
 		c.rows.Free(held.row)
 	}
 	c.Commit(time, -1, 0)

@@ -19,6 +19,9 @@ type Stream struct {
 	Shape
 	*plan.Stream
 	Now func() time.Time
+
+	// The last row of a partition jumped. If the next row, in another, does too, then time really has.
+	jumpedLast bool
 }
 
 func (s *Stream) timeColumn() int { return slices.Index(s.Shape.Fields, s.TimeField) }
@@ -76,14 +79,16 @@ func (t *timeline) add(b *vector.Batch, promised int64) (*vector.Batch, *flow.Ba
 func (t *timeline) number(b *vector.Batch) *vector.Batch {
 	t.times, t.view = t.times[:0], *b
 	step := int64(1)
-	if t.progress = max(t.progress, 1); t.Timing == plan.ByWallClock {
+	t.progress = max(t.progress, 1)
+	if t.Timing == plan.ByWallClock {
 		t.progress, step = max(t.progress, t.Now().UnixMicro()), 0
 	}
 	for range b.Len() {
 		t.times, t.largest = append(t.times, t.progress), t.progress
 		t.progress += step
 	}
-	if t.view.Times = t.times; t.TimeField >= 0 {
+	t.view.Times = t.times
+	if t.TimeField >= 0 {
 		t.columns = append(append(t.columns[:0], b.Columns...), vector.Vector{Kind: types.KindTimestamp, Ints: t.times})
 		t.view.Columns = t.columns
 	}
@@ -105,7 +110,8 @@ func (t *timeline) addRow(b *vector.Batch, i int) *flow.BadRow {
 	case time.N > plan.MaxInstant || time.N < -plan.MaxInstant:
 		return t.reject(b, i, false, diag.Errorf(diag.Pos{}, "the time %s = %d is too far from zero", name, time.N).WithHint("a time lies within ±2^62; use a coarser unit"))
 	}
-	jumps := t.MaxJump > 0 && t.largest != plan.Dawn && time.N > plan.Later(max(t.largest, t.progress), t.MaxJump)
+	known := max(t.largest, t.progress)
+	jumps := t.MaxJump > 0 && known != plan.Dawn && time.N > plan.Later(known, t.MaxJump) && !t.jumpedLast
 	if t.jumped.Len() > 0 {
 		if jumps && t.jumped.Columns[t.timeColumn()].Ints[0] >= t.progress {
 			t.hold(t.jumped, 0)
@@ -142,7 +148,7 @@ func (t *timeline) rejectJumped() *flow.BadRow {
 	defer t.jumped.Truncate(0)
 	time := t.jumped.Columns[t.timeColumn()].Ints[0]
 	return t.reject(t.jumped, 0, false, diag.Errorf(diag.Pos{}, "the time %s is more than max_jump = %s ahead of %s",
-		t.spell(time), t.Clock.Spell(t.MaxJump), t.spell(t.largest)).WithHint("mend the row, or raise max_jump"))
+		t.spell(time), t.Clock.Spell(t.MaxJump), t.spell(max(t.largest, t.progress))).WithHint("mend the row, or raise max_jump"))
 }
 
 // reject returns nil if the row is skipped.
@@ -162,7 +168,7 @@ func (t *timeline) hold(b *vector.Batch, i int) {
 	t.buffer = state.AppendValue(state.AppendInt(t.buffer[:0], int64(b.Origin(i))), types.KindText, types.Value{S: b.RawAt(i)})
 	t.buffer = state.AppendFrom(t.buffer, b.Columns, i)
 	t.timers.Set(time, t.held.Put(t.buffer))
-	t.largest = max(t.largest, time)
+	t.largest, t.jumpedLast = max(t.largest, time), false
 	t.release(plan.Later(t.largest, -t.Lateness))
 }
 
@@ -180,13 +186,21 @@ func (t *timeline) release(progress int64) {
 
 // finish is add for the end of the input.
 func (t *timeline) finish() (*vector.Batch, *flow.BadRow) {
-	if t.ready.Truncate(0); t.jumped.Len() > 0 {
-		if bad := t.rejectJumped(); bad != nil {
-			return t.ready, bad
-		}
+	t.ready.Truncate(0)
+	bad := t.giveUpJump()
+	if bad == nil {
+		t.release(t.largest)
 	}
-	t.release(t.largest)
-	return t.ready, nil
+	return t.ready, bad
+}
+
+// giveUpJump rejects a row that jumped and that no other row will follow.
+func (t *timeline) giveUpJump() *flow.BadRow {
+	if t.jumped.Len() == 0 {
+		return nil
+	}
+	t.jumpedLast = true
+	return t.rejectJumped()
 }
 
 // timed is the Feed that passes another's rows through a timeline.
@@ -240,7 +254,8 @@ func (s *Stream) Retimed(out *flow.Outlet) flow.Operator {
 func (r *retimer) Push(b *vector.Batch) { r.pass(r.timeline.add(b, plan.Dawn)) }
 
 func (r *retimer) pass(ready *vector.Batch, bad *flow.BadRow) {
-	if r.Outlet.Push(ready); bad != nil {
+	r.Outlet.Push(ready)
+	if bad != nil {
 		r.Drop(bad)
 	}
 }
@@ -253,7 +268,8 @@ func (r *retimer) Progress(int64) {
 }
 
 func (r *retimer) End(last int64) {
-	if r.pass(r.timeline.finish()); last != plan.Forever {
+	r.pass(r.timeline.finish())
+	if last != plan.Forever {
 		last = r.timeline.largest
 	}
 	r.Outlet.Progress(r.timeline.progress)

@@ -24,34 +24,42 @@ const ReadAhead = 1 << 16
 // Where rows do not carry their time, they pass as they come, still to be timed.
 type Tracker struct {
 	*Stream
-	record     Shape
+	chain      *Chain
 	accept     func() ([]connector.Partition, error) // nil when no more will join
 	partitions []*partition                          // in the order of their ties
 	aligner    *flow.Aligner
 
-	rows     *vector.Batch
-	none     *vector.Batch
-	progress int64
+	rows, none *vector.Batch
+	progress   int64
+	failure    error
 
-	heard    time.Time // when a partition last gave something
-	coasting bool      // all are idle, so progress follows the clock
-	coasted  int64     // the progress at which that began
+	heard    time.Time // when a record last came
+	coasting bool      // all are silent, so progress follows the clock
+	coasted  int64     // the progress at which that began, or plan.Dawn if there was none
+	earlier  int64     // the progress of the source before a THEN
+	lead     int64     // see Follow
 }
 
 type partition struct {
 	connector.Partition
-	feed     Feed
+	records  Feed
 	timeline *timeline
 	port     *flow.Port
 	heard    time.Time
+	failure  error
 
-	polled      bool // reading it does not block
-	idle, ended bool
+	polled bool // reading it does not block
+	idle   bool // it is silent or has ended, and is carried along by the others
+	ended  bool
 }
 
 // Tracked merges the partitions that accept gives. It returns io.EOF when there will be no more.
-func (s *Stream) Tracked(record Shape, accept func() ([]connector.Partition, error)) *Tracker {
-	t := &Tracker{Stream: s, record: record, accept: accept, rows: vector.NewBatch(record.Kinds), none: vector.NewBatch(record.Kinds), progress: plan.Dawn}
+func (c *Chain) Tracked(accept func() ([]connector.Partition, error)) *Tracker {
+	s, record := c.Stream, c.record
+	t := &Tracker{
+		Stream: s, chain: c, accept: accept, rows: vector.NewBatch(record.Kinds), none: vector.NewBatch(record.Kinds),
+		progress: plan.Dawn, coasted: plan.Dawn, earlier: plan.Dawn, lead: plan.Dawn,
+	}
 	t.aligner = flow.NewAligner(t)
 	s.Track(s.Pos, func() string { return "the merging of the partitions of " + s.Name }, func() int64 {
 		total := t.aligner.Bytes()
@@ -75,152 +83,170 @@ func (t *Tracker) Progress(time int64) { t.progress = max(t.progress, time) }
 // End implements flow.Aligned. No port ever ends: its partition's going leaves it idle.
 func (t *Tracker) End(int64) {}
 
+// Unheard reports whether the source is idle without ever having had a time for the clock to move on.
+func (t *Tracker) Unheard() bool { return t.coasting && t.coasted == plan.Dawn }
+
+// Follow gives the progress that an Unheard source takes on, so that it holds nothing back.
+func (t *Tracker) Follow(progress int64) { t.lead = progress }
+
 // Next implements Feed.
 func (t *Tracker) Next() (*vector.Batch, int64, error) {
+	if t.failure != nil {
+		return nil, 0, t.failure
+	}
 	t.rows.Truncate(0)
 	now := t.Now()
-	moved, err := t.admit(now)
-	if t.accept == nil && len(t.partitions) == 0 && err == nil {
-		err = io.EOF
+	if t.heard.IsZero() {
+		t.heard = now
 	}
+	moved := t.admit(now)
 	behind := t.furthestBehind()
-	for i := 0; err == nil && i < len(t.partitions); i++ {
-		switch p := t.partitions[i]; {
-		case p.ended:
+	for _, p := range t.partitions {
+		switch {
+		case p.ended || t.failure != nil:
 		case p == behind || p.polled && p.port.Waiting() < ReadAhead:
-			var gave bool
-			gave, err = t.read(p, now)
-			moved = moved || gave
+			moved = t.read(p, now) || moved
 		default:
 			p.heard = now // It is not silent: it is not being asked.
 		}
 	}
-	if err != nil && t.rows.Len() == 0 {
-		return nil, 0, err
-	}
-	if err != nil { // It will come again, after these rows.
-		t.accept = func() ([]connector.Partition, error) { return nil, err }
-		return t.rows, t.progress, nil
-	}
 	t.carryIdle(now)
-	if t.dropEnded(); !moved {
-		err = ErrWaiting
+	t.dropEnded()
+	if t.accept == nil && len(t.partitions) == 0 {
+		t.failure = cmp.Or(t.failure, io.EOF)
 	}
-	return t.rows, t.progress, err
+	if !moved && t.failure == nil {
+		return t.rows, t.progress, ErrWaiting
+	}
+	return t.rows, t.progress, nil
 }
 
 // admit adds the partitions that have joined, and reports whether there were any.
-func (t *Tracker) admit(now time.Time) (bool, error) {
+func (t *Tracker) admit(now time.Time) bool {
 	if t.accept == nil {
-		return false, nil
+		return false
 	}
 	joined, err := t.accept()
 	for _, source := range joined {
-		p := &partition{Partition: source, timeline: t.newTimeline(), heard: now}
+		p := &partition{Partition: source, records: t.chain.Records(source.Reader), timeline: t.newTimeline(), heard: now}
 		_, p.polled = source.Reader.(polledReader)
-		if p.feed = t.record.Records(source.Reader); t.Timing == plan.ByField {
-			p.feed = &timed{timeline: p.timeline, input: p.feed}
-		}
 		at, _ := slices.BinarySearchFunc(t.partitions, p, func(a, b *partition) int {
 			return cmp.Or(cmp.Compare(a.Number, b.Number), cmp.Compare(a.Name, b.Name), -1)
 		})
 		t.partitions, p.port = slices.Insert(t.partitions, at, p), t.aligner.Insert(at, t.Kinds)
 	}
 	if errors.Is(err, io.EOF) {
-		t.accept, err = nil, nil
+		t.accept = nil
+	} else if !goesOn(err) {
+		t.failure = err
 	}
-	if errors.Is(err, ErrWaiting) {
-		return false, nil
-	}
-	return true, err
+	return !errors.Is(err, ErrWaiting)
 }
 
 // furthestBehind returns the active partition with the least progress, or nil.
 func (t *Tracker) furthestBehind() (behind *partition) {
 	for _, p := range t.partitions {
-		if !p.idle && !p.ended && (behind == nil || p.port.Reached() < behind.port.Reached()) {
+		if !p.idle && (behind == nil || p.port.Reached() < behind.port.Reached()) {
 			behind = p
 		}
 	}
 	return behind
 }
 
-// read reads a partition once, and reports whether it gave anything.
-func (t *Tracker) read(p *partition, now time.Time) (bool, error) {
-	t.carry(p, t.progress)
-	b, progress, err := p.feed.Next()
+// read reads a partition once, and reports whether it gave anything. A failure ends the source only
+// when its partition is read again, after the others have caught up with the rows before it.
+func (t *Tracker) read(p *partition, now time.Time) bool {
+	t.failure = p.failure
+	if t.failure != nil {
+		return true
+	}
+	b, _, err := p.records.Next()
 	switch {
 	case errors.Is(err, ErrWaiting):
 		p.idle = p.idle || t.IdleTimeout > 0 && now.Sub(p.heard) >= t.IdleTimeout
-		return false, nil
+		return false
 	case errors.Is(err, io.EOF):
-		p.ended, p.port.Idle = true, true
-		p.port.Progress(plan.Dawn)
-		return true, p.Close()
+		if bad := p.timeline.giveUpJump(); bad != nil {
+			p.failure = bad
+			return true
+		}
+		p.ended, p.idle, t.failure = true, true, p.Close()
 	case err != nil:
-		return false, err
-	}
-	p.idle, p.port.Idle, p.heard, t.heard, t.coasting = false, false, now, now, false
-	if t.Timing != plan.ByField {
+		p.failure = err
+	case t.Timing != plan.ByField:
 		t.rows.AppendRange(b, 0, b.Len())
-		return true, nil
+	case b.Len() > 0:
+		t.carry(p, t.progress)
+		p.idle, p.heard, t.heard, t.coasting = false, now, now, false
+		p.add(b, plan.Dawn)
 	}
-	p.pass(b, progress)
-	return true, nil
+	return true
 }
 
-func (p *partition) pass(b *vector.Batch, progress int64) {
-	if b.Len() > 0 {
-		p.port.Push(b)
+func (p *partition) add(b *vector.Batch, promised int64) {
+	ready, bad := p.timeline.add(b, promised)
+	if bad != nil {
+		p.failure = bad
 	}
-	p.port.Progress(progress)
+	if ready.Len() > 0 {
+		p.port.Push(ready)
+	}
+	p.port.Progress(p.timeline.progress)
 }
 
 // carry brings a partition up to some progress, so that any row of it before that is late.
 // An idle one holds nothing back once the rows that waited out their LATENESS are gone.
 func (t *Tracker) carry(p *partition, progress int64) {
-	if t.Timing != plan.ByField || progress <= p.timeline.progress && p.port.Idle == p.idle {
-		return
+	if p.ended && t.accept == nil { // Nothing can still come before its rows.
+		progress = max(progress, p.timeline.largest)
 	}
-	ready, _ := p.timeline.add(t.none, progress)
-	if p.pass(ready, p.timeline.progress); p.idle && p.timeline.held.Len() == 0 {
-		p.port.Idle = true
-		p.port.Progress(plan.Dawn)
+	if t.Timing == plan.ByField && progress > p.timeline.progress {
+		p.add(t.none, progress)
+	}
+	if p.idle && p.timeline.held.Len() == 0 {
+		p.port.Rest()
 	}
 }
 
 // carryIdle moves the idle partitions along with the active ones or, if there are none, with the clock.
 func (t *Tracker) carryIdle(now time.Time) {
-	if t.IdleTimeout == 0 || t.Timing != plan.ByField {
-		return
-	}
-	target := t.progress
-	if behind := t.furthestBehind(); behind != nil {
+	behind, target := t.furthestBehind(), t.progress
+	if behind != nil {
 		target = behind.port.Reached()
-	} else if silence := now.Sub(t.heard) - t.IdleTimeout; silence >= 0 {
+	} else {
 		for _, p := range t.partitions {
 			target = max(target, p.timeline.progress)
 		}
-		if !t.coasting {
-			t.coasting, t.coasted = true, target
-		}
-		if t.coasted != plan.Dawn {
-			target = max(target, plan.Later(t.coasted, silence.Microseconds()/t.Clock.Tick))
-		}
+		target = t.coast(target, now)
 	}
 	for _, p := range t.partitions {
-		if p.idle && !p.ended {
+		if p.idle && !p.port.Resting() {
 			t.carry(p, target)
 		}
 	}
-	if t.furthestBehind() == nil {
+	if behind == nil {
 		t.Progress(target)
 	}
 }
 
+// coast returns the progress of a source that has no active partition, and had reached from.
+func (t *Tracker) coast(from int64, now time.Time) int64 {
+	silence := now.Sub(t.heard) - t.IdleTimeout
+	if t.IdleTimeout == 0 || t.Timing != plan.ByField || silence < 0 {
+		return from
+	}
+	if !t.coasting {
+		t.coasting, t.coasted = true, max(from, t.earlier)
+	}
+	if t.Unheard() {
+		return max(from, t.lead)
+	}
+	return max(from, plan.Later(t.coasted, silence.Microseconds()/t.Clock.Tick))
+}
+
 func (t *Tracker) dropEnded() {
 	for i, p := range slices.Backward(t.partitions) {
-		if p.ended && p.port.Waiting() == 0 {
+		if p.ended && p.port.Waiting() == 0 && p.timeline.held.Len() == 0 {
 			t.partitions = slices.Delete(t.partitions, i, i+1)
 			t.aligner.Remove(i)
 		}

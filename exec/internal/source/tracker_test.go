@@ -53,7 +53,7 @@ func newStage(lateness int64, idle time.Duration) *stage {
 			Fields: fields, Timing: plan.ByField, Clock: plan.Clock{Type: types.Int, Tick: 1e6}, Lateness: lateness, IdleTimeout: idle,
 		},
 	}
-	s.tracker = stream.Tracked(stream.Shape, func() (joined []connector.Partition, _ error) {
+	s.tracker = stream.Chained(stream.Shape).Tracked(func() (joined []connector.Partition, _ error) {
 		if joined, s.joining = s.joining, nil; joined == nil {
 			return nil, ErrWaiting
 		}
@@ -144,6 +144,8 @@ func TestTracker(t *testing.T) {
 		{"also when all have gone", 0, 5, "join 1; send 1 100; end 1; wait 8", "100/1", 103, 0},
 		{"but not before a first row", 0, 5, "join 1; wait 50; send 1 3", "3/1", 3, 0},
 		{"an idle one's held rows come in order", 10, 5, "join 1; join 2; send 1 12; wait 4; send 2 11; wait 1; send 2 13 30", "11/2 12/1 13/2", 20, 0},
+		{"LATENESS outlives a partition", 10, 0, "join 1; send 1 20; end 1; join 2; send 2 15 40", "15/2 20/1", 30, 0},
+		{"one that sends nothing does not stop the clock", 0, 5, "join 1; send 1 100; wait 4; join 2; end 2; wait 3", "100/1", 102, 0},
 		{"the clock releases held rows", 10, 5, "join 1; send 1 20 15; wait 5; wait 6", "15/1", 16, 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -184,7 +186,10 @@ func TestTrackerLosesNothing(t *testing.T) {
 		for _, number := range open {
 			s.play(t, fmt.Sprint("end ", number))
 		}
-		if len(s.out)+s.late != sent || len(s.tracker.partitions) != 0 {
+		s.play(t, "join 99")
+		s.play(t, "send 99 9999") // It stays held, or else counts, and moves time past all others.
+		s.out = slices.DeleteFunc(s.out, func(row string) bool { return row == "9999/99" })
+		if len(s.out)+s.late != sent || len(s.tracker.partitions) != 1 {
 			t.Fatalf("seed %d: %d rows sent, %d out and %d late; %d partitions are left", seed, sent, len(s.out), s.late, len(s.tracker.partitions))
 		}
 	}

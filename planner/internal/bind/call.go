@@ -199,6 +199,7 @@ func (s *scope) builtIn(c *call) {
 	if everyRow := e.Name.Key() == "count" && len(e.Args) == 1 && is[*ast.Star](e.Args[0]); !everyRow {
 		c.args = s.exprs(e.Args)
 	}
+	s.checkOwnRows(c)
 	argTypes := plan.Map(c.args, func(arg *plan.Expr) types.Type { return arg.Type })
 	function, err := aggregate.Resolve(e.Name.Key(), argTypes, plan.Map(c.args, constantOf), e.Distinct)
 	check(e.Pos, err)
@@ -212,6 +213,21 @@ func (s *scope) builtIn(c *call) {
 		if arg.MayFail { // A row that FILTER rules out must raise no error.
 			c.args[i] = plan.NewExpr(plan.Expr{Op: plan.Case, Type: arg.Type, Args: []*plan.Expr{c.filter, arg, plan.NewConstant(arg.Type, types.Null())}})
 		}
+	}
+}
+
+// checkOwnRows refuses an aggregate of nothing but an outer query's columns. SQL gives it to that query.
+func (s *scope) checkOwnRows(c *call) {
+	reads := plan.Reads(c.args...)
+	for at := s; at.outer != nil; at = at.outer { // The outermost scope holds parameters.
+		if !slices.ContainsFunc(at.fields, func(f field) bool { return reads.Has(f.column()) }) {
+			continue
+		}
+		if at == s {
+			return
+		}
+		panic(diag.Errorf(c.source.Pos, "%s here reads only the columns of an outer query", c.source.Name.Text).
+			WithHint("compute it in that query, under an alias, and use the alias here"))
 	}
 }
 

@@ -47,30 +47,28 @@ func (e *effects) write(table *plan.Table) {
 }
 
 func (e *effects) node(n *plan.Node) {
-	switch op := n.Op.(type) {
-	case *plan.TableScan:
-		if op.Table.Owner == nil {
-			e.used = appendNew(e.used, op.Table)
-		}
-	case *plan.TableCall:
-		e.routine(op.Routine)
-	case *plan.Invoke:
-		for _, call := range op.Users {
-			e.routine(call.Routine)
-		}
-	case *plan.Over:
-		for _, call := range op.Calls {
-			e.routine(call.Routine)
-		}
+	if scan, ok := n.Op.(*plan.TableScan); ok && scan.Table.Owner == nil {
+		e.used = appendNew(e.used, scan.Table)
+	}
+	for _, r := range n.Routines() {
+		e.routine(r)
 	}
 }
 
 func (e *effects) routine(r *plan.Routine) {
-	if r != nil && !slices.Contains(e.routines, r) {
+	if !slices.Contains(e.routines, r) {
 		e.routines = append(e.routines, r)
 		for _, statement := range r.Statements() {
 			e.statement(statement)
 		}
+	}
+}
+
+func markActingRoutines(script *plan.Script) {
+	for _, r := range script.Routines {
+		e := &effects{}
+		e.routine(r)
+		r.ActsOutside = len(e.written)+len(e.prints) > 0
 	}
 }
 

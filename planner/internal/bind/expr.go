@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/convert"
 	"github.com/streamsql/streamsql/internal/diag"
@@ -92,7 +91,8 @@ func literal(e *ast.Literal) *plan.Expr {
 		}
 	case types.KindDecimal:
 		_, fraction, _ := strings.Cut(e.Text, ".")
-		if t.Scale = len(fraction); t.Scale > types.MaxScale {
+		t.Scale = len(fraction)
+		if t.Scale > types.MaxScale {
 			panic(diag.Errorf(e.Pos, "a number may have at most %d digits after the point", types.MaxScale))
 		}
 	}
@@ -212,29 +212,4 @@ func (s *scope) member(e *ast.Field) *plan.Expr {
 		return s.follow(results[0].expr, e.Name)
 	}
 	panic(unknown("column", e.Name, plan.Map(results, func(f field) string { return f.name })))
-}
-
-// oldest binds oldest() and oldest(column): the first row of inwindow.
-func (s *scope) oldest(e *ast.Call) []field {
-	declared, owner := s.names.Lookup(catalog.Relations, inWindow)
-	if body := s.bodies[owner]; body == nil || !body.Incremental() {
-		panic(diag.Errorf(e.Pos, "oldest() is only for the body of a WINDOW AGGREGATE"))
-	}
-	table := s.table(declared.(*ast.CreateTable), owner)
-	var results []field
-	for i, column := range table.Columns {
-		rows := scanTable(table, e.Pos)
-		first := plan.New(e.Pos, &plan.Limit{Count: 1}, rows.node.Select(rows.columns()[i:i+1]))
-		value := plan.NewExpr(plan.Expr{Op: plan.Scalar, Type: column.Type, Pos: e.Pos, Query: first})
-		results = append(results, field{table: inWindow, name: column.Name, expr: value})
-	}
-	switch {
-	case len(results) == 0:
-		panic(diag.Errorf(e.Pos, "oldest() has nothing to give, as the aggregate has no parameters"))
-	case len(e.Args) == 0:
-		return results
-	case len(e.Args) > 1 || !is[*ast.Column](e.Args[0]):
-		panic(diag.Errorf(e.Pos, "oldest takes one column of inwindow, or nothing").WithHint("write oldest().%s", results[0].name))
-	}
-	return []field{{expr: (&scope{statementState: s.statementState, fields: results}).expr(e.Args[0])}}
 }

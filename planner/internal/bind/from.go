@@ -108,7 +108,8 @@ func (s *scope) scan(d *ast.CreateStream, name ast.Name) *relation {
 			WithHint("pass the stream's columns as arguments"))
 	}
 	stream := s.streamAt(d, name.Pos)
-	if s.timer = cmp.Or(s.timer, stream); s.timer.Clock != stream.Clock {
+	s.timer = cmp.Or(s.timer, stream)
+	if s.timer.Clock != stream.Clock {
 		panic(diag.Errorf(name.Pos, "%s is timed by %s, but %s by %s", stream.Name, stream.Clock, s.timer.Name, s.timer.Clock).
 			WithHint("a query's inputs share one kind of time; give one another with CREATE STREAM … ORDER BY … AS SELECT"))
 	}

@@ -48,7 +48,8 @@ func (b *selection) over() {
 		computed := &stage{input: b.node}
 		op := &plan.Rank{Order: computed.order(c.sequence), Limit: plan.NoLimit, Result: c.results[0]}
 		op.Partition = plan.Columns{}.With(computed.columns(c.partition)...)
-		if op.Ranking, _ = c.ranking(); op.Ranking == plan.RowNumber && !b.node.Timeless {
+		op.Ranking, _ = c.ranking()
+		if op.Ranking == plan.RowNumber && !b.node.Timeless {
 			op.Order = append(op.Order, plan.Ascending(b.rankTies.Within(b.node.Columns).Without(op.Order.Columns()))...)
 		}
 		b.node = plan.New(c.source.Pos, op, computed.node(c.source.Pos))
@@ -118,7 +119,8 @@ func (b *selection) frames(input *plan.Node, calls []*call) {
 		} else {
 			over.BuiltIn, over.Results = &grouping.Calls[0], c.results
 		}
-		if op.Calls = append(op.Calls, over); over.Closes() && len(calls) > 1 {
+		op.Calls = append(op.Calls, over)
+		if over.Closes() && len(calls) > 1 {
 			panic(diag.Errorf(c.source.Pos, "a WINDOW AGGREGATE that has TERMINATE cannot stand beside other calls with OVER").
 				WithHint("compute the others in a subquery"))
 		}

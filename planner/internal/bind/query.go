@@ -138,7 +138,8 @@ func (s *scope) values(v *ast.Values, want []typeHint) *relation {
 		op.Columns = append(op.Columns, &plan.Column{Name: name, Type: t})
 	}
 	node := plan.New(v.Pos, op)
-	if checkOnTables(node, "VALUES"); v.Where != nil {
+	checkOnTables(node, "VALUES")
+	if v.Where != nil {
 		node = plan.New(v.Pos, &plan.Guard{Tests: inner.in("WHERE", nil, nil).test(v.Where).Conjuncts()}, node)
 		checkOnTables(node, "the WHERE of VALUES")
 	}
@@ -178,7 +179,8 @@ func (s *scope) setOperation(e *ast.SetOperation) *relation {
 	})
 	node := sides[0]
 	if e.Operator == ast.Union {
-		if node = plan.New(e.Pos, &plan.Union{Columns: columns}, sides...); !e.All && merging < len(operands) {
+		node = plan.New(e.Pos, &plan.Union{Columns: columns}, sides...)
+		if !e.All && merging < len(operands) {
 			node = distinct(node, columns)
 		}
 		return &relation{node: node, fields: fieldsOf(columns)}

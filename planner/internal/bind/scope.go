@@ -93,8 +93,13 @@ func (r *relation) handle() *plan.Column {
 // aliased returns r with its fields qualified by the alias, if there is one.
 func (r *relation) aliased(alias ast.Name) *relation {
 	return &relation{node: r.node, fields: plan.Map(r.fields, func(f field) field {
-		if f.literal = nil; alias.Text != "" {
+		previous := f.table
+		f.literal = nil
+		if alias.Text != "" {
 			f.table = alias.Text
+			if f.column().From == "" || f.column().From == previous {
+				f.column().From = alias.Text
+			}
 		}
 		return f
 	})}
@@ -195,14 +200,16 @@ func (s *scope) column(c *ast.Column) *plan.Expr {
 	var tables, columns []string
 	for at := s; at != nil; at = at.outer {
 		for _, f := range slices.Concat(at.fields, at.aliases) {
-			if tables = append(tables, f.table); f.name != "" && (c.Table.Text == "" || sameName(f.table, c.Table.Text)) {
+			tables = append(tables, f.table)
+			if f.name != "" && (c.Table.Text == "" || sameName(f.table, c.Table.Text)) {
 				columns = append(columns, f.name)
 			}
 		}
 	}
 	if c.Table.Text != "" && len(columns) == 0 {
 		fault := unknown("table or alias", c.Table, tables)
-		if tables, _ = plan.Split(slices.Compact(tables), func(t string) bool { return t != "" }); fault.Hint == "" && len(tables) > 0 {
+		tables, _ = plan.Split(slices.Compact(tables), func(t string) bool { return t != "" })
+		if fault.Hint == "" && len(tables) > 0 {
 			fault.Hint = "FROM has " + diag.Excerpt(strings.Join(tables, ", "))
 		}
 		panic(fault)

@@ -36,7 +36,7 @@ type binder struct {
 	feeds   map[ast.Statement]insertion // those that were bound along with their stream
 	fills   map[*plan.Table]*plan.Statement
 
-	work int
+	work, length int // the steps so far, and the bytes of the script
 }
 
 // insertion is a bound INSERT: either a statement on tables or a continuous query.
@@ -55,6 +55,7 @@ func Script(names *catalog.Catalog, statements []parser.Statement, options Optio
 		feeds: map[ast.Statement]insertion{}, fills: map[*plan.Table]*plan.Statement{},
 	}
 	for _, statement := range statements {
+		b.length += len(statement.Text())
 		switch s := statement.(type) {
 		case ast.Declaration:
 			check(s.Position(), names.Declare(s))
@@ -71,6 +72,7 @@ func Script(names *catalog.Catalog, statements []parser.Statement, options Optio
 	for _, statement := range statements {
 		b.topLevel(statement.(ast.Statement))
 	}
+	markActingRoutines(b.script)
 	checkTableSharing(b.script)
 	writes := func(q *plan.Query) bool { return q.Sink != "" || len(q.Prints) > 0 }
 	if queries := b.script.Queries; len(queries) > 0 && len(b.script.Prints) == 0 && !slices.ContainsFunc(queries, writes) {
@@ -173,8 +175,9 @@ func (b *binder) enter(declaration ast.Declaration, use diag.Pos) (leave func())
 // spend counts a step of binding, and checks the size of what it built. Views and functions are
 // expanded at each use, so a short script can stand for an enormous one.
 func (b *binder) spend(pos diag.Pos, size int) {
-	const largest, longest = 2_000_000, 20_000_000
-	if b.work++; size > largest || b.work > longest {
+	largest := 200_000 + b.length
+	b.work++
+	if size > largest || b.work > 10*largest {
 		panic(diag.Errorf(pos, "this is too large once its views, functions and subqueries are expanded").
 			WithHint("compute a part of it once, with CREATE STREAM … AS"))
 	}

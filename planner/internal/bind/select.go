@@ -143,7 +143,8 @@ func (b *selection) finish(q *ast.Query) *relation {
 				return computed.column(part).Ref()
 			})})
 		} else {
-			if column = computed.column(output.expr); visible.Has(column) {
+			column = computed.column(output.expr)
+			if visible.Has(column) {
 				column = computed.fresh(output.expr)
 			}
 			if column != output.expr.Column || b.readsResults(output.expr) {
@@ -173,7 +174,8 @@ func (b *selection) finish(q *ast.Query) *relation {
 		r.node = plan.New(b.source.Pos, &plan.Project{Items: append(last, plan.Keep(hidden)...)}, r.node)
 	}
 	if b.reports {
-		if r = (&relation{node: b.defaultStream(r), fields: r.fields}); r.node == nil {
+		r = (&relation{node: b.defaultStream(r), fields: r.fields})
+		if r.node == nil {
 			panic(diag.Errorf(b.source.Pos, "beside a RANGE frame with SLIDE, a subquery can read only tables and SLIDE windows").
 				WithHint("compute the frame in a subquery of its own"))
 		}

@@ -105,7 +105,8 @@ func (s *scope) grid(size, slide *ast.Duration, zone *ast.Name) plan.Grid {
 		g.Months, g.Size, g.Slide = true, min(size.Count, mostMonths), min(size.Count, mostMonths)
 	case size == slide:
 		g.Size = s.length(size, "TUMBLE", 1)
-		if g.Slide = g.Size; size.Unit == ast.Week {
+		g.Slide = g.Size
+		if size.Unit == ast.Week {
 			g.Origin = 4 * ast.Day.Microseconds() / g.Tick // 1970 began on a Thursday.
 		}
 	case size.Unbounded:

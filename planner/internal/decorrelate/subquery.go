@@ -51,7 +51,8 @@ func Filter(input *plan.Node, tests []*plan.Expr) *plan.Node {
 		}
 		j := newJoiner(node.Where(tests[:plain]...))
 		for tests = tests[plain:]; len(tests) > 0 && ReadsStream(tests[0]); tests = tests[1:] {
-			if j.filter(tests[0]); len(tests) > 1 && tests[1].MayFail {
+			j.filter(tests[0])
+			if len(tests) > 1 && tests[1].MayFail {
 				j.base = j.node // The next subquery must not see the rows that this one ruled out.
 			}
 		}
@@ -69,7 +70,8 @@ func JoinCondition(left, right *plan.Node, on []*plan.Expr) (_, _ *plan.Node, _ 
 			}
 			side := &left
 			if reads := plan.Reads(part); reads.Touches(right.Columns) {
-				if side = &right; reads.Touches(left.Columns) {
+				side = &right
+				if reads.Touches(left.Columns) {
 					panic(diag.Errorf(part.Query.Pos, "in the ON of an outer join, a subquery on a stream can read only one side").
 						WithHint("make the inner join a subquery, and outer-join that"))
 				}
@@ -88,6 +90,8 @@ type joiner struct {
 	base *plan.Node // has every row of node, and is where correlated values are taken from
 	node *plan.Node
 	done map[*plan.Node]*plan.Expr // by subquery, for an expression that is used twice
+
+	reached []*plan.Expr // the tests under which the expression being joined is evaluated
 }
 
 func newJoiner(input *plan.Node) *joiner {
@@ -115,21 +119,29 @@ func matches(e, operand *plan.Expr) *plan.Node {
 
 func (j *joiner) expr(e *plan.Expr) *plan.Expr {
 	return e.Replace(func(part *plan.Expr) *plan.Expr {
-		if part.Query == nil || part.Query.Timeless {
+		switch {
+		case !part.HasQuery:
+			return part
+		case part.Op >= plan.And && part.Op <= plan.Switch:
+			return j.branches(part)
+		case part.Query == nil || part.Query.Timeless:
 			return nil
 		}
 		if j.done[part.Query] == nil {
-			switch part.Op {
-			case plan.Exists:
-				j.done[part.Query] = j.exists(plan.MarkJoin, part.Query)
-			case plan.Any:
-				j.done[part.Query] = j.anyOf(part)
-			default:
-				j.done[part.Query] = j.scalar(part)
-			}
+			j.done[part.Query] = j.subquery(part)
 		}
 		return j.done[part.Query]
 	})
+}
+
+func (j *joiner) subquery(e *plan.Expr) *plan.Expr {
+	switch e.Op {
+	case plan.Exists:
+		return j.exists(plan.MarkJoin, e.Query)
+	case plan.Any:
+		return j.anyOf(e)
+	}
+	return j.scalar(e)
 }
 
 // exists adds a semi-join, or a mark join whose mark it returns.
@@ -140,7 +152,8 @@ func (j *joiner) exists(kind plan.JoinKind, query *plan.Node) *plan.Expr {
 	}
 	// Most subqueries are correlated only by their WHERE, which can then be the join's condition.
 	right, tests := peel(query, j.node.Columns)
-	if op.On = tests; right.Free.Touches(j.node.Columns) {
+	op.On = slices.Concat(j.guards(query), tests)
+	if right.Free.Touches(j.node.Columns) {
 		right, op.On = j.forEachRow(query)
 	}
 	j.node = plan.New(query.Pos, op, j.node, Lift(right))
@@ -199,7 +212,11 @@ func (j *joiner) joinOneRow(query *plan.Node) {
 		return // An earlier clause of the block used the same subquery.
 	}
 	right, on := j.forEachRow(query)
-	j.node = plan.New(query.Pos, &plan.Join{On: on, Subquery: true}, j.node, right)
+	op := &plan.Join{On: on, Subquery: true}
+	if len(j.guards(query)) > 0 { // A row that does not reach the subquery is not in its domain.
+		op.Kind = plan.LeftJoin
+	}
+	j.node = plan.New(query.Pos, op, j.node, right)
 }
 
 // anyOf joins what "operand op ANY (query)" depends on, and returns its value under SQL's rules for
@@ -241,6 +258,12 @@ func summary(input *plan.Node, calls ...plan.BuiltIn) *plan.Node {
 	return plan.New(input.Pos, &plan.Aggregate{Grouping: plan.Grouping{Calls: calls}, Always: true}, input)
 }
 
+// Extreme returns the scalar subquery for the "min" or the "max" of a query's one column.
+func Extreme(name string, query *plan.Node) *plan.Expr {
+	extreme := summary(query, builtIn(name, query.Columns[0]))
+	return plan.NewExpr(plan.Expr{Op: plan.Scalar, Type: extreme.Columns[0].Type, Pos: query.Pos, Query: extreme})
+}
+
 // forEachRow returns a plan that gives a subquery's rows for every row of the relation at once, and
 // the condition that picks out those of one row.
 func (j *joiner) forEachRow(query *plan.Node) (*plan.Node, []*plan.Expr) {
@@ -248,9 +271,10 @@ func (j *joiner) forEachRow(query *plan.Node) (*plan.Node, []*plan.Expr) {
 	if len(outer) == 0 {
 		return query, nil
 	}
-	if !j.base.Columns.Covers(outer) {
+	guards := j.guards(query)
+	if !j.base.Columns.Covers(outer.With(plan.Reads(guards...).Within(j.node.Columns)...)) {
 		j.base = j.node
 	}
-	d := domain{outer, plan.New(query.Pos, &plan.Aggregate{Grouping: plan.Grouping{Keys: outer}}, j.base)}
+	d := domain{outer, plan.New(query.Pos, &plan.Aggregate{Grouping: plan.Grouping{Keys: outer}}, j.base.Where(guards...))}
 	return renameApart(d.push(query), outer)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/planner/internal/decorrelate"
 )
 
 func mergeFilters(n *plan.Node) *plan.Node {
@@ -26,10 +27,28 @@ func splitMovable(tests []*plan.Expr, fits func(*plan.Expr) bool) (moved, stayed
 	})
 }
 
+// actsOnEachRow reports whether n's own operator calls a body that prints or writes a global table,
+// so that it must see every row that the script gives it.
+func actsOnEachRow(n *plan.Node) (acts bool) {
+	if !n.RunsBody {
+		return false
+	}
+	called := n.Subqueries()
+	if _, joins := n.Op.(*plan.Join); joins && n.Inputs[1].Timeless {
+		called = append(called, n.Inputs[1])
+	}
+	for _, query := range called {
+		query.Walk(func(n *plan.Node) {
+			acts = acts || slices.ContainsFunc(n.Routines(), func(r *plan.Routine) bool { return r.ActsOutside })
+		})
+	}
+	return acts
+}
+
 // pushFilter moves tests below the operator under them.
 func pushFilter(n *plan.Node) *plan.Node {
 	filter, ok := n.Op.(*plan.Filter)
-	if !ok {
+	if !ok || actsOnEachRow(n.Input()) {
 		return nil
 	}
 	input := n.Input()
@@ -152,19 +171,25 @@ func dropDistinct(n *plan.Node) *plan.Node {
 	return n.Input().Select(op.Keys)
 }
 
-// expandIn spells "x IN (subquery on tables)" with EXISTS, which an index can answer.
-func expandIn(n *plan.Node) *plan.Node {
+// expandAny spells IN, ANY and ALL on tables with EXISTS or with an extreme, which an index or a total
+// can answer.
+func expandAny(n *plan.Node) *plan.Node {
 	_, filters := n.Op.(*plan.Filter)
 	expanded := n.MapExprs(func(whole *plan.Expr) *plan.Expr {
 		if !whole.HasQuery {
 			return whole
 		}
 		return whole.Replace(func(e *plan.Expr) *plan.Expr {
-			if e.Op != plan.Any || e.Comparison != plan.Equal || e.RunsBody || e.Query.MayFail || e.Args[0].HasNow || e.Args[0].HasQuery {
+			if e.Op != plan.Any || e.Comparison == plan.NotEqual || e.RunsBody || e.Args[0].HasNow || e.Args[0].HasQuery {
 				return nil
 			}
 			operand, value := e.Args[0], e.Query.Columns[0].Ref()
 			found := plan.NewExists(e.Query.Where(plan.NewCompare(value, plan.Equal, operand)))
+			if e.Comparison != plan.Equal {
+				extreme := decorrelate.Extreme(map[bool]string{true: "max", false: "min"}[e.Comparison < plan.Greater], e.Query)
+				found = plan.NewTest(plan.And, plan.NewExists(e.Query),
+					plan.NewCompare(plan.NewCompare(operand, e.Comparison, extreme), plan.Same, plan.NewConstant(types.Bool, types.FromBool(true))))
+			}
 			if filters && e == whole { // To a filter, NULL is as good as false.
 				return found
 			}
@@ -201,7 +226,8 @@ func mergeProjects(n *plan.Node) *plan.Node {
 		} else if item.Expr.Op == plan.Ref {
 			unread = unread.Without(reads)
 		}
-		if merged[i].Expr = substitute(item.Expr, lower.Items); merged[i].Expr == nil {
+		merged[i].Expr = substitute(item.Expr, lower.Items)
+		if merged[i].Expr == nil {
 			return nil
 		}
 	}

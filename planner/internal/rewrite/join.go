@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"math"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/plan"
@@ -26,7 +27,7 @@ func atWorstOverflows(e *plan.Expr) bool {
 // pushJoinTests moves the tests that read only one side of a join to that side.
 func pushJoinTests(n *plan.Node) *plan.Node {
 	op, ok := n.Op.(*plan.Join)
-	if !ok || op.Kind == plan.FullJoin {
+	if !ok || op.Kind == plan.FullJoin || actsOnEachRow(n) {
 		return nil
 	}
 	joined, inputs := *op, slices.Clone(n.Inputs)
@@ -103,7 +104,7 @@ func hashJoin(n *plan.Node) *plan.Node {
 	}
 	hashed.On = nil
 	for _, test := range op.On {
-		if key, isKey := keyOf(test, n.Inputs[0], n.Inputs[1]); isKey && (runsEarly(test) || len(hashed.Keys)+len(hashed.On) == 0) {
+		if key, isKey := keyOf(test, n.Inputs[0], n.Inputs[1]); isKey && (runsEarly(test) || len(hashed.Keys)+len(hashed.On) == 0 && !op.Subquery) {
 			hashed.Keys = append(hashed.Keys, key)
 		} else {
 			hashed.On = append(hashed.On, test)
@@ -124,6 +125,9 @@ func deadline(tests []*plan.Expr, own, other *plan.Node) *plan.Moment {
 			if side == 1 {
 				comparison = comparison.Mirrored()
 			}
+			if moment := differenceDeadline(test.Args[side], comparison, bound, own, other); moment != nil {
+				return moment
+			}
 			time, offset := shifted(test.Args[side])
 			bounds := comparison == plan.Less || comparison == plan.LessOrEqual || comparison == plan.Equal
 			if bounds && other.Instant.Has(time) && own.Columns.Covers(plan.Reads(bound)) {
@@ -132,6 +136,26 @@ func deadline(tests []*plan.Expr, own, other *plan.Node) *plan.Moment {
 		}
 	}
 	return nil
+}
+
+// differenceDeadline is deadline for "other's time - own <= constant", or "own - other's time >= constant".
+func differenceDeadline(e *plan.Expr, comparison plan.Comparison, bound *plan.Expr, own, other *plan.Node) *plan.Moment {
+	if e.Op != plan.Call || e.Func.Name != "-" || len(e.Args) != 2 || e.Args[0].Type != e.Args[1].Type || bound.Op != plan.Constant {
+		return nil
+	}
+	time, base, distance := e.Args[0], e.Args[1], float64(bound.Value.N)
+	if e.Type == types.Double { // the seconds between two timestamps
+		distance = bound.Value.Float() * 1e6
+	}
+	if comparison == plan.Greater || comparison == plan.GreaterOrEqual {
+		time, base, distance = base, time, -distance
+	}
+	const farthest = 1 << 50 // ticks that a float64 holds with room to spare
+	if comparison == plan.NotEqual || comparison == plan.Same || !(math.Abs(distance) < farthest) ||
+		!other.Instant.Has(time.Column) || !own.Columns.Covers(plan.Reads(base)) {
+		return nil
+	}
+	return &plan.Moment{Expr: base, Offset: int64(math.Ceil(distance))}
 }
 
 // shifted splits a time into a column, or nil, and the ticks added to it.

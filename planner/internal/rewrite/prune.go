@@ -87,7 +87,8 @@ func pruneOp(n *plan.Node, need plan.Columns) (plan.Op, plan.Columns) {
 		return &plan.Scan{Stream: op.Stream, Fields: fields(op.Fields), Columns: need}, nil
 	case *plan.TableScan:
 		scan := *op
-		if scan.Fields, scan.Columns = fields(op.Fields), need; len(n.Inputs) > 0 {
+		scan.Fields, scan.Columns = fields(op.Fields), need
+		if len(n.Inputs) > 0 {
 			return &scan, n.Input().Columns
 		}
 		return &scan, nil
@@ -146,7 +147,8 @@ func pruneOp(n *plan.Node, need plan.Columns) (plan.Op, plan.Columns) {
 func pruneRank(op plan.Rank, need plan.Columns, timeless bool) (plan.Op, plan.Columns) {
 	others := need.Without(plan.Columns{op.Result})
 	if len(others) == len(need) {
-		if op.Result = nil; op.Limit == plan.NoLimit {
+		op.Result = nil
+		if op.Limit == plan.NoLimit {
 			return nil, nil
 		}
 	}

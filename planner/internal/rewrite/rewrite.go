@@ -36,12 +36,12 @@ func rewrite(n *plan.Node, optimize bool) *plan.Node {
 	if !optimize {
 		return pruneAll(apply(n, dropUnboundedWindow, splitBurst, lowerAggregateAll, lowerLookup))
 	}
-	n = apply(n, dropUnboundedWindow, splitBurst, dropDistinct, expandIn, limitRank,
+	n = apply(n, dropUnboundedWindow, splitBurst, dropDistinct, expandAny, limitRank,
 		mergeFilters, pushFilter, pushJoinTests, avoidCrossJoin, lowerLookup)
 	n = once(apply(pruneAll(n), mergeProjects), keepLeaders)
 	n = apply(n, lowerAggregateAll, aggregatePanes, slideFrames, reportInstants)
 	n = once(once(n, guardExists), hoistGuard)
-	n = apply(n, hashJoin, seekRows, indexRows)
+	n = apply(n, hashJoin, computeKey, seekRows, indexRows)
 	return apply(pruneAll(n), mergeProjects, keepTotals, seekFirst, sortByThreshold)
 }
 

@@ -22,6 +22,11 @@ func markOneRowTables(script *plan.Script) {
 			slices.Contains(slices.Concat(r.Prepare, r.Initialize), only) &&
 			!slices.Contains(slices.Concat(r.Iterate, r.Expire, r.Terminate), only)
 	}
+	script.Walk(func(n *plan.Node) {
+		if scan, ok := n.Op.(*plan.TableScan); ok && scan.Indexed() { // A REF is followed through an index.
+			scan.Table.OneRow = false
+		}
+	})
 }
 
 func givesAtMostOneRow(n *plan.Node) bool {
@@ -117,6 +122,29 @@ func seekRows(n *plan.Node) *plan.Node {
 	}
 	slices.SortFunc(seek.Keys, func(a, b plan.FieldTest) int { return a.Field - b.Field })
 	return plan.New(n.Input().Pos, &seek, n.Input().Inputs...).Where(others...)
+}
+
+// computeKey makes a column of an expression on a global table's row that a filter equates with a
+// value that varies, so that indexRows can index it.
+func computeKey(n *plan.Node) *plan.Node {
+	filter, scan, ok := pair[*plan.Filter, *plan.TableScan](n)
+	if !ok || scan.Table.Owner != nil || scan.Indexed() || n.RunsBody || slices.ContainsFunc(filter.Tests, func(test *plan.Expr) bool {
+		t, ok := asFieldTest(test, scan)
+		return ok && t.Comparison == plan.Equal && t.Value.Op != plan.Constant
+	}) {
+		return nil
+	}
+	for i, test := range filter.Tests {
+		for side := 0; side < 2 && test.Op == plan.Compare && test.Comparison == plan.Equal && (i == 0 || runsEarly(test)); side++ {
+			own, outer := test.Args[side], plan.Reads(test.Args[1-side])
+			if readsOnly(own, n) && len(outer) > 0 && !outer.Touches(n.Columns) {
+				key, tests := &plan.Column{Name: own.String(), Type: own.Type}, slices.Clone(filter.Tests)
+				tests[i] = plan.NewCompare(key.Ref(), plan.Equal, test.Args[1-side])
+				return n.Input().Extend(plan.Item{Column: key, Expr: own}).Where(tests...).Select(n.Columns)
+			}
+		}
+	}
+	return nil
 }
 
 // indexRows copies computed rows to a scratch table, where they are looked up by a key that varies,

@@ -35,7 +35,8 @@ func sortByThreshold(n *plan.Node) *plan.Node {
 				continue
 			}
 			if value == nil {
-				if value, op.Value = own, own.Column; own.Op != plan.Ref {
+				value, op.Value = own, own.Column
+				if own.Op != plan.Ref {
 					op.Value = column(0, own)
 				}
 			}

@@ -178,7 +178,8 @@ func (x *Index) remove(row int32) {
 	x.summarize(row, -1)
 	b := &x.buckets[id]
 	x.links.Remove(&b.rows, row)
-	if b.size--; b.size > 0 {
+	b.size--
+	if b.size > 0 {
 		return
 	}
 	for _, total := range x.totals {

@@ -10,8 +10,6 @@ import (
 type Journal struct {
 	// Recording must be set for Undo to work.
 	Recording bool
-	// Version rises with each change.
-	Version int64
 
 	entries []entry
 	saved   []types.Value
@@ -35,7 +33,6 @@ type entry struct {
 
 // Insert adds a row to a group.
 func (j *Journal) Insert(t *Table, group int32, values []types.Value) int32 {
-	j.Version++
 	t.serial++
 	row := t.insert(group, t.serial, values)
 	if j.Recording {
@@ -46,7 +43,6 @@ func (j *Journal) Insert(t *Table, group int32, values []types.Value) int32 {
 
 // Delete removes a row.
 func (j *Journal) Delete(t *Table, row int32) {
-	j.Version++
 	if j.Recording {
 		j.entries = append(j.entries, entry{action: deleted, table: t, group: t.groupOf(row), serial: t.serials[row]})
 		for field := range t.width {
@@ -65,7 +61,6 @@ func (j *Journal) Clear(t *Table, group int32) {
 
 // Set changes a field.
 func (j *Journal) Set(t *Table, row int32, field int, v types.Value) {
-	j.Version++
 	if j.Recording {
 		j.entries = append(j.entries, entry{action: updated, table: t, row: row, field: field})
 		j.saved = append(j.saved, t.Value(row, field))
@@ -79,7 +74,6 @@ func (j *Journal) Commit() { j.entries, j.saved = j.entries[:0], j.saved[:0] }
 // Undo takes back the changes since the last Commit. It goes backwards, and ids are reused last in,
 // first out, so a row that comes back gets the id it had.
 func (j *Journal) Undo() {
-	j.Version++
 	pop := func(n int) []types.Value {
 		values := j.saved[len(j.saved)-n:]
 		j.saved = j.saved[:len(j.saved)-n]

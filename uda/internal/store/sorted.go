@@ -108,7 +108,8 @@ func (x *Index) Search(id int32, r *Range, visit func(row int32) bool) bool {
 		return true
 	}
 	x.startSorting()
-	if r.from = r.from[:0]; r.Low.Set {
+	r.from = r.from[:0]
+	if r.Low.Set {
 		r.from = state.AppendValue(r.from, r.Kind, r.Low.Value)
 	}
 	for i := 0; r.Low.Set && r.Low.Strict && i <= len(t.Def.BTree); i++ {

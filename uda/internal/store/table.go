@@ -25,6 +25,8 @@ const (
 // Table is the rows of a plan.Table.
 type Table struct {
 	Def *plan.Table
+	// Version rises with each change.
+	Version int64
 
 	width   int
 	words   []int64 // width for each row
@@ -133,6 +135,7 @@ func (t *Table) CompareRows(a, b int32) int {
 func (t *Table) compareAge(a, b int32) int { return cmp.Compare(t.serials[a], t.serials[b]) }
 
 func (t *Table) insert(group int32, serial int64, values []types.Value) int32 {
+	t.Version++
 	row := group
 	if !t.Def.OneRow {
 		row = t.ids.New()
@@ -175,6 +178,7 @@ func (t *Table) groupOf(row int32) int32 {
 }
 
 func (t *Table) delete(row int32) {
+	t.Version++
 	if !t.Def.OneRow {
 		for _, index := range t.indexes {
 			index.remove(row)
@@ -192,6 +196,7 @@ func (t *Table) set(row int32, field int, v types.Value) {
 	if len(t.indexes) > 0 && t.Value(row, field) == v {
 		return
 	}
+	t.Version++
 	for _, index := range t.indexes {
 		index.change(row, field, -1)
 	}
