@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -53,7 +54,7 @@ func (c *cluster) stored() map[int32][]*kgo.Record {
 	for _, partition := range c.PartitionInfos(testTopic) {
 		left += partition.HighWatermark
 	}
-	for consumer := c.peer(kgo.ConsumeTopics(testTopic)); left > 0; {
+	for consumer := c.peer(kgo.ConsumeTopics(testTopic), kgo.FetchMaxWait(50*time.Millisecond)); left > 0; {
 		fetches := consumer.PollFetches(c.ctx)
 		check(c.t, fetches.Err())
 		for _, record := range fetches.Records() {
