@@ -254,3 +254,14 @@ func TestFilteringAndProjectingAllocateNothingForARow(t *testing.T) {
 		t.Errorf("%.3f allocations for each row", each)
 	}
 }
+
+// The instants of the feeding query are far smaller than those of the output, and must not hold it back.
+func TestAStreamTimedAnewIsNotHeldInMemory(t *testing.T) {
+	stats, err := streamsql.Run(t.Context(), streamsql.Options{MaxMemory: 1 << 20}, streamsql.Text("script.sql", `
+		STREAM bid (price INT, date_time TIMESTAMP) SOURCE 'nexmark:bid?events=200000';
+		STREAM timed ORDER BY date_time AS SELECT * FROM bid;
+		SELECT * FROM timed`))
+	if err != nil || stats.Written != 184000 {
+		t.Errorf("got %+v and the error %v", stats, err)
+	}
+}

@@ -120,7 +120,7 @@ func (r *run) tableHost(emit func(*plan.Statement, []types.Value)) tables.Host {
 
 // connect builds the queries, and joins them to each other, to their sinks and to their sources.
 func (r *run) connect() []*driver {
-	r.outputs.begin(r)
+	r.outputs.planMergers()
 	r.roots = plan.Map(r.script.Queries, func(query *plan.Query) *flow.Outlet {
 		root := operator.Build(operator.Host{
 			Env: r.env, Tables: r.machine, Limits: r.tableHost(nil),

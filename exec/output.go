@@ -16,20 +16,13 @@ import (
 )
 
 // outputs writes what the script gives to its sinks.
-//
-// The queries of a script merge by instant and then in their order, whatever their sinks. So one that
-// has failed holds the others back, and where the output stops does not depend on batches.
-// With a source that never ends they do not, since one silent input would then stall them all.
 type outputs struct {
 	run     *run
 	sinks   []*sink
 	writers map[writerKey]*writer
-
-	aligner *flow.Aligner // nil if the queries do not wait for each other
-	takers  []func(b *vector.Batch)
+	mergers map[*plan.Query]*merger // nil for a query that waits for no other
 	roots   []*flow.Outlet
 	flushed time.Time
-	view    vector.Batch
 }
 
 type sink struct {
@@ -137,30 +130,12 @@ func (o *outputs) print(query *plan.Query, statement *plan.Statement, row []type
 	o.write(w, w.row)
 }
 
-// begin prepares for the continuous queries.
-func (o *outputs) begin(r *run) {
-	if queries := r.script.Queries; !r.live && (len(queries) > 1 || len(queries) == 1 && len(queries[0].Prints) > 0) {
-		o.aligner = flow.NewAligner(o)
-		r.env.Track(diag.Pos{}, func() string { return "the output that waits for other queries" }, o.aligner.Bytes)
-	}
-}
-
-// port returns the consumer whose rows go to take, in their turn.
-func (o *outputs) port(kinds []types.Kind, take func(*vector.Batch)) flow.Operator {
-	o.takers = append(o.takers, take)
-	if o.aligner == nil {
-		return direct{o, take}
-	}
-	return o.aligner.Add(kinds)
-}
-
 // attach takes the output of a query.
 func (o *outputs) attach(query *plan.Query, root *flow.Outlet) {
-	w := o.writers[writerKey{query, nil}]
-	if w == nil {
-		root.Connect(flow.ProgressOnly{Operator: o.port(nil, nil)})
-	} else {
-		root.Connect(o.port(query.Root.Columns.Kinds(), func(b *vector.Batch) { o.write(w, b) }))
+	if w := o.writers[writerKey{query, nil}]; w != nil {
+		root.Connect(o.mergers[query].port(query.Root.Columns.Kinds(), func(b *vector.Batch) { o.write(w, b) }))
+	} else if o.run.isOutput(query) {
+		root.Connect(flow.ProgressOnly{Operator: o.mergers[query].port(nil, nil)})
 	}
 	if o.run.isOutput(query) {
 		o.roots = append(o.roots, root)
@@ -175,7 +150,7 @@ func (r *run) isOutput(query *plan.Query) bool {
 // printer returns the consumer for what the bodies of one operator print.
 func (o *outputs) printer(query *plan.Query) flow.Operator {
 	var row []types.Value
-	return o.port([]types.Kind{types.KindInt, types.KindText}, func(b *vector.Batch) {
+	return o.mergers[query].port([]types.Kind{types.KindInt, types.KindText}, func(b *vector.Batch) {
 		for i, time := range b.Times {
 			statement := query.Prints[b.Columns[0].Ints[i]]
 			row = slices.Grow(row[:0], len(statement.Output))[:len(statement.Output)]
@@ -184,25 +159,6 @@ func (o *outputs) printer(query *plan.Query) flow.Operator {
 		}
 	})
 }
-
-// Take implements flow.Aligned.
-func (o *outputs) Take(input int, b *vector.Batch, start, end int) {
-	o.takers[input](o.view.View(b, start, end))
-}
-
-// Progress implements flow.Aligned.
-func (*outputs) Progress(int64) {}
-
-// End implements flow.Aligned.
-func (*outputs) End(int64) {}
-
-// direct is a port whose rows wait for no other's.
-type direct struct {
-	*outputs
-	take func(*vector.Batch)
-}
-
-func (d direct) Push(b *vector.Batch) { d.take(b) }
 
 // complete reports whether every query has given all that it will, as one with a LIMIT may early.
 func (o *outputs) complete() bool {

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"container/heap"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/plan"
@@ -22,6 +23,7 @@ type Aligned interface {
 type Aligner struct {
 	to      Aligned
 	ports   []*Port
+	queue   portQueue
 	open    int
 	reached int64 // the most progress that any input has made
 	last    int64
@@ -35,6 +37,10 @@ type Port struct {
 	progress int64
 	ended    bool
 	resting  bool
+
+	place, slot int   // among the inputs, and in the queue
+	front       int64 // the earliest time that it may still pass on
+	out         bool  // it has nothing waiting, and holds nothing back
 }
 
 // NewAligner returns an aligner with no inputs.
@@ -45,15 +51,26 @@ func (a *Aligner) Add(kinds []types.Kind) *Port { return a.Insert(len(a.ports), 
 
 // Insert adds an input at a place. It must give no row before those already passed on.
 func (a *Aligner) Insert(at int, kinds []types.Kind) *Port {
-	a.ports = slices.Insert(a.ports, at, &Port{aligner: a, waiting: vector.NewBatch(kinds), progress: plan.Dawn})
+	p := &Port{aligner: a, waiting: vector.NewBatch(kinds), progress: plan.Dawn, front: plan.Dawn}
+	a.ports = slices.Insert(a.ports, at, p)
+	a.renumber(at)
+	heap.Push(&a.queue, p)
 	a.open++
-	return a.ports[at]
+	return p
 }
 
 // Remove takes away the input at a place, which has not ended and has no rows waiting.
 func (a *Aligner) Remove(at int) {
+	heap.Remove(&a.queue, a.ports[at].slot)
 	a.ports = slices.Delete(a.ports, at, at+1)
+	a.renumber(at)
 	a.open--
+}
+
+func (a *Aligner) renumber(from int) {
+	for i := from; i < len(a.ports); i++ {
+		a.ports[i].place = i
+	}
 }
 
 // Push implements Operator.
@@ -64,14 +81,14 @@ func (p *Port) Push(b *vector.Batch) {
 	}
 	p.waiting.AppendRange(b, 0, b.Len())
 	p.progress, p.resting = b.Times[b.Len()-1], false
-	p.aligner.drain()
+	p.drain()
 }
 
 // Progress implements Operator.
 func (p *Port) Progress(t int64) {
 	a := p.aligner
 	p.progress, a.reached, p.resting = max(p.progress, t), max(a.reached, t), false
-	a.to.Progress(a.drain())
+	a.to.Progress(p.drain())
 }
 
 // End implements Operator.
@@ -82,7 +99,7 @@ func (p *Port) End(last int64) {
 	if a.last == plan.Forever || last != plan.Forever && last > a.last {
 		a.last = last
 	}
-	if progress := a.drain(); a.open > 0 {
+	if progress := p.drain(); a.open > 0 {
 		a.to.Progress(progress)
 		return
 	}
@@ -94,7 +111,7 @@ func (p *Port) End(last int64) {
 // that have been passed on meanwhile.
 func (p *Port) Rest() {
 	p.resting = true
-	p.aligner.to.Progress(p.aligner.drain())
+	p.aligner.to.Progress(p.drain())
 }
 
 // Resting reports whether the input has not been used since Rest.
@@ -109,46 +126,33 @@ func (p *Port) Waiting() int { return p.waiting.Len() - p.next }
 // Reached returns the input's own progress.
 func (p *Port) Reached() int64 { return p.progress }
 
-// front returns the earliest time that the input may still pass on.
-func (p *Port) front() int64 {
-	if p.next < p.waiting.Len() {
-		return p.waiting.Times[p.next]
+// requeue moves the port to where it now belongs in the queue.
+func (p *Port) requeue() {
+	p.front, p.out = p.progress, p.ended || p.resting
+	if p.Waiting() > 0 {
+		p.front, p.out = p.waiting.Times[p.next], false
 	}
-	return p.progress
+	heap.Fix(&p.aligner.queue, p.slot)
 }
 
-// drain passes on every row that nothing can still precede, and returns the progress that this makes.
-func (a *Aligner) drain() int64 {
+// drain follows a change to p. It passes on every row that nothing can still precede, and returns the
+// progress that this makes.
+func (p *Port) drain() int64 {
+	a := p.aligner
 	for {
-		first, second := -1, -1
-		for i, p := range a.ports {
-			switch {
-			case (p.ended || p.resting) && p.Waiting() == 0:
-			case first < 0 || p.front() < a.ports[first].front():
-				first, second = i, first
-			case second < 0 || p.front() < a.ports[second].front():
-				second = i
-			}
-		}
-		if first < 0 {
+		p.requeue()
+		p = a.queue[0]
+		switch {
+		case p.out:
 			return a.reached
-		}
-		p := a.ports[first]
-		times, start, through := p.waiting.Times, p.next, int64(plan.Forever)
-		if start == len(times) {
+		case p.Waiting() == 0:
 			return p.progress
 		}
-		if second >= 0 {
-			through = a.ports[second].front()
-			if second < first {
-				through--
-			}
-		}
-		end := start + 1
+		times, end, through := p.waiting.Times, p.next+1, a.queue.limit()
 		for end < len(times) && times[end] <= through {
 			end++
 		}
-		a.to.Take(first, p.waiting, start, end)
+		a.to.Take(p.place, p.waiting, p.next, end)
 		p.next = end
 	}
 }
