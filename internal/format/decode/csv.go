@@ -126,7 +126,7 @@ func wrongWidth(record string, fields int, file *layout, name string) problem {
 
 // pickColumn sets cells to the field at the given position of each row.
 func (s *csvScanner) pickColumn(t *table, cells []span, position int, null string) {
-	text, bounds := t.text, s.bounds[position:]
+	text, bounds := t.text, s.bounds[min(position, len(s.bounds)):] // A block of bad rows may have fewer.
 	for i, first := range s.firsts {
 		if first < 0 {
 			cells[i] = nullCell()
