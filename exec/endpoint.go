@@ -71,6 +71,7 @@ func (r *run) streamReading(stream *plan.Stream) reading {
 		used = slices.Repeat([]bool{true}, len(used))
 	}
 	read := newReading(stream.Name, endpoints, stream.Record(), used)
+	read.schema.Inferred = stream.Inferred
 	read.isTable = false
 	if stream.Timing == plan.ByField {
 		read.schema.Time = stream.TimeField
@@ -82,7 +83,9 @@ func (r *run) streamReading(stream *plan.Stream) reading {
 }
 
 func (r *run) tableReading(table *plan.Table) reading {
-	return newReading(table.Name, rebound(optional(table.Source), r.Sources[strings.ToLower(table.Name)]), table.Columns, table.Used)
+	read := newReading(table.Name, rebound(optional(table.Source), r.Sources[strings.ToLower(table.Name)]), table.Columns, table.Used)
+	read.schema.Inferred = table.Inferred
+	return read
 }
 
 func loadReading(load *plan.Statement) reading {

@@ -121,6 +121,9 @@ func (c *converter) parse(field int, text string) (types.Value, problem) {
 	default:
 		value, err = convert.Parse(column.Type, text)
 	}
+	if err == nil && c.config.Inferred && column.Type == types.Double && len(text) > alwaysKept && !keepsDigits(value.Float(), text) {
+		err = diag.Errorf(diag.Pos{}, "%s has more digits than a DOUBLE keeps", diag.Quote(text))
+	}
 	if err == nil {
 		return value, problem{}
 	}
@@ -130,6 +133,9 @@ func (c *converter) parse(field int, text string) (types.Value, problem) {
 	}
 	known := diag.At(diag.Pos{}, err)
 	why := problem{"column " + column.Name + ": " + known.Cause, known.Hint}
+	if c.config.Inferred {
+		why.hint = "that type was inferred from the first records; list the columns of " + c.config.Name + " to choose another"
+	}
 	if slices.Contains([]string{"na", "n/a", "#n/a", "nan", "none", "nil", "-", "?"}, strings.ToLower(text)) {
 		why.hint = "if it stands for NULL, set null = " + diag.Quote(text)
 	}

@@ -28,6 +28,8 @@ type Schema struct {
 	Fields []Field // in the order of a file with no header
 	Time   int     // the field that holds the time, or -1
 	Op     int     // of a changelog, the TEXT field _op; else -1
+
+	Inferred bool // the types are a guess, so no digit may be lost to them
 }
 
 // Chunk is a run of records, in the order of the input.

@@ -87,9 +87,11 @@ func isCode(text string) bool {
 	return len(text) > 1 && text[0] == '0' && isDigit(rune(text[1])) || strings.HasPrefix(text, "+") && digitsOf(text) == text[1:] || strings.Contains(text, " ")
 }
 
+// A DOUBLE keeps any number of so many digits, and none of more than so many.
+const alwaysKept, mostKept = 15, 17
+
 // keepsDigits reports whether f, which was read from text, has all of its digits.
 func keepsDigits(f float64, text string) bool {
-	const alwaysKept, mostKept = 15, 17
 	if !strings.ContainsAny(text, ".,eE") {
 		return len(digitsOf(text)) <= alwaysKept
 	}
