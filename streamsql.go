@@ -7,13 +7,12 @@ package streamsql
 
 import (
 	"context"
-	"fmt"
 	"maps"
-	"runtime/debug"
 	"slices"
 
 	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/job"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/planner"
@@ -23,7 +22,7 @@ import (
 // the output that was complete by then has been written, and the counts are those so far.
 // All errors in the text of a script come before any data is read, except to infer columns.
 func Run(ctx context.Context, options Options, scripts ...Script) (stats Stats, err error) {
-	defer contain(&err)
+	defer diag.Contain(&err)
 	checked, settings, err := prepare(ctx, options, scripts)
 	if err != nil {
 		return Stats{}, err
@@ -35,7 +34,7 @@ func Run(ctx context.Context, options Options, scripts ...Script) (stats Stats, 
 // Explain checks the scripts and describes how they would run. It reads data only to infer columns.
 // The description is for people, and its wording may change.
 func Explain(options Options, scripts ...Script) (_ string, err error) {
-	defer contain(&err)
+	defer diag.Contain(&err)
 	checked, settings, err := prepare(context.Background(), options, scripts)
 	if err == nil {
 		err = exec.Check(checked, settings)
@@ -70,11 +69,4 @@ func prepare(ctx context.Context, options Options, scripts []Script) (planner.Pl
 		settings.Warn(warning)
 	}
 	return checked, settings, nil
-}
-
-// contain keeps a fault of the engine's own from taking its host down.
-func contain(err *error) {
-	if thrown := recover(); thrown != nil {
-		*err = fmt.Errorf("internal error: %v\nThis is a bug in streamsql; please report it with the script.\n%s", thrown, debug.Stack())
-	}
 }

@@ -61,6 +61,9 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	for line := range strings.Lines(err.Error()) {
 		fmt.Fprintln(stderr, diag.Escape(strings.Trim(line, "\t\n")))
 	}
+	if len(args) > 0 && strings.HasSuffix(args[0], ".sql") {
+		fmt.Fprintf(stderr, "To run a script: streamsql run %s\n", diag.Excerpt(args[0]))
+	}
 	fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", command.CommandPath())
 	return statusUsage
 }
@@ -77,9 +80,7 @@ func rootCommand() *cobra.Command {
 			if isTerminal(command.InOrStdin()) {
 				return command.Help()
 			}
-			script := streamsql.Reader("stdin", command.InOrStdin())
-			command.SetIn(strings.NewReader(""))
-			return new(runFlags).run(command, []streamsql.Script{script})
+			return new(runFlags).run(command, []streamsql.Script{scriptOnStdin(command)})
 		},
 	}
 	root.AddCommand(runCommand(), explainCommand(), genCommand(), &cobra.Command{
@@ -90,6 +91,13 @@ func rootCommand() *cobra.Command {
 		},
 	})
 	return root
+}
+
+// scriptOnStdin takes standard input for a script, and leaves the source "-" empty.
+func scriptOnStdin(command *cobra.Command) streamsql.Script {
+	script := streamsql.Reader("stdin", command.InOrStdin())
+	command.SetIn(strings.NewReader(""))
+	return script
 }
 
 func revision() string {

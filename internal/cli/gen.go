@@ -14,6 +14,7 @@ func genCommand() *cobra.Command {
 	auction := &cobra.Command{
 		Use:   "nexmark --events N --out DIR",
 		Short: "Write the NEXMark auction as person.csv, auction.csv and bid.csv",
+		Long:  "Write the NEXMark auction as person.csv, auction.csv and bid.csv.\nThe standard schema also has the table side.csv.",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if config.Events == 0 || folder == "" {

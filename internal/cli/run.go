@@ -43,7 +43,11 @@ func (f *runFlags) command(name, purpose string, act func(*cobra.Command, []stre
 		RunE: func(command *cobra.Command, files []string) error {
 			var scripts []streamsql.Script
 			for _, file := range files {
-				scripts = append(scripts, streamsql.File(file))
+				script := streamsql.File(file)
+				if file == "-" {
+					script = scriptOnStdin(command)
+				}
+				scripts = append(scripts, script)
 			}
 			for _, text := range f.texts {
 				scripts = append(scripts, streamsql.Text("-e", text))
@@ -89,7 +93,7 @@ func (f *runFlags) define(command *cobra.Command) {
 	flags.Func("metrics", "serve /metrics for Prometheus on `ADDR`, as PORT (on loopback) or HOST:PORT", listenAddress(&f.metrics))
 	flags.Func("workers", "decode and encode on `N` goroutines (default all cores)", count(&f.Workers))
 	flags.Func("batch-size", "pass `N` rows at once (default 1024)", count(&f.BatchSize))
-	flags.BoolVar(&f.Unoptimized, "unoptimized", false, "run the plan as the script spells it; the results are the same")
+	flags.BoolVar(&f.Unoptimized, "unoptimized", false, "run the plan as the script spells it; it gives the same rows, slowly")
 	flags.Func("max-memory", "limit all state to `SIZE` (default 75% of the memory available)", size(&f.MaxMemory))
 	flags.Func("max-recursion", "limit an aggregate's recursion to `N` calls (default 10000)", count(&f.MaxRecursion))
 	flags.Func("max-script-size", "limit the script to `SIZE` (default 16MiB)", size(&f.MaxScriptSize))

@@ -224,14 +224,21 @@ func (r *fileReader) run(job *decodeJob, decoder *decode.Decoder) bool {
 	r.ordered <- job
 	r.turn.Unlock()
 	if more {
-		job.lines = decoder.Decode(&job.chunk)
+		job.err = job.decode(decoder)
 	}
 	job.done <- struct{}{}
 	return more
 }
 
+func (job *decodeJob) decode(decoder *decode.Decoder) (err error) {
+	defer diag.Contain(&err)
+	job.lines = decoder.Decode(&job.chunk)
+	return nil
+}
+
 // read gives the decoder the next block, from whichever file has one.
-func (r *fileReader) read(job *decodeJob, decoder *decode.Decoder) error {
+func (r *fileReader) read(job *decodeJob, decoder *decode.Decoder) (err error) {
+	defer diag.Contain(&err)
 	for ; len(r.files) > 0; r.files = r.files[1:] {
 		if job.startFile = r.input == nil; job.startFile {
 			r.begin(r.files[0])

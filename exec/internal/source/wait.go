@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/diag"
 )
 
 // Waker makes calls that may block on goroutines of their own, so that one silent input does not
@@ -35,6 +36,12 @@ type outcome[T any] struct {
 	err   error
 }
 
+func contained[T any](ctx context.Context, call func(context.Context) (T, error)) (result outcome[T]) {
+	defer diag.Contain(&result.err)
+	result.value, result.err = call(ctx)
+	return result
+}
+
 // polled turns a call that blocks into one that gives ErrWaiting until it has returned.
 // A call starts only when its result is asked for, which is what holds a fast producer back.
 func polled[T any](w *Waker, call func(context.Context) (T, error)) func() (T, error) {
@@ -49,8 +56,7 @@ func polled[T any](w *Waker, call func(context.Context) (T, error)) func() (T, e
 		if !started {
 			started = true
 			w.running.Go(func() {
-				value, err := call(w.ctx)
-				done <- outcome[T]{value, err}
+				done <- contained(w.ctx, call)
 				select {
 				case w.Ready <- struct{}{}:
 				default:

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"io"
 	"sync"
+
+	"github.com/streamsql/streamsql/internal/diag"
 )
 
 // mostWorkers bounds the memory of a pipeline. Blocks are written one at a time, so more workers
@@ -53,14 +55,20 @@ func startPipeline(to io.Writer, workers int, first *block) *pipeline {
 }
 
 func (s *slot) encodeAndWrite(to io.Writer) {
-	s.block.finish()
-	err := <-s.turn
+	failure := s.encode()
+	err := cmp.Or(<-s.turn, failure)
 	if err == nil {
 		err = writeAll(to, s.block.lines)
 	}
 	s.block.reset()
 	s.next.turn <- err
 	s.done <- err
+}
+
+func (s *slot) encode() (err error) {
+	defer diag.Contain(&err)
+	s.block.finish()
+	return nil
 }
 
 // wait returns when the slot's block is the owner's again.
