@@ -212,6 +212,7 @@ func (p *port) serve(listener net.Listener) {
 			select {
 			case p.accepted <- connection:
 			case <-p.t.Context().Done():
+				connection.Close() // A client that is closing would otherwise wait for an answer.
 			}
 		}
 	}()
