@@ -58,6 +58,7 @@ type Window struct {
 	Partition          Columns
 	Range, Rows, Every int64 // Rows is Forever for ROWS UNBOUNDED
 	Grid               Grid
+	Now                bool // spelled [NOW], which unlike a RANGE of one tick lets RSTREAM keep the order of arrival
 
 	// These are added to each row unless nil. A window whose rows belong to several of the
 	// Grid's intervals leaves Bounds to a Stamp. ID tells apart windows that end together.

@@ -182,7 +182,7 @@ func (d dice) window(style int, columns []column) window {
 	case unboundedStyle:
 		return rangeWindow(pick(d, "[RANGE UNBOUNDED]", "[ROWS UNBOUNDED]"), unbounded, endless)
 	case nowStyle:
-		return rangeWindow(pick(d, "[NOW]", "[RANGE 1]"), instant, 1)
+		return rangeWindow("[NOW]", instant, 1)
 	case rangeStyle:
 		return rangeWindow(fmt.Sprintf("[RANGE %d]", size), sliding, size)
 	case rowsStyle:

@@ -135,7 +135,7 @@ func toStream(r *relation, pos diag.Pos, op plan.ToStream) *plan.Node {
 		if op.Mode == plan.IStream && input.Arrival {
 			return withoutWindows(input).Select(op.Visible)
 		}
-		isNow := func(w *plan.Window) bool { return w != nil && w.Kind == plan.RangeWindow && w.Range == 1 }
+		isNow := func(w *plan.Window) bool { return w != nil && w.Now }
 		if op.Mode == plan.RStream && op.Every == 0 && allInputs(input, isNow) && withoutWindows(input).Arrival {
 			return withoutWindows(input).Select(op.Visible)
 		}

@@ -61,7 +61,7 @@ func (s *scope) windowOp(w *ast.Window) *plan.Window {
 	case w.Slide != nil:
 		op.Kind, op.Grid = plan.SlideWindow, s.grid(w.Range, w.Slide, w.Zone)
 	case w.Now:
-		op.Kind, op.Range = plan.RangeWindow, 1
+		op.Kind, op.Range, op.Now = plan.RangeWindow, 1, true
 	case !w.Range.Unbounded:
 		op.Kind, op.Range = plan.RangeWindow, s.length(w.Range, "RANGE", 1)
 	}
