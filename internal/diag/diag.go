@@ -54,7 +54,7 @@ func (p Pos) Caret() string {
 	}
 	shown := func(part []rune) string { return Escape(strings.ReplaceAll(string(part), "\t", " ")) }
 	left := shown(before)
-	return "  " + left + shown(after) + "\n  " + strings.Repeat(" ", utf8.RuneCountInString(left)) + "^"
+	return "  " + left + shown(after) + "\n  " + strings.Repeat(" ", Width(left)) + "^"
 }
 
 // Error is a fault that a user can mend.

@@ -3,10 +3,6 @@ package encode
 import (
 	"io"
 	"strings"
-	"unicode"
-	"unicode/utf8"
-
-	"golang.org/x/text/width"
 
 	"github.com/streamsql/streamsql/internal/convert"
 	"github.com/streamsql/streamsql/internal/diag"
@@ -56,7 +52,7 @@ type cell struct {
 
 func newCell(text string) cell {
 	text = diag.Escape(text)
-	return cell{text, displayWidth(text)}
+	return cell{text, diag.Width(text)}
 }
 
 func newTableWriter(to io.Writer, outputs [][]types.Column, headings bool) *tableWriter {
@@ -169,27 +165,4 @@ func appendSpaces(out []byte, n int) []byte {
 		out = append(out, ' ')
 	}
 	return out
-}
-
-// displayWidth returns the number of a terminal's columns that text takes: two for an East Asian
-// character or an emoji, and none for a combining mark or an invisible one.
-func displayWidth(text string) int {
-	total := 0
-	for _, r := range text {
-		switch {
-		case r < utf8.RuneSelf:
-			total++
-		case unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf):
-		case isWide(r):
-			total += 2
-		default:
-			total++
-		}
-	}
-	return total
-}
-
-func isWide(r rune) bool {
-	kind := width.LookupRune(r).Kind()
-	return kind == width.EastAsianWide || kind == width.EastAsianFullwidth
 }
