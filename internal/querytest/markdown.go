@@ -1,4 +1,4 @@
-package scripttest
+package querytest
 
 import (
 	"fmt"
@@ -16,7 +16,7 @@ type block struct {
 	fence, after int // of the whole, with its fences
 }
 
-func splitBlocks(path, text string) ([]block, error) {
+func splitBlocks(text string) ([]block, error) {
 	var blocks []block
 	var fence string // of the block that is open
 	offset, number := 0, 0
@@ -37,19 +37,19 @@ func splitBlocks(path, text string) ([]block, error) {
 			last := &blocks[len(blocks)-1]
 			last.end, last.after, fence = offset, offset+len(line), ""
 		case fence == "" && strings.HasPrefix(strings.TrimSpace(line), "```sql"):
-			return nil, fmt.Errorf("%s:%d: an example must start at the margin", path, number)
+			return nil, errorAt(number, "an example must start at the margin")
 		}
 		offset += len(line)
 	}
 	if fence != "" {
-		return nil, fmt.Errorf("%s:%d: this block is never closed", path, blocks[len(blocks)-1].line)
+		return nil, errorAt(blocks[len(blocks)-1].line, "this block is never closed")
 	}
 	return blocks, nil
 }
 
 // parseMarkdown finds the examples of a page.
-func parseMarkdown(path, text string) ([]*Case, error) {
-	blocks, err := splitBlocks(path, text)
+func parseMarkdown(text string) ([]*Case, error) {
+	blocks, err := splitBlocks(text)
 	if err != nil {
 		return nil, err
 	}
@@ -60,16 +60,25 @@ func parseMarkdown(path, text string) ([]*Case, error) {
 			files[name] = text[b.start:b.end]
 			continue
 		}
+		if "."+b.language == Extension {
+			inside, err := parseText(text, span{b.start, b.end, b.line + 1}, files)
+			if err != nil {
+				return nil, err
+			} else if len(inside) == 0 {
+				return nil, errorAt(b.line, "this block has no case; start one with === NAME")
+			}
+			cases, files = append(cases, inside...), map[string]string{}
+		}
 		if b.language != "sql" {
 			continue
 		}
 		_, explain := b.attributes["explain"]
 		example := &Case{
-			Name: fmt.Sprint("line ", b.line), Line: b.line, Explain: explain, Flags: splitWords(b.attributes["flags"]),
-			Script: text[b.start:b.end], Files: files, expectations: outputBlocks(blocks[i+1:]),
+			Name: fmt.Sprint("line ", b.line), Line: b.line, explain: explain, flags: splitWords(b.attributes["flags"]),
+			script: text[b.start:b.end], files: files, expectations: outputBlocks(blocks[i+1:]),
 		}
 		if example.expectations == nil {
-			return nil, fmt.Errorf("%s:%d: this example needs a csv or an error block after it; fence SQL that is not to be run as text", path, b.line)
+			return nil, errorAt(b.line, "this example needs a csv or an error block after it; fence SQL that is not to be run as text")
 		}
 		cases, files = append(cases, example), map[string]string{}
 	}
@@ -92,18 +101,18 @@ func outputBlocks(blocks []block) []expectation {
 	switch {
 	case hasStdout && hasStderr:
 		return []expectation{
-			{stdout.start, stdout.end, func(o Outcome) string { return o.Stdout }},
-			{stderr.start, stderr.end, func(o Outcome) string { return o.Stderr }},
+			{start: stdout.start, end: stdout.end, spell: func(o Outcome) string { return o.Stdout }},
+			{start: stderr.start, end: stderr.end, spell: func(o Outcome) string { return o.Stderr }},
 		}
 	case hasStdout:
 		return []expectation{
-			{stdout.start, stdout.end, func(o Outcome) string { return o.Stdout }},
-			{stdout.after, stdout.after, func(o Outcome) string { return fenced("\n", "error", o.Stderr, "") }},
+			{start: stdout.start, end: stdout.end, spell: func(o Outcome) string { return o.Stdout }},
+			{start: stdout.after, end: stdout.after, spell: func(o Outcome) string { return fenced("\n", "error", o.Stderr, "") }},
 		}
 	case hasStderr:
 		return []expectation{
-			{stderr.fence, stderr.fence, func(o Outcome) string { return fenced("", "csv", o.Stdout, "\n") }},
-			{stderr.start, stderr.end, func(o Outcome) string { return o.Stderr }},
+			{start: stderr.fence, end: stderr.fence, spell: func(o Outcome) string { return fenced("", "csv", o.Stdout, "\n") }},
+			{start: stderr.start, end: stderr.end, spell: func(o Outcome) string { return o.Stderr }},
 		}
 	}
 	return nil
