@@ -19,12 +19,16 @@ type Function struct {
 	Result  types.Type
 	Empty   types.Value // the result over no rows
 	Ordered bool        // the result can depend on the order of rows
+	Safe    bool        // Result never fails
 
 	// Partial is the type of Splittable.Partial, or types.Unknown if the function cannot be split.
 	// A partial of type TEXT may hold any bytes, and is not for showing.
 	Partial types.Type
 
 	create func(Removal) Accumulator
+
+	// OnCopies, for a function with DISTINCT that is not Ordered, is the same function without.
+	OnCopies *Function
 }
 
 // New returns an accumulator in which every group is empty. It is a Splittable unless f.Partial is
@@ -73,6 +77,19 @@ type Splittable interface {
 	// Merge adds or removes weight copies of a Partial, under the same Removal rules as rows.
 	// What was merged in must leave the same way, and not row by row.
 	Merge(group int32, partial types.Value, weight int64)
+}
+
+// Columnar is an Accumulator with a batch form of Add.
+type Columnar interface {
+	// AddAll is Add for each row of some columns. The argument, if there is one, is the N of a value
+	// with no S. A row whose argument is NULL must be given weight 0, which stands for no row.
+	AddAll(groups []int32, args, weights []int64)
+}
+
+// Counter is an Accumulator with a batch form of Result, for results that are never NULL or an error.
+type Counter interface {
+	// AppendCounts appends the N of each group's result.
+	AppendCounts(to []int64, groups []int32) []int64
 }
 
 // perGroup holds a T for each group. The zero T is the state of an empty group.

@@ -217,7 +217,7 @@ func TestApproxCountForgetsRemovedRows(t *testing.T) {
 
 // The hash is part of the result, so it must match published values of SplitMix64 everywhere.
 func TestScrambleIsSplitMix64(t *testing.T) {
-	if got := scramble(0x9e3779b97f4a7c15); got != 0xe220a8397b1dcdaf {
+	if got := state.Scramble(0x9e3779b97f4a7c15); got != 0xe220a8397b1dcdaf {
 		t.Errorf("the first output for seed 0 is %#x", got)
 	}
 }

@@ -56,11 +56,11 @@ func (a *approxCount) Add(group int32, args []types.Value, _ []byte, weight int6
 // fixedHash is the same on every run and platform. Changing it changes results.
 func fixedHash(value types.Value) uint64 {
 	const golden, fnvPrime = 0x9e3779b97f4a7c15, 0x100000001b3
-	hash := scramble(uint64(value.N) + golden)
+	hash := state.Scramble(uint64(value.N) + golden)
 	for i := range len(value.S) {
 		hash = (hash ^ uint64(value.S[i])) * fnvPrime
 	}
-	return scramble(hash)
+	return state.Scramble(hash)
 }
 
 func (a *approxCount) startSketch(group int32) {

@@ -16,6 +16,19 @@ func (a *count) Add(group int32, args []types.Value, _ []byte, weight int64) {
 	}
 }
 
+func (a *count) AddAll(groups []int32, _, weights []int64) {
+	for i, group := range groups {
+		*a.groups.at(group) += weights[i]
+	}
+}
+
+func (a *count) AppendCounts(to []int64, groups []int32) []int64 {
+	for _, group := range groups {
+		to = append(to, a.groups.get(group))
+	}
+	return to
+}
+
 func (a *count) Merge(group int32, partial types.Value, weight int64) {
 	*a.groups.at(group) += partial.N * weight
 }

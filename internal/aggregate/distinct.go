@@ -8,6 +8,9 @@ import (
 // dropDuplicates makes f see each value of its first argument once.
 func (f *Function) dropDuplicates() {
 	create := f.create
+	if !f.Ordered {
+		f.OnCopies = new(*f)
+	}
 	f.Partial = types.Unknown
 	f.create = func(removal Removal) Accumulator {
 		if f.Ordered {

@@ -81,6 +81,14 @@ func (a *soleExtreme) Add(group int32, args []types.Value, _ []byte, weight int6
 	a.Merge(group, args[0], weight)
 }
 
+func (a *soleExtreme) AddAll(groups []int32, args, weights []int64) {
+	for i, group := range groups {
+		if g, key := a.groups.at(group), a.order.key(types.Value{N: args[i]}); weights[i] != 0 && (!g.set || key < g.key) {
+			*g = leastKey{key, true}
+		}
+	}
+}
+
 func (a *soleExtreme) Merge(group int32, value types.Value, weight int64) {
 	if value.Null || weight == 0 {
 		return

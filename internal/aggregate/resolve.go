@@ -120,20 +120,20 @@ func (f *call) param(i int, ifNull types.Type) types.Type {
 }
 
 func bindCount(f *call) bool {
-	f.Result, f.Partial, f.Empty = types.Int, types.Int, types.Value{}
+	f.Result, f.Partial, f.Empty, f.Safe = types.Int, types.Int, types.Value{}, true
 	f.create = func(Removal) Accumulator { return &count{} }
 	return true
 }
 
 func bindLogic(f *call) bool {
-	f.Result, f.Partial = types.Bool, types.Bool
+	f.Result, f.Partial, f.Safe = types.Bool, types.Bool, true
 	f.create = func(Removal) Accumulator { return &logic{decisive: f.Name == "bool_or"} }
 	return f.param(0, types.Bool) == types.Bool
 }
 
 func bindSum(f *call) bool {
 	arg, average := f.param(0, types.Int), f.Name == "avg"
-	f.Result, f.Partial = arg, types.Text
+	f.Result, f.Partial, f.Safe = arg, types.Text, arg == types.Double || arg == types.Int && average
 	switch {
 	case arg == types.Double:
 		f.create = func(Removal) Accumulator { return &doubleSum{average: average} }
@@ -165,7 +165,7 @@ func bindVariance(f *call) bool {
 
 func bindExtreme(f *call) bool {
 	arg, greatest := f.Params[0], f.Name == "max"
-	f.Result, f.Partial = arg, arg
+	f.Result, f.Partial, f.Safe = arg, arg, true
 	if arg.Kind == types.KindNull {
 		f.Partial = types.Int // Any type can hold the NULL that every partial will be.
 	}
@@ -174,7 +174,7 @@ func bindExtreme(f *call) bool {
 }
 
 func bindPick(f *call) bool {
-	f.Result, f.Ordered = f.Params[0], true
+	f.Result, f.Ordered, f.Safe = f.Params[0], true, true
 	f.create = func(removal Removal) Accumulator {
 		p := &pick{kind: f.Result.Kind, leaders: newLeaders(removal, f.Name == "last_value")}
 		if len(f.Params) > 1 {

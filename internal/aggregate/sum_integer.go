@@ -30,6 +30,14 @@ func (a *integerTotals) Add(group int32, args []types.Value, _ []byte, weight in
 	}
 }
 
+func (a *integerTotals) AddAll(groups []int32, args, weights []int64) {
+	for i, group := range groups {
+		g := a.groups.at(group)
+		g.count += weights[i]
+		g.sum = g.sum.plus(product(args[i], weights[i]))
+	}
+}
+
 // add adds weight copies of the sum of count rows.
 func (a *integerTotals) add(group int32, sum types.Value, count, weight int64) {
 	g := a.groups.at(group)

@@ -45,14 +45,7 @@ func (b *valueBags) hash(group int32, value types.Value) uint32 {
 	if value.S != "" {
 		word += maphash.String(b.seed, value.S)
 	}
-	return uint32(scramble(word + b.salt*(uint64(group)+1)))
-}
-
-// scramble is the finalizer of SplitMix64: a permutation in which each bit depends on all others.
-func scramble(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
+	return uint32(state.Scramble(word + b.salt*(uint64(group)+1)))
 }
 
 // find returns the id of a member, or -1, and its hash.

@@ -102,13 +102,6 @@ func (c *Calls) Add(group int32, weight int64) {
 	}
 }
 
-// Merge is Add for a row whose arguments are partial results.
-func (c *Calls) Merge(group int32, weight int64) {
-	for i := range c.calls {
-		c.calls[i].Accumulator.(aggregate.Splittable).Merge(group, *c.calls[i].slots[0], weight)
-	}
-}
-
 // AppendPartials appends a group's partial results to row.
 func (c *Calls) AppendPartials(row []types.Value, group int32) []types.Value {
 	for i := range c.calls {

@@ -53,6 +53,11 @@ func (g Grouping) Reads() Columns {
 	return set.List
 }
 
+// Safe reports whether no result can fail.
+func (g Grouping) Safe() bool {
+	return !slices.ContainsFunc(g.Calls, func(c BuiltIn) bool { return !c.Func.Safe })
+}
+
 func (g Grouping) derive(n *Node) {
 	n.Columns = slices.Concat(g.Keys, g.Results())
 	n.MayFail = n.MayFail || slices.ContainsFunc(g.Calls, func(c BuiltIn) bool {
@@ -70,6 +75,7 @@ type Aggregate struct {
 	Grouping
 	Always bool // there are no keys, and there is a row even when the input is empty
 	Merge  bool // each call's one argument is a partial result from a Pane
+	AtEnd  bool // see endsOnly
 }
 
 func (o *Aggregate) derive(n *Node) {
@@ -80,6 +86,7 @@ func (o *Aggregate) derive(n *Node) {
 	if len(o.Calls) > 0 || o.Always || !n.InsertOnly() {
 		n.changes()
 	}
+	n.endsOnly(o.AtEnd)
 }
 
 func (o *Aggregate) describe(p *printer, n *Node) string {
@@ -92,5 +99,5 @@ func (o *Aggregate) describe(p *printer, n *Node) string {
 	case len(o.Calls) == 0:
 		name = "Distinct"
 	}
-	return name + o.Grouping.describe(p, n)
+	return name + o.Grouping.describe(p, n) + atEnd(o.AtEnd)
 }

@@ -204,6 +204,22 @@ func (n *Node) Extend(items ...Item) *Node {
 // changes records that rows may leave in any order.
 func (n *Node) changes() { n.Removal, n.Arrival, n.Instant = aggregate.Anyhow, false, nil }
 
+// endsOnly records, if it is so, that an operator gives no changes: it inserts the rows that it would
+// be left with, at the last instant.
+func (n *Node) endsOnly(atEnd bool) {
+	if atEnd {
+		n.changes()
+		n.Removal = aggregate.Never
+	}
+}
+
+func atEnd(is bool) string {
+	if is {
+		return ", at the end"
+	}
+	return ""
+}
+
 // stream records that the output is a stream, in order.
 func (n *Node) stream() {
 	n.Properties = Properties{Timeless: n.Timeless, Arrival: true}

@@ -127,11 +127,13 @@ type Rank struct {
 	Order     Order
 	Limit     int64
 	Result    *Column // nil if only the limit matters
+	AtEnd     bool    // see endsOnly
 }
 
 func (o *Rank) derive(n *Node) {
 	n.Columns = n.Columns.With(o.Result)
 	n.changes()
+	n.endsOnly(o.AtEnd)
 	n.Bounded = n.Bounded || o.Limit != NoLimit && len(o.Partition) == 0
 }
 
@@ -143,7 +145,7 @@ func (o *Rank) describe(p *printer, _ *Node) string {
 	if o.Limit != NoLimit {
 		text += fmt.Sprint(" <= ", o.Limit)
 	}
-	return text + clause(" for each ", p.columns(o.Partition)) + clause(" by ", p.order(o.Order))
+	return text + clause(" for each ", p.columns(o.Partition)) + clause(" by ", p.order(o.Order)) + atEnd(o.AtEnd)
 }
 
 // Values gives rows of expressions.

@@ -58,6 +58,7 @@ type Window struct {
 	Partition          Columns
 	Range, Rows, Every int64 // Rows is Forever for ROWS UNBOUNDED
 	Grid               Grid
+	AtEnd              bool // for a RowsWindow with no Range; see endsOnly
 	Now                bool // spelled [NOW], which unlike a RANGE of one tick lets RSTREAM keep the order of arrival
 
 	// These are added to each row unless nil. A window whose rows belong to several of the
@@ -101,9 +102,12 @@ func (o *Window) derive(n *Node) {
 		n.Removal, n.Bounded = aggregate.InOrder, o.Rows != Forever
 	}
 	n.Keyed = false
+	n.endsOnly(o.AtEnd)
 }
 
-func (o *Window) describe(p *printer, _ *Node) string { return "Window " + o.spelling(p) }
+func (o *Window) describe(p *printer, _ *Node) string {
+	return "Window " + o.spelling(p) + atEnd(o.AtEnd)
+}
 
 func (o *Window) spelling(p *printer) string {
 	text := "RANGE UNBOUNDED"

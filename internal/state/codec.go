@@ -9,7 +9,6 @@ package state
 import (
 	"encoding/binary"
 	"math/bits"
-	"slices"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/types"
@@ -104,8 +103,12 @@ func DecodeInt(s string) (int64, string) {
 	if size < 0 {
 		n, size = -1, tagMinusOne-int(s[0])
 	}
-	for _, b := range []byte(s[1 : 1+size]) {
-		n = n<<8 | int64(b)
+	if len(s) > 8 { // One load gets all of its bytes.
+		word := binary.BigEndian.Uint64(types.Bytes(s[1:9]))
+		return n<<(8*uint(size)) | int64(word>>(64-8*uint(size))), s[1+size:]
+	}
+	for i := 1; i <= size; i++ {
+		n = n<<8 | int64(s[i])
 	}
 	return n, s[1+size:]
 }
@@ -181,7 +184,14 @@ func DecodeRow(s string, kinds []types.Kind, row []types.Value) string {
 // AppendFrom encodes row i of the columns.
 func AppendFrom(buf []byte, columns []vector.Vector, i int) []byte {
 	for c := range columns {
-		buf = AppendValue(buf, columns[c].Kind, columns[c].At(i))
+		switch v := &columns[c]; {
+		case len(v.Nulls) == 0 && v.Kind.SortsAsInt():
+			buf = AppendInt(buf, v.Ints[i])
+		case len(v.Nulls) == 0 && v.Kind == types.KindText && strings.IndexByte(v.Texts[i], 0) < 0:
+			buf = append(append(append(buf, tagText), v.Texts[i]...), textEnd...)
+		default:
+			buf = AppendValue(buf, v.Kind, v.At(i))
+		}
 	}
 	return buf
 }
@@ -189,20 +199,22 @@ func AppendFrom(buf []byte, columns []vector.Vector, i int) []byte {
 // DecodeInto appends one value to each column, and returns the rest of s.
 func DecodeInto(s string, columns []vector.Vector) string {
 	for c := range columns {
+		v := &columns[c]
+		if len(v.Nulls) == 0 && s[0] != tagNull && v.Kind.SortsAsInt() {
+			var n int64
+			n, s = DecodeInt(s)
+			v.Ints = append(v.Ints, n)
+			continue
+		}
+		if len(v.Nulls) == 0 && s[0] == tagText {
+			if end := strings.IndexByte(s, 0); s[end+1] == textEnd[1] {
+				v.Texts, s = append(v.Texts, s[1:end]), s[end+len(textEnd):]
+				continue
+			}
+		}
 		var value types.Value
-		value, s = DecodeValue(s, columns[c].Kind)
-		columns[c].Append(value)
+		value, s = DecodeValue(s, v.Kind)
+		v.Append(value)
 	}
-	return s
-}
-
-// Extend returns s, lengthened with zeros if needed to have an element at id.
-func Extend[T any](s []T, id int32) []T {
-	if int(id) < len(s) {
-		return s
-	}
-	have := len(s)
-	s = slices.Grow(s, int(id)+1-have)[:id+1]
-	clear(s[have:])
 	return s
 }

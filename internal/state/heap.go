@@ -3,16 +3,9 @@ package state
 import (
 	"iter"
 	"math"
-	"unsafe"
 
 	"github.com/streamsql/streamsql/internal/types"
 )
-
-// SizeOf returns the bytes that s holds on to.
-func SizeOf[T any](s []T) int64 {
-	var element T
-	return int64(cap(s)) * int64(unsafe.Sizeof(element))
-}
 
 // IDs hands out the integers from 0, reusing those that were freed.
 type IDs struct {
@@ -67,7 +60,10 @@ func (h *Heap) store(b []byte) place {
 	last := len(h.chunks) - 1
 	if last < 0 || len(b) > cap(h.chunks[last])-len(h.chunks[last]) {
 		size := max(len(b), smallest, int(min(h.live/4+h.dead, largest)))
-		h.chunks = append(h.chunks, make([]byte, 0, size))
+		if h.live > 8*hugePage {
+			size = max(size, 4*hugePage)
+		}
+		h.chunks = append(h.chunks, Allocate[byte](size)[:0])
 		last++
 	}
 	offset := len(h.chunks[last])

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"encoding/binary"
 	"hash/maphash"
 	"iter"
 )
@@ -32,9 +33,9 @@ func (s *Slots) Next(p *Probe) int32 {
 // Add adds an id.
 func (s *Slots) Add(hash uint32, id int32) {
 	s.count++
-	if 4*s.count > 3*len(s.slots) {
+	if 2*s.count > len(s.slots) {
 		old := s.slots
-		s.slots = make([]uint64, max(16, 2*len(old)))
+		s.slots = Allocate[uint64](max(16, 2*len(old)))
 		for _, slot := range old {
 			if slot != 0 {
 				s.place(slot)
@@ -76,44 +77,78 @@ func (s *Slots) Bytes() int64 { return SizeOf(s.slots) }
 // Index gives each distinct key an id. Ids depend only on the order of calls, never on hashes.
 type Index struct {
 	keys  Heap
+	words []uint64 // by id: see wordOf
 	slots Slots
 	seed  maphash.Seed
+	salt  uint64 // 0 until the first key
 
 	recent int32 // the id that Insert last found, plus 1: a hot key, or the only one, needs no hashing
 }
 
-// Find returns the id of key, or -1.
-func (x *Index) Find(key []byte) int32 {
-	id, _ := x.find(key)
-	return id
+// A short key fits a word together with its length, and is hashed and compared as that.
+const longestShort = 7
+
+// wordOf returns all of a short key, and the hash of a long one with a length that no short one has.
+func (x *Index) wordOf(key []byte) uint64 {
+	var word uint64
+	switch size := uint(len(key)); {
+	case size > longestShort:
+		return maphash.Bytes(x.seed, key) | 0xff<<56
+	case cap(key) >= 8:
+		word = binary.LittleEndian.Uint64(key[:8]) & (1<<(8*size) - 1)
+	default:
+		for i, b := range key {
+			word |= uint64(b) << (8 * i)
+		}
+	}
+	return word | uint64(len(key))<<56
 }
 
-func (x *Index) find(key []byte) (id int32, hash uint32) {
-	if x.seed == (maphash.Seed{}) {
-		x.seed = maphash.MakeSeed()
+// Scramble is the finalizer of SplitMix64: a permutation in which each bit depends on all others.
+func Scramble(x uint64) uint64 {
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+// hash is salted afresh for each run, so that no input can be made to collide.
+func (x *Index) hash(word uint64) uint32 { return uint32(Scramble(word + x.salt)) }
+
+// Find returns the id of key, or -1.
+func (x *Index) Find(key []byte) int32 {
+	if x.salt == 0 {
+		return -1
 	}
-	hash = uint32(maphash.Bytes(x.seed, key))
-	for probe := x.slots.Probe(hash); ; {
-		id = x.slots.Next(&probe)
-		if id < 0 || x.keys.Get(id) == string(key) {
-			return id, hash
+	return x.find(key, x.wordOf(key))
+}
+
+func (x *Index) find(key []byte, word uint64) int32 {
+	for probe := x.slots.Probe(x.hash(word)); ; {
+		id := x.slots.Next(&probe)
+		if id < 0 || x.words[id] == word && (len(key) <= longestShort || x.keys.Get(id) == string(key)) {
+			return id
 		}
 	}
 }
 
 // Insert returns the id of key, and whether it had to be added.
 func (x *Index) Insert(key []byte) (id int32, added bool) {
-	if x.recent > 0 && x.keys.Get(x.recent-1) == string(key) {
+	if x.salt == 0 {
+		x.seed = maphash.MakeSeed()
+		x.salt = maphash.String(x.seed, "salt") | 1
+	}
+	if len(key) > longestShort && x.recent > 0 && x.keys.Get(x.recent-1) == string(key) {
 		return x.recent - 1, false
 	}
-	id, hash := x.find(key)
-	x.recent = id + 1
-	if id >= 0 {
-		return id, false
+	word := x.wordOf(key)
+	if id = x.find(key, word); id < 0 {
+		id, added = x.keys.Put(key), true
+		x.words = Extend(x.words, id)
+		x.words[id] = word
+		x.slots.Add(x.hash(word), id)
 	}
-	id = x.keys.Put(key)
-	x.slots.Add(hash, id)
-	return id, true
+	x.recent = id + 1
+	return id, added
 }
 
 // Key returns the key of an id.
@@ -121,7 +156,7 @@ func (x *Index) Key(id int32) string { return x.keys.Get(id) }
 
 // Delete forgets a key, and lets its id be reused.
 func (x *Index) Delete(id int32) {
-	x.slots.Remove(uint32(maphash.String(x.seed, x.keys.Get(id))), id)
+	x.slots.Remove(x.hash(x.words[id]), id)
 	x.keys.Free(id)
 	x.recent = 0
 }
@@ -133,7 +168,7 @@ func (x *Index) Len() int { return x.keys.Len() }
 func (x *Index) All() iter.Seq[int32] { return x.keys.All() }
 
 // Bytes returns the memory held.
-func (x *Index) Bytes() int64 { return x.keys.Bytes() + x.slots.Bytes() }
+func (x *Index) Bytes() int64 { return x.keys.Bytes() + SizeOf(x.words) + x.slots.Bytes() }
 
 // Bag counts the copies of each distinct row.
 type Bag struct {

@@ -33,6 +33,12 @@ func (v *Vector) At(i int) (value types.Value) {
 	return value
 }
 
+// Same reports whether values i and j are not distinct.
+func (v *Vector) Same(i, j int) bool {
+	return (len(v.Ints) == 0 || v.Ints[i] == v.Ints[j]) && (len(v.Texts) == 0 || v.Texts[i] == v.Texts[j]) &&
+		(len(v.Nulls) == 0 || v.Nulls[i] == v.Nulls[j])
+}
+
 // Append adds a value.
 func (v *Vector) Append(value types.Value) {
 	if value.Null || len(v.Nulls) > 0 {

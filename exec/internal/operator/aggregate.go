@@ -4,127 +4,235 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
-	accumulate "github.com/streamsql/streamsql/internal/aggregate"
-	"github.com/streamsql/streamsql/internal/eval"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/state"
-	"github.com/streamsql/streamsql/internal/types"
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
-// groups is the state of a GROUP BY with built-in aggregates.
-type groups struct {
-	*step
-	keyColumns plan.Columns
-	key        *eval.Key
-	keys       state.Index
-	calls      *eval.Calls
-	results    []types.Value
-}
-
-func (q *query) newGroups(n *plan.Node, g plan.Grouping, removal accumulate.Removal, out *flow.Outlet) groups {
-	s := q.newStep(n, out)
-	return groups{step: s, keyColumns: g.Keys, key: s.scope.Key(g.Keys), calls: s.scope.Calls(g.Calls, removal)}
-}
-
-func (g *groups) emit(group int32, results []types.Value, time, weight int64) {
-	columns := g.Batch.Columns
-	state.DecodeInto(g.keys.Key(group), columns[:len(g.keyColumns)])
-	for i, result := range results {
-		columns[len(g.keyColumns)+i].Append(result)
-	}
-	g.Commit(time, weight, 0)
-}
-
-// failGroup handles a result that overflows.
-func (g *groups) failGroup(group int32, fault *eval.Fault, time int64) {
-	row := make([]types.Value, len(g.keyColumns))
-	state.DecodeRow(g.keys.Key(group), g.keyColumns.Kinds(), row)
-	g.Drop(g.badRow(fault, time, clause("for the group ", g.keyColumns, row)))
-}
-
-func (g *groups) free(group int32) {
-	g.calls.Reset(group)
-	g.keys.Delete(group)
-}
-
-func (g *groups) bytes() int64 { return g.keys.Bytes() + g.calls.Bytes() }
-
 // aggregate keeps a row for each group. When an instant is complete, it replaces the rows of the
-// groups whose results have changed.
+// groups whose results have changed. If it gives its rows only at the end, it merely looks for
+// results that fail.
 type aggregate struct {
 	groups
 	instants
-	merge bool
+	atEnd   bool
+	watches bool // each instant's results matter
 
-	sizes   []int64 // by group: its rows
-	touched []bool  // by group: in this instant
-	changed []changedGroup
-	before  []types.Value // their results when the instant began
+	tallies []groupTally // by group
+	emptied []int32      // groups to free between batches, if they are still empty
+
+	// The groups that the open instant has changed, with their keys and the results that they had.
+	touched []int32
+	changes []groupChange
+	draft   groupDraft
+
+	firstRows, had []int32 // scratch
 }
 
-type changedGroup struct {
-	id     int32
-	hadRow bool
+type groupTally struct {
+	rows             int64
+	touched, emptied bool
+}
+
+type groupChange struct {
+	before int32 // the row of the draft's results, from the instant's first; -1 if it had none
 	origin vector.Origin
 }
 
+// groupDraft holds the keys and results of a batch's worth of instants, so that the output can be
+// gathered from them column by column.
+type groupDraft struct {
+	keys, results             *vector.Batch // with no times
+	keyCount, resultCount     int32         // their rows
+	firstKey, firstResult     int32         // where those of the open instant begin
+	pickedKeys, pickedResults []int32       // for each row of the output that has no values yet
+}
+
 func (q *query) newAggregate(n *plan.Node, op *plan.Aggregate, out *flow.Outlet) *aggregate {
-	a := &aggregate{groups: q.newGroups(n, op.Grouping, n.Input().Removal, out), merge: op.Merge}
+	a := &aggregate{groups: q.newGroups(n, op.Grouping, n.Input().Removal, op.Merge, out), atEnd: op.AtEnd, watches: !op.AtEnd || !op.Safe()}
+	a.draft.keys, a.draft.results = vector.NewBatch(op.Keys.Kinds()), vector.NewBatch(op.Results().Kinds())
 	a.close = a.replaceRows
+	if a.atEnd {
+		a.close = a.checkResults
+	}
 	return a
 }
 
 func (a *aggregate) Push(b *vector.Batch) {
-	for i, time := range b.Times {
-		a.enter(time)
-		b.Load(i, a.in)
-		group, added := a.keys.Insert(a.key.Bytes())
-		if added {
-			a.sizes, a.touched = state.Extend(a.sizes, group), state.Extend(a.touched, group)
+	a.take(b)
+	if len(a.added) > 0 {
+		a.tallies = state.Extend(a.tallies, slices.Max(a.added))
+	}
+	for start, end := 0, b.Len(); start < b.Len(); start = end {
+		if a.watches {
+			end = b.InstantEnd(start)
+			a.enter(b.Times[start])
+			a.touch(b, start, end)
 		}
-		if !a.touched[group] {
-			var fault *eval.Fault
-			a.before, fault = a.calls.AppendResults(a.before, group)
-			a.touched[group], a.changed = true, append(a.changed, changedGroup{group, !added && fault == nil, b.Origin(i)})
+		for i := start; i < end; i++ {
+			tally := &a.tallies[a.ids[i]]
+			if tally.rows += b.Weight(i); tally.rows == 0 && !tally.emptied {
+				tally.emptied, a.emptied = true, append(a.emptied, a.ids[i])
+			}
 		}
-		weight := b.Weight(i)
-		a.sizes[group] += weight
-		if a.merge {
-			a.calls.Merge(group, weight)
-		} else {
-			a.calls.Add(group, weight)
+		a.calls.AddRange(start, end)
+	}
+	a.tidy()
+}
+
+// touch notes the groups that some rows are the first of their instant to change.
+func (a *aggregate) touch(b *vector.Batch, start, end int) {
+	d, known := &a.draft, len(a.changes)
+	a.firstRows, a.had = a.firstRows[:0], a.had[:0]
+	for i := start; i < end; i++ {
+		id := a.ids[i]
+		tally := &a.tallies[id]
+		if tally.touched {
+			continue
+		}
+		change := groupChange{before: -1, origin: b.Origin(i)}
+		if tally.rows > 0 {
+			change.before, a.had = d.resultCount-d.firstResult+int32(len(a.had)), append(a.had, id)
+		}
+		tally.touched, a.touched, a.changes = true, append(a.touched, id), append(a.changes, change)
+		a.firstRows = append(a.firstRows, int32(i))
+	}
+	if a.atEnd {
+		return
+	}
+	for c := range d.keys.Columns {
+		d.keys.Columns[c].AppendRows(&a.keyView.Columns[c], a.firstRows)
+	}
+	faults := a.calls.ResultsInto(d.results.Columns, a.had)
+	for i := known; faults != nil && i < len(a.changes); i++ {
+		if before := &a.changes[i].before; *before >= 0 && faults[d.firstResult+*before-d.resultCount] != nil {
+			*before = -1
 		}
 	}
+	d.keyCount, d.resultCount = d.keyCount+int32(len(a.firstRows)), d.resultCount+int32(len(a.had))
+}
+
+// remaining ends the touches of an instant, and returns those of its groups that still have rows.
+func (a *aggregate) remaining() []int32 {
+	a.had = a.had[:0]
+	for _, id := range a.touched {
+		a.tallies[id].touched = false
+		if a.tallies[id].rows > 0 {
+			a.had = append(a.had, id)
+		}
+	}
+	return a.had
 }
 
 func (a *aggregate) replaceRows() {
-	width := len(a.before) / len(a.changed)
-	for i, group := range a.changed {
-		before, hasRow := a.before[i*width:(i+1)*width], a.sizes[group.id] > 0
+	d, next := &a.draft, 0
+	faults := a.calls.ResultsInto(d.results.Columns, a.remaining())
+	for i, change := range a.changes {
+		before, after := d.firstResult+change.before, d.resultCount+int32(next)
+		hadRow, hasRow := change.before >= 0, a.tallies[a.touched[i]].rows > 0
 		if hasRow {
-			var fault *eval.Fault
-			a.results, fault = a.calls.AppendResults(a.results[:0], group.id)
-			if fault != nil {
-				a.origin, hasRow = group.origin, false
-				a.failGroup(group.id, fault, a.now)
+			if fault := faults.At(next); fault != nil {
+				a.gather()
+				a.origin, hasRow = change.origin, false
+				a.failGroup(a.touched[i], fault, a.now)
 			}
+			next++
 		}
-		same := group.hadRow && hasRow && slices.Equal(before, a.results)
-		if group.hadRow && !same {
-			a.emit(group.id, before, a.now, -1)
+		if hadRow && hasRow && sameRows(d.results.Columns, int(before), int(after)) {
+			continue
 		}
-		if hasRow && !same {
-			a.emit(group.id, a.results, a.now, 1)
+		if hadRow {
+			a.pick(d.firstKey+int32(i), before, -1)
 		}
-		a.touched[group.id] = false
-		if a.sizes[group.id] == 0 {
-			a.free(group.id)
+		if hasRow {
+			a.pick(d.firstKey+int32(i), after, 1)
 		}
 	}
-	a.changed, a.before = a.changed[:0], a.before[:0]
+	d.resultCount += int32(next)
+	d.firstKey, d.firstResult = d.keyCount, d.resultCount
+	a.touched, a.changes = a.touched[:0], a.changes[:0]
+}
+
+// pick adds a row to the output, and leaves its values to gather.
+func (a *aggregate) pick(key, results int32, weight int64) {
+	d := &a.draft
+	d.pickedKeys, d.pickedResults = append(d.pickedKeys, key), append(d.pickedResults, results)
+	a.Batch.Commit(a.now, weight, 0)
+	if a.Batch.Len() >= a.Size() {
+		a.gather()
+	}
+}
+
+func (a *aggregate) gather() {
+	d := &a.draft
+	if len(d.pickedKeys) == 0 {
+		return
+	}
+	for c := range d.keys.Columns {
+		a.Batch.Columns[c].AppendRows(&d.keys.Columns[c], d.pickedKeys)
+	}
+	for c := range d.results.Columns {
+		a.Batch.Columns[len(d.keys.Columns)+c].AppendRows(&d.results.Columns[c], d.pickedResults)
+	}
+	d.pickedKeys, d.pickedResults = d.pickedKeys[:0], d.pickedResults[:0]
+	a.Spill()
+}
+
+func (a *aggregate) checkResults() {
+	faults, next := a.calls.ResultsInto(nil, a.remaining()), 0
+	for i := 0; faults != nil && i < len(a.touched); i++ {
+		if a.tallies[a.touched[i]].rows == 0 {
+			continue
+		}
+		if faults[next] != nil {
+			a.origin = a.changes[i].origin
+			a.failGroup(a.touched[i], faults[next], a.now)
+		}
+		next++
+	}
+	a.touched, a.changes = a.touched[:0], a.changes[:0]
+}
+
+func (a *aggregate) complete(through int64) {
+	a.instants.complete(through)
+	a.tidy()
+}
+
+// tidy lets go of all that complete instants have left. It must not be called within a batch, whose
+// later rows may have the id of a group that is empty now.
+func (a *aggregate) tidy() {
+	a.gather()
+	if d := &a.draft; d.firstKey > 0 {
+		d.keys.DropFirst(int(d.firstKey))
+		d.results.DropFirst(int(d.firstResult))
+		d.keyCount, d.resultCount, d.firstKey, d.firstResult = d.keyCount-d.firstKey, d.resultCount-d.firstResult, 0, 0
+	}
+	// Only the groups of the open instant have to wait, so the others go as soon as they are the most.
+	if len(a.emptied) < 2*len(a.touched) {
+		return
+	}
+	a.emptied = slices.DeleteFunc(a.emptied, func(id int32) bool {
+		tally := &a.tallies[id]
+		if tally.emptied = tally.touched; !tally.touched && tally.rows == 0 {
+			a.free(id)
+		}
+		return !tally.touched
+	})
+}
+
+func (a *aggregate) giveAll(time int64) {
+	for id := range a.keys.All() {
+		if a.tallies[id].rows == 0 {
+			continue
+		}
+		results, fault := a.calls.AppendResults(a.results[:0], id)
+		if a.results = results; fault == nil {
+			a.emit(id, results, time)
+		}
+	}
 }
 
 func (a *aggregate) Bytes() int64 {
-	return a.bytes() + state.SizeOf(a.sizes) + state.SizeOf(a.touched) + state.SizeOf(a.changed) + state.SizeOf(a.before)
+	return a.bytes() + state.SizeOf(a.tallies) + state.SizeOf(a.emptied) + state.SizeOf(a.touched) + state.SizeOf(a.changes) +
+		flow.BatchBytes(a.draft.keys) + flow.BatchBytes(a.draft.results)
 }

@@ -120,7 +120,7 @@ func (q *query) newUnary(n *plan.Node, out *flow.Outlet) flow.Operator {
 	case *plan.Repeat:
 		return &repeat{Outlet: out, count: n.Columns.Index(op.Count)}
 	case *plan.Window:
-		return newWindow(n, op, out)
+		return q.newWindow(n, op, out)
 	case *plan.Burst:
 		return newBurst(n, op.Window, out)
 	case *plan.Ticks:
@@ -132,9 +132,9 @@ func (q *query) newUnary(n *plan.Node, out *flow.Outlet) flow.Operator {
 	case *plan.Pane:
 		return q.newPane(n, op, out)
 	case *plan.Aggregate:
-		return q.newAggregate(n, op, out)
+		return q.maybeAtEnd(q.newAggregate(n, op, out), op.AtEnd)
 	case *plan.Rank:
-		return newRank(n, op, out)
+		return q.maybeAtEnd(newRank(n, op, out), op.AtEnd)
 	case *plan.Over:
 		return q.newOver(n, op, out)
 	case *plan.Invoke:

@@ -126,11 +126,22 @@ func (j *join) apply(own int, weight int64) {
 		}
 		return
 	}
+	deadline := int64(plan.Forever)
+	if side.deadline != nil {
+		deadline = side.deadline()
+	}
+	// The other side's rows of this instant have all come, so a row that ends with it need not be kept.
+	if deadline <= j.now && own != j.first && j.op.Kind == plan.InnerJoin && !j.op.Probe && side.input.InsertOnly() {
+		if key := j.keys.Find(side.key.bytes); key >= 0 {
+			j.pair(key, other, weight)
+		}
+		return
+	}
 	key, added := j.keys.Insert(side.key.bytes)
 	if added {
 		side.lists, other.lists = state.Extend(side.lists, key), state.Extend(other.lists, key)
 	}
-	id := side.apply(key, weight)
+	id := side.apply(key, weight, deadline)
 	if count := side.rows[id].count; own == 1 && !j.hasPairs {
 		weight = min(count, 1) - min(count-weight, 1)
 	}

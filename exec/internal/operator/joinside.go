@@ -72,7 +72,7 @@ type joinMark struct {
 
 // apply adds the row in the slots, or removes it, and returns its id. A row with no copies left is
 // out of its list, and the caller must release it.
-func (s *joinSide) apply(key int32, weight int64) (id int32) {
+func (s *joinSide) apply(key int32, weight, deadline int64) (id int32) {
 	added := true
 	switch {
 	case s.removal == accumulate.Anyhow:
@@ -83,7 +83,7 @@ func (s *joinSide) apply(key int32, weight int64) (id int32) {
 		id = s.plain.Put(s.codec.Bytes())
 	}
 	if added {
-		s.add(id, key)
+		s.add(id, key, deadline)
 	}
 	row := &s.rows[id]
 	if row.count == 0 {
@@ -96,7 +96,7 @@ func (s *joinSide) apply(key int32, weight int64) (id int32) {
 	return id
 }
 
-func (s *joinSide) add(id, key int32) {
+func (s *joinSide) add(id, key int32, deadline int64) {
 	s.rows = state.Extend(s.rows, id)
 	s.rows[id] = joinRow{key: key}
 	if s.tracked {
@@ -104,7 +104,7 @@ func (s *joinSide) add(id, key int32) {
 		s.marks[id] = joinMark{}
 	}
 	if s.deadline != nil {
-		s.timers.Set(s.deadline(), id)
+		s.timers.Set(deadline, id)
 	}
 }
 

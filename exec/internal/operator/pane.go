@@ -16,24 +16,25 @@ type pane struct {
 	op   *plan.Pane
 	end  int64
 	live []int32
+	part vector.Batch
 }
 
 func (q *query) newPane(n *plan.Node, op *plan.Pane, out *flow.Outlet) *pane {
-	return &pane{groups: q.newGroups(n, op.Grouping, accumulate.Never, out), op: op, end: plan.Dawn}
+	return &pane{groups: q.newGroups(n, op.Grouping, accumulate.Never, false, out), op: op, end: plan.Dawn}
 }
 
 func (p *pane) Push(b *vector.Batch) {
-	for i, time := range b.Times {
-		if time >= p.end {
+	for start, end := 0, 0; start < b.Len(); start = end {
+		if time := b.Times[start]; time >= p.end {
 			p.complete(time - 1)
 			p.end = p.op.Grid.Next(time)
 		}
-		b.Load(i, p.in)
-		group, added := p.keys.Insert(p.key.Bytes())
-		if added {
-			p.live = append(p.live, group)
+		for end++; end < b.Len() && b.Times[end] < p.end; {
+			end++
 		}
-		p.calls.Add(group, b.Weight(i))
+		p.take(p.part.View(b, start, end))
+		p.live = append(p.live, p.added...)
+		p.calls.AddRange(0, end-start)
 	}
 }
 
@@ -51,7 +52,7 @@ func (p *pane) complete(through int64) {
 		if fault != nil {
 			p.failGroup(group, fault, p.end-1)
 		} else {
-			p.emit(group, p.results, p.end-1, 1)
+			p.emit(group, p.results, p.end-1)
 		}
 		p.free(group)
 	}

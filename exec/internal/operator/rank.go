@@ -21,21 +21,30 @@ type rank struct {
 	op         *plan.Rank
 	insertOnly bool
 
-	in                    []types.Value
-	partition, order, row *eval.Key
-	keys                  state.Index
-	forest                state.Forest
-	trees                 []rankTrees // by partition
+	in         []types.Value
+	order, row *eval.Key
+	partition  []int      // places among the columns
+	lead       plan.Order // the first sort key, if there is one
+	leadPlace  int
+	keys       state.Index
+	forest     state.Forest
+	trees      []rankTrees // by partition
 
 	changes       []rankChange // of this instant
 	entries       []byte       // theirs, end to end
 	lasting       types.Arena  // for an entry whose text goes out
 	before, after []ranked
+	key           []byte
+	keyView       vector.Batch
 }
 
 type rankTrees struct {
 	rows   state.Tree // sealed entries: the sort key, then the row
 	orders state.Tree // for dense_rank, the sort keys alone
+
+	// Once the limit is reached for good, no entry with a greater state.Prefix can be within it.
+	full   bool
+	cutoff uint64
 }
 
 type rankChange struct {
@@ -61,28 +70,42 @@ func newRank(n *plan.Node, op *plan.Rank, out *flow.Outlet) *rank {
 			order = order[:keep]
 		}
 	}
-	r.partition, r.order, r.row, r.close = scope.Key(op.Partition), scope.SortKey(order), scope.Key(columns), r.applyChanges
+	r.partition, r.order, r.row, r.close = columns.Indexes(op.Partition), scope.SortKey(order), scope.Key(columns), r.applyChanges
+	if len(order) > 0 {
+		r.lead, r.leadPlace = order[:1], columns.Index(order[0].Column)
+	}
 	return r
 }
 
 func (r *rank) Push(b *vector.Batch) {
+	keys := r.keyView.Pick(b, r.partition).Columns
 	for i, time := range b.Times {
 		r.enter(time)
-		b.Load(i, r.in)
-		partition, _ := r.keys.Insert(r.partition.Bytes())
+		r.key = state.AppendFrom(r.key[:0], keys, i)
+		partition, _ := r.keys.Insert(r.key)
 		r.trees = state.Extend(r.trees, partition)
-		start, key := len(r.entries), r.order.Bytes()
-		if r.insertOnly && r.isBeyondLimit(r.trees[partition], types.View(key)) {
+		trees := &r.trees[partition]
+		if trees.full && r.leadPrefix(b, i) > trees.cutoff {
 			continue
 		}
-		r.entries = state.Seal(r.row.Append(append(r.entries, key...)), len(key))
+		b.Load(i, r.in)
+		start := len(r.entries)
+		r.entries = r.order.Append(r.entries)
+		keySize := len(r.entries) - start
+		if key := types.View(r.entries[start:]); trees.full && state.Prefix(key) >= trees.cutoff && r.ranksBefore(*trees, key) >= r.op.Limit {
+			r.entries = r.entries[:start]
+			continue
+		}
+		r.entries = state.Seal(r.row.Append(r.entries), keySize)
 		r.changes = append(r.changes, rankChange{partition, start, len(r.entries), b.Weight(i)})
 	}
 }
 
-// isBeyondLimit reports whether every row with a sort key is.
-func (r *rank) isBeyondLimit(trees rankTrees, key string) bool {
-	return r.forest.Total(trees.rows) >= max(r.op.Limit, 1) && r.ranksBefore(trees, key) >= r.op.Limit
+// leadPrefix returns at most the state.Prefix of a row's entry, from its first sort key alone.
+func (r *rank) leadPrefix(b *vector.Batch, i int) uint64 {
+	v := &b.Columns[r.leadPlace]
+	r.key = r.lead[0].Append(r.key[:0], v.Kind, v.At(i))
+	return state.Prefix(types.View(r.key))
 }
 
 // ranksBefore returns the number of ranks taken by entries that sort before the given bytes.
@@ -103,15 +126,21 @@ func (r *rank) applyChanges() {
 			count++
 		}
 		trees := &r.trees[partition]
-		if r.op.Ranking == plan.RowNumber && r.op.Result == nil {
+		switch {
+		case r.op.AtEnd:
+			for _, c := range changes[:count] {
+				r.add(trees, r.entries[c.start:c.end], c.weight)
+			}
+		case r.op.Ranking == plan.RowNumber && r.op.Result == nil:
 			for _, c := range changes[:count] {
 				r.shiftCut(trees, r.entries[c.start:c.end], c.weight)
 			}
-		} else {
+		default:
 			r.compareRanks(trees, changes[:count])
 		}
 		r.trim(trees)
 		if trees.rows == 0 {
+			*trees = rankTrees{}
 			r.keys.Delete(partition)
 		}
 		changes = changes[count:]
@@ -223,17 +252,32 @@ func (r *rank) emit(row ranked, weight int64) {
 	r.Commit(r.now, weight, 0)
 }
 
+// trim drops the rows that can never be within the limit again, and sets the cutoff.
 func (r *rank) trim(trees *rankTrees) {
-	for r.insertOnly && r.forest.Total(trees.rows) > r.op.Limit {
-		entry, count := r.forest.At(trees.rows, r.forest.Total(trees.rows)-1)
-		from := entry
+	for r.insertOnly && r.forest.Total(trees.rows) >= max(r.op.Limit, 1) {
+		total := r.forest.Total(trees.rows)
+		entry, count := r.forest.At(trees.rows, total-1)
+		before := total - count
 		if r.op.Ranking != plan.RowNumber {
-			from, _ = state.Unseal(entry)
+			key, _ := state.Unseal(entry)
+			before = r.ranksBefore(*trees, key)
 		}
-		if r.ranksBefore(*trees, from) < r.op.Limit {
+		if before < r.op.Limit {
+			trees.full = r.lead != nil && (r.op.Ranking != plan.DenseRank || before+1 == r.op.Limit)
+			trees.cutoff = state.Prefix(entry)
 			return
 		}
 		r.add(trees, types.Bytes(entry), -count)
+	}
+}
+
+func (r *rank) giveAll(time int64) {
+	r.now = time
+	for partition := range r.keys.All() {
+		r.after = r.list(r.after[:0], r.trees[partition], "")
+		for _, row := range r.after {
+			r.emit(row, row.count)
+		}
 	}
 }
 

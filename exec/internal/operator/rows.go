@@ -75,13 +75,29 @@ func (w *rowsWindow) Push(b *vector.Batch) {
 			w.expires[row] = expiry{plan.Later(time, w.op.Range), key}
 			w.ages.Append(&w.byAge, row)
 		}
-		if w.sizes[key] > w.op.Rows {
+		full := w.sizes[key] > w.op.Rows
+		if w.op.AtEnd {
+			if full {
+				w.takeOldest(key)
+			}
+			continue
+		}
+		if full {
 			w.retractOldest(key, time)
 		}
 		for c := range b.Columns {
 			w.Batch.Columns[c].Append(b.Columns[c].At(i))
 		}
 		w.Commit(time, 1, b.Origin(i))
+	}
+}
+
+func (w *rowsWindow) giveAll(time int64) {
+	for key := range w.keys.All() {
+		for row := w.lists[key].First(); row >= 0; row = w.rows.Next(row) {
+			state.DecodeInto(w.rows.Get(row), w.Batch.Columns)
+			w.Commit(time, 1, 0)
+		}
 	}
 }
 

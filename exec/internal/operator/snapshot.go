@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -22,7 +23,10 @@ type snapshot struct {
 
 	in         []types.Value
 	order, row *eval.Key
-	rows       state.Bag // sealed entries: the sort key, then the row
+	rows       state.Bag      // sealed entries: the sort key, then the row
+	kept       []countedEntry // in place of rows, for a final report of an input that only inserts
+	texts      state.Heap     // theirs
+	keepsAll   bool
 	entry      []byte
 	sorted     []countedEntry
 
@@ -31,14 +35,16 @@ type snapshot struct {
 }
 
 type countedEntry struct {
-	entry string
-	count int64
+	prefix uint64
+	entry  string
+	count  int64
 }
 
 func (q *query) newSnapshot(n *plan.Node, op *plan.ToStream, out *flow.Outlet) *snapshot {
 	scope := eval.NewScope()
 	s := &snapshot{Outlet: out, query: q, op: op, in: scope.Row(n.Input().Columns), next: plan.Forever, latest: plan.Dawn}
 	s.order, s.row = scope.SortKey(op.Order), scope.Key(op.Visible)
+	s.keepsAll = op.Mode == plan.Final && n.Input().InsertOnly()
 	return s
 }
 
@@ -53,7 +59,7 @@ func (s *snapshot) Take(input int, b *vector.Batch, start, end int) {
 			s.entry = s.order.Append(s.entry[:0])
 			keySize := len(s.entry)
 			s.entry = state.Seal(s.row.Append(s.entry), keySize)
-			s.rows.Add(s.entry, b.Weight(i))
+			s.add(b.Weight(i))
 		} else if s.next = time; s.op.Every > 0 {
 			s.next = s.multipleAfter(time - 1)
 		}
@@ -61,6 +67,16 @@ func (s *snapshot) Take(input int, b *vector.Batch, start, end int) {
 			s.latest = time
 		}
 	}
+}
+
+func (s *snapshot) add(weight int64) {
+	if !s.keepsAll {
+		s.rows.Add(s.entry, weight)
+		return
+	}
+	entry := s.texts.Get(s.texts.Put(s.entry))
+	s.kept = state.Extend(s.kept, int32(len(s.kept)))
+	s.kept[len(s.kept)-1] = countedEntry{state.Prefix(entry), entry, weight}
 }
 
 func (s *snapshot) multipleAfter(t int64) int64 {
@@ -98,10 +114,18 @@ func (s *snapshot) lastMultiple() int64 {
 
 func (s *snapshot) report(time int64) {
 	s.sorted = s.sorted[:0]
-	for entry, count := range s.rows.All() {
-		s.sorted = append(s.sorted, countedEntry{entry, count})
+	if s.keepsAll {
+		s.sorted, s.kept = s.kept, nil
 	}
-	slices.SortFunc(s.sorted, func(a, b countedEntry) int { return strings.Compare(a.entry, b.entry) })
+	for entry, count := range s.rows.All() {
+		s.sorted = append(s.sorted, countedEntry{state.Prefix(entry), entry, count})
+	}
+	slices.SortFunc(s.sorted, func(a, b countedEntry) int {
+		if a.prefix != b.prefix {
+			return cmp.Compare(a.prefix, b.prefix)
+		}
+		return strings.Compare(a.entry, b.entry)
+	})
 	for _, e := range s.sorted {
 		_, row := state.Unseal(e.entry)
 		for range e.count {
@@ -127,4 +151,6 @@ func (s *snapshot) End(last int64) {
 	s.Outlet.End(last)
 }
 
-func (s *snapshot) Bytes() int64 { return s.rows.Bytes() + state.SizeOf(s.sorted) }
+func (s *snapshot) Bytes() int64 {
+	return s.rows.Bytes() + s.texts.Bytes() + state.SizeOf(s.kept) + state.SizeOf(s.sorted)
+}

@@ -7,12 +7,12 @@ import (
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
-func newWindow(n *plan.Node, op *plan.Window, out *flow.Outlet) flow.Operator {
+func (q *query) newWindow(n *plan.Node, op *plan.Window, out *flow.Outlet) flow.Operator {
 	switch op.Kind {
 	case plan.RangeWindow:
 		return &rangeWindow{Outlet: out, length: op.Range}
 	case plan.RowsWindow:
-		return &rowsWindow{Outlet: out, op: op, partitions: newPartitions(n.Input().Columns, op.Partition)}
+		return q.maybeAtEnd(&rowsWindow{Outlet: out, op: op, partitions: newPartitions(n.Input().Columns, op.Partition)}, op.AtEnd)
 	}
 	return &slideWindow{Outlet: out, op: op, width: len(n.Input().Columns), due: plan.Forever}
 }

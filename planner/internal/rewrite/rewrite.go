@@ -26,6 +26,7 @@ func Script(script *plan.Script, optimize bool) {
 	for _, query := range script.Queries {
 		query.Root = rewrite(query.Root, optimize)
 		if optimize {
+			query.Root = skipInstants(script, query)
 			query.Twins = findTwins(query.Root)
 		}
 	}

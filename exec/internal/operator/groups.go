@@ -1,0 +1,88 @@
+package operator
+
+import (
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	accumulate "github.com/streamsql/streamsql/internal/aggregate"
+	"github.com/streamsql/streamsql/internal/eval"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// groups is the state of a GROUP BY with built-in aggregates.
+type groups struct {
+	*step
+	keyColumns plan.Columns
+	keyPlaces  []int
+	keys       state.Index
+	calls      *eval.BatchCalls
+
+	// Of the current batch.
+	keyView vector.Batch
+	ids     []int32 // each row's group
+	added   []int32 // the groups that it began
+
+	key     []byte
+	results []types.Value
+}
+
+func (q *query) newGroups(n *plan.Node, g plan.Grouping, removal accumulate.Removal, merge bool, out *flow.Outlet) groups {
+	s, input := q.newStep(n, out), n.Input().Columns
+	return groups{
+		step: s, keyColumns: g.Keys, keyPlaces: input.Indexes(g.Keys),
+		calls: eval.Input{Scope: s.scope, Columns: input}.BatchCalls(g.Calls, removal, merge),
+	}
+}
+
+// take finds the group of each row of a batch, and readies the calls to add them.
+func (g *groups) take(b *vector.Batch) {
+	columns := g.keyView.Pick(b, g.keyPlaces).Columns
+	g.ids, g.added = g.ids[:0], g.added[:0]
+	for i := range b.Len() {
+		if i > 0 && sameRows(columns, i-1, i) {
+			g.ids = append(g.ids, g.ids[i-1])
+			continue
+		}
+		g.key = state.AppendFrom(g.key[:0], columns, i)
+		id, added := g.keys.Insert(g.key)
+		if added {
+			g.added = append(g.added, id)
+		}
+		g.ids = append(g.ids, id)
+	}
+	g.calls.Take(b, g.ids)
+}
+
+// sameRows reports whether two rows of some columns are equal.
+func sameRows(columns []vector.Vector, i, j int) bool {
+	for c := range columns {
+		if !columns[c].Same(i, j) {
+			return false
+		}
+	}
+	return true
+}
+
+func (g *groups) emit(group int32, results []types.Value, time int64) {
+	columns := g.Batch.Columns
+	state.DecodeInto(g.keys.Key(group), columns[:len(g.keyColumns)])
+	for i, result := range results {
+		columns[len(g.keyColumns)+i].Append(result)
+	}
+	g.Commit(time, 1, 0)
+}
+
+// failGroup handles a result that overflows.
+func (g *groups) failGroup(group int32, fault *eval.Fault, time int64) {
+	row := make([]types.Value, len(g.keyColumns))
+	state.DecodeRow(g.keys.Key(group), g.keyColumns.Kinds(), row)
+	g.Drop(g.badRow(fault, time, clause("for the group ", g.keyColumns, row)))
+}
+
+func (g *groups) free(group int32) {
+	g.calls.Reset(group)
+	g.keys.Delete(group)
+}
+
+func (g *groups) bytes() int64 { return g.keys.Bytes() + g.calls.Bytes() }
