@@ -62,7 +62,7 @@ func columnsOf(ctx context.Context, name ast.Name, time types.Column, declared *
 			}
 		}
 	}
-	host := connector.Settings{Stdin: settings.Stdin, AllowFiles: settings.AllowFiles, Warn: settings.Warn}
+	host := connector.Settings{Stdin: settings.Stdin, AllowFiles: settings.AllowFiles, Disk: settings.Disk, Schemes: settings.Schemes, Warn: settings.Warn}
 	columns, err := connector.Infer(ctx, source, connector.Question{Name: name.Text, Pos: name.Pos, Time: time}, &host)
 	settings.Stdin = host.Stdin
 	return plan.Map(columns, func(c types.Column) ast.ColumnDef {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"runtime"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/disk"
 	"github.com/streamsql/streamsql/internal/job"
 )
 
@@ -21,6 +23,9 @@ type Options struct {
 	// AllowFiles lets a script read and write files: in SOURCE, TARGET, LOAD and INCLUDE, and
 	// through Sources, Sinks and Rejects.
 	AllowFiles bool
+	// FS, if set, is where scripts and all that they read come from, in place of the operating
+	// system's files. Reading it needs no AllowFiles. Nothing is written to it.
+	FS fs.FS
 	// AllowNetwork lets it listen on and connect to sockets, as tcp:// and Connectors do.
 	AllowNetwork bool
 	// Connectors adds kinds of URI, such as the one from package kafka.
@@ -92,7 +97,7 @@ func (o Options) settings() (job.Settings, error) {
 	const defaultBatchSize, largestBatch, mostWorkers = 1024, 1 << 20, 1024
 	s := job.Settings{
 		Sources: map[string][]string{}, Sinks: map[string]string{},
-		Stdin: o.Stdin, Stdout: o.Stdout, AllowFiles: o.AllowFiles, AllowNetwork: o.AllowNetwork, Schemes: o.Connectors,
+		Stdin: o.Stdin, Stdout: o.Stdout, AllowFiles: o.AllowFiles, AllowNetwork: o.AllowNetwork, Schemes: o.Connectors, Disk: disk.Disk{FS: o.FS},
 		Format: cmp.Or(o.Format, "csv"), NoHeader: o.NoHeader, Timestamps: o.Timestamps, StopAtEnd: o.StopAtEnd,
 		Skip: o.OnError == Skip || o.Rejects != "", Fail: o.OnError == Fail, Rejects: o.Rejects,
 		Workers:      min(cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), mostWorkers),

@@ -11,6 +11,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/disk"
 	"github.com/streamsql/streamsql/internal/memory"
 	"github.com/streamsql/streamsql/parser"
 )
@@ -28,7 +29,7 @@ type Script struct {
 func Text(name, text string) Script { return Script{name: name, text: text} }
 
 // File returns the script in a file, whose relative paths start from that file's folder.
-// The file itself is read even without Options.AllowFiles.
+// The file itself is read even without Options.AllowFiles, from Options.FS if that is set.
 func File(path string) Script { return Script{name: path, isFile: true} }
 
 // Reader is Text for text that is still to be read.
@@ -37,6 +38,7 @@ func Reader(name string, r io.Reader) Script { return Script{name: name, reader:
 // loader reads and parses scripts, and puts what they include in its place.
 type loader struct {
 	allowFiles bool
+	disk       disk.Disk
 	limits     parser.Limits
 	size       int
 
@@ -46,7 +48,10 @@ type loader struct {
 }
 
 func newLoader(options Options) *loader {
-	return &loader{allowFiles: options.AllowFiles, limits: parser.Limits{ScriptBytes: cmp.Or(options.MaxScriptSize, 16<<20), Nesting: options.MaxNesting}}
+	return &loader{
+		allowFiles: options.AllowFiles || options.FS != nil, disk: disk.Disk{FS: options.FS},
+		limits: parser.Limits{ScriptBytes: cmp.Or(options.MaxScriptSize, 16<<20), Nesting: options.MaxNesting},
+	}
 }
 
 func (l *loader) addAll(scripts []Script) error {
@@ -69,7 +74,7 @@ func (l *loader) addAll(scripts []Script) error {
 
 // addFile adds a file, which the INCLUDE at pos names, if any does.
 func (l *loader) addFile(path string, pos diag.Pos) error {
-	file, err := os.Open(path)
+	file, err := l.disk.Open(path)
 	if err != nil {
 		return unreadable(path, pos, err)
 	}
@@ -78,10 +83,11 @@ func (l *loader) addFile(path string, pos diag.Pos) error {
 	if err != nil {
 		return unreadable(path, pos, err)
 	}
-	if slices.ContainsFunc(l.files, func(earlier fs.FileInfo) bool { return os.SameFile(earlier, info) }) {
+	// SameFile knows only the operating system's files.
+	if slices.Contains(l.paths, filepath.Clean(path)) || slices.ContainsFunc(l.files, func(earlier fs.FileInfo) bool { return os.SameFile(earlier, info) }) {
 		return nil
 	}
-	l.files, l.paths = append(l.files, info), append(l.paths, path)
+	l.files, l.paths = append(l.files, info), append(l.paths, filepath.Clean(path))
 	return l.addFrom(file, parser.Script{Name: path, Dir: filepath.Dir(path)}, pos)
 }
 

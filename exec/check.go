@@ -123,11 +123,11 @@ func (r *run) checkNotInput(sink connector.Endpoint) {
 	inputs := slices.Clone(r.Scripts)
 	for _, read := range r.readings() {
 		for _, e := range read.endpoints {
-			inputs = append(inputs, connector.Files(e)...)
+			inputs = append(inputs, connector.Files(r.Disk, e)...)
 		}
 	}
 	for _, input := range inputs {
-		if info, err := os.Stat(input); err == nil && os.SameFile(info, written) {
+		if info, err := r.Disk.Stat(input); err == nil && os.SameFile(info, written) {
 			must(diag.Errorf(sink.Pos, "%s is an input of this run, so it cannot also be written", diag.Quote(sink.URI)).WithHint("write to another file"))
 		}
 	}

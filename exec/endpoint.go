@@ -120,16 +120,16 @@ func (r *run) sinkOf(name string) connector.Endpoint {
 
 // schemeOf returns the connector that serves an endpoint, or nil if it needs none.
 func (r *run) schemeOf(e connector.Endpoint) connector.Scheme {
-	for _, scheme := range r.Schemes {
-		if strings.HasPrefix(e.URI, scheme.Prefix()) {
-			return scheme
-		}
-	}
-	return nil
+	return connector.SchemeOf(r.Schemes, e)
 }
 
 // isLive reports whether a source never ends.
-func (r *run) isLive(e connector.Endpoint) bool { return r.schemeOf(e) != nil || connector.IsLive(e) }
+func (r *run) isLive(e connector.Endpoint) bool {
+	if scheme := r.schemeOf(e); scheme != nil {
+		return scheme.IsLive()
+	}
+	return connector.IsLive(e)
+}
 
 // upstream returns the streams that a query depends on, through the queries that feed them too.
 func (r *run) upstream(query *plan.Query) []*plan.Stream {

@@ -2,7 +2,6 @@ package exec
 
 import (
 	"io"
-	"os"
 	"slices"
 	"time"
 
@@ -51,6 +50,7 @@ func (r *run) openInputs() {
 func (r *run) readSettings() connector.Settings {
 	return connector.Settings{
 		Workers: r.Workers, KeepRaw: r.Rejects != "", Stdin: r.Stdin, AllowFiles: r.AllowFiles, AllowNetwork: r.AllowNetwork, Warn: r.Warn,
+		Disk: r.Disk, Schemes: r.Schemes,
 	}
 }
 
@@ -58,10 +58,7 @@ func (r *run) readSettings() connector.Settings {
 func (r *run) open(e connector.Endpoint, schema connector.Schema, mayWait bool) []connector.Reader {
 	readers, err := connector.Open(r.env.Context, e, schema, r.readSettings())
 	must(err)
-	slow := mayWait && (e.URI == standard || slices.ContainsFunc(connector.Files(e), func(path string) bool {
-		info, err := os.Stat(path)
-		return err == nil && !info.Mode().IsRegular()
-	}))
+	slow := mayWait && connector.MayWait(e, r.readSettings())
 	for i := range readers {
 		r.opened = append(r.opened, readers[i])
 		if slow {

@@ -30,3 +30,5 @@ type scheme struct {
 }
 
 func (scheme) Prefix() string { return prefix }
+
+func (scheme) IsLive() bool { return true }

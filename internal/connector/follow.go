@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/disk"
 )
 
 // pace holds the times of following, so that tests can do without a clock.
@@ -43,6 +44,10 @@ type followSource struct {
 }
 
 func (p *sourcePlan) follow(ctx context.Context, settings Settings, pace pace) (Source, error) {
+	if settings.Disk.FS != nil {
+		return nil, diag.Errorf(p.endpoint.Pos, "cannot follow %s: the host's files can only be read to their end", diag.Quote(p.endpoint.URI)).
+			WithHint("leave out the option follow")
+	}
 	if !settings.AllowFiles {
 		return nil, filesNotAllowed(p.endpoint)
 	}
@@ -101,9 +106,9 @@ func (s *followSource) Close() error {
 // scan opens the files that are new, and marks those that the URI no longer names.
 func (s *followSource) scan() error {
 	e := s.plan.endpoint
-	paths, err := matchFiles(e)
+	paths, err := matchFiles(disk.Disk{}, e)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return cannotRead(e, e.path(), err)
+		return cannotRead(disk.Disk{}, e, e.path(), err)
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -116,7 +121,7 @@ func (s *followSource) scan() error {
 		if err == nil {
 			byPath[path] = f
 		} else if !errors.Is(err, fs.ErrNotExist) {
-			return cannotRead(e, path, err)
+			return cannotRead(disk.Disk{}, e, path, err)
 		}
 	}
 	s.byPath = byPath

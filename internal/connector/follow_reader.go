@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/disk"
 	"github.com/streamsql/streamsql/internal/format/decode"
 )
 
@@ -82,7 +83,7 @@ func (r *followReader) beginRound() (err error) {
 	for _, f := range slices.Backward(r.round) {
 		info, err := f.file.Stat()
 		if err != nil {
-			return cmp.Or(r.ctx.Err(), cannotRead(s.plan.endpoint, f.name, err))
+			return cmp.Or(r.ctx.Err(), cannotRead(disk.Disk{}, s.plan.endpoint, f.name, err))
 		}
 		changed := info.Size() != f.size
 		if f.size = info.Size(); changed || !f.gone {

@@ -21,7 +21,7 @@ type Question struct {
 // Infer returns the columns of the first of a source's files that has a record. It replaces
 // settings.Stdin, if it reads that, with a reader that starts from the beginning again.
 func Infer(ctx context.Context, e Endpoint, q Question, settings *Settings) ([]types.Column, error) {
-	if IsLive(e) || e.isNexmark() || strings.Contains(e.URI, "://") {
+	if IsLive(e) || e.isNexmark() || SchemeOf(settings.Schemes, e) != nil || strings.Contains(e.URI, "://") {
 		return nil, q.refuse(diag.Quote(e.URI)+" cannot be read ahead of the run", "")
 	}
 	plan, err := planSource(e, Schema{Name: q.Name, Time: -1, Op: -1})
@@ -68,7 +68,7 @@ func (p *sourcePlan) inferFile(ctx context.Context, file sourceFile, q Question,
 		defer func() { settings.Stdin = ahead.replay() }()
 		source, hurry = ahead, ahead.hurry
 	} else {
-		opened := &lazyFile{path: file.name, keepOpen: true}
+		opened := &lazyFile{disk: file.disk, path: file.name, keepOpen: true}
 		defer opened.Close()
 		source = opened
 	}

@@ -2,6 +2,7 @@ package connector
 
 import (
 	"context"
+	"strings"
 
 	"github.com/streamsql/streamsql/internal/types"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -39,13 +40,39 @@ type Output interface {
 	Close() error
 }
 
-// Scheme serves URIs that need a library which not every program should have to link.
-// Its sources never end. The Check methods touch nothing outside the process.
+// Scheme serves URIs that need a library which not every program should have to link, or that
+// the host serves itself. The Check methods touch nothing outside the process.
 type Scheme interface {
 	// Prefix returns what its URIs start with, such as "kafka://".
 	Prefix() string
+	// IsLive reports whether its sources may never end. If not, each has one partition, and closing
+	// that closes the source.
+	IsLive() bool
 	CheckSource(e Endpoint, s Schema) error
 	OpenSource(ctx context.Context, e Endpoint, s Schema, settings Settings) (Source, error)
 	CheckSink(e Endpoint) error
 	OpenSink(ctx context.Context, e Endpoint, outputs [][]types.Column, settings SinkSettings) (Output, error)
+}
+
+// SchemeOf returns the scheme that serves an endpoint, or nil if none does.
+func SchemeOf(schemes []Scheme, e Endpoint) Scheme {
+	for _, scheme := range schemes {
+		if strings.HasPrefix(e.URI, scheme.Prefix()) {
+			return scheme
+		}
+	}
+	return nil
+}
+
+func openFinite(ctx context.Context, scheme Scheme, e Endpoint, s Schema, settings Settings) ([]Reader, error) {
+	source, err := scheme.OpenSource(ctx, e, s, settings)
+	if err != nil {
+		return nil, err
+	}
+	partitions, err := source.Accept(ctx)
+	if err != nil {
+		_ = source.Close()
+		return nil, err
+	}
+	return []Reader{partitions[0].Reader}, nil
 }

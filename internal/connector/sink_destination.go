@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/disk"
 )
 
 // destination takes a sink's bytes.
@@ -76,7 +77,7 @@ func createFile(ctx context.Context, pos diag.Pos, path string, settings SinkSet
 func openForWriting(ctx context.Context, path string) (*os.File, error) {
 	// Were a named pipe opened for reading too, as os.Create does, its reader could leave unnoticed.
 	open := func() (*os.File, error) { return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666) }
-	if holdsData(path) {
+	if holdsData(disk.Disk{}, path) {
 		return open()
 	}
 	var file *os.File

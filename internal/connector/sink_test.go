@@ -210,7 +210,7 @@ func TestSinkThatCannotOpen(t *testing.T) {
 		e        Endpoint
 		settings SinkSettings
 	}{
-		"turned off":         {sinkEndpoint(dir, "a.csv"), SinkSettings{}},
+		"has not allowed files":         {sinkEndpoint(dir, "a.csv"), SinkSettings{}},
 		"no standard output": {sinkEndpoint(dir, "-"), SinkSettings{}},
 		"create the folder":  {sinkEndpoint(dir, "no/a.csv"), SinkSettings{AllowFiles: true}},
 		"cannot write to":    {sinkEndpoint(dir, "."), SinkSettings{AllowFiles: true}},

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/disk"
 	"github.com/streamsql/streamsql/internal/format/decode"
 )
 
@@ -40,7 +41,9 @@ type Settings struct {
 	Workers    int       // the most goroutines that decode a source at once
 	KeepRaw    bool      // fills Chunk.Raw
 	Stdin      io.Reader // what the URI "-" reads
-	AllowFiles bool      // without it, a URI that names a file is an error
+	AllowFiles bool      // without it, a URI that names a file is an error, unless Disk has an FS
+	Disk       disk.Disk
+	Schemes    []Scheme
 
 	AllowNetwork bool                 // without it, so is one that names a socket
 	Warn         func(message string) // for trouble that is being retried; any goroutine may call it
@@ -68,6 +71,9 @@ func Check(e Endpoint, s Schema) error {
 // Open returns a source's one Reader or, if it is partitioned, one for each file in name order.
 // Nothing is read before the first call of Next. The readers stop when ctx is done.
 func Open(ctx context.Context, e Endpoint, s Schema, settings Settings) ([]Reader, error) {
+	if scheme := SchemeOf(settings.Schemes, e); scheme != nil {
+		return openFinite(ctx, scheme, e, s, settings)
+	}
 	if e.isNexmark() {
 		reader, err := openNexmark(e, s, settings)
 		if err != nil {
@@ -115,11 +121,17 @@ func OpenLive(ctx context.Context, e Endpoint, s Schema, settings Settings) (Sou
 	return plan.follow(ctx, settings, usualPace())
 }
 
+// MayWait reports whether reading a source that ends may have to wait for its writer.
+func MayWait(e Endpoint, settings Settings) bool {
+	return e.URI == "-" || SchemeOf(settings.Schemes, e) != nil ||
+		slices.ContainsFunc(Files(settings.Disk, e), func(path string) bool { return !holdsData(settings.Disk, path) })
+}
+
 // Files returns the existing files that a source would read.
-func Files(e Endpoint) []string {
+func Files(d disk.Disk, e Endpoint) []string {
 	if e.URI == "-" || e.isNexmark() || e.isTCP() || checkSourceURI(e, "") != nil {
 		return nil
 	}
-	paths, _ := listFiles(e)
+	paths, _ := listFiles(d, e)
 	return paths
 }

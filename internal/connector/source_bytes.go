@@ -5,24 +5,26 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"io/fs"
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/streamsql/streamsql/internal/disk"
 	"github.com/streamsql/streamsql/internal/format/decode"
 )
 
 // sourceFile is a file, or standard input, that has not been opened.
 type sourceFile struct {
+	disk   disk.Disk
 	name   string // the path, unless stdin is set
 	format decode.Format
 	stdin  io.Reader
 }
 
 // isLive reports whether a read may have to wait for a writer.
-func (f sourceFile) isLive() bool { return f.stdin != nil || !holdsData(f.name) }
+func (f sourceFile) isLive() bool { return f.stdin != nil || !holdsData(f.disk, f.name) }
 
 // storedSize returns the bytes that files take up, or 0 if one of them has no size.
 func storedSize(files []sourceFile) (total int64) {
@@ -30,7 +32,7 @@ func storedSize(files []sourceFile) (total int64) {
 		if file.isLive() {
 			return 0
 		}
-		if info, err := os.Stat(file.name); err == nil {
+		if info, err := file.disk.Stat(file.name); err == nil {
 			total += info.Size()
 		}
 	}
@@ -39,12 +41,13 @@ func storedSize(files []sourceFile) (total int64) {
 
 // lazyFile reads a file that it opens only when it must. Close may be called during a Read.
 type lazyFile struct {
+	disk     disk.Disk
 	path     string
-	keepOpen bool // if not, the file is opened anew for each read
+	keepOpen bool // if not, the file is opened anew for each read, if it can resume
 	offset   int64
 
 	mutex  sync.Mutex
-	file   *os.File
+	file   fs.File
 	closed bool
 }
 
@@ -52,10 +55,12 @@ func (f *lazyFile) Read(buffer []byte) (n int, err error) {
 	file, err := f.open()
 	switch {
 	case err != nil:
+	case f.keepOpen && f.disk.FS != nil:
+		n, err = f.readAlone(buffer)
 	case f.keepOpen:
 		n, err = file.Read(buffer)
 	default:
-		n, err = file.ReadAt(buffer, f.offset)
+		n, err = file.(io.ReaderAt).ReadAt(buffer, f.offset)
 		f.offset += int64(n)
 		file.Close()
 	}
@@ -65,14 +70,25 @@ func (f *lazyFile) Read(buffer []byte) (n int, err error) {
 	return n, err
 }
 
-func (f *lazyFile) open() (*os.File, error) {
+// readAlone keeps Close waiting, since a host's file need not be safe for two goroutines.
+func (f *lazyFile) readAlone(buffer []byte) (int, error) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.closed {
+		return 0, fs.ErrClosed
+	}
+	return f.file.Read(buffer)
+}
+
+func (f *lazyFile) open() (fs.File, error) {
 	if f.file != nil {
 		return f.file, nil
 	}
-	file, err := os.Open(f.path) // On a named pipe this waits, so the mutex is not held.
-	if err != nil || !f.keepOpen {
+	file, err := f.disk.Open(f.path) // On a named pipe this waits, so the mutex is not held.
+	if _, resumes := file.(io.ReaderAt); err != nil || !f.keepOpen && resumes {
 		return file, err
 	}
+	f.keepOpen = true
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	if f.file = file; f.closed {

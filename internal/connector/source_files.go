@@ -3,12 +3,12 @@ package connector
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/disk"
 	"github.com/streamsql/streamsql/internal/format/decode"
 )
 
@@ -46,16 +46,16 @@ func (p *sourcePlan) files(settings Settings) ([]sourceFile, error) {
 		return nil, diag.Errorf(e.Pos, "%s cannot read standard input: the host has not given it one", p.config.Name)
 	case e.URI == "-":
 		return []sourceFile{{name: "stdin", format: p.format, stdin: settings.Stdin}}, nil
-	case !settings.AllowFiles:
+	case !settings.AllowFiles && settings.Disk.FS == nil:
 		return nil, filesNotAllowed(e)
 	}
-	paths, err := listFiles(e)
+	paths, err := listFiles(settings.Disk, e)
 	if err != nil {
 		return nil, err
 	}
 	files := make([]sourceFile, len(paths))
 	for i, path := range paths {
-		files[i] = sourceFile{name: path, format: p.formatOf(path)}
+		files[i] = sourceFile{disk: settings.Disk, name: path, format: p.formatOf(path)}
 	}
 	return files, nil
 }
@@ -93,44 +93,44 @@ func (e Endpoint) base() string {
 func (e Endpoint) path() string { return filepath.Join(e.base(), e.URI) }
 
 // listFiles is matchFiles for a source that must have a file, with errors for the user.
-func listFiles(e Endpoint) ([]string, error) {
-	paths, err := matchFiles(e)
+func listFiles(d disk.Disk, e Endpoint) ([]string, error) {
+	paths, err := matchFiles(d, e)
 	if err != nil {
-		return nil, cannotRead(e, e.path(), err)
+		return nil, cannotRead(d, e, e.path(), err)
 	}
 	if len(paths) > 0 {
 		return paths, nil
 	}
-	if _, err := os.Stat(e.path()); err == nil {
-		return nil, cannotRead(e, e.path(), errors.New("the folder holds no files"))
+	if _, err := d.Stat(e.path()); err == nil {
+		return nil, cannotRead(d, e, e.path(), errors.New("the folder holds no files"))
 	}
 	return nil, diag.Errorf(e.Pos, "no file matches %s", e.path())
 }
 
 // matchFiles returns the paths that a file, folder or glob stands for, in name order.
-func matchFiles(e Endpoint) ([]string, error) {
+func matchFiles(d disk.Disk, e Endpoint) ([]string, error) {
 	path := e.path()
-	info, err := os.Stat(path)
+	info, err := d.Stat(path)
 	switch {
 	case err == nil && !info.IsDir():
 		return []string{path}, nil
 	case err == nil:
-		return visibleFiles(path)
+		return visibleFiles(d, path)
 	case !strings.ContainsAny(e.URI, "*?["):
 		return nil, err
 	}
-	paths, err := filepath.Glob(filepath.Join(literalPattern(e.base()), e.URI))
+	paths, err := d.Glob(filepath.Join(literalPattern(e.base()), e.URI))
 	// As in a shell, only a pattern that starts with a dot matches hidden files.
 	wantsHidden := isHidden(e.URI)
-	paths = slices.DeleteFunc(paths, func(path string) bool { return isHidden(path) && !wantsHidden || !holdsData(path) })
+	paths = slices.DeleteFunc(paths, func(path string) bool { return isHidden(path) && !wantsHidden || !holdsData(d, path) })
 	slices.Sort(paths)
 	return paths, err
 }
 
-func visibleFiles(dir string) (paths []string, err error) {
-	entries, err := os.ReadDir(dir)
+func visibleFiles(d disk.Disk, dir string) (paths []string, err error) {
+	entries, err := d.ReadDir(dir)
 	for _, entry := range entries {
-		if path := filepath.Join(dir, entry.Name()); !isHidden(path) && holdsData(path) {
+		if path := filepath.Join(dir, entry.Name()); !isHidden(path) && holdsData(d, path) {
 			paths = append(paths, path)
 		}
 	}
@@ -141,8 +141,8 @@ func isHidden(path string) bool { return strings.HasPrefix(filepath.Base(path), 
 
 // holdsData reports false for folders, pipes and the like. A broken link counts, so that it is
 // reported when its turn comes instead of being passed over.
-func holdsData(path string) bool {
-	info, err := os.Stat(path)
+func holdsData(d disk.Disk, path string) bool {
+	info, err := d.Stat(path)
 	return err != nil || info.Mode().IsRegular()
 }
 
@@ -154,12 +154,12 @@ func literalPattern(path string) string {
 	return strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]").Replace(path)
 }
 
-func cannotRead(e Endpoint, path string, cause error) error {
+func cannotRead(d disk.Disk, e Endpoint, path string, cause error) error {
 	if !errors.Is(cause, fs.ErrNotExist) {
 		return diag.Errorf(e.Pos, "cannot read %s: %v", path, withoutPath(cause))
 	}
 	err := diag.Errorf(e.Pos, "the file %s does not exist", path)
-	entries, _ := os.ReadDir(filepath.Dir(path))
+	entries, _ := d.ReadDir(filepath.Dir(path))
 	names := make([]string, len(entries))
 	for i, entry := range entries {
 		names[i] = entry.Name()

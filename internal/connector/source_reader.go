@@ -265,7 +265,7 @@ func (r *fileReader) begin(file sourceFile) {
 	source, live := file.stdin, file.isLive()
 	r.closeInput = func() {}
 	if source == nil {
-		opened := &lazyFile{path: file.name, keepOpen: r.keepOpen}
+		opened := &lazyFile{disk: file.disk, path: file.name, keepOpen: r.keepOpen}
 		forget := context.AfterFunc(r.ctx, opened.Close)
 		source, r.closeInput = countingReader{opened, &r.stored}, func() {
 			forget()

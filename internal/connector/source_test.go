@@ -17,6 +17,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/disk"
 	"github.com/streamsql/streamsql/internal/types"
 )
 
@@ -136,11 +137,11 @@ func TestSourceReadsFiles(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", c.uri, got, c.want)
 		}
 	}
-	if got, want := Files(sourceEndpoint(dir, "x[12].csv")), []string{filepath.Join(dir, "x1.csv"), filepath.Join(dir, "x2.csv")}; !slices.Equal(got, want) {
+	if got, want := Files(disk.Disk{}, sourceEndpoint(dir, "x[12].csv")), []string{filepath.Join(dir, "x1.csv"), filepath.Join(dir, "x2.csv")}; !slices.Equal(got, want) {
 		t.Errorf("Files gave %q, want %q", got, want)
 	}
 	for _, uri := range []string{"-", "nowhere.csv", "nexmark:bid", "tcp://:1"} {
-		if got := Files(sourceEndpoint(dir, uri)); got != nil {
+		if got := Files(disk.Disk{}, sourceEndpoint(dir, uri)); got != nil {
 			t.Errorf("Files(%s) gave %q", uri, got)
 		}
 	}

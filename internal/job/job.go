@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/disk"
 )
 
 // Settings is streamsql.Options with its defaults applied, where its fields are described.
@@ -14,6 +15,7 @@ type Settings struct {
 	Sinks                    map[string]string   // likewise
 	Stdin                    io.Reader
 	Stdout                   io.Writer
+	Disk                     disk.Disk
 	Schemes                  []connector.Scheme
 	AllowFiles, AllowNetwork bool
 	Scripts                  []string // the files that the script was read from, which no sink may overwrite
