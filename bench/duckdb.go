@@ -2,60 +2,55 @@ package main
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
-
-	"github.com/streamsql/streamsql/internal/nexmark"
 )
 
-// duckDBCopy takes a file of bids and a query. DuckDB is told the types, so it spends nothing on guessing.
-const duckDBCopy = `
-CREATE VIEW bid AS FROM read_csv('%s', header = true, auto_detect = false, columns = {
-  auction: 'BIGINT', bidder: 'BIGINT', price: 'BIGINT', channel: 'TEXT', url: 'TEXT',
-  date_time: 'TIMESTAMP', extra: 'TEXT'});
-COPY (%s) TO '/dev/stdout' (FORMAT csv, HEADER);`
+const duckDBPackage = "duckdb-cli=1.5.1"
 
-// duckDBSuite races DuckDB from one CSV file to another.
-func (b *bench) duckDBSuite(ctx context.Context) error {
-	const leastSpeedup, mostRSS = 3, 100 << 20
-	program, err := exec.LookPath(b.duckdb)
-	if err != nil {
-		return fmt.Errorf("%w; install DuckDB, or give its path with -duckdb", err)
-	}
-	version, err := b.answer(ctx, job{program, "--version"})
-	if err != nil {
-		return err
-	}
-	events := b.scaled(2_000_000)
-	folders, err := b.auctionFolders(ctx, nexmark.Config{Schema: nexmark.Standard, Events: events})
-	if err != nil {
-		return err
-	}
-	bids := strings.ReplaceAll(filepath.Join(folders[0], "bid.csv"), "'", "''")
+//go:embed peers/duckdb.sql
+var duckDBQueries string
 
-	printTable(fmt.Sprintf("CSV file to CSV file over %s events, against DuckDB %s; best of %d. %s",
-		count(events), strings.TrimSpace(version), b.repeats, costsLegend),
-		"Query", "DuckDB", "streamsql", "CPU speed-up", "Wall speed-up (target)", "Peak RSS (target)")
-	for _, query := range []struct{ name, text string }{
-		{"q1", "SELECT auction, bidder, 0.908 * price AS euros, date_time, extra FROM bid"},
-		{"q2", "SELECT auction, price FROM bid WHERE auction % 123 = 0"},
-	} {
-		rival := job{program, "-init", os.DevNull, "-c", fmt.Sprintf(duckDBCopy, bids, query.text)}
-		engine := b.engine(b.script("standard", query.name)).reading(folders[0], "bid")
-		if err := b.agree(ctx, rival, engine, withSQLTimestamps); err != nil {
-			return err
-		}
-		runs, err := b.race(ctx, b.repeats, b.scratchFile("output.csv"), rival, engine)
+// duckDB returns a job that runs the SQL given as one more argument.
+func (b *bench) duckDB(ctx context.Context) (runner job, version string, err error) {
+	program := b.duckdb
+	if program == "" {
+		prefix, err := b.install(ctx, duckDBPackage)
 		if err != nil {
-			return err
+			return nil, "", err
 		}
-		theirs, ours := runs[0], runs[1]
-		printRow(query.name, theirs.String(), ours.String(),
-			ratioOf(theirs.cpu, ours.cpu).String(), ratioOf(theirs.wall, ours.wall).atLeast(leastSpeedup),
-			judged(size(ours.peakRSS), "< "+size(mostRSS), ours.peakRSS > 0 && ours.peakRSS < mostRSS))
+		program = filepath.Join(prefix, "bin", "duckdb")
 	}
-	return nil
+	banner, err := b.answer(ctx, job{program, "--version"})
+	version, _, _ = strings.Cut(strings.TrimPrefix(strings.TrimSpace(banner), "v"), " ")
+	return job{program, "-init", os.DevNull, "-c"}, version, err
+}
+
+// duckDBPeer races DuckDB to each query's final answer, from CSV files to a CSV file.
+func (b *bench) duckDBPeer(ctx context.Context, folder string) (peer, error) {
+	runner, version, err := b.duckDB(ctx)
+	if err != nil {
+		return peer{}, err
+	}
+	race := func(ctx context.Context, q standardQuery) (heat, error) {
+		preamble, query, err := b.translate(sections(duckDBQueries), q)
+		if err != nil {
+			return heat{}, err
+		}
+		rival := runner.with(fmt.Sprintf("SET file_search_path = '%s';\n%s\nCOPY (%s) TO '/dev/stdout' (FORMAT csv, HEADER false);",
+			inSQLString(folder), preamble, query))
+		runs, err := b.raceToSameRows(ctx, b.heatRepeats(), rival, b.standard(q, folder).with("--final", "--no-header"))
+		if err != nil {
+			return heat{}, err
+		}
+		return heat{query: q, theirs: runs[0], ours: runs[1]}, nil
+	}
+	return peer{
+		name: "DuckDB", version: version, race: race,
+		task:      "the final answer, from CSV files to a CSV file",
+		leastMean: 2, leastEach: 0.8, leastOf: map[standardQuery]float64{"q1": 3, "q2": 3},
+	}, nil
 }

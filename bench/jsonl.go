@@ -9,14 +9,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/nexmark"
 )
 
-// duckDBCopyJSON is duckDBCopy for JSON Lines.
+// duckDBCopyJSON takes a file of bids and a query. DuckDB is told the types, so it spends nothing on guessing.
 const duckDBCopyJSON = `
 CREATE VIEW bid AS FROM read_json('%s', format = 'newline_delimited', columns = {
   auction: 'BIGINT', bidder: 'BIGINT', price: 'BIGINT', channel: 'TEXT', url: 'TEXT',
@@ -25,9 +24,9 @@ COPY (%s) TO '/dev/stdout' (FORMAT csv, HEADER);`
 
 // jsonlSuite races DuckDB from JSON Lines to CSV, and shows what quotes around every CSV field cost.
 func (b *bench) jsonlSuite(ctx context.Context) error {
-	program, err := exec.LookPath(b.duckdb)
+	duckDB, version, err := b.duckDB(ctx)
 	if err != nil {
-		return fmt.Errorf("%w; install DuckDB, or give its path with -duckdb", err)
+		return err
 	}
 	events := b.scaled(2_000_000)
 	plain, quoted, jsonl, err := b.bidFiles(ctx, events)
@@ -38,10 +37,10 @@ func (b *bench) jsonlSuite(ctx context.Context) error {
 		{"projection", "SELECT auction, bidder, 0.908 * price AS euros, date_time, extra FROM bid"},
 		{"filter", "SELECT auction, price FROM bid WHERE auction % 123 = 0"},
 	}
-	printTable(fmt.Sprintf("JSON Lines to CSV over %s events; best of %d. %s", count(events), b.repeats, costsLegend),
+	printTable(fmt.Sprintf("JSON Lines to CSV over %s events, against DuckDB %s; best of %d. %s", count(events), version, b.repeats, costsLegend),
 		"Query", "DuckDB", "streamsql", "CPU speed-up", "Wall speed-up (target)")
 	for _, query := range queries {
-		rival := job{program, "-init", os.DevNull, "-c", fmt.Sprintf(duckDBCopyJSON, strings.ReplaceAll(jsonl, "'", "''"), query.text)}
+		rival := duckDB.with(fmt.Sprintf(duckDBCopyJSON, inSQLString(jsonl), query.text))
 		theirs, ours, err := b.raceIfAgreed(ctx, rival, b.onBids(jsonl, query.text))
 		if err != nil {
 			return err

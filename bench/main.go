@@ -2,12 +2,11 @@
 //
 //	go run ./bench [flags] [SUITE...]
 //
-// The suites are duckdb, startup, scaling, windows, streammill, aggregate, jsonl, latency, limits and
-// backpressure; all run by default.
+// All suites run by default. docs/performance.md describes them, and -write puts their tables into it.
 // Each target is a ratio between programs that take turns in one run, so it means much the same on any
 // idle machine. A suite checks its answers before it reports a time.
 //
-// Input files, about 4 GB at full size, are kept in the folder -cache for the next run.
+// The peers and the input files, about 10 GB at full size, are kept in the folder -cache for the next run.
 // The exit status is 1 if a program fails or an answer is wrong; a missed target is only shown.
 package main
 
@@ -16,6 +15,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -35,6 +35,9 @@ type bench struct {
 	cache      string
 	duckdb     string
 	streamMill string
+	queries    []standardQuery
+	peers      []string
+	write      bool
 
 	root    string // of the checkout
 	scratch string // holds this run's programs and outputs
@@ -45,9 +48,11 @@ type suite struct {
 	run  func(*bench, context.Context) error
 }
 
-func main() {
-	suites := []suite{
-		{"duckdb", (*bench).duckDBSuite},
+func allSuites() []suite {
+	return []suite{
+		{"nexmark", (*bench).nexmarkSuite},
+		{"workers", (*bench).workersSuite},
+		{"filters", (*bench).filtersSuite},
 		{"startup", (*bench).startupSuite},
 		{"scaling", (*bench).scalingSuite},
 		{"windows", (*bench).windowsSuite},
@@ -58,7 +63,11 @@ func main() {
 		{"limits", (*bench).limitsSuite},
 		{"backpressure", (*bench).backpressureSuite},
 	}
-	b := parseFlags()
+}
+
+func main() {
+	suites := allSuites()
+	b := parseFlags(suites)
 	chosen, err := choose(suites, flag.Args())
 	if err == nil && !(b.scale > 0 && b.scale <= 1000 && b.repeats > 0) {
 		err = errors.New("-scale must be above 0 and at most 1000, and -repeats at least 1")
@@ -73,26 +82,50 @@ func main() {
 	}
 }
 
-func parseFlags() *bench {
+func parseFlags(suites []suite) *bench {
 	caches, err := os.UserCacheDir()
 	if err != nil {
 		caches = os.TempDir()
 	}
-	b := new(bench)
+	b := &bench{queries: standardQueries(), peers: []string{"duckdb", "flink"}}
 	flag.Float64Var(&b.scale, "scale", 1, "multiply the size of every input by this; the targets are meant for 1")
 	flag.IntVar(&b.repeats, "repeats", 3, "run each program this many times, and keep the fastest run")
 	flag.DurationVar(&b.timeout, "timeout", 2*time.Minute, "fail if one child process takes longer than this")
-	flag.StringVar(&b.cache, "cache", filepath.Join(caches, "streamsql-bench"), "keep input files in this `folder`")
-	flag.StringVar(&b.duckdb, "duckdb", "duckdb", "DuckDB's `program`")
+	flag.StringVar(&b.cache, "cache", filepath.Join(caches, "streamsql-bench"), "keep the peers and the input files in this `folder`")
+	flag.StringVar(&b.duckdb, "duckdb", "", "use this `program` as DuckDB (default: install "+duckDBPackage+" with micromamba)")
+	flag.Func("queries", "in the suites nexmark, workers and scaling, run only this `list`, such as q1,q5", narrowing(&b.queries))
+	flag.Func("peers", "in the suite nexmark, race only this `list` (default duckdb,flink)", narrowing(&b.peers))
+	flag.BoolVar(&b.write, "write", false, "also put the figures of each suite that finishes into docs/performance.md")
 	flag.StringVar(&b.streamMill, "streammill", "",
 		"take the suite streammill's queries from this `file`, in which the lines \"-- name: schema\", q1, q3 and q4\n"+
 			"start sections (default: the scripts in testdata/nexmark/streammill)")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: go run ./bench [flags] [duckdb] [startup] [scaling] [windows] [streammill] [aggregate] [jsonl] [latency] [limits] [backpressure]")
+		fmt.Fprint(os.Stderr, "usage: go run ./bench [flags]")
+		for _, s := range suites {
+			fmt.Fprintf(os.Stderr, " [%s]", s.name)
+		}
+		fmt.Fprintln(os.Stderr)
 		flag.PrintDefaults()
 	}
 	flag.Parse()
 	return b
+}
+
+// narrowing reads a flag whose value names, with commas between them, the choices to keep.
+func narrowing[T ~string](choices *[]T) func(string) error {
+	all := *choices
+	return func(list string) error {
+		*choices = nil
+		for name := range strings.SplitSeq(list, ",") {
+			if !slices.Contains(all, T(name)) {
+				return fmt.Errorf("%q is not one of %v", name, all)
+			}
+			if !slices.Contains(*choices, T(name)) {
+				*choices = append(*choices, T(name))
+			}
+		}
+		return nil
+	}
 }
 
 // choose returns the suites with the given names, or all if there are none.
@@ -129,11 +162,9 @@ func (b *bench) run(suites []suite) (err error) {
 		return err
 	}
 
-	fmt.Printf("%s; scale %g.\n", describeMachine(), b.scale)
 	var failed []string
 	for _, s := range suites {
-		fmt.Printf("\n## %s\n", s.name)
-		if err := s.run(b, ctx); ctx.Err() != nil {
+		if err := b.runSuite(ctx, s); ctx.Err() != nil {
 			return errors.New("interrupted")
 		} else if err != nil {
 			fmt.Fprintf(os.Stderr, "bench: %s: %v\n", s.name, err)
@@ -144,6 +175,22 @@ func (b *bench) run(suites []suite) (err error) {
 		return fmt.Errorf("did not finish: %s", strings.Join(failed, ", "))
 	}
 	return nil
+}
+
+// runSuite prints a suite's figures, and with -write publishes them.
+func (b *bench) runSuite(ctx context.Context, s suite) error {
+	fmt.Printf("\n## %s\n", s.name)
+	var figures strings.Builder
+	report = io.MultiWriter(os.Stdout, &figures)
+	start := time.Now()
+	if err := s.run(b, ctx); err != nil {
+		return err
+	}
+	printParagraph(fmt.Sprintf("Measured in %v at scale %g on %s.", time.Since(start).Round(time.Second), b.scale, describeMachine()))
+	if !b.write {
+		return nil
+	}
+	return b.publish(s.name, figures.String())
 }
 
 // build finds the checkout, and compiles the command and the programs that it is measured with.

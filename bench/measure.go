@@ -40,6 +40,16 @@ type measurement struct {
 	stderr    string
 }
 
+// orBetter returns the faster of two runs, with the larger peak RSS. The zero measurement is no run.
+func (m measurement) orBetter(next measurement) measurement {
+	peak := max(m.peakRSS, next.peakRSS)
+	if m.wall == 0 || next.wall < m.wall {
+		m = next
+	}
+	m.peakRSS = peak
+	return m
+}
+
 // measure runs a job once, with its standard output going to a file.
 func (b *bench) measure(ctx context.Context, j job, output string) (measurement, error) {
 	var stderr strings.Builder
@@ -64,17 +74,13 @@ func (b *bench) measure(ctx context.Context, j job, output string) (measurement,
 // For each it returns the fastest run, with the largest peak RSS of any.
 func (b *bench) race(ctx context.Context, repeats int, output string, jobs ...job) ([]measurement, error) {
 	best := make([]measurement, len(jobs))
-	for repeat := range repeats {
+	for range repeats {
 		for i, j := range jobs {
 			m, err := b.measure(ctx, j, output)
 			if err != nil {
 				return nil, err
 			}
-			peak := max(m.peakRSS, best[i].peakRSS)
-			if repeat == 0 || m.wall < best[i].wall {
-				best[i] = m
-			}
-			best[i].peakRSS = peak
+			best[i] = best[i].orBetter(m)
 		}
 	}
 	return best, nil

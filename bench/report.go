@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"strings"
@@ -17,11 +18,16 @@ func describeMachine() string {
 		parts = append(parts, model)
 	}
 	parts = append(parts, fmt.Sprint(runtime.GOMAXPROCS(0), " cores"))
-	var kib int64
-	if _, err := fmt.Sscan(systemFact("/proc/meminfo", "MemTotal"), &kib); err == nil {
-		parts = append(parts, size(kib<<10)+" of memory")
+	if bytes := systemMemory("MemTotal"); bytes > 0 {
+		parts = append(parts, size(bytes)+" of memory")
 	}
 	return strings.Join(append(parts, runtime.GOOS+"/"+runtime.GOARCH, runtime.Version()), ", ")
+}
+
+// systemMemory returns a figure of /proc/meminfo, or 0 where the system does not tell.
+func systemMemory(name string) (bytes int64) {
+	_, _ = fmt.Sscan(systemFact("/proc/meminfo", name), &bytes)
+	return bytes << 10
 }
 
 // systemFact returns the value on a file's line "name: value", or "".
@@ -35,14 +41,19 @@ func systemFact(path, name string) string {
 	return ""
 }
 
+// report is where a suite's figures go: to standard output, and to be kept for the docs.
+var report io.Writer = os.Stdout
+
+func printParagraph(text string) { fmt.Fprintf(report, "\n%s\n", text) }
+
 // printTable starts a table under a caption. Rows are printed as they are measured.
 func printTable(caption string, columns ...string) {
-	fmt.Printf("\n%s\n\n", caption)
+	printParagraph(caption + "\n")
 	printRow(columns...)
-	fmt.Println("|" + strings.Repeat("---|", len(columns)))
+	fmt.Fprintln(report, "|"+strings.Repeat("---|", len(columns)))
 }
 
-func printRow(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
+func printRow(cells ...string) { fmt.Fprintln(report, "| "+strings.Join(cells, " | ")+" |") }
 
 // String gives the three costs as one cell, in the order that costsLegend names them.
 func (m measurement) String() string {

@@ -1,11 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/nexmark"
@@ -16,6 +16,8 @@ const (
 	mostTimeGrowth = 13
 	// mostFlatGrowth is how much memory may grow, over ten times the events, and still be called flat.
 	mostFlatGrowth = 1.5
+	// mostFlatRSS is what a query that keeps little or no state may take, at any size.
+	mostFlatRSS = 100 << 20
 )
 
 // The answers of q4 and q9 have a row for each auction, so only their join can be flat. These are the
@@ -28,46 +30,43 @@ const (
 
 type scalingCase struct {
 	name               string
-	job                job
+	on                 func(folder string) job
 	flatRSS, flatState bool
 }
 
 func (b *bench) scalingCases() []scalingCase {
 	var cases []scalingCase
-	for number := range 23 {
-		name := fmt.Sprint("q", number)
-		isFlat := slices.Contains([]int{5, 7, 8, 11}, number)
-		cases = append(cases, scalingCase{name, b.engine(b.script("standard", name)), isFlat, isFlat})
+	for _, q := range b.queries {
+		isWindowed := slices.Contains([]standardQuery{"q5", "q7", "q8", "q11"}, q)
+		cases = append(cases, scalingCase{string(q), func(folder string) job { return b.standard(q, folder) }, isWindowed || q == "q1", isWindowed})
+		if join, hasJoin := map[standardQuery]string{"q4": joinOfQ4, "q9": joinOfQ9}[q]; hasJoin {
+			cases = append(cases, scalingCase{name: string(q) + "'s join", flatState: true, on: func(folder string) job {
+				return b.engine(b.script("standard", "schema"), "-e", join).reading(folder, "auction", "bid")
+			}})
+		}
 	}
-	schema := b.engine(b.script("standard", "schema"))
-	return append(cases,
-		scalingCase{name: "q4's join", job: schema.with("-e", joinOfQ4), flatState: true},
-		scalingCase{name: "q9's join", job: schema.with("-e", joinOfQ9), flatState: true})
-}
-
-func (c scalingCase) on(folder string) job {
-	j := c.job.reading(folder, "person", "auction", "bid")
-	switch c.name {
-	case "q12":
-		return j.with("--source", "arriving="+folder+"/bid.csv")
-	case "q13":
-		return j.reading(folder, "side")
-	}
-	return j
+	return cases
 }
 
 // scalingSuite runs each standard query on some events and on ten times as many.
 func (b *bench) scalingSuite(ctx context.Context) error {
-	events := b.scaled(500_000)
-	folders, err := b.auctionFolders(ctx,
-		nexmark.Config{Schema: nexmark.Standard, Events: sampleEvents, Rate: 100},
-		nexmark.Config{Schema: nexmark.Standard, Events: events},
-		nexmark.Config{Schema: nexmark.Standard, Events: 10 * events})
+	small, large := b.standardData(), b.standardData()
+	large.Events *= 10
+	folders, err := b.auctionFolders(ctx, nexmark.Config{Schema: nexmark.Standard, Events: sampleEvents, Rate: 100}, small, large)
 	if err != nil {
 		return err
 	}
-	printTable(fmt.Sprintf("From CSV files to `discard:`; best of %d at the small size, and one run at the large. %s", b.repeats, costsLegend),
-		"Query", count(events)+" events", count(10*events)+" events", "Wall ratio (target)", "RSS ratio (target)", "State", "State ratio (target)")
+	// Files that an earlier run made may have left the system's cache, and the disk is not to be timed.
+	for _, folder := range folders[1:] {
+		for _, name := range []string{"person.csv", "auction.csv", "bid.csv"} {
+			if err := eachLine(filepath.Join(folder, name), func([]byte) {}); err != nil {
+				return err
+			}
+		}
+	}
+	printTable("From CSV files to `discard:`; one run at each size. "+costsLegend,
+		"Query", count(small.Events)+" events", count(large.Events)+" events",
+		"Wall ratio (target)", "Peak RSS (target)", "RSS ratio (target)", "State", "State ratio (target)")
 	var failures error
 	for _, c := range b.scalingCases() {
 		// The suite is long, so one query's failure does not cost the others' figures.
@@ -81,24 +80,35 @@ func (b *bench) measureGrowth(ctx context.Context, c scalingCase, sample, small,
 	if err := b.agreeWithPlainRun(ctx, c.on(sample).with("--final")); err != nil {
 		return err
 	}
-	runs, err := b.race(ctx, b.repeats, os.DevNull, c.on(small).discarding().with("--stats"))
+	before, stateBefore, err := b.measureState(ctx, c.on(small))
 	if err != nil {
 		return err
 	}
-	before := runs[0]
-	after, err := b.measure(ctx, c.on(large).discarding().with("--stats"), os.DevNull)
+	if need, free := 10*before.peakRSS, systemMemory("MemAvailable"); free > 0 && need > free*3/4 {
+		printRow(c.name, before.String(), fmt.Sprintf("skipped: it may need %s, and %s is free", size(need), size(free)), "", "", "", size(stateBefore), "")
+		return nil
+	}
+	after, stateAfter, err := b.measureState(ctx, c.on(large))
 	if err != nil {
 		return err
 	}
-	stateBefore, beforeErr := stateBytes(before.stderr)
-	stateAfter, afterErr := stateBytes(after.stderr)
-	if err := cmp.Or(beforeErr, afterErr); err != nil {
-		return err
+	var peak string
+	if most := max(before.peakRSS, after.peakRSS); c.flatRSS {
+		peak = judged(size(most), "< "+size(mostFlatRSS), most > 0 && most < mostFlatRSS)
 	}
 	printRow(c.name, before.String(), after.String(), ratioOf(after.wall, before.wall).atMost(mostTimeGrowth),
-		growth(before.peakRSS, after.peakRSS, c.flatRSS),
+		peak, growth(before.peakRSS, after.peakRSS, c.flatRSS),
 		size(stateBefore)+" → "+size(stateAfter), growth(stateBefore, stateAfter, c.flatState))
 	return nil
+}
+
+// measureState runs a job once, and also returns the most state that it kept.
+func (b *bench) measureState(ctx context.Context, j job) (m measurement, state int64, err error) {
+	if m, err = b.measure(ctx, j.discarding().with("--stats"), os.DevNull); err != nil {
+		return m, 0, err
+	}
+	state, err = stateBytes(m.stderr)
+	return m, state, err
 }
 
 func growth(before, after int64, mustBeFlat bool) string {
