@@ -7,14 +7,18 @@ import (
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/job"
 	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/schema"
 	"github.com/streamsql/streamsql/internal/types"
 	"github.com/streamsql/streamsql/parser"
 )
 
 // inferColumns fills in the column lists that are left out of streams and tables with a source.
 // What it takes from standard input, it puts back in settings.Stdin.
-func inferColumns(ctx context.Context, statements []parser.Statement, settings *job.Settings) (err error) {
+func inferColumns(ctx context.Context, names *schema.Catalog, statements []parser.Statement, settings *job.Settings) (err error) {
 	for i := 0; i < len(statements) && err == nil; i++ {
+		if d, ok := statements[i].(ast.Declaration); ok && d.OnConflict() == ast.Keep && names.Rival(d) != nil {
+			continue
+		}
 		switch d := statements[i].(type) {
 		case *ast.CreateStream:
 			if d.Columns == nil && d.As == nil {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/diag"
@@ -17,8 +18,8 @@ import (
 	"github.com/streamsql/streamsql/internal/job"
 )
 
-// Options adjusts a run. The zero value of each field is its default. Fields will be added, so set
-// them by name.
+// Options adjusts a run or an Engine. The zero value of each field is its default. Fields will be
+// added, so set them by name.
 type Options struct {
 	// AllowFiles lets a script read and write files: in SOURCE, TARGET, LOAD and INCLUDE, and
 	// through Sources, Sinks and Rejects.
@@ -59,6 +60,10 @@ type Options struct {
 	// Warn is given each warning, such as those for the first few rows that are skipped.
 	// The calls come one at a time, but not all from one goroutine.
 	Warn func(message string)
+
+	// Now is the clock, for streams that are ORDER BY INTERNAL and for idle_timeout; by default
+	// time.Now. Several goroutines may call it at once.
+	Now func() time.Time
 
 	// Watch is given the run's status at its start and end, and about ten times a second between.
 	// The run waits for it to return.
@@ -106,6 +111,9 @@ func (o Options) settings() (job.Settings, error) {
 	}
 	if s.Stdout == nil {
 		s.Stdout = io.Discard
+	}
+	if s.Now = o.Now; s.Now == nil {
+		s.Now = time.Now
 	}
 	var warning sync.Mutex
 	s.Warn = func(message string) {

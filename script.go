@@ -41,6 +41,7 @@ type loader struct {
 	disk       disk.Disk
 	limits     parser.Limits
 	size       int
+	args       []any // for the next script that is parsed, and not for those that it includes
 
 	statements []parser.Statement
 	paths      []string
@@ -113,6 +114,7 @@ func (l *loader) add(script parser.Script, pos diag.Pos) error {
 		return diag.Errorf(pos, "with %s, the script is larger than the limit of %s", diag.Quote(script.Name), memory.Size(l.limits.ScriptBytes)).
 			WithHint("keep data in a file that a SOURCE names, or raise the limit with --max-script-size")
 	}
+	script.Args, l.args = l.args, nil
 	statements, err := parser.Parse(script, l.limits)
 	for i := 0; err == nil && i < len(statements); i++ {
 		include, ok := statements[i].(*ast.Include)

@@ -1,6 +1,8 @@
 package streamsql
 
 import (
+	"time"
+
 	"github.com/streamsql/streamsql/internal/job"
 	"github.com/streamsql/streamsql/internal/plan"
 )
@@ -42,12 +44,28 @@ type QueryStatus struct {
 	Written    int64  // rows that it has given
 	StateBytes int64  // held now
 	WaitsFor   string // the input that is furthest behind; empty when all have ended
+
+	// The rest is known only for a query of an Engine.
+	Ended    bool
+	Stats    Stats
+	Progress Instant // no later row of its inputs can be before this; zero before any, and after the end
+	Due      Instant // it holds rows that wait for time to pass this; zero if none
+}
+
+// OperatorStatus is the work that one operator of a query has done.
+type OperatorStatus struct {
+	Rows int64         // rows that it has given, or taken back
+	Time time.Duration // spent in it, without the operators that it gives to
 }
 
 func statusOf(s job.Status) Status {
 	return Status{
 		Stats: Stats(s.Stats), Done: s.Done,
 		Streams: plan.Map(s.Streams, func(stream job.StreamStatus) StreamStatus { return StreamStatus(stream) }),
-		Queries: plan.Map(s.Queries, func(query job.QueryStatus) QueryStatus { return QueryStatus(query) }),
+		Queries: plan.Map(s.Queries, queryStatusOf),
 	}
+}
+
+func queryStatusOf(s job.QueryStatus) QueryStatus {
+	return QueryStatus{Place: s.Place, Written: s.Written, StateBytes: s.StateBytes, WaitsFor: s.WaitsFor}
 }

@@ -1,6 +1,9 @@
 // Package streamsql runs continuous SQL queries over ordered streams. It speaks CQL, with its windows
 // and stream operators, and Stream Mill's ESL, whose aggregates are written in SQL.
 //
+// Run takes a whole script from its sources to its sinks. An Engine keeps declarations and tables, starts
+// and stops queries while data flows, takes rows from the program and gives it the results.
+//
 // The same script and input give the same bytes, whatever the number of workers or the size of batches.
 // The package has no global state, and opens no file that a script names unless it is allowed to.
 package streamsql
@@ -12,9 +15,14 @@ import (
 
 	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/job"
+	"github.com/streamsql/streamsql/internal/opaque"
 	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/schema"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/parser"
 	"github.com/streamsql/streamsql/planner"
 )
 
@@ -25,10 +33,10 @@ func Run(ctx context.Context, options Options, scripts ...Script) (stats Stats, 
 	defer diag.Contain(&err)
 	checked, settings, err := prepare(ctx, options, scripts)
 	if err != nil {
-		return Stats{}, err
+		return Stats{}, public(err)
 	}
 	counts, err := exec.Run(ctx, checked, settings)
-	return Stats(counts), err
+	return Stats(counts), public(err)
 }
 
 // Explain checks the scripts and describes how they would run. It reads data only to infer columns.
@@ -40,12 +48,12 @@ func Explain(options Options, scripts ...Script) (_ string, err error) {
 		err = exec.Check(checked, settings)
 	}
 	if err != nil {
-		return "", err
+		return "", public(err)
 	}
 	return checked.Explain(), nil
 }
 
-func prepare(ctx context.Context, options Options, scripts []Script) (planner.Plan, job.Settings, error) {
+func prepare(ctx context.Context, options Options, scripts []Script) (*plan.Script, job.Settings, error) {
 	settings, err := options.settings()
 	if err != nil {
 		return nil, settings, err
@@ -55,13 +63,8 @@ func prepare(ctx context.Context, options Options, scripts []Script) (planner.Pl
 		return nil, settings, err
 	}
 	settings.Scripts = source.paths
-	if err := inferColumns(ctx, source.statements, &settings); err != nil {
-		return nil, settings, err
-	}
-	sinks, _ := plan.Split(slices.Sorted(maps.Keys(settings.Sinks)), func(name string) bool { return name != plan.Stdout })
-	checked, err := planner.Build(catalog.New(), source.statements, planner.Options{
-		Final: options.Final, Sinks: sinks, MaxWindowsPerRow: options.MaxWindowsPerRow, Unoptimized: options.Unoptimized,
-	})
+	names := opaque.Seal[catalog.Catalog](&schema.Catalog{Once: true})
+	checked, err := build(ctx, &names, source.statements, options, &settings)
 	if err != nil {
 		return nil, settings, err
 	}
@@ -69,4 +72,25 @@ func prepare(ctx context.Context, options Options, scripts []Script) (planner.Pl
 		settings.Warn(warning)
 	}
 	return checked, settings, nil
+}
+
+// build plans statements, and reads the start of the sources whose columns they leave out.
+func build(ctx context.Context, names *catalog.Catalog, statements []parser.Statement, options Options, settings *job.Settings) (*plan.Script, error) {
+	if err := inferColumns(ctx, opaque.Open(*names), statements, settings); err != nil {
+		return nil, err
+	}
+	inferring := opaque.Open(*names).Clone()
+	inferring.Infer = func(name ast.Name, file *ast.Endpoint) ([]ast.ColumnDef, error) {
+		return columnsOf(ctx, name, types.Column{}, file, settings)
+	}
+	changed := opaque.Seal[catalog.Catalog](inferring)
+	sinks, _ := plan.Split(slices.Sorted(maps.Keys(settings.Sinks)), func(name string) bool { return name != plan.Stdout })
+	checked, err := planner.Build(&changed, statements, planner.Options{
+		Final: options.Final, Sinks: sinks, MaxWindowsPerRow: options.MaxWindowsPerRow, Unoptimized: options.Unoptimized,
+	})
+	if err != nil {
+		return nil, err
+	}
+	*names, opaque.Open(changed).Infer = changed, nil
+	return opaque.Open(*checked), nil
 }

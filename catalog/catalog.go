@@ -1,100 +1,88 @@
 // Package catalog records what names mean: the streams, tables, views, functions and aggregates
-// that scripts have declared. Names ignore case.
+// that scripts have declared. Package planner adds to a catalog. Names ignore case.
 package catalog
 
 import (
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/ast"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/parser"
+	"github.com/streamsql/streamsql/internal/opaque"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/schema"
+	"github.com/streamsql/streamsql/internal/types"
 )
 
-// Namespace is a set of names that must differ from each other.
-type Namespace uint8
-
-// The namespaces.
-const (
-	Relations        Namespace = iota // streams, relations, tables and views
-	Functions                         // scalar functions, table functions and aggregates
-	WindowAggregates                  // each of which may share its name with a plain aggregate
-)
-
-// Catalog is a set of declarations. It is not safe for concurrent use.
-type Catalog struct {
-	outer    *Catalog
-	declared map[entry]ast.Declaration
-	order    []entry
-}
-
-type entry struct {
-	space Namespace
-	name  string
-}
+// Catalog is a set of declarations. The zero Catalog is empty. A copy of one is cheap, and changes
+// apart from it. Many goroutines may read a Catalog while none plans with it.
+type Catalog opaque.Box[*schema.Catalog]
 
 // New returns an empty catalog.
-func New() *Catalog { return &Catalog{declared: map[entry]ast.Declaration{}} }
+func New() *Catalog { return new(Catalog) }
 
-// Nested returns an empty catalog that sees the names of c, unless it declares them itself.
-func (c *Catalog) Nested() *Catalog {
-	inner := New()
-	inner.outer = c
-	return inner
+// Entry describes a declaration.
+type Entry struct {
+	Name    string
+	Kind    Kind
+	Columns []Column // of a function or an aggregate, its results
+	Time    string   // the field that a stream or a relation is ordered by, if any
+	Text    string   // the declaration, as it was written
 }
 
-// Declare records a declaration. It checks only that the name is free; the planner checks the rest.
-func (c *Catalog) Declare(statement parser.Statement) error {
-	declaration, ok := statement.(ast.Declaration)
-	if !ok {
-		return &diag.Error{Cause: diag.Quote(statement.Text()) + " is not a declaration"}
-	}
-	name := declaration.Declared()
-	key := entry{namespaceOf(declaration), name.Key()}
-	if key.space == Relations && (key.name == "stdout" || key.name == "return") {
-		return diag.Errorf(name.Pos, "the name %s is taken", name.Text).WithHint("choose another name")
-	}
-	if earlier := c.declared[key]; earlier != nil {
-		return diag.Errorf(name.Pos, "%s is declared twice", diag.Excerpt(name.Text)).
-			WithHint("the other declaration is at %s", earlier.Position().Place())
-	}
-	c.declared[key] = declaration
-	c.order = append(c.order, key)
-	return nil
+// Kind is what a declaration declares, as SQL's word for it in lower case.
+type Kind string
+
+// The kinds.
+const (
+	Stream    Kind = "stream"
+	Relation  Kind = "relation"
+	Table     Kind = "table"
+	View      Kind = "view"
+	Function  Kind = "function"
+	Aggregate Kind = "aggregate"
+)
+
+// Column is a named, typed column.
+type Column struct {
+	Name string
+	Type Type
+	// Scale is the number of digits after the point of a DECIMAL, and Precision the most digits that
+	// it may have in all, or 0 for any number.
+	Precision, Scale int
 }
 
-func namespaceOf(declaration ast.Declaration) Namespace {
-	switch d := declaration.(type) {
-	case *ast.CreateRoutine:
-		if d.Kind == ast.WindowAggregate {
-			return WindowAggregates
-		}
-		return Functions
-	case *ast.CreateFunction:
-		return Functions
-	}
-	return Relations
-}
+// Type is a SQL type without its parameters, as a script spells it.
+type Type string
 
-// Lookup returns the declaration of a name and the catalog that holds it, or nils.
-func (c *Catalog) Lookup(space Namespace, name string) (parser.Statement, *Catalog) {
-	for key := (entry{space, strings.ToLower(name)}); c != nil; c = c.outer {
-		if declaration := c.declared[key]; declaration != nil {
-			return declaration, c
-		}
-	}
-	return nil, nil
-}
+// The types.
+const (
+	Int       Type = "INT"
+	Decimal   Type = "DECIMAL"
+	Double    Type = "DOUBLE"
+	Text      Type = "TEXT"
+	Bool      Type = "BOOLEAN"
+	Timestamp Type = "TIMESTAMP"
+	Interval  Type = "INTERVAL"
+	Ref       Type = "REF"
+	Null      Type = "NULL" // of a bare NULL in a select list
+)
 
-// Names returns the names in a namespace as they were spelled, in the order of their declarations.
-func (c *Catalog) Names(space Namespace) []string {
-	if c == nil {
-		return nil
-	}
-	names := c.outer.Names(space)
-	for _, key := range c.order {
-		if key.space == space {
-			names = append(names, c.declared[key].Declared().Text)
+// Entries returns all declarations, oldest first.
+func (c *Catalog) Entries() []Entry { return plan.Map(opaque.Open(*c).Clone().Entries(), entryOf) }
+
+// Lookup returns the declaration of a name. Where a function shares its name with a stream or a
+// table, it returns the latter.
+func (c *Catalog) Lookup(name string) (Entry, bool) {
+	for _, space := range []schema.Namespace{schema.Relations, schema.Functions, schema.WindowAggregates} {
+		if declaration, holder := opaque.Open(*c).Lookup(space, name); declaration != nil {
+			return entryOf(holder.Entry(declaration)), true
 		}
 	}
-	return names
+	return Entry{}, false
+}
+
+func entryOf(e schema.Entry) Entry {
+	return Entry{
+		Name: e.Declared().Text, Kind: Kind(strings.ToLower(ast.KindOf(e.Declaration))), Time: e.Time, Text: e.Text(),
+		Columns: types.Describe[Column](e.Columns),
+	}
 }

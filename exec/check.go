@@ -15,6 +15,7 @@ import (
 func (r *run) check() {
 	var names []string
 	readsStandard := false
+	r.live = len(r.hubs) > 0
 	for _, read := range r.readings() {
 		names = append(names, strings.ToLower(read.schema.Name))
 		for _, e := range read.endpoints {

@@ -23,6 +23,7 @@ type driver struct {
 	horizon        int64 // the feed's progress after those rows
 	reached        int64 // the latest time that has been pushed
 	waiting, ended bool
+	endless        bool
 	failure        error
 
 	// With a live source: the drivers that each query on this one needs, and the rows that this one has
@@ -37,7 +38,9 @@ type driver struct {
 
 // read reads a driver's feed once. All that it read before must have been pushed.
 func (r *run) read(d *driver) {
+	outer := r.env.Profile.Charge(&d.out.Spent)
 	rows, progress, err := d.feed.Next()
+	r.env.Profile.Charge(outer)
 	d.rows, d.next, d.waiting = nil, 0, errors.Is(err, source.ErrWaiting)
 	switch {
 	case err == nil || d.waiting:

@@ -1,5 +1,6 @@
 // Package exec runs a planned script: first its statements on tables, then all of its continuous
-// queries together.
+// queries together. It also has the engine that runs one script after another, whose queries start
+// and stop apart.
 //
 // One goroutine drives the operators, so the output depends on nothing but the script and the input.
 // Sources decode ahead of it, and sinks encode behind it, on goroutines of their own.
@@ -25,7 +26,6 @@ import (
 	"github.com/streamsql/streamsql/internal/tables"
 	"github.com/streamsql/streamsql/internal/types"
 	"github.com/streamsql/streamsql/internal/vector"
-	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/uda"
 )
 
@@ -40,14 +40,18 @@ type run struct {
 	inputs  map[*plan.Stream]*input // the streams that queries read
 	loads   map[*plan.Statement]func() (rows int)
 	origin  vector.Origin // of the statement on tables that is running
+	drivers []*driver
 	outputs outputs
 
-	live      bool // some source never ends
-	waker     *source.Waker
-	opened    []io.Closer
-	positions []connector.Positioned // nil for a source that cannot tell
-	roots     []*flow.Outlet         // of each query
-	watched   time.Time
+	live         bool // some source never ends
+	followsClock bool // time may move without input
+	waker        *source.Waker
+	opened       []io.Closer
+	positions    []connector.Positioned // nil for a source that cannot tell
+	roots        []*flow.Outlet         // of each query
+	built        map[*plan.Query]map[*plan.Node]*flow.Outlet
+	watched      time.Time
+	guest
 
 	unreported []*flow.BadRow
 	rejected   *vector.Batch             // one line of the rejects
@@ -55,46 +59,73 @@ type run struct {
 	rejects    connector.Output
 }
 
+// guest is what a run shares with the engine that it is part of. It is zero for a run by itself.
+type guest struct {
+	shared   tables.Machine // has the global tables
+	hubs     map[*plan.Stream]*source.Hub
+	captured map[writerKey]*results               // the outputs that go to the host, and not to a sink
+	give     func(*plan.Statement, []types.Value) // takes the rows that statements give streams
+}
+
+func newRun(ctx context.Context, script *plan.Script, settings job.Settings) *run {
+	r := &run{Settings: settings, script: script, waker: source.NewWaker(ctx)}
+	r.env = &flow.Env{Context: ctx, BatchSize: settings.BatchSize, MaxMemory: settings.MaxMemory, Ceiling: plan.Forever, Aside: func(wait func()) { wait() }}
+	if settings.StopAtEnd {
+		r.env.Ceiling = plan.Dawn
+	}
+	return r
+}
+
 // Check reports what is wrong with the script's sources and sinks, without touching them.
-func Check(p planner.Plan, settings job.Settings) error {
-	r := &run{Settings: settings, script: p.(*plan.Script), env: &flow.Env{}}
-	return r.catch(r.check)
+func Check(script *plan.Script, settings job.Settings) error {
+	return catch((&run{Settings: settings, script: script, env: &flow.Env{}}).check)
 }
 
 // Run runs a script until its inputs end, something fails or ctx is done. In each case, the output
 // that was complete by then is written.
-func Run(ctx context.Context, p planner.Plan, settings job.Settings) (_ job.Stats, err error) {
+func Run(ctx context.Context, script *plan.Script, settings job.Settings) (_ job.Stats, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := &run{Settings: settings, script: p.(*plan.Script), env: &flow.Env{Context: ctx, BatchSize: settings.BatchSize, MaxMemory: settings.MaxMemory, Ceiling: plan.Forever}}
-	if settings.StopAtEnd {
-		r.env.Ceiling = plan.Dawn
-	}
-	r.waker = source.NewWaker(ctx)
+	r := newRun(ctx, script, settings)
 	defer func() { err = cmp.Or(err, r.close()) }()
-	err = r.catch(func() {
-		r.check()
-		r.machine = uda.New(r.tableHost(r.emitFromSetup))
-		r.env.Track(diag.Pos{}, func() string { return "the storage of the script's tables" }, func() int64 { return r.machine.Bytes() + r.machine.GlobalBytes() })
-		// Inputs are opened before sinks, so that a missing file leaves an earlier result as it is.
-		loadTables := r.openTables()
-		r.openInputs()
-		r.openSinks()
-		loadTables()
-		r.setUp()
-		drivers := r.connect()
+	err = catch(func() {
+		r.open()
 		r.startWatching()
-		r.schedule(drivers)
+		for !r.finished() {
+			if moved := r.step(); !moved && !r.outputs.complete() {
+				r.wait(watchEvery)
+			}
+		}
 	})
-	err = cmp.Or(err, r.catch(r.reportSkipped))
+	err = cmp.Or(err, catch(r.reportSkipped))
 	if r.Watch != nil && r.env.OnPoll != nil {
 		r.Watch(r.status())
 	}
 	return r.counts(), err
 }
 
+// open does all that comes before the first row of a stream.
+func (r *run) open() {
+	r.check()
+	host := r.tableHost(r.emitFromSetup)
+	if r.shared == nil {
+		r.machine = uda.New(host)
+	} else {
+		host.Undo = true // The tables outlast a statement that fails.
+		r.machine = r.shared.Fork(host)
+	}
+	r.env.Track(diag.Pos{}, func() string { return "the storage of the script's tables" }, func() int64 { return r.machine.Bytes() + r.machine.GlobalBytes() })
+	// Inputs are opened before sinks, so that a missing file leaves an earlier result as it is.
+	loadTables := r.openTables()
+	r.openInputs()
+	r.openSinks()
+	loadTables()
+	r.setUp()
+	r.connect()
+}
+
 // catch returns the error that aborted work, if one did.
-func (r *run) catch(work func()) (err error) {
+func catch(work func()) (err error) {
 	defer func() {
 		switch thrown := recover().(type) {
 		case nil:
@@ -119,24 +150,27 @@ func (r *run) tableHost(emit func(*plan.Statement, []types.Value)) tables.Host {
 }
 
 // connect builds the queries, and joins them to each other, to their sinks and to their sources.
-func (r *run) connect() []*driver {
+func (r *run) connect() {
 	r.outputs.planMergers()
+	r.built = map[*plan.Query]map[*plan.Node]*flow.Outlet{}
 	r.roots = plan.Map(r.script.Queries, func(query *plan.Query) *flow.Outlet {
-		root := operator.Build(operator.Host{
+		root, built := operator.Build(operator.Host{
 			Env: r.env, Tables: r.machine, Limits: r.tableHost(nil),
 			Input:   func(stream *plan.Stream) operator.Input { return r.inputs[stream].Input },
 			Printer: func() flow.Operator { return r.outputs.printer(query) },
 		}, query)
+		r.built[query] = built
 		r.outputs.attach(query, root)
 		return root
 	})
-	var drivers []*driver
 	for _, stream := range r.script.Streams {
 		if in := r.inputs[stream]; in != nil {
-			drivers = append(drivers, in.connect(r.script.Queries, r.roots)...)
+			r.drivers = append(r.drivers, in.connect(r.script.Queries, r.roots)...)
 		}
 	}
-	return drivers
+	if r.live {
+		r.findPeers()
+	}
 }
 
 func (r *run) close() error {

@@ -3,7 +3,6 @@ package exec
 import (
 	"io"
 	"slices"
-	"time"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/exec/internal/operator"
@@ -21,6 +20,7 @@ type input struct {
 	tracker  *source.Tracker // of its last source, if that has one
 	literals *source.Literals
 	inserted bool
+	endless  bool
 }
 
 func (r *run) openInputs() {
@@ -33,13 +33,18 @@ func (r *run) openInputs() {
 		shape, record := source.NewShape(r.env, &r.stats, stream.Fields, read.used), source.NewShape(r.env, &r.stats, stream.Record(), read.used)
 		in := &input{
 			Input:    operator.Input{Outlet: flow.NewOutlet(r.env, shape.Kinds, r.BatchSize), Fields: shape.Fields},
-			stream:   &source.Stream{Shape: shape, Stream: stream, Now: time.Now},
+			stream:   &source.Stream{Shape: shape, Stream: stream, Now: r.Now},
 			literals: &source.Literals{Shape: record},
 		}
 		r.env.Track(stream.Pos, func() string { return "the queue of rows inserted into " + stream.Name }, in.literals.Bytes)
 		in.inserted = slices.ContainsFunc(r.script.Setup, func(s *plan.Statement) bool { return s.Stream == stream })
 		r.inputs[stream] = in
-		if len(read.endpoints) > 0 {
+		r.followsClock = r.followsClock || stream.Timing == plan.ByWallClock || stream.IdleTimeout > 0
+		in.endless = slices.ContainsFunc(read.endpoints, r.isLive)
+		if hub := r.hubs[stream]; hub != nil {
+			subscription := hub.Subscribe(shape, r.waker)
+			in.source, r.opened = subscription, append(r.opened, subscription)
+		} else if len(read.endpoints) > 0 {
 			r.openSource(in, read)
 		} else if !in.inserted && !slices.ContainsFunc(r.script.Queries, func(q *plan.Query) bool { return q.Stream == stream }) {
 			r.Warn(diag.Errorf(stream.Pos, "nothing gives %s any rows", stream.Name).WithHint("add a SOURCE, or run with --source %s=FILE", stream.Name).Error())
@@ -54,8 +59,8 @@ func (r *run) readSettings() connector.Settings {
 	}
 }
 
-// open opens a source that ends. The readers of one that may be slow do not block.
-func (r *run) open(e connector.Endpoint, schema connector.Schema, mayWait bool) []connector.Reader {
+// openReaders opens a source that ends. The readers of one that may be slow do not block.
+func (r *run) openReaders(e connector.Endpoint, schema connector.Schema, mayWait bool) []connector.Reader {
 	readers, err := connector.Open(r.env.Context, e, schema, r.readSettings())
 	must(err)
 	slow := mayWait && connector.MayWait(e, r.readSettings())
@@ -73,7 +78,7 @@ func (r *run) open(e connector.Endpoint, schema connector.Schema, mayWait bool) 
 // partitionsOf opens a source, and returns the function that gives its partitions.
 func (r *run) partitionsOf(e connector.Endpoint, schema connector.Schema) (accept func() ([]connector.Partition, error), known []connector.Reader) {
 	if !r.isLive(e) {
-		known = r.open(e, schema, true)
+		known = r.openReaders(e, schema, true)
 		return func() (all []connector.Partition, _ error) {
 			for i, reader := range known {
 				all = append(all, connector.Partition{Number: i, Reader: reader})
@@ -131,7 +136,7 @@ func (in *input) connect(queries []*plan.Query, roots []*flow.Outlet) []*driver 
 	}
 	if in.source != nil {
 		drive(in.source)
-		drivers[0].tracker = in.tracker
+		drivers[0].tracker, drivers[0].endless = in.tracker, in.endless
 	}
 	if in.inserted || in.source == nil && !slices.ContainsFunc(queries, func(q *plan.Query) bool { return q.Stream == stream.Stream }) {
 		drive(stream.Timed(in.literals))

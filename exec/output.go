@@ -96,13 +96,17 @@ func placeOf(e connector.Endpoint) string {
 }
 
 func (o *outputs) add(key writerKey, name string, columns []types.Column) {
+	row := vector.NewBatch(plan.Map(columns, func(c types.Column) types.Kind { return c.Type.Kind }))
+	if results := o.run.captured[key]; results != nil {
+		o.writers[key] = &writer{sink: &sink{Output: results}, row: row}
+		return
+	}
 	endpoint := o.run.sinkOf(name)
 	at := slices.IndexFunc(o.sinks, func(s *sink) bool { return s.place == placeOf(endpoint) })
 	if at < 0 {
 		at, o.sinks = len(o.sinks), append(o.sinks, &sink{endpoint: endpoint, place: placeOf(endpoint)})
 	}
-	w := &writer{sink: o.sinks[at], output: len(o.sinks[at].schemas)}
-	w.row = vector.NewBatch(plan.Map(columns, func(c types.Column) types.Kind { return c.Type.Kind }))
+	w := &writer{sink: o.sinks[at], output: len(o.sinks[at].schemas), row: row}
 	if o.run.Timestamps && key.query != nil {
 		w.time = &key.query.Clock.Type
 		columns = slices.Concat([]types.Column{{Name: "_time", Type: *w.time}}, columns)
@@ -120,7 +124,9 @@ func (o *outputs) write(w *writer, b *vector.Batch) {
 		b = &w.view
 	}
 	o.run.stats.Written += int64(b.Len())
+	outer := o.run.env.Profile.Charge(nil)
 	must(w.sink.Write(w.output, b))
+	o.run.env.Profile.Charge(outer)
 }
 
 func (o *outputs) print(query *plan.Query, statement *plan.Statement, row []types.Value, time int64) {

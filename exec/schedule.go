@@ -8,25 +8,27 @@ import (
 	"github.com/streamsql/streamsql/internal/plan"
 )
 
-// schedule runs the sources until they end, or the output is complete.
-func (r *run) schedule(drivers []*driver) {
-	round := r.stepTogether
-	if r.live {
-		r.findPeers(drivers)
-		round = r.stepApart
+// finished reports whether the output is complete, or else all sources have ended, and then ends the run.
+func (r *run) finished() bool {
+	if !r.outputs.complete() && furthestBehind(r.drivers) == nil {
+		r.stopClock(r.drivers)
+		return true
 	}
-	for !r.outputs.complete() {
-		if furthestBehind(drivers) == nil {
-			r.stopClock(drivers)
-			return
-		}
-		moved := round(drivers)
-		r.reportSkipped()
-		if !moved && !r.outputs.complete() {
-			r.wait()
-		}
+	return r.outputs.complete()
+}
+
+// step does one round of work, and reports whether there may be more without waiting.
+func (r *run) step() (moved bool) {
+	if r.live {
+		moved = r.stepApart(r.drivers)
+	} else {
+		moved = r.stepTogether(r.drivers)
+	}
+	r.reportSkipped()
+	if !r.outputs.complete() {
 		r.env.Poll()
 	}
+	return moved
 }
 
 // stepTogether reads the source that is furthest behind, and lets all go as far as that one has come.
@@ -57,7 +59,8 @@ func (r *run) stepTogether(drivers []*driver) (moved bool) {
 // that need it. Each source gives what it has, unless it is far ahead of all that it is merged with.
 func (r *run) stepApart(drivers []*driver) (moved bool) {
 	for _, d := range drivers {
-		if d.isAwaited() {
+		// A hub is never left waiting, since the host may fill one stream before it turns to another.
+		if _, pushed := d.feed.(*source.Subscription); pushed || d.isAwaited() {
 			d.ahead = 0
 		}
 		if d.ended || d.ahead > source.ReadAhead {
@@ -83,13 +86,13 @@ func (r *run) stepApart(drivers []*driver) (moved bool) {
 	return moved
 }
 
-func (r *run) findPeers(drivers []*driver) {
+func (r *run) findPeers() {
 	for _, query := range r.script.Queries {
 		if !r.isOutput(query) {
 			continue
 		}
 		streams := r.upstream(query)
-		needed, _ := plan.Split(drivers, func(d *driver) bool { return slices.Contains(streams, d.stream) })
+		needed, _ := plan.Split(r.drivers, func(d *driver) bool { return slices.Contains(streams, d.stream) })
 		for _, d := range needed {
 			d.peers = append(d.peers, needed)
 		}
@@ -124,21 +127,28 @@ func (d *driver) pastPeers() int64 {
 	return progress
 }
 
-// wait writes out what is complete, and sleeps until there may be input, or the clock has moved.
-func (r *run) wait() {
+// wait writes out what is complete, and sleeps until there may be input, or the clock has moved, or
+// the longest time has passed unless that is 0. It reports whether there may be input.
+func (r *run) wait(longest time.Duration) (woken bool) {
 	r.outputs.flush()
-	const clockEvery = 5 * time.Millisecond
-	pause := watchEvery
-	if slices.ContainsFunc(r.script.Streams, func(s *plan.Stream) bool { return s.Timing == plan.ByWallClock || s.IdleTimeout > 0 }) {
-		pause = clockEvery
+	if r.followsClock {
+		longest = 5 * time.Millisecond
 	}
-	timer := time.NewTimer(pause)
-	defer timer.Stop()
-	select {
-	case <-r.waker.Ready:
-	case <-timer.C:
-	case <-r.env.Context.Done():
+	var expired <-chan time.Time
+	if longest > 0 {
+		timer := time.NewTimer(longest)
+		defer timer.Stop()
+		expired = timer.C
 	}
+	r.env.Aside(func() {
+		select {
+		case <-r.waker.Ready:
+			woken = true
+		case <-expired:
+		case <-r.env.Context.Done():
+		}
+	})
+	return woken
 }
 
 // furthestBehind returns the driver that has not ended with the least horizon, or nil. On a tie, one

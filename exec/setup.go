@@ -38,7 +38,7 @@ func (r *run) openTable(table *plan.Table, read reading) (load func() int) {
 	shape := source.NewShape(r.env, &r.stats, table.Columns, read.used)
 	var feeds []source.Feed
 	for _, e := range read.endpoints {
-		feeds = append(feeds, plan.Map(r.open(e, read.schema, false), shape.Records)...)
+		feeds = append(feeds, plan.Map(r.openReaders(e, read.schema, false), shape.Records)...)
 	}
 	return func() (rows int) {
 		row := make([]types.Value, len(table.Columns))
@@ -94,12 +94,14 @@ func (r *run) emitFromSetup(statement *plan.Statement, row []types.Value) {
 	switch in := r.inputs[statement.Stream]; {
 	case statement.Action == plan.Print:
 		r.outputs.print(nil, statement, row, 0)
+	case statement.Action == plan.Advance && row[0].Null:
+		must(diag.Errorf(statement.Source.Position(), "time cannot be advanced to NULL"))
+	case r.give != nil:
+		r.give(statement, row)
 	case in == nil: // No query reads the stream.
 	case statement.Action == plan.Feed:
 		r.origin++
 		in.literals.Add(row, r.origin)
-	case row[0].Null:
-		must(diag.Errorf(statement.Source.Position(), "time cannot be advanced to NULL"))
 	default:
 		in.literals.Advance(row[0].N)
 	}

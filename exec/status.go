@@ -38,15 +38,18 @@ func (r *run) status() job.Status {
 	}
 	sizes := r.env.StateByQuery()
 	for i, query := range r.script.Queries {
-		var behind *input
-		for _, stream := range query.Inputs {
-			if in := r.inputs[stream]; !in.Ended() && (behind == nil || in.Reached() < behind.Reached()) {
-				behind = in
-			}
-		}
-		status.Queries = append(status.Queries, job.QueryStatus{Place: query.Source.Position().Place(), Written: r.roots[i].Sent, StateBytes: sizes[query]})
-		if behind != nil {
-			status.Queries[i].WaitsFor = behind.stream.Name
+		status.Queries = append(status.Queries, r.queryStatus(i, sizes[query]))
+	}
+	return status
+}
+
+func (r *run) queryStatus(i int, stateBytes int64) job.QueryStatus {
+	query := r.script.Queries[i]
+	status := job.QueryStatus{Place: query.Source.Position().Place(), Written: r.roots[i].Sent, StateBytes: stateBytes}
+	var behind *input
+	for _, stream := range query.Inputs {
+		if in := r.inputs[stream]; !in.Ended() && (behind == nil || in.Reached() < behind.Reached()) {
+			behind, status.WaitsFor = in, stream.Name
 		}
 	}
 	return status

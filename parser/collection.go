@@ -14,7 +14,7 @@ import (
 // collectionSyntax declares a stream, a relation, a view or a table. It admits the clauses of all
 // four, so that one which is out of place gets an error that says why.
 type collectionSyntax struct {
-	Name    part[ast.Name] `parser:"Word @@"`
+	Name    part[ast.Name] `parser:"@@"`
 	Columns []columnSyntax `parser:"('(' @@ (',' @@)* ')')?"`
 	Clauses []clauseSyntax `parser:"@@*"`
 }
@@ -39,10 +39,9 @@ type clauseSyntax struct {
 // clauses holds the clauses of a declaration by their first keyword.
 type clauses map[string]clauseSyntax
 
-func (p *parser) collection(start diag.Pos) ast.Declaration {
-	kind := p.tok.key
+func (p *parser) collection(header ast.Header, kind string) ast.Declaration {
 	s := p.collections()
-	header := ast.Header{Span: p.spanFrom(start), Name: s.Name.value()}
+	header.Span, header.Name = p.spanFrom(header.Pos), s.Name.value()
 	written := p.checkClauses(kind, s.Clauses)
 	as := optional(written["AS"].As)
 	switch {

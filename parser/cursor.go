@@ -13,6 +13,9 @@ type cursor struct {
 	prev, tok, next token // tok is the first token that has not been consumed
 	bareAlias       token // the last word taken as an alias without AS, which may be a misspelt keyword
 
+	args     []any
+	argsUsed []bool
+
 	nesting, maxNesting int
 	height              int // see startTree
 

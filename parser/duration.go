@@ -51,7 +51,7 @@ func (t token) isForeignUnit() bool {
 }
 
 func startsDuration(t token) bool {
-	return t.kind == numberToken || t.kind == stringToken || t.key == "-" || t.key == "INTERVAL"
+	return t.kind == numberToken || t.kind == stringToken || t.kind == parameterToken || t.key == "-" || t.key == "INTERVAL"
 }
 
 // atIntervalLiteral tells the keyword INTERVAL from a column of that name.
@@ -70,6 +70,9 @@ func (p *parser) duration() *ast.Duration {
 
 // calendarDuration reads 10, 10 SECONDS, '10' SECOND or '10 seconds', the last three also after INTERVAL.
 func (p *parser) calendarDuration() *ast.Duration {
+	if p.tok.kind == parameterToken {
+		return p.durationParameter()
+	}
 	pos := p.pos()
 	negative := p.accept("-")
 	needsUnit := p.accept("INTERVAL")

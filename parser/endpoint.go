@@ -50,6 +50,9 @@ func (p *parser) option() ast.Option {
 	case p.tok.kind == stringToken || p.tok.kind == quotedToken:
 		option.Value = p.take().unquoted()
 		option.Duration, _ = durationOfText(start, option.Value) // Most text is no duration.
+	case p.tok.kind == parameterToken:
+		option.Value = p.textParameter("an option").Text
+		option.Duration, _ = durationOfText(start, option.Value)
 	case p.tok.kind == wordToken && !p.atIntervalLiteral():
 		option.Value = strings.ToLower(p.take().text)
 	case p.tok.kind == numberToken && p.next.kind != wordToken:

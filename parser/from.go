@@ -110,12 +110,13 @@ func (p *parser) parenthesizedFromItem() ast.FromItem {
 	return item
 }
 
-// namedSource reads the name of a stream or a table, or a call of a table function.
+// namedSource reads the name of a stream, a table or a file, or a call of a table function.
 func (p *parser) namedSource() *ast.Source {
 	const what = "a stream, a table or a subquery"
 	switch {
-	case p.tok.kind == stringToken:
-		panic(p.expected(what).WithHint("declare a stream that reads it: STREAM s (…) SOURCE %s", diag.Quote(p.tok.unquoted())))
+	case p.tok.kind == stringToken || p.tok.kind == parameterToken:
+		path := p.quotedText("a file name")
+		return &ast.Source{File: &ast.Endpoint{Pos: path.Pos, URI: path.Text}}
 	case !p.tok.isName():
 		panic(p.missingOperand(what))
 	case p.next.key == ".":

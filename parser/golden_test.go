@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/streamsql/streamsql/internal/ast"
-	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/types"
 )
 
@@ -85,11 +84,11 @@ func TestExpressions(t *testing.T) {
 func TestErrors(t *testing.T) {
 	checkGolden(t, "errors.txt", func(script string) string {
 		_, err := parse(script)
-		var fault *diag.Error
+		var fault *Error
 		if !errors.As(err, &fault) {
-			t.Fatalf("%s\ngot %v, want a *diag.Error", script, err)
+			t.Fatalf("%s\ngot %v, want an *Error", script, err)
 		}
-		return strings.TrimSuffix(fault.Pos.Place()+": "+fault.Cause+"\nhint: "+fault.Hint, "\nhint: ")
+		return strings.TrimSuffix(fmt.Sprintf("%s:%d:%d: %s\nhint: %s", fault.File, fault.Line, fault.Column, fault.Cause, fault.Hint), "\nhint: ")
 	})
 }
 
@@ -147,7 +146,7 @@ func dumpLeaf(leaf any) (string, bool) {
 	case ast.Name:
 		return leaf.Text, true
 	case ast.Header:
-		return leaf.Name.Text, true
+		return strings.TrimSpace(leaf.Conflict.String() + " " + leaf.Name.Text), true
 	case ast.Column:
 		return strings.TrimPrefix(leaf.Table.Text+"."+leaf.Name.Text, "."), true
 	case ast.Literal:

@@ -23,7 +23,6 @@ const (
 	followingHint = "a frame ends at CURRENT ROW; it cannot hold FOLLOWING rows, which have not arrived"
 	unitsHint     = "the units are MICROSECOND, MILLISECOND, SECOND, MINUTE, HOUR, DAY and WEEK, and for TUMBLE also MONTH"
 	bracketsHint  = "write the window after the stream: FROM bid [TUMBLE 10 SECONDS], or [RANGE 1 MINUTE SLIDE 10 SECONDS]"
-	declareHint   = "a script declares each name once, so it has no OR REPLACE, IF NOT EXISTS, DROP or ALTER"
 )
 
 // spellingHint suggests one of the space-separated words for t. It asks for a close likeness,
@@ -54,8 +53,6 @@ func dialectHint(prev, tok, next token) string {
 	switch prev.key + " " + tok.key {
 	case "WATERMARK FOR":
 		return "give a stream's time after its columns: ORDER BY ts LATENESS 5 SECONDS"
-	case "IF NOT", "CREATE OR", "REGISTER OR":
-		return declareHint
 	case "DISTINCT ON":
 		return "for one row of each key, use QUALIFY row_number() OVER (PARTITION BY … ORDER BY …) = 1"
 	}
@@ -74,8 +71,8 @@ func dialectHint(prev, tok, next token) string {
 		return "UPDATE first, then INSERT … WHERE SQLCODE > 0"
 	}
 	switch tok.key {
-	case "DROP", "ALTER":
-		return declareHint
+	case "ALTER":
+		return "there is no ALTER; in the REPL and the Go API, use CREATE OR REPLACE"
 	case "FOLLOWING":
 		return followingHint
 	case "OFFSET":
@@ -112,6 +109,8 @@ func characterHint(r rune) string {
 		return `use straight quotes: ' around text and " around a name`
 	case '&', '|', '!':
 		return "the logical operators are AND, OR and NOT"
+	case '?':
+		return "parameters are written $1, $2 and so on"
 	case '^':
 		return "use power(x, y)"
 	case '~':

@@ -44,6 +44,9 @@ func (p *parser) columnNames() []ast.Name { return parenthesized(p, p.columnName
 
 // quotedText reads a string where it names something, such as a file or a time zone.
 func (p *parser) quotedText(what string) ast.Name {
+	if p.tok.kind == parameterToken {
+		return p.textParameter(what)
+	}
 	if p.tok.kind != stringToken {
 		panic(p.expected(what + " in single quotes"))
 	}
@@ -71,7 +74,7 @@ func (p *parser) atClauseAfterAlias() bool {
 	case "BTREE", "HASH", "MATCH_RECOGNIZE":
 		return p.next.key == "("
 	case "SOURCE", "TARGET":
-		return p.next.kind == stringToken
+		return p.next.kind == stringToken || p.next.kind == parameterToken
 	case "LATENESS", "OFFSET", "EVERY":
 		return startsDuration(p.next)
 	case "FETCH", "WINDOW", "FOR", "EMIT", "WITHIN", "IGNORE":

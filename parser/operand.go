@@ -14,7 +14,7 @@ func (t token) startsOperand() bool {
 	case "(", "CASE", "NULL", "TRUE", "FALSE":
 		return true
 	}
-	return t.isName() || t.kind == numberToken || t.kind == stringToken
+	return t.isName() || t.kind == numberToken || t.kind == stringToken || t.kind == parameterToken
 }
 
 // operand reads an expression that starts with no other expression.
@@ -22,8 +22,10 @@ func (p *parser) operand() ast.Expr {
 	pos := p.pos()
 	switch {
 	case p.atIntervalLiteral(),
-		p.tok.kind == numberToken && (unitNamed(p.next.key) != ast.NoUnit || p.next.isForeignUnit()):
+		(p.tok.kind == numberToken || p.tok.kind == parameterToken) && (unitNamed(p.next.key) != ast.NoUnit || p.next.isForeignUnit()):
 		return p.duration()
+	case p.tok.kind == parameterToken:
+		return p.parameter()
 	case p.tok.kind == numberToken:
 		return number(pos, p.take().text)
 	case p.tok.kind == stringToken:

@@ -26,6 +26,9 @@ type Script struct {
 	Name string // as shown in messages
 	Dir  string // the folder that its relative paths start from; empty for the working folder
 	Text string
+	// Args has a value for each of $1, $2, …: nil, a bool, a number, a string, a time.Time, a
+	// time.Duration or a decimal.Decimal. A parameter may stand for a constant, a count, a duration or a URI.
+	Args []any
 }
 
 // Limits bound the scripts that Parse accepts. A zero field means the default.
@@ -43,11 +46,11 @@ const (
 // a production, so each grammar is tied to one parser and cannot be shared.
 var idleParsers = sync.Pool{New: func() any { return newParser() }}
 
-// Parse returns the statements of a script, or its first error, with the place and often a hint.
+// Parse returns the statements of a script, or its first fault as an *Error.
 // It reads no file: INCLUDE is returned like any other statement. It is safe for concurrent use.
 func Parse(script Script, limits Limits) (statements []Statement, err error) {
 	if most := cmp.Or(limits.ScriptBytes, defaultScriptBytes); len(script.Text) > most {
-		return nil, scriptTooLarge(script, most)
+		return nil, new(Error(scriptTooLarge(script, most).Report()))
 	}
 	// An editor hides a byte-order mark, so it must not count as a column.
 	file := &diag.File{Name: script.Name, Dir: script.Dir, Text: strings.TrimPrefix(script.Text, "\ufeff")}
@@ -56,17 +59,12 @@ func Parse(script Script, limits Limits) (statements []Statement, err error) {
 	defer func() {
 		p.cursor = cursor{}
 		idleParsers.Put(p)
-		switch failure := recover().(type) {
-		case nil:
-		case *diag.Error:
-			err = failure
-		default:
-			panic(failure)
-		}
 	}()
-	p.cursor = cursor{file: file, maxNesting: cmp.Or(limits.Nesting, defaultNesting)}
-	p.seek(0)
-	return p.script(), nil
+	p.cursor = cursor{file: file, maxNesting: cmp.Or(limits.Nesting, defaultNesting), args: script.Args, argsUsed: make([]bool, len(script.Args))}
+	if fault := diag.Catch(func() { statements = p.script() }); fault != nil {
+		return nil, new(Error(fault.Report()))
+	}
+	return statements, nil
 }
 
 // A parser has a method for each construct, which starts at the construct's first token and stops

@@ -55,8 +55,8 @@ func walk(v reflect.Value, visit func(ast.Node)) {
 func checkOutcome(t *testing.T, text string) {
 	statements, err := parse(text)
 	if err != nil {
-		var fault *diag.Error
-		if !errors.As(err, &fault) || fault.Pos.File == nil || statements != nil {
+		var fault *Error
+		if !errors.As(err, &fault) || fault.Line == 0 || statements != nil {
 			t.Fatalf("%q: got %v and %v, want only a placed error", text, statements, err)
 		}
 		for _, leak := range []string{"Syntax", "art[", "%!", "token", "the rest of the statement"} {
@@ -262,5 +262,17 @@ func BenchmarkParse(b *testing.B) {
 	b.SetBytes(int64(len(script)))
 	for b.Loop() {
 		mustParse(b, script)
+	}
+}
+
+func TestComplete(t *testing.T) {
+	for text, want := range map[string]bool{
+		"": true, "-- note": true, "SELECT 1;": true, "SELECT 1; -- note": true, "AGGREGATE f() : INT { ITERATE: { } }": true,
+		"SELECT 1": false, "SELECT ';": false, "SELECT 1 -- ;": false, "SELECT 1; /* ;": false, "SELECT 1; SELECT": false,
+		"AGGREGATE f() : INT { ITERATE: { SELECT 1; }": false,
+	} {
+		if got := Complete(text); got != want {
+			t.Errorf("Complete(%q) = %v", text, got)
+		}
 	}
 }

@@ -8,16 +8,16 @@ import (
 
 // signatureSyntax declares a function or an aggregate, up to the brace that opens its body.
 type signatureSyntax struct {
-	Name    part[ast.Name]   `parser:"('WINDOW' 'AGGREGATE' | Word) @@"`
+	Name    part[ast.Name]   `parser:"@@"`
 	Params  []columnSyntax   `parser:"'(' (')' | @@ (',' @@)* ')')"`
 	Results []columnSyntax   `parser:"(':' | 'RETURNS') 'TABLE'? ('(' @@ (',' @@)* ')'"`
 	Returns part[resultType] `parser:"| @@)"`
 	Body    part[ast.Expr]   `parser:"('AS' @@)?"`
 }
 
-func (p *parser) routine(start diag.Pos) ast.Declaration {
-	routine := &ast.CreateRoutine{}
-	switch p.tok.key {
+func (p *parser) routine(header ast.Header, kind string) ast.Declaration {
+	routine, start := &ast.CreateRoutine{Header: header}, header.Pos
+	switch kind {
 	case "FUNCTION":
 		routine.Kind = ast.TableFunction
 	case "WINDOW":
@@ -78,7 +78,11 @@ func (p *parser) local() ast.Declaration {
 	start := p.pos()
 	switch local := p.statement().(type) {
 	case *ast.CreateTable, *ast.CreateRoutine, *ast.CreateFunction:
-		return local.(ast.Declaration)
+		declaration := local.(ast.Declaration)
+		if conflict := declaration.OnConflict(); conflict != ast.Refuse {
+			panic(diag.Errorf(start, "a body declares each name once, so it has no %s", conflict))
+		}
+		return declaration
 	}
 	panic(diag.Errorf(start, "a body can declare only tables, aggregates and functions").
 		WithHint("move this declaration outside the braces"))
@@ -125,7 +129,7 @@ func (p *parser) block() ast.Block {
 		p.open("{")
 	}
 	for p.skipSemicolons(); !p.atBlockEnd() && !p.atLabel() && (braced || !p.atDeclaration()); p.skipSemicolons() {
-		if p.atDeclaration() || !p.next.isSetOperator() && (p.at("LOAD") || p.at("ADVANCE") || p.at("INCLUDE")) {
+		if p.atDeclaration() || !p.next.isSetOperator() && (p.at("LOAD") || p.at("ADVANCE") || p.at("DROP") || p.at("INCLUDE")) {
 			panic(diag.Errorf(p.pos(), "a block can hold only INSERT, UPDATE, DELETE and queries").
 				WithHint("a body's declarations come before its first label, and other statements outside it"))
 		}

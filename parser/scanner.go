@@ -17,6 +17,7 @@ const (
 	stringToken
 	numberToken
 	symbolToken
+	parameterToken // $1
 
 	// No rule accepts the kinds below, so a fault is reported only when the parser reaches it.
 	unclosedQuote
@@ -82,6 +83,8 @@ func classify(text string) (tokenKind, int) {
 		return wordToken, prefixLength(text, continuesWord)
 	case isDigit(first) || first == '.' && len(text) > 1 && isDigit(rune(text[1])):
 		return classifyNumber(text)
+	case first == '$' && len(text) > 1 && isDigit(rune(text[1])):
+		return parameterToken, 1 + prefixLength(text[1:], isDigit)
 	case first == '\'':
 		return classifyQuoted(text, stringToken)
 	case first == '"' || first == '`':

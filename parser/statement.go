@@ -51,9 +51,11 @@ type includeSyntax struct {
 
 func (p *parser) script() []Statement {
 	var statements []Statement
+	p.seek(0)
 	for p.skipSemicolons(); p.tok.kind != endToken; p.skipSemicolons() {
 		statements = append(statements, p.statement())
 	}
+	p.checkArgsUsed()
 	return statements
 }
 
@@ -99,6 +101,8 @@ func (p *parser) unterminatedStatement() ast.Statement {
 	case "ADVANCE":
 		s := p.advances()
 		return &ast.Advance{Span: p.spanFrom(start), Stream: optional(s.Stream), To: s.To.value()}
+	case "DROP":
+		return p.drop()
 	case "INCLUDE":
 		s := p.includes()
 		return &ast.Include{Span: p.spanFrom(start), Path: s.Path.value().Text}
@@ -106,19 +110,54 @@ func (p *parser) unterminatedStatement() ast.Statement {
 	return p.declaration()
 }
 
+const declarationKinds = "STREAM, RELATION, VIEW, TABLE, FUNCTION or AGGREGATE"
+
+// declarationKind reads the keyword for what is declared, if it is there. WINDOW AGGREGATE gives WINDOW.
+func (p *parser) declarationKind() string {
+	switch kind := p.tok.key; kind {
+	case "WINDOW":
+		p.expect("WINDOW", "AGGREGATE")
+		return kind
+	case "STREAM", "RELATION", "VIEW", "TABLE", "FUNCTION", "AGGREGATE":
+		return p.take().key
+	}
+	return ""
+}
+
 func (p *parser) declaration() ast.Declaration {
-	start := p.pos()
+	header := ast.Header{Span: ast.Span{Pos: p.pos()}}
 	created := p.accept("CREATE") || p.accept("REGISTER")
-	switch p.tok.key {
-	case "STREAM", "RELATION", "VIEW", "TABLE":
-		return p.collection(start)
-	case "FUNCTION", "AGGREGATE", "WINDOW":
-		return p.routine(start)
+	if created && p.accept("OR") {
+		p.expect("REPLACE")
+		header.Conflict = ast.Replace
 	}
-	if created {
-		panic(p.expected("STREAM, RELATION, VIEW, TABLE, FUNCTION or AGGREGATE"))
+	kind := p.declarationKind()
+	switch {
+	case kind == "" && created:
+		panic(p.expected(declarationKinds))
+	case kind == "":
+		panic(p.expected("a statement"))
+	case p.atPair("IF", "NOT") && header.Conflict == ast.Replace:
+		panic(diag.Errorf(p.pos(), "OR REPLACE and IF NOT EXISTS exclude each other").WithHint("keep one of them"))
+	case p.acceptPair("IF", "NOT"):
+		p.expect("EXISTS")
+		header.Conflict = ast.Keep
 	}
-	panic(p.expected("a statement"))
+	if kind == "FUNCTION" || kind == "AGGREGATE" || kind == "WINDOW" {
+		return p.routine(header, kind)
+	}
+	return p.collection(header, kind)
+}
+
+func (p *parser) drop() *ast.Drop {
+	start, drop := p.pos(), &ast.Drop{}
+	if p.take(); p.next.isName() {
+		drop.Kind = strings.Replace(p.declarationKind(), "WINDOW", "AGGREGATE", 1)
+	}
+	drop.IfExists = p.acceptPair("IF", "EXISTS")
+	drop.Name = p.name("a name")
+	drop.Span = p.spanFrom(start)
+	return drop
 }
 
 func (p *parser) update() *ast.Update {

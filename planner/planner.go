@@ -9,19 +9,14 @@ import (
 	"cmp"
 
 	"github.com/streamsql/streamsql/catalog"
+	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/opaque"
+	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/parser"
 	"github.com/streamsql/streamsql/planner/internal/bind"
 	"github.com/streamsql/streamsql/planner/internal/rewrite"
 )
-
-// Plan is a checked script. Only Build makes one.
-type Plan interface {
-	// Explain describes the operators and their state, for people. Its wording may change.
-	Explain() string
-	// Warnings returns messages on what will run, but perhaps not as meant.
-	Warnings() []string
-}
 
 // Options adjusts planning. The zero Options gives the defaults.
 type Options struct {
@@ -35,23 +30,23 @@ type Options struct {
 	Unoptimized bool
 }
 
-// Build adds the script's declarations to names, and plans its other statements.
-// INCLUDE statements must have been replaced by what they include.
-func Build(names *catalog.Catalog, statements []parser.Statement, options Options) (_ Plan, err error) {
-	// The steps report a fault in the script by panicking with it, which spares their deep
-	// recursion a check at every call.
-	defer func() {
-		switch fault := recover().(type) {
-		case nil:
-		case *diag.Error:
-			err = fault
-		default:
-			panic(fault)
-		}
-	}()
-	script := bind.Script(names, statements, bind.Options{
-		Final: options.Final, Sinks: options.Sinks, MaxWindowsPerRow: cmp.Or(options.MaxWindowsPerRow, 100_000),
-	})
-	rewrite.Script(script, !options.Unoptimized)
-	return script, nil
+// Build checks a script against the declarations in names, plans it, and adds its own declarations
+// to names. After a fault, which is a *parser.Error, names is as it was.
+//
+// Build reads no file, so streams and tables must list their columns, and INCLUDE statements must
+// have been replaced by what they include. DROP and OR REPLACE must come before any query.
+func Build(names *catalog.Catalog, statements []parser.Statement, options Options) (_ *Plan, err error) {
+	defer diag.Contain(&err)
+	var script *plan.Script
+	changed := opaque.Open(*names).Clone()
+	if fault := diag.Catch(func() {
+		script = bind.Script(changed, plan.Map(statements, func(s parser.Statement) ast.Statement { return s.(ast.Statement) }), bind.Options{
+			Final: options.Final, Sinks: options.Sinks, MaxWindowsPerRow: cmp.Or(options.MaxWindowsPerRow, 100_000),
+		})
+		rewrite.Script(script, !options.Unoptimized)
+	}); fault != nil {
+		return nil, new(parser.Error(fault.Report()))
+	}
+	*names = opaque.Seal[catalog.Catalog](changed)
+	return new(opaque.Seal[Plan](script)), nil
 }

@@ -63,6 +63,8 @@ func (m *machine) Insert(def *plan.Table, row []types.Value) {
 	m.journal.Commit()
 }
 
+func (m *machine) Forget(def *plan.Table) { delete(m.globals, def) }
+
 func (m *machine) Atomically(work func()) *eval.Fault {
 	fault := eval.Catch(work)
 	if fault != nil {

@@ -16,6 +16,13 @@ type Literal struct {
 	Text string
 }
 
+// Parameter is $n, with the value that it was given.
+type Parameter struct {
+	diag.Pos
+	Type  types.Type
+	Value types.Value
+}
+
 // Column is "name" or "table.name". SQLCODE, OID and CURRENT_TIME are Columns too.
 type Column struct {
 	diag.Pos

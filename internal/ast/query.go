@@ -98,10 +98,11 @@ type SelectItem struct {
 // FromItem is a *Source or a *Join.
 type FromItem interface{ Node }
 
-// Source is a leaf of FROM. One of Name, Query and Call is set.
+// Source is a leaf of FROM. One of Name, File, Query and Call is set.
 type Source struct {
 	diag.Pos
 	Name    Name
+	File    *Endpoint
 	Query   *Query
 	Call    *Call // TABLE(f(…))
 	Window  *Window

@@ -48,16 +48,61 @@ type Statement interface {
 type Declaration interface {
 	Statement
 	Declared() Name
+	OnConflict() Conflict
 }
 
 // Header starts a declaration.
 type Header struct {
 	Span
-	Name Name
+	Name     Name
+	Conflict Conflict
 }
 
 // Declared returns the name.
 func (h Header) Declared() Name { return h.Name }
+
+// OnConflict returns the Conflict.
+func (h Header) OnConflict() Conflict { return h.Conflict }
+
+// Conflict is what a declaration does if its name is taken.
+type Conflict uint8
+
+// The choices.
+const (
+	Refuse  Conflict = iota
+	Replace          // OR REPLACE
+	Keep             // IF NOT EXISTS
+)
+
+func (c Conflict) String() string { return [...]string{"", "OR REPLACE", "IF NOT EXISTS"}[c] }
+
+// KindOf returns the keyword for what is declared.
+func KindOf(declaration Declaration) string {
+	switch d := declaration.(type) {
+	case *CreateStream:
+		if d.Changelog {
+			return "RELATION"
+		}
+		return "STREAM"
+	case *CreateTable:
+		return "TABLE"
+	case *CreateView:
+		return "VIEW"
+	case *CreateRoutine:
+		if d.Kind != TableFunction {
+			return "AGGREGATE"
+		}
+	}
+	return "FUNCTION"
+}
+
+// Drop is DROP [kind] [IF EXISTS] name.
+type Drop struct {
+	Span
+	Kind     string // as from KindOf, or empty
+	Name     Name
+	IfExists bool
+}
 
 // ColumnDef declares a column or a parameter. Its Type is types.Unknown where it was left out.
 type ColumnDef struct {

@@ -105,6 +105,9 @@ func IsLive(e Endpoint) bool {
 	})
 }
 
+// IsExclusive reports whether a source can be read by only one reader at a time, and only once.
+func IsExclusive(e Endpoint) bool { return e.isTCP() || e.URI == "-" }
+
 // OpenLive starts to listen, or to follow files, for an endpoint that IsLive. The source and its readers stop when ctx is done or
 // the source is closed.
 func OpenLive(ctx context.Context, e Endpoint, s Schema, settings Settings) (Source, error) {

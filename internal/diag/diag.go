@@ -76,15 +76,52 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 }
 
 // Error returns "file:line:column: cause", then the line with a caret, then the hint.
-func (e *Error) Error() string {
-	text := Escape(e.Cause)
+func (e *Error) Error() string { return e.Report().String() }
+
+// Report is an Error with its place spelled out. It has the fields of parser.Error.
+type Report struct {
+	File         string
+	Line, Column int
+	Cause        string
+	Hint         string
+	Excerpt      string
+}
+
+// Report returns e as the public API shows it.
+func (e *Error) Report() Report {
+	r := Report{Cause: e.Cause, Hint: e.Hint}
 	if e.Pos.File != nil {
-		text = e.Pos.Place() + ": " + text + "\n" + e.Pos.Caret()
+		r.File, r.Excerpt = e.Pos.File.Name, e.Pos.Caret()
+		r.Line, r.Column = e.Pos.LineColumn()
 	}
-	if e.Hint != "" {
-		text += "\nhint: " + Escape(e.Hint)
+	return r
+}
+
+func (r Report) String() string {
+	text := Escape(r.Cause)
+	if r.Line > 0 {
+		text = fmt.Sprintf("%s:%d:%d: %s\n%s", Escape(r.File), r.Line, r.Column, text, r.Excerpt)
+	}
+	if r.Hint != "" {
+		text += "\nhint: " + Escape(r.Hint)
 	}
 	return text
+}
+
+// Catch returns the Error that work panics with, if any. The parser and the planner report faults
+// in that way, which spares their deep recursion a check at every call.
+func Catch(work func()) (fault *Error) {
+	defer func() {
+		switch thrown := recover().(type) {
+		case nil:
+		case *Error:
+			fault = thrown
+		default:
+			panic(thrown)
+		}
+	}()
+	work()
+	return nil
 }
 
 // At returns err as an Error, placed at pos unless it has a place already.

@@ -4,6 +4,7 @@ package job
 
 import (
 	"io"
+	"time"
 
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/disk"
@@ -28,6 +29,8 @@ type Settings struct {
 	Rejects    string
 	Warn       func(message string) // safe for any goroutine
 	Watch      func(Status)         // may be nil
+
+	Now func() time.Time
 
 	Workers, BatchSize, MaxRecursion int
 	MaxMemory                        int64

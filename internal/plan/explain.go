@@ -75,26 +75,26 @@ func (x *explainer) query(q *Query) {
 	x.line("", "QUERY at %s, into %s, timed by %s", q.Source.Position().Place(), into, q.Clock)
 	x.clock, x.twins, x.shown = q.Clock, q.Twins, map[*Node]bool{}
 	x.tree("  ", q.Root)
-	grows := false
-	q.Root.Walk(func(n *Node) {
-		_, bounded := n.State()
-		grows = grows || !bounded
-	})
-	if grows {
+	if !q.Bounded() {
 		x.line("  ", "The state of this query grows without bound.")
 	}
 }
 
-func (x *explainer) tree(indent string, n *Node) {
+// operator spells a node's own operator, qualifying the names of columns where they would be ambiguous.
+func (p *printer) operator(n *Node) string {
 	inSight := n.Free.With(Reads(n.Exprs()...)...)
 	if scan, ok := n.Op.(*TableScan); ok {
 		inSight = inSight.With(Map(slices.Concat(scan.Keys, scan.Range), func(test FieldTest) *Column { return &Column{Name: scan.Table.Field(test.Field).Name} })...)
 	}
-	x.uses = map[string]int{}
+	p.uses = map[string]int{}
 	for _, column := range inSight {
-		x.uses[strings.ToLower(column.Name)]++
+		p.uses[strings.ToLower(column.Name)]++
 	}
-	text := n.Op.describe(&x.printer, n)
+	return n.Op.describe(p, n)
+}
+
+func (x *explainer) tree(indent string, n *Node) {
+	text := x.operator(n)
 	if first := x.twins[n]; !n.Timeless {
 		if first == nil {
 			first = n

@@ -20,7 +20,9 @@ const (
 // Script is a whole script, checked and ready to run.
 type Script struct {
 	Streams  []*Stream
-	Tables   []*Table // the global ones
+	Tables   []*Table   // the global ones that it declares
+	Earlier  []*Table   // those of earlier scripts that it uses
+	Dropped  []diag.Pos // where the names that it drops or replaces were declared
 	Routines []*Routine
 	Setup    []*Statement // on tables alone; they run first, in order
 	Code     *Column      // SQLCODE between them
@@ -89,6 +91,7 @@ type Table struct {
 	Source  *ast.Endpoint
 
 	Inferred bool // the columns come from the source, not from the script
+	Lasting  bool // later scripts may use it
 }
 
 // Field returns a column, or one of OIDField and HandleField.
@@ -150,6 +153,11 @@ type Statement struct {
 	From        *ast.Endpoint
 }
 
+// AsQuery returns a Print statement in the form of a query, to describe it.
+func (s *Statement) AsQuery() *Query {
+	return &Query{Source: s.Source, Root: s.Query, Output: s.Output, Sink: Stdout}
+}
+
 // Assignment sets a field of a row. Handle and Value are places in the rows of an Update's query.
 type Assignment struct {
 	Table                *Table
@@ -171,4 +179,20 @@ type Query struct {
 	Prints []*Statement    // in the bodies that it runs
 	Serial bool            // it writes a global table, so it must take one row at a time
 	Twins  map[*Node]*Node // for a node that repeats the work of an earlier one, that one
+}
+
+// GivesChanges reports whether the output is a relation's changes, each marked as + or -.
+func (q *Query) GivesChanges() bool {
+	root, ok := q.Root.Op.(*ToStream)
+	return ok && root.Mode == Changes
+}
+
+// Bounded reports whether the state of every operator is.
+func (q *Query) Bounded() bool {
+	all := true
+	q.Root.Walk(func(n *Node) {
+		_, bounded := n.State()
+		all = all && bounded
+	})
+	return all
 }

@@ -26,6 +26,9 @@ func Later(t, d int64) int64 {
 	return sum
 }
 
+// After returns the progress that ADVANCE TO t promises.
+func After(t int64) int64 { return min(max(t, -MaxInstant), MaxInstant) + 1 }
+
 // Clock is a kind of time.
 type Clock struct {
 	Type types.Type // INT or TIMESTAMP

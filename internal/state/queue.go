@@ -82,6 +82,9 @@ func (t *Timers) Set(time int64, id int32) {
 // Due reports whether an id is due at or before time.
 func (t *Timers) Due(time int64) bool { return len(t.heap) > 0 && t.heap[0].time <= time }
 
+// Earliest returns the time of the earliest timer.
+func (t *Timers) Earliest() int64 { return t.heap[0].time }
+
 // Pop removes the earliest timer.
 func (t *Timers) Pop() (time int64, id int32) {
 	first, size := t.heap[0], len(t.heap)-1

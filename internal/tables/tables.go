@@ -34,6 +34,8 @@ type Machine interface {
 	Fork(Host) Machine
 	// Insert adds a row to a global table.
 	Insert(table *plan.Table, row []types.Value)
+	// Forget frees a global table that no plan will use again.
+	Forget(table *plan.Table)
 	// Atomically runs work as one transaction.
 	Atomically(work func()) *eval.Fault
 	// Compiler returns a compiler with a scope of its own.

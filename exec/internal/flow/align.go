@@ -157,6 +157,17 @@ func (p *Port) drain() int64 {
 	}
 }
 
+// WaitsUntil returns the time of the earliest row that is waiting, or plan.Forever.
+func (a *Aligner) WaitsUntil() int64 {
+	earliest := int64(plan.Forever)
+	for _, p := range a.ports {
+		if p.Waiting() > 0 {
+			earliest = min(earliest, p.waiting.Times[p.next])
+		}
+	}
+	return earliest
+}
+
 // Bytes returns the memory of the rows that are waiting.
 func (a *Aligner) Bytes() (total int64) {
 	for _, p := range a.ports {

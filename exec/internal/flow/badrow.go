@@ -104,3 +104,9 @@ func (b *BadRow) Error() string {
 	}
 	return text
 }
+
+// Describe implements job.BadRow.
+func (b *BadRow) Describe() (source string, line int64, late bool) { return b.Source, b.Line, b.Late }
+
+// Unwrap returns the fault.
+func (b *BadRow) Unwrap() error { return b.Err }

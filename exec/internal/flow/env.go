@@ -27,10 +27,15 @@ type Env struct {
 	// Ceiling is an instant that time is sure to reach: plan.Forever, unless the run stops the clock.
 	// Progress may be beyond it, since a SLIDE window's runs ahead of its input's.
 	Ceiling int64
+	// Aside makes a call that waits for another goroutine.
+	Aside func(wait func())
+	// Profile may be nil.
+	Profile *Profile
 
 	origins
 	guardsHeap bool
 	holders    []holder
+	waiters    []func() int64
 	work       int
 }
 
@@ -48,6 +53,31 @@ type Abort struct{ Err error }
 // Track counts some state against the limit on memory.
 func (e *Env) Track(pos diag.Pos, name func() string, bytes func() int64) {
 	e.holders = append(e.holders, holder{e.Owner, pos, name, bytes})
+}
+
+// TrackWait counts something that holds rows until the instant that it returns is complete.
+func (e *Env) TrackWait(until func() int64) { e.waiters = append(e.waiters, until) }
+
+// Due returns the earliest instant that held rows wait for, or plan.Forever.
+func (e *Env) Due() int64 {
+	due := int64(plan.Forever)
+	for _, until := range e.waiters {
+		due = min(due, until())
+	}
+	return due
+}
+
+// Await waits for a signal, or aborts the run if that is interrupted first.
+func (e *Env) Await(signal <-chan struct{}) {
+	outer := e.Profile.Charge(nil)
+	e.Aside(func() {
+		select {
+		case <-signal:
+		case <-e.Context.Done():
+			panic(Abort{context.Cause(e.Context)})
+		}
+	})
+	e.Profile.Charge(outer)
 }
 
 // Work counts rows, and polls after every few thousand.
@@ -92,7 +122,9 @@ func (e *Env) Poll() {
 func (e *Env) StateByQuery() map[*plan.Query]int64 {
 	sizes := map[*plan.Query]int64{}
 	for _, h := range e.holders {
-		sizes[h.owner] += h.bytes()
+		if h.owner != nil {
+			sizes[h.owner] += h.bytes()
+		}
 	}
 	return sizes
 }

@@ -3,6 +3,8 @@
 package flow
 
 import (
+	"time"
+
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/types"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -35,6 +37,8 @@ type Outlet struct {
 	Complete func(through int64)
 	// Sent counts the rows that have been sent.
 	Sent int64
+	// Spent is the time that the Profile has charged to its operator.
+	Spent time.Duration
 
 	size      int
 	consumers []Operator

@@ -48,6 +48,7 @@ func (g guard) call(work func()) {
 	if g.out.closed {
 		return
 	}
+	defer g.out.Profile.Charge(g.out.Profile.Charge(&g.out.Spent))
 	defer func() {
 		if !g.out.closed {
 			return // Any panic is not Drop's, and keeps its stack.

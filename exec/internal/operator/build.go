@@ -41,8 +41,8 @@ type query struct {
 	running *step // the operator whose transaction is in progress
 }
 
-// Build connects a query to its inputs, and returns its output.
-func Build(host Host, p *plan.Query) *flow.Outlet {
+// Build connects a query to its inputs, and returns its output and that of each operator.
+func Build(host Host, p *plan.Query) (*flow.Outlet, map[*plan.Node]*flow.Outlet) {
 	q := &query{Host: host, Query: p, size: host.Env.BatchSize, inputs: map[*plan.Stream]Input{}, built: map[*plan.Node]*flow.Outlet{}}
 	q.Env.Owner = p
 	defer func() { q.Env.Owner = nil }()
@@ -60,7 +60,7 @@ func Build(host Host, p *plan.Query) *flow.Outlet {
 	if p.Table != nil {
 		root.Connect(&tableWriter{Outlet: flow.NewOutlet(q.Env, nil, 1), query: q, row: make([]types.Value, len(p.Output))})
 	}
-	return root
+	return root, q.built
 }
 
 func (q *query) build(n *plan.Node) *flow.Outlet {
@@ -153,6 +153,7 @@ func (q *query) attach(n *plan.Node, op flow.Operator) {
 func (q *query) align(n *plan.Node, op flow.Aligned, inputs ...*plan.Node) []*flow.Port {
 	out, aligner := q.register(n, op), flow.NewAligner(op)
 	q.track(n, aligner.Bytes)
+	q.Env.TrackWait(aligner.WaitsUntil)
 	return plan.Map(inputs, func(input *plan.Node) *flow.Port {
 		port := aligner.Add(input.Columns.Kinds())
 		q.build(input).Connect(out.Guard(port))
@@ -164,6 +165,9 @@ func (q *query) align(n *plan.Node, op flow.Aligned, inputs ...*plan.Node) []*fl
 func (q *query) register(n *plan.Node, op interface{ End(last int64) }) *flow.Outlet {
 	if holder, ok := op.(stateful); ok {
 		q.track(n, holder.Bytes)
+	}
+	if holder, ok := op.(waiter); ok {
+		q.Env.TrackWait(holder.waitsUntil)
 	}
 	if waiting, ok := op.(timed); ok {
 		q.built[n].Complete = waiting.complete

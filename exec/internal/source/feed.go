@@ -134,7 +134,7 @@ func (l *Literals) Add(record []types.Value, origin vector.Origin) {
 
 // Advance promises that no more rows at or before t will come.
 func (l *Literals) Advance(t int64) {
-	l.open().progress = min(max(t, -plan.MaxInstant), plan.MaxInstant) + 1
+	l.open().progress = plan.After(t)
 }
 
 // Next implements Feed.

@@ -133,7 +133,7 @@ func (t *timeline) addRow(b *vector.Batch, i int) *flow.BadRow {
 	return nil
 }
 
-func (t *timeline) spell(time int64) string { return plan.Literal(t.Clock.Type, types.Value{N: time}) }
+func (s *Stream) spell(time int64) string { return plan.Literal(s.Clock.Type, types.Value{N: time}) }
 
 func (t *timeline) lateness(name string, time int64) *diag.Error {
 	if plan.Later(t.largest, -t.Lateness) <= time {

@@ -31,6 +31,14 @@ func (w *Waker) Stop() {
 	w.running.Wait()
 }
 
+// Wake signals Ready.
+func (w *Waker) Wake() {
+	select {
+	case w.Ready <- struct{}{}:
+	default:
+	}
+}
+
 type outcome[T any] struct {
 	value T
 	err   error
@@ -57,10 +65,7 @@ func polled[T any](w *Waker, call func(context.Context) (T, error)) func() (T, e
 			started = true
 			w.running.Go(func() {
 				done <- contained(w.ctx, call)
-				select {
-				case w.Ready <- struct{}{}:
-				default:
-				}
+				w.Wake()
 			})
 		}
 		return none, ErrWaiting

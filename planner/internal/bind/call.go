@@ -3,12 +3,12 @@ package bind
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/aggregate"
 	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/scalar"
+	"github.com/streamsql/streamsql/internal/schema"
 	"github.com/streamsql/streamsql/internal/state"
 	"github.com/streamsql/streamsql/internal/types"
 )
@@ -75,8 +75,8 @@ func rankingOf(name string) (plan.Ranking, bool) {
 // aggregate have names.
 func (s *scope) call(e *ast.Call) []field {
 	name := e.Name.Key()
-	declared, owner := s.names.Lookup(catalog.Functions, name)
-	incremental, incrementalOwner := s.names.Lookup(catalog.WindowAggregates, name)
+	declared, owner := s.names.Lookup(schema.Functions, name)
+	incremental, incrementalOwner := s.names.Lookup(schema.WindowAggregates, name)
 	if incremental != nil && e.Over != nil {
 		declared, owner = incremental, incrementalOwner
 	}
@@ -114,7 +114,7 @@ func (s *scope) scalarCall(e *ast.Call) *plan.Expr {
 	name := e.Name.Key()
 	known := append(scalar.Names(), "coalesce", "nullif", "like", "ilike", "timezone")
 	if !slices.Contains(known, name) {
-		fault := unknown("function", e.Name, slices.Concat(s.names.Names(catalog.Functions), aggregate.Names(), known))
+		fault := unknown("function", e.Name, slices.Concat(s.names.Names(schema.Functions), aggregate.Names(), known))
 		switch name {
 		case "lead":
 			fault.Hint = "a stream cannot look ahead; use lag from the later row"

@@ -24,6 +24,8 @@ func (s *scope) anyExpr(expr ast.Expr) *plan.Expr {
 	switch e := expr.(type) {
 	case *ast.Literal:
 		return literal(e)
+	case *ast.Parameter:
+		return plan.NewExpr(plan.Expr{Op: plan.Constant, Type: e.Type, Value: e.Value, Pos: e.Pos})
 	case *ast.Duration:
 		length := ticks(e, plan.Clock{Type: types.Timestamp, Tick: 1}, "an interval", plan.Dawn)
 		return plan.NewConstant(types.Interval, types.Value{N: length})

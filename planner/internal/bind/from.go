@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/schema"
 	"github.com/streamsql/streamsql/internal/types"
 )
 
@@ -48,6 +48,8 @@ func (s *scope) source(source *ast.Source, earlier []field) *relation {
 	switch {
 	case source.Query != nil:
 		r = s.subquery(source.Query)
+	case source.File != nil:
+		r, name = s.file(source)
 	case source.Call != nil:
 		r, name = s.with(earlier, "FROM").tableCall(source.Call), source.Call.Name
 	default:
@@ -69,7 +71,7 @@ func (s *scope) named(name ast.Name) *relation {
 		}
 		candidates = append(candidates, common.Name.Text)
 	}
-	declared, owner := s.names.Lookup(catalog.Relations, name.Text)
+	declared, owner := s.names.Lookup(schema.Relations, name.Text)
 	switch d := declared.(type) {
 	case *ast.CreateTable:
 		return scanTable(s.table(d, owner), name.Pos)
@@ -78,7 +80,7 @@ func (s *scope) named(name ast.Name) *relation {
 	case *ast.CreateStream:
 		return s.scan(d, name)
 	}
-	panic(unknown("stream or table", name, append(candidates, s.names.Names(catalog.Relations)...)))
+	panic(unknown("stream or table", name, append(candidates, s.names.Names(schema.Relations)...)))
 }
 
 func (c *commonTable) bind() *relation {
@@ -86,7 +88,7 @@ func (c *commonTable) bind() *relation {
 	return c.scope.subquery(c.Query).renamed(c.Name, c.Columns)
 }
 
-func (s *scope) view(d *ast.CreateView, owner *catalog.Catalog, use diag.Pos) *relation {
+func (s *scope) view(d *ast.CreateView, owner *schema.Catalog, use diag.Pos) *relation {
 	defer s.enter(d, use)()
 	r := (&scope{statementState: s.statementState, names: owner}).query(d.As, columnTypes(d.Columns))
 	if len(d.Columns) == 0 {
@@ -141,10 +143,10 @@ func scanTable(table *plan.Table, pos diag.Pos) *relation {
 }
 
 func (s *scope) tableCall(e *ast.Call) *relation {
-	declared, owner := s.names.Lookup(catalog.Functions, e.Name.Text)
+	declared, owner := s.names.Lookup(schema.Functions, e.Name.Text)
 	d, ok := declared.(*ast.CreateRoutine)
 	if declared == nil {
-		panic(unknown("table function", e.Name, s.names.Names(catalog.Functions)))
+		panic(unknown("table function", e.Name, s.names.Names(schema.Functions)))
 	}
 	if !ok || d.Kind != ast.TableFunction {
 		panic(diag.Errorf(e.Pos, "%s is not a table function", e.Name.Text).WithHint("call it in the select list"))

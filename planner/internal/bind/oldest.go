@@ -3,16 +3,16 @@ package bind
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/schema"
 	"github.com/streamsql/streamsql/internal/types"
 )
 
 // oldest binds oldest() and oldest(column): the first row of inwindow.
 func (s *scope) oldest(e *ast.Call) []field {
-	declared, owner := s.names.Lookup(catalog.Relations, inWindow)
+	declared, owner := s.names.Lookup(schema.Relations, inWindow)
 	if body := s.bodies[owner]; body == nil || !body.Incremental() {
 		panic(diag.Errorf(e.Pos, "oldest() is only for the body of a WINDOW AGGREGATE"))
 	}

@@ -122,7 +122,7 @@ func (s *scope) streamOperator(e *ast.ToStream, want []typeHint) *relation {
 }
 
 func (b *binder) warn(warning *diag.Error) {
-	if !slices.ContainsFunc(b.script.Warned, func(earlier *diag.Error) bool { return *earlier == *warning }) {
+	if b.texts[warning.Pos.File] && !slices.ContainsFunc(b.script.Warned, func(earlier *diag.Error) bool { return *earlier == *warning }) {
 		b.script.Warned = append(b.script.Warned, warning)
 	}
 }

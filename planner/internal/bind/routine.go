@@ -4,17 +4,21 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/schema"
 	"github.com/streamsql/streamsql/internal/types"
 )
 
 const inWindow = "inwindow"
 
-func (b *binder) table(d *ast.CreateTable, owner *catalog.Catalog) *plan.Table {
+func (b *binder) table(d *ast.CreateTable, owner *schema.Catalog) *plan.Table {
 	if table := b.tables[d]; table != nil {
+		return table
+	}
+	if table := b.names.Entry(d).Table; table != nil {
+		b.tables[d], b.script.Earlier = table, append(b.script.Earlier, table)
 		return table
 	}
 	defer b.enter(d, d.Name.Pos)()
@@ -46,6 +50,8 @@ func (b *binder) table(d *ast.CreateTable, owner *catalog.Catalog) *plan.Table {
 	}
 	if table.Owner == nil {
 		b.script.Tables = append(b.script.Tables, table)
+		b.describe(d, table.Columns)
+		b.keepTable(d, table)
 		return table
 	}
 	if d.Source != nil {
@@ -59,11 +65,11 @@ func (b *binder) table(d *ast.CreateTable, owner *catalog.Catalog) *plan.Table {
 }
 
 // referenced returns the declaration of the table that a REF points into.
-func (s *scope) referenced(ref types.Type, pos diag.Pos) (*ast.CreateTable, *catalog.Catalog) {
-	declared, owner := s.names.Lookup(catalog.Relations, ref.Table)
+func (s *scope) referenced(ref types.Type, pos diag.Pos) (*ast.CreateTable, *schema.Catalog) {
+	declared, owner := s.names.Lookup(schema.Relations, ref.Table)
 	table, ok := declared.(*ast.CreateTable)
 	if !ok {
-		panic(unknown("table", ast.Name{Pos: pos, Text: ref.Table}, s.names.Names(catalog.Relations)))
+		panic(unknown("table", ast.Name{Pos: pos, Text: ref.Table}, s.names.Names(schema.Relations)))
 	}
 	return table, owner
 }
@@ -75,7 +81,7 @@ func (b *binder) params(defs []ast.ColumnDef) plan.Columns {
 
 // routine binds an aggregate or a table function. A recursive call finds it with its signature
 // complete and its body not yet.
-func (b *binder) routine(d *ast.CreateRoutine, owner *catalog.Catalog) *plan.Routine {
+func (b *binder) routine(d *ast.CreateRoutine, owner *schema.Catalog) *plan.Routine {
 	if r := b.routines[d]; r != nil {
 		return r
 	}
@@ -116,8 +122,8 @@ func (b *binder) routine(d *ast.CreateRoutine, owner *catalog.Catalog) *plan.Rou
 }
 
 // windowTable returns a window aggregate's inwindow, declaring it if the body does not.
-func (b *binder) windowTable(d *ast.CreateRoutine, names *catalog.Catalog) *plan.Table {
-	declared, owner := names.Lookup(catalog.Relations, inWindow)
+func (b *binder) windowTable(d *ast.CreateRoutine, names *schema.Catalog) *plan.Table {
+	declared, owner := names.Lookup(schema.Relations, inWindow)
 	table, _ := declared.(*ast.CreateTable)
 	if owner != names {
 		table = &ast.CreateTable{Header: ast.Header{Span: d.Span, Name: ast.Name{Pos: d.Name.Pos, Text: inWindow}}, Columns: d.Params}
@@ -139,7 +145,7 @@ func (b *binder) windowTable(d *ast.CreateRoutine, names *catalog.Catalog) *plan
 }
 
 // inline returns the body of a scalar function, applied to arguments of its parameters' types.
-func (s *scope) inline(d *ast.CreateFunction, owner *catalog.Catalog, args []*plan.Expr) *plan.Expr {
+func (s *scope) inline(d *ast.CreateFunction, owner *schema.Catalog, args []*plan.Expr) *plan.Expr {
 	defer s.enter(d, d.Name.Pos)()
 	body := &scope{statementState: s.statementState, names: owner, clause: "a function"}
 	for i, param := range d.Params {

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/schema"
 	"github.com/streamsql/streamsql/internal/types"
 )
 
@@ -22,7 +22,7 @@ type statementState struct {
 // scope says what names mean at one place in a statement.
 type scope struct {
 	*statementState
-	names  *catalog.Catalog
+	names  *schema.Catalog
 	common *commonTable
 	fields []field
 	outer  *scope
@@ -120,7 +120,7 @@ func (r *relation) renamed(owner ast.Name, names []ast.Name) *relation {
 }
 
 // scopeOf returns the outermost scope of a new statement among the given declarations.
-func (b *binder) scopeOf(names *catalog.Catalog) *scope {
+func (b *binder) scopeOf(names *schema.Catalog) *scope {
 	body := b.bodies[names]
 	known := plan.Columns{b.script.Code}
 	if body != nil {

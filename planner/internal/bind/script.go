@@ -5,12 +5,11 @@ package bind
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/schema"
 	"github.com/streamsql/streamsql/internal/types"
-	"github.com/streamsql/streamsql/parser"
 )
 
 // Options is described at planner.Options.
@@ -24,17 +23,22 @@ type Options struct {
 type binder struct {
 	Options
 	script *plan.Script
-	names  *catalog.Catalog
+	names  *schema.Catalog
 
 	streams  map[*ast.CreateStream]*plan.Stream
 	tables   map[*ast.CreateTable]*plan.Table
 	routines map[*ast.CreateRoutine]*plan.Routine
-	bodies   map[*catalog.Catalog]*plan.Routine // the routine whose declarations a catalog holds
-	open     map[ast.Declaration]bool           // being bound; meeting one again is a cycle
+	bodies   map[*schema.Catalog]*plan.Routine // the routine whose declarations a catalog holds
+	open     map[ast.Declaration]bool          // being bound; meeting one again is a cycle
 
 	feeders map[string][]*ast.Insert    // by the name of their target
 	feeds   map[ast.Statement]insertion // those that were bound along with their stream
 	fills   map[*plan.Table]*plan.Statement
+
+	files map[*ast.Source]ast.Declaration // what stands for each file that FROM names
+	fresh map[ast.Statement]bool          // those of this script, as opposed to earlier ones
+	texts map[*diag.File]bool             // that they were read from
+	freed []ast.Name                      // by DROP and OR REPLACE
 
 	work, length int // the steps so far, and the bytes of the script
 }
@@ -45,37 +49,55 @@ type insertion struct {
 	query     *plan.Query
 }
 
-// Script binds a whole script.
-func Script(names *catalog.Catalog, statements []parser.Statement, options Options) *plan.Script {
-	b := &binder{
+func (i insertion) source() ast.Statement {
+	if i.query != nil {
+		return i.query.Source
+	}
+	return i.statement.Source
+}
+
+func newBinder(names *schema.Catalog, options Options) *binder {
+	return &binder{
 		Options: options, names: names, script: &plan.Script{Code: newCode()},
 		streams: map[*ast.CreateStream]*plan.Stream{}, tables: map[*ast.CreateTable]*plan.Table{},
-		routines: map[*ast.CreateRoutine]*plan.Routine{}, bodies: map[*catalog.Catalog]*plan.Routine{},
+		routines: map[*ast.CreateRoutine]*plan.Routine{}, bodies: map[*schema.Catalog]*plan.Routine{},
 		open: map[ast.Declaration]bool{}, feeders: map[string][]*ast.Insert{},
 		feeds: map[ast.Statement]insertion{}, fills: map[*plan.Table]*plan.Statement{},
+		files: map[*ast.Source]ast.Declaration{}, fresh: map[ast.Statement]bool{}, texts: map[*diag.File]bool{},
 	}
+}
+
+// Script binds a whole script, and records in names what it declares. With it come the queries of
+// earlier scripts that feed the streams which it uses.
+func Script(names *schema.Catalog, statements []ast.Statement, options Options) *plan.Script {
+	b := newBinder(names, options)
+	for _, entry := range names.Entries() {
+		b.length += len(entry.Text())
+	}
+	statements = b.declare(statements)
 	for _, statement := range statements {
 		b.length += len(statement.Text())
-		switch s := statement.(type) {
-		case ast.Declaration:
-			check(s.Position(), names.Declare(s))
-		case *ast.Insert:
-			b.feeders[s.Target.Key()] = append(b.feeders[s.Target.Key()], s)
+		b.fresh[statement], b.texts[statement.Position().File] = true, true
+		if insert, ok := statement.(*ast.Insert); ok {
+			b.feeders[insert.Target.Key()] = append(b.feeders[insert.Target.Key()], insert)
 		}
 	}
 	for _, name := range options.Sinks {
-		if declared, _ := names.Lookup(catalog.Relations, name); !is[*ast.CreateStream](declared) {
+		if declared, _ := names.Lookup(schema.Relations, name); !is[*ast.CreateStream](declared) {
 			panic(diag.Errorf(diag.Pos{}, "there is no stream %s to write to a sink", diag.Excerpt(name)).
-				WithHint("%s", diag.DidYouMean(name, append(names.Names(catalog.Relations), plan.Stdout))))
+				WithHint("%s", diag.DidYouMean(name, append(names.Names(schema.Relations), plan.Stdout))))
 		}
 	}
 	for _, statement := range statements {
-		b.topLevel(statement.(ast.Statement))
+		b.topLevel(statement)
+	}
+	if b.freed != nil {
+		b.checkDependents()
 	}
 	markActingRoutines(b.script)
 	checkTableSharing(b.script)
 	writes := func(q *plan.Query) bool { return q.Sink != "" || len(q.Prints) > 0 }
-	if queries := b.script.Queries; len(queries) > 0 && len(b.script.Prints) == 0 && !slices.ContainsFunc(queries, writes) {
+	if queries := b.script.Queries; names.Once && len(queries) > 0 && len(b.script.Prints) == 0 && !slices.ContainsFunc(queries, writes) {
 		b.warn(diag.Errorf(queries[len(queries)-1].Source.Position(), "the script has no output").
 			WithHint("add a bare SELECT, a TARGET, or --sink NAME=FILE"))
 	}
@@ -117,17 +139,20 @@ func (b *binder) topLevel(statement ast.Statement) {
 }
 
 // declaration checks a declaration, which perhaps nothing uses.
-func (b *binder) declaration(declaration ast.Declaration, owner *catalog.Catalog) {
+func (b *binder) declaration(declaration ast.Declaration, owner *schema.Catalog) {
 	switch d := declaration.(type) {
+	case *ast.CreateStream:
+		b.stream(d)
 	case *ast.CreateTable:
 		b.table(d, owner)
 	case *ast.CreateRoutine:
-		b.routine(d, owner)
+		b.describe(d, b.routine(d, owner).Results)
 	case *ast.CreateView:
-		b.scopeOf(owner).view(d, owner, d.Name.Pos)
+		b.describe(d, b.scopeOf(owner).view(d, owner, d.Name.Pos).header())
 	case *ast.CreateFunction:
 		params := b.params(d.Params)
 		b.scopeOf(owner).inline(d, owner, plan.Map(params, (*plan.Column).Ref))
+		b.describe(d, []types.Column{{Name: d.Name.Text, Type: d.Returns}})
 	}
 }
 

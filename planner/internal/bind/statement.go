@@ -3,10 +3,10 @@ package bind
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/schema"
 	"github.com/streamsql/streamsql/internal/types"
 )
 
@@ -36,12 +36,12 @@ func onTables(statement *plan.Statement) *plan.Statement {
 }
 
 func (s *scope) tableNamed(name ast.Name) *plan.Table {
-	declared, owner := s.names.Lookup(catalog.Relations, name.Text)
+	declared, owner := s.names.Lookup(schema.Relations, name.Text)
 	switch d := declared.(type) {
 	case *ast.CreateTable:
 		return s.table(d, owner)
 	case nil:
-		panic(unknown("table or stream", name, s.names.Names(catalog.Relations)))
+		panic(unknown("table or stream", name, s.names.Names(schema.Relations)))
 	}
 	if s.body != nil {
 		panic(diag.Errorf(name.Pos, "%s is not a table, so a body cannot change it", name.Text).
@@ -52,7 +52,7 @@ func (s *scope) tableNamed(name ast.Name) *plan.Table {
 }
 
 func (s *scope) insert(d *ast.Insert) insertion {
-	declared, _ := s.names.Lookup(catalog.Relations, d.Target.Text)
+	declared, _ := s.names.Lookup(schema.Relations, d.Target.Text)
 	switch stream, isStream := declared.(*ast.CreateStream); {
 	case d.Target.Key() == plan.Stdout:
 		return s.print(d)

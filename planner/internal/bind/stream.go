@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/schema"
 	"github.com/streamsql/streamsql/internal/types"
 )
 
@@ -38,7 +38,8 @@ func (b *binder) streamAt(d *ast.CreateStream, use diag.Pos) *plan.Stream {
 		b.feeds[d] = own.feed(d, stream, own.arrange(defining, d.As.Pos, stream.Name, stream.Record(), nil))
 		feeds = append(feeds, b.feeds[d])
 	}
-	for _, insert := range b.feeders[d.Name.Key()] {
+	inserts := b.insertsInto(d)
+	for _, insert := range inserts {
 		if d.Changelog {
 			panic(diag.Errorf(insert.Target.Pos, "%s is a relation, which is read from its changelog", stream.Name).
 				WithHint("declare it as a STREAM or a TABLE to insert into it"))
@@ -52,7 +53,30 @@ func (b *binder) streamAt(d *ast.CreateStream, use diag.Pos) *plan.Stream {
 	stream.Used = make([]bool, len(stream.Fields))
 	b.streams[d] = stream
 	b.script.Streams = append(b.script.Streams, stream)
+	b.names.Note(d, func(e *schema.Entry) {
+		e.Columns = stream.Fields[stream.FirstShown:]
+		e.Feeders, _ = plan.Split(inserts, func(insert *ast.Insert) bool { return b.feeds[insert].query != nil })
+		if stream.TimeField >= 0 {
+			e.Time = stream.Fields[stream.TimeField].Name
+		}
+	})
+	for _, feed := range feeds {
+		if !b.fresh[feed.source()] {
+			b.add(feed)
+		}
+	}
 	return stream
+}
+
+// insertsInto returns the continuous queries of earlier scripts that insert into a stream, and then
+// all of this script's statements that do.
+func (b *binder) insertsInto(d *ast.CreateStream) []*ast.Insert {
+	entry := b.names.Entry(d)
+	if entry.Declaration == nil {
+		return nil // It stands for a file.
+	}
+	earlier, _ := plan.Split(entry.Feeders, func(insert *ast.Insert) bool { return !b.fresh[insert] })
+	return append(earlier, b.feeders[d.Name.Key()]...)
 }
 
 func columnTypes(columns []ast.ColumnDef) []types.Type {
@@ -216,29 +240,41 @@ func (s *scope) copyOut(d *ast.CreateStream) *plan.Query {
 	return query
 }
 
+// takesValues reports whether a stream gets its rows from INSERT … VALUES: in this script or, where
+// others may follow, in any.
+func (b *binder) takesValues(d *ast.CreateStream) bool {
+	inserts := b.insertsInto(d)
+	return !b.names.Once && d.Sources == nil && d.As == nil && !d.Changelog && inserts == nil || slices.ContainsFunc(inserts, func(insert *ast.Insert) bool {
+		b.stream(d)
+		return b.feeds[insert].statement != nil
+	})
+}
+
+const advanceHint = "ADVANCE is for a stream that has ORDER BY a column and gets its rows from INSERT … VALUES"
+
 func (b *binder) advance(d *ast.Advance) {
 	var streams []*plan.Stream
-	for _, name := range b.names.Names(catalog.Relations) {
-		declared, _ := b.names.Lookup(catalog.Relations, name)
-		stream, ok := declared.(*ast.CreateStream)
-		if !ok {
-			continue
-		}
-		fed := slices.ContainsFunc(b.feeders[stream.Name.Key()], func(insert *ast.Insert) bool {
-			b.stream(stream)
-			return b.feeds[insert].statement != nil
-		})
-		if sameName(name, d.Stream.Text) || d.Stream.Text == "" && fed && b.stream(stream).Timing == plan.ByField {
+	for _, entry := range b.names.Entries() {
+		stream, ok := entry.Declaration.(*ast.CreateStream)
+		if ok && (sameName(stream.Name.Text, d.Stream.Text) || d.Stream.Text == "" && b.takesValues(stream) && b.stream(stream).Timing == plan.ByField) {
 			streams = append(streams, b.stream(stream))
 		}
 	}
+	if !b.names.Once && d.Stream.Text == "" {
+		// Streams with both kinds of time may have been declared, and the value says which are meant.
+		byNumber := b.scopeOf(b.names).expr(d.To).Type.IsNumber()
+		if suited, _ := plan.Split(streams, func(s *plan.Stream) bool { return s.Clock.Type.IsNumber() == byNumber }); suited != nil {
+			streams = suited
+		} else if streams == nil {
+			panic(diag.Errorf(d.Pos, "there is no stream to advance").WithHint(advanceHint))
+		}
+	}
 	if len(streams) == 0 && d.Stream.Text != "" {
-		panic(unknown("stream", d.Stream, b.names.Names(catalog.Relations)))
+		panic(unknown("stream", d.Stream, b.names.Names(schema.Relations)))
 	}
 	for _, stream := range streams {
 		if stream.Timing != plan.ByField || len(stream.Sources) > 0 {
-			panic(diag.Errorf(d.Pos, "%s cannot be advanced", stream.Name).
-				WithHint("ADVANCE is for a stream that has ORDER BY a column and gets its rows from INSERT … VALUES"))
+			panic(diag.Errorf(d.Pos, "%s cannot be advanced", stream.Name).WithHint(advanceHint))
 		}
 		to := b.scopeOf(b.names).values(&ast.Values{Pos: d.Pos, Rows: [][]ast.Expr{{d.To}}}, []types.Type{stream.Clock.Type})
 		b.add(insertion{statement: &plan.Statement{Source: d, Action: plan.Advance, Stream: stream, Query: to.node}})

@@ -12,18 +12,18 @@ import (
 func markOneRowTables(script *plan.Script) {
 	inserts := map[*plan.Table][]*plan.Statement{}
 	for _, statement := range script.Statements() {
-		if statement.Action == plan.Insert {
+		if statement.Action == plan.Insert && statement.Table.Owner != nil {
 			inserts[statement.Table] = append(inserts[statement.Table], statement)
 		}
 	}
 	for table, all := range inserts {
 		r, only := table.Owner, all[0]
-		table.OneRow = r != nil && len(all) == 1 && givesAtMostOneRow(only.Query) &&
+		table.OneRow = len(all) == 1 && givesAtMostOneRow(only.Query) &&
 			slices.Contains(slices.Concat(r.Prepare, r.Initialize), only) &&
 			!slices.Contains(slices.Concat(r.Iterate, r.Expire, r.Terminate), only)
 	}
 	script.Walk(func(n *plan.Node) {
-		if scan, ok := n.Op.(*plan.TableScan); ok && scan.Indexed() { // A REF is followed through an index.
+		if scan, ok := n.Op.(*plan.TableScan); ok && scan.Indexed() && scan.Table.OneRow { // A REF is followed through an index.
 			scan.Table.OneRow = false
 		}
 	})

@@ -71,7 +71,7 @@ func markTable(table *plan.Table, fields []int, tests []plan.FieldTest) {
 
 func mark(used []bool, fields ...int) {
 	for _, field := range fields {
-		if field >= 0 {
+		if field >= 0 && !used[field] { // A lasting table is shared, and must not be written to.
 			used[field] = true
 		}
 	}

@@ -1,25 +1,26 @@
-package catalog_test
+package schema_test
 
 import (
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/streamsql/streamsql/catalog"
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/schema"
 	"github.com/streamsql/streamsql/parser"
 )
 
 const signature = "(n INT) : INT { INSERT INTO RETURN VALUES (n) }"
 
 // declare declares each statement of a script, up to the first error.
-func declare(t *testing.T, names *catalog.Catalog, text string) error {
+func declare(t *testing.T, names *schema.Catalog, text string) error {
 	t.Helper()
 	statements, err := parser.Parse(parser.Script{Name: "script.sql", Text: text}, parser.Limits{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, statement := range statements {
-		if err := names.Declare(statement); err != nil {
+		if err := names.Declare(statement.(ast.Declaration)); err != nil {
 			return err
 		}
 	}
@@ -34,11 +35,10 @@ func TestDeclare(t *testing.T) {
 		{"nor a function and an aggregate", "CREATE FUNCTION f(n INT) RETURNS INT AS n;\nAGGREGATE f" + signature, "script.sql:2:11: f is declared twice"},
 		{"stdout is taken", "TABLE Stdout (n INT)", "script.sql:1:7: the name Stdout is taken"},
 		{"but not as a function", "CREATE FUNCTION stdout(n INT) RETURNS INT AS n", ""},
-		{"a query declares nothing", "SELECT 1", "'SELECT 1' is not a declaration"},
 	}
 	for _, test := range tests {
 		var got string
-		if err := declare(t, catalog.New(), test.script); err != nil {
+		if err := declare(t, new(schema.Catalog), test.script); err != nil {
 			got, _, _ = strings.Cut(err.Error(), "\n")
 		}
 		if got != test.want {
@@ -48,7 +48,7 @@ func TestDeclare(t *testing.T) {
 }
 
 func TestNestedCatalogSeesOutwardOnly(t *testing.T) {
-	outer := catalog.New()
+	outer := new(schema.Catalog)
 	inner := outer.Nested()
 	if err := declare(t, outer, "TABLE Zone (n INT); TABLE hidden (n INT); AGGREGATE f"+signature); err != nil {
 		t.Fatal(err)
@@ -57,9 +57,9 @@ func TestNestedCatalogSeesOutwardOnly(t *testing.T) {
 		t.Fatal(err)
 	}
 	tests := []struct {
-		from   *catalog.Catalog
+		from   *schema.Catalog
 		name   string
-		holder *catalog.Catalog
+		holder *schema.Catalog
 		text   string
 	}{
 		{inner, "ZONE", outer, "TABLE Zone (n INT)"},
@@ -70,7 +70,7 @@ func TestNestedCatalogSeesOutwardOnly(t *testing.T) {
 	}
 	for i, test := range tests {
 		var text string
-		declaration, holder := test.from.Lookup(catalog.Relations, test.name)
+		declaration, holder := test.from.Lookup(schema.Relations, test.name)
 		if declaration != nil {
 			text = declaration.Text()
 		}
@@ -78,10 +78,10 @@ func TestNestedCatalogSeesOutwardOnly(t *testing.T) {
 			t.Errorf("look-up %d, of %s: got %q in %p, want %q in %p", i, test.name, text, holder, test.text, test.holder)
 		}
 	}
-	if got, want := outer.Names(catalog.Relations), []string{"Zone", "hidden"}; !slices.Equal(got, want) {
+	if got, want := outer.Names(schema.Relations), []string{"Zone", "hidden"}; !slices.Equal(got, want) {
 		t.Errorf("got the relations %q, want %q", got, want)
 	}
-	if got, want := inner.Names(catalog.Functions), []string{"f"}; !slices.Equal(got, want) {
+	if got, want := inner.Names(schema.Functions), []string{"f"}; !slices.Equal(got, want) {
 		t.Errorf("got the functions %q, want %q", got, want)
 	}
 }

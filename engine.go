@@ -1,0 +1,296 @@
+package streamsql
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/streamsql/streamsql/catalog"
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/job"
+	"github.com/streamsql/streamsql/internal/opaque"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/parser"
+	"github.com/streamsql/streamsql/planner"
+)
+
+// Engine runs one script after another, and keeps their declarations, their tables and their queries.
+// It is safe for many goroutines.
+//
+// A query on files reads them from the start, along with the queries that feed its inputs. A query on
+// a stream that rows are inserted into, or that is read from TCP or standard input, gets the rows that
+// come after it has started. Each query runs on a goroutine of its own, and fails by itself.
+type Engine struct {
+	options Options
+	ctx     context.Context // done once it is closing
+	cancel  context.CancelCauseFunc
+	bound   sync.WaitGroup // the goroutines that tie queries to contexts
+
+	turn     chan struct{} // holds a token while a call uses the next two
+	settings job.Settings
+	inner    job.Engine
+
+	mutex   sync.Mutex
+	names   catalog.Catalog
+	started []*Query
+}
+
+var errClosed = errors.New("the engine is closed")
+
+// Open returns an engine with no declarations. MaxMemory limits each of its queries. Stdout takes only
+// what the bodies of aggregates print. Sinks, Rejects and Watch are for Run alone.
+func Open(options Options) (*Engine, error) {
+	settings, err := options.settings()
+	if err != nil {
+		return nil, err
+	}
+	if len(options.Sinks) > 0 || options.Rejects != "" || options.Watch != nil {
+		return nil, errors.New("the options Sinks, Rejects and Watch are for Run; an Engine has TARGET, Warn and Query.Status")
+	}
+	e := &Engine{options: options, settings: settings, turn: make(chan struct{}, 1)}
+	e.inner = exec.Open(&e.settings)
+	e.ctx, e.cancel = context.WithCancelCause(context.Background())
+	return e, nil
+}
+
+// Close stops all queries where they are, and returns when nothing of the engine is running. It reports
+// a sink that could not be finished. To have the queries take what was inserted, call Sync first.
+func (e *Engine) Close() error {
+	e.cancel(errClosed)
+	e.turn <- struct{}{}
+	defer func() { <-e.turn }()
+	defer e.bound.Wait()
+	return public(e.inner.Close())
+}
+
+// inTurn does work while no other call changes the engine. Its context ends with ctx or the engine.
+func (e *Engine) inTurn(ctx context.Context, work func(context.Context) error) (err error) {
+	defer diag.Contain(&err)
+	select {
+	case e.turn <- struct{}{}:
+		defer func() { <-e.turn }()
+	case <-ctx.Done():
+	}
+	for _, each := range []context.Context{e.ctx, ctx} {
+		if each.Err() != nil {
+			return context.Cause(each)
+		}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(e.ctx, func() { cancel(errClosed) })()
+	return public(work(ctx))
+}
+
+// Start runs a script's statements and starts its queries, with args for $1, $2 and so on. The queries
+// last until they end or are stopped; ctx bounds only the call.
+//
+// It returns a Query for each bare SELECT, first those on tables, which have ended. It also returns one
+// for each query that runs by itself: into a table, a TARGET, or a stream that is fed while it runs.
+// A query that feeds a stream from files is kept, to run with each query that reads that stream.
+//
+// The rows of INSERT … VALUES reach the queries that the same script starts. If one of them is bad,
+// Start returns those queries along with the error. After any other error it starts and declares
+// nothing more, though what earlier statements did to older tables stays. A DROP or an OR REPLACE that
+// follows other statements begins what counts as a new script.
+func (e *Engine) Start(ctx context.Context, script Script, args ...any) (queries []*Query, err error) {
+	err = e.inTurn(ctx, func(ctx context.Context) error {
+		statements, err := e.parse(script, args)
+		if err == nil {
+			queries, err = e.start(ctx, statements)
+		}
+		return err
+	})
+	return queries, err
+}
+
+func (e *Engine) parse(script Script, args []any) ([]parser.Statement, error) {
+	source := newLoader(e.options)
+	source.args = args
+	err := source.addAll([]Script{script})
+	e.settings.Scripts = source.paths
+	return source.statements, err
+}
+
+func (e *Engine) start(ctx context.Context, statements []parser.Statement) (queries []*Query, err error) {
+	for len(statements) > 0 && err == nil {
+		names, count := *e.Catalog(), firstScript(statements)
+		script, fault := build(ctx, &names, statements[:count], e.options, &e.settings)
+		if fault != nil {
+			return queries, fault
+		}
+		for _, warning := range script.Warnings() {
+			e.settings.Warn(warning)
+		}
+		var started []job.Query
+		started, err = e.inner.Start(ctx, script, func() {
+			e.mutex.Lock()
+			defer e.mutex.Unlock()
+			e.names = names
+		})
+		queries, statements = append(queries, e.remember(started)...), statements[count:]
+	}
+	return queries, err
+}
+
+// firstScript returns the number of statements that can be planned together. Declarations may come in
+// any order, so a name must mean one thing throughout.
+func firstScript(statements []parser.Statement) int {
+	declared, used := map[string]bool{}, false
+	for i, statement := range statements {
+		switch s := statement.(type) {
+		case *ast.Drop:
+			if used || declared[s.Name.Key()] {
+				return i
+			}
+		case ast.Declaration:
+			if s.OnConflict() == ast.Replace && (used || declared[s.Declared().Key()]) {
+				return i
+			}
+			declared[s.Declared().Key()] = true
+		default:
+			used = true
+		}
+	}
+	return len(statements)
+}
+
+func (e *Engine) remember(started []job.Query) []*Query {
+	queries := plan.Map(started, newQuery)
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	e.started = slices.DeleteFunc(append(e.started, queries...), (*Query).ended)
+	return queries
+}
+
+// startSome is Start for SQL that must have a given number of results.
+func (e *Engine) startSome(ctx context.Context, sql string, args []any, results int, started func([]*Query)) error {
+	return e.inTurn(ctx, func(ctx context.Context) error {
+		statements, err := e.parse(Text("sql", sql), args)
+		if err != nil {
+			return err
+		}
+		bare, _ := plan.Split(statements, func(statement parser.Statement) bool {
+			insert, ok := statement.(*ast.Insert)
+			return ok && insert.Target.Key() == plan.Stdout
+		})
+		if len(bare) != results {
+			return misuse("the number of results here is %d, not %d", len(bare), results).WithHint("Exec is for none, Query for one, and Start for any number")
+		}
+		queries, err := e.start(ctx, statements)
+		for _, q := range queries {
+			if err != nil && q.Columns() != nil {
+				q.Stop() // No one could read it.
+			}
+		}
+		if err == nil {
+			started(queries)
+		}
+		return err
+	})
+}
+
+// Exec is Start for SQL that has no bare SELECT. It waits for the queries that are not Live.
+func (e *Engine) Exec(ctx context.Context, sql string, args ...any) error {
+	var finite []*Query
+	err := e.startSome(ctx, sql, args, 0, func(queries []*Query) {
+		_, finite = plan.Split(queries, (*Query).Live)
+		for _, q := range finite {
+			e.bind(ctx, q)
+		}
+	})
+	for _, q := range finite {
+		if failure := q.Wait(); err == nil {
+			err = failure
+		}
+	}
+	return err
+}
+
+// Query is Start for SQL that has one bare SELECT, and returns that. The query fails when ctx is done.
+func (e *Engine) Query(ctx context.Context, sql string, args ...any) (query *Query, err error) {
+	err = e.startSome(ctx, sql, args, 1, func(queries []*Query) {
+		query = queries[slices.IndexFunc(queries, func(q *Query) bool { return q.Columns() != nil })]
+		e.bind(ctx, query)
+	})
+	return query, err
+}
+
+func (e *Engine) bind(ctx context.Context, q *Query) {
+	if ctx.Done() == nil {
+		return
+	}
+	e.bound.Go(func() {
+		select {
+		case <-ctx.Done():
+			q.inner.Stop(context.Cause(ctx))
+		case <-q.inner.Done():
+		}
+	})
+}
+
+// Plan checks and plans a script as Start would, and changes nothing.
+func (e *Engine) Plan(script Script, args ...any) (checked *planner.Plan, err error) {
+	err = e.inTurn(context.Background(), func(ctx context.Context) error {
+		statements, err := e.parse(script, args)
+		if err != nil {
+			return err
+		}
+		built, err := build(ctx, e.Catalog(), statements, e.options, &e.settings)
+		if err == nil {
+			checked = new(opaque.Seal[planner.Plan](built))
+		}
+		return err
+	})
+	return checked, err
+}
+
+// Stream returns the way to insert into a stream that has no SOURCE.
+func (e *Engine) Stream(name string) (stream *Stream, err error) {
+	err = e.inTurn(context.Background(), func(ctx context.Context) error {
+		entry, _ := e.Catalog().Lookup(name)
+		if entry.Kind != catalog.Stream {
+			streams, _ := plan.Split(e.Catalog().Entries(), func(e catalog.Entry) bool { return e.Kind == catalog.Stream })
+			return misuse("there is no stream %s", diag.Excerpt(name)).WithHint("%s", diag.DidYouMean(name, plan.Map(streams, func(e catalog.Entry) string { return e.Name })))
+		}
+		// Planning a query on the stream binds it, along with all that feeds it.
+		statements, err := e.parse(Text("sql", `SELECT * FROM "`+strings.ReplaceAll(name, `"`, `""`)+`"`), nil)
+		if err != nil {
+			return err
+		}
+		script, err := build(ctx, e.Catalog(), statements, e.options, &e.settings)
+		if err != nil {
+			return err
+		}
+		bound := script.Queries[len(script.Queries)-1].Inputs[0]
+		inner, err := e.inner.Stream(script, bound)
+		if err == nil {
+			stream = newStream(inner, bound)
+		}
+		return err
+	})
+	return stream, err
+}
+
+// Sync waits until each Live query has taken all that was inserted before the call, and its results
+// are Ready. Meanwhile results pile up without holding a query back, so no one need be reading them.
+func (e *Engine) Sync(ctx context.Context) error { return e.inner.Sync(ctx) }
+
+// Queries returns those that have not ended, oldest first.
+func (e *Engine) Queries() []*Query {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	e.started = slices.DeleteFunc(e.started, (*Query).ended)
+	return slices.Clone(e.started)
+}
+
+// Catalog returns a copy of the declarations.
+func (e *Engine) Catalog() *catalog.Catalog {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	return new(e.names)
+}

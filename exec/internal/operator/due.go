@@ -1,0 +1,50 @@
+package operator
+
+import "github.com/streamsql/streamsql/internal/plan"
+
+// waiter is an operator that may hold rows until time has passed.
+type waiter interface {
+	// waitsUntil returns an instant whose completion would release some, or plan.Forever. It serves
+	// only to tell a user what a query waits for, so it leaves out what is unlikely to show.
+	waitsUntil() int64
+}
+
+func dueIf(holds bool, time func() int64) int64 {
+	if holds {
+		return time()
+	}
+	return plan.Forever
+}
+
+func (in *instants) waitsUntil() int64 { return dueIf(in.open, func() int64 { return in.now }) }
+func (p *pane) waitsUntil() int64      { return dueIf(p.keys.Len() > 0, func() int64 { return p.end }) }
+func (l *leaders) waitsUntil() int64   { return dueIf(!l.rows.Empty(), func() int64 { return l.end }) }
+func (s *snapshot) waitsUntil() int64  { return s.next }
+func (d *during) waitsUntil() int64    { return dueIf(d.scheduled.Len() > 0, d.timers.Earliest) }
+func (w *rangeWindow) waitsUntil() int64 {
+	return dueIf(w.length > 1 && !w.held.Empty(), w.held.Time)
+}
+
+func (o *net) waitsUntil() int64 {
+	return dueIf(o.pending.Len() > 0, func() int64 { return o.pending.Times[0] })
+}
+
+func (w *slideWindow) waitsUntil() int64 {
+	return dueIf(!w.waiting.Empty(), func() int64 { return w.due })
+}
+
+func (t *ticks) waitsUntil() int64 {
+	return dueIf(t.next != plan.Forever && t.grid.Start(t.next) <= t.latest, func() int64 { return t.next })
+}
+
+func (w *rowsWindow) waitsUntil() int64 {
+	return dueIf(!w.byAge.Empty(), func() int64 { return w.expires[w.byAge.First()].time })
+}
+
+func (s *sessions) waitsUntil() int64 {
+	return dueIf(!s.byEnd.Empty(), func() int64 { return s.spans[s.byEnd.First()].end })
+}
+
+func (o *invoke) waitsUntil() int64 {
+	return dueIf(!o.byUse.Empty(), func() int64 { return o.lives[o.byUse.First()].ends })
+}

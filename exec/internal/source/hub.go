@@ -1,0 +1,257 @@
+package source
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// Hub is a stream whose rows are pushed into it, by the host and by running queries, while other
+// queries come and go. Each of those gets the rows from the moment that it subscribes. A hub has no
+// goroutine, and any may use it.
+type Hub struct {
+	// Stream is the stream as it was bound when the hub was made.
+	*plan.Stream
+
+	mutex    sync.Mutex
+	shape    *Stream
+	aligner  *flow.Aligner
+	inlets   []*Inlet
+	direct   *Inlet    // the host's, once it has used it
+	timeline *timeline // likewise
+	claimed  bool      // the host has, or may
+
+	pending  *chunk // the rows that no reader has been offered
+	spare    []*chunk
+	progress int64
+	done     error // io.EOF after the end
+
+	readers  []*Subscription
+	sleepers int           // of those
+	full     int           // likewise, the ones that are ReadAhead behind
+	room     chan struct{} // closed when none is; nil unless someone waits for that
+	numbers  []vector.Origin
+}
+
+// chunk is some rows, which all readers share.
+type chunk struct {
+	rows     *vector.Batch
+	progress int64 // after them
+	readers  int
+}
+
+// NewHub returns a hub that offers its readers about batchSize rows at once.
+func NewHub(stream *plan.Stream, batchSize int, now func() time.Time) *Hub {
+	h := &Hub{Stream: stream, shape: Whole(&flow.Env{BatchSize: batchSize}, stream, now), progress: plan.Dawn}
+	h.aligner, h.pending = flow.NewAligner(publisher{h}), h.newChunk()
+	return h
+}
+
+// Whole returns the shape that has all fields of a stream.
+func Whole(env *flow.Env, stream *plan.Stream, now func() time.Time) *Stream {
+	return &Stream{Shape: NewShape(env, nil, stream.Fields, slices.Repeat([]bool{true}, len(stream.Fields))), Stream: stream, Now: now}
+}
+
+// InUse reports whether anything reads the hub or gives it rows, or the host has claimed it.
+func (h *Hub) InUse() bool {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	return h.claimed || len(h.readers) > 0 || h.openInlets() > 0
+}
+
+// Claim notes that the host means to insert rows.
+func (h *Hub) Claim() {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	h.claimed = true
+}
+
+// HasReaders reports whether a row that is inserted now would reach any query.
+func (h *Hub) HasReaders() bool {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	return len(h.readers) > 0
+}
+
+// Insert waits until no reader is far behind, and is then Add.
+func (h *Hub) Insert(ctx context.Context, records *vector.Batch) error {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	for room := h.needsRoom(); room != nil; room = h.needsRoom() {
+		h.mutex.Unlock()
+		err := await(ctx, room)
+		h.mutex.Lock()
+		if err != nil {
+			return err
+		}
+	}
+	return h.add(records, plan.Dawn)
+}
+
+// Add takes records that have no instants yet, and a promise that follows them. At a bad one it stops,
+// and returns a *flow.BadRow whose Line counts the records from 1.
+func (h *Hub) Add(records *vector.Batch, promised int64) error {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	return h.add(records, promised)
+}
+
+func (h *Hub) add(records *vector.Batch, promised int64) error {
+	if err := h.openDirect(); err != nil {
+		return err
+	}
+	for len(h.numbers) < records.Len() {
+		h.numbers = append(h.numbers, h.shape.Origin(h.Name, 0)+vector.Origin(len(h.numbers)+1))
+	}
+	records.Origins = h.numbers[:records.Len()]
+	ready, bad := h.timeline.add(records, promised)
+	records.Origins = nil
+	h.direct.pass(ready, h.timeline.progress)
+	h.wake()
+	if bad != nil {
+		return bad
+	}
+	return nil
+}
+
+func (h *Hub) openDirect() error {
+	switch {
+	case h.done != nil || h.direct != nil && h.direct.closed:
+		return h.ended()
+	case h.direct == nil:
+		h.direct, h.timeline, h.claimed = h.join(), h.shape.newTimeline(), true
+		h.timeline.progress = h.progress
+	}
+	return nil
+}
+
+func (h *Hub) ended() error {
+	return diag.Errorf(diag.Pos{}, "the stream %s has ended, so it takes no more rows", h.Name).WithHint("start afresh with CREATE OR REPLACE STREAM")
+}
+
+// Close says that the host will add no more rows. The stream ends when no query feeds it either.
+func (h *Hub) Close() {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	if h.openDirect() == nil {
+		ready, _ := h.timeline.finish() // Only a source has a max_jump, to fail on.
+		h.direct.pass(ready, h.timeline.progress)
+		h.direct.leave(true)
+	}
+}
+
+// Fail ends the stream with an error, which its readers get after the rows that they are owed.
+func (h *Hub) Fail(err error) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	h.end(err)
+}
+
+func (h *Hub) end(err error) {
+	if h.done == nil {
+		h.done = err
+	}
+	h.wake()
+	h.makeRoom()
+}
+
+// tick moves a stream that is timed by the clock, and that no source or query moves.
+func (h *Hub) tick() {
+	if h.Timing == plan.ByWallClock && h.Sources == nil && (h.direct != nil || len(h.inlets) == 0) && h.openDirect() == nil {
+		h.direct.pass(h.timeline.number(&vector.Batch{}), h.timeline.progress)
+	}
+}
+
+// publisher takes the rows of a hub's inlets, in order.
+type publisher struct{ *Hub }
+
+func (p publisher) Take(_ int, b *vector.Batch, start, end int) {
+	p.Progress(b.Times[end-1])
+	if len(p.readers) > 0 {
+		p.pending.rows.AppendRange(&vector.Batch{Columns: b.Columns, Times: b.Times}, start, end)
+		if p.pending.rows.Len() >= p.shape.BatchSize {
+			p.offer()
+		}
+	}
+}
+
+func (p publisher) Progress(t int64) { p.progress = max(p.progress, t) }
+func (publisher) End(int64)          {} // No port ends: one whose inlet has left rests.
+
+// offer hands the pending rows to all readers.
+func (h *Hub) offer() {
+	if h.pending.rows.Len() == 0 {
+		return
+	}
+	h.pending.progress, h.pending.readers = h.progress, len(h.readers)
+	for _, s := range h.readers {
+		s.queue = append(s.queue, h.pending)
+		s.fallBehind(h.pending.rows.Len())
+	}
+	h.pending = h.newChunk()
+}
+
+func (h *Hub) newChunk() *chunk {
+	if last := len(h.spare) - 1; last >= 0 {
+		c := h.spare[last]
+		h.spare = h.spare[:last]
+		return c
+	}
+	return &chunk{rows: vector.NewBatch(h.shape.Kinds)}
+}
+
+func (h *Hub) release(c *chunk) {
+	const mostSpare = 128
+	if c.readers--; c.readers == 0 && len(h.spare) < mostSpare && cap(c.rows.Times) <= ReadAhead {
+		c.rows.Truncate(0)
+		h.spare = append(h.spare, c)
+	}
+}
+
+func (h *Hub) wake() {
+	for i := 0; h.sleepers > 0; i++ {
+		h.readers[i].wake()
+	}
+}
+
+// needsRoom returns nil, or if a reader is far behind, a channel that is closed when none is.
+func (h *Hub) needsRoom() <-chan struct{} {
+	if h.full == 0 || h.done != nil {
+		return nil
+	}
+	if h.room == nil {
+		h.room = make(chan struct{})
+	}
+	return h.room
+}
+
+func (h *Hub) makeRoom() {
+	if h.room != nil {
+		close(h.room)
+		h.room = nil
+	}
+}
+
+func await(ctx context.Context, signal <-chan struct{}) error {
+	select {
+	case <-signal:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (h *Hub) openInlets() (count int) {
+	for _, in := range h.inlets {
+		if !in.closed {
+			count++
+		}
+	}
+	return count
+}

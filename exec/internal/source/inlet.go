@@ -1,0 +1,109 @@
+package source
+
+import (
+	"io"
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// Inlet is one thing that gives a hub rows. The hub merges them by time.
+type Inlet struct {
+	hub    *Hub
+	port   *flow.Port
+	closed bool
+	env    *flow.Env // of the query that it takes the rows of, if any
+}
+
+func (h *Hub) join() *Inlet {
+	for i, in := range slices.Backward(h.inlets) {
+		if in.closed && in.port.Waiting() == 0 {
+			h.inlets = slices.Delete(h.inlets, i, i+1)
+			h.aligner.Remove(i)
+		}
+	}
+	in := &Inlet{hub: h, port: h.aligner.Add(h.shape.Kinds)}
+	h.inlets = append(h.inlets, in)
+	return in
+}
+
+// Join returns the consumer for a query's rows, which have all fields of the stream, and their instants.
+func (h *Hub) Join(env *flow.Env) (*Inlet, error) {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	if h.done != nil {
+		return nil, h.ended()
+	}
+	in := h.join()
+	in.env = env
+	return in, nil
+}
+
+func (in *Inlet) pass(b *vector.Batch, progress int64) {
+	switch h := in.hub; {
+	case b.Len() == 0:
+	case len(h.inlets) == 1:
+		publisher{h}.Take(0, b, 0, b.Len())
+	default:
+		in.port.Push(b)
+	}
+	in.port.Progress(progress)
+}
+
+func (in *Inlet) leave(ended bool) {
+	if in.closed {
+		return
+	}
+	in.closed = true
+	in.port.Rest()
+	if in.hub.wake(); ended && in.hub.openInlets() == 0 {
+		in.hub.end(io.EOF)
+	}
+}
+
+// Push implements flow.Operator. It waits while a reader is far behind.
+func (in *Inlet) Push(b *vector.Batch) {
+	h := in.hub
+	h.mutex.Lock()
+	reached := h.progress
+	if b.Times[0] >= reached {
+		in.pass(b, b.Times[b.Len()-1])
+		h.wake()
+	}
+	room := h.needsRoom()
+	h.mutex.Unlock()
+	if b.Times[0] < reached {
+		panic(flow.Abort{Err: diag.Errorf(h.Pos, "a query gives %s rows for the time %s, but it has moved on to %s", h.Name, h.shape.spell(b.Times[0]), h.shape.spell(reached)).
+			WithHint("start all the queries that feed a stream in one script")})
+	}
+	if room != nil {
+		in.env.Await(room)
+	}
+}
+
+// Progress implements flow.Operator.
+func (in *Inlet) Progress(t int64) {
+	in.hub.mutex.Lock()
+	defer in.hub.mutex.Unlock()
+	if t > in.port.Reached() {
+		in.port.Progress(t)
+		in.hub.wake()
+	}
+}
+
+// End implements flow.Operator.
+func (in *Inlet) End(int64) {
+	in.hub.mutex.Lock()
+	defer in.hub.mutex.Unlock()
+	in.leave(true)
+}
+
+// Close makes an inlet that has not ended hold nothing back. The stream goes on.
+func (in *Inlet) Close() error {
+	in.hub.mutex.Lock()
+	defer in.hub.mutex.Unlock()
+	in.leave(false)
+	return nil
+}

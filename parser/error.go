@@ -1,0 +1,16 @@
+package parser
+
+import "github.com/streamsql/streamsql/internal/diag"
+
+// Error is a fault that a user can mend, most often at a place in a script. The planner and the
+// engine return it too. The wording of its texts may change.
+type Error struct {
+	File         string // the script's name
+	Line, Column int    // from 1, or 0 if the fault has no place; a column counts characters
+	Cause        string
+	Hint         string // the mend, if one is known
+	Excerpt      string // the line of the script, and under it a caret
+}
+
+// Error returns "file:line:column: cause", then the excerpt and the hint. It is safe to print on a terminal.
+func (e *Error) Error() string { return diag.Report(*e).String() }

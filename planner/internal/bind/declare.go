@@ -1,0 +1,123 @@
+package bind
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/schema"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+// declare applies a script's declarations and drops to the catalog, and returns the statements to bind.
+func (b *binder) declare(statements []ast.Statement) (kept []ast.Statement) {
+	free := func(name ast.Name, declarations ...ast.Declaration) {
+		for _, d := range declarations {
+			if slices.ContainsFunc(kept, func(s ast.Statement) bool { return s == ast.Statement(d) || !is[ast.Declaration](s) }) {
+				panic(diag.Errorf(name.Pos, "%s cannot be dropped or replaced after statements that may use it", name.Text).WithHint("plan this as a script of its own"))
+			}
+			b.names.Drop(d)
+			b.freed, b.script.Dropped = append(b.freed, name), append(b.script.Dropped, d.Declared().Pos)
+		}
+	}
+	for _, statement := range statements {
+		switch s := statement.(type) {
+		case *ast.Drop:
+			b.refuseIfOnce(s.Pos, "DROP")
+			free(s.Name, b.dropped(s)...)
+			continue
+		case ast.Declaration:
+			if s.OnConflict() != ast.Refuse {
+				b.refuseIfOnce(s.Position(), s.OnConflict().String())
+			}
+			switch rival := b.names.Rival(s); {
+			case rival != nil && s.OnConflict() == ast.Keep:
+				continue
+			case rival != nil && s.OnConflict() == ast.Replace:
+				free(s.Declared(), rival)
+			}
+			check(s.Position(), b.names.Declare(s))
+		}
+		kept = append(kept, statement)
+	}
+	return kept
+}
+
+func (b *binder) refuseIfOnce(pos diag.Pos, words string) {
+	if b.names.Once {
+		panic(diag.Errorf(pos, "a script declares each name once, so it has no %s", words).WithHint("remove it; it is for the REPL and the Go API"))
+	}
+}
+
+// dropped returns the declarations that a DROP names. A plain and a window aggregate go together.
+func (b *binder) dropped(d *ast.Drop) (found []ast.Declaration) {
+	spaces := []schema.Namespace{schema.Functions, schema.WindowAggregates}
+	if relation, _ := b.names.Lookup(schema.Relations, d.Name.Text); d.Kind != "FUNCTION" && d.Kind != "AGGREGATE" && (relation != nil || d.Kind != "") {
+		spaces = []schema.Namespace{schema.Relations}
+	}
+	for _, space := range spaces {
+		if declared, _ := b.names.Lookup(space, d.Name.Text); declared != nil {
+			if kind := ast.KindOf(declared); d.Kind != "" && d.Kind != kind {
+				panic(diag.Errorf(d.Name.Pos, "%s is no %s", d.Name.Text, strings.ToLower(d.Kind)).WithHint("write DROP %s", kind))
+			}
+			found = append(found, declared)
+		}
+	}
+	if found == nil && !d.IfExists {
+		panic(unknown("name", d.Name, slices.Concat(b.names.Names(schema.Relations), b.names.Names(schema.Functions))))
+	}
+	return found
+}
+
+// checkDependents binds all earlier declarations again, and refuses to free a name that one still needs.
+func (b *binder) checkDependents() {
+	for _, entry := range b.names.Entries() {
+		if b.fresh[entry.Declaration] {
+			continue
+		}
+		again := newBinder(b.names, b.Options)
+		again.length = b.length
+		if fault := diag.Catch(func() { again.declaration(entry.Declaration, b.names) }); fault != nil {
+			panic(diag.Errorf(b.freed[0].Pos, "%s depends on what this takes away: at %s, %s", entry.Declared().Text, fault.Pos.Place(), fault.Cause).
+				WithHint("drop or replace %s first", entry.Declared().Text))
+		}
+	}
+}
+
+// describe records the columns of a declaration in the catalog.
+func (b *binder) describe(d ast.Declaration, columns []types.Column) {
+	b.names.Note(d, func(e *schema.Entry) { e.Columns = columns })
+}
+
+// file binds FROM 'path'. The file is a table, or under a window a stream that is timed by row numbers.
+func (s *scope) file(source *ast.Source) (*relation, ast.Name) {
+	stem, _, _ := strings.Cut(filepath.Base(source.File.URI), ".")
+	name := ast.Name{Pos: source.File.Pos, Text: stem}
+	if s.body != nil || s.binder.names.Infer == nil {
+		panic(diag.Errorf(name.Pos, "a file cannot be read here").WithHint("declare a table or a stream with SOURCE %s", diag.Quote(source.File.URI)))
+	}
+	if s.files[source] == nil {
+		columns, err := s.binder.names.Infer(name, source.File)
+		check(name.Pos, err)
+		header := ast.Header{Span: ast.Span{Pos: name.Pos, End: name.Offset}, Name: name}
+		s.files[source] = &ast.CreateTable{Header: header, Columns: columns, Inferred: true, Source: source.File}
+		if source.Window != nil {
+			s.files[source] = &ast.CreateStream{Header: header, Columns: columns, Inferred: true, Sources: []ast.Endpoint{*source.File}}
+		}
+	}
+	if stream, ok := s.files[source].(*ast.CreateStream); ok {
+		return s.scan(stream, name), name
+	}
+	return scanTable(s.table(s.files[source].(*ast.CreateTable), s.binder.names), name.Pos), name
+}
+
+// keepTable makes a declared table last for later scripts, which may read any of its columns.
+func (b *binder) keepTable(d *ast.CreateTable, table *plan.Table) {
+	if !b.names.Once && b.fresh[d] {
+		table.Used, table.Lasting = slices.Repeat([]bool{true}, len(table.Columns)), true
+		b.names.Note(d, func(e *schema.Entry) { e.Table = table })
+	}
+}
