@@ -25,7 +25,8 @@ type Function struct {
 	// A partial of type TEXT may hold any bytes, and is not for showing.
 	Partial types.Type
 
-	create func(Removal) Accumulator
+	create  func(Removal) Accumulator
+	replays func(insertOnly bool) bool // nil unless it is Custom
 
 	// OnCopies, for a function with DISTINCT that is not Ordered, is the same function without.
 	OnCopies *Function

@@ -210,12 +210,12 @@ func TestSinkThatCannotOpen(t *testing.T) {
 		e        Endpoint
 		settings SinkSettings
 	}{
-		"has not allowed files":         {sinkEndpoint(dir, "a.csv"), SinkSettings{}},
-		"no standard output": {sinkEndpoint(dir, "-"), SinkSettings{}},
-		"create the folder":  {sinkEndpoint(dir, "no/a.csv"), SinkSettings{AllowFiles: true}},
-		"cannot write to":    {sinkEndpoint(dir, "."), SinkSettings{AllowFiles: true}},
-		"format 'xml'":       {sinkEndpoint(dir, "a"), SinkSettings{AllowFiles: true, Format: "xml"}},
-		"the 2 queries":      {sinkEndpoint(dir, "a.csv", "header=true"), SinkSettings{AllowFiles: true}},
+		"has not allowed files": {sinkEndpoint(dir, "a.csv"), SinkSettings{}},
+		"no standard output":    {sinkEndpoint(dir, "-"), SinkSettings{}},
+		"create the folder":     {sinkEndpoint(dir, "no/a.csv"), SinkSettings{AllowFiles: true}},
+		"cannot write to":       {sinkEndpoint(dir, "."), SinkSettings{AllowFiles: true}},
+		"format 'xml'":          {sinkEndpoint(dir, "a"), SinkSettings{AllowFiles: true, Format: "xml"}},
+		"the 2 queries":         {sinkEndpoint(dir, "a.csv", "header=true"), SinkSettings{AllowFiles: true}},
 	} {
 		if _, err := OpenSink(t.Context(), test.e, outputs, test.settings); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -3,6 +3,7 @@ package govalue
 import (
 	"database/sql"
 	"reflect"
+	"slices"
 	"time"
 
 	shopspring "github.com/shopspring/decimal"
@@ -211,4 +212,14 @@ func TypeOf(t reflect.Type) (types.Type, bool) {
 		return types.Timestamp, true
 	}
 	return types.Unknown, false
+}
+
+// HoldsAll reports whether a plain Go type, or a pointer to one, has room for every value of its SQL type.
+func HoldsAll(t reflect.Type) bool {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	sqlType, _ := TypeOf(t)
+	isSigned64 := t.Size() == 8 && slices.Contains([]reflect.Kind{reflect.Int, reflect.Int64, reflect.Float64}, t.Kind())
+	return t != durationType && (isSigned64 || sqlType != types.Int && sqlType != types.Double)
 }

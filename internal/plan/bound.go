@@ -100,7 +100,7 @@ func (c BuiltIn) keepsValues(insertOnly bool) bool {
 	case "min", "max", "first_value", "last_value", "arg_min", "arg_max", "approx_count_distinct":
 		return !insertOnly
 	}
-	return c.Distinct
+	return c.Distinct || c.Func.Replays(insertOnly)
 }
 
 // mayGrow reports whether a group has a table that can gain rows and never loses any.
