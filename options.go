@@ -27,10 +27,12 @@ type Options struct {
 	// FS, if set, is where scripts and all that they read come from, in place of the operating
 	// system's files. Reading it needs no AllowFiles. Nothing is written to it.
 	FS fs.FS
-	// AllowNetwork lets it listen on and connect to sockets, as tcp:// and Connectors do.
+	// AllowNetwork lets it listen on and connect to sockets, as tcp:// and kafka:// do.
 	AllowNetwork bool
-	// Connectors adds kinds of URI, such as the one from package kafka.
+	// Connectors adds kinds of URI, such as the one from package kafka, or the program's own.
 	Connectors []Connector
+	// Functions adds functions and aggregates that are written in Go.
+	Functions []Function
 	// Stdin is what the source "-" reads. Stdout takes the sink "-", where a bare query's rows go;
 	// by default they are dropped.
 	Stdin  io.Reader
@@ -85,7 +87,7 @@ type Options struct {
 	MaxWindowsPerRow int64 // RANGE divided by SLIDE; by default 100,000
 }
 
-// Connector serves a kind of URI. Only this module's packages can make one.
+// Connector serves a kind of URI. It comes from NewConnector, or from a package of this module.
 type Connector = connector.Scheme
 
 // ErrorPolicy says what to do with a bad row. The zero ErrorPolicy is Fail when every source is
@@ -142,5 +144,7 @@ func (o Options) settings() (job.Settings, error) {
 	case min(o.Workers, o.BatchSize, o.MaxRecursion, o.MaxScriptSize, o.MaxNesting) < 0 || min(o.MaxMemory, o.MaxWindowsPerRow) < 0:
 		return s, errors.New("a count or a limit in the options is negative")
 	}
-	return s, nil
+	functions, err := functionSet(o.Functions)
+	s.Functions = functions
+	return s, cmp.Or(err, connector.CheckSchemes(o.Connectors))
 }

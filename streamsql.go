@@ -80,6 +80,7 @@ func build(ctx context.Context, names *catalog.Catalog, statements []parser.Stat
 		return nil, err
 	}
 	inferring := opaque.Open(*names).Clone()
+	inferring.Host = settings.Functions
 	inferring.Infer = func(name ast.Name, file *ast.Endpoint) ([]ast.ColumnDef, error) {
 		return columnsOf(ctx, name, types.Column{}, file, settings)
 	}

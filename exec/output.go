@@ -30,6 +30,7 @@ type sink struct {
 	endpoint connector.Endpoint
 	place    string // what makes it the same as another
 	schemas  [][]types.Column
+	clocks   []plan.Clock
 }
 
 // writerKey is a query, a statement that prints, or such a statement in a body that the query runs.
@@ -71,6 +72,7 @@ func (r *run) openSinks() {
 	settings := connector.SinkSettings{Workers: r.Workers, Stdout: r.Stdout, AllowFiles: r.AllowFiles, AllowNetwork: r.AllowNetwork, Warn: r.Warn, Format: r.Format, NoHeader: r.NoHeader}
 	r.startSkipping(rejects, settings)
 	for _, s := range o.sinks {
+		settings.Clocks = s.clocks
 		s.Output = r.openSink(s.endpoint, s.schemas, settings)
 	}
 }
@@ -85,6 +87,8 @@ func (r *run) openSink(e connector.Endpoint, schemas [][]types.Column, settings 
 	must(err)
 	return output
 }
+
+func sameOption(a, b connector.Option) bool { return a.Name == b.Name && a.Value == b.Value }
 
 func placeOf(e connector.Endpoint) string {
 	if path := connector.SinkFile(e); path != "" {
@@ -102,7 +106,10 @@ func (o *outputs) add(key writerKey, name string, columns []types.Column) {
 		return
 	}
 	endpoint := o.run.sinkOf(name)
-	at := slices.IndexFunc(o.sinks, func(s *sink) bool { return s.place == placeOf(endpoint) })
+	at := slices.IndexFunc(o.sinks, func(s *sink) bool {
+		// A connector's options may be what tells two of its places apart.
+		return s.place == placeOf(endpoint) && (o.run.schemeOf(endpoint) == nil || slices.EqualFunc(s.endpoint.Options, endpoint.Options, sameOption))
+	})
 	if at < 0 {
 		at, o.sinks = len(o.sinks), append(o.sinks, &sink{endpoint: endpoint, place: placeOf(endpoint)})
 	}
@@ -111,6 +118,11 @@ func (o *outputs) add(key writerKey, name string, columns []types.Column) {
 		w.time = &key.query.Clock.Type
 		columns = slices.Concat([]types.Column{{Name: "_time", Type: *w.time}}, columns)
 	}
+	var clock plan.Clock
+	if key.query != nil {
+		clock = key.query.Clock
+	}
+	w.sink.clocks = append(w.sink.clocks, clock)
 	w.sink.schemas, o.writers[key] = append(w.sink.schemas, columns), w
 }
 

@@ -20,6 +20,7 @@ func (r *run) startSkipping(rejects connector.Endpoint, settings connector.SinkS
 	columns := []types.Column{{Name: "source", Type: types.Text}, {Name: "line", Type: types.Int}, {Name: "reason", Type: types.Text}, {Name: "raw", Type: types.Text}}
 	if r.Rejects != "" {
 		r.checkNotInput(rejects)
+		settings.Clocks = []plan.Clock{{}}
 		r.rejects = r.openSink(rejects, [][]types.Column{columns}, settings)
 	}
 	r.rejected = vector.NewBatch(plan.Map(columns, func(c types.Column) types.Kind { return c.Type.Kind }))

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/streamsql/streamsql/internal/format/encode"
+	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/types"
 	"github.com/streamsql/streamsql/internal/vector"
 )
@@ -21,6 +22,7 @@ type SinkSettings struct {
 	AllowFiles bool
 	Format     string // for "-" and for files whose extension names none; "" is csv, and so is "table" for a file
 	NoHeader   bool
+	Clocks     []plan.Clock // of each output; zero for one on tables
 
 	AllowNetwork bool
 	Warn         func(message string) // as in Settings

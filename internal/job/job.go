@@ -8,6 +8,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/disk"
+	"github.com/streamsql/streamsql/internal/gofunc"
 )
 
 // Settings is streamsql.Options with its defaults applied, where its fields are described.
@@ -17,6 +18,7 @@ type Settings struct {
 	Stdin                    io.Reader
 	Stdout                   io.Writer
 	Disk                     disk.Disk
+	Functions                gofunc.Set
 	Schemes                  []connector.Scheme
 	AllowFiles, AllowNetwork bool
 	Scripts                  []string // the files that the script was read from, which no sink may overwrite

@@ -8,6 +8,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/gofunc"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/types"
 )
@@ -29,6 +30,8 @@ type Catalog struct {
 	Once bool
 	// Infer returns the columns of a file that FROM names. It is nil where no data may be read.
 	Infer func(name ast.Name, file *ast.Endpoint) ([]ast.ColumnDef, error)
+	// Host holds the program's own functions and aggregates.
+	Host gofunc.Set
 
 	outer   *Catalog
 	entries map[key]Entry
@@ -81,6 +84,9 @@ func (c *Catalog) Declare(declaration ast.Declaration) error {
 	name, k := declaration.Declared(), keyOf(declaration)
 	if k.space == Relations && (k.name == "stdout" || k.name == "return") {
 		return diag.Errorf(name.Pos, "the name %s is taken", name.Text).WithHint("choose another name")
+	}
+	if k.space != Relations && c.Host[k.name] != nil {
+		return diag.Errorf(name.Pos, "%s is a function of the host program", name.Text).WithHint("choose another name")
 	}
 	if earlier := c.Rival(declaration); earlier != nil {
 		fault := diag.Errorf(name.Pos, "%s is declared twice", diag.Excerpt(name.Text)).WithHint("the other declaration is at %s", earlier.Position().Place())

@@ -48,7 +48,7 @@ type holder struct {
 
 // Abort is the panic that ends a run at once, from however deep: for an interrupt, a sink that cannot
 // be written, or too much state.
-type Abort struct{ Err error }
+type Abort = diag.Abort
 
 // Track counts some state against the limit on memory.
 func (e *Env) Track(pos diag.Pos, name func() string, bytes func() int64) {

@@ -92,8 +92,10 @@ func (s *scope) call(e *ast.Call) []field {
 		return []field{{expr: s.inline(d, owner, s.arguments(e, s.params(d.Params)))}}
 	}
 	switch {
-	case aggregate.Is(name) || ranks || name == "lag":
+	case aggregate.Is(name) || s.hosted(e).IsAggregate() || ranks || name == "lag":
 		return s.collect(e, nil)
+	case s.hosted(e) != nil:
+		return []field{{expr: s.hostedScalar(e)}}
 	case incremental != nil:
 		panic(diag.Errorf(e.Pos, "%s is a WINDOW AGGREGATE, so it needs OVER", e.Name.Text).
 			WithHint("write, say, %s(…) OVER (ROWS 9 PRECEDING)", e.Name.Text))
@@ -114,7 +116,7 @@ func (s *scope) scalarCall(e *ast.Call) *plan.Expr {
 	name := e.Name.Key()
 	known := append(scalar.Names(), "coalesce", "nullif", "like", "ilike", "timezone")
 	if !slices.Contains(known, name) {
-		fault := unknown("function", e.Name, slices.Concat(s.names.Names(schema.Functions), aggregate.Names(), known))
+		fault := unknown("function", e.Name, slices.Concat(s.names.Names(schema.Functions), s.binder.names.Host.Names(), aggregate.Names(), known))
 		switch name {
 		case "lead":
 			fault.Hint = "a stream cannot look ahead; use lag from the later row"
@@ -170,7 +172,7 @@ func (s *scope) collect(e *ast.Call, routine *plan.Routine) []field {
 	}
 	c := &call{source: e, routine: routine}
 	switch {
-	case routine == nil && aggregate.Is(e.Name.Key()):
+	case routine == nil && (aggregate.Is(e.Name.Key()) || s.hosted(e) != nil):
 		inner.builtIn(c)
 	case e.Distinct || e.Filter != nil || len(e.OrderBy) > 0:
 		panic(diag.Errorf(e.Pos, "only built-in aggregates take DISTINCT, FILTER and ORDER BY").WithHint("select the rows for %s in a subquery", e.Name.Text))
@@ -200,11 +202,15 @@ func (s *scope) builtIn(c *call) {
 		c.args = s.exprs(e.Args)
 	}
 	s.checkOwnRows(c)
-	argTypes := plan.Map(c.args, func(arg *plan.Expr) types.Type { return arg.Type })
-	function, err := aggregate.Resolve(e.Name.Key(), argTypes, plan.Map(c.args, constantOf), e.Distinct)
-	check(e.Pos, err)
-	c.builtIn, c.args, c.order = function, coerceAll(c.args, function.Params, e.Pos), s.sortExprs(e.OrderBy)
-	c.results = plan.Columns{{Name: e.Name.Key(), Type: function.Result}}
+	if s.hosted(e) != nil {
+		s.hostedAggregate(c)
+	} else {
+		argTypes := plan.Map(c.args, func(arg *plan.Expr) types.Type { return arg.Type })
+		function, err := aggregate.Resolve(e.Name.Key(), argTypes, plan.Map(c.args, constantOf), e.Distinct)
+		check(e.Pos, err)
+		c.builtIn, c.args = function, coerceAll(c.args, function.Params, e.Pos)
+	}
+	c.order, c.results = s.sortExprs(e.OrderBy), plan.Columns{{Name: e.Name.Key(), Type: c.builtIn.Result}}
 	if e.Filter == nil {
 		return
 	}

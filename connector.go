@@ -1,0 +1,186 @@
+package streamsql
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/streamsql/streamsql/catalog"
+	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// Scheme describes a kind of URI that the program serves itself. Its functions may be called on any
+// goroutine, and at the same time. An error or a panic in them, or in what they return, ends the
+// queries that depend on it. Fields will be added, so set them by name.
+type Scheme struct {
+	// Name is what its URIs have before their first colon, in lower case.
+	Name string
+	// OpenSource serves SOURCE and LOAD, and OpenSink serves TARGET. Either may be nil.
+	// The context lasts as long as what they open is in use.
+	OpenSource func(context.Context, Endpoint) (Source, error)
+	OpenSink   func(context.Context, Endpoint) (Sink, error)
+	// Live says that its sources may never end. As with tcp://, they cannot fill a table, and bad rows
+	// are skipped by default.
+	Live bool
+}
+
+// NewConnector returns the Connector for a Scheme. Scripts may use it without AllowFiles or AllowNetwork.
+func NewConnector(scheme Scheme) Connector { return hostScheme{scheme} }
+
+// Endpoint is a source or a sink as a script names it.
+type Endpoint struct {
+	URI string
+	// Options holds those of WITH, by name in lower case, except max_jump and idle_timeout, which the
+	// engine applies.
+	Options map[string]string
+	// Columns are those of each row. The changes of a RELATION have the column _op, which is "+" or "-".
+	Columns []catalog.Column
+}
+
+// Source gives the rows of a stream or a table.
+type Source interface {
+	// Read calls emit for each row, with a value for each column, and returns nil after the last.
+	// It is called at most once, on a goroutine of its own, and must return soon after ctx is done.
+	//
+	// Values convert as in Stream.Insert, and one that cannot makes a bad row. Emit keeps no slice,
+	// waits while the query is behind, is safe for many goroutines, and fails when no more rows are wanted.
+	Read(ctx context.Context, emit func(values ...any) error) error
+	// Close is called once, after Read has returned or in its place.
+	Close() error
+}
+
+// Sink takes the rows of one query. Its methods are never called at the same time. The query waits for
+// them, so they must return soon after the context of OpenSink is done.
+type Sink interface {
+	// Write takes a row, which is valid only during the call.
+	Write(Row) error
+	// Flush passes on what Write has held back. It is called when input pauses, and before Close,
+	// unless nothing has been written since or a call has failed.
+	Flush() error
+	// Close is called once, however the query ends.
+	Close() error
+}
+
+// hostScheme is a Scheme in the form that the engine uses.
+type hostScheme struct{ Scheme }
+
+func (h hostScheme) Prefix() string { return h.Name + ":" }
+
+func (h hostScheme) IsLive() bool { return h.Live }
+
+func (h hostScheme) CheckSource(e connector.Endpoint, _ connector.Schema) error {
+	if h.Scheme.OpenSource == nil {
+		return diag.Errorf(e.Pos, "cannot read %s: the connector %s has no sources", diag.Quote(e.URI), h.Name)
+	}
+	return checkOptions(e)
+}
+
+func (h hostScheme) CheckSink(e connector.Endpoint) error {
+	if h.Scheme.OpenSink == nil {
+		return diag.Errorf(e.Pos, "cannot write to %s: the connector %s has no sinks", diag.Quote(e.URI), h.Name)
+	}
+	return checkOptions(e)
+}
+
+func checkOptions(e connector.Endpoint) error {
+	seen := map[string]bool{}
+	for _, option := range e.Options {
+		if seen[option.Name] {
+			return diag.Errorf(option.Pos, "the option %s is given twice", diag.Excerpt(option.Name))
+		}
+		seen[option.Name] = true
+	}
+	return nil
+}
+
+// openHost calls OpenSource or OpenSink.
+func openHost[T comparable](ctx context.Context, open func(context.Context, Endpoint) (T, error), role string, e connector.Endpoint, columns []types.Column) (opened T, _ error) {
+	described := Endpoint{URI: e.URI, Options: map[string]string{}, Columns: types.Describe[catalog.Column](columns)}
+	for _, option := range e.Options {
+		described.Options[option.Name] = option.Value
+	}
+	err := connector.CallHost(e, role, func() (err error) {
+		var none T
+		if opened, err = open(ctx, described); err == nil && opened == none {
+			return errors.New("opening it gave nil, and no error")
+		}
+		return err
+	})
+	return opened, err
+}
+
+func (h hostScheme) OpenSource(ctx context.Context, e connector.Endpoint, s connector.Schema, settings connector.Settings) (connector.Source, error) {
+	columns := plan.Map(s.Fields, func(f connector.Field) types.Column { return f.Column })
+	source, err := openHost(ctx, h.Scheme.OpenSource, "source", e, columns)
+	if err != nil {
+		return nil, err
+	}
+	return connector.NewHostSource(ctx, source, e, s, settings), nil
+}
+
+func (h hostScheme) OpenSink(ctx context.Context, e connector.Endpoint, outputs [][]types.Column, settings connector.SinkSettings) (connector.Output, error) {
+	if err := h.CheckSink(e); err != nil { // That for rejected rows has not been checked.
+		return nil, err
+	}
+	var sinks hostSinks
+	for i, columns := range outputs {
+		sink, err := openHost(ctx, h.Scheme.OpenSink, "sink", e, columns)
+		if err != nil {
+			_ = sinks.Close()
+			return nil, err
+		}
+		sinks = append(sinks, &hostSink{sink: sink, endpoint: e, header: header{columns: columns, clock: settings.Clocks[i]}})
+	}
+	return sinks, nil
+}
+
+// hostSinks has a Sink for each query that writes to one URI.
+type hostSinks []*hostSink
+
+type hostSink struct {
+	sink      Sink
+	endpoint  connector.Endpoint
+	header    header
+	unflushed bool
+	failure   error
+}
+
+func (s *hostSink) call(work func() error) error {
+	if s.failure == nil {
+		s.failure = connector.CallHost(s.endpoint, "sink", work)
+	}
+	return s.failure
+}
+
+func (sinks hostSinks) Write(output int, b *vector.Batch) error {
+	s := sinks[output]
+	s.unflushed = true
+	return s.call(func() (err error) {
+		for i := 0; i < b.Len() && err == nil; i++ {
+			err = s.sink.Write(Row{&s.header, b, i})
+		}
+		return err
+	})
+}
+
+func (sinks hostSinks) Flush() (err error) {
+	for _, s := range sinks {
+		if s.unflushed {
+			s.unflushed = false
+			err = cmp.Or(err, s.call(s.sink.Flush))
+		}
+	}
+	return err
+}
+
+func (sinks hostSinks) Close() error {
+	err := sinks.Flush()
+	for _, s := range sinks {
+		err = cmp.Or(err, connector.CallHost(s.endpoint, "sink", s.sink.Close))
+	}
+	return err
+}
