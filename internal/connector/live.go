@@ -24,6 +24,8 @@ type Source interface {
 type Partition struct {
 	Number int
 	Name   string
+	// Position is where it starts, like that of a Chunk. It is set if a resumed run could not tell that otherwise.
+	Position string
 	Reader
 }
 

@@ -1,5 +1,11 @@
 package connector
 
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/disk"
+)
+
 // Mark is how far one partition of a source has been read. Its Position is a checkpoint.Row that only
 // the connector understands, and that later releases must understand too.
 type Mark struct {
@@ -18,4 +24,18 @@ type Durable interface {
 	Secure() error
 	// Commit says that a checkpoint with the mark has been stored.
 	Commit() error
+}
+
+// Resumable reports whether a source that no Scheme serves gives positions.
+func Resumable(e Endpoint) bool {
+	if IsExclusive(e) {
+		return false
+	}
+	return !slices.ContainsFunc(Files(disk.Disk{}, e), func(path string) bool { return !holdsData(disk.Disk{}, path) })
+}
+
+// ExactSink reports whether a sink that no Scheme serves repeats no row after a crash.
+func ExactSink(e Endpoint) bool {
+	path := SinkFile(e)
+	return e.URI == discardURI || path != "" && holdsData(disk.Disk{}, path)
 }

@@ -26,6 +26,10 @@ type SinkSettings struct {
 
 	AllowNetwork bool
 	Warn         func(message string) // as in Settings
+
+	Durable bool   // the run takes checkpoints
+	Resume  string // the sink's position in the checkpoint; empty for a fresh run or a new sink
+	RunID   string // the same for a run and all that resume it
 }
 
 // Sink writes the rows of one or more queries to one place. It is used by one goroutine at a time.

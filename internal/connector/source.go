@@ -47,6 +47,9 @@ type Settings struct {
 
 	AllowNetwork bool                 // without it, so is one that names a socket
 	Warn         func(message string) // for trouble that is being retried; any goroutine may call it
+
+	Marks  bool   // the run takes checkpoints, so chunks have positions
+	Resume []Mark // the last position of each of the endpoint's partitions that had one, ended ones too
 }
 
 // Reader reads one partition of a source, decoding ahead on other goroutines.

@@ -39,6 +39,10 @@ type Chunk struct {
 	Lines   []int64  // the line on which each good record starts; its length is their number
 	Raw     []string // each good record's text, if it is asked for
 	Bad     []BadRecord
+
+	// Position is the place just after these records, good and bad, if the run takes checkpoints and the
+	// source can be resumed. The connector sets it. A chunk may have no records, and only move it.
+	Position string
 }
 
 // BadRecord is a record that could not be read. It has no row in its chunk.
