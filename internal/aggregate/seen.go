@@ -61,7 +61,7 @@ func (s *Seen) find(slots []seenValue, value int64) *seenValue {
 
 func (s *Seen) grow(set *seenSet) {
 	old := set.slots
-	set.slots = state.Allocate[seenValue](max(4, 2*len(old)))
+	set.slots = make([]seenValue, max(4, 2*len(old)))
 	for _, slot := range old {
 		if slot.marks != 0 {
 			*s.find(set.slots, slot.value) = slot

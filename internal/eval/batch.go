@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/scalar"
 	"github.com/streamsql/streamsql/internal/types"
 	"github.com/streamsql/streamsql/internal/vector"
 )
@@ -50,7 +49,12 @@ func (in Input) Kernel(e *plan.Expr) Kernel {
 	}
 	byRows := in.byRows(e, out)
 	loop := loopOf(e)
-	if loop == nil {
+	switch {
+	case isChoice(e):
+		return in.choice(e, out, byRows)
+	case loop == nil && e.Op == plan.Call && e.Size <= largestKernel:
+		return in.calls(e, out, byRows)
+	case loop == nil:
 		return byRows
 	}
 	args := plan.Map(e.Args, in.Kernel)
@@ -60,6 +64,71 @@ func (in Input) Kernel(e *plan.Expr) Kernel {
 		for i, left := 1, args[0](b); i < len(args); i, left = i+1, out {
 			if right := args[i](b); !isPlain(left) || !isPlain(right) || !loop(out.Ints, left.Ints, right.Ints) {
 				return byRows(b)
+			}
+		}
+		return out
+	}
+}
+
+// Falling back costs a pass by rows at each level, which a very large expression cannot afford.
+const largestKernel = 64
+
+// calls compiles a call that takes its arguments from columns.
+func (in Input) calls(e *plan.Expr, out *vector.Vector, byRows Kernel) Kernel {
+	function, strict, values := e.Func.New(), !e.Func.Lax, make([]types.Value, len(e.Args))
+	var places []int // of the arguments that vary
+	var kernels []Kernel
+	for i, arg := range e.Args {
+		if values[i] = arg.Value; arg.Op != plan.Constant || arg.Value.Null {
+			places, kernels = append(places, i), append(kernels, in.Kernel(arg))
+		}
+	}
+	columns := make([]*vector.Vector, len(kernels))
+	return func(b *vector.Batch) *vector.Vector {
+		for i, kernel := range kernels {
+			columns[i] = kernel(b)
+		}
+		out.Truncate(0)
+		for row := range b.Len() {
+			null := false
+			for i, place := range places {
+				values[place] = columns[i].At(row)
+				null = null || values[place].Null
+			}
+			if null && strict {
+				out.Append(types.Null())
+			} else if result, err := function(values); err == nil {
+				out.Append(result)
+			} else {
+				return byRows(b)
+			}
+		}
+		return out
+	}
+}
+
+// isChoice reports whether e is a CASE whose parts may all be computed for every row.
+func isChoice(e *plan.Expr) bool {
+	return e.Op == plan.Case && e.Size <= largestKernel && isOneWord(e.Type.Kind) && allCheap(e.Args)
+}
+
+// choice compiles such a CASE. It starts from the ELSE, and lets each earlier branch overrule it.
+func (in Input) choice(e *plan.Expr, out *vector.Vector, byRows Kernel) Kernel {
+	args := plan.Map(e.Args, in.Kernel)
+	return func(b *vector.Batch) *vector.Vector {
+		otherwise := args[len(args)-1](b)
+		if !isPlain(otherwise) {
+			return byRows(b)
+		}
+		out.Truncate(0)
+		out.Ints = append(out.Ints, otherwise.Ints...)
+		for i := len(args) - 3; i >= 0; i -= 2 {
+			when, then := args[i](b), args[i+1](b)
+			if !isPlain(then) {
+				return byRows(b)
+			}
+			for row, holds := range when.Ints {
+				out.Ints[row] ^= (out.Ints[row] ^ then.Ints[row]) & -holds
 			}
 		}
 		return out
@@ -112,102 +181,9 @@ func (in Input) Selector(test *plan.Expr) func(b *vector.Batch, rows []int32) []
 
 // isCheap reports whether e may as well be computed for rows that do not need it.
 func isCheap(e *plan.Expr) bool {
-	return e.Op <= plan.Constant || !e.MayFail && loopOf(e) != nil && !slices.ContainsFunc(e.Args, func(arg *plan.Expr) bool { return !isCheap(arg) })
+	return e.Op <= plan.Constant || !e.MayFail && loopOf(e) != nil && allCheap(e.Args)
 }
 
-// A loop combines two columns that have no NULLs. It reports false if some row needs the row form.
-type loop func(out, a, b []int64) bool
-
-func loopOf(e *plan.Expr) loop {
-	// Falling back costs a pass by rows at each level, which a very large expression cannot afford.
-	const largest = 64
-	if len(e.Args) < 2 || e.Size > largest {
-		return nil
-	}
-	switch kind := e.Args[0].Type.Kind; e.Op {
-	case plan.Compare:
-		if kind != types.KindText {
-			return compareLoop(e.Comparison, kind == types.KindDouble)
-		}
-	case plan.And, plan.Or:
-		if !slices.ContainsFunc(e.Args[1:], func(arg *plan.Expr) bool { return !isCheap(arg) }) {
-			return logicalLoop(e.Op == plan.Or)
-		}
-	case plan.Call:
-		if kind.IsExact() && e.Args[1].Type.Kind.IsExact() {
-			return arithmeticLoop(e.Func.Name, e.Type == types.Int)
-		}
-	}
-	return nil
-}
-
-func compareLoop(comparison plan.Comparison, floats bool) loop {
-	return func(out, a, b []int64) bool {
-		a, b = a[:len(out)], b[:len(out)]
-		for i := range out {
-			x, y := a[i], b[i]
-			if floats {
-				x, y = types.FloatOrder(x), types.FloatOrder(y)
-			}
-			out[i] = types.FromBool(comparison.Holds(order(x, y))).N
-		}
-		return true
-	}
-}
-
-func logicalLoop(or bool) loop {
-	need := 2 - types.FromBool(or).N
-	return func(out, a, b []int64) bool {
-		a, b = a[:len(out)], b[:len(out)]
-		for i := range out {
-			out[i] = types.FromBool(a[i]+b[i] >= need).N
-		}
-		return true
-	}
-}
-
-// arithmeticLoop serves INTs, and DECIMALs as their scaled digits.
-func arithmeticLoop(operator string, integers bool) loop {
-	switch {
-	case operator == "+":
-		return checkedLoop(scalar.AddInt)
-	case operator == "-":
-		return checkedLoop(scalar.SubInt)
-	case operator == "*":
-		return checkedLoop(scalar.MulInt)
-	case integers && (operator == "/" || operator == "%"):
-		return divisionLoop(operator == "%")
-	}
-	return nil
-}
-
-func checkedLoop(operate func(a, b int64) (int64, bool)) loop {
-	return func(out, a, b []int64) bool {
-		a, b = a[:len(out)], b[:len(out)]
-		for i := range out {
-			result, ok := operate(a[i], b[i])
-			if !ok {
-				return false
-			}
-			out[i] = result
-		}
-		return true
-	}
-}
-
-func divisionLoop(remainder bool) loop {
-	return func(out, a, b []int64) bool {
-		a, b = a[:len(out)], b[:len(out)]
-		for i := range out {
-			switch {
-			case b[i] <= 0:
-				return false
-			case remainder:
-				out[i] = a[i] % b[i]
-			default:
-				out[i] = a[i] / b[i]
-			}
-		}
-		return true
-	}
+func allCheap(exprs []*plan.Expr) bool {
+	return !slices.ContainsFunc(exprs, func(e *plan.Expr) bool { return !isCheap(e) })
 }

@@ -48,10 +48,29 @@ func (k *Key) Bytes() []byte {
 	return k.buffer
 }
 
+// Packed is Bytes for values that need not sort.
+func (k *Key) Packed() []byte {
+	buf := k.buffer[:0]
+	for i, slot := range k.slots {
+		if k.plain[i] && !slot.Null {
+			buf = state.AppendInt(buf, slot.N)
+		} else {
+			buf = state.PackValue(buf, k.kinds[i], *slot)
+		}
+	}
+	k.buffer = buf
+	return buf
+}
+
 // Decode fills the slots from the start of encoded, and returns the rest.
 func (k *Key) Decode(encoded string) string {
 	for i, slot := range k.slots {
-		*slot, encoded = state.DecodeValue(encoded, k.kinds[i])
+		if k.plain[i] && !state.StartsNull(encoded) {
+			slot.N, encoded = state.DecodeInt(encoded)
+			slot.Null = false
+		} else {
+			*slot, encoded = state.DecodeValue(encoded, k.kinds[i])
+		}
 	}
 	return encoded
 }

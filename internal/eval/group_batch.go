@@ -103,14 +103,14 @@ func (c *BatchCalls) Take(b *vector.Batch, groups []int32) {
 func (in *callInput) weigh(b *vector.Batch, weights []int64) {
 	in.weights, in.scratch = weights, resized(in.scratch, len(weights))
 	if in.filter >= 0 {
-		for i, truth := range b.Columns[in.filter].Ints {
-			in.scratch[i] = weights[i] * truth
+		for i, passes := range b.Columns[in.filter].Ints {
+			in.scratch[i] = weights[i] * passes
 		}
 		in.weights = in.scratch
 	}
 	if in.columnar != nil && len(in.args) > 0 && len(b.Columns[in.args[0]].Nulls) > 0 {
 		for i, null := range b.Columns[in.args[0]].Nulls {
-			in.scratch[i] = in.weights[i] * types.FromBool(!null).N
+			in.scratch[i] = in.weights[i] * truth(!null)
 		}
 		in.weights = in.scratch
 	}
@@ -124,7 +124,7 @@ func (c *BatchCalls) keepFirsts(set *sharedSet) {
 	clear(marks)
 	for place, call := range set.calls {
 		for i, weight := range c.inputs[call].weights {
-			marks[i] |= uint64(types.FromBool(weight != 0).N) << (place & 63)
+			marks[i] |= uint64(truth(weight != 0)) << (place & 63)
 		}
 	}
 	for i, null := range values.Nulls {

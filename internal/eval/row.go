@@ -287,4 +287,4 @@ func (o Operand) Value() types.Value {
 }
 
 // order is cmp.Compare without branches.
-func order(a, b int64) int { return int(types.FromBool(a > b).N - types.FromBool(a < b).N) }
+func order(a, b int64) int { return int(truth(a > b) - truth(a < b)) }

@@ -23,6 +23,8 @@ func (n *Node) State() (kept string, bounded bool) {
 		return op.Window.state()
 	case *Pane:
 		return "one row for each group of the open pane", true
+	case *Sessions:
+		return "one row for each open session", true
 	case *Leaders:
 		return "the leading rows", true
 	case *Stamp, *Threshold:
@@ -149,7 +151,7 @@ func (n *Node) WaitsForTime() bool {
 		return op.Window.Kind == SessionWindow
 	case *Invoke:
 		return op.Idle > 0
-	case *During:
+	case *During, *Sessions:
 		return true
 	}
 	return false

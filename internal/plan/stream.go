@@ -195,6 +195,23 @@ func (o *Pane) describe(p *printer, n *Node) string {
 	return name + " [" + p.grid(o.Grid) + "]" + o.Grouping.describe(p, n)
 }
 
+// Sessions is a Pane of one tick over the Burst of a session window, without the rows in between. Its
+// Keys are the Window's ID, and any of its Partition and Bounds.
+type Sessions struct {
+	Grouping
+	Window *Window
+}
+
+func (o *Sessions) derive(n *Node) {
+	o.Grouping.derive(n)
+	n.stream()
+	n.Arrival = false
+}
+
+func (o *Sessions) describe(p *printer, n *Node) string {
+	return "AggregateSessions " + o.Window.spelling(p) + o.Grouping.describe(p, n)
+}
+
 // Leaders keeps, of each interval of a tumbling Grid, the rows that sort first by Key, and inserts
 // them at the interval's last tick.
 type Leaders struct {

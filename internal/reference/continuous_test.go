@@ -134,5 +134,6 @@ func TestStreamsKeepArrivalOrder(t *testing.T) {
 func TestQueriesReachSpecialPlans(t *testing.T) {
 	t.Parallel()
 	expectPlans(t, 600, func(d dice) trial { return newGenerator(d).continuous().trial },
-		"Panes [", "AggregateEach [", "Leaders [", "Stamp [", "Burst ", "During ", "kept until", "Rank row_number <= ", "Lookup", "Threshold", "shared with the one above")
+		"Panes [", "AggregateEach [", "Leaders [", "Stamp [", "Burst ", "During ", "kept until", "Rank row_number <= ", "Lookup", "Threshold",
+		"AggregateSessions [", ", at the end", "shared with the one above")
 }

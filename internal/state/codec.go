@@ -20,6 +20,7 @@ const (
 	tagNullFirst   = 0x00
 	tagText        = 0x01
 	tagBigNegative = 0x02
+	tagCountedText = 0x03 // its length follows, which spares a search for its end but does not sort
 	tagMinusOne    = 0x17 // less the number of bytes, for a negative integer
 	tagZero        = 0x18 // plus the number of bytes, for any other
 	tagBigPositive = 0x30
@@ -87,6 +88,9 @@ func DecodeValue(s string, kind types.Kind) (types.Value, string) {
 		}
 		text, rest, _ := strings.Cut(s[1:], textEnd)
 		return types.Value{S: strings.ReplaceAll(text, escapedZero, "\x00")}, rest
+	case tagCountedText:
+		size, rest := DecodeInt(s[1:])
+		return types.Value{S: rest[:size]}, rest[size:]
 	case tagBigNegative, tagBigPositive:
 		return decodeBig(s)
 	}
@@ -96,6 +100,9 @@ func DecodeValue(s string, kind types.Kind) (types.Value, string) {
 	}
 	return types.Value{N: n}, rest
 }
+
+// StartsNull reports whether the value at the start of s is NULL.
+func StartsNull(s string) bool { return s[0] == tagNull }
 
 // DecodeInt returns the INT at the start of s, and the rest of s.
 func DecodeInt(s string) (int64, string) {
@@ -181,16 +188,21 @@ func DecodeRow(s string, kinds []types.Kind, row []types.Value) string {
 	return s
 }
 
-// AppendFrom encodes row i of the columns.
+// PackValue is AppendValue for a value that need not sort. Equal values still have equal encodings.
+func PackValue(buf []byte, kind types.Kind, v types.Value) []byte {
+	if kind == types.KindText && !v.Null {
+		return append(AppendInt(append(buf, tagCountedText), int64(len(v.S))), v.S...)
+	}
+	return AppendValue(buf, kind, v)
+}
+
+// AppendFrom encodes row i of the columns, as PackValue does.
 func AppendFrom(buf []byte, columns []vector.Vector, i int) []byte {
 	for c := range columns {
-		switch v := &columns[c]; {
-		case len(v.Nulls) == 0 && v.Kind.SortsAsInt():
+		if v := &columns[c]; len(v.Nulls) == 0 && v.Kind.SortsAsInt() {
 			buf = AppendInt(buf, v.Ints[i])
-		case len(v.Nulls) == 0 && v.Kind == types.KindText && strings.IndexByte(v.Texts[i], 0) < 0:
-			buf = append(append(append(buf, tagText), v.Texts[i]...), textEnd...)
-		default:
-			buf = AppendValue(buf, v.Kind, v.At(i))
+		} else {
+			buf = PackValue(buf, v.Kind, v.At(i))
 		}
 	}
 	return buf
@@ -199,22 +211,20 @@ func AppendFrom(buf []byte, columns []vector.Vector, i int) []byte {
 // DecodeInto appends one value to each column, and returns the rest of s.
 func DecodeInto(s string, columns []vector.Vector) string {
 	for c := range columns {
-		v := &columns[c]
-		if len(v.Nulls) == 0 && s[0] != tagNull && v.Kind.SortsAsInt() {
+		switch v := &columns[c]; {
+		case len(v.Nulls) > 0 || s[0] == tagNull || v.Kind == types.KindDouble || v.Kind == types.KindDecimal:
+			var value types.Value
+			value, s = DecodeValue(s, v.Kind)
+			v.Append(value)
+		case v.Kind == types.KindText:
+			var value types.Value
+			value, s = DecodeValue(s, v.Kind)
+			v.Texts = append(v.Texts, value.S)
+		default:
 			var n int64
 			n, s = DecodeInt(s)
 			v.Ints = append(v.Ints, n)
-			continue
 		}
-		if len(v.Nulls) == 0 && s[0] == tagText {
-			if end := strings.IndexByte(s, 0); s[end+1] == textEnd[1] {
-				v.Texts, s = append(v.Texts, s[1:end]), s[end+len(textEnd):]
-				continue
-			}
-		}
-		var value types.Value
-		value, s = DecodeValue(s, v.Kind)
-		v.Append(value)
 	}
 	return s
 }

@@ -101,8 +101,15 @@ func TestRowsRoundTrip(t *testing.T) {
 			t.Fatalf("got %v and %q, want %v", got, rest, row)
 		}
 		columns := vector.NewBatch(kinds).Columns
-		if rest := DecodeInto(encoded, columns); rest != "" || string(AppendFrom(nil, columns, 0)) != encoded {
+		if rest := DecodeInto(encoded, columns); rest != "" {
+			t.Fatalf("%q is left of %v", rest, row)
+		}
+		packed := string(AppendFrom(nil, columns, 0))
+		if rest := DecodeRow(packed, kinds, got); rest != "" || !slices.Equal(got, row) {
 			t.Fatalf("%v changed on its way through columns", row)
+		}
+		if rest := DecodeInto(packed, columns); rest != "" || string(AppendFrom(nil, columns, 1)) != packed {
+			t.Fatalf("%v changed on its way back into columns", row)
 		}
 		if key, payload := Unseal(string(Seal([]byte(encoded+"load"), len(encoded)))); key != encoded || payload != "load" {
 			t.Fatalf("unsealed %q and %q", key, payload)

@@ -60,10 +60,7 @@ func (h *Heap) store(b []byte) place {
 	last := len(h.chunks) - 1
 	if last < 0 || len(b) > cap(h.chunks[last])-len(h.chunks[last]) {
 		size := max(len(b), smallest, int(min(h.live/4+h.dead, largest)))
-		if h.live > 8*hugePage {
-			size = max(size, 4*hugePage)
-		}
-		h.chunks = append(h.chunks, Allocate[byte](size)[:0])
+		h.chunks = append(h.chunks, make([]byte, 0, size))
 		last++
 	}
 	offset := len(h.chunks[last])

@@ -35,7 +35,7 @@ func (s *Slots) Add(hash uint32, id int32) {
 	s.count++
 	if 2*s.count > len(s.slots) {
 		old := s.slots
-		s.slots = Allocate[uint64](max(16, 2*len(old)))
+		s.slots = make([]uint64, max(16, 2*len(old)))
 		for _, slot := range old {
 			if slot != 0 {
 				s.place(slot)

@@ -2,6 +2,7 @@ package state
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/streamsql/streamsql/internal/types"
 )
@@ -66,17 +67,28 @@ type timer struct {
 	id    int32
 }
 
-func (a timer) before(b timer) bool { return a.time < b.time || a.time == b.time && a.order < b.order }
+func (a timer) before(b timer) bool { return a.lead(b) != 0 }
+
+// lead is 1 if a comes before b, and else 0. It has no branch, since none could be predicted.
+func (a timer) lead(b timer) int {
+	_, borrow := bits.Sub64(a.order, b.order, 0)
+	_, borrow = bits.Sub64(uint64(a.time)^1<<63, uint64(b.time)^1<<63, borrow)
+	return int(borrow)
+}
 
 // Set makes id due at time.
 func (t *Timers) Set(time int64, id int32) {
 	t.set++
-	added, at := timer{time, t.set, id}, len(t.heap)
-	t.heap = append(t.heap, added)
-	for ; at > 0 && added.before(t.heap[(at-1)/2]); at = (at - 1) / 2 {
-		t.heap[at] = t.heap[(at-1)/2]
+	t.heap = append(t.heap, timer{})
+	t.raise(len(t.heap)-1, timer{time, t.set, id})
+}
+
+// raise puts a timer in a gap of the heap, or as far above it as it belongs.
+func (t *Timers) raise(gap int, added timer) {
+	for ; gap > 0 && added.before(t.heap[(gap-1)/2]); gap = (gap - 1) / 2 {
+		t.heap[gap] = t.heap[(gap-1)/2]
 	}
-	t.heap[at] = added
+	t.heap[gap] = added
 }
 
 // Due reports whether an id is due at or before time.
@@ -87,19 +99,17 @@ func (t *Timers) Earliest() int64 { return t.heap[0].time }
 
 // Pop removes the earliest timer.
 func (t *Timers) Pop() (time int64, id int32) {
-	first, size := t.heap[0], len(t.heap)-1
-	moved, at := t.heap[size], 0
-	for child := 1; child < size; child = 2*at + 1 {
-		if child+1 < size && t.heap[child+1].before(t.heap[child]) {
-			child++
+	heap := t.heap
+	first, size, gap := heap[0], len(heap)-1, 0
+	for child := 1; child < size; child = 2*gap + 1 {
+		child += heap[child+1].lead(heap[child])
+		if child == size {
+			break // The last timer itself belongs here.
 		}
-		if !t.heap[child].before(moved) {
-			break
-		}
-		t.heap[at], at = t.heap[child], child
+		heap[gap], gap = heap[child], child
 	}
-	t.heap[at] = moved
-	t.heap = t.heap[:size]
+	t.raise(gap, heap[size])
+	t.heap = heap[:size]
 	return first.time, first.id
 }
 

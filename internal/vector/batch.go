@@ -77,6 +77,20 @@ func (b *Batch) Append(row []types.Value, time, weight int64, origin Origin) {
 	b.Commit(time, weight, origin)
 }
 
+// AppendSlots adds a value to each column, for Commit to complete.
+func (b *Batch) AppendSlots(slots []*types.Value) {
+	for c, slot := range slots {
+		switch v := &b.Columns[c]; {
+		case slot.Null || len(v.Nulls) > 0 || v.Kind == types.KindDecimal:
+			v.Append(*slot)
+		case v.Kind == types.KindText:
+			v.Texts = append(v.Texts, slot.S)
+		default:
+			v.Ints = append(v.Ints, slot.N)
+		}
+	}
+}
+
 // Commit completes a row whose values have been appended to the columns.
 func (b *Batch) Commit(time, weight int64, origin Origin) {
 	if weight != 1 || len(b.Weights) > 0 {
@@ -125,7 +139,7 @@ func (b *Batch) AppendRange(from *Batch, start, end int) {
 	for c := range b.Columns {
 		b.Columns[c].AppendRange(&from.Columns[c], start, end)
 	}
-	b.Times = append(b.Times, from.Times[start:end]...)
+	b.Times = appendRange(b.Times, have, from.Times, start, end)
 	b.Origins = appendRange(b.Origins, have, from.Origins, start, end)
 	b.Raw = appendRange(b.Raw, have, from.Raw, start, end)
 	if len(from.Weights) > 0 {

@@ -70,6 +70,18 @@ func (v *Vector) AppendRows(from *Vector, rows []int32) {
 	v.Nulls = appendRows(v.Nulls, have, from.Nulls, rows)
 }
 
+// AppendFrom adds value i of from.
+func (v *Vector) AppendFrom(from *Vector, i int) {
+	switch {
+	case len(v.Nulls) > 0 || len(from.Nulls) > 0 || v.Kind == types.KindDecimal:
+		v.Append(from.At(i))
+	case v.Kind == types.KindText:
+		v.Texts = append(v.Texts, from.Texts[i])
+	default:
+		v.Ints = append(v.Ints, from.Ints[i])
+	}
+}
+
 // Slice returns a view of the values in [start, end).
 func (v *Vector) Slice(start, end int) Vector {
 	return Vector{v.Kind, slice(v.Ints, start, end), slice(v.Texts, start, end), slice(v.Nulls, start, end)}
@@ -89,10 +101,18 @@ func padded[T any](s []T, n int) []T {
 	return append(s, make([]T, n-len(s))...)
 }
 
+// roomy makes room for n more. It doubles, where append would copy a long slice over and over.
+func roomy[T any](s []T, n int) []T {
+	if len(s)+n <= cap(s) {
+		return s
+	}
+	return slices.Grow(s, max(n, len(s)))
+}
+
 func appendRange[T any](to []T, have int, from []T, start, end int) []T {
 	switch {
 	case len(from) > 0:
-		return append(padded(to, have), from[start:end]...)
+		return append(roomy(padded(to, have), end-start), from[start:end]...)
 	case len(to) > 0:
 		return padded(to, have+end-start)
 	}

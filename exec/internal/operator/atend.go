@@ -3,6 +3,7 @@ package operator
 import (
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/vector"
 )
 
 // withholder is an operator that can keep its relation to itself, in place of giving its changes.
@@ -41,4 +42,34 @@ func (e *atEnd) End(last int64) {
 	e.giveAll(min(e.query.lastInstant(e.progress), last))
 	e.withholder.Progress(e.progress)
 	e.withholder.End(last)
+}
+
+// final is the snapshot at the end of an input that only inserts. It sorts the rows as they are, in
+// their columns, as if all had come at the last instant.
+type final struct {
+	*net
+	query  *query
+	latest int64 // the time of the last row
+}
+
+func (q *query) newFinal(n *plan.Node, op *plan.ToStream, out *flow.Outlet) *final {
+	return &final{net: newNet(n, op, out), query: q, latest: plan.Dawn}
+}
+
+func (f *final) Push(b *vector.Batch) {
+	f.pending.AppendRange(b, 0, b.Len())
+	f.latest = b.Times[b.Len()-1]
+}
+
+func (f *final) complete(int64) {}
+
+func (f *final) Progress(t int64) { f.Outlet.Progress(f.query.lastInstant(t)) }
+
+func (f *final) End(last int64) {
+	time := max(f.latest, f.Reached())
+	for i := range f.pending.Times {
+		f.pending.Times[i] = time
+	}
+	f.net.complete(time)
+	f.Outlet.End(last)
 }

@@ -96,10 +96,13 @@ func (q *query) connect(n *plan.Node, out *flow.Outlet) {
 			q.align(n, j, n.Inputs[j.first], n.Inputs[1-j.first])
 		}
 	case *plan.ToStream:
-		if op.Mode == plan.RStream || op.Mode == plan.Final {
+		switch {
+		case op.Mode == plan.Final && n.Input().InsertOnly():
+			q.attach(n, q.newFinal(n, op, out))
+		case op.Mode == plan.RStream || op.Mode == plan.Final:
 			s := q.newSnapshot(n, op, out)
 			s.reporters = q.align(n, s, n.Inputs...)[1:]
-		} else {
+		default:
 			q.attach(n, newNet(n, op, out))
 		}
 	default:
@@ -131,6 +134,8 @@ func (q *query) newUnary(n *plan.Node, out *flow.Outlet) flow.Operator {
 		return newDuring(n, op, out)
 	case *plan.Pane:
 		return q.newPane(n, op, out)
+	case *plan.Sessions:
+		return q.newSessionGroups(n, op, out)
 	case *plan.Aggregate:
 		return q.maybeAtEnd(q.newAggregate(n, op, out), op.AtEnd)
 	case *plan.Rank:

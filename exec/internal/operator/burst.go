@@ -20,7 +20,7 @@ type burst struct {
 func newBurst(n *plan.Node, op *plan.Window, out *flow.Outlet) flow.Operator {
 	b := burst{Outlet: out, op: op, partitions: newPartitions(n.Input().Columns, op.Partition), width: len(n.Input().Columns)}
 	if op.Kind == plan.SessionWindow {
-		return &sessions{burst: b}
+		return &sessions{burst: b, open: openSessions{gap: op.Range}}
 	}
 	return &counter{burst: b}
 }
@@ -67,38 +67,3 @@ func (c *counter) Push(b *vector.Batch) {
 }
 
 func (c *counter) Bytes() int64 { return c.bytes() + state.SizeOf(c.since) }
-
-// sessions ends a window when its key has been silent for the gap.
-type sessions struct {
-	burst
-	spans []span     // by key
-	byEnd state.List // the keys; the gap is fixed, so the least recently used ends first
-	links state.Links
-}
-
-type span struct{ start, end int64 }
-
-func (s *sessions) Push(b *vector.Batch) {
-	for i, time := range b.Times {
-		s.complete(time)
-		key, _, first := s.add(b, i)
-		if first {
-			s.spans = state.Extend(s.spans, key)
-			s.spans[key].start = time
-		} else {
-			s.links.Remove(&s.byEnd, key)
-		}
-		s.spans[key].end = plan.Later(time, s.op.Range)
-		s.links.Append(&s.byEnd, key)
-	}
-}
-
-func (s *sessions) complete(through int64) {
-	for key := s.byEnd.First(); key >= 0 && s.spans[key].end <= through; key = s.byEnd.First() {
-		s.emit(key, s.spans[key].start, s.spans[key].end, 0)
-		s.forget(key)
-		s.links.Remove(&s.byEnd, key)
-	}
-}
-
-func (s *sessions) Bytes() int64 { return s.bytes() + state.SizeOf(s.spans) + s.links.Bytes() }

@@ -53,13 +53,15 @@ func (q *query) newJoin(n *plan.Node, op *plan.Join, out *flow.Outlet) *join {
 // deadlineOf compiles a deadline. A row whose deadline cannot be computed is kept.
 func (j *join) deadlineOf(m plan.Moment) func() int64 {
 	var value types.Value
-	expr := j.scope.Compile(m.Expr)
-	compute := func() { value = expr() }
+	expr := j.scope.Operand(m.Expr)
+	compute := func() { value = expr.Value() }
 	return func() int64 {
-		switch {
-		case eval.Catch(compute) != nil:
+		if !m.Expr.MayFail {
+			value = expr.Value()
+		} else if eval.Catch(compute) != nil {
 			return plan.Forever
-		case value.Null:
+		}
+		if value.Null {
 			return plan.Dawn
 		}
 		return plan.Later(value.N, m.Offset)
@@ -94,6 +96,7 @@ func (j *join) Take(input int, b *vector.Batch, start, end int) {
 			j.expire(time)
 		}
 		j.note(b, i)
+		side.loaded = 0
 		for c, slot := range side.slots {
 			*slot = b.Columns[c].At(i)
 		}
@@ -194,6 +197,7 @@ func (j *join) emitAlone(own int, matched bool, weight int64) {
 	case j.op.Kind == plan.MarkJoin:
 		*j.out[len(j.out)-1] = types.FromBool(matched)
 	case j.hasPairs:
+		j.sides[1-own].loaded = 0
 		for _, slot := range j.sides[1-own].slots {
 			*slot = types.Null()
 		}

@@ -10,14 +10,16 @@ import (
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/scalar"
 	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/types"
 )
 
 // joinSide holds the rows of one input of a join, in a list for each key.
 type joinSide struct {
-	input *plan.Node
-	slots eval.Slots
-	codec *eval.Key
-	key   *joinKey
+	input  *plan.Node
+	slots  eval.Slots
+	codec  *eval.Key
+	key    *joinKey
+	loaded int32 // the row that the slots hold, plus 1; 0 if it is none that is kept
 
 	// Rows that may leave in any order are found by hashing them whole. The others need no hashing:
 	// the one that leaves is the first of its list.
@@ -48,11 +50,16 @@ type joinKey struct {
 func (s *step) newJoinKey(keys []plan.JoinKey, side int) *joinKey {
 	k := &joinKey{mayFail: slices.ContainsFunc(keys, func(key plan.JoinKey) bool { return key.Sides[side].MayFail })}
 	operands := plan.Map(keys, func(key plan.JoinKey) eval.Operand { return s.scope.Operand(key.Sides[side]) })
+	kinds := plan.Map(keys, func(key plan.JoinKey) types.Kind { return key.Sides[side].Type.Kind })
 	k.compute = func() {
 		k.bytes, k.matches = k.bytes[:0], true
 		for i, operand := range operands {
 			value := operand.Value()
-			k.bytes = state.AppendValue(k.bytes, keys[i].Sides[side].Type.Kind, value)
+			if kinds[i].SortsAsInt() && !value.Null {
+				k.bytes = state.AppendInt(k.bytes, value.N)
+				continue
+			}
+			k.bytes = state.PackValue(k.bytes, kinds[i], value)
 			k.matches = k.matches && (!value.Null || keys[i].NullSafe)
 		}
 	}
@@ -76,11 +83,11 @@ func (s *joinSide) apply(key int32, weight, deadline int64) (id int32) {
 	added := true
 	switch {
 	case s.removal == accumulate.Anyhow:
-		id, added = s.distinct.Insert(s.codec.Bytes())
+		id, added = s.distinct.Insert(s.codec.Packed())
 	case weight < 0:
 		id, added = s.lists[key].First(), false
 	default:
-		id = s.plain.Put(s.codec.Bytes())
+		id = s.plain.Put(s.codec.Packed())
 	}
 	if added {
 		s.add(id, key, deadline)
@@ -109,6 +116,10 @@ func (s *joinSide) add(id, key int32, deadline int64) {
 }
 
 func (s *joinSide) load(id int32) {
+	if s.loaded == id+1 {
+		return
+	}
+	s.loaded = id + 1
 	if s.removal == accumulate.Anyhow {
 		s.codec.Decode(s.distinct.Key(id))
 	} else {

@@ -24,7 +24,7 @@ type net struct {
 	view, marked      vector.Batch
 	gathered          *vector.Batch
 
-	byRow, byOrder func(a, b int32) int
+	byOrder func(a, b int32) int
 }
 
 type netRow struct {
@@ -38,7 +38,7 @@ func newNet(n *plan.Node, op *plan.ToStream, out *flow.Outlet) *net {
 		Outlet: out, op: op, visible: input.Indexes(op.Visible), pending: vector.NewBatch(input.Kinds()),
 		signs: vector.Vector{Kind: types.KindText}, gathered: vector.NewBatch(op.Visible.Kinds()),
 	}
-	o.byRow, o.byOrder = o.comparer(input, plan.Ascending(op.Visible)), o.comparer(input, op.Order)
+	o.byOrder = o.comparer(input, op.Order)
 	return o
 }
 
@@ -81,22 +81,37 @@ func (o *net) complete(through int64) {
 
 // consolidate cancels the insertions and deletions of equal rows against each other.
 func (o *net) consolidate(start, end int) {
-	o.rows, o.deleted, o.inserted = o.rows[:0], o.deleted[:0], o.inserted[:0]
+	o.rows, o.deleted, o.inserted = slices.Grow(o.rows[:0], end-start), o.deleted[:0], slices.Grow(o.inserted[:0], end-start)
 	for row := start; row < end; row++ {
 		o.rows = append(o.rows, int32(row))
 	}
-	slices.SortFunc(o.rows, o.byRow)
-	for rows := o.rows; len(rows) > 0; {
-		count, total := 1, o.pending.Weight(int(rows[0]))
-		for ; count < len(rows) && o.byRow(rows[0], rows[count]) == 0; count++ {
-			total += o.pending.Weight(int(rows[count]))
+	o.split(o.rows, 0)
+}
+
+// split sorts rows that agree on the visible columns before the given one, a column at a time, and
+// cancels those that agree on all.
+func (o *net) split(rows []int32, column int) {
+	for ; len(rows) > 1 && column < len(o.visible); column++ {
+		v := &o.pending.Columns[o.visible[column]]
+		if !v.Sort(rows) {
+			continue
 		}
-		if total > 0 {
-			o.inserted = o.appendCopies(o.inserted, rows[:count], total, 1)
-		} else if total < 0 {
-			o.deleted = o.appendCopies(o.deleted, rows[:count], -total, -1)
+		for start, end := 0, 1; start < len(rows); start, end = end, end+1 {
+			for end < len(rows) && v.Same(int(rows[start]), int(rows[end])) {
+				end++
+			}
+			o.split(rows[start:end], column+1)
 		}
-		rows = rows[count:]
+		return
+	}
+	var total int64
+	for _, row := range rows {
+		total += o.pending.Weight(int(row))
+	}
+	if total > 0 {
+		o.inserted = o.appendCopies(o.inserted, rows, total, 1)
+	} else if total < 0 {
+		o.deleted = o.appendCopies(o.deleted, rows, -total, -1)
 	}
 }
 

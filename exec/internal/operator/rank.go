@@ -3,6 +3,7 @@ package operator
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/eval"
@@ -34,6 +35,7 @@ type rank struct {
 	entries       []byte       // theirs, end to end
 	lasting       types.Arena  // for an entry whose text goes out
 	before, after []ranked
+	emitted       string // the entry of the last row of the output
 	key           []byte
 	keyView       vector.Batch
 }
@@ -195,7 +197,7 @@ func (r *rank) compareRanks(trees *rankTrees, changes []rankChange) {
 	for before, after := r.before, r.after; len(before)+len(after) > 0; {
 		order := cmp.Compare(len(after), len(before))
 		if len(before) > 0 && len(after) > 0 {
-			order = cmp.Or(cmp.Compare(before[0].entry, after[0].entry), cmp.Compare(before[0].rank, after[0].rank))
+			order = cmp.Or(strings.Compare(before[0].entry, after[0].entry), cmp.Compare(before[0].rank, after[0].rank))
 		}
 		switch {
 		case order < 0:
@@ -244,8 +246,16 @@ func (r *rank) emit(row ranked, weight int64) {
 	if weight == 0 {
 		return
 	}
-	_, values := state.Unseal(row.entry)
-	state.DecodeInto(values, r.Batch.Columns[:len(r.in)])
+	columns := r.Batch.Columns[:len(r.in)]
+	if last := r.Batch.Len() - 1; last >= 0 && row.entry == r.emitted { // as when a row changes its rank
+		for c := range columns {
+			columns[c].AppendFrom(&columns[c], last)
+		}
+	} else {
+		_, values := state.Unseal(row.entry)
+		state.DecodeInto(values, columns)
+	}
+	r.emitted = row.entry
 	if r.op.Result != nil {
 		r.Batch.Columns[len(r.in)].Append(types.Value{N: row.rank})
 	}

@@ -23,6 +23,11 @@ func newPartitions(input, keys plan.Columns) partitions {
 
 // add appends row i of a batch to its key's list.
 func (p *partitions) add(b *vector.Batch, i int) (key, row int32, first bool) {
+	key, first = p.keyOf(b, i)
+	return key, p.push(key, b, i), first
+}
+
+func (p *partitions) keyOf(b *vector.Batch, i int) (key int32, first bool) {
 	p.buffer = p.buffer[:0]
 	for _, c := range p.keyColumns {
 		p.buffer = state.AppendFrom(p.buffer, b.Columns[c:c+1], i)
@@ -31,9 +36,13 @@ func (p *partitions) add(b *vector.Batch, i int) (key, row int32, first bool) {
 	if first {
 		p.lists, p.sizes = state.Extend(p.lists, key), state.Extend(p.sizes, key)
 	}
+	return key, first
+}
+
+func (p *partitions) push(key int32, b *vector.Batch, i int) (row int32) {
 	p.sizes[key]++
 	p.buffer = state.AppendFrom(p.buffer[:0], b.Columns, i)
-	return key, p.rows.Push(&p.lists[key], p.buffer), first
+	return p.rows.Push(&p.lists[key], p.buffer)
 }
 
 // takeOldest removes a key's first row, and the key with its last one.
@@ -75,29 +84,13 @@ func (w *rowsWindow) Push(b *vector.Batch) {
 			w.expires[row] = expiry{plan.Later(time, w.op.Range), key}
 			w.ages.Append(&w.byAge, row)
 		}
-		full := w.sizes[key] > w.op.Rows
-		if w.op.AtEnd {
-			if full {
-				w.takeOldest(key)
-			}
-			continue
-		}
-		if full {
+		if w.sizes[key] > w.op.Rows {
 			w.retractOldest(key, time)
 		}
 		for c := range b.Columns {
-			w.Batch.Columns[c].Append(b.Columns[c].At(i))
+			w.Batch.Columns[c].AppendFrom(&b.Columns[c], i)
 		}
 		w.Commit(time, 1, b.Origin(i))
-	}
-}
-
-func (w *rowsWindow) giveAll(time int64) {
-	for key := range w.keys.All() {
-		for row := w.lists[key].First(); row >= 0; row = w.rows.Next(row) {
-			state.DecodeInto(w.rows.Get(row), w.Batch.Columns)
-			w.Commit(time, 1, 0)
-		}
 	}
 }
 
@@ -116,3 +109,44 @@ func (w *rowsWindow) complete(through int64) {
 }
 
 func (w *rowsWindow) Bytes() int64 { return w.bytes() + w.ages.Bytes() + state.SizeOf(w.expires) }
+
+// lastRows is a rowsWindow with no range that gives its rows only at the end. So it need not keep a
+// row that later ones of the same batch push out.
+type lastRows struct {
+	*flow.Outlet
+	partitions
+	limit int64
+
+	ids    []int32 // by row of the batch: its key
+	coming []int32 // by key: its rows in the rest of the batch
+}
+
+func (w *lastRows) Push(b *vector.Batch) {
+	w.ids = w.ids[:0]
+	for i := range b.Len() {
+		key, _ := w.keyOf(b, i)
+		w.ids, w.coming = append(w.ids, key), state.Extend(w.coming, key)
+		w.coming[key]++
+	}
+	for i, key := range w.ids {
+		if w.coming[key]--; int64(w.coming[key]) >= w.limit {
+			continue
+		}
+		if w.push(key, b, i); w.sizes[key] > w.limit {
+			w.takeOldest(key)
+		}
+	}
+}
+
+func (w *lastRows) complete(int64) {}
+
+func (w *lastRows) giveAll(time int64) {
+	for key := range w.keys.All() {
+		for row := w.lists[key].First(); row >= 0; row = w.rows.Next(row) {
+			state.DecodeInto(w.rows.Get(row), w.Batch.Columns)
+			w.Commit(time, 1, 0)
+		}
+	}
+}
+
+func (w *lastRows) Bytes() int64 { return w.bytes() + state.SizeOf(w.coming) }

@@ -23,10 +23,7 @@ type snapshot struct {
 
 	in         []types.Value
 	order, row *eval.Key
-	rows       state.Bag      // sealed entries: the sort key, then the row
-	kept       []countedEntry // in place of rows, for a final report of an input that only inserts
-	texts      state.Heap     // theirs
-	keepsAll   bool
+	rows       state.Bag // sealed entries: the sort key, then the row
 	entry      []byte
 	sorted     []countedEntry
 
@@ -44,7 +41,6 @@ func (q *query) newSnapshot(n *plan.Node, op *plan.ToStream, out *flow.Outlet) *
 	scope := eval.NewScope()
 	s := &snapshot{Outlet: out, query: q, op: op, in: scope.Row(n.Input().Columns), next: plan.Forever, latest: plan.Dawn}
 	s.order, s.row = scope.SortKey(op.Order), scope.Key(op.Visible)
-	s.keepsAll = op.Mode == plan.Final && n.Input().InsertOnly()
 	return s
 }
 
@@ -59,7 +55,7 @@ func (s *snapshot) Take(input int, b *vector.Batch, start, end int) {
 			s.entry = s.order.Append(s.entry[:0])
 			keySize := len(s.entry)
 			s.entry = state.Seal(s.row.Append(s.entry), keySize)
-			s.add(b.Weight(i))
+			s.rows.Add(s.entry, b.Weight(i))
 		} else if s.next = time; s.op.Every > 0 {
 			s.next = s.multipleAfter(time - 1)
 		}
@@ -67,16 +63,6 @@ func (s *snapshot) Take(input int, b *vector.Batch, start, end int) {
 			s.latest = time
 		}
 	}
-}
-
-func (s *snapshot) add(weight int64) {
-	if !s.keepsAll {
-		s.rows.Add(s.entry, weight)
-		return
-	}
-	entry := s.texts.Get(s.texts.Put(s.entry))
-	s.kept = state.Extend(s.kept, int32(len(s.kept)))
-	s.kept[len(s.kept)-1] = countedEntry{state.Prefix(entry), entry, weight}
 }
 
 func (s *snapshot) multipleAfter(t int64) int64 {
@@ -114,9 +100,6 @@ func (s *snapshot) lastMultiple() int64 {
 
 func (s *snapshot) report(time int64) {
 	s.sorted = s.sorted[:0]
-	if s.keepsAll {
-		s.sorted, s.kept = s.kept, nil
-	}
 	for entry, count := range s.rows.All() {
 		s.sorted = append(s.sorted, countedEntry{state.Prefix(entry), entry, count})
 	}
@@ -152,5 +135,5 @@ func (s *snapshot) End(last int64) {
 }
 
 func (s *snapshot) Bytes() int64 {
-	return s.rows.Bytes() + s.texts.Bytes() + state.SizeOf(s.kept) + state.SizeOf(s.sorted)
+	return s.rows.Bytes() + state.SizeOf(s.sorted)
 }

@@ -69,9 +69,7 @@ func (s *step) write() bool {
 }
 
 func (s *step) writeCopies(weight int64) {
-	for c, slot := range s.out {
-		s.Batch.Columns[c].Append(*slot)
-	}
+	s.Batch.AppendSlots(s.out)
 	s.Batch.Commit(s.time, weight, s.origin)
 	s.Batch.SetLastRaw(s.raw)
 	if s.Batch.Len() > s.Size() { // One row's results wait for its transaction, however many they are.

@@ -12,7 +12,11 @@ func (q *query) newWindow(n *plan.Node, op *plan.Window, out *flow.Outlet) flow.
 	case plan.RangeWindow:
 		return &rangeWindow{Outlet: out, length: op.Range}
 	case plan.RowsWindow:
-		return q.maybeAtEnd(&rowsWindow{Outlet: out, op: op, partitions: newPartitions(n.Input().Columns, op.Partition)}, op.AtEnd)
+		rows := newPartitions(n.Input().Columns, op.Partition)
+		if op.AtEnd {
+			return q.maybeAtEnd(&lastRows{Outlet: out, partitions: rows, limit: op.Rows}, true)
+		}
+		return &rowsWindow{Outlet: out, op: op, partitions: rows}
 	}
 	return &slideWindow{Outlet: out, op: op, width: len(n.Input().Columns), due: plan.Forever}
 }

@@ -43,7 +43,7 @@ func rewrite(n *plan.Node, optimize bool) *plan.Node {
 	n = apply(n, lowerAggregateAll, aggregatePanes, slideFrames, reportInstants)
 	n = once(once(n, guardExists), hoistGuard)
 	n = apply(n, hashJoin, computeKey, seekRows, indexRows)
-	return apply(pruneAll(n), mergeProjects, keepTotals, seekFirst, sortByThreshold)
+	return apply(pruneAll(n), mergeProjects, keepTotals, seekFirst, sortByThreshold, stampLast, aggregateSessions)
 }
 
 // apply rewrites from the leaves up, until no rule matches anywhere. Earlier rules go first.

@@ -55,3 +55,39 @@ func sortByThreshold(n *plan.Node) *plan.Node {
 	}
 	return n.With(threshold)
 }
+
+// stampLast tests the rows of an overlapping window against a bar before they get the window's bounds,
+// since these change every row at each boundary. The bar too must move only at those boundaries.
+func stampLast(n *plan.Node) *plan.Node {
+	op, ok := n.Op.(*plan.Threshold)
+	if !ok {
+		return nil
+	}
+	stamped := n.Input()
+	if project, ok := stamped.Op.(*plan.Project); ok && !slices.ContainsFunc(project.Items, func(item plan.Item) bool { return !item.Kept() }) {
+		stamped = stamped.Input()
+	}
+	stamp, ok := stamped.Op.(*plan.Stamp)
+	if !ok || stamp.Grid.Size == plan.Forever || tellsTime(n) || !movesWith(n.Inputs[1], stamp.Grid) ||
+		plan.Reads(n.Exprs()...).With(op.Value).Touches(plan.Columns{}.With(stamp.Start, stamp.End)) {
+		return nil
+	}
+	return withFirst(stamped, withFirst(n, stamped.Input())).Select(n.Columns)
+}
+
+// movesWith reports whether n changes only at the query's first instant and the boundaries of a grid.
+func movesWith(n *plan.Node, grid plan.Grid) bool {
+	switch op := n.Op.(type) {
+	case *plan.Start:
+		return true
+	case *plan.Window:
+		return op.Kind == plan.SlideWindow && op.Grid == grid
+	case *plan.Filter, *plan.Project, *plan.Aggregate, *plan.Join:
+		return !tellsTime(n) && !slices.ContainsFunc(n.Inputs, func(input *plan.Node) bool { return !movesWith(input, grid) })
+	}
+	return false
+}
+
+func tellsTime(n *plan.Node) bool {
+	return slices.ContainsFunc(n.Exprs(), func(e *plan.Expr) bool { return e.HasNow })
+}

@@ -103,14 +103,8 @@ func slideFrames(n *plan.Node) *plan.Node {
 	if !ok || len(pane.Calls) == 0 {
 		return nil
 	}
-	input := n.Input()
-	var computed []plan.Item
-	if project, ok := input.Op.(*plan.Project); ok {
-		computed, _ = plan.Split(project.Items, func(item plan.Item) bool { return !item.Kept() })
-		input = input.Input()
-	}
-	burst, ok := input.Op.(*plan.Burst)
-	if !ok || slices.ContainsFunc(computed, func(item plan.Item) bool { return item.Expr.MayFail }) {
+	burst, input, computed := burstUnder(n)
+	if burst == nil {
 		return nil
 	}
 	w := burst.Window
@@ -124,7 +118,43 @@ func slideFrames(n *plan.Node) *plan.Node {
 	over := &plan.Over{Calls: plan.Map(pane.Calls, func(call plan.BuiltIn) plan.OverCall {
 		return plan.OverCall{Frame: frame, BuiltIn: &call, UserCall: plan.UserCall{Results: plan.Columns{call.Result}}}
 	})}
-	return plan.New(n.Pos, &plan.Number{Column: w.ID}, plan.New(n.Pos, over, input.Input().Extend(computed...))).Select(n.Columns)
+	return plan.New(n.Pos, &plan.Number{Column: w.ID}, plan.New(n.Pos, over, input.Extend(computed...))).Select(n.Columns)
+}
+
+// burstUnder returns the Burst that n reads, or nil, with its input and what is computed in between.
+// None of that may fail.
+func burstUnder(n *plan.Node) (_ *plan.Burst, input *plan.Node, computed []plan.Item) {
+	n = n.Input()
+	if project, ok := n.Op.(*plan.Project); ok {
+		computed, _ = plan.Split(project.Items, func(item plan.Item) bool { return !item.Kept() })
+		n = n.Input()
+	}
+	burst, ok := n.Op.(*plan.Burst)
+	if !ok || slices.ContainsFunc(computed, func(item plan.Item) bool { return item.Expr.MayFail }) {
+		return nil, nil, nil
+	}
+	return burst, n.Input(), computed
+}
+
+// aggregateSessions aggregates the rows of each session as they come, so that none is kept.
+func aggregateSessions(n *plan.Node) *plan.Node {
+	pane, ok := n.Op.(*plan.Pane)
+	if !ok || pane.Partial || pane.Grid != (plan.Grid{Size: 1, Slide: 1}) {
+		return nil
+	}
+	burst, input, computed := burstUnder(n)
+	if burst == nil {
+		return nil
+	}
+	w := burst.Window
+	waits := func(item plan.Item) bool {
+		return item.Expr.HasNow || item.Expr.HasQuery || plan.Reads(item.Expr).Touches(w.Added())
+	}
+	if w.Kind != plan.SessionWindow || !pane.Keys.Has(w.ID) || !w.Partition.With(w.Added()...).Covers(pane.Keys) ||
+		(plan.Grouping{Calls: pane.Calls}).Reads().Touches(w.Added()) || slices.ContainsFunc(computed, waits) {
+		return nil
+	}
+	return plan.New(n.Pos, &plan.Sessions{Grouping: pane.Grouping, Window: w}, input.Extend(computed...))
 }
 
 // reportInstants skips a window of one tick under RSTREAM: all that it holds has just arrived.
