@@ -43,6 +43,7 @@ func TestQueriesThatFail(t *testing.T) {
 		c := g.continuous().trial
 		// The rewrites may fail on a row whose window has not closed when the clock stops.
 		c.options.StopAtEnd = false
+		c.options.Timestamps = true // Even a final report must come at the same instant.
 		c.options.OnError = pick(d, streamsql.Fail, streamsql.Skip)
 		inAnyBatches := func(unoptimized bool) (output string, clean bool) {
 			c.options.Unoptimized, c.options.BatchSize = unoptimized, 0

@@ -41,7 +41,11 @@ func (w *rowsWindow) waitsUntil() int64 {
 	return dueIf(!w.byAge.Empty(), func() int64 { return w.expires[w.byAge.First()].time })
 }
 
-func (s *sessions) waitsUntil() int64 {
+func (s *sessions) waitsUntil() int64      { return s.open.waitsUntil() }
+func (s *sessionGroups) waitsUntil() int64 { return s.open.waitsUntil() }
+func (*final) waitsUntil() int64           { return plan.Forever }
+
+func (s *openSessions) waitsUntil() int64 {
 	return dueIf(!s.byEnd.Empty(), func() int64 { return s.spans[s.byEnd.First()].end })
 }
 
