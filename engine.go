@@ -1,6 +1,7 @@
 package streamsql
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -39,17 +40,18 @@ type Engine struct {
 	started []*Query
 }
 
-var errClosed = errors.New("the engine is closed")
+// ErrClosed is the error of a call on an Engine, or on one of its streams, after Close.
+var ErrClosed = job.ErrClosed
 
 // Open returns an engine with no declarations. MaxMemory limits each of its queries. Stdout takes only
-// what the bodies of aggregates print. Sinks, Rejects and Watch are for Run alone.
+// what the bodies of aggregates print. Rejects, Watch and a sink for "stdout" are for Run alone.
 func Open(options Options) (*Engine, error) {
 	settings, err := options.settings()
 	if err != nil {
 		return nil, err
 	}
-	if len(options.Sinks) > 0 || options.Rejects != "" || options.Watch != nil {
-		return nil, errors.New("the options Sinks, Rejects and Watch are for Run; an Engine has TARGET, Warn and Query.Status")
+	if settings.Sinks[plan.Stdout] != "" || options.Rejects != "" || options.Watch != nil {
+		return nil, errors.New("the options Rejects and Watch, and a sink for stdout, are for Run; an Engine has Warn and its queries")
 	}
 	e := &Engine{options: options, settings: settings, turn: make(chan struct{}, 1)}
 	e.inner = exec.Open(&e.settings)
@@ -60,7 +62,7 @@ func Open(options Options) (*Engine, error) {
 // Close stops all queries where they are, and returns when nothing of the engine is running. It reports
 // a sink that could not be finished. To have the queries take what was inserted, call Sync first.
 func (e *Engine) Close() error {
-	e.cancel(errClosed)
+	e.cancel(ErrClosed)
 	e.turn <- struct{}{}
 	defer func() { <-e.turn }()
 	defer e.bound.Wait()
@@ -82,7 +84,7 @@ func (e *Engine) inTurn(ctx context.Context, work func(context.Context) error) (
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer context.AfterFunc(e.ctx, func() { cancel(errClosed) })()
+	defer context.AfterFunc(e.ctx, func() { cancel(ErrClosed) })()
 	return public(work(ctx))
 }
 
@@ -278,7 +280,12 @@ func (e *Engine) Stream(name string) (stream *Stream, err error) {
 
 // Sync waits until each Live query has taken all that was inserted before the call, and its results
 // are Ready. Meanwhile results pile up without holding a query back, so no one need be reading them.
-func (e *Engine) Sync(ctx context.Context) error { return e.inner.Sync(ctx) }
+func (e *Engine) Sync(ctx context.Context) error {
+	if err := e.inner.Sync(ctx); err != nil {
+		return err
+	}
+	return cmp.Or(context.Cause(e.ctx), context.Cause(ctx))
+}
 
 // Queries returns those that have not ended, oldest first.
 func (e *Engine) Queries() []*Query {

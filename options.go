@@ -39,7 +39,8 @@ type Options struct {
 	Stdout io.Writer
 
 	// Sources gives, by name, URIs to read a stream or a table from instead of its SOURCE.
-	// Several are read in turn, as with THEN.
+	// Several are read in turn, as with THEN. A stream that is given none has no source, and so takes
+	// inserted rows: a test can feed a script that is written for a socket.
 	Sources map[string][]string
 	// Sinks gives, by name, a URI to write a stream, or "stdout", to.
 	Sinks map[string]string

@@ -56,6 +56,7 @@ func (q *Query) Rows() iter.Seq2[Row, error] {
 		for b := q.inner.Take(true); b != nil; b = q.inner.Take(true) {
 			for i := range b.Len() {
 				if !yield(Row{&q.header, b, i}, nil) {
+					q.inner.Return(b, i+1)
 					return
 				}
 			}

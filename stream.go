@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"sync"
 
+	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/govalue"
 	"github.com/streamsql/streamsql/internal/job"
 	"github.com/streamsql/streamsql/internal/plan"
@@ -31,6 +32,10 @@ func newStream(inner job.Stream, bound *plan.Stream) *Stream {
 	s.batches.New = func() any { return vector.NewBatch(kinds) }
 	return s
 }
+
+// Columns returns those that a row must have. A time that is no column of the stream comes first, and one
+// that the clock gives is left out.
+func (s *Stream) Columns() []catalog.Column { return types.Describe[catalog.Column](s.header.columns) }
 
 // Insert adds one row, with a value for each column.
 func (s *Stream) Insert(ctx context.Context, values ...any) error {

@@ -85,7 +85,19 @@ func build(ctx context.Context, names *catalog.Catalog, statements []parser.Stat
 		return columnsOf(ctx, name, types.Column{}, file, settings)
 	}
 	changed := opaque.Seal[catalog.Catalog](inferring)
-	sinks, _ := plan.Split(slices.Sorted(maps.Keys(settings.Sinks)), func(name string) bool { return name != plan.Stdout })
+	var declared []string
+	for _, statement := range statements {
+		if stream, ok := statement.(*ast.CreateStream); ok {
+			declared = append(declared, stream.Name.Key())
+			if uris, isGiven := settings.Sources[stream.Name.Key()]; isGiven && len(uris) == 0 && !stream.Changelog {
+				stream.Sources = nil
+			}
+		}
+	}
+	// An engine's sinks may be for the streams of its other scripts.
+	sinks, _ := plan.Split(slices.Sorted(maps.Keys(settings.Sinks)), func(name string) bool {
+		return name != plan.Stdout && (inferring.Once || slices.Contains(declared, name))
+	})
 	checked, err := planner.Build(&changed, statements, planner.Options{
 		Final: options.Final, Sinks: sinks, MaxWindowsPerRow: options.MaxWindowsPerRow, Unoptimized: options.Unoptimized,
 	})

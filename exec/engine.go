@@ -135,7 +135,7 @@ func (e *engine) Close() (err error) {
 		err = cmp.Or(err, q.closing)
 	}
 	for _, hub := range e.hubs {
-		hub.Fail(errStopped)
+		hub.Fail(job.ErrClosed)
 	}
 	return err
 }

@@ -168,7 +168,7 @@ func (s *startup) open(query *plan.Query, isPump bool) {
 func (s *startup) commit() {
 	for _, pos := range s.script.Dropped {
 		if hub := s.hubs[pos]; hub != nil {
-			hub.Fail(errStopped)
+			hub.Fail(diag.Errorf(diag.Pos{}, "the stream %s has been dropped or replaced", hub.Name).WithHint("ask the engine for it again"))
 		}
 		delete(s.hubs, pos)
 		delete(s.fed, pos)

@@ -2,11 +2,15 @@ package job
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/vector"
 )
+
+// ErrClosed is the error of a stream whose Engine is closed.
+var ErrClosed = errors.New("the engine is closed")
 
 // Engine runs one script after another, and keeps their tables and queries. The public types of the
 // same names describe these methods. Start, Stream and Close are for one goroutine at a time.

@@ -2,6 +2,8 @@ package source
 
 import (
 	"context"
+	"errors"
+	"io"
 	"slices"
 	"sync"
 	"time"
@@ -131,7 +133,11 @@ func (h *Hub) openDirect() error {
 	return nil
 }
 
+// ended returns why the hub takes no more rows.
 func (h *Hub) ended() error {
+	if h.done != nil && !errors.Is(h.done, io.EOF) {
+		return h.done
+	}
 	return diag.Errorf(diag.Pos{}, "the stream %s has ended, so it takes no more rows", h.Name).WithHint("start afresh with CREATE OR REPLACE STREAM")
 }
 
