@@ -86,7 +86,7 @@ func (r Runner) run(ctx context.Context, home string, c *Case, variant []string)
 	var outcomes []Outcome
 	switch flags := slices.Concat(variant, folder.resolve(c.flags)); {
 	case len(c.steps) > 0:
-		outcomes, err = r.play(ctx, c, flags, folder.scripts)
+		outcomes, err = r.play(ctx, c, flags, folder)
 	case c.explain:
 		outcomes = []Outcome{r.Command(ctx, c.stdin, slices.Concat([]string{"explain"}, flags, folder.scripts)...)}
 	default:

@@ -75,6 +75,15 @@ func TestWrongExpectationFailsUntilItIsUpdated(t *testing.T) {
 			right: "a\x1b[2J\n", place: "a.txt:5: one", inError: `+a\x1b[2J`,
 		},
 		{
+			name: "output in the wrong step", file: "a.txt", before: "=== one\nSTREAM s (n INT); SELECT n FROM s\n<<< insert s\n1\n",
+			wrong: ">>> nothing\n\n-- Then.\n<<< close\n>>> stdout\nn\n1\n", right: ">>> stdout\nn\n1\n\n-- Then.\n<<< close\n>>> nothing\n",
+			place: "a.txt:5: one", inError: "+>>> stdout",
+		},
+		{
+			name: "output after the last expectation", file: "a.txt", before: "=== one\nSTREAM s (n INT); SELECT n FROM s\n>>> nothing\n<<< insert s\n1\n",
+			right: ">>> stdout\nn\n1\n", place: "a.txt:6: one", inError: "+1",
+		},
+		{
 			name: "a test in a page", file: "a.md", before: "Text.\n~~~sqltest\n=== one\nSELECT 1 AS n\n", after: "~~~\n",
 			right: ">>> stdout\nn\n1\n", place: "a.md:5: one", inError: "+1",
 		},
@@ -126,7 +135,8 @@ func TestMalformedFile(t *testing.T) {
 		{"a.txt", "=== one\n<<< insert s\n1\n-- A remark.\na\"b\n", "a.txt:5: bare \""},
 		{"a.txt", "=== one\n<<< advance s 10\n", "a.txt:2: write <<< advance STREAM to TIME"},
 		{"a.txt", "=== one\n<<< wait -1 hour\n", "a.txt:2: <<< wait needs a time"},
-		{"a.txt", "=== one\n<<< explain\n<<< close\n", "a.txt:1: <<< explain runs nothing"},
+		{"a.txt", "=== one\n<<< explain\n<<< close s\n", "a.txt:1: <<< explain runs nothing"},
+		{"a.txt", "=== one\n<<< close\n", "a.txt:2: <<< close needs a stream's name"},
 		{"a.md", "\n~~~sqltest\nSELECT 1\n~~~\n", "a.md:2: this block has no case"},
 		{"a.md", "~~~sql\nSELECT 1\n~~~\n", "a.md:1: this example needs"},
 		{"a.md", "~~~sql\nSELECT 1\n~~~\n~~~csv file=next.csv\n~~~\n", "a.md:1: this example needs"},

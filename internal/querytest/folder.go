@@ -43,17 +43,19 @@ func newFolder(top, home string, c *Case) (*folder, error) {
 		}
 	}
 	if c.setup != "" {
-		f.given["setup.sql"], f.scripts = c.setup, []string{filepath.Join(f.path, "setup.sql")}
+		f.given["setup.sql"], f.scripts = c.setup, []string{f.inside("setup.sql")}
 	}
-	f.given["script.sql"], f.scripts = c.script, append(f.scripts, filepath.Join(f.path, "script.sql"))
+	f.given["script.sql"], f.scripts = c.script, append(f.scripts, f.inside("script.sql"))
 	for name, content := range c.files {
 		f.given[filepath.Clean(name)] = content
 	}
+	for i, s := range c.steps {
+		if s.marker == "<<< sql" {
+			f.given[scriptOfStep(i)] = s.body
+		}
+	}
 	for _, name := range slices.Collect(maps.Keys(f.given)) {
 		f.copyIncluded(filepath.Dir(name), f.given[name])
-	}
-	for _, s := range c.steps {
-		f.copyIncluded(".", s.body)
 	}
 	return f, f.write()
 }
@@ -130,14 +132,16 @@ func (f *folder) written() (map[string]string, error) {
 	})
 }
 
+// inside makes a URI start from the folder, if it is a relative path.
+func (f *folder) inside(uri string) string {
+	if uri == "" || uri == "-" || strings.Contains(uri, ":") || filepath.IsAbs(uri) {
+		return uri
+	}
+	return filepath.Join(f.path, uri)
+}
+
 // resolve makes the paths in flags start from the folder, as if it were the working folder.
 func (f *folder) resolve(flags []string) []string {
-	inside := func(uri string) string {
-		if uri == "" || uri == "-" || strings.Contains(uri, ":") || filepath.IsAbs(uri) {
-			return uri
-		}
-		return filepath.Join(f.path, uri)
-	}
 	var resolved []string
 	for _, word := range flags {
 		if flag, value, ok := strings.Cut(word, "="); ok && slices.Contains([]string{"--rejects", "--source", "--sink"}, flag) {
@@ -149,10 +153,10 @@ func (f *folder) resolve(flags []string) []string {
 	for i := 1; i < len(resolved); i++ {
 		switch resolved[i-1] {
 		case "--rejects":
-			resolved[i] = inside(resolved[i])
+			resolved[i] = f.inside(resolved[i])
 		case "--source", "--sink":
 			if name, uri, ok := strings.Cut(resolved[i], "="); ok {
-				resolved[i] = name + "=" + inside(uri)
+				resolved[i] = name + "=" + f.inside(uri)
 			}
 		}
 	}

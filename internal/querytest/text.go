@@ -82,6 +82,13 @@ func parseCase(text string, c Case, sections []section) (*Case, error) {
 		c.expectsNothing = true
 		expect(expectOutput(text, []section{{span: span{start: end, end: end}}}))
 	}
+	if !slices.ContainsFunc(c.steps, func(s step) bool { return s.stream != "" }) {
+		for _, s := range c.steps {
+			if s.marker == "<<< advance" || s.marker == "<<< close" {
+				return nil, errorAt(s.line, "%s needs a stream's name, since no other step gives one", s.marker)
+			}
+		}
+	}
 	if c.explain && len(c.steps) > 0 {
 		return nil, errorAt(c.Line, "<<< explain runs nothing, so its case can have no steps")
 	}
