@@ -62,6 +62,7 @@ func allSuites() []suite {
 		{"latency", (*bench).latencySuite},
 		{"limits", (*bench).limitsSuite},
 		{"backpressure", (*bench).backpressureSuite},
+		{"embedding", (*bench).embeddingSuite},
 	}
 }
 
