@@ -25,3 +25,16 @@ func ExampleParse() {
 	//            ^
 	// hint: did you mean FROM?
 }
+
+// A shell asks for more lines until the text is complete.
+func ExampleComplete() {
+	text := ""
+	for _, line := range []string{"AGGREGATE echo (x TEXT) : TEXT {", "INSERT INTO RETURN VALUES (x || '};');", "}"} {
+		text += line + "\n"
+		fmt.Println(parser.Complete(text))
+	}
+	// Output:
+	// false
+	// false
+	// true
+}
