@@ -72,8 +72,8 @@ type Options struct {
 	// The run waits for it to return.
 	Watch func(Status)
 
-	// Workers is the number of goroutines that decode a source, or encode a sink; by default one for
-	// each core. BatchSize is the number of rows that operators pass at once. Unoptimized runs the plan
+	// Workers is the number of goroutines that decode a source, share a keyed operator or encode a sink;
+	// by default one for each core. BatchSize is the number of rows that operators pass at once. Unoptimized runs the plan
 	// as the script spells it. None of the three changes a result, except that the plain plan may fail
 	// on a row that the optimised one never has to compute.
 	Workers     int

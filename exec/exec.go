@@ -3,7 +3,8 @@
 // and stop apart.
 //
 // One goroutine drives the operators, so the output depends on nothing but the script and the input.
-// Sources decode ahead of it, and sinks encode behind it, on goroutines of their own.
+// Sources decode ahead of it, keyed operators work beside it, and sinks encode behind it, on goroutines
+// of their own.
 //
 // The package is a stage of the engine, not a library: use it through package streamsql.
 package exec
@@ -69,7 +70,7 @@ type guest struct {
 
 func newRun(ctx context.Context, script *plan.Script, settings job.Settings) *run {
 	r := &run{Settings: settings, script: script, waker: source.NewWaker(ctx)}
-	r.env = &flow.Env{Context: ctx, BatchSize: settings.BatchSize, MaxMemory: settings.MaxMemory, Ceiling: plan.Forever, Aside: func(wait func()) { wait() }}
+	r.env = &flow.Env{Context: ctx, BatchSize: settings.BatchSize, MaxMemory: settings.MaxMemory, Ceiling: plan.Forever, Aside: func(wait func()) { wait() }, Spawn: r.waker.Go}
 	if settings.StopAtEnd {
 		r.env.Ceiling = plan.Dawn
 	}
@@ -78,7 +79,7 @@ func newRun(ctx context.Context, script *plan.Script, settings job.Settings) *ru
 
 // Check reports what is wrong with the script's sources and sinks, without touching them.
 func Check(script *plan.Script, settings job.Settings) error {
-	return catch((&run{Settings: settings, script: script, env: &flow.Env{}}).check)
+	return flow.Catch((&run{Settings: settings, script: script, env: &flow.Env{}}).check)
 }
 
 // Run runs a script until its inputs end, something fails or ctx is done. In each case, the output
@@ -88,7 +89,7 @@ func Run(ctx context.Context, script *plan.Script, settings job.Settings) (_ job
 	defer cancel()
 	r := newRun(ctx, script, settings)
 	defer func() { err = cmp.Or(err, r.close()) }()
-	err = catch(func() {
+	err = flow.Catch(func() {
 		r.open()
 		r.startWatching()
 		for !r.finished() {
@@ -97,7 +98,7 @@ func Run(ctx context.Context, script *plan.Script, settings job.Settings) (_ job
 			}
 		}
 	})
-	err = cmp.Or(err, catch(r.reportSkipped))
+	err = cmp.Or(err, flow.Catch(r.reportSkipped))
 	if r.Watch != nil && r.env.OnPoll != nil {
 		r.Watch(r.status())
 	}
@@ -124,21 +125,6 @@ func (r *run) open() {
 	r.connect()
 }
 
-// catch returns the error that aborted work, if one did.
-func catch(work func()) (err error) {
-	defer func() {
-		switch thrown := recover().(type) {
-		case nil:
-		case flow.Abort:
-			err = thrown.Err
-		default:
-			panic(thrown)
-		}
-	}()
-	work()
-	return nil
-}
-
 func must(err error) {
 	if err != nil {
 		panic(flow.Abort{Err: err})
@@ -155,7 +141,7 @@ func (r *run) connect() {
 	r.built = map[*plan.Query]map[*plan.Node]*flow.Outlet{}
 	r.roots = plan.Map(r.script.Queries, func(query *plan.Query) *flow.Outlet {
 		root, built := operator.Build(operator.Host{
-			Env: r.env, Tables: r.machine, Limits: r.tableHost(nil),
+			Env: r.env, Workers: r.Workers, Tables: r.machine, Limits: r.tableHost(nil),
 			Input:   func(stream *plan.Stream) operator.Input { return r.inputs[stream].Input },
 			Printer: func() flow.Operator { return r.outputs.printer(query) },
 		}, query)

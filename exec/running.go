@@ -73,7 +73,7 @@ func (q *running) attend(ctx context.Context, work func()) error {
 func (q *running) withTables(work func()) (err error) {
 	defer diag.Contain(&err)
 	defer q.yieldTurn()
-	return catch(func() {
+	return flow.Catch(func() {
 		q.takeTurn()
 		work()
 	})
@@ -148,7 +148,9 @@ func (q *running) loop() {
 			switch moved := r.step(); {
 			case r.outputs.complete():
 			case syncs != nil && !slices.ContainsFunc(r.drivers, (*driver).lags):
-				r.outputs.flush()
+				if r.flush(); r.env.Failure != nil || r.outputs.complete() {
+					continue // The query ends, and that ends the wait.
+				}
 				q.publish()
 				for _, caughtUp := range syncs {
 					close(caughtUp)
@@ -214,7 +216,7 @@ func (q *running) finish(err error) {
 		q.results.end()
 	}()
 	defer diag.Contain(&q.err)
-	q.closing = q.unlessStopped(cmp.Or(catch(r.reportSkipped), r.close()))
+	q.closing = q.unlessStopped(cmp.Or(flow.Catch(r.reportSkipped), r.close()))
 	q.err = cmp.Or(q.unlessStopped(err), q.closing)
 	report := q.measure()
 	report.Ended, report.Due, report.StateBytes, report.WaitsFor = true, plan.Forever, 0, ""

@@ -24,7 +24,10 @@ func (r *run) step() (moved bool) {
 	} else {
 		moved = r.stepTogether(r.drivers)
 	}
-	r.reportSkipped()
+	if len(r.unreported) > 0 {
+		r.env.Drain() // Earlier rows may yet fail.
+		r.reportSkipped()
+	}
 	if !r.outputs.complete() {
 		r.env.Poll()
 	}
@@ -36,6 +39,11 @@ func (r *run) step() (moved bool) {
 // in every source, however fast each was read.
 func (r *run) stepTogether(drivers []*driver) (moved bool) {
 	behind := furthestBehind(drivers)
+	if r.env.Failure != nil || behind.failure != nil {
+		if r.env.Drain(); r.outputs.complete() {
+			return true
+		}
+	}
 	switch failure := r.env.Failure; {
 	case failure != nil && (behind.horizon > failure.Time || behind.waiting || behind.failure != nil && behind.horizon == failure.Time):
 		must(failure)
@@ -71,19 +79,37 @@ func (r *run) stepApart(drivers []*driver) (moved bool) {
 		}
 		r.read(d)
 		d.push(d.horizon, r.BatchSize)
-		must(d.failure)
+		if d.failure != nil {
+			r.env.Drain()
+			must(d.failure)
+		}
 		d.ahead, moved = d.ahead+d.next, moved || !d.waiting || d.next > 0
 	}
 	r.carryEnded(drivers, plan.Forever)
-	if r.env.Failure != nil && !r.outputs.complete() {
-		must(r.env.Failure)
-	}
+	r.checkFailure()
 	// A result must not wait for a buffer to fill, even while input never pauses.
 	const longestUnflushed = 2 * time.Millisecond
 	if moved && time.Since(r.outputs.flushed) > longestUnflushed {
-		r.outputs.flush()
+		r.flush()
 	}
 	return moved
+}
+
+// checkFailure aborts if a bad row has stopped some query, and the output is not complete without it.
+func (r *run) checkFailure() {
+	if r.env.Failure == nil {
+		return
+	}
+	if r.env.Drain(); !r.outputs.complete() {
+		must(r.env.Failure)
+	}
+}
+
+// flush lets readers see all that the input so far has released.
+func (r *run) flush() {
+	r.env.Drain()
+	r.reportSkipped()
+	r.outputs.flush()
 }
 
 func (r *run) findPeers() {
@@ -130,7 +156,9 @@ func (d *driver) pastPeers() int64 {
 // wait writes out what is complete, and sleeps until there may be input, or the clock has moved, or
 // the longest time has passed unless that is 0. It reports whether there may be input.
 func (r *run) wait(longest time.Duration) (woken bool) {
-	r.outputs.flush()
+	if r.flush(); r.outputs.complete() || r.env.Failure != nil {
+		return true
+	}
 	if r.followsClock {
 		longest = 5 * time.Millisecond
 	}
@@ -187,7 +215,5 @@ func (r *run) stopClock(drivers []*driver) {
 	for _, d := range drivers {
 		d.out.End(lastRead(drivers, d.stream.Clock))
 	}
-	if r.env.Failure != nil && !r.outputs.complete() {
-		must(r.env.Failure)
-	}
+	r.checkFailure()
 }

@@ -22,7 +22,7 @@ func main() {
 	ctx, restore := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, restore) // A second interrupt ends the process at once.
 
-	os.Exit(cli.Main(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(cli.Main(cli.OwningProcess(ctx), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
 // paceCollector makes the collector run less often while the live heap is tiny, as it is for most

@@ -41,6 +41,13 @@ func failed(err error) error {
 	return failure{err}
 }
 
+type ownsProcess struct{}
+
+// OwningProcess returns a context that lets Main change what holds for the whole process.
+func OwningProcess(ctx context.Context) context.Context {
+	return context.WithValue(ctx, ownsProcess{}, true)
+}
+
 // Main runs the command with the given arguments, and returns its exit status.
 func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := rootCommand()

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -91,7 +92,7 @@ func (f *runFlags) define(command *cobra.Command) {
 	flags.StringVar(&f.Rejects, "rejects", "", "skip bad rows, and write them to `FILE` as JSON lines")
 	flags.BoolVar(&f.showStats, "stats", false, "print counts, the rate and the size of the state at the end")
 	flags.Func("metrics", "serve /metrics for Prometheus on `ADDR`, as PORT (on loopback) or HOST:PORT", listenAddress(&f.metrics))
-	flags.Func("workers", "decode and encode on `N` goroutines (default all cores)", count(&f.Workers))
+	flags.Func("workers", "work on `N` cores (default all)", count(&f.Workers))
 	flags.Func("batch-size", "pass `N` rows at once (default 1024)", count(&f.BatchSize))
 	flags.BoolVar(&f.Unoptimized, "unoptimized", false, "run the plan as the script spells it; it gives the same rows, slowly")
 	flags.Func("max-memory", "limit all state to `SIZE` (default 75% of the memory available)", size(&f.MaxMemory))
@@ -114,6 +115,9 @@ func (f *runFlags) options(command *cobra.Command) streamsql.Options {
 }
 
 func (f *runFlags) run(command *cobra.Command, scripts []streamsql.Script) error {
+	if command.Context().Value(ownsProcess{}) != nil && f.Workers > 0 && f.Workers < runtime.GOMAXPROCS(0) {
+		runtime.GOMAXPROCS(f.Workers)
+	}
 	start := time.Now()
 	stats, err := f.runWatched(command, scripts)
 	interrupted := command.Context().Err() != nil

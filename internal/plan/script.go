@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"github.com/streamsql/streamsql/internal/ast"
@@ -125,6 +126,24 @@ type Routine struct {
 
 // Incremental reports whether r is a WINDOW AGGREGATE.
 func (r *Routine) Incremental() bool { return r.Kind == ast.WindowAggregate }
+
+// SeesOtherGroups reports whether what r does for one group could depend on, or show in, any other:
+// through a global table, what it prints, or OIDs, which count the rows of all groups.
+func (r *Routine) SeesOtherGroups() (sees bool) {
+	routines := []*Routine{r}
+	for i := 0; i < len(routines); i++ {
+		for _, statement := range routines[i].Statements() {
+			sees = sees || slices.ContainsFunc(statement.Query.Tables(), func(t *Table) bool { return t.Owner == nil })
+			statement.Query.Walk(func(n *Node) {
+				scan, ok := n.Op.(*TableScan)
+				sees = sees || ok && slices.Contains(scan.Fields, OIDField)
+				more, _ := Split(n.Routines(), func(called *Routine) bool { return !slices.Contains(routines, called) })
+				routines = append(routines, more...)
+			})
+		}
+	}
+	return sees || r.ActsOutside
+}
 
 // Action is what a statement does with the rows of its query.
 type Action uint8

@@ -57,7 +57,7 @@ type BadRow struct {
 
 // Reject completes a bad row, and skips it if the run does. If not, the caller must stop at it.
 func (e *Env) Reject(bad *BadRow) (skipped bool) {
-	if bad.Origin != 0 {
+	if bad.Origin != 0 && e.places != nil { // A Fork leaves this to its parent.
 		place := e.places[bad.Origin.File()-1]
 		bad.Source, bad.Line = place.file, cmp.Or(place.line, bad.Origin.Line())
 	}

@@ -29,6 +29,8 @@ type Env struct {
 	Ceiling int64
 	// Aside makes a call that waits for another goroutine.
 	Aside func(wait func())
+	// Spawn starts a goroutine that the run cancels, and waits for, when it closes.
+	Spawn func(work func(context.Context))
 	// Profile may be nil.
 	Profile *Profile
 
@@ -36,6 +38,7 @@ type Env struct {
 	guardsHeap bool
 	holders    []holder
 	waiters    []func() int64
+	laggards   []func() bool
 	work       int
 }
 
@@ -49,6 +52,52 @@ type holder struct {
 // Abort is the panic that ends a run at once, from however deep: for an interrupt, a sink that cannot
 // be written, or too much state.
 type Abort = diag.Abort
+
+// Catch returns the error that aborted work, if one did.
+func Catch(work func()) (err error) {
+	defer func() {
+		switch thrown := recover().(type) {
+		case nil:
+		case Abort:
+			err = thrown.Err
+		default:
+			panic(thrown)
+		}
+	}()
+	work()
+	return nil
+}
+
+// Fork returns an environment for operators on another goroutine, which gives all bad rows to skip.
+func (e *Env) Fork(skip func(*BadRow)) *Env {
+	fork := &Env{Context: e.Context, BatchSize: e.BatchSize, MaxMemory: e.MaxMemory, Ceiling: e.Ceiling, Skip: skip}
+	if e.Profile != nil {
+		fork.Profile = new(Profile)
+	}
+	return fork
+}
+
+// TrackLag counts something whose output may lag behind its input. The function makes it catch up,
+// and reports whether it had to.
+func (e *Env) TrackLag(drain func() bool) { e.laggards = append(e.laggards, drain) }
+
+// Drain passes on all output that the input so far has released.
+func (e *Env) Drain() {
+	for again := true; again; {
+		again = false
+		for _, drain := range e.laggards {
+			again = drain() || again
+		}
+	}
+}
+
+// StateBytes returns the memory that all state holds now.
+func (e *Env) StateBytes() (total int64) {
+	for _, h := range e.holders {
+		total += h.bytes()
+	}
+	return total
+}
 
 // Track counts some state against the limit on memory.
 func (e *Env) Track(pos diag.Pos, name func() string, bytes func() int64) {
@@ -74,7 +123,7 @@ func (e *Env) Await(signal <-chan struct{}) {
 		select {
 		case <-signal:
 		case <-e.Context.Done():
-			panic(Abort{context.Cause(e.Context)})
+			panic(Abort{Err: context.Cause(e.Context)})
 		}
 	})
 	e.Profile.Charge(outer)
@@ -92,7 +141,7 @@ func (e *Env) Work(rows int) {
 func (e *Env) Poll() {
 	e.work = 0
 	if e.Context.Err() != nil {
-		panic(Abort{context.Cause(e.Context)})
+		panic(Abort{Err: context.Cause(e.Context)})
 	}
 	var total, most int64
 	var largest holder
@@ -113,7 +162,7 @@ func (e *Env) Poll() {
 	}
 	// The default limit is there to keep the process alive, and the heap holds more than is counted.
 	if e.MaxMemory > 0 && total > e.MaxMemory || e.guardsHeap && total > e.MaxMemory/4 && memory.HeapExceeds(e.MaxMemory) {
-		panic(Abort{diag.Errorf(largest.pos, "state has passed the limit of %s; %s holds %s", memory.Size(e.MaxMemory), largest.name(), memory.Size(most)).
+		panic(Abort{Err: diag.Errorf(largest.pos, "state has passed the limit of %s; %s holds %s", memory.Size(e.MaxMemory), largest.name(), memory.Size(most)).
 			WithHint("bound it with a window or with IDLE, or raise the limit with --max-memory")})
 	}
 }

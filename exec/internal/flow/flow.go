@@ -77,18 +77,19 @@ func (o *Outlet) Emit(row []types.Value, time, weight int64, origin vector.Origi
 // Spill sends Batch if it is full.
 func (o *Outlet) Spill() {
 	if o.Batch.Len() >= o.size {
-		o.flush()
+		o.Flush()
 	}
 }
 
-func (o *Outlet) flush() {
+// Flush sends Batch.
+func (o *Outlet) Flush() {
 	o.send(o.Batch)
 	o.Batch.Truncate(0)
 }
 
 // Push sends a batch as it is, after any rows that were waiting.
 func (o *Outlet) Push(b *vector.Batch) {
-	o.flush()
+	o.Flush()
 	o.send(b)
 }
 
@@ -120,7 +121,7 @@ func (o *Outlet) complete(through int64) {
 }
 
 func (o *Outlet) advance(t int64) {
-	o.flush()
+	o.Flush()
 	if o.closed {
 		return
 	}

@@ -40,17 +40,18 @@ type guard struct {
 	out *Outlet
 }
 
-func (g guard) Push(b *vector.Batch) { g.call(func() { g.op.Push(b) }) }
-func (g guard) Progress(t int64)     { g.call(func() { g.op.Progress(t) }) }
-func (g guard) End(last int64)       { g.call(func() { g.op.End(last) }) }
+func (g guard) Push(b *vector.Batch) { g.out.Guarded(func() { g.op.Push(b) }) }
+func (g guard) Progress(t int64)     { g.out.Guarded(func() { g.op.Progress(t) }) }
+func (g guard) End(last int64)       { g.out.Guarded(func() { g.op.End(last) }) }
 
-func (g guard) call(work func()) {
-	if g.out.closed {
+// Guarded does work of the operator that writes to o, as its Guard would.
+func (o *Outlet) Guarded(work func()) {
+	if o.closed {
 		return
 	}
-	defer g.out.Profile.Charge(g.out.Profile.Charge(&g.out.Spent))
+	defer o.Profile.Charge(o.Profile.Charge(&o.Spent))
 	defer func() {
-		if !g.out.closed {
+		if !o.closed {
 			return // Any panic is not Drop's, and keeps its stack.
 		}
 		if thrown := recover(); thrown != nil && thrown != (halted{}) {

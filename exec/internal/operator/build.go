@@ -21,10 +21,11 @@ type Input struct {
 
 // Host is what a query needs from the run.
 type Host struct {
-	Env    *flow.Env
-	Tables tables.Machine
-	Limits tables.Host // but for Emit and Writes
-	Input  func(*plan.Stream) Input
+	Env     *flow.Env
+	Workers int
+	Tables  tables.Machine
+	Limits  tables.Host // but for Emit and Writes
+	Input   func(*plan.Stream) Input
 	// Printer returns a consumer for rows that one operator's bodies print. Such a row is the place of
 	// its statement in the query's Prints, and its values encoded as one text.
 	Printer func() flow.Operator
@@ -39,17 +40,26 @@ type query struct {
 	inputs  map[*plan.Stream]Input
 	built   map[*plan.Node]*flow.Outlet
 	running *step // the operator whose transaction is in progress
+
+	// In a shard: origins are the exchange's tags, and the operator that those order has timers.
+	tagged  bool
+	expirer timed
 }
 
-// Build connects a query to its inputs, and returns its output and that of each operator.
-func Build(host Host, p *plan.Query) (*flow.Outlet, map[*plan.Node]*flow.Outlet) {
+func newQuery(host Host, p *plan.Query) *query {
 	q := &query{Host: host, Query: p, size: host.Env.BatchSize, inputs: map[*plan.Stream]Input{}, built: map[*plan.Node]*flow.Outlet{}}
-	q.Env.Owner = p
-	defer func() { q.Env.Owner = nil }()
 	limits := host.Limits
 	limits.Writes, limits.Emit = p.Serial, func(statement *plan.Statement, row []types.Value) { q.running.print(statement, row) }
 	q.machine = host.Tables.Fork(limits)
 	q.Env.Track(p.Source.Position(), func() string { return "the storage of this query's aggregates" }, q.machine.Bytes)
+	return q
+}
+
+// Build connects a query to its inputs, and returns its output and that of each operator.
+func Build(host Host, p *plan.Query) (*flow.Outlet, map[*plan.Node]*flow.Outlet) {
+	host.Env.Owner = p
+	defer func() { host.Env.Owner = nil }()
+	q := newQuery(host, p)
 	for _, stream := range p.Inputs {
 		q.inputs[stream] = host.Input(stream)
 	}
@@ -69,7 +79,11 @@ func (q *query) build(n *plan.Node) *flow.Outlet {
 	}
 	if q.built[n] == nil {
 		q.built[n] = flow.NewOutlet(q.Env, n.Columns.Kinds(), q.size)
-		q.connect(n, q.built[n])
+		if how := q.splitOf(n); how != nil {
+			q.connectExchange(n, how, q.built[n])
+		} else {
+			q.connect(n, q.built[n])
+		}
 	}
 	return q.built[n]
 }

@@ -41,6 +41,9 @@ func (q *query) newInvoke(n *plan.Node, op *plan.Invoke, out *flow.Outlet) *invo
 	o.feed = func() { o.group, o.first = o.groups.Feed() }
 	o.finish = func() { o.groups.Finish(o.group) }
 	o.free = func() { o.groups.Free(o.group) }
+	if q.tagged {
+		q.expirer = o
+	}
 	return o
 }
 
@@ -56,16 +59,24 @@ func (o *invoke) Push(b *vector.Batch) {
 		case o.op.Idle > 0:
 			o.refresh()
 		case o.first:
-			o.count++
+			if o.count++; o.query.tagged && o.op.Blocking() {
+				o.noteBirth()
+			}
 		}
 	}
 }
 
+func (o *invoke) noteBirth() {
+	if o.born++; o.query.tagged {
+		o.born = int64(o.origin / tagStep)
+	}
+	o.lives = state.Extend(o.lives, o.group)
+	o.lives[o.group].born = o.born
+}
+
 func (o *invoke) refresh() {
 	if o.first {
-		o.born++
-		o.lives = state.Extend(o.lives, o.group)
-		o.lives[o.group].born = o.born
+		o.noteBirth()
 	} else {
 		o.links.Remove(&o.byUse, o.group)
 	}
@@ -96,7 +107,9 @@ func (o *invoke) endIdle(due, at int64) {
 
 func (o *invoke) terminate(group int32, time int64) {
 	o.group = group
-	o.at(time)
+	if o.at(time); o.query.tagged {
+		o.origin = vector.Origin(o.lives[group].born)*tagStep | noOrigin
+	}
 	if fault := o.try(o.finish); fault != nil {
 		o.fail(fault, o.op.Keys, 1, true)
 	}

@@ -31,6 +31,9 @@ func (w *Waker) Stop() {
 	w.running.Wait()
 }
 
+// Go runs work until it returns, which it must once its context is done.
+func (w *Waker) Go(work func(context.Context)) { w.running.Go(func() { work(w.ctx) }) }
+
 // Wake signals Ready.
 func (w *Waker) Wake() {
 	select {

@@ -1,0 +1,173 @@
+package operator
+
+import (
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// exchange stands in for an operator that runs as several shards, each on a goroutine of its own with
+// its share of the keys. It gathers input into rounds, and while the shards work on one round, it
+// merges their output of the one before. So output lags, by an amount that depends only on the input,
+// until the run drains it.
+type exchange struct {
+	*flow.Outlet
+	split  *split
+	shards []*shard
+
+	filling  *round
+	out      []*round // those that the shards have, oldest first
+	spare    []*round
+	progress int // the calls of Progress in this round
+	open     int // the inputs that have not ended
+	sequence vector.Origin
+	started  bool
+
+	staged *vector.Batch
+	order  []int32
+}
+
+// round is some input, which all shards read.
+type round struct {
+	inputs  []roundInput
+	used    bool
+	ceiling int64
+
+	// Where the order of arrival matters, origins give way to tags, and these are the real ones.
+	firstTag vector.Origin
+	origins  []vector.Origin
+}
+
+type roundInput struct {
+	rows     *vector.Batch
+	owners   []uint8 // each row's shard
+	progress int64
+	ends     bool
+	last     int64
+}
+
+// A tag orders the output of one instant: it is twice the number of the row that caused it, or that
+// began the group which ends. Its low bit is set if the output has no origin.
+const tagStep, noOrigin = 2, 1
+
+func (q *query) connectExchange(n *plan.Node, how *split, out *flow.Outlet) {
+	x := &exchange{Outlet: out, split: how, open: len(n.Inputs), staged: vector.NewBatch(n.Columns.Kinds()), sequence: tagStep}
+	x.filling = x.newRound()
+	for number := range how.shards {
+		x.shards = append(x.shards, q.newShard(n, how, number))
+	}
+	for i, input := range n.Inputs {
+		q.build(input).Connect(out.Guard(exchangeInput{x, i}))
+	}
+	q.track(n, x.bytes)
+	q.Env.TrackWait(x.waitsUntil)
+	q.Env.TrackLag(func() (lagged bool) {
+		out.Guarded(func() { lagged = x.drain() })
+		return lagged
+	})
+}
+
+func (x *exchange) newRound() *round {
+	if last := len(x.spare) - 1; last >= 0 {
+		r := x.spare[last]
+		x.spare = x.spare[:last]
+		return r
+	}
+	return &round{inputs: plan.Map(x.split.inputs, func(input splitInput) roundInput {
+		return roundInput{rows: vector.NewBatch(input.kinds), progress: plan.Dawn}
+	})}
+}
+
+type exchangeInput struct {
+	*exchange
+	index int
+}
+
+func (in exchangeInput) Push(b *vector.Batch) {
+	const batchesInRound = 8
+	r := in.filling
+	part := &r.inputs[in.index]
+	part.owners = in.split.assign(part.owners, in.index, b)
+	part.rows.AppendRange(b, 0, b.Len())
+	part.progress, r.used = b.Times[b.Len()-1], true
+	if part.rows.Len() >= batchesInRound*in.Size() {
+		in.turn()
+	}
+}
+
+// Progress also ends a round now and then, so that an input with few rows holds nothing back for long.
+func (in exchangeInput) Progress(t int64) {
+	const callsInRound = 32
+	part := &in.filling.inputs[in.index]
+	if t > in.split.inputs[in.index].progress {
+		part.progress, in.split.inputs[in.index].progress, in.filling.used = max(part.progress, t), t, true
+	}
+	if in.progress++; in.progress >= callsInRound {
+		in.turn()
+	}
+}
+
+// End has a round of its own, since what it gives comes after all other rows of its instant.
+func (in exchangeInput) End(last int64) {
+	in.turn()
+	part := &in.filling.inputs[in.index]
+	part.ends, part.last, in.filling.used = true, last, true
+	if in.open--; in.open == 0 {
+		in.drain()
+	}
+}
+
+// turn hands out the round that has been gathered, and passes on the output of those before it.
+func (x *exchange) turn() {
+	keep := 0
+	if x.progress = 0; x.filling.used {
+		x.handOut(x.filling)
+		x.filling, keep = x.newRound(), 1
+	}
+	for len(x.out) > keep {
+		x.collect()
+	}
+}
+
+func (x *exchange) drain() (lagged bool) {
+	lagged = x.filling.used || len(x.out) > 0
+	x.turn()
+	x.turn()
+	return lagged
+}
+
+func (x *exchange) handOut(r *round) {
+	r.ceiling = x.Ceiling
+	if rows := r.inputs[0].rows; x.split.ordered {
+		r.firstTag, r.origins, rows.Origins = x.sequence, rows.Origins, r.origins[:0]
+		for i := range rows.Len() {
+			tag := x.sequence
+			if len(r.origins) == 0 || r.origins[i] == 0 {
+				tag |= noOrigin
+			}
+			rows.Origins, x.sequence = append(rows.Origins, tag), x.sequence+tagStep
+		}
+	}
+	for _, s := range x.shards {
+		if !x.started {
+			x.Spawn(s.work)
+		}
+		s.rounds <- r
+	}
+	x.out, x.started = append(x.out, r), true
+}
+
+func (x *exchange) bytes() (total int64) {
+	for _, s := range x.shards {
+		total += s.latest.bytes
+	}
+	return total
+}
+
+func (x *exchange) waitsUntil() int64 {
+	due := int64(plan.Forever)
+	for _, s := range x.shards {
+		due = min(due, s.latest.due)
+	}
+	return due
+}

@@ -1,0 +1,118 @@
+package operator
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// mostShards is about where the one goroutine that splits and merges becomes the limit.
+const mostShards = 8
+
+// split says which shard of an operator gets each row. Nothing that a query gives depends on it.
+type split struct {
+	shards  int
+	inputs  []splitInput
+	ordered bool // the output must be in the order of arrival
+
+	hashes []uint64
+	dealt  int // the rows so far, where there is no key
+}
+
+type splitInput struct {
+	kinds    []types.Kind
+	key      []int // places among the columns; none if any shard can take any row
+	progress int64
+}
+
+// splitOf returns how n's operator is shared among the workers, or nil if it is not.
+func (q *query) splitOf(n *plan.Node) *split {
+	if q.Workers < 2 || q.Serial || len(n.Subqueries()) > 0 {
+		return nil
+	}
+	s := &split{shards: min(q.Workers, mostShards)}
+	keys := make([]plan.Columns, len(n.Inputs))
+	spread := false
+	switch op := n.Op.(type) {
+	case *plan.Aggregate:
+		keys[0] = op.Keys
+	case *plan.Rank:
+		keys[0] = op.Partition
+	case *plan.Pane:
+		// Partial results are merged later anyway, so the rows of a hot key can go to all shards.
+		if spread = op.Partial; !spread {
+			keys[0] = op.Keys
+		}
+	case *plan.Invoke:
+		// Where the clock is stopped, idle groups end at a time that depends on all others.
+		if !slices.ContainsFunc(n.Routines(), (*plan.Routine).SeesOtherGroups) && (op.Idle == 0 || q.Env.Ceiling == plan.Forever) {
+			keys[0], s.ordered = op.Keys, !op.Rerun
+		}
+	case *plan.Join:
+		for _, key := range op.Keys {
+			if left, right := key.Sides[0], key.Sides[1]; left.Op == plan.Ref && right.Op == plan.Ref && !op.Probe && !n.Inputs[1].Timeless {
+				keys[0], keys[1] = append(keys[0], left.Column), append(keys[1], right.Column)
+			}
+		}
+	}
+	if !spread && (len(keys) == 0 || len(keys[0]) == 0) {
+		return nil
+	}
+	for i, input := range n.Inputs {
+		s.inputs = append(s.inputs, splitInput{input.Columns.Kinds(), input.Columns.Indexes(keys[i]), plan.Dawn})
+	}
+	return s
+}
+
+// assign appends the shard of each row of one input's batch.
+func (s *split) assign(owners []uint8, input int, b *vector.Batch) []uint8 {
+	key, start := s.inputs[input].key, len(owners)
+	owners = slices.Grow(owners, b.Len())[:start+b.Len()]
+	added := owners[start:]
+	if key == nil {
+		const run = 4096 // Long runs keep few keys in more than one shard.
+		for i := range added {
+			added[i] = uint8((s.dealt + i) / run % s.shards)
+		}
+		s.dealt += len(added)
+		return owners
+	}
+	s.hashes = slices.Grow(s.hashes[:0], len(added))[:len(added)]
+	clear(s.hashes)
+	for _, c := range key {
+		if v := &b.Columns[c]; len(v.Texts)+len(v.Nulls) == 0 {
+			for i, n := range v.Ints {
+				s.hashes[i] = mix(s.hashes[i], uint64(n))
+			}
+		} else {
+			for i := range s.hashes {
+				s.hashes[i] = mixValue(s.hashes[i], v.At(i))
+			}
+		}
+	}
+	for i, hash := range s.hashes {
+		added[i] = s.shardOf(hash)
+	}
+	return owners
+}
+
+func mix(hash, word uint64) uint64 { return (hash>>32 ^ hash ^ word) * 0x9e3779b97f4a7c15 }
+
+func mixValue(hash uint64, v types.Value) uint64 {
+	if v.Null {
+		return mix(hash, 0)
+	}
+	text, word := types.Bytes(v.S), uint64(v.N)
+	for ; len(text) >= 8; text = text[8:] {
+		hash = mix(hash, binary.LittleEndian.Uint64(text))
+	}
+	for _, b := range text {
+		word = word<<8 | uint64(b)
+	}
+	return mix(hash, word)
+}
+
+func (s *split) shardOf(hash uint64) uint8 { return uint8(hash >> 32 * uint64(s.shards) >> 32) }
