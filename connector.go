@@ -37,7 +37,8 @@ type Endpoint struct {
 	// Options holds those of WITH, by name in lower case, except max_jump and idle_timeout, which the
 	// engine applies.
 	Options map[string]string
-	// Columns are those of each row. The changes of a RELATION have the column _op, which is "+" or "-".
+	// Columns are those of each row. The source of a RELATION gives its time, then _op, which is "+"
+	// or "-", and then the rest.
 	Columns []catalog.Column
 }
 

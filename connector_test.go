@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -70,6 +71,7 @@ func TestGoSourcesFeedStreamsTablesAndRelations(t *testing.T) {
 		{"TABLE s (t INT, x TEXT) SOURCE 'go:a'; SELECT count(x) FROM s", rows, "1\n"},
 		{"TABLE s (t INT, x TEXT); LOAD FROM 'go:a' INTO s; SELECT sum(t) FROM s", rows, "3\n"},
 		{"STREAM s (t INT) SOURCE 'go:a'; SELECT t FROM s", emitting(), ""},
+		{"CREATE RELATION r (x TEXT) ORDER BY t INT SOURCE 'go:a'; SELECT x FROM r", emitting([]any{1, "+", "a"}, []any{2, "-", "a"}), "+,a\n-,a\n"},
 	} {
 		options := (&probe{read: c.read}).options()
 		if got, err := runText(t.Context(), options, c.script); got != c.want || err != nil {
@@ -212,4 +214,35 @@ func TestEngineQueriesUseGoConnectors(t *testing.T) {
 			t.Errorf("live = %v: got %v and %v; Live is %v, and the source saw %v", live, got, err, query.Live(), source.log)
 		}
 	}
+}
+
+func TestStoppingAQueryStopsAllWhoEmitForIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		source := &probe{live: true, read: func(ctx context.Context, emit emitter) error {
+			var emitters sync.WaitGroup
+			for range 3 {
+				emitters.Go(func() {
+					for emit(1) == nil {
+					}
+				})
+			}
+			emitters.Wait()
+			return ctx.Err()
+		}}
+		engine, err := streamsql.Open(source.options())
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer engine.Close()
+		query, err := engine.Query(t.Context(), "STREAM s (n INT) SOURCE 'go:'; SELECT n FROM s")
+		if err != nil {
+			t.Fatal(err)
+		}
+		for range query.Rows() {
+			break
+		}
+		if err := query.Wait(); err != nil || source.log[len(source.log)-1] != "close" {
+			t.Errorf("got %v, and the source saw %v", err, source.log)
+		}
+	})
 }
