@@ -31,4 +31,7 @@ func (system) create(path string) (syncFile, error) {
 	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
 }
 
+// SyncFolder makes the names in a folder survive a crash.
+func SyncFolder(path string) error { return system{}.syncFolder(path) }
+
 func (system) remove(path string) error { return os.Remove(path) }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/nexmark"
 	"github.com/streamsql/streamsql/internal/types"
@@ -24,6 +25,11 @@ func openNexmark(e Endpoint, s Schema, settings Settings) (Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	if settings.Marks {
+		if err := r.resume(e, settings.Resume); err != nil {
+			return nil, err
+		}
+	}
 	if !settings.KeepRaw && r.hasDeclaredTypes() {
 		return r, nil
 	}
@@ -32,25 +38,28 @@ func openNexmark(e Endpoint, s Schema, settings Settings) (Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := sourceFile{name: r.chunk.File, stdin: r.stream.CSV()}
-	return &nexmarkText{Reader: plan.readers(context.Background(), []sourceFile{file}, settings)[0], rows: r.stream.Rows}, nil
+	file := sourceFile{name: r.chunk.File, stdin: r.stream.CSVFrom(r.next)}
+	return &nexmarkText{Reader: plan.readers(context.Background(), []sourceFile{file}, settings)[0], rows: r, skipped: r.next}, nil
 }
 
 // nexmarkText counts the records of a generated file, whose size in bytes is not known.
 type nexmarkText struct {
 	Reader
-	read, rows int64
+	rows    *nexmarkReader // keeps the count, and generates nothing
+	skipped int64          // the rows that the text leaves out
 }
 
 func (r *nexmarkText) Next(ctx context.Context) (*Chunk, error) {
 	chunk, err := r.Reader.Next(ctx)
 	if err == nil {
-		r.read += int64(len(chunk.Lines) + len(chunk.Bad))
+		shiftLines(chunk, r.skipped)
+		r.rows.next += int64(len(chunk.Lines) + len(chunk.Bad))
+		r.rows.mark(chunk)
 	}
 	return chunk, err
 }
 
-func (r *nexmarkText) Position() (done, total int64) { return r.read, r.rows }
+func (r *nexmarkText) Position() (done, total int64) { return r.rows.Position() }
 
 // planNexmark returns a reader for the first of the URI's streams that has every field.
 func planNexmark(e Endpoint, s Schema) (*nexmarkReader, error) {
@@ -92,6 +101,7 @@ type nexmarkReader struct {
 	columns []int // the stream's column for each field, or -1
 	next    int64
 	chunk   Chunk
+	uri     string // empty unless chunks have positions
 }
 
 func newNexmarkReader(stream *nexmark.Stream, fields []Field) *nexmarkReader {
@@ -148,7 +158,31 @@ func (r *nexmarkReader) Next(ctx context.Context) (*Chunk, error) {
 	for row := start; row < end; row++ {
 		chunk.Lines = append(chunk.Lines, firstLine+row)
 	}
+	r.mark(chunk)
 	return chunk, nil
+}
+
+const nexmarkKind = "nexmark"
+
+func (r *nexmarkReader) mark(chunk *Chunk) {
+	if r.uri != "" {
+		chunk.Position = Position(nexmarkKind, func(w *checkpoint.Writer) { w.Text(r.uri).Int(r.next) })
+	}
+}
+
+// resume makes the reader give positions, and moves it to the one in marks, if any.
+func (r *nexmarkReader) resume(e Endpoint, marks []Mark) error {
+	r.uri = e.URI
+	for _, mark := range marks {
+		var uri string
+		if err := ReadPosition(e, mark.Position, nexmarkKind, func(row *checkpoint.Reader) { uri, r.next = row.Text(), ReadCount(row) }); err != nil {
+			return err
+		}
+		if uri != e.URI || r.next > r.stream.Rows {
+			return cannotResume(e, diag.Quote(e.URI), "the checkpoint was reading other rows, from "+diag.Quote(uri), "give that URI")
+		}
+	}
+	return nil
 }
 
 func (r *nexmarkReader) Position() (done, total int64) { return r.next, r.stream.Rows }

@@ -3,6 +3,8 @@ package connector
 import (
 	"slices"
 
+	"github.com/streamsql/streamsql/internal/checkpoint"
+	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/disk"
 )
 
@@ -38,4 +40,40 @@ func Resumable(e Endpoint) bool {
 func ExactSink(e Endpoint) bool {
 	path := SinkFile(e)
 	return e.URI == discardURI || path != "" && holdsData(disk.Disk{}, path)
+}
+
+const startAfresh = "start afresh with an empty state folder"
+
+// Position returns a position of the given kind, whose other values write adds.
+// docs/checkpoint-positions.md describes each kind.
+func Position(kind string, write func(*checkpoint.Writer)) string {
+	return checkpoint.Row(func(w *checkpoint.Writer) { write(w.Text(kind)) })
+}
+
+// ReadPosition calls read for the values of a position, which must be of the given kind and hold no others.
+func ReadPosition(e Endpoint, position, kind string, read func(*checkpoint.Reader)) error {
+	r := checkpoint.ReadRow(position)
+	var found string
+	err := checkpoint.Catch(func() {
+		if found = r.Text(); found == kind {
+			read(r)
+		}
+	})
+	switch {
+	case err == nil && found != kind:
+		return cannotResume(e, diag.Quote(e.URI), "its position in the checkpoint is of the kind "+diag.Quote(found)+", not "+diag.Quote(kind),
+			"give it the URI and the options that it had")
+	case err != nil || r.More():
+		return cannotResume(e, diag.Quote(e.URI), "its position in the checkpoint is malformed", "use the release that wrote it")
+	}
+	return nil
+}
+
+// ReadCount reads an integer that cannot be negative, for the read of ReadPosition.
+func ReadCount(r *checkpoint.Reader) int64 {
+	n := r.Int()
+	if n < 0 {
+		panic("a count is negative")
+	}
+	return n
 }

@@ -53,7 +53,8 @@ func SinkFile(e Endpoint) string {
 	return path
 }
 
-// OpenSink opens a sink for queries with the given columns. A file is created, or emptied.
+// OpenSink opens a sink for queries with the given columns. A file is created or emptied, or cut
+// back to the position that is resumed.
 // Once ctx is done, a write that its reader does not take within a second fails with ctx's error.
 func OpenSink(ctx context.Context, e Endpoint, outputs [][]types.Column, settings SinkSettings) (*Sink, error) {
 	spec, err := parseSink(e)
@@ -67,7 +68,10 @@ func OpenSink(ctx context.Context, e Endpoint, outputs [][]types.Column, setting
 	if e.URI == discardURI {
 		return &Sink{}, nil
 	}
-	to, err := openDestination(ctx, e.Pos, spec, settings)
+	if settings.Resume != "" && options.Format == encode.CSV {
+		options.Header = false
+	}
+	to, err := openDestination(ctx, e, spec, settings)
 	if err != nil {
 		return nil, err
 	}

@@ -19,62 +19,81 @@ import (
 
 // destination takes a sink's bytes.
 type destination struct {
-	io.Writer
-	name   string    // for messages
-	closer io.Closer // nil for standard output
-	packer packer    // nil unless the file is compressed
+	to     io.Writer
+	name   string      // for messages
+	closer io.Closer   // nil for standard output
+	packer packer      // nil unless the file is compressed
+	packed io.Writer   // where the packer writes
+	atRest bool        // the packer has ended its stream, and begins another at the next write
+	sealed *sealedFile // nil unless it is a file that checkpoints cover
 }
 
 // packer is a compressor. Closing it ends its stream and leaves the file open.
 type packer interface {
 	io.WriteCloser
 	Flush() error
+	Reset(io.Writer)
 }
 
-func openDestination(ctx context.Context, pos diag.Pos, spec sinkSpec, settings SinkSettings) (*destination, error) {
+func openDestination(ctx context.Context, e Endpoint, spec sinkSpec, settings SinkSettings) (*destination, error) {
 	switch {
 	case spec.address != "":
-		return connect(ctx, pos, spec.address, settings)
+		return connect(ctx, e.Pos, spec.address, settings)
 	case spec.path != "":
-		return createFile(ctx, pos, spec.path, settings)
+		return createFile(ctx, e, spec.path, settings)
 	case settings.Stdout == nil:
-		return nil, diag.Errorf(pos, "this run has no standard output to write to")
+		return nil, diag.Errorf(e.Pos, "this run has no standard output to write to")
 	}
-	d := &destination{Writer: settings.Stdout, name: "standard output"}
+	d := &destination{to: settings.Stdout, name: "standard output"}
 	if file, ok := settings.Stdout.(*os.File); ok {
-		d.Writer = interruptibleFile(ctx, file)
+		d.to = interruptibleFile(ctx, file)
 	}
 	return d, nil
 }
 
-func createFile(ctx context.Context, pos diag.Pos, path string, settings SinkSettings) (*destination, error) {
+func createFile(ctx context.Context, e Endpoint, path string, settings SinkSettings) (*destination, error) {
 	d := &destination{name: "'" + diag.Escape(path) + "'"}
 	if !settings.AllowFiles {
-		return nil, diag.Errorf(pos, "cannot write to %s: the host has not allowed files", d.name)
+		return nil, diag.Errorf(e.Pos, "cannot write to %s: the host has not allowed files", d.name)
 	}
-	file, err := openForWriting(ctx, path)
+	kept, err := writtenBefore(e, settings.Resume)
+	if err != nil {
+		return nil, err
+	}
+	file, err := openForWriting(ctx, path, kept.size)
 	if err != nil && ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	if err != nil {
-		failure := diag.At(pos, &sinkError{d.name, err})
+		failure := diag.At(e.Pos, &sinkError{d.name, err})
 		if errors.Is(err, fs.ErrNotExist) {
 			failure.Hint = "create the folder " + diag.Quote(filepath.Dir(path)) + " first"
 		}
 		return nil, failure
 	}
-	d.closer, d.Writer = file, interruptibleFile(ctx, file)
-	if d.packer, err = newPacker(d.Writer, path); err != nil {
+	d.closer, d.to = file, interruptibleFile(ctx, file)
+	if settings.Durable && ExactSink(e) {
+		d.sealed = &sealedFile{witness: kept, file: file}
+		d.to = d.sealed
+	}
+	if d.packer, err = newPacker(d.to, path); err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
 	if d.packer != nil {
-		d.Writer = d.packer
+		d.packed, d.to, d.atRest = d.to, d.packer, kept.size > 0
 	}
 	return d, nil
 }
 
-// openForWriting creates or empties a file. For a named pipe it waits for a reader, or for ctx.
-func openForWriting(ctx context.Context, path string) (*os.File, error) {
+// openForWriting creates a file, or cuts it to the bytes that are kept. For a named pipe it waits for
+// a reader, or for ctx.
+func openForWriting(ctx context.Context, path string, keep int64) (*os.File, error) {
+	if keep > 0 {
+		if err := os.Truncate(path, keep); err != nil {
+			return nil, err
+		}
+		return os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	}
 	// Were a named pipe opened for reading too, as os.Create does, its reader could leave unnoticed.
 	open := func() (*os.File, error) { return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666) }
 	if holdsData(disk.Disk{}, path) {
@@ -111,19 +130,33 @@ func newPacker(file io.Writer, path string) (packer, error) {
 	return nil, nil
 }
 
+func (d *destination) Write(data []byte) (int, error) {
+	if d.atRest {
+		d.atRest = false
+		d.packer.Reset(d.packed)
+	}
+	return d.to.Write(data)
+}
+
+// endPacking ends a gzip member or a zstd frame, if one is open.
+func (d *destination) endPacking() error {
+	if d.packer == nil || d.atRest {
+		return nil
+	}
+	d.atRest = true
+	return d.packer.Close()
+}
+
 func (d *destination) flush() error {
-	if d.packer == nil {
+	if d.packer == nil || d.atRest {
 		return nil
 	}
 	return d.packer.Flush()
 }
 
 func (d *destination) close() error {
-	switch {
-	case d.packer != nil:
-		return cmp.Or(d.packer.Close(), d.closer.Close())
-	case d.closer != nil:
-		return d.closer.Close()
+	if d.closer == nil {
+		return nil
 	}
-	return nil
+	return cmp.Or(d.endPacking(), d.closer.Close())
 }

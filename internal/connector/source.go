@@ -72,7 +72,8 @@ func Check(e Endpoint, s Schema) error {
 }
 
 // Open returns a source's one Reader or, if it is partitioned, one for each file in name order.
-// Nothing is read before the first call of Next. The readers stop when ctx is done.
+// Nothing is read before the first call of Next, except to check that what is resumed is unchanged.
+// The readers stop when ctx is done.
 func Open(ctx context.Context, e Endpoint, s Schema, settings Settings) ([]Reader, error) {
 	if scheme := SchemeOf(settings.Schemes, e); scheme != nil {
 		return openFinite(ctx, scheme, e, s, settings)
@@ -96,7 +97,20 @@ func Open(ctx context.Context, e Endpoint, s Schema, settings Settings) ([]Reade
 	if err != nil {
 		return nil, err
 	}
-	return plan.readers(ctx, files, settings), nil
+	own := plan.readers(ctx, files, settings)
+	readers := make([]Reader, len(own))
+	for i, r := range own {
+		readers[i] = r
+	}
+	if settings.Marks {
+		if err := plan.mark(own, settings); err != nil {
+			for _, r := range own {
+				r.Close()
+			}
+			return nil, err
+		}
+	}
+	return readers, nil
 }
 
 // IsLive reports whether a source never ends, and so must be opened with OpenLive. The option follow

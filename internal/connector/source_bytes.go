@@ -70,6 +70,22 @@ func (f *lazyFile) Read(buffer []byte) (n int, err error) {
 	return n, err
 }
 
+// Seek moves on from where the last read ended, which is all that it can do.
+func (f *lazyFile) Seek(n int64, whence int) (int64, error) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	seeker, seeks := f.file.(io.Seeker)
+	switch {
+	case whence != io.SeekCurrent || f.closed:
+	case seeks:
+		return seeker.Seek(n, whence)
+	case !f.keepOpen && f.offset > 0:
+		f.offset += n
+		return f.offset, nil
+	}
+	return 0, errors.ErrUnsupported
+}
+
 // readAlone keeps Close waiting, since a host's file need not be safe for two goroutines.
 func (f *lazyFile) readAlone(buffer []byte) (int, error) {
 	f.mutex.Lock()
@@ -107,9 +123,9 @@ func (f *lazyFile) Close() {
 	f.closed = true
 }
 
-// countingReader adds the bytes that it reads to a count.
+// countingReader adds the bytes that it reads or passes to a count.
 type countingReader struct {
-	source io.Reader
+	source *lazyFile
 	count  *int64
 }
 
@@ -117,6 +133,14 @@ func (r countingReader) Read(buffer []byte) (int, error) {
 	n, err := r.source.Read(buffer)
 	*r.count += int64(n)
 	return n, err
+}
+
+func (r countingReader) Seek(n int64, whence int) (int64, error) {
+	offset, err := r.source.Seek(n, whence)
+	if err == nil {
+		*r.count += n
+	}
+	return offset, err
 }
 
 // unpacker reads a stream that may be compressed. It goes by the first bytes, not by a name, so it
@@ -141,6 +165,17 @@ func (u *unpacker) Read(buffer []byte) (n int, err error) {
 		return n, &decode.Fault{Cause: "the " + u.method + " data is cut short", Hint: "copy the file again, or wait until it is written"}
 	}
 	return n, &decode.Fault{Cause: fmt.Sprintf("the %s data is damaged: %v", u.method, err)}
+}
+
+// Skip implements decode.Skipper.
+func (u *unpacker) Skip(n int64) error {
+	peeked, isPlain := u.plain.(*bufio.Reader)
+	if !isPlain {
+		_, err := io.CopyN(io.Discard, u, n)
+		return err
+	}
+	held, _ := peeked.Discard(int(min(n, int64(peeked.Buffered()))))
+	return decode.Skip(u.source, n-int64(held))
 }
 
 func (u *unpacker) start() (err error) {

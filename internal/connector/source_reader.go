@@ -37,7 +37,7 @@ func (p *sourcePlan) configFor(partitions int, settings Settings) *decode.Config
 }
 
 // readers returns one reader for all files, or one for each.
-func (p *sourcePlan) readers(ctx context.Context, files []sourceFile, settings Settings) []Reader {
+func (p *sourcePlan) readers(ctx context.Context, files []sourceFile, settings Settings) []*fileReader {
 	partitions := 1
 	if p.partitioned {
 		partitions = len(files)
@@ -48,7 +48,7 @@ func (p *sourcePlan) readers(ctx context.Context, files []sourceFile, settings S
 	for range workers {
 		decoders <- nil
 	}
-	readers := make([]Reader, partitions)
+	readers := make([]*fileReader, partitions)
 	for i := range readers {
 		r := &fileReader{
 			config: config, decoders: decoders, files: files,
@@ -76,9 +76,10 @@ func (p *sourcePlan) readers(ctx context.Context, files []sourceFile, settings S
 // decodeJob is one block on its way from a worker to the caller of Next.
 type decodeJob struct {
 	chunk     Chunk
-	startFile bool  // it is the first of its file
-	lines     int64 // that its block ends
-	stored    int64 // the bytes of all files that had been read with its block
+	startFile bool         // it is the first of its file
+	lines     int64        // that its block ends
+	stored    int64        // the bytes of all files that had been read with its block
+	position  filePosition // after its block, if the reader has a marker
 	err       error
 	done      chan struct{} // receives when the fields above are set
 }
@@ -95,6 +96,7 @@ type fileReader struct {
 	idle, ordered chan *decodeJob
 	total         func() int64
 	position      atomic.Int64
+	marker        *fileMarker // nil unless chunks have positions
 
 	// These belong to the worker whose turn it is.
 	turn         sync.Mutex
@@ -169,6 +171,10 @@ func (r *fileReader) place(job *decodeJob) *Chunk {
 	}
 	shiftLines(chunk, r.lines)
 	r.lines += job.lines
+	if r.marker != nil {
+		job.position.place.Line += r.lines
+		chunk.Position = job.position.encode()
+	}
 	return chunk
 }
 
@@ -246,6 +252,9 @@ func (r *fileReader) read(job *decodeJob, decoder *decode.Decoder) (err error) {
 		job.chunk.File = r.files[0].name
 		size, err := decoder.Read(r.input)
 		if err == nil {
+			if r.marker != nil {
+				job.position = r.marker.position(r.input)
+			}
 			// Blocks start small, so a small file starts no further worker.
 			if r.spareWorkers > 0 && size > 2*smallestBlock {
 				r.spareWorkers--
@@ -256,6 +265,9 @@ func (r *fileReader) read(job *decodeJob, decoder *decode.Decoder) (err error) {
 		r.closeInput()
 		if r.input = nil; !errors.Is(err, io.EOF) {
 			return err
+		}
+		if r.marker != nil {
+			r.marker.end()
 		}
 	}
 	return io.EOF
@@ -271,6 +283,10 @@ func (r *fileReader) begin(file sourceFile) {
 			forget()
 			opened.Close()
 		}
+	}
+	if r.marker != nil {
+		r.input = r.marker.begin(file, source, r.config)
+		return
 	}
 	r.input = decode.NewInput(&unpacker{source: source}, file.format, live, r.config)
 }

@@ -48,7 +48,7 @@ func connect(ctx context.Context, pos diag.Pos, address string, settings SinkSet
 		_, err := io.Copy(io.Discard, socket)
 		p.heard <- err
 	}()
-	return &destination{Writer: p, name: name, closer: p}, nil
+	return &destination{to: p, name: name, closer: p}, nil
 }
 
 func (p *peer) startGrace() {

@@ -77,9 +77,13 @@ func (w *csvWriter) writeBatch() error {
 }
 
 // CSV returns the bytes of the stream's file, generated as they are read.
-func (s *Stream) CSV() io.Reader {
+func (s *Stream) CSV() io.Reader { return s.CSVFrom(0) }
+
+// CSVFrom is CSV without the rows before the given one.
+func (s *Stream) CSVFrom(row int64) io.Reader {
 	r := &csvReader{}
 	r.source = s.newCSVWriter(&r.unread, 1)
+	r.source.next = row
 	return r
 }
 

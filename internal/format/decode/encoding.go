@@ -66,7 +66,7 @@ func (in *Input) detectEncoding() *Fault {
 	}
 	// UTF-8 is left alone, because its decoder would hide invalid bytes.
 	if found != nil && found != unicode.UTF8 {
-		in.source = transform.NewReader(in.unread(), found.NewDecoder())
+		in.source, in.transcoded = transform.NewReader(in.unread(), found.NewDecoder()), true
 	}
 	return nil
 }

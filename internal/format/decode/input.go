@@ -51,6 +51,11 @@ type Input struct {
 	scanned  int      // how much of pending the splitter has seen
 	readSize int
 	err      error // why nothing more can be read
+
+	from       Place // where the first block starts
+	offset     int64 // of pending, as in a Place
+	unended    bool  // as in a Place
+	transcoded bool
 }
 
 // NewInput returns an Input that has not read anything yet. A live source may pause at any point,
@@ -66,7 +71,11 @@ func NewInput(source io.Reader, format Format, live bool, config *Config) *Input
 // Next reads the next block into the memory of data. Its error is io.EOF or a *Fault.
 func (in *Input) Next(data []byte) ([]byte, error) {
 	if in.splitter == nil {
-		if fault := in.start(); fault != nil {
+		fault := in.start()
+		if fault == nil && in.from.Offset > 0 {
+			fault = in.moveOn()
+		}
+		if fault != nil {
 			fault.Dropped = len(in.pending) > 0
 			in.splitter, in.pending, in.err = lineSplitter{}, nil, fault
 		}
@@ -78,7 +87,7 @@ func (in *Input) Next(data []byte) ([]byte, error) {
 		cut = in.scan(&data)
 	}
 	if errors.Is(in.err, io.EOF) {
-		cut = len(data)
+		cut, in.unended = len(data), cut < len(data)
 		if fault := in.splitter.finish(); fault != nil {
 			in.err = fault
 		}
@@ -87,7 +96,7 @@ func (in *Input) Next(data []byte) ([]byte, error) {
 		in.pending = nil // One long record must not keep its memory for as long as the input lasts.
 	}
 	in.pending = append(in.pending[:0], data[cut:]...)
-	in.scanned -= cut
+	in.scanned, in.offset = in.scanned-cut, in.offset+int64(cut)
 	if cut > 0 {
 		return data[:cut], nil
 	}
@@ -217,7 +226,7 @@ func (in *Input) peekRecord(start int, records splitter) (int, *Fault) {
 // skip drops the first n pending bytes.
 func (in *Input) skip(n int) {
 	in.layout.firstLine += countLines(in.pending[:n])
-	in.pending = in.pending[n:]
+	in.pending, in.offset = in.pending[n:], in.offset+int64(n)
 }
 
 func countLines(text []byte) int64 { return int64(bytes.Count(text, []byte{'\n'})) }

@@ -1,0 +1,205 @@
+package connector
+
+import (
+	"errors"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/checkpoint"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/disk"
+	"github.com/streamsql/streamsql/internal/format/decode"
+)
+
+// bookmark is how far one file has been read.
+type bookmark struct {
+	name  string // as naming gives it
+	seal  seal   // of the stored bytes that the records so far came from
+	place decode.Place
+}
+
+func (b *bookmark) write(w *checkpoint.Writer) {
+	b.seal.write(w.Text(b.name))
+	w.Int(b.place.Offset).Int(b.place.Line).Bool(b.place.InArray).Bool(b.place.Unended)
+}
+
+func readBookmark(r *checkpoint.Reader) bookmark {
+	return bookmark{
+		name: r.Text(), seal: readSeal(r),
+		place: decode.Place{Offset: ReadCount(r), Line: ReadCount(r), InArray: r.Bool(), Unended: r.Bool()},
+	}
+}
+
+// sealAfter seals the stored bytes that an input's blocks came from, not counting some at the start
+// that are no text. If the text is not stored as it is, the seal covers all that has been read.
+func sealAfter(input *decode.Input, text *unpacker, stored *witness, noText int64) seal {
+	if text.method != "" || input.IsTranscoded() {
+		return stored.seal()
+	}
+	return stored.sealNear(noText + input.Place().Offset)
+}
+
+// naming names a source's files in a way that holds wherever they are moved together: by their paths
+// from the deepest folder that the URI spells out. The file that a URI names by itself has no name.
+type naming struct{ root string }
+
+func namingOf(d disk.Disk, e Endpoint) naming {
+	wild := strings.IndexAny(e.URI, "*?[")
+	if _, err := d.Stat(e.path()); err == nil || wild < 0 {
+		return naming{e.path()}
+	}
+	return naming{filepath.Join(e.base(), filepath.Dir(e.URI[:wild]))}
+}
+
+func (n naming) name(path string) string {
+	name, err := filepath.Rel(n.root, path)
+	if err != nil || name == "." {
+		return ""
+	}
+	return filepath.ToSlash(name)
+}
+
+func (n naming) path(name string) string { return filepath.Join(n.root, filepath.FromSlash(name)) }
+
+// filePosition is the position of files that are read one after the other.
+type filePosition struct {
+	bookmark
+	earlier uint32 // sums up the files before this one
+}
+
+const filePositionKind = "file"
+
+func (p *filePosition) encode() string {
+	return Position(filePositionKind, func(w *checkpoint.Writer) {
+		p.write(w)
+		w.Int(int64(p.earlier))
+	})
+}
+
+// sumUp adds a whole file to a sum of files.
+func sumUp(sum uint32, name string, whole seal) uint32 {
+	row := checkpoint.Row(func(w *checkpoint.Writer) { w.Text(name).Int(whole.size).Int(int64(whole.tail)) })
+	return crc32.Update(sum, crc32.IEEETable, []byte(row))
+}
+
+// fileMarker keeps the position of a fileReader. It belongs to the worker whose turn it is.
+type fileMarker struct {
+	naming
+	next filePosition // where the next file to be begun is read from; it has a place only on resuming
+	file *witnessed
+	text *unpacker
+}
+
+// begin returns the input of a file.
+func (m *fileMarker) begin(file sourceFile, stored io.Reader, config *decode.Config) *decode.Input {
+	m.file = &witnessed{source: stored}
+	m.text = &unpacker{source: m.file}
+	input := decode.NewInput(m.text, file.format, false, config)
+	input.StartAt(m.next.place)
+	m.next.bookmark = bookmark{name: m.name(file.name)}
+	return input
+}
+
+// position returns the position after the input's last block, but for the lines of its blocks.
+func (m *fileMarker) position(input *decode.Input) filePosition {
+	return filePosition{bookmark{m.next.name, sealAfter(input, m.text, &m.file.witness, 0), input.Place()}, m.next.earlier}
+}
+
+func (m *fileMarker) end() { m.next.earlier = sumUp(m.next.earlier, m.next.name, m.file.seal()) }
+
+// mark makes readers give positions, and moves them to those that are to be resumed.
+func (p *sourcePlan) mark(readers []*fileReader, settings Settings) error {
+	e, names := p.endpoint, namingOf(settings.Disk, p.endpoint)
+	for _, r := range readers {
+		if !slices.ContainsFunc(r.files, sourceFile.isLive) {
+			r.marker = &fileMarker{naming: names}
+		}
+	}
+	for _, mark := range settings.Resume {
+		var from filePosition
+		err := ReadPosition(e, mark.Position, filePositionKind, func(r *checkpoint.Reader) {
+			from = filePosition{readBookmark(r), uint32(ReadCount(r))}
+		})
+		if err != nil {
+			return err
+		}
+		path := names.path(from.name)
+		holds := func(r *fileReader) bool { return r.indexOf(path) >= 0 }
+		switch number := slices.IndexFunc(readers, holds); {
+		case number < 0:
+			return cannotResume(e, path, "the checkpoint had read from it, but it is no longer among the source's files", "put it back")
+		case readers[number].marker == nil:
+			return cannotResume(e, e.URI, "the checkpoint was reading a file, and a pipe cannot go on from there", "name that file")
+		case number != mark.Number:
+			return cannotResume(e, path, "files have been added or removed before it in name order, which renumbers the partitions", "restore the set of files")
+		default:
+			if err := readers[number].resume(e, path, from); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *fileReader) indexOf(path string) int {
+	return slices.IndexFunc(r.files, func(file sourceFile) bool { return filepath.Clean(file.name) == path })
+}
+
+// resume drops the files that had been read, having checked that it drops no row that had not.
+func (r *fileReader) resume(e Endpoint, path string, from filePosition) error {
+	index := r.indexOf(path)
+	if err := r.files[index].inspect(from.seal.check); err != nil {
+		return cannotResume(e, path, err.Error(), "put back the file that was being read")
+	}
+	var earlier uint32
+	for _, file := range r.files[:index] {
+		whole, err := file.sealEnd()
+		if err != nil {
+			return cannotRead(file.disk, e, file.name, err)
+		}
+		earlier, r.stored = sumUp(earlier, r.marker.name(file.name), whole), r.stored+whole.size
+	}
+	if index > 0 && earlier != from.earlier {
+		return cannotResume(e, path, "the files before it in name order are not those that were read: one is new, missing, longer or changed",
+			"restore those files or remove them all, and give new rows a file whose name sorts last")
+	}
+	from.earlier = earlier
+	r.files, r.marker.next = r.files[index:], from
+	return nil
+}
+
+// inspect opens the file for look.
+func (f sourceFile) inspect(look func(*witnessed) error) error {
+	file, err := f.disk.Open(f.name)
+	if err != nil {
+		return withoutPath(err)
+	}
+	defer file.Close()
+	return withoutPath(look(&witnessed{source: file}))
+}
+
+// sealEnd returns the size and the tail of the whole file's seal.
+func (f sourceFile) sealEnd() (whole seal, err error) {
+	var info fs.FileInfo
+	if info, err = f.disk.Stat(f.name); err != nil {
+		return whole, err
+	}
+	err = f.inspect(func(file *witnessed) error {
+		file.headless = true
+		err := file.Skip(info.Size())
+		whole = file.seal()
+		return err
+	})
+	if errors.Is(err, io.EOF) {
+		err = errCut
+	}
+	return whole, err
+}
+
+func cannotResume(e Endpoint, what, cause, mend string) error {
+	return diag.Errorf(e.Pos, "cannot resume %s: %s", what, cause).WithHint("%s, or %s", mend, startAfresh)
+}
