@@ -35,6 +35,8 @@ type followSource struct {
 	plan     *sourcePlan
 	decoders *decoderPool
 	warn     func(string)
+	naming   naming
+	marks    bool // chunks have positions
 
 	mutex      sync.Mutex
 	partitions map[string]*followReader // by the path that they follow; by "" if there is one for all
@@ -53,22 +55,41 @@ func (p *sourcePlan) follow(ctx context.Context, settings Settings, pace pace) (
 	}
 	s := &followSource{pace: pace, plan: p, decoders: p.decoderPool(settings), warn: settings.Warn, partitions: map[string]*followReader{}}
 	s.ctx, s.cancel = context.WithCancel(ctx)
+	s.naming, s.marks = namingOf(disk.Disk{}, p.endpoint), settings.Marks
 	if !p.partitioned {
 		s.partitionFor("")
 	}
-	if err := s.scan(); err != nil {
+	var err error
+	if len(settings.Resume) > 0 {
+		err = s.resume(settings.Resume)
+	}
+	if err == nil {
+		err = s.scan()
+	}
+	if err != nil {
 		s.Close()
 		return nil, err
 	}
 	if len(s.files) == 0 {
 		s.warn("waiting for " + diag.Escape(p.endpoint.path()) + ", where there is no file yet")
 	}
-	if p.startsAtEnd {
-		for _, f := range s.files {
-			f.skip = f.identity.Size()
-		}
+	if p.startsAtEnd && len(settings.Resume) == 0 {
+		s.startAtEnd()
 	}
 	return s, nil
+}
+
+func (s *followSource) startAtEnd() {
+	for _, f := range s.files {
+		f.skip, f.least = f.identity.Size(), f.identity.Size()
+		if s.marks {
+			f.mark.skips = f.skip > 0
+			f.sealStart(f.skip)
+		}
+	}
+	if s.marks && len(s.fresh) == 0 {
+		s.partitionFor("") // It ends at once, but its position tells a resumed run that every file is new.
+	}
 }
 
 func (s *followSource) Accept(ctx context.Context) ([]Partition, error) {
@@ -76,6 +97,11 @@ func (s *followSource) Accept(ctx context.Context) ([]Partition, error) {
 		s.mutex.Lock()
 		fresh := s.fresh
 		s.fresh = nil
+		for i := 0; s.marks && i < len(fresh); i++ {
+			r := fresh[i].Reader.(*followReader)
+			r.reached = r.position()
+			fresh[i].Position = r.reached
+		}
 		s.mutex.Unlock()
 		if len(fresh) > 0 {
 			return fresh, nil
@@ -158,9 +184,17 @@ func (s *followSource) fileAt(path string) (*followedFile, error) {
 		return s.files[known], file.Close()
 	}
 	f := &followedFile{name: path, file: file, identity: info}
-	partition := s.partitionFor(path)
-	s.files, partition.files = append(s.files, f), append(partition.files, f)
+	if s.marks {
+		f.mark.name = s.naming.name(path)
+		f.sealStart(sealedTail)
+	}
+	s.add(f)
 	return f, nil
+}
+
+func (s *followSource) add(f *followedFile) {
+	partition := s.partitionFor(f.name)
+	s.files, partition.files = append(s.files, f), append(partition.files, f)
 }
 
 // partitionFor returns the partition of a new file. A file that replaces another carries on its partition.
@@ -172,7 +206,7 @@ func (s *followSource) partitionFor(path string) *followReader {
 	if r == nil {
 		r = &followReader{source: s, name: path}
 		r.ctx, r.cancel = context.WithCancel(s.ctx)
-		s.partitions[path], s.fresh = r, append(s.fresh, Partition{Name: path, Reader: r})
+		s.partitions[path], s.fresh = r, append(s.fresh, Partition{Name: s.naming.name(path), Reader: r})
 	}
 	return r
 }

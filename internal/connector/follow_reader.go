@@ -30,6 +30,8 @@ type followedFile struct {
 	finished bool
 	warned   bool  // of writes after it was finished
 	skip     int64 // the bytes at its start whose records are not wanted
+	least    int64 // its size when skip or mark was set, before its first turn
+	mark     followedMark
 	tail     *tail // nil before its first turn, and after a truncation
 }
 
@@ -41,9 +43,10 @@ type followReader struct {
 	name   string
 	files  []*followedFile // the source's mutex guards this
 
-	round []*followedFile // those whose turn in this round is not over
-	idle  bool            // this round has given nothing
-	err   error
+	round   []*followedFile // those whose turn in this round is not over
+	idle    bool            // this round has given nothing
+	reached string          // the last position that was given
+	err     error
 }
 
 func (r *followReader) Next(ctx context.Context) (*Chunk, error) {
@@ -53,10 +56,18 @@ func (r *followReader) Next(ctx context.Context) (*Chunk, error) {
 		}
 		if len(r.round) > 0 {
 			if chunk, err := r.read(ctx, r.round[0]); chunk != nil || err != nil {
-				r.idle = false
+				if r.idle = false; chunk != nil {
+					r.move()
+					chunk.Position = r.reached
+				}
 				return chunk, err
 			}
 			continue
+		}
+		if r.move() { // Files have come or gone.
+			chunk := r.source.decoders.emptyChunk()
+			chunk.Position = r.reached
+			return chunk, nil
 		}
 		if r.idle {
 			if err := r.source.wait(ctx); err != nil {
@@ -89,6 +100,9 @@ func (r *followReader) beginRound() (err error) {
 		if f.size = info.Size(); changed || !f.gone {
 			f.active = now
 		}
+		if changed && s.marks && !f.mark.hasPlace() && !f.mark.skips {
+			f.sealStart(sealedTail)
+		}
 		if changed && f.finished && !f.warned {
 			f.warned = true
 			s.warn(diag.Escape(f.name) + " was written to after its rotation, and those lines are not read")
@@ -119,13 +133,16 @@ func (f *followedFile) isUnchanged() bool {
 // read takes a step in a file's turn, which may give a chunk.
 func (r *followReader) read(ctx context.Context, f *followedFile) (*Chunk, error) {
 	if f.tail == nil {
-		if f.size < f.skip {
-			f.skip = 0 // It was truncated before its first turn, so all that it holds is new.
+		if f.size < f.least {
+			r.restart(f) // It was truncated before its first turn, so all that it holds is new.
 		}
 		f.tail = r.startTail(f)
 	}
 	t := f.tail
 	result, err := t.next(ctx, turn{limit: f.size, final: f.final})
+	if result.chunk != nil {
+		f.mark.seal, f.mark.place, f.mark.skips = result.seal, result.place, false
+	}
 	if err != nil || result.chunk != nil {
 		return result.chunk, err
 	}
@@ -133,7 +150,7 @@ func (r *followReader) read(ctx context.Context, f *followedFile) (*Chunk, error
 	switch {
 	case isFault && t.truncated:
 		r.source.warn(diag.Escape(f.name) + " was truncated, so it is read again from its start")
-		if f.tail, f.skip = nil, 0; fault.Dropped {
+		if r.restart(f); fault.Dropped {
 			return t.badChunk(&decode.Fault{Line: fault.Line, Cause: "the file was truncated in the middle of this record"}), nil
 		}
 		return nil, nil
@@ -144,6 +161,14 @@ func (r *followReader) read(ctx context.Context, f *followedFile) (*Chunk, error
 	}
 	r.round = r.round[1:]
 	return nil, nil
+}
+
+// restart makes a file be read from its start.
+func (r *followReader) restart(f *followedFile) {
+	f.tail, f.skip, f.least, f.mark = nil, 0, 0, followedMark{bookmark: bookmark{name: f.mark.name}}
+	if r.source.marks {
+		f.sealStart(sealedTail)
+	}
 }
 
 func (r *followReader) Close() error {

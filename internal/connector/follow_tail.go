@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/streamsql/streamsql/internal/format/decode"
 )
 
 // markSize is how many bytes, at the start of a file and before the place reached in it, must stay
@@ -32,6 +34,8 @@ type tail struct {
 	offset      int64
 	first, last []byte // the marks
 	inHole      bool
+	hole        int64    // its size
+	seen        *witness // nil unless chunks have positions
 	truncated   bool
 }
 
@@ -41,9 +45,14 @@ func (r *followReader) startTail(f *followedFile) *tail {
 		ctx: r.ctx, decoders: r.source.decoders, name: f.name, results: make(chan pumped),
 		wanted: func() bool { return t.skip == 0 },
 	}
+	text := &unpacker{source: t}
+	if r.source.marks {
+		t.seen, t.from = new(witness), f.mark.place
+		t.seal = func(input *decode.Input) seal { return sealAfter(input, text, t.seen, t.hole) }
+	}
 	go func() {
 		if t.awaitTurn() == nil {
-			t.run(&unpacker{source: t}, r.source.plan.formatOf(f.name))
+			t.run(text, r.source.plan.formatOf(f.name))
 		}
 	}()
 	return t
@@ -103,6 +112,14 @@ func (t *tail) Read(buffer []byte) (int, error) {
 	}
 }
 
+// Skip implements decode.Skipper, for a file that is resumed.
+func (t *tail) Skip(n int64) error {
+	return t.seen.skip(t, n, func(n int64) bool {
+		t.offset, t.last = t.offset+n, t.last[:0]
+		return true
+	})
+}
+
 // advance moves past bytes that were read, and returns those that are text. A writer that does not
 // append carries on at its old offset after a truncation, which leaves a hole of zeros at the start.
 func (t *tail) advance(read []byte) []byte {
@@ -111,9 +128,12 @@ func (t *tail) advance(read []byte) []byte {
 	t.first = append(t.first, read[:min(len(read), markSize-len(t.first))]...)
 	t.last = append(t.last, read[max(len(read)-markSize, 0):]...)
 	t.last = append(t.last[:0], t.last[max(len(t.last)-markSize, 0):]...)
+	if t.seen != nil {
+		t.seen.see(read)
+	}
 	if t.inHole {
 		read = bytes.TrimLeft(read, "\x00")
-		t.inHole = len(read) == 0
+		t.inHole, t.hole = len(read) == 0, t.offset-int64(len(read))
 	}
 	return read
 }

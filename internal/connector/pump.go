@@ -45,18 +45,23 @@ type pump struct {
 	results chan pumped
 	// wanted is called for each block, which is passed over if it returns false.
 	wanted func() bool
+	from   decode.Place
+	seal   func(*decode.Input) seal // nil unless chunks have positions
 }
 
 // pumped is a chunk, or else the input's end: io.EOF or a *decode.Fault whose line is the input's.
 // With neither, it says that a followed file has no more for now.
 type pumped struct {
 	chunk *Chunk
+	place decode.Place // after the chunk, if the pump seals
+	seal  seal
 	err   error
 }
 
 // run sends all that source gives, and then its end.
 func (p *pump) run(source io.Reader, format decode.Format) {
 	input := decode.NewInput(source, format, true, p.decoders.config)
+	input.StartAt(p.from)
 	chunk, spare := new(Chunk), new(Chunk)
 	var buffer []byte
 	for lines := int64(0); p.ctx.Err() == nil; {
@@ -79,7 +84,12 @@ func (p *pump) run(source io.Reader, format decode.Format) {
 		chunk.File = p.name
 		shiftLines(chunk, lines)
 		if lines += ended; len(chunk.Lines)+len(chunk.Bad) > 0 {
-			p.send(pumped{chunk: chunk})
+			result := pumped{chunk: chunk}
+			if p.seal != nil {
+				result.place, result.seal = input.Place(), p.seal(input)
+				result.place.Line += lines
+			}
+			p.send(result)
 			chunk, spare = spare, chunk
 		}
 	}
@@ -109,8 +119,14 @@ func (p *pump) receive(ctx context.Context) (pumped, error) {
 
 // badChunk returns a chunk without rows that reports a fault as a bad record.
 func (p *pump) badChunk(fault *decode.Fault) *Chunk {
-	chunk := &Chunk{File: p.name, Bad: []BadRecord{{Line: fault.Line, Cause: fault.Cause, Hint: fault.Hint}}}
-	for _, field := range p.decoders.config.Fields {
+	chunk := p.decoders.emptyChunk()
+	chunk.File, chunk.Bad = p.name, []BadRecord{{Line: fault.Line, Cause: fault.Cause, Hint: fault.Hint}}
+	return chunk
+}
+
+func (p *decoderPool) emptyChunk() *Chunk {
+	chunk := new(Chunk)
+	for _, field := range p.config.Fields {
 		chunk.Columns = append(chunk.Columns, vector.Vector{Kind: field.Type.Kind})
 	}
 	return chunk

@@ -57,7 +57,7 @@ func namingOf(d disk.Disk, e Endpoint) naming {
 
 func (n naming) name(path string) string {
 	name, err := filepath.Rel(n.root, path)
-	if err != nil || name == "." {
+	if err != nil || path == "" || name == "." {
 		return ""
 	}
 	return filepath.ToSlash(name)

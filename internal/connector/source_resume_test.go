@@ -14,6 +14,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/disk"
 	"github.com/streamsql/streamsql/internal/format/decode"
 	"github.com/streamsql/streamsql/internal/types"
@@ -239,11 +240,20 @@ func TestResumingAHugeFileSeeks(t *testing.T) {
 	stored := &witnessed{source: file}
 	check(t, stored.Skip(size))
 	from := filePosition{bookmark: bookmark{seal: stored.seal(), place: decode.Place{Offset: size, Line: 77}}}
+	run := followedRun{t: t, e: sourceEndpoint(dir, "a", "follow=true"), marks: map[string]string{"": Position(followedKind, func(w *checkpoint.Writer) {
+		from.write(w)
+		w.Bool(false).Bool(false)
+	})}}
 	marks := []Mark{{Position: from.encode()}}
 	for _, want := range []string{"[[a:77 3 z]]", "[[a:78 4 w]]"} {
 		if got, err := readSome(t, sourceEndpoint(dir, "a"), noteSchema(), Settings{}, &marks, -1); fmt.Sprint(got) != want || err != nil {
 			t.Fatalf("got %v and %v, want %s", got, err, want)
 		}
+		run.start()
+		if got := fmt.Sprint([][]string{run.read(-1)}); got != want {
+			t.Fatalf("following gave %s, want %s", got, want)
+		}
+		run.stop()
 		change(t, dir, "a += 4,w\n")
 	}
 	_, err = file.WriteAt([]byte("9"), size-8)
@@ -266,7 +276,11 @@ func FuzzPosition(f *testing.F) {
 	var seen witness
 	seen.see([]byte(text[:11]))
 	at := bookmark{seal: seen.seal(), place: decode.Place{Offset: 11, Line: 3}}
-	for _, whole := range []string{(&filePosition{bookmark: at}).encode(), Position(writtenKind, at.seal.write)} {
+	followed := Position(followedKind, func(w *checkpoint.Writer) {
+		at.write(w)
+		w.Bool(false).Bool(false)
+	})
+	for _, whole := range []string{(&filePosition{bookmark: at}).encode(), Position(writtenKind, at.seal.write), followed} {
 		for end := range len(whole) + 1 {
 			f.Add(whole[:end])
 			f.Add(whole[:end] + "\x01" + whole[min(end+1, len(whole)):])
@@ -279,6 +293,11 @@ func FuzzPosition(f *testing.F) {
 			if all := fmt.Sprint(records, errors.Join(err, CheckSinkResume(e, position))); strings.Contains(all, "runtime error") {
 				t.Error(all)
 			}
+		}
+		run := followedRun{t: t, e: sourceEndpoint(dir, "a", "follow=true"), marks: map[string]string{"": position}}
+		if run.tryStart() == nil {
+			run.read(-1)
+			run.stop()
 		}
 	})
 }
