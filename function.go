@@ -28,6 +28,9 @@ func Scalar(name string, fn any) Function { return Function{gofunc.Scalar(name, 
 // Rows come in their order of arrival, or that of the call's ORDER BY. Where rows also leave, as in a
 // sliding window, the engine keeps them and gives those that remain to a new Accumulator. To save that
 // work, one that does not depend on order can have the further method Remove(In), which undoes an Add.
+//
+// Where the engine keeps no rows, a run with checkpoints needs the Accumulator to be an
+// encoding.BinaryMarshaler and an encoding.BinaryUnmarshaler.
 type Accumulator[In, Out any] interface {
 	Add(In)
 	// Result may be called after any Add, and must leave the Accumulator fit for more. It is not

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/aggregate"
+	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/eval"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/state"
@@ -57,6 +58,9 @@ type frameFunction interface {
 	// answer sets the frame's results.
 	answer(f *frame, id int32)
 	free(f *frame, id int32)
+	// save adds what it keeps for a partition to the current row, and restore reads that.
+	save(f *frame, id int32, w *checkpoint.Writer)
+	restore(f *frame, id int32, r *checkpoint.Reader)
 }
 
 func (c *compiler) frame(call plan.OverCall) *frame {

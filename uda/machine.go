@@ -22,6 +22,8 @@ type machine struct {
 	globals  map[*plan.Table]*table // shared with the machines forked from it
 	routines map[*plan.Routine]*routine
 
+	restoredOIDs map[localTable]int64 // the next of each, for routines that are yet to be called
+
 	running []*routine // the calls in progress, outermost first
 	weight  int        // the size of their bodies
 	current *statement // of the innermost
@@ -37,7 +39,10 @@ type machine struct {
 func New(host tables.Host) tables.Machine { return newMachine(host, map[*plan.Table]*table{}) }
 
 func newMachine(host tables.Host, globals map[*plan.Table]*table) *machine {
-	return &machine{host: host, journal: store.Journal{Recording: host.Undo}, globals: globals, routines: map[*plan.Routine]*routine{}}
+	return &machine{
+		host: host, journal: store.Journal{Recording: host.Undo}, globals: globals,
+		routines: map[*plan.Routine]*routine{}, restoredOIDs: map[localTable]int64{},
+	}
 }
 
 func (m *machine) Fork(host tables.Host) tables.Machine { return newMachine(host, m.globals) }

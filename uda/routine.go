@@ -55,6 +55,7 @@ func (m *machine) routine(def *plan.Routine) *routine {
 	r := &routine{machine: m, def: def}
 	m.routines[def] = r
 	r.tables = plan.Map(def.Tables, func(t *plan.Table) *table { return &table{store.New(t), &r.instance} })
+	r.resumeOIDs()
 	for _, statement := range def.Statements() {
 		r.size += statement.Query.Size
 	}

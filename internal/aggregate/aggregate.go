@@ -4,10 +4,12 @@
 // which holds the state of many groups in flat slices indexed by group id. A result depends only on
 // the rows that a group holds, never on how they came or on what has left.
 //
-// To add an aggregate, add a definition to resolve.go, and a row to docs/aggregates.md.
+// To add an aggregate, add a definition to resolve.go, its methods to save.go, and a row to each of
+// docs/aggregates.md and docs/checkpoint-aggregates.md.
 package aggregate
 
 import (
+	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/state"
 	"github.com/streamsql/streamsql/internal/types"
 )
@@ -27,6 +29,7 @@ type Function struct {
 
 	create  func(Removal) Accumulator
 	replays func(insertOnly bool) bool // nil unless it is Custom
+	opaque  bool                       // unless it replays, its state is in a Fold that does not marshal
 
 	// OnCopies, for a function with DISTINCT that is not Ordered, is the same function without.
 	OnCopies *Function
@@ -63,6 +66,13 @@ type Accumulator interface {
 
 	// Reset empties a group.
 	Reset(group int32)
+
+	// Save adds a group's state to the current row, as values whose end Restore can tell. It needs
+	// Function.Saves.
+	Save(group int32, w *checkpoint.Writer)
+
+	// Restore reads what Save wrote into an empty group, which then behaves as the saved one would.
+	Restore(group int32, r *checkpoint.Reader)
 
 	// Bytes returns the memory held, in constant time.
 	Bytes() int64

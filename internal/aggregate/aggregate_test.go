@@ -177,6 +177,12 @@ func TestApproxCountIsCloseAndBounded(t *testing.T) {
 				continue
 			}
 			got, _ := a.Result(0)
+			if n == exactLimit || n == exactLimit+1 || n == 50_000 {
+				a = restored(t, a, resolve(t, "approx_count_distinct", false, arg).New(Never), 0)
+				if again, _ := a.Result(0); again != got {
+					t.Fatalf("%d values of %s count as %d, but as %d once restored", n, arg, got.N, again.N)
+				}
+			}
 			if n <= exactLimit && got.N != int64(n) || math.Abs(float64(got.N)/float64(n)-1) > 0.03 {
 				t.Fatalf("%d values of %s count as %d", n, arg, got.N)
 			}
@@ -203,6 +209,7 @@ func TestApproxCountForgetsRemovedRows(t *testing.T) {
 			for ; len(held) > size; held = held[1:] {
 				a.Add(1, held[:1], nil, -1)
 			}
+			a = restored(t, a, f.New(removal), 1)
 			fresh := f.New(Never)
 			for i := range held {
 				fresh.Add(0, held[i:i+1], nil, 1)

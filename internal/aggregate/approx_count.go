@@ -33,10 +33,13 @@ type approxGroup struct {
 }
 
 func (a *approxCount) Add(group int32, args []types.Value, _ []byte, weight int64) {
-	if args[0].Null || weight == 0 {
-		return
+	if !args[0].Null && weight != 0 {
+		a.addHash(group, fixedHash(args[0]), weight)
 	}
-	g, hash := a.groups.at(group), fixedHash(args[0])
+}
+
+func (a *approxCount) addHash(group int32, hash uint64, weight int64) {
+	g := a.groups.at(group)
 	if g.sketch != 0 && !a.removes {
 		a.sketches[g.sketch-1].raise(cellOf(hash))
 		return
@@ -53,7 +56,7 @@ func (a *approxCount) Add(group int32, args []types.Value, _ []byte, weight int6
 	}
 }
 
-// fixedHash is the same on every run and platform. Changing it changes results.
+// fixedHash is the same on every run and platform. Changing it changes results, and spoils checkpoints.
 func fixedHash(value types.Value) uint64 {
 	const golden, fnvPrime = 0x9e3779b97f4a7c15, 0x100000001b3
 	hash := state.Scramble(uint64(value.N) + golden)

@@ -12,6 +12,8 @@ type Custom struct {
 	Result types.Type
 	// Removes says that a Fold can take rows back, and so does not care for their order.
 	Removes bool
+	// Marshals says that a Fold has Marshal and Unmarshal in working order.
+	Marshals bool
 	// FoldBytes is what a Fold is taken to hold.
 	FoldBytes int64
 	// Takes reports whether a row counts, or gives an error if a Fold cannot be given it.
@@ -26,11 +28,14 @@ type Fold interface {
 	Add(args []types.Value, weight int64)
 	// Result is asked only of a Fold that holds rows.
 	Result() (types.Value, error)
+	// Marshal returns its state, and Unmarshal gives that to a new Fold. They fail by a diag.Abort.
+	Marshal() []byte
+	Unmarshal(state []byte)
 }
 
 // Function returns c for one call. If the call is sorted, it has an ORDER BY of its own.
 func (c Custom) Function(distinct, sorted bool) *Function {
-	f := &Function{Name: c.Name, Params: c.Params, Result: c.Result, Empty: types.Null(), Ordered: sorted || !c.Removes}
+	f := &Function{Name: c.Name, Params: c.Params, Result: c.Result, Empty: types.Null(), Ordered: sorted || !c.Removes, opaque: !c.Marshals}
 	f.replays = func(insertOnly bool) bool { return sorted || !insertOnly && !c.Removes }
 	f.create = func(removal Removal) Accumulator {
 		a := &folds{Custom: c, keepsRows: f.replays(removal == Never), args: make([]types.Value, len(c.Params))}

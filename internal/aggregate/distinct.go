@@ -11,7 +11,7 @@ func (f *Function) dropDuplicates() {
 	if !f.Ordered {
 		f.OnCopies = new(*f)
 	}
-	f.Partial = types.Unknown
+	f.Partial, f.opaque = types.Unknown, false
 	f.create = func(removal Removal) Accumulator {
 		if f.Ordered {
 			return newOrderedDistinct(create(Anyhow), f.Params, removal)
@@ -19,13 +19,14 @@ func (f *Function) dropDuplicates() {
 		if removal == InOrder {
 			removal = Anyhow // A value leaves with its last copy, so values do not leave in order.
 		}
-		return &distinct{Accumulator: create(removal)}
+		return &distinct{Accumulator: create(removal), kind: f.Params[0].Kind}
 	}
 }
 
 // distinct passes on the first copy of a value to come, and the last to leave.
 type distinct struct {
 	Accumulator
+	kind types.Kind
 	seen valueBags
 }
 

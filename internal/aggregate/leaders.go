@@ -10,7 +10,7 @@ import (
 // leaders knows the least, or else the greatest, of each group's byte strings. Each form keeps only
 // the entries that could come to lead under its kind of Removal. An entry is never empty.
 type leaders interface {
-	add(group int32, entry []byte, weight int64)
+	entryBags
 	leader(group int32) string // "" if the group is empty
 	Reset(group int32)
 	Bytes() int64

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/state"
 	"github.com/streamsql/streamsql/internal/types"
 )
@@ -114,7 +115,24 @@ type parcel struct {
 	apply  func(a Accumulator, group int32, weight int64)
 }
 
-// churn adds and removes parcels at random, and compares every result with the reference's.
+// restored saves some groups side by side in one row, and restores them into an empty accumulator.
+func restored(t *testing.T, from, into Accumulator, groups ...int32) Accumulator {
+	t.Helper()
+	r := checkpoint.ReadRow(checkpoint.Row(func(w *checkpoint.Writer) {
+		for _, group := range groups {
+			from.Save(group, w)
+		}
+	}))
+	for _, group := range groups {
+		into.Restore(group, r)
+	}
+	if r.More() {
+		t.Fatalf("Restore left %q unread", r.Rest())
+	}
+	return into
+}
+
+// churn adds and removes parcels, and saves and restores, at random. It compares every result with the reference's.
 func churn(t *testing.T, f *Function, distinct bool, removal Removal, next func(source) parcel) {
 	for seed, wild := range []bool{false, true} {
 		s, a := source{rand.New(rand.NewPCG(uint64(seed), uint64(removal))), wild}, f.New(removal)
@@ -142,6 +160,9 @@ func churn(t *testing.T, f *Function, distinct bool, removal Removal, next func(
 				}
 				p.apply(a, group, p.copies)
 				held[group] = append(parcels, p)
+			}
+			if s.IntN(10) == 0 {
+				a = restored(t, a, f.New(removal), 0, 1, 70)
 			}
 			var rows []row
 			for _, p := range held[group] {

@@ -30,6 +30,9 @@ func (s *Scope) SortKey(order plan.Order) *Key {
 	return k
 }
 
+// Len returns the number of values.
+func (k *Key) Len() int { return len(k.slots) }
+
 // Append appends the current values to buf.
 func (k *Key) Append(buf []byte) []byte {
 	for i, slot := range k.slots {

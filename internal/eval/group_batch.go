@@ -39,6 +39,7 @@ type callInput struct {
 type sharedSet struct {
 	aggregate.Seen
 	column int
+	kind   types.Kind
 	calls  []int // the place of each is that of its mark
 	marks  []uint64
 }
@@ -51,7 +52,7 @@ func (in Input) BatchCalls(calls []plan.BuiltIn, removal aggregate.Removal, merg
 	for i, call := range calls {
 		if call.Func.OnCopies != nil && removal == aggregate.Never && len(call.Args) == 1 && isOneWord(call.Args[0].Type.Kind) {
 			calls[i].Func = call.Func.OnCopies
-			c.share(in.Columns.Index(call.Args[0]), i)
+			c.share(in.Columns.Index(call.Args[0]), call.Args[0].Type.Kind, i)
 		}
 	}
 	c.Calls = in.Calls(calls, removal)
@@ -71,11 +72,11 @@ func (in Input) BatchCalls(calls []plan.BuiltIn, removal aggregate.Removal, merg
 
 func isOneWord(kind types.Kind) bool { return kind != types.KindText && kind != types.KindDecimal }
 
-func (c *BatchCalls) share(column, call int) {
+func (c *BatchCalls) share(column int, kind types.Kind, call int) {
 	const mostMarks = 64
 	at := slices.IndexFunc(c.sets, func(set *sharedSet) bool { return set.column == column && len(set.calls) < mostMarks })
 	if at < 0 {
-		at, c.sets = len(c.sets), append(c.sets, &sharedSet{column: column})
+		at, c.sets = len(c.sets), append(c.sets, &sharedSet{column: column, kind: kind})
 	}
 	c.sets[at].calls = append(c.sets[at].calls, call)
 }

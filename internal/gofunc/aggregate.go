@@ -1,6 +1,8 @@
 package gofunc
 
 import (
+	"encoding"
+	"errors"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,6 +21,11 @@ type Accumulator[In, Out any] interface {
 
 type remover[In any] interface{ Remove(In) }
 
+type marshaler interface {
+	encoding.BinaryMarshaler
+	encoding.BinaryUnmarshaler
+}
+
 // Aggregate returns the aggregate whose groups each have an A. NewSet reports what is wrong with it.
 func Aggregate[A Accumulator[In, Out], In, Out any](name string, create func() A) *Function {
 	f := &Function{Name: strings.ToLower(name)}
@@ -29,6 +36,7 @@ func Aggregate[A Accumulator[In, Out], In, Out any](name string, create func() A
 	f.setResult(reflect.TypeFor[Out]())
 	state := reflect.TypeFor[A]()
 	f.removes = state.Implements(reflect.TypeFor[remover[In]]())
+	f.marshals = state.Implements(reflect.TypeFor[marshaler]())
 	if _, named := state.MethodByName("Remove"); named && !f.removes {
 		f.refuse("its method Remove must take what Add takes, and return nothing")
 	}
@@ -71,7 +79,7 @@ func (f *Function) Aggregate(params []types.Type, distinct, sorted bool, pos dia
 	}
 	c := f.newCall(params, pos)
 	return aggregate.Custom{
-		Name: f.Name, Params: params, Result: c.returns, Removes: f.removes, FoldBytes: f.foldBytes,
+		Name: f.Name, Params: params, Result: c.returns, Removes: f.removes, Marshals: f.marshals, FoldBytes: f.foldBytes,
 		Takes: c.takes(), New: func() aggregate.Fold { return f.newFold(c) },
 	}.Function(distinct, sorted), nil
 }
@@ -122,4 +130,30 @@ func (f *fold[In, Out]) Add(args []types.Value, weight int64) {
 func (f *fold[In, Out]) Result() (types.Value, error) {
 	defer f.contain()
 	return f.finish(f.state.Result())
+}
+
+func (f *fold[In, Out]) Marshal() (state []byte) {
+	f.must("saved", func(m marshaler) (err error) {
+		state, err = m.MarshalBinary()
+		return err
+	})
+	return state
+}
+
+func (f *fold[In, Out]) Unmarshal(state []byte) {
+	f.must("restored", func(m marshaler) error { return m.UnmarshalBinary(state) })
+}
+
+// must ends the query if the host's accumulator cannot be saved or restored.
+func (f *fold[In, Out]) must(done string, work func(marshaler) error) {
+	err := func() error {
+		defer f.contain()
+		if m, ok := f.state.(marshaler); ok {
+			return work(m)
+		}
+		return errors.New("it lacks MarshalBinary or UnmarshalBinary")
+	}()
+	if err != nil {
+		panic(diag.Abort{Err: diag.Errorf(f.pos, "%s cannot be %s: %v", f.call, done, err)})
+	}
 }

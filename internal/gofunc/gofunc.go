@@ -29,8 +29,9 @@ type Function struct {
 
 	fn reflect.Value // of a scalar function
 
-	newFold   func(*call) aggregate.Fold // these three are those of an aggregate
+	newFold   func(*call) aggregate.Fold // these four are those of an aggregate
 	removes   bool
+	marshals  bool
 	foldBytes int64
 }
 

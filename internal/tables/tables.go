@@ -8,6 +8,7 @@ package tables
 import (
 	"strings"
 
+	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/eval"
 	"github.com/streamsql/streamsql/internal/plan"
@@ -36,6 +37,14 @@ type Machine interface {
 	Insert(table *plan.Table, row []types.Value)
 	// Forget frees a global table that no plan will use again.
 	Forget(table *plan.Table)
+	// SaveTable saves a global table, and RestoreTable replaces it before any plan is compiled against
+	// it. Like all saving and restoring here, they are called between transactions, and run no body.
+	SaveTable(table *plan.Table, to checkpoint.Scope)
+	RestoreTable(table *plan.Table, from checkpoint.Scope)
+	// Save and Restore deal with what belongs to no Groups or Frames: the next OID of each table of the
+	// routines that this machine has run. Several machines may save into one scope.
+	Save(to checkpoint.Scope)
+	Restore(from checkpoint.Scope)
 	// Atomically runs work as one transaction.
 	Atomically(work func()) *eval.Fault
 	// Compiler returns a compiler with a scope of its own.
@@ -71,6 +80,11 @@ type Groups interface {
 	// Finish ends a group's input, and Free then frees it.
 	Finish(group int32)
 	Free(group int32)
+	// Save writes a row for each group, by rising id. It starts with the key, and more adds its end.
+	Save(to checkpoint.Scope, more func(group int32, w *checkpoint.Writer))
+	// Restore comes before any Feed. It makes the groups whose encoded key it owns, numbered from 0 in
+	// the order of their rows, which any number of Groups may have saved.
+	Restore(from checkpoint.Scope, owns func(key string) bool, more func(group int32, r *checkpoint.Reader))
 	Bytes() int64
 }
 
@@ -83,6 +97,10 @@ type Frames interface {
 	Forget()
 	// Finish ends the input.
 	Finish()
+	// Save may come between a row's Admit and its Answer, but the caller keeps that row. Restore comes
+	// before any row.
+	Save(to checkpoint.Scope)
+	Restore(from checkpoint.Scope)
 	Bytes() int64
 }
 

@@ -78,9 +78,12 @@ func (t *Table) otherValue(row int32, field int) types.Value {
 	}
 }
 
+// DeletedHandle is the N of a handle that names no row.
+const DeletedHandle = -1
+
 // Row returns the row that a handle names, or -1 if it has been deleted.
 func (t *Table) Row(handle types.Value) int32 {
-	if row := int32(handle.N); !handle.Null && t.serials[row] != 0 && int32(t.serials[row]) == int32(handle.N>>32) {
+	if row := int32(handle.N); !handle.Null && row >= 0 && t.serials[row] != 0 && int32(t.serials[row]) == int32(handle.N>>32) {
 		return row
 	}
 	return -1

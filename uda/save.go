@@ -1,0 +1,140 @@
+package uda
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/checkpoint"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/uda/internal/store"
+)
+
+// What is written here and in save_frames.go is read by every later release.
+// docs/checkpoint-aggregates.md describes it.
+
+func (m *machine) SaveTable(def *plan.Table, to checkpoint.Scope) {
+	t, w := m.table(def), to.Write("rows")
+	for row := t.First(0); row >= 0; row = t.Next(row) {
+		t.SaveRow(row, w)
+		w.End()
+	}
+	to.Write("next_oid").Int(t.NextOID()).End()
+}
+
+func (m *machine) RestoreTable(def *plan.Table, from checkpoint.Scope) {
+	m.Forget(def)
+	t := m.table(def)
+	for r := from.Read("rows"); r.Next(); {
+		t.RestoreRow(0, r.Int(), r)
+	}
+	if r := from.Read("next_oid"); r.Next() {
+		t.SkipTo(r.Int())
+	}
+}
+
+// localTable names a table of a routine. A window aggregate may share its name with a plain one.
+type localTable struct {
+	routine string
+	window  bool
+	table   string
+}
+
+func nameOf(def *plan.Table) localTable {
+	return localTable{def.Owner.Name, def.Owner.Incremental(), def.Name}
+}
+
+func (a localTable) compare(b localTable) int {
+	return cmp.Or(cmp.Compare(a.routine, b.routine), int(types.FromBool(a.window).N-types.FromBool(b.window).N), cmp.Compare(a.table, b.table))
+}
+
+func (m *machine) Save(to checkpoint.Scope) {
+	next := maps.Clone(m.restoredOIDs)
+	for _, r := range m.routines {
+		for _, t := range r.tables {
+			next[nameOf(t.Def)] = max(next[nameOf(t.Def)], t.NextOID())
+		}
+	}
+	w := to.Write("next_oids")
+	for _, name := range slices.SortedFunc(maps.Keys(next), localTable.compare) {
+		w.Text(name.routine).Bool(name.window).Text(name.table).Int(next[name]).End()
+	}
+}
+
+func (m *machine) Restore(from checkpoint.Scope) {
+	for r := from.Read("next_oids"); r.Next(); {
+		name := localTable{r.Text(), r.Bool(), r.Text()}
+		m.restoredOIDs[name] = max(m.restoredOIDs[name], r.Int())
+	}
+	for _, r := range m.routines {
+		r.resumeOIDs()
+	}
+}
+
+func (r *routine) resumeOIDs() {
+	for _, t := range r.tables {
+		t.SkipTo(r.restoredOIDs[nameOf(t.Def)])
+	}
+}
+
+// save adds an instance's tables, and the arguments of its last row.
+func (r *routine) save(instance int32, w *checkpoint.Writer) {
+	for _, t := range r.tables {
+		saveRows(t.Table, instance, w)
+	}
+	saveRows(r.lastArgs, instance, w)
+}
+
+// restore returns a new instance that holds what save wrote.
+func (r *routine) restore(from *checkpoint.Reader) int32 {
+	instance := r.instances.New()
+	for _, t := range r.tables {
+		restoreRows(t.Table, instance, from)
+	}
+	restoreRows(r.lastArgs, instance, from)
+	return instance
+}
+
+// saveRows adds an instance's rows, and then a 0. A nil table has none.
+func saveRows(t *store.Table, instance int32, w *checkpoint.Writer) {
+	if t != nil {
+		for row := t.First(instance); row >= 0; row = t.Next(row) {
+			t.SaveRow(row, w)
+		}
+	}
+	w.Int(0)
+}
+
+func restoreRows(t *store.Table, instance int32, r *checkpoint.Reader) {
+	for oid := r.Int(); oid != 0; oid = r.Int() {
+		t.RestoreRow(instance, oid, r)
+	}
+}
+
+func (g *groups) Save(to checkpoint.Scope, more func(group int32, w *checkpoint.Writer)) {
+	w := to.Write("groups")
+	for group := range g.keys.All() {
+		g.calls.Save(group, w.Encoded(g.keys.Key(group)))
+		for _, call := range g.callers {
+			call.save(call.ofGroup[group], w)
+		}
+		more(group, w)
+		w.End()
+	}
+}
+
+func (g *groups) Restore(from checkpoint.Scope, owns func(key string) bool, more func(group int32, r *checkpoint.Reader)) {
+	for r := from.Read("groups"); r.Next(); {
+		key := r.Encoded(g.key.Len())
+		if !owns(key) {
+			continue
+		}
+		group, _ := g.keys.Insert(types.Bytes(key))
+		g.calls.Restore(group, r)
+		for _, call := range g.callers {
+			call.ofGroup = append(call.ofGroup, call.restore(r))
+		}
+		more(group, r)
+	}
+}
