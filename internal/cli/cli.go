@@ -90,7 +90,7 @@ func rootCommand() *cobra.Command {
 			return new(runFlags).run(command, []streamsql.Script{scriptOnStdin(command)})
 		},
 	}
-	root.AddCommand(runCommand(), explainCommand(), testCommand(), genCommand(), &cobra.Command{
+	root.AddCommand(runCommand(), explainCommand(), testCommand(), stateCommand(), genCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			_, err := fmt.Fprintf(command.OutOrStdout(), "streamsql %s%s (%s, %s/%s)\n", version, revision(), runtime.Version(), runtime.GOOS, runtime.GOARCH)

@@ -2,6 +2,7 @@ package connector
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -77,6 +78,14 @@ func writtenBefore(e Endpoint, position string) (witness, error) {
 		return seen, cannotResume(e, "writing to "+path, err.Error(), "put back the file that was being written")
 	}
 	return seen, nil
+}
+
+// DescribeSinkPosition says, for people, how far a sink had been written. It reads under checkpoint.Catch.
+func DescribeSinkPosition(position string) string {
+	if r := checkpoint.ReadRow(position); r.More() && r.Text() == writtenKind {
+		return fmt.Sprintf("%d bytes written", readSeal(r).size)
+	}
+	return "its rows so far have been sent"
 }
 
 // Mark implements Durable. A compressed file is whole up to each mark.

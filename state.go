@@ -1,0 +1,137 @@
+package streamsql
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/streamsql/streamsql/internal/checkpoint"
+	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/memory"
+)
+
+// DescribeState checks the checkpoints in a state folder and describes them, newest first. It changes
+// nothing, and a run may be using the folder. If no run could resume from them, an error comes with
+// the description. The description is for people, and its wording may change.
+func DescribeState(dir string) (_ string, err error) {
+	defer diag.Contain(&err)
+	files, err := checkpoint.Inspect(dir, summaryParts()...)
+	if err != nil {
+		return "", public(err)
+	}
+	if len(files) == 0 {
+		return diag.Escape(dir) + " has no checkpoint\n", nil
+	}
+	var page statePage
+	for _, file := range files {
+		if err := checkpoint.Catch(func() { page.checkpoint(file) }); err != nil {
+			return page.String(), public(misuse("%s has rows that no release of streamsql writes", file.Name))
+		}
+	}
+	switch {
+	case slices.ContainsFunc(files, checkpoint.File.Newer):
+		err = misuse("%s needs a later release of streamsql", dir)
+	case !slices.ContainsFunc(files, func(file checkpoint.File) bool { return file.Fault == nil }):
+		err = misuse("%s has no good checkpoint", dir)
+	}
+	return page.String(), public(err)
+}
+
+// summaryParts names the parts of a checkpoint that say what it is of. The others are state.
+func summaryParts() []string { return []string{"run", "flags", "statements", "streams", "sinks"} }
+
+type statePage struct{ strings.Builder }
+
+// line adds a line, on which users' text stays.
+func (p *statePage) line(depth int, format string, args ...any) {
+	p.WriteString(strings.Repeat("  ", depth) + diag.Escape(fmt.Sprintf(format, args...)) + "\n")
+}
+
+func (p *statePage) checkpoint(file checkpoint.File) {
+	if p.Len() > 0 {
+		p.line(0, "")
+	}
+	switch {
+	case file.Newer():
+		p.line(0, "%s: too new: %v", file.Name, file.Fault)
+		return
+	case file.Fault != nil:
+		p.line(0, "%s: damaged: %v", file.Name, file.Fault)
+		return
+	}
+	c := file.Contents
+	p.line(0, "%s: good; taken %s; %s in format %d", file.Name, c.Taken.UTC().Format(time.RFC3339), memory.Size(file.Bytes), c.Version)
+	for r := c.Saved.Part("run"); r.Next(); {
+		stage := "not finished"
+		if r.Bool() {
+			stage = "finished"
+		}
+		read, late, bad, _, _, written := r.Int(), r.Int(), r.Int(), r.Int(), r.Int(), r.Int()
+		p.line(1, "%s; read %d rows (%d late, %d bad) and wrote %d", stage, read, late, bad, written)
+	}
+	for r := c.Saved.Part("flags"); r.Next(); {
+		p.line(1, "flag %s: %s", r.Text(), r.Text())
+	}
+	for r := c.Saved.Part("streams"); r.Next(); {
+		name, progress := r.Text(), r.Text()
+		if r.Bool() {
+			p.line(1, "stream %s: ended", name)
+		} else {
+			p.line(1, "stream %s: at %s", name, cmp.Or(progress, "its start"))
+		}
+	}
+	for r := c.Saved.Part("sinks"); r.Next(); {
+		p.line(1, "sink %s: %s", r.Text(), connector.DescribeSinkPosition(r.Text()))
+	}
+	p.state(c)
+}
+
+// state lists the statements, each with the sizes of its operators, and then the rest of the state.
+func (p *statePage) state(c *checkpoint.Contents) {
+	holders := holdersOf(c.Parts)
+	for r := c.Saved.Part("statements"); r.Next(); {
+		key := r.Text()
+		p.line(1, "%s: %s", r.Text(), strings.Join(strings.Fields(r.Text()), " "))
+		for _, operator := range holders[key] {
+			p.size(2, operator)
+		}
+	}
+	if len(holders[""]) > 0 {
+		p.line(1, "outside the queries:")
+	}
+	for _, holder := range holders[""] {
+		p.size(2, holder)
+	}
+}
+
+func (p *statePage) size(depth int, part checkpoint.Part) {
+	p.line(depth, "%s: %d rows, %s", part.Name, part.Rows, memory.Size(part.Bytes))
+}
+
+// holdersOf adds up the parts of each operator, under its statement's key, and of each other thing
+// that holds state, under "".
+func holdersOf(parts []checkpoint.Part) map[string][]checkpoint.Part {
+	holders := map[string][]checkpoint.Part{}
+	places := map[[2]string]int{}
+	for _, part := range parts {
+		if slices.Contains(summaryParts(), part.Name) {
+			continue
+		}
+		path := strings.SplitN(part.Name, "/", 4)
+		key, name := "", strings.Join(path[:min(len(path), 2)], " ")
+		if path[0] == "query" && len(path) > 2 {
+			key, name = path[1], path[2]
+		}
+		place, known := places[[2]string{key, name}]
+		if !known {
+			place, holders[key] = len(holders[key]), append(holders[key], checkpoint.Part{Name: name})
+			places[[2]string{key, name}] = place
+		}
+		holders[key][place].Rows += part.Rows
+		holders[key][place].Bytes += part.Bytes
+	}
+	return holders
+}
