@@ -141,7 +141,8 @@ func (q *Query) Status() QueryStatus {
 	return status
 }
 
-// Operators returns the work of each operator of the Plan that runs on a stream, as of Status.
+// Operators returns the work of each operator of the Plan, as of Status. Operators on tables have
+// only a count of rows, and only in a result on tables.
 func (q *Query) Operators() map[planner.Node]OperatorStatus {
 	all := map[planner.Node]OperatorStatus{}
 	for _, op := range q.inner.Report().Operators {

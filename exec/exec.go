@@ -65,6 +65,7 @@ type guest struct {
 	shared   tables.Machine // has the global tables
 	hubs     map[*plan.Stream]*source.Hub
 	captured map[writerKey]*results               // the outputs that go to the host, and not to a sink
+	given    map[*plan.Node]*int64                // the rows that each operator of a result on tables has given
 	give     func(*plan.Statement, []types.Value) // takes the rows that statements give streams
 }
 
@@ -132,7 +133,7 @@ func must(err error) {
 }
 
 func (r *run) tableHost(emit func(*plan.Statement, []types.Value)) tables.Host {
-	return tables.Host{Emit: emit, Poll: r.env.Poll, Undo: r.Skip, MaxRecursion: r.MaxRecursion}
+	return tables.Host{Emit: emit, Poll: r.env.Poll, Undo: r.Skip, MaxRecursion: r.MaxRecursion, Counts: r.given}
 }
 
 // connect builds the queries, and joins them to each other, to their sinks and to their sources.

@@ -117,11 +117,13 @@ func (s *startup) setUp() {
 		return
 	}
 	q := s.newRunning(script, nil)
-	q.run.give, q.run.captured = s.give, map[writerKey]*results{}
+	given := map[*plan.Node]*int64{}
+	q.run.give, q.run.captured, q.run.given = s.give, map[writerKey]*results{}, given
 	for _, statement := range script.Setup {
 		if statement.Action == plan.Print {
 			result := &running{query: statement.AsQuery(), results: newResults(statement.Query.Columns.Kinds(), nil), done: q.done, cancel: q.cancel}
 			q.run.captured[writerKey{nil, statement}], s.results = result.results, append(s.results, result)
+			statement.Query.Walk(func(n *plan.Node) { given[n] = nil })
 		}
 	}
 	q.finish(q.attend(s.ctx, func() {
@@ -134,6 +136,11 @@ func (s *startup) setUp() {
 	for _, result := range s.results {
 		result.report = job.Report{Ended: true, Progress: plan.Dawn, Due: plan.Forever, Stats: q.report.Stats}
 		result.report.Place, result.report.Written = result.query.Source.Position().Place(), int64(result.results.rows.Len())
+		result.query.Root.Walk(func(n *plan.Node) {
+			if rows := given[n]; rows != nil {
+				result.report.Operators = append(result.report.Operators, job.OperatorStatus{Node: n, Rows: *rows})
+			}
+		})
 		result.results.end()
 	}
 }

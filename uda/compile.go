@@ -1,6 +1,7 @@
 package uda
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/streamsql/streamsql/internal/eval"
@@ -37,6 +38,11 @@ func (c *compiler) Scope() *eval.Scope { return c.scope }
 func (c *compiler) rows(n *plan.Node, next step) step { return c.rowsInOrder(n, true, next) }
 
 func (c *compiler) rowsInOrder(n *plan.Node, ordered bool, next step) step {
+	if count, wanted := c.host.Counts[n]; wanted {
+		count, uncounted := cmp.Or(count, new(int64)), next
+		c.host.Counts[n] = count
+		next = func() bool { *count++; return uncounted() }
+	}
 	switch op := n.Op.(type) {
 	case *plan.TableScan:
 		return c.scan(n, op, ordered, next)

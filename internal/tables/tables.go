@@ -27,6 +27,8 @@ type Host struct {
 	Writes bool
 	// MaxRecursion is the most calls that may be in progress.
 	MaxRecursion int
+	// Counts has the operators whose rows are wanted counted. One that is compiled as part of another stays nil.
+	Counts map[*plan.Node]*int64
 }
 
 // Machine holds tables and runs plans on them. It and its forks are for one goroutine.
