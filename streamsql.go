@@ -39,16 +39,25 @@ func Run(ctx context.Context, options Options, scripts ...Script) (stats Stats, 
 	return Stats(counts), public(err)
 }
 
-// Explain checks the scripts and describes how they would run. It reads data only to infer columns.
-// The description is for people, and its wording may change.
-func Explain(options Options, scripts ...Script) (_ string, err error) {
+// Plan checks the scripts as Run would, and returns how they would run. It reads data only to infer columns.
+func Plan(options Options, scripts ...Script) (_ *planner.Plan, err error) {
 	defer diag.Contain(&err)
 	checked, settings, err := prepare(context.Background(), options, scripts)
 	if err == nil {
 		err = exec.Check(checked, settings)
 	}
 	if err != nil {
-		return "", public(err)
+		return nil, public(err)
+	}
+	return new(opaque.Seal[planner.Plan](checked)), nil
+}
+
+// Explain describes the scripts' Plan. The description is for people, and its wording may change.
+func Explain(options Options, scripts ...Script) (_ string, err error) {
+	defer diag.Contain(&err)
+	checked, err := Plan(options, scripts...)
+	if err != nil {
+		return "", err
 	}
 	return checked.Explain(), nil
 }

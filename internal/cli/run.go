@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"runtime"
 	"time"
 
@@ -25,17 +24,6 @@ type runFlags struct {
 func runCommand() *cobra.Command {
 	flags := new(runFlags)
 	return flags.command("run", "Run scripts", flags.run)
-}
-
-func explainCommand() *cobra.Command {
-	flags := new(runFlags)
-	return flags.command("explain", "Check scripts and print their plans, without running them", func(command *cobra.Command, scripts []streamsql.Script) error {
-		text, err := streamsql.Explain(flags.options(command), scripts...)
-		if err == nil {
-			_, err = io.WriteString(command.OutOrStdout(), text)
-		}
-		return failed(err)
-	})
 }
 
 func (f *runFlags) command(name, purpose string, act func(*cobra.Command, []streamsql.Script) error) *cobra.Command {
