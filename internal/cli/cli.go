@@ -76,20 +76,22 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 }
 
 func rootCommand() *cobra.Command {
+	flags := new(runFlags)
 	root := &cobra.Command{
 		Use:   "streamsql",
 		Short: "Continuous SQL queries over streams",
 		Long: "streamsql runs continuous SQL queries over ordered streams.\n\n" +
-			"With no command, it runs the script on standard input.",
+			"With no command, it is a shell on a terminal, and otherwise runs the script on standard input.",
 		Example:       "  streamsql run -e \"SELECT 'hello' AS greeting\"\n  streamsql run --source bid=bids.csv query.sql",
 		SilenceErrors: true, SilenceUsage: true,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if isTerminal(command.InOrStdin()) {
-				return command.Help()
+				return flags.shell(command)
 			}
-			return new(runFlags).run(command, []streamsql.Script{scriptOnStdin(command)})
+			return flags.run(command, []streamsql.Script{scriptOnStdin(command)})
 		},
 	}
+	flags.defineForShell(root)
 	root.AddCommand(runCommand(), explainCommand(), testCommand(), stateCommand(), genCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
