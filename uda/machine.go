@@ -22,7 +22,7 @@ type machine struct {
 	globals  map[*plan.Table]*table // shared with the machines forked from it
 	routines map[*plan.Routine]*routine
 
-	restoredOIDs map[localTable]int64 // the next of each, for routines that are yet to be called
+	restoredOIDs map[string]int64 // by nameOf: the next of each table, for routines that are yet to be called
 
 	running []*routine // the calls in progress, outermost first
 	weight  int        // the size of their bodies
@@ -41,7 +41,7 @@ func New(host tables.Host) tables.Machine { return newMachine(host, map[*plan.Ta
 func newMachine(host tables.Host, globals map[*plan.Table]*table) *machine {
 	return &machine{
 		host: host, journal: store.Journal{Recording: host.Undo}, globals: globals,
-		routines: map[*plan.Routine]*routine{}, restoredOIDs: map[localTable]int64{},
+		routines: map[*plan.Routine]*routine{}, restoredOIDs: map[string]int64{},
 	}
 }
 

@@ -1,10 +1,10 @@
 package uda
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
+	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/types"
@@ -34,38 +34,35 @@ func (m *machine) RestoreTable(def *plan.Table, from checkpoint.Scope) {
 	}
 }
 
-// localTable names a table of a routine. A window aggregate may share its name with a plain one.
-type localTable struct {
-	routine string
-	window  bool
-	table   string
-}
-
-func nameOf(def *plan.Table) localTable {
-	return localTable{def.Owner.Name, def.Owner.Incremental(), def.Name}
-}
-
-func (a localTable) compare(b localTable) int {
-	return cmp.Or(cmp.Compare(a.routine, b.routine), int(types.FromBool(a.window).N-types.FromBool(b.window).N), cmp.Compare(a.table, b.table))
+// nameOf encodes the name of a routine's table, and those of the routines around it. A window
+// aggregate may share its name with a plain one.
+func nameOf(def *plan.Table) string {
+	return checkpoint.Row(func(w *checkpoint.Writer) {
+		w.Text(ast.Name{Text: def.Name}.Key())
+		for r := def.Owner; r != nil; r = r.Outer {
+			w.Text(ast.Name{Text: r.Name}.Key()).Bool(r.Incremental())
+		}
+	})
 }
 
 func (m *machine) Save(to checkpoint.Scope) {
 	next := maps.Clone(m.restoredOIDs)
 	for _, r := range m.routines {
 		for _, t := range r.tables {
-			next[nameOf(t.Def)] = max(next[nameOf(t.Def)], t.NextOID())
+			name := nameOf(t.Def)
+			next[name] = max(next[name], t.NextOID())
 		}
 	}
 	w := to.Write("next_oids")
-	for _, name := range slices.SortedFunc(maps.Keys(next), localTable.compare) {
-		w.Text(name.routine).Bool(name.window).Text(name.table).Int(next[name]).End()
+	for _, name := range slices.Sorted(maps.Keys(next)) {
+		w.Int(next[name]).Encoded(name).End()
 	}
 }
 
 func (m *machine) Restore(from checkpoint.Scope) {
 	for r := from.Read("next_oids"); r.Next(); {
-		name := localTable{r.Text(), r.Bool(), r.Text()}
-		m.restoredOIDs[name] = max(m.restoredOIDs[name], r.Int())
+		next, name := r.Int(), r.Rest()
+		m.restoredOIDs[name] = max(m.restoredOIDs[name], next)
 	}
 	for _, r := range m.routines {
 		r.resumeOIDs()

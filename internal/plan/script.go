@@ -115,6 +115,7 @@ type Routine struct {
 	Code    *Column // SQLCODE
 	Results []types.Column
 	Tables  []*Table
+	Outer   *Routine // the one that declares it, if any
 
 	ActsOutside bool // it prints, or writes a global table
 

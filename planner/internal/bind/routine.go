@@ -86,7 +86,7 @@ func (b *binder) routine(d *ast.CreateRoutine, owner *schema.Catalog) *plan.Rout
 		return r
 	}
 	defer b.enter(d, d.Name.Pos)()
-	r := &plan.Routine{Name: d.Name.Text, Pos: d.Name.Pos, Kind: d.Kind, Params: b.params(d.Params), Code: newCode()}
+	r := &plan.Routine{Name: d.Name.Text, Pos: d.Name.Pos, Kind: d.Kind, Params: b.params(d.Params), Code: newCode(), Outer: b.bodies[owner]}
 	r.Results = plan.Map(d.Results, func(def ast.ColumnDef) types.Column {
 		return types.Column{Name: cmp.Or(def.Name.Text, r.Name), Type: def.Type}
 	})
