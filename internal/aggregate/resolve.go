@@ -121,7 +121,7 @@ func (f *call) param(i int, ifNull types.Type) types.Type {
 
 func bindCount(f *call) bool {
 	f.Result, f.Partial, f.Empty, f.Safe = types.Int, types.Int, types.Value{}, true
-	f.create = func(Removal) Accumulator { return &count{} }
+	f.create = func(Removal) Accumulator { return newCount() }
 	return true
 }
 

@@ -12,6 +12,7 @@ type Seen struct {
 	groups perGroup[seenSet]
 	salt   uint64 // drawn afresh for each run, so that no input can be made to collide
 	held   int64
+	sum    uint64 // of what was read ahead, or the compiler would drop the reading
 }
 
 // seenSet is an open-addressed hash table.
@@ -31,6 +32,7 @@ func (s *Seen) Mark(groups []int32, values []int64, marks []uint64) {
 	if s.salt == 0 {
 		s.salt = rand.Uint64() | 1
 	}
+	s.readAhead(groups, values)
 	for i, group := range groups {
 		if marks[i] == 0 {
 			continue
@@ -49,10 +51,23 @@ func (s *Seen) Mark(groups []int32, values []int64, marks []uint64) {
 	}
 }
 
+// readAhead reads the places where values belong, so that the waits for memory overlap.
+func (s *Seen) readAhead(groups []int32, values []int64) {
+	var sum uint64
+	for i, group := range groups {
+		if slots := s.groups.get(group).slots; len(slots) > 0 {
+			sum += slots[s.hash(values[i])&uint64(len(slots)-1)].marks
+		}
+	}
+	s.sum = sum
+}
+
+func (s *Seen) hash(value int64) uint64 { return state.Scramble(uint64(value) + s.salt) }
+
 // find returns the slot of a value, or the empty one where it belongs.
 func (s *Seen) find(slots []seenValue, value int64) *seenValue {
 	mask := uint64(len(slots) - 1)
-	for at := state.Scramble(uint64(value) + s.salt); ; at++ {
+	for at := s.hash(value); ; at++ {
 		if slot := &slots[at&mask]; slot.value == value || slot.marks == 0 {
 			return slot
 		}

@@ -60,7 +60,7 @@ func (in Input) Kernel(e *plan.Expr) Kernel {
 	args := plan.Map(e.Args, in.Kernel)
 	return func(b *vector.Batch) *vector.Vector {
 		out.Truncate(0)
-		out.Ints = slices.Grow(out.Ints, b.Len())[:b.Len()]
+		out.Ints = resized(out.Ints, b.Len())
 		for i, left := 1, args[0](b); i < len(args); i, left = i+1, out {
 			if right := args[i](b); !isPlain(left) || !isPlain(right) || !loop(out.Ints, left.Ints, right.Ints) {
 				return byRows(b)
@@ -151,31 +151,6 @@ func (in Input) byRows(e *plan.Expr, out *vector.Vector) Kernel {
 			out.Append(value())
 		}
 		return out
-	}
-}
-
-// Selector compiles a test into a function that narrows a list of rows to those for which it is true.
-func (in Input) Selector(test *plan.Expr) func(b *vector.Batch, rows []int32) []int32 {
-	kernel, load, holds := in.Kernel(test), in.Loader(test), in.Test(test)
-	hasLoop, mayRunAhead := loopOf(test) != nil || test.Op == plan.Ref, isCheap(test)
-	return func(b *vector.Batch, rows []int32) []int32 {
-		kept := 0
-		if hasLoop && (len(rows) == b.Len() || mayRunAhead) {
-			truths := kernel(b).Ints
-			for _, row := range rows {
-				rows[kept] = row
-				kept += int(truths[row])
-			}
-			return rows[:kept]
-		}
-		for _, row := range rows {
-			load(b, int(row))
-			if holds() {
-				rows[kept] = row
-				kept++
-			}
-		}
-		return rows[:kept]
 	}
 }
 

@@ -69,6 +69,9 @@ func (g *generator) expr(of types.Type, depth int) *plan.Expr {
 	case leaf:
 		fitting, _ := plan.Split(g.columns, func(c *plan.Column) bool { return c.Type == of })
 		return pick(g, fitting...).Ref()
+	case g.IntN(8) == 0:
+		branches := []*plan.Expr{operand(types.Bool), operand(of), operand(types.Bool), operand(of), operand(of)}
+		return plan.NewExpr(plan.Expr{Op: plan.Case, Type: of, Args: branches[2*g.IntN(2):]})
 	case of == types.Decimal(2) && g.IntN(2) == 0:
 		return g.cast(g.call(pick(g, "+", "-", "*", "/", "%"), operand(of), operand(pick(g, of, types.Int))), of)
 	case of != types.Bool:
@@ -182,7 +185,7 @@ func TestIntegerArithmeticIsExact(t *testing.T) {
 	exact := map[string]func(z, a, b *big.Int) *big.Int{
 		"+": (*big.Int).Add, "-": (*big.Int).Sub, "*": (*big.Int).Mul, "/": (*big.Int).Quo, "%": (*big.Int).Rem,
 	}
-	edges := []int64{math.MinInt64, math.MinInt64 + 1, -1 << 32, -3, -1, 0, 1, 2, 1 << 31, math.MaxInt64}
+	edges := []int64{math.MinInt64, math.MinInt64 + 1, -1 << 32, -3, -1, 0, 1, 2, 7, 1 << 31, 1<<32 - 2, 1<<32 - 1, 1 << 32, math.MaxInt64}
 	g := newGenerator(t, 0)
 	for operator, operate := range exact {
 		for _, a := range edges {

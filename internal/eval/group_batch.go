@@ -56,6 +56,7 @@ func (in Input) BatchCalls(calls []plan.BuiltIn, removal aggregate.Removal, merg
 		}
 	}
 	c.Calls = in.Calls(calls, removal)
+	aggregate.SideBySide(plan.Map(c.calls, func(call builtIn) aggregate.Accumulator { return call.Accumulator }))
 	for i, call := range calls {
 		input := callInput{args: in.Columns.Indexes(call.Args), filter: in.Columns.Index(call.Filter), safe: call.Func.Safe}
 		if call.Func.Ordered {

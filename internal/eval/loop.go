@@ -1,6 +1,9 @@
 package eval
 
 import (
+	"math"
+	"math/bits"
+
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/scalar"
 	"github.com/streamsql/streamsql/internal/types"
@@ -23,6 +26,10 @@ func loopOf(e *plan.Expr) loop {
 			return logicalLoop(e.Op == plan.Or)
 		}
 	case plan.Call:
+		if divisor := e.Args[1].Value.N; e.Type == types.Int && e.Args[1].Op == plan.Constant && 1 < divisor && divisor <= math.MaxUint32 &&
+			kind == types.KindInt && (e.Func.Name == "/" || e.Func.Name == "%") {
+			return constantDivisor{uint64(divisor), math.MaxUint64/uint64(divisor) + 1, e.Func.Name == "%"}.divide
+		}
 		if kind.IsExact() && e.Args[1].Type.Kind.IsExact() {
 			return arithmeticLoop(e.Func.Name, e.Type == types.Int)
 		}
@@ -135,4 +142,27 @@ func divisionLoop(remainder bool) loop {
 		}
 		return true
 	}
+}
+
+// constantDivisor divides by multiplying, which is exact for operands of 32 bits.
+type constantDivisor struct {
+	divisor   uint64
+	inverse   uint64 // 2^64 / divisor, rounded up
+	remainder bool
+}
+
+func (d constantDivisor) divide(out, a, _ []int64) bool {
+	divisor, inverse, remainder := int64(d.divisor), d.inverse, d.remainder
+	for i, n := range a[:len(out)] {
+		high, _ := bits.Mul64(inverse, uint64(n))
+		quotient := int64(high)
+		if uint64(n) > math.MaxUint32 {
+			quotient = n / divisor
+		}
+		if remainder {
+			quotient = n - quotient*divisor
+		}
+		out[i] = quotient
+	}
+	return true
 }

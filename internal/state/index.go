@@ -133,14 +133,21 @@ func (x *Index) find(key []byte, word uint64) int32 {
 
 // Insert returns the id of key, and whether it had to be added.
 func (x *Index) Insert(key []byte) (id int32, added bool) {
+	if len(key) > longestShort && x.recent > 0 && x.keys.Get(x.recent-1) == string(key) {
+		return x.recent - 1, false
+	}
+	x.ensureSalt()
+	return x.insert(key, x.wordOf(key))
+}
+
+func (x *Index) ensureSalt() {
 	if x.salt == 0 {
 		x.seed = maphash.MakeSeed()
 		x.salt = maphash.String(x.seed, "salt") | 1
 	}
-	if len(key) > longestShort && x.recent > 0 && x.keys.Get(x.recent-1) == string(key) {
-		return x.recent - 1, false
-	}
-	word := x.wordOf(key)
+}
+
+func (x *Index) insert(key []byte, word uint64) (id int32, added bool) {
 	if id = x.find(key, word); id < 0 {
 		id, added = x.keys.Put(key), true
 		x.words = Extend(x.words, id)

@@ -13,10 +13,11 @@ func Extend[T any](s []T, id int32) []T {
 	if int(id) < len(s) {
 		return s
 	}
-	return lengthen(s, int(id)+1)
+	return Lengthen(s, int(id)+1)
 }
 
-func lengthen[T any](s []T, n int) []T {
+// Lengthen pads s with zeros to n elements. It doubles, where append would copy a long slice over and over.
+func Lengthen[T any](s []T, n int) []T {
 	if n > cap(s) {
 		return append(make([]T, 0, max(n, 2*cap(s))), s...)[:n]
 	}

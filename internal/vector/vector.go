@@ -39,6 +39,16 @@ func (v *Vector) Same(i, j int) bool {
 		(len(v.Nulls) == 0 || v.Nulls[i] == v.Nulls[j])
 }
 
+// SameRows reports whether two rows of some columns are equal.
+func SameRows(columns []Vector, i, j int) bool {
+	for c := range columns {
+		if !columns[c].Same(i, j) {
+			return false
+		}
+	}
+	return true
+}
+
 // Append adds a value.
 func (v *Vector) Append(value types.Value) {
 	if value.Null || len(v.Nulls) > 0 {

@@ -132,7 +132,7 @@ func (e *Env) Await(signal <-chan struct{}) {
 // Work counts rows, and polls after every few thousand.
 func (e *Env) Work(rows int) {
 	e.work += rows
-	if e.work > 4096+16*len(e.holders) {
+	if e.work > 4096+128*len(e.holders) {
 		e.Poll()
 	}
 }

@@ -100,8 +100,8 @@ func (a *aggregate) touch(b *vector.Batch, start, end int) {
 	if a.atEnd {
 		return
 	}
-	for c := range d.keys.Columns {
-		d.keys.Columns[c].AppendRows(&a.keyView.Columns[c], a.firstRows)
+	for c, place := range a.keyPlaces {
+		d.keys.Columns[c].AppendRows(&b.Columns[place], a.firstRows)
 	}
 	faults := a.calls.ResultsInto(d.results.Columns, a.had)
 	for i := known; faults != nil && i < len(a.changes); i++ {
@@ -138,7 +138,7 @@ func (a *aggregate) replaceRows() {
 			}
 			next++
 		}
-		if hadRow && hasRow && sameRows(d.results.Columns, int(before), int(after)) {
+		if hadRow && hasRow && vector.SameRows(d.results.Columns, int(before), int(after)) {
 			continue
 		}
 		if hadRow {

@@ -49,6 +49,7 @@ type counter struct {
 }
 
 func (c *counter) Push(b *vector.Batch) {
+	c.begin(b)
 	for i, time := range b.Times {
 		key, _, _ := c.add(b, i)
 		if c.sizes[key] > c.op.Rows {

@@ -19,11 +19,10 @@ type groups struct {
 	calls      *eval.BatchCalls
 
 	// Of the current batch.
-	keyView vector.Batch
-	ids     []int32 // each row's group
-	added   []int32 // the groups that it began
+	lookup state.Lookup
+	ids    []int32 // each row's group
+	added  []int32 // the groups that it began
 
-	key     []byte
 	results []types.Value
 }
 
@@ -37,31 +36,16 @@ func (q *query) newGroups(n *plan.Node, g plan.Grouping, removal accumulate.Remo
 
 // take finds the group of each row of a batch, and readies the calls to add them.
 func (g *groups) take(b *vector.Batch) {
-	columns := g.keyView.Pick(b, g.keyPlaces).Columns
+	g.lookup.Begin(&g.keys, b, g.keyPlaces)
 	g.ids, g.added = g.ids[:0], g.added[:0]
 	for i := range b.Len() {
-		if i > 0 && sameRows(columns, i-1, i) {
-			g.ids = append(g.ids, g.ids[i-1])
-			continue
-		}
-		g.key = state.AppendFrom(g.key[:0], columns, i)
-		id, added := g.keys.Insert(g.key)
+		id, added := g.lookup.Insert(i)
 		if added {
 			g.added = append(g.added, id)
 		}
 		g.ids = append(g.ids, id)
 	}
 	g.calls.Take(b, g.ids)
-}
-
-// sameRows reports whether two rows of some columns are equal.
-func sameRows(columns []vector.Vector, i, j int) bool {
-	for c := range columns {
-		if !columns[c].Same(i, j) {
-			return false
-		}
-	}
-	return true
 }
 
 func (g *groups) emit(group int32, results []types.Value, time int64) {

@@ -14,12 +14,13 @@ import (
 type net struct {
 	*flow.Outlet
 	op      *plan.ToStream
-	visible []int // the places of the columns to output
-	pending *vector.Batch
+	visible []int         // the places of the columns to output
+	pending *vector.Batch // the rows of an instant that is not complete
+	source  *vector.Batch // those that are being netted
 
 	rows              []int32 // of one instant
 	deleted, inserted []netRow
-	chosen            []int32 // rows of pending to output
+	chosen            []int32 // rows of source to output
 	signs             vector.Vector
 	view, marked      vector.Batch
 	gathered          *vector.Batch
@@ -43,9 +44,10 @@ func newNet(n *plan.Node, op *plan.ToStream, out *flow.Outlet) *net {
 }
 
 func (o *net) comparer(input plan.Columns, order plan.Order) func(a, b int32) int {
-	columns := plan.Map(order, func(key plan.SortKey) *vector.Vector { return &o.pending.Columns[input.Index(key.Column)] })
+	places := input.Indexes(plan.Map(order, func(key plan.SortKey) *plan.Column { return key.Column }))
 	return func(a, b int32) int {
-		for i, v := range columns {
+		for i, place := range places {
+			v := &o.source.Columns[place]
 			if x, y := v.At(int(a)), v.At(int(b)); x != y {
 				return order[i].Compare(v.Kind, x, y)
 			}
@@ -54,29 +56,51 @@ func (o *net) comparer(input plan.Columns, order plan.Order) func(a, b int32) in
 	}
 }
 
+// Push copies only the instants at the ends of a batch, which may have rows in others.
 func (o *net) Push(b *vector.Batch) {
-	o.pending.AppendRange(b, 0, b.Len())
-	o.complete(b.Times[b.Len()-1] - 1)
+	start, end := 0, b.Len()
+	if o.pending.Len() > 0 && o.pending.Times[0] == b.Times[0] {
+		start = b.InstantEnd(0)
+		o.pending.AppendRange(b, 0, start)
+	}
+	if start == end {
+		return
+	}
+	o.outputPending()
+	for end > start && b.Times[end-1] == b.Times[b.Len()-1] {
+		end--
+	}
+	o.output(b, start, end)
+	o.pending.AppendRange(b, end, b.Len())
+	o.send()
 }
 
-// complete outputs the instants up to and including through.
 func (o *net) complete(through int64) {
-	start := 0
-	for start < o.pending.Len() && o.pending.Times[start] <= through {
-		end := o.pending.InstantEnd(start)
-		o.consolidate(start, end)
+	if o.pending.Len() > 0 && o.pending.Times[0] <= through {
+		o.outputPending()
+		o.send()
+	}
+}
+
+func (o *net) outputPending() {
+	o.output(o.pending, 0, o.pending.Len())
+	o.pending.Truncate(0)
+}
+
+// output gathers the net changes of the whole instants in [start, end) of a batch.
+func (o *net) output(b *vector.Batch, start, end int) {
+	for o.source = b; start < end; {
+		next := b.InstantEnd(start)
+		o.consolidate(start, next)
 		if o.op.Mode != plan.IStream {
 			o.choose(o.deleted, "-")
 		}
 		if o.op.Mode != plan.DStream {
 			o.choose(o.inserted, "+")
 		}
-		start = end
+		start = next
 	}
-	if start > 0 {
-		o.send()
-		o.pending.DropFirst(start)
-	}
+	o.gather()
 }
 
 // consolidate cancels the insertions and deletions of equal rows against each other.
@@ -92,7 +116,7 @@ func (o *net) consolidate(start, end int) {
 // cancels those that agree on all.
 func (o *net) split(rows []int32, column int) {
 	for ; len(rows) > 1 && column < len(o.visible); column++ {
-		v := &o.pending.Columns[o.visible[column]]
+		v := &o.source.Columns[o.visible[column]]
 		if !v.Sort(rows) {
 			continue
 		}
@@ -106,7 +130,7 @@ func (o *net) split(rows []int32, column int) {
 	}
 	var total int64
 	for _, row := range rows {
-		total += o.pending.Weight(int(row))
+		total += o.source.Weight(int(row))
 	}
 	if total > 0 {
 		o.inserted = o.appendCopies(o.inserted, rows, total, 1)
@@ -123,7 +147,7 @@ func (o *net) appendCopies(list []netRow, equal []int32, copies, sign int64) []n
 	}
 	slices.SortFunc(equal, o.byOrder)
 	for run := int64(0); copies > 0; equal = equal[1:] {
-		run += sign * o.pending.Weight(int(equal[0]))
+		run += sign * o.source.Weight(int(equal[0]))
 		if len(equal) > 1 && o.byOrder(equal[0], equal[1]) == 0 {
 			continue
 		}
@@ -142,17 +166,23 @@ func (o *net) choose(rows []netRow, sign string) {
 	for _, r := range rows {
 		for range r.copies {
 			o.chosen, o.signs.Texts = append(o.chosen, r.row), append(o.signs.Texts, sign)
-			if len(o.chosen) >= o.Size() {
+			if len(o.signs.Texts) >= o.Size() {
+				o.gather()
 				o.send()
 			}
 		}
 	}
 }
 
+func (o *net) gather() {
+	if len(o.chosen) > 0 {
+		o.view.Pick(o.source, o.visible).Weights = nil
+		o.gathered.AppendRows(&o.view, o.chosen)
+		o.chosen = o.chosen[:0]
+	}
+}
+
 func (o *net) send() {
-	o.view.Pick(o.pending, o.visible).Weights = nil
-	o.gathered.Truncate(0)
-	o.gathered.AppendRows(&o.view, o.chosen)
 	result := o.gathered
 	if o.op.Sign != nil {
 		columns := append(append(o.marked.Columns[:0], o.signs), result.Columns...)
@@ -160,7 +190,8 @@ func (o *net) send() {
 		o.marked.Columns = columns
 	}
 	o.Outlet.Push(result)
-	o.chosen, o.signs.Texts = o.chosen[:0], o.signs.Texts[:0]
+	o.gathered.Truncate(0)
+	o.signs.Truncate(0)
 }
 
 func (o *net) Bytes() int64 { return flow.BatchBytes(o.pending) }

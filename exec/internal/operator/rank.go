@@ -22,14 +22,13 @@ type rank struct {
 	op         *plan.Rank
 	insertOnly bool
 
-	in         []types.Value
-	order, row *eval.Key
-	partition  []int      // places among the columns
-	lead       plan.Order // the first sort key, if there is one
-	leadPlace  int
-	keys       state.Index
-	forest     state.Forest
-	trees      []rankTrees // by partition
+	in                []types.Value
+	order, row        *eval.Key
+	partition, stored []int // places among the columns
+	leadPlace         int   // likewise, of the first sort key
+	keys              state.Index
+	forest            state.Forest
+	trees             []rankTrees // by partition
 
 	changes       []rankChange // of this instant
 	entries       []byte       // theirs, end to end
@@ -37,7 +36,7 @@ type rank struct {
 	before, after []ranked
 	emitted       string // the entry of the last row of the output
 	key           []byte
-	keyView       vector.Batch
+	lookup        state.Lookup
 }
 
 type rankTrees struct {
@@ -63,28 +62,26 @@ type ranked struct {
 func newRank(n *plan.Node, op *plan.Rank, out *flow.Outlet) *rank {
 	scope, columns := eval.NewScope(), n.Input().Columns
 	r := &rank{Outlet: out, op: op, insertOnly: n.Input().InsertOnly(), in: scope.Row(columns)}
-	// An entry ends in the row, so keys that only spell out the row's own order are not needed.
-	order := op.Order
-	for keep := 0; op.Ranking == plan.RowNumber && keep < len(order); keep++ {
-		known := op.Partition.With(order[:keep].Columns()...)
-		rest, _ := plan.Split(order[keep:], func(key plan.SortKey) bool { return !known.Has(key.Column) })
-		if natural := plan.Ascending(columns.Without(known)); len(rest) <= len(natural) && slices.Equal(rest, natural[:len(rest)]) {
-			order = order[:keep]
-		}
+	// An entry ends in the row, whose columns may be stored in any order. So the last keys of row_number,
+	// as far as they are plainly ascending, need not be stored twice.
+	keep := len(op.Order)
+	for op.Ranking == plan.RowNumber && keep > 0 && op.Order[keep-1].Direction == (state.Direction{}) {
+		keep--
 	}
-	r.partition, r.order, r.row, r.close = columns.Indexes(op.Partition), scope.SortKey(order), scope.Key(columns), r.applyChanges
-	if len(order) > 0 {
-		r.lead, r.leadPlace = order[:1], columns.Index(order[0].Column)
+	stored := plan.Columns{}.With(op.Order[keep:].Columns()...).With(columns...)
+	r.partition, r.stored, r.close = columns.Indexes(op.Partition), columns.Indexes(stored), r.applyChanges
+	r.order, r.row = scope.SortKey(op.Order[:keep]), scope.Key(stored)
+	if len(op.Order) > 0 {
+		r.leadPlace = columns.Index(op.Order[0].Column)
 	}
 	return r
 }
 
 func (r *rank) Push(b *vector.Batch) {
-	keys := r.keyView.Pick(b, r.partition).Columns
+	r.lookup.Begin(&r.keys, b, r.partition)
 	for i, time := range b.Times {
 		r.enter(time)
-		r.key = state.AppendFrom(r.key[:0], keys, i)
-		partition, _ := r.keys.Insert(r.key)
+		partition, _ := r.lookup.Insert(i)
 		r.trees = state.Extend(r.trees, partition)
 		trees := &r.trees[partition]
 		if trees.full && r.leadPrefix(b, i) > trees.cutoff {
@@ -94,11 +91,12 @@ func (r *rank) Push(b *vector.Batch) {
 		start := len(r.entries)
 		r.entries = r.order.Append(r.entries)
 		keySize := len(r.entries) - start
-		if key := types.View(r.entries[start:]); trees.full && state.Prefix(key) >= trees.cutoff && r.ranksBefore(*trees, key) >= r.op.Limit {
+		r.entries = state.Seal(r.row.Append(r.entries), keySize)
+		if entry := types.View(r.entries[start:]); trees.full && state.Prefix(entry) >= trees.cutoff &&
+			r.ranksBefore(*trees, r.deciding(entry)) >= r.op.Limit {
 			r.entries = r.entries[:start]
 			continue
 		}
-		r.entries = state.Seal(r.row.Append(r.entries), keySize)
 		r.changes = append(r.changes, rankChange{partition, start, len(r.entries), b.Weight(i)})
 	}
 }
@@ -106,8 +104,16 @@ func (r *rank) Push(b *vector.Batch) {
 // leadPrefix returns at most the state.Prefix of a row's entry, from its first sort key alone.
 func (r *rank) leadPrefix(b *vector.Batch, i int) uint64 {
 	v := &b.Columns[r.leadPlace]
-	r.key = r.lead[0].Append(r.key[:0], v.Kind, v.At(i))
+	r.key = r.op.Order[0].Append(r.key[:0], v.Kind, v.At(i))
 	return state.Prefix(types.View(r.key))
+}
+
+// deciding returns the part of an entry that its rank depends on.
+func (r *rank) deciding(entry string) string {
+	if r.op.Ranking != plan.RowNumber {
+		entry, _ = state.Unseal(entry)
+	}
+	return entry
 }
 
 // ranksBefore returns the number of ranks taken by entries that sort before the given bytes.
@@ -186,9 +192,7 @@ func (r *rank) compareRanks(trees *rankTrees, changes []rankChange) {
 	for _, c := range changes[1:] {
 		from = min(from, types.View(r.entries[c.start:c.end]))
 	}
-	if r.op.Ranking != plan.RowNumber {
-		from, _ = state.Unseal(from)
-	}
+	from = r.deciding(from)
 	r.before = r.list(r.before[:0], *trees, from)
 	for _, c := range changes {
 		r.add(trees, r.entries[c.start:c.end], c.weight)
@@ -253,7 +257,9 @@ func (r *rank) emit(row ranked, weight int64) {
 		}
 	} else {
 		_, values := state.Unseal(row.entry)
-		state.DecodeInto(values, columns)
+		for _, c := range r.stored {
+			values = state.DecodeInto(values, columns[c:c+1])
+		}
 	}
 	r.emitted = row.entry
 	if r.op.Result != nil {
@@ -269,11 +275,10 @@ func (r *rank) trim(trees *rankTrees) {
 		entry, count := r.forest.At(trees.rows, total-1)
 		before := total - count
 		if r.op.Ranking != plan.RowNumber {
-			key, _ := state.Unseal(entry)
-			before = r.ranksBefore(*trees, key)
+			before = r.ranksBefore(*trees, r.deciding(entry))
 		}
 		if before < r.op.Limit {
-			trees.full = r.lead != nil && (r.op.Ranking != plan.DenseRank || before+1 == r.op.Limit)
+			trees.full = len(r.op.Order) > 0 && (r.op.Ranking != plan.DenseRank || before+1 == r.op.Limit)
 			trees.cutoff = state.Prefix(entry)
 			return
 		}

@@ -14,6 +14,7 @@ type partitions struct {
 	rows       state.Rows
 	lists      []state.List
 	sizes      []int64
+	lookup     state.Lookup
 	buffer     []byte
 }
 
@@ -21,18 +22,17 @@ func newPartitions(input, keys plan.Columns) partitions {
 	return partitions{keyColumns: input.Indexes(keys)}
 }
 
-// add appends row i of a batch to its key's list.
+// begin starts on a batch.
+func (p *partitions) begin(b *vector.Batch) { p.lookup.Begin(&p.keys, b, p.keyColumns) }
+
+// add appends row i of the batch to its key's list.
 func (p *partitions) add(b *vector.Batch, i int) (key, row int32, first bool) {
-	key, first = p.keyOf(b, i)
+	key, first = p.keyOf(i)
 	return key, p.push(key, b, i), first
 }
 
-func (p *partitions) keyOf(b *vector.Batch, i int) (key int32, first bool) {
-	p.buffer = p.buffer[:0]
-	for _, c := range p.keyColumns {
-		p.buffer = state.AppendFrom(p.buffer, b.Columns[c:c+1], i)
-	}
-	key, first = p.keys.Insert(p.buffer)
+func (p *partitions) keyOf(i int) (key int32, first bool) {
+	key, first = p.lookup.Insert(i)
 	if first {
 		p.lists, p.sizes = state.Extend(p.lists, key), state.Extend(p.sizes, key)
 	}
@@ -76,6 +76,7 @@ type expiry struct {
 }
 
 func (w *rowsWindow) Push(b *vector.Batch) {
+	w.begin(b)
 	for i, time := range b.Times {
 		w.complete(time)
 		key, row, _ := w.add(b, i)
@@ -122,9 +123,10 @@ type lastRows struct {
 }
 
 func (w *lastRows) Push(b *vector.Batch) {
+	w.begin(b)
 	w.ids = w.ids[:0]
 	for i := range b.Len() {
-		key, _ := w.keyOf(b, i)
+		key, _ := w.keyOf(i)
 		w.ids, w.coming = append(w.ids, key), state.Extend(w.coming, key)
 		w.coming[key]++
 	}

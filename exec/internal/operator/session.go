@@ -51,6 +51,7 @@ type sessions struct {
 }
 
 func (s *sessions) Push(b *vector.Batch) {
+	s.begin(b)
 	for i, time := range b.Times {
 		s.complete(time)
 		key, _, first := s.add(b, i)
@@ -71,7 +72,8 @@ func (s *sessions) Bytes() int64 { return s.bytes() + s.open.bytes() }
 type sessionGroups struct {
 	*step
 	op        *plan.Sessions
-	partition *eval.Key
+	partition []int // places among the input's columns
+	lookup    state.Lookup
 	kinds     []types.Kind // of the partition
 	keys      state.Index
 	calls     *eval.Calls
@@ -87,17 +89,18 @@ func (q *query) newSessionGroups(n *plan.Node, op *plan.Sessions, out *flow.Outl
 	s, w := q.newStep(n, out), op.Window
 	known := append(plan.Columns{w.Start, w.End, w.ID}, w.Partition...)
 	return &sessionGroups{
-		step: s, op: op, partition: s.scope.Key(w.Partition), kinds: w.Partition.Kinds(),
+		step: s, op: op, partition: n.Input().Columns.Indexes(w.Partition), kinds: w.Partition.Kinds(),
 		calls: s.scope.Calls(op.Calls, accumulate.Never),
 		open:  openSessions{gap: w.Range}, ended: make([]types.Value, len(known)), place: known.Indexes(op.Keys),
 	}
 }
 
 func (s *sessionGroups) Push(b *vector.Batch) {
+	s.lookup.Begin(&s.keys, b, s.partition)
 	for i, time := range b.Times {
 		s.complete(time)
 		b.Load(i, s.in)
-		key, first := s.keys.Insert(s.partition.Bytes())
+		key, first := s.lookup.Insert(i)
 		s.open.extend(key, first, time)
 		s.calls.Add(key, 1)
 	}
