@@ -31,6 +31,7 @@ var pushedQueries = []string{
 	"SELECT * FROM a WHERE v > 3",
 	"SELECT t, word FROM a LEFT JOIN name USING (k)",
 	"SELECT * FROM a LIMIT 7",
+	"SELECT * FROM b",
 	"SELECT k, count(*) FROM a GROUP BY k",
 	"SELECT count(*), max(v) FROM a [RANGE 6]",
 	"SELECT window_end, k, sum(v) FROM a [RANGE 10 SLIDE 4] GROUP BY k",

@@ -24,12 +24,14 @@ type Stream struct {
 	bound   *plan.Stream
 	header  header
 	batches sync.Pool
+	records sync.Pool
 }
 
 func newStream(inner job.Stream, bound *plan.Stream) *Stream {
 	s := &Stream{inner: inner, bound: bound, header: header{columns: bound.Record()}}
 	kinds := plan.Map(bound.Record(), func(c types.Column) types.Kind { return c.Type.Kind })
 	s.batches.New = func() any { return vector.NewBatch(kinds) }
+	s.records.New = func() any { return new(make([]types.Value, len(kinds))) }
 	return s
 }
 
@@ -38,40 +40,48 @@ func newStream(inner job.Stream, bound *plan.Stream) *Stream {
 func (s *Stream) Columns() []catalog.Column { return types.Describe[catalog.Column](s.header.columns) }
 
 // Insert adds one row, with a value for each column.
-func (s *Stream) Insert(ctx context.Context, values ...any) error {
-	return s.insertBy(ctx, len(values), func(c int, into *vector.Vector) error {
-		value, err := govalue.From(values[c], s.header.columns[c].Type)
-		into.Append(value)
+func (s *Stream) Insert(ctx context.Context, values ...any) (err error) {
+	if err := s.checkWidth(len(values)); err != nil {
 		return err
-	})
+	}
+	record := s.records.Get().(*[]types.Value)
+	defer s.records.Put(record)
+	for c, value := range values {
+		if (*record)[c], err = govalue.From(value, s.header.columns[c].Type); err != nil {
+			return inColumn(s.header.columns[c], err)
+		}
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return public(s.inner.InsertRow(ctx, *record))
 }
 
 // InsertColumns adds many rows, from a slice for each column, such as a []int64 or, to have NULLs, a
 // []*string. It is the fastest way.
 func (s *Stream) InsertColumns(ctx context.Context, columns ...any) error {
-	rows := 0
-	return s.insertBy(ctx, len(columns), func(c int, into *vector.Vector) error {
-		err := govalue.Column(columns[c], s.header.columns[c].Type, into)
-		if err == nil && c > 0 && into.Len() != rows {
-			return misuse("it has %d values, but the first has %d", into.Len(), rows)
-		}
-		rows = into.Len()
+	if err := s.checkWidth(len(columns)); err != nil {
 		return err
-	})
-}
-
-func (s *Stream) insertBy(ctx context.Context, width int, fill func(c int, into *vector.Vector) error) error {
-	if width != len(s.header.columns) {
-		return public(misuse("%s takes %d columns, but is given %d", s.bound.Name, len(s.header.columns), width))
 	}
 	b := s.batches.Get().(*vector.Batch)
 	defer s.release(b)
-	for c := range b.Columns {
-		if err := fill(c, &b.Columns[c]); err != nil {
-			return inColumn(s.header.columns[c], err)
+	for c, column := range s.header.columns {
+		err := govalue.Column(columns[c], column.Type, &b.Columns[c])
+		if first, this := b.Columns[0].Len(), b.Columns[c].Len(); err == nil && this != first {
+			err = misuse("it has %d values, but the first has %d", this, first)
+		}
+		if err != nil {
+			return inColumn(column, err)
 		}
 	}
 	return s.send(ctx, b)
+}
+
+func (s *Stream) checkWidth(given int) error {
+	if given != len(s.header.columns) {
+		return public(misuse("%s takes %d columns, but is given %d", s.bound.Name, len(s.header.columns), given))
+	}
+	return nil
 }
 
 // InsertStructs adds a struct, or a slice of them or of pointers to them. Fields match columns as they do for Row.Scan.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
@@ -25,6 +26,7 @@ type Engine interface {
 // Stream takes records, whose columns are those of plan.Stream.Record and whose times mean nothing.
 type Stream interface {
 	Insert(ctx context.Context, records *vector.Batch) error
+	InsertRow(ctx context.Context, record []types.Value) error
 	Add(records *vector.Batch, promised int64) error
 	Close()
 }

@@ -132,7 +132,9 @@ func (p *Port) requeue() {
 	if p.Waiting() > 0 {
 		p.front, p.out = p.waiting.Times[p.next], false
 	}
-	heap.Fix(&p.aligner.queue, p.slot)
+	if len(p.aligner.ports) > 1 {
+		heap.Fix(&p.aligner.queue, p.slot)
+	}
 }
 
 // drain follows a change to p. It passes on every row that nothing can still precede, and returns the

@@ -11,6 +11,7 @@ import (
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
@@ -39,6 +40,7 @@ type Hub struct {
 	full     int           // likewise, the ones that are ReadAhead behind
 	room     chan struct{} // closed when none is; nil unless someone waits for that
 	numbers  []vector.Origin
+	single   *vector.Batch // for InsertRow
 }
 
 // chunk is some rows, which all readers share.
@@ -52,6 +54,7 @@ type chunk struct {
 func NewHub(stream *plan.Stream, batchSize int, now func() time.Time) *Hub {
 	h := &Hub{Stream: stream, shape: Whole(&flow.Env{BatchSize: batchSize}, stream, now), progress: plan.Dawn}
 	h.aligner, h.pending = flow.NewAligner(publisher{h}), h.newChunk()
+	h.single = vector.NewBatch(h.shape.Kinds[:len(stream.Record())])
 	return h
 }
 
@@ -85,6 +88,42 @@ func (h *Hub) HasReaders() bool {
 func (h *Hub) Insert(ctx context.Context, records *vector.Batch) error {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
+	if err := h.awaitRoom(ctx); err != nil {
+		return err
+	}
+	return h.add(records, plan.Dawn)
+}
+
+// InsertRow is Insert for one record. If no other row can come before it, it goes straight to the readers.
+func (h *Hub) InsertRow(ctx context.Context, record []types.Value) error {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	if err := h.awaitRoom(ctx); err != nil {
+		return err
+	}
+	if err := h.openDirect(); err != nil {
+		return err
+	}
+	time, isNext := int64(0), false
+	if len(h.inlets) == 1 {
+		time, isNext = h.timeline.addNext(record)
+	}
+	if !isNext {
+		h.single.Truncate(0)
+		h.single.Append(record, 0, 1, 0)
+		return h.add(h.single, plan.Dawn)
+	}
+	if len(h.readers) > 0 {
+		h.pending.rows.Append(record, time, 1, 0)
+	}
+	h.direct.port.Progress(h.timeline.progress)
+	h.offerIfFull()
+	h.wake()
+	return nil
+}
+
+// awaitRoom lets go of the mutex while it waits.
+func (h *Hub) awaitRoom(ctx context.Context) error {
 	for room := h.needsRoom(); room != nil; room = h.needsRoom() {
 		h.mutex.Unlock()
 		err := await(ctx, room)
@@ -93,7 +132,7 @@ func (h *Hub) Insert(ctx context.Context, records *vector.Batch) error {
 			return err
 		}
 	}
-	return h.add(records, plan.Dawn)
+	return nil
 }
 
 // Add takes records that have no instants yet, and a promise that follows them. At a bad one it stops,
@@ -181,14 +220,18 @@ func (p publisher) Take(_ int, b *vector.Batch, start, end int) {
 	p.Progress(b.Times[end-1])
 	if len(p.readers) > 0 {
 		p.pending.rows.AppendRange(&vector.Batch{Columns: b.Columns, Times: b.Times}, start, end)
-		if p.pending.rows.Len() >= p.shape.BatchSize {
-			p.offer()
-		}
+		p.offerIfFull()
 	}
 }
 
 func (p publisher) Progress(t int64) { p.progress = max(p.progress, t) }
 func (publisher) End(int64)          {} // No port ends: one whose inlet has left rests.
+
+func (h *Hub) offerIfFull() {
+	if h.pending.rows.Len() >= h.shape.BatchSize {
+		h.offer()
+	}
+}
 
 // offer hands the pending rows to all readers.
 func (h *Hub) offer() {

@@ -55,11 +55,11 @@ func (s *Subscription) Next() (*vector.Batch, int64, error) {
 		return nil, progress, err
 	}
 	count := c.rows.Len()
-	s.origins = slices.Grow(s.origins[:0], count)[:count]
-	for i := range s.origins {
-		s.origins[i] = s.origin + vector.Origin((s.count + vector.Origin(i) + 1).Line())
+	origins, source, first := slices.Grow(s.origins[:0], count)[:count], s.origin, s.count+1
+	for i := range origins {
+		origins[i] = source + vector.Origin((first + vector.Origin(i)).Line())
 	}
-	s.count += vector.Origin(count)
+	s.origins, s.count = origins, s.count+vector.Origin(count)
 	s.Stats.Read += int64(count)
 	s.view.Pick(c.rows, s.Fields).Origins = s.origins
 	return &s.view, progress, nil

@@ -75,14 +75,39 @@ func (t *timeline) add(b *vector.Batch, promised int64) (*vector.Batch, *flow.Ba
 	return t.ready, nil
 }
 
+// addNext is add for a record with all fields that is ready at once, as it is, and returns its instant.
+// For any other it does nothing, and reports false.
+func (t *timeline) addNext(record []types.Value) (time int64, ok bool) {
+	switch {
+	case t.Timing == plan.ByField:
+		field := record[t.TimeField]
+		if field.Null || !t.passes(field.N, field.N) {
+			return 0, false
+		}
+		t.largest, t.progress = field.N, field.N
+	case t.TimeField >= 0:
+		return 0, false
+	default:
+		step := t.startNumbering()
+		t.largest, t.progress = t.progress, t.progress+step
+	}
+	return t.largest, true
+}
+
+// startNumbering brings progress to the next row's instant, and returns the step to the one after.
+func (t *timeline) startNumbering() (step int64) {
+	if t.Timing == plan.ByWallClock {
+		t.progress = max(t.progress, 1, t.Now().UnixMicro())
+		return 0
+	}
+	t.progress = max(t.progress, 1)
+	return 1
+}
+
 // number times rows by their count or by the clock.
 func (t *timeline) number(b *vector.Batch) *vector.Batch {
 	t.times, t.view = t.times[:0], *b
-	step := int64(1)
-	t.progress = max(t.progress, 1)
-	if t.Timing == plan.ByWallClock {
-		t.progress, step = max(t.progress, t.Now().UnixMicro()), 0
-	}
+	step := t.startNumbering()
 	for range b.Len() {
 		t.times, t.largest = append(t.times, t.progress), t.progress
 		t.progress += step
@@ -98,8 +123,12 @@ func (t *timeline) number(b *vector.Batch) *vector.Batch {
 // inOrder reports whether some times can pass as they are.
 func (t *timeline) inOrder(times *vector.Vector) bool {
 	ticks := times.Ints
-	return t.Lateness == 0 && t.MaxJump == 0 && len(ticks) > 0 && !slices.Contains(times.Nulls, true) &&
-		ticks[0] >= max(t.progress, -plan.MaxInstant) && ticks[len(ticks)-1] <= plan.MaxInstant && slices.IsSorted(ticks)
+	return len(ticks) > 0 && t.passes(ticks[0], ticks[len(ticks)-1]) && !slices.Contains(times.Nulls, true) && slices.IsSorted(ticks)
+}
+
+// passes reports whether rows in order, from one time to another, are neither held nor bad.
+func (t *timeline) passes(first, last int64) bool {
+	return t.Lateness == 0 && t.MaxJump == 0 && first >= max(t.progress, -plan.MaxInstant) && last <= plan.MaxInstant
 }
 
 func (t *timeline) addRow(b *vector.Batch, i int) *flow.BadRow {
