@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -76,5 +77,12 @@ func TestInterruptLeavesWholeLines(t *testing.T) {
 	status := cli.Main(ctx, []string{"run", "-e", endlessBids}, strings.NewReader(""), stdout, &stderr)
 	if status != 130 || !strings.HasPrefix(stderr.String(), "read ") || !strings.HasSuffix(stdout.String(), "\n") {
 		t.Errorf("got status %d, the message %q and %d bytes; want 130, the counts and whole lines", status, &stderr, stdout.Len())
+	}
+}
+
+func TestTheCommandLinksNoPackageForGoTests(t *testing.T) {
+	listed, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "../../cmd/streamsql").Output()
+	if packages := strings.Fields(string(listed)); err != nil || !slices.Contains(packages, "os") || slices.Contains(packages, "testing") {
+		t.Errorf("go list gave %v and\n%s", err, listed)
 	}
 }
