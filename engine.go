@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -24,12 +25,13 @@ import (
 //
 // A query on files reads them from the start, along with the queries that feed its inputs. A query on
 // a stream that rows are inserted into, or that is read from TCP or standard input, gets the rows that
-// come after it has started. Each query runs on a goroutine of its own, and fails by itself.
+// come after it has started. Each query runs on a goroutine of its own, and fails by itself, except that
+// the readers of a stream fail with the query that feeds it, if nothing else does.
 type Engine struct {
 	options Options
 	ctx     context.Context // done once it is closing
 	cancel  context.CancelCauseFunc
-	bound   sync.WaitGroup // the goroutines that tie queries to contexts
+	bound   sync.WaitGroup // the goroutines that wait for a query or its context
 
 	turn     chan struct{} // holds a token while a call uses the next two
 	settings job.Settings
@@ -187,6 +189,8 @@ func (e *Engine) startSome(ctx context.Context, sql string, args []any, results 
 		for _, q := range queries {
 			if err != nil && q.Columns() != nil {
 				q.Stop() // No one could read it.
+			} else if q.Columns() == nil && (q.Live() || results > 0 || err != nil) {
+				e.bound.Go(func() { e.warnOfFailure(q) })
 			}
 		}
 		if err == nil {
@@ -196,7 +200,17 @@ func (e *Engine) startSome(ctx context.Context, sql string, args []any, results 
 	})
 }
 
-// Exec is Start for SQL that has no bare SELECT. It waits for the queries that are not Live.
+// warnOfFailure waits for a query that no caller has been given.
+func (e *Engine) warnOfFailure(q *Query) {
+	err := q.Wait()
+	defer diag.Contain(new(error)) // A panic in Warn has nowhere to be reported.
+	if err != nil {
+		e.settings.Warn(fmt.Sprintf("the query at %s has failed: %v", q.Status().Place, err))
+	}
+}
+
+// Exec is Start for SQL that has no bare SELECT. It waits for the queries that are not Live. If one of
+// the others fails, Options.Warn is told.
 func (e *Engine) Exec(ctx context.Context, sql string, args ...any) error {
 	var finite []*Query
 	err := e.startSome(ctx, sql, args, 0, func(queries []*Query) {

@@ -7,6 +7,8 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -213,6 +215,62 @@ func TestAQueryFailsByItself(t *testing.T) {
 	}
 	noError(t, stream.Insert(t.Context(), 4, 1))
 	wantRows(t, engine, other, "[3]", "[0]", "[2]", "[1]")
+}
+
+func TestTheReadersOfAStreamFailWithItsOnlyFeeder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var warnings []string
+		options := streamsql.Options{OnError: streamsql.Fail, Warn: func(message string) { warnings = append(warnings, message) }}
+		engine := openEngine(t, options, timedNumbers+`
+			CREATE STREAM only AS SELECT 6 / v AS q FROM s;
+			CREATE STREAM shared (q INT);
+			INSERT INTO shared SELECT 6 / v FROM s;
+			INSERT INTO shared SELECT v FROM s`)
+		first, second, other := queryOf(t, engine, "SELECT q FROM only"), queryOf(t, engine, "SELECT q FROM only"), queryOf(t, engine, "SELECT q FROM shared")
+		stream := streamOf(t, engine, "s")
+		noError(t, errors.Join(stream.InsertColumns(t.Context(), []int{1, 2, 3}, []int{3, 0, 1}), stream.Close()))
+		for _, query := range []*streamsql.Query{first, second} {
+			wantErrorWith(t, query.Wait(), "s:2: division by zero")
+			wantRows(t, engine, query, "[2]")
+		}
+		noError(t, other.Wait())
+		wantRows(t, engine, other, "[2]", "[3]", "[0]", "[1]")
+		noError(t, engine.Close())
+		if slices.Sort(warnings); len(warnings) != 2 || !strings.HasPrefix(warnings[0], "the query at sql:2:4 has failed: s:2: division by zero") {
+			t.Errorf("got the warnings %q", warnings)
+		}
+	})
+}
+
+func TestAStreamThatTheHostHoldsOutlastsItsBackfill(t *testing.T) {
+	engine := openEngine(t, streamsql.Options{}, timedNumbers+"CREATE STREAM past (t INT, v INT) ORDER BY t AS VALUES (1, 1), (2, 2)")
+	stream, query := streamOf(t, engine, "s"), queryOf(t, engine, "SELECT t FROM s")
+	mustExec(t, engine, "INSERT INTO s SELECT * FROM past")
+	noError(t, errors.Join(stream.Insert(t.Context(), 3, 3), stream.Close(), query.Wait()))
+	wantRows(t, engine, query, "[1]", "[2]", "[3]")
+}
+
+func TestInsertStampsOrNumbersEachRow(t *testing.T) {
+	var now atomic.Int64
+	engine := openEngine(t, streamsql.Options{Now: func() time.Time { return time.UnixMicro(now.Load()) }},
+		"CREATE STREAM numbered (v INT); CREATE STREAM stamped (v INT) ORDER BY INTERNAL")
+	for name, want := range map[string][]int64{"numbered": {1, 2, 3}, "stamped": {50, 50, 70}} {
+		now.Store(0)
+		stream, query := streamOf(t, engine, name), queryOf(t, engine, "SELECT v FROM "+name)
+		for _, micros := range []int64{50, 40, 70} { // A clock may be set back.
+			now.Store(micros)
+			noError(t, stream.Insert(t.Context(), 0))
+		}
+		noError(t, stream.Close())
+		var got []int64
+		noError(t, query.Each(func(row streamsql.Row) error {
+			got = append(got, row.Instant().Int())
+			return nil
+		}))
+		if !slices.Equal(got, want) {
+			t.Errorf("%s: got the instants %d, want %d", name, got, want)
+		}
+	}
 }
 
 func TestContexts(t *testing.T) {

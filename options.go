@@ -61,7 +61,7 @@ type Options struct {
 	// Rejects names a file that gets one JSON line for each such row. It implies Skip.
 	Rejects string
 	// Warn is given each warning, such as those for the first few rows that are skipped.
-	// The calls come one at a time, but not all from one goroutine.
+	// The calls come one at a time, but not all from one goroutine. It must not call the Engine.
 	Warn func(message string)
 
 	// Now is the clock, for streams that are ORDER BY INTERNAL and for idle_timeout; by default

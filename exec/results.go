@@ -27,7 +27,7 @@ func newResults(kinds []types.Kind, env *flow.Env) *results {
 	r := &results{env: env, kinds: kinds, rows: vector.NewBatch(kinds), room: make(chan struct{}, 1)}
 	r.arrived.L = &r.mutex
 	if env != nil {
-		env.Track(diag.Pos{}, func() string { return "the results that have not been read" }, r.bytes)
+		env.Track(diag.Pos{}, func() string { return "the queue of unread results" }, r.bytes)
 	}
 	return r
 }

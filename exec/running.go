@@ -34,6 +34,7 @@ type running struct {
 
 	// These belong to the goroutine that runs it.
 	run        *run
+	inlet      *source.Inlet // into the target
 	usesTables bool
 	hasTurn    bool
 	reported   time.Time
@@ -124,7 +125,7 @@ func (q *running) feedTarget() {
 	r, stream := q.run, q.query.Stream
 	inlet, err := q.target.Join(r.env)
 	must(err)
-	r.opened = append(r.opened, inlet)
+	q.inlet, r.opened = inlet, append(r.opened, inlet)
 	root := r.roots[slices.Index(r.script.Queries, q.query)]
 	if q.isPump || stream.Timing == plan.ByFeeders {
 		root.Connect(inlet)
@@ -164,6 +165,8 @@ func (q *running) loop() {
 	})
 	if q.isPump && err != nil {
 		q.target.Fail(err)
+	} else if q.inlet != nil && q.unlessStopped(err) != nil {
+		q.inlet.Fail(err)
 	}
 	q.finish(err)
 }

@@ -26,6 +26,7 @@ type Hub struct {
 	shape    *Stream
 	aligner  *flow.Aligner
 	inlets   []*Inlet
+	joined   int       // inlets, ever
 	direct   *Inlet    // the host's, once it has used it
 	timeline *timeline // likewise
 	claimed  bool      // the host has, or may
@@ -67,7 +68,7 @@ func Whole(env *flow.Env, stream *plan.Stream, now func() time.Time) *Stream {
 func (h *Hub) InUse() bool {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
-	return h.claimed || len(h.readers) > 0 || h.openInlets() > 0
+	return h.claimed || len(h.readers) > 0 || h.isFed()
 }
 
 // Claim notes that the host means to insert rows.
@@ -296,11 +297,7 @@ func await(ctx context.Context, signal <-chan struct{}) error {
 	}
 }
 
-func (h *Hub) openInlets() (count int) {
-	for _, in := range h.inlets {
-		if !in.closed {
-			count++
-		}
-	}
-	return count
+// isFed reports whether more rows may come: from a query, or from the host, even if it has given none yet.
+func (h *Hub) isFed() bool {
+	return h.claimed && h.direct == nil || slices.ContainsFunc(h.inlets, func(in *Inlet) bool { return !in.closed })
 }

@@ -25,7 +25,7 @@ func (h *Hub) join() *Inlet {
 		}
 	}
 	in := &Inlet{hub: h, port: h.aligner.Add(h.shape.Kinds)}
-	h.inlets = append(h.inlets, in)
+	h.inlets, h.joined = append(h.inlets, in), h.joined+1
 	return in
 }
 
@@ -58,9 +58,20 @@ func (in *Inlet) leave(ended bool) {
 	}
 	in.closed = true
 	in.port.Rest()
-	if in.hub.wake(); ended && in.hub.openInlets() == 0 {
+	if in.hub.wake(); ended && !in.hub.isFed() {
 		in.hub.end(io.EOF)
 	}
+}
+
+// Fail is End for a query that has failed. If the stream has had its rows from nothing else, it fails too.
+func (in *Inlet) Fail(err error) {
+	h := in.hub
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	if !in.closed && h.joined == 1 && !h.claimed {
+		h.end(err)
+	}
+	in.leave(true)
 }
 
 // Push implements flow.Operator. It waits while a reader is far behind.

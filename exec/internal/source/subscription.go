@@ -33,7 +33,7 @@ func (h *Hub) Subscribe(shape Shape, waker *Waker) *Subscription {
 	h.offer()
 	s := &Subscription{Shape: shape, hub: h, waker: waker, origin: shape.Origin(h.Name, 0), reached: plan.Dawn}
 	h.readers = append(h.readers, s)
-	shape.Track(h.Pos, func() string { return "the rows that wait in " + h.Name }, s.bytes)
+	shape.Track(h.Pos, func() string { return "the queue of rows for " + h.Name }, s.bytes)
 	return s
 }
 
