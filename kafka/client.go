@@ -74,37 +74,41 @@ const (
 	earliest = -2
 )
 
-// start returns an offset for each partition. Asking for them proves that the topic exists, and
-// that each of its leaders can be reached and logged in to. If it fails, the client is closed.
-func (c *client) start(ctx context.Context, limit time.Duration, place int64) (map[int32]int64, error) {
+// start makes the first requests, by calling ask until the brokers are ready. If it fails, the client is closed.
+func (c *client) start(ctx context.Context, limit time.Duration, ask func(context.Context) error) error {
 	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	keepAlive := context.AfterFunc(limited, c.abort) // A handshake does not watch its request's context.
-	offsets, err := c.offsets(limited, place)
+	err := ask(limited)
 	for failures := 1; isElection(err) && wait(limited, backoff(failures)) == nil; failures++ {
-		offsets, err = c.offsets(limited, place)
+		err = ask(limited)
 	}
 	if inTime := keepAlive(); inTime && err == nil {
 		c.health.watch()
-		return offsets, nil
+		return nil
 	}
 	defer c.close()
 	switch {
 	case ctx.Err() != nil:
-		return nil, ctx.Err()
+		return ctx.Err()
 	case limited.Err() != nil && !isElection(err):
 		if err = c.health.lastFailure(); err == nil {
 			err = fmt.Errorf("%w in %v", errNoAnswer, limit)
 		}
 	}
-	return nil, c.explain("open", err)
+	return c.explain("open", err)
 }
 
-func (c *client) offsets(ctx context.Context, place int64) (map[int32]int64, error) {
-	numbers, err := c.partitions(ctx)
-	if err != nil {
-		return nil, err
+// reach proves that the topic exists, and that each of its leaders can be reached and logged in to.
+func (c *client) reach(ctx context.Context) error {
+	_, numbers, err := c.partitions(ctx)
+	if err == nil {
+		_, err = c.offsets(ctx, numbers, latest)
 	}
+	return err
+}
+
+func (c *client) offsets(ctx context.Context, numbers []int32, place int64) (map[int32]int64, error) {
 	topic := kmsg.NewListOffsetsRequestTopic()
 	topic.Topic = c.topic
 	for _, number := range numbers {
@@ -135,23 +139,26 @@ func (c *client) offsets(ctx context.Context, place int64) (map[int32]int64, err
 }
 
 // partitions returns the numbers of the topic's partitions, in order. It never creates the topic.
-func (c *client) partitions(ctx context.Context) (numbers []int32, err error) {
+func (c *client) partitions(ctx context.Context) (identity topicIdentity, numbers []int32, err error) {
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &c.topic}}
 	response, err := request.RequestWith(ctx, c)
 	if err != nil {
-		return nil, err
+		return identity, nil, err
 	}
 	for _, topic := range response.Topics {
 		if err := kerr.ErrorForCode(topic.ErrorCode); err != nil {
-			return nil, err
+			return identity, nil, err
+		}
+		if identity.name = c.topic; topic.TopicID != [16]byte{} {
+			identity.id = string(topic.TopicID[:])
 		}
 		for _, partition := range topic.Partitions {
 			numbers = append(numbers, partition.Partition)
 		}
 	}
 	slices.Sort(numbers)
-	return numbers, nil
+	return identity, numbers, nil
 }
 
 func (c *client) close() {

@@ -83,7 +83,7 @@ func testSchema() connector.Schema {
 }
 
 func testScheme() scheme {
-	return scheme{startLimit: 20 * time.Second, discoverEvery: 10 * time.Millisecond, stopLimit: 20 * time.Second}
+	return scheme{startLimit: 20 * time.Second, discoverEvery: 10 * time.Millisecond, stopLimit: 20 * time.Second, transactionLimit: time.Minute}
 }
 
 func (c *cluster) settings() connector.Settings {

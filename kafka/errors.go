@@ -60,6 +60,8 @@ func reason(err error) string {
 		return "the broker does not offer this kind of login"
 	case isAny(err, kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed):
 		return "the user is not authorised to do so"
+	case isAny(err, kerr.TransactionalIDAuthorizationFailed, kerr.GroupAuthorizationFailed):
+		return "the user is not authorised to use transactions, which checkpoints need"
 	case isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge):
 		return "a message, or a batch of them, is larger than the topic allows"
 	case isHangUp(err):
@@ -92,7 +94,9 @@ func (e *endpoint) explain(verb string, err error) error {
 	case isAny(err, kerr.UnsupportedSaslMechanism, kerr.IllegalSaslState):
 		explained.Hint = "check the option sasl against the broker's sasl.enabled.mechanisms"
 	case isAny(err, kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed):
-		explained.Hint = "a source needs the permission Read on the topic, and a sink needs Write"
+		explained.Hint = "a source needs the permission Read on the topic, and a sink needs Write, and Read too if the run takes checkpoints"
+	case isAny(err, kerr.TransactionalIDAuthorizationFailed, kerr.GroupAuthorizationFailed):
+		explained.Hint = "give it Write on the transactional IDs, and Read on the groups, that start with streamsql-"
 	case isAny(err, kerr.MessageTooLarge, kerr.RecordListTooLarge):
 		explained.Hint = "set the option max_record_size to the topic's max.message.bytes, or raise that"
 	case is[*tls.CertificateVerificationError](err):

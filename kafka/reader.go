@@ -19,11 +19,12 @@ func queueLimit(partitions int) int {
 // reader holds the messages of one partition from their fetch until the engine asks for them.
 // The partition is paused while its queue is over the limit, and resumed when half is left.
 type reader struct {
-	name    string
-	client  *kgo.Client
-	self    map[string][]int32 // the partition, as the client names it
-	limit   int
-	changed chan struct{} // wakes Next
+	name     string
+	client   *kgo.Client
+	self     map[string][]int32 // the partition, as the client names it
+	limit    int
+	changed  chan struct{}             // wakes Next
+	position func(offset int64) string // as in source
 
 	// These belong to the caller of Next.
 	decoder *decode.MessageDecoder
@@ -38,7 +39,7 @@ type reader struct {
 
 func newReader(s *source, number int32, name string, limit int) *reader {
 	return &reader{
-		name: name, client: s.client.Client, self: map[string][]int32{s.client.topic: {number}}, limit: limit,
+		name: name, client: s.client.Client, self: map[string][]int32{s.client.topic: {number}}, limit: limit, position: s.position,
 		changed: make(chan struct{}, 1), decoder: decode.NewMessageDecoder(s.plan.config, s.plan.format),
 	}
 }
@@ -57,6 +58,9 @@ func (r *reader) push(records []*kgo.Record) {
 		}
 		last := r.queue[len(r.queue)-1]
 		r.size -= last.Size()
+		if record.Attrs.IsControl() {
+			record.Value = nil // It is skipped, as a blank message is.
+		}
 		last.Add(record.Offset, record.Value)
 		r.size += last.Size()
 	}
@@ -122,7 +126,10 @@ func (r *reader) Next(ctx context.Context) (*connector.Chunk, error) {
 			continue
 		}
 		r.chunk.File = r.name
-		if r.decoder.Decode(messages, &r.chunk); len(r.chunk.Lines)+len(r.chunk.Bad) > 0 {
+		if r.decoder.Decode(messages, &r.chunk); r.position != nil {
+			r.chunk.Position = r.position(messages.Last() + 1)
+		}
+		if len(r.chunk.Lines)+len(r.chunk.Bad) > 0 || r.position != nil {
 			return &r.chunk, nil
 		}
 	}

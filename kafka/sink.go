@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,7 +11,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/streamsql/streamsql/internal/connector"
-	"github.com/streamsql/streamsql/internal/convert"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/format/encode"
 	"github.com/streamsql/streamsql/internal/types"
@@ -65,30 +62,6 @@ func planSink(e connector.Endpoint) (plan sinkPlan, err error) {
 	return plan, err
 }
 
-// layout is how the rows of one output become messages.
-type layout struct {
-	encoder encode.MessageEncoder
-	key     int // the column, or -1
-	keyType types.Type
-}
-
-func (p *sinkPlan) layout(columns []types.Column) (layout, error) {
-	l := layout{encoder: encode.NewMessageEncoder(columns, p.encoding), key: -1}
-	if p.key == nil {
-		return l, nil
-	}
-	names := make([]string, len(columns))
-	for i, column := range columns {
-		names[i] = column.Name
-	}
-	if l.key = slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, p.key.Value) }); l.key < 0 {
-		return l, diag.Errorf(p.key.Pos, "the key %s is not a column of the rows that are written", diag.Quote(p.key.Value)).
-			WithHint("%s", cmp.Or(diag.DidYouMean(p.key.Value, names), "the columns are "+strings.Join(names, ", ")))
-	}
-	l.keyType = columns[l.key].Type
-	return l, nil
-}
-
 func (scheme) CheckSink(e connector.Endpoint) error {
 	_, err := planSink(e)
 	return err
@@ -99,32 +72,38 @@ func (k scheme) OpenSink(ctx context.Context, e connector.Endpoint, outputs [][]
 	if err != nil {
 		return nil, err
 	}
-	s := &sink{run: ctx, layouts: make([]layout, len(outputs)), largest: plan.batchSize - batchOverhead}
-	for i, columns := range outputs {
-		if s.layouts[i], err = plan.layout(columns); err != nil {
-			return nil, err
-		}
-	}
-	// The client is idempotent unless it is told otherwise, so its retries neither repeat nor reorder rows.
-	s.client, err = newClient(plan.endpoint,
-		connector.Settings{AllowFiles: settings.AllowFiles, AllowNetwork: settings.AllowNetwork, Warn: settings.Warn},
-		kgo.DefaultProduceTopic(plan.endpoint.topic), kgo.RequiredAcks(kgo.AllISRAcks()),
-		kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(partitioner)), kgo.ProducerBatchMaxBytes(int32(plan.batchSize)),
-		kgo.MaxBufferedBytes(max(mostBufferedBytes, plan.batchSize)), kgo.MaxBufferedRecords(mostBufferedRows),
-		kgo.ProducerOnDataLossDetected(func(_ string, partition int32) {
-			s.client.health.report(fmt.Sprintf("the broker may have lost rows that it had acknowledged for partition %d", partition))
-		}),
-	)
+	composer, err := plan.composer(outputs)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := s.client.start(ctx, k.startLimit, latest); err != nil {
+	producer := func(own ...kgo.Opt) (*client, error) { return plan.producer(settings, own) }
+	if settings.Durable {
+		return openExactSink(ctx, e, composer, &ledger{scheme: k, run: ctx, newClient: producer}, settings)
+	}
+	s := &sink{composer: composer, run: ctx}
+	if s.client, err = producer(); err != nil {
+		return nil, err
+	}
+	if err := s.client.start(ctx, k.startLimit, s.client.reach); err != nil {
 		return nil, err
 	}
 	s.sending, s.giveUp = context.WithCancel(context.Background())
 	// An interrupted run still writes out what is complete, but does not wait long for a lost broker.
 	s.forgetRun = context.AfterFunc(ctx, func() { time.AfterFunc(k.stopLimit, s.giveUp) })
 	return s, nil
+}
+
+// producer returns a client that is idempotent, as is the default, so its retries neither repeat nor reorder rows.
+func (p *sinkPlan) producer(settings connector.SinkSettings, own []kgo.Opt) (c *client, err error) {
+	return newClient(p.endpoint,
+		connector.Settings{AllowFiles: settings.AllowFiles, AllowNetwork: settings.AllowNetwork, Warn: settings.Warn},
+		append(own, kgo.DefaultProduceTopic(p.endpoint.topic), kgo.RequiredAcks(kgo.AllISRAcks()),
+			kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(partitioner)), kgo.ProducerBatchMaxBytes(int32(p.batchSize)),
+			kgo.MaxBufferedBytes(max(mostBufferedBytes, p.batchSize)), kgo.MaxBufferedRecords(mostBufferedRows),
+			kgo.ProducerOnDataLossDetected(func(_ string, partition int32) {
+				c.health.report(fmt.Sprintf("the broker may have lost rows that it had acknowledged for partition %d", partition))
+			}),
+		)...)
 }
 
 // partitioner spreads keys as Kafka's Java client does. Messages without one all go to the first
@@ -139,19 +118,17 @@ func partitioner(topic string) func(*kgo.Record, int) int {
 	}
 }
 
-// sink writes each row as a message.
+// sink writes each row as a message, in a run that takes no checkpoints.
 type sink struct {
-	client  *client
-	layouts []layout
-	largest int // bytes of a key and a value
-	closed  bool
+	*composer
+	client *client
+	closed bool
 
 	run       context.Context
 	forgetRun func() bool
 	sending   context.Context // is done once no more should be sent or waited for
 	giveUp    context.CancelFunc
 
-	scratch []byte
 	bytes   []byte       // the unused end of a slab for keys and values
 	records []kgo.Record // the same for records
 
@@ -161,17 +138,16 @@ type sink struct {
 }
 
 func (s *sink) Write(output int, b *vector.Batch) error {
-	l, acknowledge := &s.layouts[output], s.acknowledge
+	acknowledge := s.acknowledge
 	if err := s.failure(); err != nil {
 		return err
 	}
 	for row := 0; row < b.Len() && s.sending.Err() == nil; row++ {
-		record := s.record(l, b.Columns, row)
-		if size := len(record.Key) + len(record.Value); size > s.largest {
-			return s.fail(diag.Errorf(diag.Pos{}, "cannot write to %s: a row of %d bytes is too large; the limit is %d", s.client.uri, size, s.largest).
-				WithHint("raise the option max_record_size, and the topic's max.message.bytes to match"))
+		key, value, err := s.compose(output, b.Columns, row)
+		if err != nil {
+			return s.fail(err)
 		}
-		s.client.Produce(s.sending, record, acknowledge)
+		s.client.Produce(s.sending, s.record(key, value), acknowledge)
 	}
 	if s.sending.Err() != nil {
 		return s.abandon()
@@ -179,23 +155,18 @@ func (s *sink) Write(output int, b *vector.Batch) error {
 	return nil
 }
 
-// record returns a row as a message. The client owns it until it is acknowledged, so its memory is
+// record returns a copy of a message. The client owns it until it is acknowledged, so its memory is
 // cut from slabs that are never reused.
-func (s *sink) record(l *layout, columns []vector.Vector, row int) *kgo.Record {
+func (s *sink) record(key, value []byte) *kgo.Record {
 	const slabRecords = 256
 	if len(s.records) == 0 {
 		s.records = make([]kgo.Record, slabRecords)
 	}
 	record := &s.records[0]
 	s.records = s.records[1:]
-	if l.key >= 0 {
-		if key := columns[l.key].At(row); !key.Null {
-			s.scratch = convert.Append(s.scratch[:0], l.keyType, key)
-			record.Key = s.keep(s.scratch)
-		}
+	if record.Value = s.keep(value); key != nil {
+		record.Key = s.keep(key)
 	}
-	s.scratch = l.encoder.Append(s.scratch[:0], columns, row)
-	record.Value = s.keep(s.scratch)
 	return record
 }
 

@@ -19,10 +19,10 @@ import (
 
 // sourcePlan is a source whose URI and options have been checked.
 type sourcePlan struct {
-	endpoint *endpoint
-	config   *decode.Config
-	format   decode.Format
-	place    int64 // where reading starts
+	endpoint    *endpoint
+	config      *decode.Config
+	format      decode.Format
+	startsAtEnd bool
 }
 
 func planSource(e connector.Endpoint, s connector.Schema) (plan sourcePlan, err error) {
@@ -39,9 +39,7 @@ func planSource(e connector.Endpoint, s connector.Schema) (plan sourcePlan, err 
 	if err != nil {
 		return plan, err
 	}
-	if plan.place = earliest; start == "end" {
-		plan.place = latest
-	}
+	plan.startsAtEnd = start == "end"
 	plan.config, plan.format, err = connector.Decoding(rest, s)
 	return plan, err
 }
@@ -60,6 +58,8 @@ func (k scheme) OpenSource(ctx context.Context, e connector.Endpoint, schema con
 	c, err := newClient(plan.endpoint, settings,
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()), // Otherwise the client would pass over deleted messages in silence.
+		// A position must pass the marker that ends a transaction, or its deletion would look like a loss.
+		kgo.KeepControlRecords(),
 		kgo.FetchMaxBytes(16<<20),
 		// A broker answers as soon as it has a message, so this wait delays only a partition that
 		// is resumed while the others of its broker are quiet.
@@ -68,16 +68,29 @@ func (k scheme) OpenSource(ctx context.Context, e connector.Endpoint, schema con
 	if err != nil {
 		return nil, err
 	}
-	offsets, err := c.start(ctx, k.startLimit, plan.place)
-	if err != nil {
+	var topic extent
+	if err := c.start(ctx, k.startLimit, func(ctx context.Context) error { return topic.ask(ctx, c) }); err != nil {
 		return nil, err
 	}
+	offsets := topic.end
+	if !plan.startsAtEnd || len(settings.Resume) > 0 {
+		if offsets, err = topic.resume(e, settings.Resume); err != nil {
+			c.close()
+			return nil, err
+		}
+	}
 	s := &source{plan: plan, client: c, discoverEvery: k.discoverEvery, readers: map[int32]*reader{}}
+	if settings.Marks {
+		s.position = topic.topic.position
+	}
 	starts := map[int32]kgo.Offset{}
 	for number, offset := range offsets {
 		starts[number] = kgo.NewOffset().At(offset)
 	}
 	s.first = s.add(starts)
+	for i := 0; settings.Marks && i < len(s.first); i++ {
+		s.first[i].Position = s.position(offsets[int32(s.first[i].Number)])
+	}
 	s.polling.Go(s.poll)
 	return s, nil
 }
@@ -87,7 +100,8 @@ type source struct {
 	plan          sourcePlan
 	client        *client
 	discoverEvery time.Duration
-	first         []connector.Partition // until Accept has returned them
+	first         []connector.Partition     // until Accept has returned them
+	position      func(offset int64) string // nil unless chunks have positions
 	polling       sync.WaitGroup
 
 	mutex   sync.Mutex
@@ -102,7 +116,7 @@ func (s *source) Accept(ctx context.Context) ([]connector.Partition, error) {
 			return nil, err
 		}
 		// Other failures are reported by the fetches that they also hold up.
-		numbers, err := s.client.partitions(ctx)
+		_, numbers, err := s.client.partitions(ctx)
 		if isMissingTopic(err) && !missing {
 			s.client.health.report("the topic no longer exists")
 		}

@@ -179,7 +179,7 @@ func (r *nexmarkReader) resume(e Endpoint, marks []Mark) error {
 			return err
 		}
 		if uri != e.URI || r.next > r.stream.Rows {
-			return cannotResume(e, diag.Quote(e.URI), "the checkpoint was reading other rows, from "+diag.Quote(uri), "give that URI")
+			return CannotResume(e, diag.Quote(e.URI), "the checkpoint was reading other rows, from "+diag.Quote(uri), "give that URI")
 		}
 	}
 	return nil

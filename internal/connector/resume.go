@@ -28,6 +28,12 @@ type Durable interface {
 	Commit() error
 }
 
+// Holder is a Durable that keeps its rows in memory until a checkpoint covers them.
+type Holder interface {
+	// IsFull reports whether the next checkpoint should not wait for its time. It is called between writes.
+	IsFull() bool
+}
+
 // Resumable reports whether a source that no Scheme serves gives positions.
 func Resumable(e Endpoint) bool {
 	if IsExclusive(e) {
@@ -43,6 +49,11 @@ func ExactSink(e Endpoint) bool {
 }
 
 const startAfresh = "start afresh with an empty state folder"
+
+// CannotResume returns the refusal of a source or a sink that is not as a checkpoint left it.
+func CannotResume(e Endpoint, what, cause, mend string) error {
+	return diag.Errorf(e.Pos, "cannot resume %s: %s", what, cause).WithHint("%s, or %s", mend, startAfresh)
+}
 
 // Position returns a position of the given kind, whose other values write adds.
 // docs/checkpoint-positions.md describes each kind.
@@ -61,10 +72,10 @@ func ReadPosition(e Endpoint, position, kind string, read func(*checkpoint.Reade
 	})
 	switch {
 	case err == nil && found != kind:
-		return cannotResume(e, diag.Quote(e.URI), "its position in the checkpoint is of the kind "+diag.Quote(found)+", not "+diag.Quote(kind),
+		return CannotResume(e, diag.Quote(e.URI), "its position in the checkpoint is of the kind "+diag.Quote(found)+", not "+diag.Quote(kind),
 			"give it the URI and the options that it had")
 	case err != nil || r.More():
-		return cannotResume(e, diag.Quote(e.URI), "its position in the checkpoint is malformed", "use the release that wrote it")
+		return CannotResume(e, diag.Quote(e.URI), "its position in the checkpoint is malformed", "use the release that wrote it")
 	}
 	return nil
 }

@@ -75,7 +75,7 @@ func writtenBefore(e Endpoint, position string) (witness, error) {
 		err = errors.New("it no longer exists")
 	}
 	if err != nil {
-		return seen, cannotResume(e, "writing to "+path, err.Error(), "put back the file that was being written")
+		return seen, CannotResume(e, "writing to "+path, err.Error(), "put back the file that was being written")
 	}
 	return seen, nil
 }

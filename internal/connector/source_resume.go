@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/checkpoint"
-	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/disk"
 	"github.com/streamsql/streamsql/internal/format/decode"
 )
@@ -131,11 +130,11 @@ func (p *sourcePlan) mark(readers []*fileReader, settings Settings) error {
 		holds := func(r *fileReader) bool { return r.indexOf(path) >= 0 }
 		switch number := slices.IndexFunc(readers, holds); {
 		case number < 0:
-			return cannotResume(e, path, "the checkpoint had read from it, but it is no longer among the source's files", "put it back")
+			return CannotResume(e, path, "the checkpoint had read from it, but it is no longer among the source's files", "put it back")
 		case readers[number].marker == nil:
-			return cannotResume(e, e.URI, "the checkpoint was reading a file, and a pipe cannot go on from there", "name that file")
+			return CannotResume(e, e.URI, "the checkpoint was reading a file, and a pipe cannot go on from there", "name that file")
 		case number != mark.Number:
-			return cannotResume(e, path, "files have been added or removed before it in name order, which renumbers the partitions", "restore the set of files")
+			return CannotResume(e, path, "files have been added or removed before it in name order, which renumbers the partitions", "restore the set of files")
 		default:
 			if err := readers[number].resume(e, path, from); err != nil {
 				return err
@@ -153,7 +152,7 @@ func (r *fileReader) indexOf(path string) int {
 func (r *fileReader) resume(e Endpoint, path string, from filePosition) error {
 	index := r.indexOf(path)
 	if err := r.files[index].inspect(from.seal.check); err != nil {
-		return cannotResume(e, path, err.Error(), "put back the file that was being read")
+		return CannotResume(e, path, err.Error(), "put back the file that was being read")
 	}
 	var earlier uint32
 	for _, file := range r.files[:index] {
@@ -164,7 +163,7 @@ func (r *fileReader) resume(e Endpoint, path string, from filePosition) error {
 		earlier, r.stored = sumUp(earlier, r.marker.name(file.name), whole), r.stored+whole.size
 	}
 	if index > 0 && earlier != from.earlier {
-		return cannotResume(e, path, "the files before it in name order are not those that were read: one is new, missing, longer or changed",
+		return CannotResume(e, path, "the files before it in name order are not those that were read: one is new, missing, longer or changed",
 			"restore those files or remove them all, and give new rows a file whose name sorts last")
 	}
 	from.earlier = earlier
@@ -198,8 +197,4 @@ func (f sourceFile) sealEnd() (whole seal, err error) {
 		err = errCut
 	}
 	return whole, err
-}
-
-func cannotResume(e Endpoint, what, cause, mend string) error {
-	return diag.Errorf(e.Pos, "cannot resume %s: %s", what, cause).WithHint("%s, or %s", mend, startAfresh)
 }

@@ -25,6 +25,9 @@ func (m *Messages) Add(number int64, text []byte) {
 	m.list = append(m.list, message{len(m.text), number})
 }
 
+// Last returns the number of the last message. There must be one.
+func (m *Messages) Last() int64 { return m.list[len(m.list)-1].number }
+
 // Size returns about how many bytes the messages take up.
 func (m *Messages) Size() int {
 	const perMessage = 16
