@@ -244,6 +244,12 @@ func TestClosingThePanelOfAnEarlierQueryLeavesItRunning(t *testing.T) {
 	s.endsWith("(2 rows)", "Query 1 runs in the background until STOP 1;", "sql> INSERT INTO sale VALUES ('a', 3);", "[1] price", "[1] -----", "[1]     3", "sql>")
 }
 
+func TestPanelSaysWhatItWaitsFor(t *testing.T) {
+	s := start(t)
+	s.enter("STREAM s (t INT) ORDER BY t;", `\watch SELECT count(*) FROM s;`, "INSERT INTO s VALUES (3);", "INSERT INTO s VALUES (8);")
+	s.matches(`\(8\);\n── \[1\].*\n.*\n.*\n +1\n── 1 row; Ctrl-C closes; more when time passes 8 ─+\nsql>$`)
+}
+
 func TestCompletionAtThePrompt(t *testing.T) {
 	s := start(t)
 	s.enter("STREAM sale (price INT, prize TEXT);")

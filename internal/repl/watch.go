@@ -183,11 +183,8 @@ func (p *panel) current(style render.Style, height int, frame func(lines []strin
 	wanted, now := drawing{style, height, p.total, due}, time.Now()
 	p.mutex.Unlock()
 	if wanted.style != p.drawn.style || wanted.height != p.drawn.height || wanted != p.drawn && now.After(p.next) {
-		lines, note := p.picture(style, height)
-		if p.job != nil && !due.IsZero() {
-			note += "; more when time passes " + plainTime(due)
-		}
-		p.rows, p.drawn = frame(lines, note), wanted
+		p.drawn = wanted
+		p.rows = frame(p.picture(style, height))
 		pause := 100 * time.Millisecond
 		if style.ASCII {
 			pause = 2 * time.Second
@@ -212,7 +209,10 @@ func (s *session) panelRows() []string {
 		return []string{style.Paint(render.Faint, text+strings.Repeat(dash, style.Width-diag.Width(text)))}
 	}
 	return p.current(style, s.panelHeight(), func(lines []string, note string) []string {
-		rows := slices.Concat(rule(p.job.tag()+oneLine(p.query.Text())), lines, rule(note+"; Ctrl-C closes"))
+		if note += "; Ctrl-C closes"; !p.drawn.due.IsZero() {
+			note += "; more when time passes " + plainTime(p.drawn.due)
+		}
+		rows := slices.Concat(rule(p.job.tag()+oneLine(p.query.Text())), lines, rule(note))
 		if s.terminal.Dumb {
 			s.print(rows...)
 		}
