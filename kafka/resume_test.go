@@ -352,3 +352,16 @@ func TestCommitWhoseAnswerIsLostIsNotRepeated(t *testing.T) {
 	c.writeAndCommit(s, 3, 1)
 	c.wantCommitted(1, 2, 3)
 }
+
+// Positions like these are in users' checkpoints, so every release must resume from these very bytes.
+func TestStoredPositionsAreStillRead(t *testing.T) {
+	t.Parallel()
+	const (
+		messages = "\x01messages\x00\x01\x01streamsql-old\x00\x01\x19\x02\x19\x02" + "\xff\x011,x\x00\x01" + "\x01key\x00\x01\x012,x\x00\x01"
+		offset   = "\x01offset\x00\x01\x01bids\x00\x01\x01\x00\x01\x19\x01"
+	)
+	c := newCluster(t, 1)
+	c.exactSink(testScheme(), messages)
+	_, err := c.resume([]connector.Mark{{Position: offset}}, func(p []marked) { c.wantRecords(p[0], "1:2:x") })
+	check(t, err)
+}

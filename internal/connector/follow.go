@@ -98,9 +98,7 @@ func (s *followSource) Accept(ctx context.Context) ([]Partition, error) {
 		fresh := s.fresh
 		s.fresh = nil
 		for i := 0; s.marks && i < len(fresh); i++ {
-			r := fresh[i].Reader.(*followReader)
-			r.reached = r.position()
-			fresh[i].Position = r.reached
+			fresh[i].Position = fresh[i].Reader.(*followReader).position()
 		}
 		s.mutex.Unlock()
 		if len(fresh) > 0 {
@@ -212,10 +210,14 @@ func (s *followSource) partitionFor(path string) *followReader {
 }
 
 // filesOf returns the files that a partition is still to read, oldest first, and lets go of the others.
-// It returns io.EOF if that ends the partition.
+// It returns io.EOF if a partition has none, which is a round after its position has said so.
 func (s *followSource) filesOf(r *followReader) ([]*followedFile, error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	if len(r.files) == 0 && s.plan.partitioned {
+		delete(s.partitions, r.name)
+		return nil, io.EOF
+	}
 	r.files = slices.DeleteFunc(r.files, func(f *followedFile) bool {
 		// A scan may miss a file that is being renamed. Forgotten at once, it would be found as new.
 		if f.gone = f.departed; !f.gone || !f.finished || time.Since(f.active) < s.linger {
@@ -225,9 +227,5 @@ func (s *followSource) filesOf(r *followReader) ([]*followedFile, error) {
 		s.files = slices.DeleteFunc(s.files, func(other *followedFile) bool { return other == f })
 		return true
 	})
-	if len(r.files) == 0 && s.plan.partitioned {
-		delete(s.partitions, r.name)
-		return nil, io.EOF
-	}
 	return slices.Clone(r.files), nil
 }

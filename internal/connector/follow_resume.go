@@ -110,6 +110,11 @@ func (f *soughtFile) isAkin(c *candidate) bool {
 
 // try takes a candidate if it starts with the sealed bytes, or does so once it is unpacked.
 func (f *soughtFile) try(c *candidate) {
+	extension := filepath.Ext(c.path)
+	packed := (extension == ".gz" || extension == ".zst") && !f.skips && f.isAkin(c)
+	if !packed && c.info.Size() < f.seal.size {
+		return
+	}
 	file, err := os.Open(c.path)
 	if err != nil {
 		return
@@ -117,7 +122,7 @@ func (f *soughtFile) try(c *candidate) {
 	whole := func() io.Reader { return io.NewSectionReader(file, 0, c.info.Size()) }
 	end := &witnessed{witness: witness{headless: true}, source: whole()} // rules out most files at little cost
 	holds := end.Skip(f.seal.size) == nil && end.seal().tail == f.seal.tail && f.seal.check(&witnessed{source: whole()}) == nil
-	if extension := filepath.Ext(c.path); !holds && !f.skips && f.isAkin(c) && (extension == ".gz" || extension == ".zst") {
+	if !holds && packed {
 		holds = f.seal.check(&witnessed{source: &unpacker{source: whole()}}) == nil
 	}
 	if info, err := file.Stat(); err != nil || !holds || !os.SameFile(info, c.info) {

@@ -1,6 +1,7 @@
 package connector
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -38,7 +39,7 @@ func (r *followedRun) tryStart() error {
 	}
 	r.partitions, _ = r.source.Accept(r.t.Context())
 	for _, p := range r.partitions {
-		r.marks[p.Name] = p.Position
+		r.marks[p.Name] = cmp.Or(r.marks[p.Name], p.Position)
 	}
 	return nil
 }
@@ -105,6 +106,24 @@ func TestFollowAcrossAStop(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAFileThatWasLetGoIsForgotten(t *testing.T) {
+	dir := folderWith(t, map[string]string{"a": "1,x\n"})
+	run := followedRun{t: t, e: sourceEndpoint(dir, "*", "follow=true", "partitioned=true"), marks: map[string]string{}}
+	run.start()
+	run.read(-1)
+	change(t, dir, "rm a")
+	source := run.source.(*followSource)
+	source.wait = func(context.Context) error { return source.scan() }
+	run.read(-1)
+	run.stop()
+	change(t, dir, "b = 1,x\n")
+	run.start()
+	defer run.stop()
+	if got := run.read(-1); !slices.Equal(got, []string{"b:1 1 x"}) || len(run.warnings) > 0 {
+		t.Errorf("got %q and the warnings %q", got, run.warnings)
 	}
 }
 

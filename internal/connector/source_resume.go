@@ -2,6 +2,7 @@ package connector
 
 import (
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io"
 	"io/fs"
@@ -81,8 +82,7 @@ func (p *filePosition) encode() string {
 
 // sumUp adds a whole file to a sum of files.
 func sumUp(sum uint32, name string, whole seal) uint32 {
-	row := checkpoint.Row(func(w *checkpoint.Writer) { w.Text(name).Int(whole.size).Int(int64(whole.tail)) })
-	return crc32.Update(sum, crc32.IEEETable, []byte(row))
+	return crc32.Update(sum, crc32.IEEETable, fmt.Appendf(nil, "%s %d %d\n", name, whole.size, whole.tail))
 }
 
 // fileMarker keeps the position of a fileReader. It belongs to the worker whose turn it is.
