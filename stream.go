@@ -40,16 +40,19 @@ func newStream(inner job.Stream, bound *plan.Stream) *Stream {
 func (s *Stream) Columns() []catalog.Column { return types.Describe[catalog.Column](s.header.columns) }
 
 // Insert adds one row, with a value for each column.
-func (s *Stream) Insert(ctx context.Context, values ...any) (err error) {
+func (s *Stream) Insert(ctx context.Context, values ...any) error {
 	if err := s.checkWidth(len(values)); err != nil {
 		return err
 	}
 	record := s.records.Get().(*[]types.Value)
 	defer s.records.Put(record)
 	for c, value := range values {
-		if (*record)[c], err = govalue.From(value, s.header.columns[c].Type); err != nil {
-			return inColumn(s.header.columns[c], err)
+		column := &s.header.columns[c]
+		converted, err := govalue.From(value, column.Type)
+		if err != nil {
+			return inColumn(*column, err)
 		}
+		(*record)[c] = converted
 	}
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
