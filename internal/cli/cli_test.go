@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,6 +79,18 @@ func TestInterruptLeavesWholeLines(t *testing.T) {
 	status := cli.Main(ctx, []string{"run", "-e", endlessBids}, strings.NewReader(""), stdout, &stderr)
 	if status != 130 || !strings.HasPrefix(stderr.String(), "read ") || !strings.HasSuffix(stdout.String(), "\n") {
 		t.Errorf("got status %d, the message %q and %d bytes; want 130, the counts and whole lines", status, &stderr, stdout.Len())
+	}
+}
+
+func TestTheExampleInTheHelpOfTestPasses(t *testing.T) {
+	var help, verdict strings.Builder
+	cli.Main(t.Context(), []string{"test", "--help"}, nil, &help, &help)
+	example, path := regexp.MustCompile(`(?s)=== .*?\n\n`).FindString(help.String()), filepath.Join(t.TempDir(), "help.sqltest")
+	if err := os.WriteFile(path, []byte(strings.ReplaceAll(example, "\n  ", "\n")), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	if cli.Main(t.Context(), []string{"test", path}, nil, &verdict, &verdict); verdict.String() != "1 passed\n" {
+		t.Error(&verdict)
 	}
 }
 

@@ -136,6 +136,7 @@ func TestMalformedFile(t *testing.T) {
 		{"a.txt", "=== one\n<<< advance s 10\n", "a.txt:2: write <<< advance STREAM to TIME"},
 		{"a.txt", "=== one\n<<< wait -1 hour\n", "a.txt:2: <<< wait needs a time"},
 		{"a.txt", "=== one\n<<< explain\n<<< close s\n", "a.txt:1: <<< explain runs nothing"},
+		{"a.txt", "=== one\n<<< stdin\n1\n<<< close s\n", "a.txt:1: a case with steps has no standard input"},
 		{"a.txt", "=== one\n<<< close\n", "a.txt:2: <<< close needs a stream's name"},
 		{"a.md", "\n~~~sqltest\nSELECT 1\n~~~\n", "a.md:2: this block has no case"},
 		{"a.md", "~~~sql\nSELECT 1\n~~~\n", "a.md:1: this example needs"},

@@ -41,7 +41,7 @@ func (r Runner) play(ctx context.Context, c *Case, flags []string, folder *folde
 	p := &player{folder: folder, transcript: transcript{noHeader: options.NoHeader, timestamps: options.Timestamps}}
 	p.now.Store(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC).UnixMicro())
 	options.Now = func() time.Time { return time.UnixMicro(p.now.Load()) }
-	options.AllowFiles, options.Stdin, options.Stdout, options.Warn = true, strings.NewReader(c.stdin), &p.transcript, p.warn
+	options.AllowFiles, options.Stdout, options.Warn = true, &p.transcript, p.warn
 	for _, s := range c.steps {
 		if name := strings.ToLower(s.stream); name != "" && !slices.Contains(p.fed, name) {
 			p.fed, options.Sources[name] = append(p.fed, name), nil

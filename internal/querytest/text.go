@@ -92,6 +92,9 @@ func parseCase(text string, c Case, sections []section) (*Case, error) {
 	if c.explain && len(c.steps) > 0 {
 		return nil, errorAt(c.Line, "<<< explain runs nothing, so its case can have no steps")
 	}
+	if c.stdin != "" && len(c.steps) > 0 {
+		return nil, errorAt(c.Line, "a case with steps has no standard input; give those rows with <<< insert")
+	}
 	return &c, nil
 }
 
