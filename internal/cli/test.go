@@ -52,7 +52,7 @@ func testCommand() *cobra.Command {
 			"  <<< insert ping\n  1\n  4\n  >>> nothing\n  <<< advance to 10\n  >>> stdout\n  pings\n  2",
 		RunE: func(command *cobra.Command, paths []string) error {
 			if len(paths) == 0 {
-				return errors.New("give a test file, or a folder such as .")
+				return errors.New("give a test file, or a folder to search")
 			} else if run.Timeout < 0 {
 				return errors.New("--timeout cannot be negative")
 			}
