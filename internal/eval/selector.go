@@ -71,14 +71,15 @@ type span struct {
 
 // spanOf returns the integers that compare so with n.
 func spanOf(comparison plan.Comparison, n int64) span {
-	switch less, equal, greater := comparison.Holds(-1), comparison.Holds(0), comparison.Holds(1); {
-	case less == greater:
-		return span{n, n, !equal}
-	case less == equal:
-		return span{math.MinInt64, n, !equal}
-	default:
-		return span{n, math.MaxInt64, !equal}
+	less, equal, greater := comparison.Holds(-1), comparison.Holds(0), comparison.Holds(1)
+	s := span{n, n, !equal}
+	if less == equal {
+		s.least = math.MinInt64
 	}
+	if greater == equal {
+		s.most = math.MaxInt64
+	}
+	return s
 }
 
 func (s span) selectFrom(rows []int32, values []int64) []int32 {
