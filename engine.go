@@ -46,14 +46,14 @@ type Engine struct {
 var ErrClosed = job.ErrClosed
 
 // Open returns an engine with no declarations. MaxMemory limits each of its queries. Stdout takes only
-// what the bodies of aggregates print. Rejects, Watch and a sink for "stdout" are for Run alone.
+// what the bodies of aggregates print. Rejects, Watch, State and a sink for "stdout" are for Run alone.
 func Open(options Options) (*Engine, error) {
 	settings, err := options.settings()
 	if err != nil {
 		return nil, err
 	}
-	if settings.Sinks[plan.Stdout] != "" || options.Rejects != "" || options.Watch != nil {
-		return nil, errors.New("the options Rejects and Watch, and a sink for stdout, are for Run; an Engine has Warn and its queries")
+	if settings.Sinks[plan.Stdout] != "" || options.Rejects != "" || options.Watch != nil || options.State != "" {
+		return nil, errors.New("the options Rejects, Watch and State, and a sink for stdout, are for Run; an Engine has Warn and its queries")
 	}
 	e := &Engine{options: options, settings: settings, turn: make(chan struct{}, 1)}
 	e.inner = exec.Open(&e.settings)

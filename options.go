@@ -64,7 +64,13 @@ type Options struct {
 	// The calls come one at a time, but not all from one goroutine. It must not call the Engine.
 	Warn func(message string)
 
-	// Now is the clock, for streams that are ORDER BY INTERNAL and for idle_timeout; by default
+	// State names a folder in which Run keeps checkpoints, and from which it resumes. It takes one every
+	// CheckpointEvery, by default 10 seconds, when its context is done, and at the end. The folder needs
+	// no AllowFiles.
+	State           string
+	CheckpointEvery time.Duration
+
+	// Now is the clock, for ORDER BY INTERNAL, idle_timeout and CheckpointEvery; by default
 	// time.Now. Several goroutines may call it at once.
 	Now func() time.Time
 
@@ -108,8 +114,9 @@ func (o Options) settings() (job.Settings, error) {
 		Stdin: o.Stdin, Stdout: o.Stdout, AllowFiles: o.AllowFiles, AllowNetwork: o.AllowNetwork, Schemes: o.Connectors, Disk: disk.Disk{FS: o.FS},
 		Format: cmp.Or(o.Format, "csv"), NoHeader: o.NoHeader, Timestamps: o.Timestamps, StopAtEnd: o.StopAtEnd,
 		Skip: o.OnError == Skip || o.Rejects != "", Fail: o.OnError == Fail, Rejects: o.Rejects,
-		Workers:      min(cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), mostWorkers),
-		BatchSize:    min(cmp.Or(o.BatchSize, defaultBatchSize), largestBatch),
+		Workers:   min(cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), mostWorkers),
+		BatchSize: min(cmp.Or(o.BatchSize, defaultBatchSize), largestBatch),
+		State:     o.State, CheckpointEvery: cmp.Or(o.CheckpointEvery, 10*time.Second), Final: o.Final, Unoptimized: o.Unoptimized,
 		MaxRecursion: cmp.Or(o.MaxRecursion, 10_000), MaxMemory: o.MaxMemory,
 	}
 	if s.Stdout == nil {
@@ -142,7 +149,7 @@ func (o Options) settings() (job.Settings, error) {
 		return s, fmt.Errorf("there is no format %s; use table, csv, tsv or jsonl", diag.Quote(s.Format))
 	case o.OnError == Fail && o.Rejects != "":
 		return s, errors.New("rejected rows can be kept only when they are skipped")
-	case min(o.Workers, o.BatchSize, o.MaxRecursion, o.MaxScriptSize, o.MaxNesting) < 0 || min(o.MaxMemory, o.MaxWindowsPerRow) < 0:
+	case min(o.Workers, o.BatchSize, o.MaxRecursion, o.MaxScriptSize, o.MaxNesting) < 0 || min(o.MaxMemory, o.MaxWindowsPerRow, int64(o.CheckpointEvery)) < 0:
 		return s, errors.New("a count or a limit in the options is negative")
 	}
 	functions, err := functionSet(o.Functions)

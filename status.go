@@ -19,6 +19,9 @@ type Stats struct {
 	Written int64 // rows, to all sinks
 
 	StateBytes int64 // the most memory that windows, joins, groups and tables were seen to hold
+
+	Checkpoints  int64         // taken since the run started or resumed
+	LongestPause time.Duration // for which one of them held the streams up
 }
 
 // Status is how a run is doing. It is the watcher's to keep.

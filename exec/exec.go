@@ -12,7 +12,6 @@ package exec
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"slices"
 	"time"
@@ -20,6 +19,7 @@ import (
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/exec/internal/operator"
 	"github.com/streamsql/streamsql/exec/internal/source"
+	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/job"
@@ -50,14 +50,15 @@ type run struct {
 	opened       []io.Closer
 	positions    []connector.Positioned // nil for a source that cannot tell
 	roots        []*flow.Outlet         // of each query
-	built        map[*plan.Query]map[*plan.Node]*flow.Outlet
+	operators    []operator.Running     // likewise
+	gates        map[gateKey]*gate
 	watched      time.Time
 	guest
+	keeping
 
 	unreported []*flow.BadRow
 	rejected   *vector.Batch             // one line of the rejects
 	skipped    [2]map[vector.Origin]bool // the rows that were counted lately, newest first
-	rejects    connector.Output
 }
 
 // guest is what a run shares with the engine that it is part of. It is zero for a run by itself.
@@ -70,7 +71,7 @@ type guest struct {
 }
 
 func newRun(ctx context.Context, script *plan.Script, settings job.Settings) *run {
-	r := &run{Settings: settings, script: script, waker: source.NewWaker(ctx)}
+	r := &run{Settings: settings, script: script, waker: source.NewWaker(ctx), keeping: keeping{interrupt: ctx}}
 	r.env = &flow.Env{Context: ctx, BatchSize: settings.BatchSize, MaxMemory: settings.MaxMemory, Ceiling: plan.Forever, Aside: func(wait func()) { wait() }, Spawn: r.waker.Go}
 	if settings.StopAtEnd {
 		r.env.Ceiling = plan.Dawn
@@ -86,19 +87,16 @@ func Check(script *plan.Script, settings job.Settings) error {
 // Run runs a script until its inputs end, something fails or ctx is done. In each case, the output
 // that was complete by then is written.
 func Run(ctx context.Context, script *plan.Script, settings job.Settings) (_ job.Stats, err error) {
-	ctx, cancel := context.WithCancel(ctx)
+	derive := context.WithCancel
+	if settings.State != "" {
+		derive = outlasting
+	}
+	own, cancel := derive(ctx)
 	defer cancel()
-	r := newRun(ctx, script, settings)
+	r := newRun(own, script, settings)
+	r.interrupt = ctx
 	defer func() { err = cmp.Or(err, r.close()) }()
-	err = flow.Catch(func() {
-		r.open()
-		r.startWatching()
-		for !r.finished() {
-			if moved := r.step(); !moved && !r.outputs.complete() {
-				r.wait(watchEvery)
-			}
-		}
-	})
+	err = flow.Catch(r.runToEnd)
 	err = cmp.Or(err, flow.Catch(r.reportSkipped))
 	if r.Watch != nil && r.env.OnPoll != nil {
 		r.Watch(r.status())
@@ -106,9 +104,28 @@ func Run(ctx context.Context, script *plan.Script, settings job.Settings) (_ job
 	return r.counts(), err
 }
 
-// open does all that comes before the first row of a stream.
+func (r *run) runToEnd() {
+	if r.check(); r.State != "" && r.openStore() {
+		return
+	}
+	r.open()
+	r.startWatching()
+	r.scheduleFirst()
+	for !r.finished() {
+		if moved := r.step(); !moved && !r.outputs.complete() {
+			r.wait(watchEvery)
+		}
+		if r.store != nil {
+			r.betweenRounds()
+		}
+	}
+	if r.store != nil {
+		r.finishStore()
+	}
+}
+
+// open does all that comes between the check and the first row of a stream.
 func (r *run) open() {
-	r.check()
 	host := r.tableHost(r.emitFromSetup)
 	if r.shared == nil {
 		r.machine = uda.New(host)
@@ -117,13 +134,19 @@ func (r *run) open() {
 		r.machine = r.shared.Fork(host)
 	}
 	r.env.Track(diag.Pos{}, func() string { return "the storage of the script's tables" }, func() int64 { return r.machine.Bytes() + r.machine.GlobalBytes() })
-	// Inputs are opened before sinks, so that a missing file leaves an earlier result as it is.
+	// Sinks are opened last, so that a missing file or a refused checkpoint leaves an earlier result as it is.
+	r.restoring(r.restoreTables)
 	loadTables := r.openTables()
 	r.openInputs()
+	r.planSinks()
+	r.restoring(r.resumeSinks)
+	r.connect()
+	r.restoring(r.restoreState)
 	r.openSinks()
 	loadTables()
 	r.setUp()
-	r.connect()
+	r.restoring(r.resume)
+	r.from = checkpoint.Scope{}
 }
 
 func must(err error) {
@@ -139,16 +162,16 @@ func (r *run) tableHost(emit func(*plan.Statement, []types.Value)) tables.Host {
 // connect builds the queries, and joins them to each other, to their sinks and to their sources.
 func (r *run) connect() {
 	r.outputs.planMergers()
-	r.built = map[*plan.Query]map[*plan.Node]*flow.Outlet{}
+	r.gates = map[gateKey]*gate{}
 	r.roots = plan.Map(r.script.Queries, func(query *plan.Query) *flow.Outlet {
-		root, built := operator.Build(operator.Host{
+		built := operator.Build(operator.Host{
 			Env: r.env, Workers: r.Workers, Tables: r.machine, Limits: r.tableHost(nil),
-			Input:   func(stream *plan.Stream) operator.Input { return r.inputs[stream].Input },
+			Input:   func(stream *plan.Stream) operator.Input { return r.inputOf(query, stream) },
 			Printer: func() flow.Operator { return r.outputs.printer(query) },
 		}, query)
-		r.built[query] = built
-		r.outputs.attach(query, root)
-		return root
+		r.operators = append(r.operators, built)
+		r.outputs.attach(query, built.Root)
+		return built.Root
 	})
 	for _, stream := range r.script.Streams {
 		if in := r.inputs[stream]; in != nil {
@@ -165,9 +188,10 @@ func (r *run) close() error {
 	for _, source := range slices.Backward(r.opened) {
 		_ = source.Close() // Whatever was read from it has been checked.
 	}
-	err := r.outputs.close()
-	if r.rejects != nil {
-		err = errors.Join(err, r.rejects.Close())
+	err := flow.Catch(r.awaitStored)
+	err = cmp.Or(err, r.outputs.close())
+	if r.store != nil {
+		err = cmp.Or(err, r.store.Close())
 	}
 	return err
 }

@@ -20,6 +20,8 @@ type input struct {
 	tracker  *source.Tracker // of its last source, if that has one
 	literals *source.Literals
 	inserted bool
+	marks    []*source.Marks // for each endpoint
+	wasRead  bool            // by the run that this one resumes
 	endless  bool
 }
 
@@ -32,10 +34,10 @@ func (r *run) openInputs() {
 		}
 		shape, record := source.NewShape(r.env, &r.stats, stream.Fields, read.used), source.NewShape(r.env, &r.stats, stream.Record(), read.used)
 		in := &input{
-			Input:    operator.Input{Outlet: flow.NewOutlet(r.env, shape.Kinds, r.BatchSize), Fields: shape.Fields},
-			stream:   &source.Stream{Shape: shape, Stream: stream, Now: r.Now},
-			literals: &source.Literals{Shape: record},
+			Input:  operator.Input{Outlet: flow.NewOutlet(r.env, shape.Kinds, r.BatchSize), Fields: shape.Fields},
+			stream: &source.Stream{Shape: shape, Stream: stream, Now: r.Now},
 		}
+		in.literals = in.stream.Literals(record)
 		r.env.Track(stream.Pos, func() string { return "the queue of rows inserted into " + stream.Name }, in.literals.Bytes)
 		in.inserted = slices.ContainsFunc(r.script.Setup, func(s *plan.Statement) bool { return s.Stream == stream })
 		r.inputs[stream] = in
@@ -60,8 +62,8 @@ func (r *run) readSettings() connector.Settings {
 }
 
 // openReaders opens a source that ends. The readers of one that may be slow do not block.
-func (r *run) openReaders(e connector.Endpoint, schema connector.Schema, mayWait bool) []connector.Reader {
-	readers, err := connector.Open(r.env.Context, e, schema, r.readSettings())
+func (r *run) openReaders(e connector.Endpoint, schema connector.Schema, settings connector.Settings, mayWait bool) []connector.Reader {
+	readers, err := connector.Open(r.env.Context, e, schema, settings)
 	must(err)
 	slow := mayWait && connector.MayWait(e, r.readSettings())
 	for i := range readers {
@@ -76,9 +78,11 @@ func (r *run) openReaders(e connector.Endpoint, schema connector.Schema, mayWait
 }
 
 // partitionsOf opens a source, and returns the function that gives its partitions.
-func (r *run) partitionsOf(e connector.Endpoint, schema connector.Schema) (accept func() ([]connector.Partition, error), known []connector.Reader) {
+func (r *run) partitionsOf(e connector.Endpoint, schema connector.Schema, marks *source.Marks) (accept func() ([]connector.Partition, error), known []connector.Reader) {
+	settings := r.readSettings()
+	settings.Marks, settings.Resume = r.store != nil, marks.List()
 	if !r.isLive(e) {
-		known = r.openReaders(e, schema, true)
+		known = r.openReaders(e, schema, settings, true)
 		return func() (all []connector.Partition, _ error) {
 			for i, reader := range known {
 				all = append(all, connector.Partition{Number: i, Reader: reader})
@@ -90,7 +94,7 @@ func (r *run) partitionsOf(e connector.Endpoint, schema connector.Schema) (accep
 	if scheme := r.schemeOf(e); scheme != nil {
 		open = scheme.OpenSource
 	}
-	live, err := open(r.env.Context, e, schema, r.readSettings())
+	live, err := open(r.env.Context, e, schema, settings)
 	must(err)
 	r.opened, r.positions = append(r.opened, live), append(r.positions, nil)
 	return r.waker.Accepting(live), nil
@@ -99,16 +103,18 @@ func (r *run) partitionsOf(e connector.Endpoint, schema connector.Schema) (accep
 func (r *run) openSource(in *input, read reading) {
 	stream := in.stream
 	chain, byField := stream.Chained(in.literals.Shape), stream.Timing == plan.ByField
-	for _, e := range read.endpoints {
-		accept, known := r.partitionsOf(e, read.schema)
+	for i, e := range read.endpoints {
+		marks := r.marksOf(stream.Stream, i)
+		marks.Resumable, in.marks = r.resumes && r.isExact(e, connector.Resumable), append(in.marks, marks)
+		accept, known := r.partitionsOf(e, read.schema, marks)
 		switch {
 		case known == nil || byField && (len(known) > 1 || stream.IdleTimeout > 0):
-			in.tracker = chain.Tracked(accept)
+			in.tracker = chain.Tracked(accept, marks)
 			r.opened = append(r.opened, in.tracker)
 			chain.Add(in.tracker)
 		default:
-			for _, reader := range known {
-				chain.Add(chain.Records(reader))
+			for number, reader := range known {
+				chain.Add(chain.Records(connector.Partition{Number: number, Reader: reader}, marks))
 			}
 		}
 	}
@@ -133,6 +139,7 @@ func (in *input) connect(queries []*plan.Query, roots []*flow.Outlet) []*driver 
 	}
 	drive := func(feed source.Feed) {
 		drivers = append(drivers, &driver{feed: feed, out: produce(), stream: stream.Stream, horizon: plan.Dawn, reached: plan.Dawn})
+		stream.Keep("driver", savedDriver{drivers[len(drivers)-1], stream})
 	}
 	if in.source != nil {
 		drive(in.source)
@@ -171,7 +178,9 @@ func (in *input) merge(producers []*flow.Outlet) {
 		aligner := flow.NewAligner(flow.Merge{Outlet: in.Outlet})
 		stream.Track(stream.Pos, func() string { return "the merging of what feeds " + stream.Name }, aligner.Bytes)
 		for _, producer := range producers {
-			producer.Connect(aligner.Add(stream.Kinds))
+			port := aligner.Add(stream.Kinds)
+			producer.Connect(port)
+			stream.Keep("merge", savedPort{port, stream})
 		}
 	}
 }

@@ -21,6 +21,8 @@ type outputs struct {
 	sinks   []*sink
 	writers map[writerKey]*writer
 	mergers map[*plan.Query]*merger // nil for a query that waits for no other
+	ports   map[*plan.Query][]outputPort
+	rejects *sink // may be nil
 	roots   []*flow.Outlet
 	flushed time.Time
 }
@@ -28,9 +30,17 @@ type outputs struct {
 type sink struct {
 	connector.Output
 	endpoint connector.Endpoint
-	place    string // what makes it the same as another
+	place    string   // what makes it the same as another
+	names    []string // of what is written to it
+	position string   // in the checkpoint that the run resumes from
 	schemas  [][]types.Column
 	clocks   []plan.Clock
+}
+
+// outputPort takes some output of a query, and holds it until its turn if queries are merged.
+type outputPort struct {
+	flow.Operator
+	kinds []types.Kind
 }
 
 // writerKey is a query, a statement that prints, or such a statement in a body that the query runs.
@@ -48,9 +58,10 @@ type writer struct {
 	view    vector.Batch
 }
 
-func (r *run) openSinks() {
+// planSinks decides what goes where, and touches nothing.
+func (r *run) planSinks() {
 	o := &r.outputs
-	o.run, o.writers = r, map[writerKey]*writer{}
+	o.run, o.writers, o.ports = r, map[writerKey]*writer{}, map[*plan.Query][]outputPort{}
 	for _, statement := range r.script.Prints {
 		o.add(writerKey{nil, statement}, plan.Stdout, statement.Output)
 	}
@@ -62,17 +73,29 @@ func (r *run) openSinks() {
 			o.add(writerKey{query, nil}, query.Sink, query.Output)
 		}
 	}
-	rejects := connector.Endpoint{URI: r.Rejects, Options: []connector.Option{{Name: "format", Value: "jsonl"}}}
+	if o.rejects = r.startSkipping(); o.rejects != nil {
+		for _, s := range o.sinks {
+			if s.place == placeOf(o.rejects.endpoint) {
+				must(diag.Errorf(s.endpoint.Pos, "%s cannot take both results and rejected rows", diag.Quote(r.Rejects)))
+			}
+		}
+		o.sinks = slices.Insert(o.sinks, 0, o.rejects)
+	}
 	for _, s := range o.sinks {
 		r.checkNotInput(s.endpoint)
-		if r.Rejects != "" && s.place == placeOf(rejects) {
-			must(diag.Errorf(s.endpoint.Pos, "%s cannot take both results and rejected rows", diag.Quote(r.Rejects)))
-		}
 	}
-	settings := connector.SinkSettings{Workers: r.Workers, Stdout: r.Stdout, AllowFiles: r.AllowFiles, AllowNetwork: r.AllowNetwork, Warn: r.Warn, Format: r.Format, NoHeader: r.NoHeader}
-	r.startSkipping(rejects, settings)
-	for _, s := range o.sinks {
-		settings.Clocks = s.clocks
+}
+
+func (r *run) openSinks() {
+	for _, s := range r.outputs.sinks {
+		settings := connector.SinkSettings{
+			Workers: r.Workers, Stdout: r.Stdout, AllowFiles: r.AllowFiles, AllowNetwork: r.AllowNetwork, Warn: r.Warn, Format: r.Format, NoHeader: r.NoHeader,
+			Clocks: s.clocks, Resume: s.position,
+		}
+		if r.store != nil {
+			settings.Durable, settings.RunID = true, r.store.ID()
+			r.warnOfInexactSink(s.endpoint)
+		}
 		s.Output = r.openSink(s.endpoint, s.schemas, settings)
 	}
 }
@@ -122,7 +145,7 @@ func (o *outputs) add(key writerKey, name string, columns []types.Column) {
 	if key.query != nil {
 		clock = key.query.Clock
 	}
-	w.sink.clocks = append(w.sink.clocks, clock)
+	w.sink.clocks, w.sink.names = append(w.sink.clocks, clock), append(w.sink.names, name)
 	w.sink.schemas, o.writers[key] = append(w.sink.schemas, columns), w
 }
 
@@ -151,13 +174,21 @@ func (o *outputs) print(query *plan.Query, statement *plan.Statement, row []type
 // attach takes the output of a query.
 func (o *outputs) attach(query *plan.Query, root *flow.Outlet) {
 	if w := o.writers[writerKey{query, nil}]; w != nil {
-		root.Connect(o.mergers[query].port(query.Root.Columns.Kinds(), func(b *vector.Batch) { o.write(w, b) }))
+		root.Connect(o.port(query, query.Root.Columns.Kinds(), func(b *vector.Batch) { o.write(w, b) }))
 	} else if o.run.isOutput(query) {
-		root.Connect(flow.ProgressOnly{Operator: o.mergers[query].port(nil, nil)})
+		root.Connect(flow.ProgressOnly{Operator: o.port(query, nil, nil)})
 	}
 	if o.run.isOutput(query) {
 		o.roots = append(o.roots, root)
 	}
+}
+
+func (o *outputs) port(query *plan.Query, kinds []types.Kind, take func(*vector.Batch)) flow.Operator {
+	port := o.mergers[query].port(kinds, take)
+	if take != nil {
+		o.ports[query] = append(o.ports[query], outputPort{port, kinds})
+	}
+	return port
 }
 
 // isOutput reports whether a query runs for its own sake, and not to feed another.
@@ -168,7 +199,7 @@ func (r *run) isOutput(query *plan.Query) bool {
 // printer returns the consumer for what the bodies of one operator print.
 func (o *outputs) printer(query *plan.Query) flow.Operator {
 	var row []types.Value
-	return o.mergers[query].port([]types.Kind{types.KindInt, types.KindText}, func(b *vector.Batch) {
+	return o.port(query, []types.Kind{types.KindInt, types.KindText}, func(b *vector.Batch) {
 		for i, time := range b.Times {
 			statement := query.Prints[b.Columns[0].Ints[i]]
 			row = slices.Grow(row[:0], len(statement.Output))[:len(statement.Output)]
@@ -186,9 +217,6 @@ func (o *outputs) complete() bool {
 // flush lets readers see all rows so far, rejected ones too.
 func (o *outputs) flush() {
 	o.flushed = time.Now()
-	if o.run.rejects != nil {
-		must(o.run.rejects.Flush())
-	}
 	for _, s := range o.sinks {
 		must(s.Flush())
 	}

@@ -13,15 +13,17 @@ import (
 )
 
 // startSkipping has bad rows counted, warned of and kept as the settings ask, if they are to be skipped.
-func (r *run) startSkipping(rejects connector.Endpoint, settings connector.SinkSettings) {
+// It returns the sink that keeps them, or nil.
+func (r *run) startSkipping() (rejects *sink) {
 	if !r.Skip {
-		return
+		return nil
 	}
 	columns := []types.Column{{Name: "source", Type: types.Text}, {Name: "line", Type: types.Int}, {Name: "reason", Type: types.Text}, {Name: "raw", Type: types.Text}}
 	if r.Rejects != "" {
-		r.checkNotInput(rejects)
-		settings.Clocks = []plan.Clock{{}}
-		r.rejects = r.openSink(rejects, [][]types.Column{columns}, settings)
+		rejects = &sink{
+			endpoint: connector.Endpoint{URI: r.Rejects, Options: []connector.Option{{Name: "format", Value: "jsonl"}}},
+			names:    []string{"the rejected rows"}, schemas: [][]types.Column{columns}, clocks: []plan.Clock{{}},
+		}
 	}
 	r.rejected = vector.NewBatch(plan.Map(columns, func(c types.Column) types.Kind { return c.Type.Kind }))
 	r.env.Skip = func(bad *flow.BadRow) {
@@ -31,6 +33,7 @@ func (r *run) startSkipping(rejects connector.Endpoint, settings connector.SinkS
 			r.reportSkipped()
 		}
 	}
+	return rejects
 }
 
 // reportSkipped reports the rows skipped since the last call. Different steps found them, so they are
@@ -41,7 +44,7 @@ func (r *run) reportSkipped() {
 	slices.SortStableFunc(skipped, func(a, b *flow.BadRow) int { return cmp.Compare(a.Origin, b.Origin) })
 	for _, bad := range skipped {
 		r.count(bad)
-		if r.rejects == nil {
+		if r.outputs.rejects == nil {
 			continue
 		}
 		r.rejected.Truncate(0)
@@ -49,7 +52,7 @@ func (r *run) reportSkipped() {
 			{S: bad.Source, Null: bad.Source == ""}, {N: bad.Line, Null: bad.Source == ""},
 			{S: strings.Join(append([]string{bad.Err.Cause}, bad.Context...), "; ")}, {S: bad.Raw, Null: bad.Raw == ""},
 		}, 0, 1, 0)
-		must(r.rejects.Write(0, r.rejected))
+		must(r.outputs.rejects.Write(0, r.rejected))
 	}
 }
 
@@ -75,7 +78,7 @@ func (r *run) count(bad *flow.BadRow) {
 	switch skipped := r.stats.Late + r.stats.Bad + r.stats.Dropped; {
 	case skipped <= mostWarnings:
 		r.Warn(bad.Error())
-	case skipped == mostWarnings+1 && r.rejects == nil:
+	case skipped == mostWarnings+1 && r.outputs.rejects == nil:
 		r.Warn("more rows are being skipped; --rejects FILE lists them all")
 	}
 }

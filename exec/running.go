@@ -113,6 +113,7 @@ func (q *running) open() {
 		q.results = newResults(q.query.Root.Columns.Kinds(), r.env)
 		r.captured = map[writerKey]*results{{q.query, nil}: q.results}
 	}
+	r.check()
 	r.open()
 	q.live, r.env.OnPoll = r.live, q.publishLately
 	if q.target != nil {
@@ -271,7 +272,7 @@ func (q *running) measure() job.Report {
 			report.Due = min(report.Due, subscription.Due())
 		}
 	}
-	for node, out := range r.built[q.query] {
+	for node, out := range r.operators[slices.Index(r.script.Queries, q.query)].Outlets {
 		status := job.OperatorStatus{Node: node, Rows: out.Sent, Time: out.Spent}
 		for _, d := range r.drivers {
 			if scan, ok := node.Op.(*plan.Scan); ok && scan.Stream == d.stream {

@@ -173,7 +173,7 @@ func (r *run) wait(longest time.Duration) (woken bool) {
 		case <-r.waker.Ready:
 			woken = true
 		case <-expired:
-		case <-r.env.Context.Done():
+		case <-r.interrupt.Done():
 		}
 	})
 	return woken

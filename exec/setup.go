@@ -17,13 +17,13 @@ import (
 func (r *run) openTables() (load func()) {
 	var loads []func() int
 	for _, table := range r.script.Tables {
-		if read := r.tableReading(table); read.used != nil {
+		if read := r.tableReading(table); read.used != nil && !r.isRestored(table) {
 			loads = append(loads, r.openTable(table, read))
 		}
 	}
 	r.loads = map[*plan.Statement]func() int{}
 	for _, statement := range r.script.Setup {
-		if statement.Action == plan.Load {
+		if statement.Action == plan.Load && !r.meaning.isOld(statement.Source) {
 			r.loads[statement] = r.openTable(statement.Table, loadReading(statement))
 		}
 	}
@@ -38,7 +38,7 @@ func (r *run) openTable(table *plan.Table, read reading) (load func() int) {
 	shape := source.NewShape(r.env, &r.stats, table.Columns, read.used)
 	var feeds []source.Feed
 	for _, e := range read.endpoints {
-		feeds = append(feeds, plan.Map(r.openReaders(e, read.schema, false), shape.Records)...)
+		feeds = append(feeds, plan.Map(r.openReaders(e, read.schema, r.readSettings(), false), shape.Records)...)
 	}
 	return func() (rows int) {
 		row := make([]types.Value, len(table.Columns))
@@ -63,6 +63,9 @@ func (r *run) openTable(table *plan.Table, read reading) (load func() int) {
 func (r *run) setUp() {
 	compiler := r.machine.Compiler()
 	for _, statement := range r.script.Setup {
+		if r.meaning.isOld(statement.Source) {
+			continue
+		}
 		if statement.Action == plan.Load {
 			*compiler.Scope().Slot(r.script.Code) = types.FromBool(r.loads[statement]() == 0)
 			continue

@@ -130,6 +130,7 @@ func (s *startup) setUp() {
 		if q.hasTurn {
 			s.loaded = append(s.loaded, script.Tables...)
 		}
+		q.run.check()
 		q.run.open()
 	}))
 	must(cmp.Or(q.err, context.Cause(s.engine.ctx)))

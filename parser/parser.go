@@ -53,7 +53,7 @@ func Parse(script Script, limits Limits) (statements []Statement, err error) {
 		return nil, new(Error(scriptTooLarge(script, most).Report()))
 	}
 	// An editor hides a byte-order mark, so it must not count as a column.
-	file := &diag.File{Name: script.Name, Dir: script.Dir, Text: strings.TrimPrefix(script.Text, "\ufeff")}
+	file := &diag.File{Name: script.Name, Dir: script.Dir, Text: strings.TrimPrefix(script.Text, "\ufeff"), Normalize: normalize}
 
 	p := idleParsers.Get().(*parser)
 	defer func() {

@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -195,4 +196,17 @@ func isSpace(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' }
 
 func continuesWord(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r > unicode.MaxASCII && unicode.IsMark(r)
+}
+
+// normalize is diag.File.Normalize. Checkpoints know statements by it, so its result must never change.
+func normalize(text string) string {
+	var words []string
+	for t := scan(text, 0); t.kind != endToken; t = scan(text, t.end()) {
+		if t.kind == stringToken {
+			words = append(words, t.text)
+		} else {
+			words = append(words, strings.ToLower(cmp.Or(t.key, t.text)))
+		}
+	}
+	return strings.Join(words, " ")
 }

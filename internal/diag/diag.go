@@ -12,6 +12,8 @@ type File struct {
 	Name string // as shown in messages
 	Dir  string // the folder that its relative paths start from; empty for the working folder
 	Text string
+	// Normalize returns a part of the text without its comments, its spacing and the case of its words.
+	Normalize func(text string) string
 }
 
 // Pos is a place in a script. The zero Pos is no place.

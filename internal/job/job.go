@@ -32,6 +32,10 @@ type Settings struct {
 	Warn       func(message string) // safe for any goroutine
 	Watch      func(Status)         // may be nil
 
+	State              string
+	CheckpointEvery    time.Duration
+	Final, Unoptimized bool // how the script was planned
+
 	Now func() time.Time
 
 	Workers, BatchSize, MaxRecursion int
@@ -42,6 +46,8 @@ type Settings struct {
 type Stats struct {
 	Read, Used, Late, Bad, Overlap int64
 	Dropped, Written, StateBytes   int64
+	Checkpoints                    int64
+	LongestPause                   time.Duration
 }
 
 // Status has the fields of streamsql.Status.

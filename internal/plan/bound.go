@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/streamsql/streamsql/internal/aggregate"
 )
 
 // State says what n's operator keeps between instants, if anything, and whether that stays bounded
@@ -155,4 +157,34 @@ func (n *Node) WaitsForTime() bool {
 		return true
 	}
 	return false
+}
+
+// Unsaveable returns the calls of n's operator whose state no checkpoint can hold.
+func (n *Node) Unsaveable() (calls []BuiltIn) {
+	removal := aggregate.Never
+	switch op := n.Op.(type) {
+	case *Aggregate:
+		calls, removal = op.Calls, n.Input().Removal
+	case *Pane:
+		calls = op.Calls
+	case *Sessions:
+		calls = op.Calls
+	case *Invoke:
+		if !op.Rerun {
+			calls = op.Calls
+		}
+	case *Over:
+		for _, call := range op.Calls {
+			removal = aggregate.InOrder
+			if call.Rows == Forever && call.Range == Forever {
+				removal = aggregate.Never
+			}
+			if call.BuiltIn != nil && !n.Timeless && !call.BuiltIn.Func.Saves(removal) {
+				calls = append(calls, *call.BuiltIn)
+			}
+		}
+		return calls
+	}
+	calls, _ = Split(calls, func(call BuiltIn) bool { return !n.Timeless && !call.Func.Saves(removal) })
+	return calls
 }

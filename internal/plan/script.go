@@ -20,6 +20,7 @@ const (
 
 // Script is a whole script, checked and ready to run.
 type Script struct {
+	Source   []ast.Statement
 	Streams  []*Stream
 	Tables   []*Table   // the global ones that it declares
 	Earlier  []*Table   // those of earlier scripts that it uses
@@ -171,6 +172,7 @@ type Statement struct {
 	Assignments []Assignment
 	Output      []types.Column // what Print writes
 	From        *ast.Endpoint
+	Written     []*Table // the global ones that it changes, through bodies too; set outside bodies
 }
 
 // AsQuery returns a Print statement in the form of a query, to describe it.
@@ -195,10 +197,11 @@ type Query struct {
 	Table  *Table
 	Sink   string // Stdout, or the name in lower case of the stream that it copies out
 
-	Inputs []*Stream
-	Prints []*Statement    // in the bodies that it runs
-	Serial bool            // it writes a global table, so it must take one row at a time
-	Twins  map[*Node]*Node // for a node that repeats the work of an earlier one, that one
+	Inputs  []*Stream
+	Prints  []*Statement    // in the bodies that it runs
+	Written []*Table        // the global ones that it changes
+	Serial  bool            // it writes a global table, so it must take one row at a time
+	Twins   map[*Node]*Node // for a node that repeats the work of an earlier one, that one
 }
 
 // GivesChanges reports whether the output is a relation's changes, each marked as + or -.
@@ -215,4 +218,13 @@ func (q *Query) Bounded() bool {
 		all = all && bounded
 	})
 	return all
+}
+
+// LastInstant returns the instant at which an input ends, if it ends after some progress. Rows that
+// are only numbered promise the next number at once, so that their own instant is complete.
+func (q *Query) LastInstant(progress int64) int64 {
+	if q.Clock.Tick == 0 {
+		return Later(progress, -1)
+	}
+	return progress
 }

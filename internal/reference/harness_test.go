@@ -2,12 +2,17 @@ package reference
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/streamsql/streamsql"
 )
@@ -92,7 +97,64 @@ func (c trial) runEveryWay(t *testing.T, d dice) string {
 		c.options.Unoptimized = size > 0 && d.chance(20)
 		c.expect(t, "the plain plan", lines(c.run(t)), lines(plain))
 	}
+	if *resumeAlways || d.chance(15) {
+		c.expect(t, "a run left alone", lines(c.runInterrupted(t, d)), lines(plain))
+	}
 	return plain
+}
+
+var resumeAlways = flag.Bool("resume", false, "run every script from checkpoints too, and not only some")
+
+// runInterrupted returns the output of a run that is interrupted after each row, and resumed with
+// another number of workers. A run looks at its clock once at the start, and then after each round.
+func (c trial) runInterrupted(t *testing.T, d dice) string {
+	t.Helper()
+	var out strings.Builder
+	c.options.State, c.options.BatchSize, c.options.Stdout = stateFolder(t), 1, &out
+	if c.stdin != "" { // Standard input cannot be read again.
+		path := filepath.Join(stateFolder(t), "changes.csv")
+		if err := os.WriteFile(path, []byte(c.stdin), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		c.script, c.options.AllowFiles = strings.Replace(c.script, "SOURCE '-'", "SOURCE '"+path+"'", 1), true
+	}
+	// A run that gets nowhere in one round is given more.
+	for rounds, read := 1, int64(0); ; rounds++ {
+		ctx, interrupt := context.WithCancel(t.Context())
+		looks, blocked := 0, false
+		c.options.Workers = d.between(1, 3)
+		c.options.Warn = func(message string) { blocked = blocked || strings.Contains(message, "no checkpoint could be taken") }
+		c.options.Now = func() time.Time {
+			if looks++; looks > rounds {
+				interrupt()
+			}
+			return time.Time{}
+		}
+		written := out.String()
+		stats, err := streamsql.Run(ctx, c.options, streamsql.Text("script", c.script))
+		interrupt()
+		switch {
+		case err == nil:
+			return out.String()
+		case !errors.Is(err, context.Canceled):
+			t.Fatalf("%v\n%v", err, c)
+		case blocked:
+			out.Reset()
+			out.WriteString(written)
+		case stats.Read > read:
+			rounds, read = 0, stats.Read
+		}
+	}
+}
+
+// stateFolder returns a new folder, in memory if it can, since each checkpoint is synced.
+func stateFolder(t *testing.T) string {
+	dir, err := os.MkdirTemp("/dev/shm", "streamsql")
+	if err != nil {
+		return t.TempDir()
+	}
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	return dir
 }
 
 // expect fails at the first line in which got differs from what an authority wants.

@@ -15,7 +15,8 @@ import (
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
-// Each value starts with a tag. An integer's tag also gives its length.
+// Each value starts with a tag. An integer's tag also gives its length. Checkpoints hold these
+// encodings, so none may change.
 const (
 	tagNullFirst   = 0x00
 	tagText        = 0x01

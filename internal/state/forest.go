@@ -178,6 +178,9 @@ func (f *Forest) Ascend(t Tree, from string, visit func(key string, count int64)
 	return true
 }
 
+// Len returns the number of distinct entries in all trees.
+func (f *Forest) Len() int { return f.keys.Len() }
+
 // Clear empties a tree.
 func (f *Forest) Clear(t *Tree) {
 	if *t != 0 {

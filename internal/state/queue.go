@@ -3,6 +3,7 @@ package state
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 
 	"github.com/streamsql/streamsql/internal/types"
 )
@@ -28,6 +29,9 @@ func (q *Queue) Push(time int64, row []byte) {
 	q.chunks[last] = append(binary.LittleEndian.AppendUint32(chunk, uint32(len(row))), row...)
 	q.size += int64(need)
 }
+
+// Frozen returns a copy that can be emptied on another goroutine, while q goes on.
+func (q *Queue) Frozen() Queue { return Queue{slices.Clone(q.chunks), q.offset, q.size} }
 
 // Empty reports whether the queue holds nothing.
 func (q *Queue) Empty() bool { return q.size == 0 }
@@ -93,6 +97,9 @@ func (t *Timers) raise(gap int, added timer) {
 
 // Due reports whether an id is due at or before time.
 func (t *Timers) Due(time int64) bool { return len(t.heap) > 0 && t.heap[0].time <= time }
+
+// Clone returns a copy.
+func (t *Timers) Clone() *Timers { return &Timers{slices.Clone(t.heap), t.set} }
 
 // Earliest returns the time of the earliest timer.
 func (t *Timers) Earliest() int64 { return t.heap[0].time }

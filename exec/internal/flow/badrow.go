@@ -64,6 +64,7 @@ func (e *Env) Reject(bad *BadRow) (skipped bool) {
 	if e.Skip != nil {
 		e.Skip(bad)
 	}
+	e.Doomed = e.Skip == nil
 	return e.Skip != nil
 }
 

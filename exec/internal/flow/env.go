@@ -18,6 +18,8 @@ type Env struct {
 	Skip func(*BadRow)
 	// Failure is then the earliest one so far.
 	Failure *BadRow
+	// Doomed says that some bad row was not skipped, though the run may not have reached it yet.
+	Doomed bool
 	// PeakState is the most memory that state was seen to hold.
 	PeakState int64
 	// Owner is the query that state is counted to, while its operators are built.

@@ -40,12 +40,14 @@ type Outlet struct {
 	// Spent is the time that the Profile has charged to its operator.
 	Spent time.Duration
 
-	size      int
-	consumers []Operator
-	progress  int64
-	closed    bool // by the end, or by a failure
-	ended     bool
-	suspects  suspects
+	size         int
+	consumers    []Operator
+	progress     int64
+	closed       bool // by the end, or by a failure
+	ended        bool
+	last         int64 // that it ended with
+	resumesEnded bool
+	suspects     suspects
 }
 
 // NewOutlet returns an outlet that sends batches of about size rows.
@@ -139,7 +141,7 @@ func (o *Outlet) End(last int64) {
 	if o.closed {
 		return
 	}
-	o.closed, o.ended = true, true
+	o.closed, o.ended, o.last = true, true, last
 	for _, consumer := range o.consumers {
 		consumer.End(last)
 	}

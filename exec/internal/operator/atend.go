@@ -8,7 +8,7 @@ import (
 
 // withholder is an operator that can keep its relation to itself, in place of giving its changes.
 type withholder interface {
-	flow.Operator
+	kept
 	timed
 	stateful
 	// giveAll inserts all rows of the relation.
@@ -23,7 +23,7 @@ type atEnd struct {
 }
 
 // maybeAtEnd returns op, which gives its rows at the end if the plan says so.
-func (q *query) maybeAtEnd(op withholder, wanted bool) flow.Operator {
+func (q *query) maybeAtEnd(op withholder, wanted bool) kept {
 	if !wanted {
 		return op
 	}
@@ -34,12 +34,12 @@ func (q *query) maybeAtEnd(op withholder, wanted bool) flow.Operator {
 func (e *atEnd) Progress(t int64) {
 	e.progress = max(e.progress, t)
 	e.complete(plan.Later(t, -1))
-	e.withholder.Progress(min(e.query.lastInstant(t), e.query.Env.Ceiling))
+	e.withholder.Progress(min(e.query.LastInstant(t), e.query.Env.Ceiling))
 }
 
 func (e *atEnd) End(last int64) {
 	e.complete(last)
-	e.giveAll(min(e.query.lastInstant(e.progress), last))
+	e.giveAll(min(e.query.LastInstant(e.progress), last))
 	e.withholder.Progress(e.progress)
 	e.withholder.End(last)
 }
@@ -63,7 +63,7 @@ func (f *final) Push(b *vector.Batch) {
 
 func (f *final) complete(int64) {}
 
-func (f *final) Progress(t int64) { f.Outlet.Progress(f.query.lastInstant(t)) }
+func (f *final) Progress(t int64) { f.Outlet.Progress(f.query.LastInstant(t)) }
 
 func (f *final) End(last int64) {
 	time := max(f.latest, f.Reached())
@@ -72,4 +72,10 @@ func (f *final) End(last int64) {
 	}
 	f.net.complete(time)
 	f.Outlet.End(last)
+}
+
+func (f *final) restore(from shelf) {
+	if f.net.restore(from); f.pending.Len() > 0 {
+		f.latest = f.pending.Times[f.pending.Len()-1]
+	}
 }

@@ -39,15 +39,20 @@ type query struct {
 	size    int
 	inputs  map[*plan.Stream]Input
 	built   map[*plan.Node]*flow.Outlet
+	order   []*plan.Node // those that are built, each before those that it is the first to read
+	keepers map[*plan.Node][]keeper
+	serial  ports
+	shards  []*shard
 	running *step // the operator whose transaction is in progress
 
-	// In a shard: origins are the exchange's tags, and the operator that those order has timers.
-	tagged  bool
-	expirer timed
+	// In a shard.
+	share  share
+	tagged bool    // origins are the exchange's tags
+	invoke *invoke // the operator, if they are
 }
 
 func newQuery(host Host, p *plan.Query) *query {
-	q := &query{Host: host, Query: p, size: host.Env.BatchSize, inputs: map[*plan.Stream]Input{}, built: map[*plan.Node]*flow.Outlet{}}
+	q := &query{Host: host, Query: p, size: host.Env.BatchSize, inputs: map[*plan.Stream]Input{}, built: map[*plan.Node]*flow.Outlet{}, keepers: map[*plan.Node][]keeper{}}
 	limits := host.Limits
 	limits.Writes, limits.Emit = p.Serial, func(statement *plan.Statement, row []types.Value) { q.running.print(statement, row) }
 	q.machine = host.Tables.Fork(limits)
@@ -55,8 +60,8 @@ func newQuery(host Host, p *plan.Query) *query {
 	return q
 }
 
-// Build connects a query to its inputs, and returns its output and that of each operator.
-func Build(host Host, p *plan.Query) (*flow.Outlet, map[*plan.Node]*flow.Outlet) {
+// Build connects a query to its inputs.
+func Build(host Host, p *plan.Query) Running {
 	host.Env.Owner = p
 	defer func() { host.Env.Owner = nil }()
 	q := newQuery(host, p)
@@ -70,7 +75,7 @@ func Build(host Host, p *plan.Query) (*flow.Outlet, map[*plan.Node]*flow.Outlet)
 	if p.Table != nil {
 		root.Connect(&tableWriter{Outlet: flow.NewOutlet(q.Env, nil, 1), query: q, row: make([]types.Value, len(p.Output))})
 	}
-	return root, q.built
+	return Running{root, q.built, q}
 }
 
 func (q *query) build(n *plan.Node) *flow.Outlet {
@@ -78,7 +83,7 @@ func (q *query) build(n *plan.Node) *flow.Outlet {
 		n = twin
 	}
 	if q.built[n] == nil {
-		q.built[n] = flow.NewOutlet(q.Env, n.Columns.Kinds(), q.size)
+		q.built[n], q.order = flow.NewOutlet(q.Env, n.Columns.Kinds(), q.size), append(q.order, n)
 		if how := q.splitOf(n); how != nil {
 			q.connectExchange(n, how, q.built[n])
 		} else {
@@ -95,7 +100,7 @@ func (q *query) connect(n *plan.Node, out *flow.Outlet) {
 		input := q.inputs[op.Stream]
 		input.Connect(&flow.Picker{Outlet: out, Columns: plan.Map(op.Fields, func(field int) int { return slices.Index(input.Fields, field) })})
 	case *plan.Start:
-		q.connectStart(out)
+		q.connectStart(n, out)
 	case *plan.Union:
 		q.align(n, flow.Merge{Outlet: out}, n.Inputs...)
 	case *plan.Stamp:
@@ -119,23 +124,29 @@ func (q *query) connect(n *plan.Node, out *flow.Outlet) {
 		default:
 			q.attach(n, newNet(n, op, out))
 		}
+	case *plan.Filter:
+		q.attach(n, q.newFilter(n, op, out))
+	case *plan.Project:
+		q.attach(n, q.newProject(n, op, out))
+	case *plan.Repeat:
+		q.attach(n, &repeat{Outlet: out, count: n.Columns.Index(op.Count)})
 	default:
 		q.attach(n, q.newUnary(n, out))
 	}
 }
 
-func (q *query) newUnary(n *plan.Node, out *flow.Outlet) flow.Operator {
+// kept is an operator with state.
+type kept interface {
+	flow.Operator
+	keeper
+}
+
+func (q *query) newUnary(n *plan.Node, out *flow.Outlet) kept {
 	switch op := n.Op.(type) {
-	case *plan.Filter:
-		return q.newFilter(n, op, out)
-	case *plan.Project:
-		return q.newProject(n, op, out)
 	case *plan.Number:
 		return &number{Outlet: out}
 	case *plan.Limit:
 		return &limit{Outlet: out, left: op.Count}
-	case *plan.Repeat:
-		return &repeat{Outlet: out, count: n.Columns.Index(op.Count)}
 	case *plan.Window:
 		return q.newWindow(n, op, out)
 	case *plan.Burst:
@@ -173,8 +184,11 @@ func (q *query) align(n *plan.Node, op flow.Aligned, inputs ...*plan.Node) []*fl
 	out, aligner := q.register(n, op), flow.NewAligner(op)
 	q.track(n, aligner.Bytes)
 	q.Env.TrackWait(aligner.WaitsUntil)
+	var waiting ports
+	q.keepers[n] = append(q.keepers[n], &waiting)
 	return plan.Map(inputs, func(input *plan.Node) *flow.Port {
 		port := aligner.Add(input.Columns.Kinds())
+		waiting = append(waiting, alignedInput{port, input.Columns.Kinds(), slices.Index(n.Inputs, input)})
 		q.build(input).Connect(out.Guard(port))
 		return port
 	})
@@ -185,6 +199,9 @@ func (q *query) register(n *plan.Node, op interface{ End(last int64) }) *flow.Ou
 	if holder, ok := op.(stateful); ok {
 		q.track(n, holder.Bytes)
 	}
+	if holder, ok := op.(keeper); ok {
+		q.keepers[n] = append(q.keepers[n], holder)
+	}
 	if holder, ok := op.(waiter); ok {
 		q.Env.TrackWait(holder.waitsUntil)
 	}
@@ -192,15 +209,6 @@ func (q *query) register(n *plan.Node, op interface{ End(last int64) }) *flow.Ou
 		q.built[n].Complete = waiting.complete
 	}
 	return q.built[n]
-}
-
-// lastInstant returns the instant at which an input ends, if it ends after some progress. Rows that
-// are only numbered promise the next number at once, so that their own instant is complete.
-func (q *query) lastInstant(progress int64) int64 {
-	if q.Clock.Tick == 0 {
-		return plan.Later(progress, -1)
-	}
-	return progress
 }
 
 // stateful is an operator that remembers rows.

@@ -17,7 +17,7 @@ type burst struct {
 	windows int64 // the number that have ended
 }
 
-func newBurst(n *plan.Node, op *plan.Window, out *flow.Outlet) flow.Operator {
+func newBurst(n *plan.Node, op *plan.Window, out *flow.Outlet) kept {
 	b := burst{Outlet: out, op: op, partitions: newPartitions(n.Input().Columns, op.Partition), width: len(n.Input().Columns)}
 	if op.Kind == plan.SessionWindow {
 		return &sessions{burst: b, open: openSessions{gap: op.Range}}

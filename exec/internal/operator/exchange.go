@@ -60,6 +60,7 @@ func (q *query) connectExchange(n *plan.Node, how *split, out *flow.Outlet) {
 		q.build(input).Connect(out.Guard(exchangeInput{x, i}))
 	}
 	q.track(n, x.bytes)
+	q.keepers[n] = []keeper{x}
 	q.Env.TrackWait(x.waitsUntil)
 	q.Env.TrackLag(func() (lagged bool) {
 		out.Guarded(func() { lagged = x.drain() })

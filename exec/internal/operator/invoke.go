@@ -26,11 +26,12 @@ type invoke struct {
 	feed, finish, free func()
 
 	// With IDLE: the groups, least recently used first.
-	byUse state.List
-	links state.Links
-	lives []life
-	born  int64
-	due   []int32
+	byUse    state.List
+	links    state.Links
+	lives    []life
+	born     int64
+	restored bool
+	due      []int32
 }
 
 type life struct{ born, ends int64 }
@@ -42,7 +43,7 @@ func (q *query) newInvoke(n *plan.Node, op *plan.Invoke, out *flow.Outlet) *invo
 	o.finish = func() { o.groups.Finish(o.group) }
 	o.free = func() { o.groups.Free(o.group) }
 	if q.tagged {
-		q.expirer = o
+		q.invoke = o
 	}
 	return o
 }
@@ -59,11 +60,16 @@ func (o *invoke) Push(b *vector.Batch) {
 		case o.op.Idle > 0:
 			o.refresh()
 		case o.first:
-			if o.count++; o.query.tagged && o.op.Blocking() {
+			if o.count++; o.numbers() {
 				o.noteBirth()
 			}
 		}
 	}
+}
+
+// numbers reports whether lives has the order in which the groups began, because their ids do not.
+func (o *invoke) numbers() bool {
+	return o.op.Idle > 0 || o.op.Blocking() && (o.query.tagged || o.restored)
 }
 
 func (o *invoke) noteBirth() {
@@ -98,11 +104,15 @@ func (o *invoke) endIdle(due, at int64) {
 		o.links.Remove(&o.byUse, group)
 		o.due = append(o.due, group)
 	}
-	slices.SortFunc(o.due, func(a, b int32) int { return cmp.Compare(o.lives[a].born, o.lives[b].born) })
+	o.sortByBirth()
 	for _, group := range o.due {
 		o.terminate(group, at)
 		o.try(o.free)
 	}
+}
+
+func (o *invoke) sortByBirth() {
+	slices.SortFunc(o.due, func(a, b int32) int { return cmp.Compare(o.lives[a].born, o.lives[b].born) })
 }
 
 func (o *invoke) terminate(group int32, time int64) {
@@ -117,7 +127,7 @@ func (o *invoke) terminate(group int32, time int64) {
 
 func (o *invoke) Progress(t int64) {
 	if o.op.Blocking() || o.op.Idle > 0 {
-		t = o.query.lastInstant(t) // The end may yet give rows there.
+		t = o.query.LastInstant(t) // The end may yet give rows there.
 	}
 	o.now = max(o.now, t)
 	o.Outlet.Progress(t)
@@ -126,7 +136,14 @@ func (o *invoke) Progress(t int64) {
 func (o *invoke) End(last int64) {
 	o.complete(last)
 	o.endIdle(plan.Forever, max(o.now, o.time))
+	o.due = o.due[:0]
 	for group := int32(0); o.op.Blocking() && group < o.count; group++ {
+		o.due = append(o.due, group)
+	}
+	if o.restored {
+		o.sortByBirth()
+	}
+	for _, group := range o.due {
 		o.terminate(group, o.now)
 	}
 	o.Outlet.End(last)

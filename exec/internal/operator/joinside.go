@@ -120,11 +120,14 @@ func (s *joinSide) load(id int32) {
 		return
 	}
 	s.loaded = id + 1
+	s.codec.Decode(s.row(id))
+}
+
+func (s *joinSide) row(id int32) string {
 	if s.removal == accumulate.Anyhow {
-		s.codec.Decode(s.distinct.Key(id))
-	} else {
-		s.codec.Decode(s.plain.Get(id))
+		return s.distinct.Key(id)
 	}
+	return s.plain.Get(id)
 }
 
 func (s *joinSide) release(id int32) {

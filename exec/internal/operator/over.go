@@ -59,7 +59,7 @@ func (o *over) attempt(b *vector.Batch, i int, work func()) bool {
 
 func (o *over) Progress(t int64) {
 	if o.closes {
-		t = o.query.lastInstant(t) // The end may yet give rows there.
+		t = o.query.LastInstant(t) // The end may yet give rows there.
 	}
 	o.Outlet.Progress(t)
 }

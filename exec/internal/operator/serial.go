@@ -22,7 +22,9 @@ func (q *query) serialize() {
 	for _, stream := range q.Inputs {
 		input := q.inputs[stream]
 		kinds := plan.Map(input.Fields, func(field int) types.Kind { return stream.Fields[field].Type.Kind })
-		input.Connect(aligner.Add(kinds))
+		port := aligner.Add(kinds)
+		input.Connect(port)
+		q.serial = append(q.serial, alignedInput{Port: port, kinds: kinds})
 		input.Outlet = flow.NewOutlet(q.Env, kinds, 1)
 		q.inputs[stream], s.inputs = input, append(s.inputs, input.Outlet)
 	}

@@ -21,12 +21,11 @@ type shard struct {
 	free   chan *vector.Batch
 
 	// These belong to its goroutine, or to the exchange's while that is drained.
-	query   *query
-	inlets  []*flow.Outlet
-	out     *flow.Outlet
-	last    int64
-	expirer timed // if set, it is told the time of each round's last row, whichever shard has that
-	picked  []int32
+	query  *query
+	inlets []*flow.Outlet
+	out    *flow.Outlet
+	last   int64
+	picked []int32
 
 	// These belong to the exchange.
 	head       message
@@ -67,14 +66,14 @@ func (q *query) newShard(n *plan.Node, how *split, number int) *shard {
 	})
 	host.Limits.Poll = host.Env.Poll
 	s.query = newQuery(host, &alone)
-	s.query.tagged = how.ordered
+	s.query.tagged, s.query.share = how.ordered, share{split: how, number: number}
 	for _, input := range n.Inputs {
 		s.inlets = append(s.inlets, flow.NewOutlet(host.Env, input.Columns.Kinds(), q.size))
 		s.query.built[input] = s.inlets[len(s.inlets)-1]
 	}
 	s.out = s.query.build(n)
 	s.out.Connect(s)
-	s.expirer = s.query.expirer
+	q.shards = append(q.shards, s)
 	return s
 }
 
@@ -116,8 +115,9 @@ func (s *shard) take(r *round) {
 			inlet.Batch.AppendRows(part.rows, rows[:min(len(rows), inlet.Size())])
 			inlet.Flush()
 		}
-		if s.expirer != nil && part.rows.Len() > 0 {
-			s.expirer.complete(part.rows.Times[part.rows.Len()-1])
+		// Idle groups end before any row of their instant, whichever shard has that.
+		if s.query.invoke != nil && part.rows.Len() > 0 {
+			s.query.invoke.complete(part.rows.Times[part.rows.Len()-1])
 		}
 		if inlet.Progress(part.progress); part.ends {
 			inlet.End(part.last)

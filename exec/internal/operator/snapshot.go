@@ -121,7 +121,7 @@ func (s *snapshot) report(time int64) {
 
 func (s *snapshot) Progress(t int64) {
 	if s.op.Mode == plan.Final {
-		t = s.query.lastInstant(t) // The end will give rows there.
+		t = s.query.LastInstant(t) // The end will give rows there.
 	}
 	s.Outlet.Progress(t)
 }

@@ -12,13 +12,16 @@ type start struct {
 	evenIfEmpty bool // a final answer is wanted even of no input
 }
 
-func (q *query) connectStart(out *flow.Outlet) {
+func (q *query) connectStart(n *plan.Node, out *flow.Outlet) {
 	root, _ := q.Root.Op.(*plan.ToStream)
 	s := &start{Outlet: out, evenIfEmpty: root != nil && root.Mode == plan.Final}
 	aligner := flow.NewAligner(s)
-	for _, stream := range q.Inputs {
-		q.inputs[stream].Connect(&firstRow{Port: aligner.Add(nil)})
+	var waiting ports
+	for i, stream := range q.Inputs {
+		waiting = append(waiting, alignedInput{Port: aligner.Add(nil)})
+		q.inputs[stream].Connect(&firstRow{Port: waiting[i].Port})
 	}
+	q.keepers[n] = []keeper{waiting}
 }
 
 func (s *start) Take(_ int, b *vector.Batch, first, _ int) { s.begin(b.Times[first]) }

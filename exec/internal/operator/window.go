@@ -7,7 +7,7 @@ import (
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
-func (q *query) newWindow(n *plan.Node, op *plan.Window, out *flow.Outlet) flow.Operator {
+func (q *query) newWindow(n *plan.Node, op *plan.Window, out *flow.Outlet) kept {
 	switch op.Kind {
 	case plan.RangeWindow:
 		return &rangeWindow{Outlet: out, length: op.Range}

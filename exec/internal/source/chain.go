@@ -29,7 +29,9 @@ type ending struct {
 
 // Chained returns an empty chain of feeds whose rows have the given shape.
 func (s *Stream) Chained(record Shape) *Chain {
-	return &Chain{Stream: s, record: record, before: ending{time: plan.Dawn}, current: ending{time: plan.Dawn}}
+	c := &Chain{Stream: s, record: record, before: ending{time: plan.Dawn}, current: ending{time: plan.Dawn}}
+	s.Keep("chain", c)
+	return c
 }
 
 // Add adds a feed, whose rows come from the chain's Records.
@@ -57,12 +59,14 @@ func (c *Chain) Next() (*vector.Batch, int64, error) {
 	return nil, 0, io.EOF
 }
 
-// Records returns a reader's rows as they come, without those at its start that are overlap.
-func (c *Chain) Records(reader connector.Reader) Feed {
+// Records returns a partition's rows as they come, without those at its start that are overlap. It keeps
+// the partition's mark up to date.
+func (c *Chain) Records(p connector.Partition, marks *Marks) Feed {
+	records := c.record.marked(p.Reader, marks.marker(p))
 	if c.Timing != plan.ByField {
-		return c.record.Records(reader)
+		return records
 	}
-	return &link{chain: c, records: c.record.Records(reader), leading: true}
+	return &link{chain: c, records: records, leading: true}
 }
 
 type link struct {

@@ -40,18 +40,15 @@ func (s *Stream) Changes(out *flow.Outlet) flow.Operator {
 		}
 	}
 	s.Track(s.Pos, func() string { return "the relation " + s.Name }, func() int64 { return c.keys.Bytes() + c.rows.Bytes() + state.SizeOf(c.held) })
+	s.Keep("relation", c)
 	return out.Guard(c)
 }
 
 func (c *changelog) Push(b *vector.Batch) {
 	for i := range b.Len() {
-		c.buffer = c.buffer[:0]
-		for _, column := range c.keyColumns {
-			c.buffer = state.AppendFrom(c.buffer, b.Columns[column:column+1], i)
-		}
 		if b.Columns[c.opColumn].Texts[i] == "+" {
 			c.insert(b, i)
-		} else if key := c.keys.Find(c.buffer); key < 0 {
+		} else if key := c.keys.Find(c.keyOf(b, i)); key < 0 {
 			c.Drop(c.absent(b, i))
 		} else if c.retract(key, b.Times[i]); c.held[key].copies == 0 {
 			c.keys.Delete(key)
@@ -59,8 +56,16 @@ func (c *changelog) Push(b *vector.Batch) {
 	}
 }
 
-func (c *changelog) insert(b *vector.Batch, i int) {
-	key, added := c.keys.Insert(c.buffer)
+func (c *changelog) keyOf(b *vector.Batch, i int) []byte {
+	c.buffer = c.buffer[:0]
+	for _, column := range c.keyColumns {
+		c.buffer = state.AppendFrom(c.buffer, b.Columns[column:column+1], i)
+	}
+	return c.buffer
+}
+
+func (c *changelog) insert(b *vector.Batch, i int) int32 {
+	key, added := c.keys.Insert(c.keyOf(b, i))
 	c.held = state.Extend(c.held, key)
 	if !added && len(c.stream.PrimaryKey) > 0 {
 		c.retract(key, b.Times[i])
@@ -72,6 +77,7 @@ func (c *changelog) insert(b *vector.Batch, i int) {
 	}
 	c.Batch.AppendRange(b, i, i+1)
 	c.Spill()
+	return key
 }
 
 func (c *changelog) retract(key int32, time int64) {

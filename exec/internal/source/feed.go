@@ -55,6 +55,7 @@ func NewShape(env *flow.Env, stats *job.Stats, fields []types.Column, used []boo
 type records struct {
 	Shape
 	reader  connector.Reader
+	mark    func(position string)
 	failure error
 	batch   vector.Batch
 	zeros   []int64
@@ -62,8 +63,10 @@ type records struct {
 }
 
 // Records returns a reader's rows, with times of zero.
-func (s Shape) Records(reader connector.Reader) Feed {
-	return &records{Shape: s, reader: reader, none: vector.NewBatch(s.Kinds)}
+func (s Shape) Records(reader connector.Reader) Feed { return s.marked(reader, func(string) {}) }
+
+func (s Shape) marked(reader connector.Reader, mark func(position string)) Feed {
+	return &records{Shape: s, reader: reader, mark: mark, none: vector.NewBatch(s.Kinds)}
 }
 
 func (r *records) Next() (*vector.Batch, int64, error) {
@@ -74,6 +77,7 @@ func (r *records) Next() (*vector.Batch, int64, error) {
 	if err != nil {
 		return r.none, plan.Dawn, err
 	}
+	r.mark(chunk.Position)
 	file, count := r.Origin(chunk.File, 0), len(chunk.Lines)
 	for _, record := range chunk.Bad {
 		r.Stats.Read++
@@ -107,18 +111,28 @@ func (r *records) Next() (*vector.Batch, int64, error) {
 // Literals is the Feed of the rows that a script's own statements give a stream.
 type Literals struct {
 	Shape
-	parts []literalPart
-	row   []types.Value
+	stream *Stream
+	parts  []literalPart
+	row    []types.Value
+	view   vector.Batch
+}
+
+// Literals returns a feed with no rows yet, whose records have the given shape.
+func (s *Stream) Literals(record Shape) *Literals {
+	l := &Literals{Shape: record, stream: s}
+	s.Keep("values", l)
+	return l
 }
 
 type literalPart struct {
 	rows     *vector.Batch
+	next     int   // the first that has not been read
 	progress int64 // of the ADVANCE that follows them
 }
 
 func (l *Literals) open() *literalPart {
 	if len(l.parts) == 0 || l.parts[len(l.parts)-1].progress != plan.Dawn {
-		l.parts = append(l.parts, literalPart{vector.NewBatch(l.Kinds), plan.Dawn})
+		l.parts = append(l.parts, literalPart{rows: vector.NewBatch(l.Kinds), progress: plan.Dawn})
 	}
 	return &l.parts[len(l.parts)-1]
 }
@@ -142,10 +156,13 @@ func (l *Literals) Next() (*vector.Batch, int64, error) {
 	if len(l.parts) == 0 {
 		return nil, 0, io.EOF
 	}
-	part := l.parts[0]
-	l.parts = l.parts[1:]
-	l.Stats.Read += int64(part.rows.Len())
-	return part.rows, part.progress, nil
+	part, progress := &l.parts[0], int64(plan.Dawn)
+	rows := l.view.View(part.rows, part.next, min(part.rows.Len(), part.next+l.BatchSize))
+	if part.next += rows.Len(); part.next == part.rows.Len() {
+		progress, l.parts = part.progress, l.parts[1:]
+	}
+	l.Stats.Read += int64(rows.Len())
+	return rows, progress, nil
 }
 
 // Bytes returns the memory of the rows that have not been read.

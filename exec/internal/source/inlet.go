@@ -86,7 +86,7 @@ func (in *Inlet) Push(b *vector.Batch) {
 	room := h.needsRoom()
 	h.mutex.Unlock()
 	if b.Times[0] < reached {
-		panic(flow.Abort{Err: diag.Errorf(h.Pos, "a query gives %s rows for the time %s, but it has moved on to %s", h.Name, h.shape.spell(b.Times[0]), h.shape.spell(reached)).
+		panic(flow.Abort{Err: diag.Errorf(h.Pos, "a query gives %s rows for the time %s, but it has moved on to %s", h.Name, h.shape.Spell(b.Times[0]), h.shape.Spell(reached)).
 			WithHint("start all the queries that feed a stream in one script")})
 	}
 	if room != nil {

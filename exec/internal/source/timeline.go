@@ -22,6 +22,15 @@ type Stream struct {
 
 	// The last row of a partition jumped. If the next row, in another, does too, then time really has.
 	jumpedLast bool
+
+	keepers []keeper
+	kinds   map[string]int
+
+	// These are set by Restore.
+	Restored    []*flow.Outlet // to be resumed
+	LatestHeld  int64          // the latest time of any row that was restored
+	HasUnread   bool           // some rows of INSERT … VALUES were
+	savedFields []int
 }
 
 func (s *Stream) timeColumn() int { return slices.Index(s.Shape.Fields, s.TimeField) }
@@ -162,14 +171,15 @@ func (t *timeline) addRow(b *vector.Batch, i int) *flow.BadRow {
 	return nil
 }
 
-func (s *Stream) spell(time int64) string { return plan.Literal(s.Clock.Type, types.Value{N: time}) }
+// Spell returns a time as a script would write it.
+func (s *Stream) Spell(time int64) string { return plan.Literal(s.Clock.Type, types.Value{N: time}) }
 
 func (t *timeline) lateness(name string, time int64) *diag.Error {
 	if plan.Later(t.largest, -t.Lateness) <= time {
-		return diag.Errorf(diag.Pos{}, "the row is late: %s = %s, and time has moved on to %s", name, t.spell(time), t.spell(t.progress)).
+		return diag.Errorf(diag.Pos{}, "the row is late: %s = %s, and time has moved on to %s", name, t.Spell(time), t.Spell(t.progress)).
 			WithHint("time is moved by ADVANCE, by other partitions, and by the clock after an idle_timeout")
 	}
-	return diag.Errorf(diag.Pos{}, "the row is late: %s = %s comes after %s", name, t.spell(time), t.spell(t.largest)).
+	return diag.Errorf(diag.Pos{}, "the row is late: %s = %s comes after %s", name, t.Spell(time), t.Spell(t.largest)).
 		WithHint("declare %s with LATENESS %s to let it in", t.Name, t.Clock.Spell(plan.Later(t.largest, -time)))
 }
 
@@ -177,7 +187,7 @@ func (t *timeline) rejectJumped() *flow.BadRow {
 	defer t.jumped.Truncate(0)
 	time := t.jumped.Columns[t.timeColumn()].Ints[0]
 	return t.reject(t.jumped, 0, false, diag.Errorf(diag.Pos{}, "the time %s is more than max_jump = %s ahead of %s",
-		t.spell(time), t.Clock.Spell(t.MaxJump), t.spell(max(t.largest, t.progress))).WithHint("mend the row, or raise max_jump"))
+		t.Spell(time), t.Clock.Spell(t.MaxJump), t.Spell(max(t.largest, t.progress))).WithHint("mend the row, or raise max_jump"))
 }
 
 // reject returns nil if the row is skipped.
@@ -192,12 +202,16 @@ func (t *timeline) reject(b *vector.Batch, i int, late bool, err *diag.Error) *f
 	return bad
 }
 
-func (t *timeline) hold(b *vector.Batch, i int) {
-	time := b.Columns[t.timeColumn()].Ints[i]
+func (t *timeline) keep(b *vector.Batch, i int) (time int64) {
+	time = b.Columns[t.timeColumn()].Ints[i]
 	t.buffer = state.AppendValue(state.AppendInt(t.buffer[:0], int64(b.Origin(i))), types.KindText, types.Value{S: b.RawAt(i)})
 	t.buffer = state.AppendFrom(t.buffer, b.Columns, i)
 	t.timers.Set(time, t.held.Put(t.buffer))
-	t.largest, t.jumpedLast = max(t.largest, time), false
+	return time
+}
+
+func (t *timeline) hold(b *vector.Batch, i int) {
+	t.largest, t.jumpedLast = max(t.largest, t.keep(b, i)), false
 	t.release(plan.Later(t.largest, -t.Lateness))
 }
 
@@ -243,6 +257,7 @@ type timed struct {
 func (s *Stream) Timed(input Feed) Feed {
 	t := &timed{timeline: s.newTimeline(), input: input}
 	t.track()
+	s.Keep("timeline", t.timeline)
 	return t
 }
 
@@ -277,6 +292,7 @@ type retimer struct {
 func (s *Stream) Retimed(out *flow.Outlet) flow.Operator {
 	r := &retimer{out, s.newTimeline()}
 	r.timeline.track()
+	s.Keep("feeder", r)
 	return out.Guard(r)
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
@@ -28,6 +29,8 @@ type Tracker struct {
 	accept     func() ([]connector.Partition, error) // nil when no more will join
 	partitions []*partition                          // in the order of their ties
 	aligner    *flow.Aligner
+	marks      *Marks
+	restored   bool // some partitions wait for their readers to join again
 
 	rows, none *vector.Batch
 	progress   int64
@@ -48,19 +51,21 @@ type partition struct {
 	heard    time.Time
 	failure  error
 
-	polled bool // reading it does not block
-	idle   bool // it is silent or has ended, and is carried along by the others
-	ended  bool
+	polled      bool // reading it does not block
+	idle        bool // it is silent or has ended, and is carried along by the others
+	ended       bool
+	pastOverlap bool // for one that was restored
 }
 
 // Tracked merges the partitions that accept gives. It returns io.EOF when there will be no more.
-func (c *Chain) Tracked(accept func() ([]connector.Partition, error)) *Tracker {
+func (c *Chain) Tracked(accept func() ([]connector.Partition, error), marks *Marks) *Tracker {
 	s, record := c.Stream, c.record
 	t := &Tracker{
-		Stream: s, chain: c, accept: accept, rows: vector.NewBatch(record.Kinds), none: vector.NewBatch(record.Kinds),
+		Stream: s, chain: c, accept: accept, marks: marks, rows: vector.NewBatch(record.Kinds), none: vector.NewBatch(record.Kinds),
 		progress: plan.Dawn, coasted: plan.Dawn, earlier: plan.Dawn, lead: plan.Dawn,
 	}
 	t.aligner = flow.NewAligner(t)
+	s.Keep("partitions", t)
 	s.Track(s.Pos, func() string { return "the merging of the partitions of " + s.Name }, func() int64 {
 		total := t.aligner.Bytes()
 		for _, p := range t.partitions {
@@ -98,12 +103,16 @@ func (t *Tracker) Next() (*vector.Batch, int64, error) {
 	now := t.Now()
 	if t.heard.IsZero() {
 		t.heard = now
+		for _, p := range t.partitions { // They have been restored.
+			p.heard = now
+			p.port.Progress(p.timeline.progress)
+		}
 	}
 	moved := t.admit(now)
 	behind := t.furthestBehind()
 	for _, p := range t.partitions {
 		switch {
-		case p.ended || t.failure != nil:
+		case p.ended || p.records == nil || t.failure != nil:
 		case p == behind || p.polled && p.port.Waiting() < ReadAhead:
 			moved = t.read(p, now) || moved
 		default:
@@ -128,12 +137,20 @@ func (t *Tracker) admit(now time.Time) bool {
 	}
 	joined, err := t.accept()
 	for _, source := range joined {
-		p := &partition{Partition: source, records: t.chain.Records(source.Reader), timeline: t.newTimeline(), heard: now}
+		p := t.partitionFor(source)
+		p.Partition, p.records, p.heard = source, t.chain.Records(source, t.marks), now
 		_, p.polled = source.Reader.(polledReader)
-		at, _ := slices.BinarySearchFunc(t.partitions, p, func(a, b *partition) int {
-			return cmp.Or(cmp.Compare(a.Number, b.Number), cmp.Compare(a.Name, b.Name), -1)
-		})
-		t.partitions, p.port = slices.Insert(t.partitions, at, p), t.aligner.Insert(at, t.Kinds)
+		if records, ok := p.records.(*link); ok {
+			records.leading = !p.pastOverlap
+		}
+	}
+	if t.restored && !errors.Is(err, ErrWaiting) { // Those that exist at the start all come at once.
+		t.restored = false
+		for _, p := range t.partitions {
+			if p.records == nil {
+				p.ended, p.idle = true, true
+			}
+		}
 	}
 	if errors.Is(err, io.EOF) {
 		t.accept = nil
@@ -141,6 +158,21 @@ func (t *Tracker) admit(now time.Time) bool {
 		t.failure = err
 	}
 	return !errors.Is(err, ErrWaiting)
+}
+
+// partitionFor returns the restored partition that waits for a reader, or else a new one.
+func (t *Tracker) partitionFor(source connector.Partition) *partition {
+	order := func(p *partition) int {
+		return cmp.Or(cmp.Compare(p.Number, source.Number), cmp.Compare(p.Name, source.Name))
+	}
+	for i := 0; t.restored && i < len(t.partitions); i++ {
+		if p := t.partitions[i]; order(p) == 0 && p.records == nil && !p.ended {
+			return p
+		}
+	}
+	at := sort.Search(len(t.partitions), func(i int) bool { return order(t.partitions[i]) > 0 })
+	t.partitions = slices.Insert(t.partitions, at, &partition{timeline: t.newTimeline(), port: t.aligner.Insert(at, t.Kinds)})
+	return t.partitions[at]
 }
 
 // furthestBehind returns the active partition with the least progress, or nil.
@@ -257,7 +289,7 @@ func (t *Tracker) dropEnded() {
 func (t *Tracker) Close() error {
 	var all []error
 	for _, p := range t.partitions {
-		if !p.ended {
+		if !p.ended && p.records != nil {
 			all = append(all, p.Close())
 		}
 	}

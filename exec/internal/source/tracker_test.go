@@ -58,7 +58,7 @@ func newStage(lateness int64, idle time.Duration) *stage {
 			return nil, ErrWaiting
 		}
 		return joined, nil
-	})
+	}, new(Marks))
 	return s
 }
 

@@ -80,7 +80,7 @@ func checkTableSharing(script *plan.Script) {
 		e := &effects{}
 		e.write(query.Table)
 		query.Root.Walk(e.node)
-		query.Prints, query.Serial = e.prints, len(e.written) > 0
+		query.Prints, query.Written, query.Serial = e.prints, e.written, len(e.written) > 0
 		for _, table := range e.used {
 			other, writes := writers[table], slices.Contains(e.written, table)
 			if writes {

@@ -75,6 +75,7 @@ func Script(names *schema.Catalog, statements []ast.Statement, options Options) 
 		b.length += len(entry.Text())
 	}
 	statements = b.declare(statements)
+	b.script.Source = statements
 	for _, statement := range statements {
 		b.length += len(statement.Text())
 		b.fresh[statement], b.texts[statement.Position().File] = true, true
@@ -162,6 +163,7 @@ func (b *binder) add(bound insertion) {
 	}
 	if bound.statement != nil {
 		touched := effectsOf(bound.statement)
+		bound.statement.Written = touched.written
 		for _, table := range touched.used {
 			b.fill(table)
 		}

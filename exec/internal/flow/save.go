@@ -1,0 +1,115 @@
+package flow
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/checkpoint"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// Change is a row that an operator holds, with its values encoded. In a checkpoint it is its time, its
+// weight, its origin, its record as it was read or else NULL, and its values.
+type Change struct {
+	Time, Weight int64
+	Origin       vector.Origin
+	Row          string
+}
+
+// Write starts a row with the change. More values may follow.
+func (c Change) Write(w *checkpoint.Writer, raw string) *checkpoint.Writer {
+	return w.Int(c.Time).Int(c.Weight).Int(int64(c.Origin)).Value(types.KindText, types.Value{S: raw, Null: raw == ""}).Encoded(c.Row)
+}
+
+// WriteBatch writes the rows of a batch from start on.
+func WriteBatch(w *checkpoint.Writer, b *vector.Batch, start int) {
+	var row []byte
+	for i := start; i < b.Len(); i++ {
+		row = state.AppendFrom(row[:0], b.Columns, i)
+		Change{b.Times[i], b.Weight(i), b.Origin(i), types.View(row)}.Write(w, b.RawAt(i)).End()
+	}
+}
+
+// ReadChange appends the change that a row starts with.
+func ReadChange(r *checkpoint.Reader, b *vector.Batch) {
+	time, weight, origin, raw := r.Int(), r.Int(), vector.Origin(r.Int()), r.Text()
+	for c := range b.Columns {
+		b.Columns[c].Append(r.Value(b.Columns[c].Kind))
+	}
+	b.Commit(time, weight, origin)
+	b.SetLastRaw(raw)
+}
+
+// ReadBatch returns all changes of a part.
+func ReadBatch(r *checkpoint.Reader, kinds []types.Kind) *vector.Batch {
+	b := vector.NewBatch(kinds)
+	for r.Next() {
+		ReadChange(r, b)
+	}
+	return b
+}
+
+// Save adds to a row how far the outlet has come. It has no rows waiting between rounds.
+func (o *Outlet) Save(w *checkpoint.Writer) *checkpoint.Writer {
+	return w.Int(o.progress).Bool(o.ended).Int(o.last).Int(o.Sent)
+}
+
+// Restore undoes Save. The consumers learn of it from Resume.
+func (o *Outlet) Restore(r *checkpoint.Reader) {
+	o.progress, o.ended, o.last, o.Sent = r.Int(), r.Bool(), r.Int(), r.Int()
+	o.closed, o.resumesEnded = o.ended, o.ended
+}
+
+// Resume repeats the restored progress or end, once all state has been restored. That is how operators
+// with no state of their own, and the ports of aligners, find out again.
+func (o *Outlet) Resume() {
+	for _, consumer := range o.consumers {
+		if o.resumesEnded || !o.closed {
+			consumer.Progress(o.progress)
+		}
+		if o.resumesEnded {
+			consumer.End(o.last)
+		}
+	}
+}
+
+// Muted does work whose output the consumers had before the checkpoint, and drops that.
+func (o *Outlet) Muted(work func()) {
+	o.closed = true
+	work()
+	o.Flush()
+	o.closed = false
+}
+
+// Save writes the rows that wait in the port. Its progress comes again when its producer resumes.
+func (p *Port) Save(w *checkpoint.Writer) { WriteBatch(w, p.waiting, p.next) }
+
+// Refill gives a new port the rows that waited in it, or in the same port of several shards.
+func (p *Port) Refill(b *vector.Batch) {
+	order := make([]int32, b.Len())
+	for i := range order {
+		order[i] = int32(i)
+	}
+	slices.SortStableFunc(order, func(i, j int32) int { return cmp.Compare(b.Times[i], b.Times[j]) })
+	p.waiting.AppendRows(b, order)
+	if len(order) > 0 {
+		p.progress = p.waiting.Times[len(order)-1]
+	}
+	p.requeue()
+}
+
+// SaveOrigins writes what the numbers of files in origins stand for.
+func (e *Env) SaveOrigins(w *checkpoint.Writer) {
+	for _, p := range e.places {
+		w.Text(p.file).Int(p.line).End()
+	}
+}
+
+// RestoreOrigins undoes SaveOrigins, before any origin is made.
+func (e *Env) RestoreOrigins(r *checkpoint.Reader) {
+	for r.Next() {
+		e.Origin(r.Text(), r.Int())
+	}
+}

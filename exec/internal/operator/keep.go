@@ -1,0 +1,307 @@
+package operator
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/checkpoint"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// keeper is an operator whose state a checkpoint holds. It is saved between rounds, when its input has
+// made progress and its output has been sent, though an instant may be open. It is restored when new.
+// docs/checkpoint-format.md lists the parts of each, which every later release must read.
+type keeper interface {
+	save(to shelf)
+	restore(from shelf)
+}
+
+// shelf is where the parts of one operator lie in a checkpoint.
+type shelf struct {
+	checkpoint.Scope
+	query *query
+	node  *plan.Node
+}
+
+// kindOf returns the name that a node's state goes by, or "" if it has none. With its number among
+// the query's nodes of that kind, it does not depend on filters and projections.
+func kindOf(n *plan.Node) string {
+	switch op := n.Op.(type) {
+	case *plan.Start:
+		return "start"
+	case *plan.Union:
+		return "union"
+	case *plan.Stamp:
+		return "stamp"
+	case *plan.Threshold:
+		return "threshold"
+	case *plan.Join:
+		if !n.Inputs[1].Timeless {
+			return "join"
+		}
+	case *plan.ToStream:
+		return "output"
+	case *plan.Number:
+		return "number"
+	case *plan.Limit:
+		return "limit"
+	case *plan.Window:
+		return "window"
+	case *plan.Burst:
+		return "burst"
+	case *plan.Sessions:
+		return "sessions"
+	case *plan.Ticks:
+		return "ticks"
+	case *plan.Leaders:
+		return "leaders"
+	case *plan.During:
+		return "during"
+	case *plan.Pane:
+		return "pane"
+	case *plan.Aggregate:
+		return "aggregate"
+	case *plan.Rank:
+		return "rank"
+	case *plan.Over:
+		return "over"
+	case *plan.Invoke:
+		if op.Rerun {
+			return "rerun"
+		}
+		return "invoke"
+	}
+	return ""
+}
+
+// shapeOf spells the types of what a node takes and gives, which a checkpoint must agree on.
+func shapeOf(n *plan.Node) string {
+	return strings.Join(plan.Map(append(slices.Clone(n.Inputs), n), func(n *plan.Node) string {
+		return strings.Join(plan.Map(n.Columns, func(c *plan.Column) string { return c.Type.String() }), " ")
+	}), ";")
+}
+
+// Running is the operators of a query.
+type Running struct {
+	Root    *flow.Outlet
+	Outlets map[*plan.Node]*flow.Outlet
+	query   *query
+}
+
+// shelves yields the query's nodes that have state, each before those that it reads.
+func (r Running) shelves(scope checkpoint.Scope) iter.Seq2[shelf, *flow.Outlet] {
+	return func(yield func(shelf, *flow.Outlet) bool) {
+		counts := map[string]int{}
+		for _, n := range r.query.order {
+			if kind := kindOf(n); kind != "" {
+				counts[kind]++
+				if !yield(shelf{scope.In(fmt.Sprint(kind, "#", counts[kind])), r.query, n}, r.Outlets[n]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Settled reports whether the query can be saved, which it cannot while a bad row awaits judgement.
+func (r Running) Settled() bool { return r.query.settled() }
+
+func (q *query) settled() bool {
+	return !slices.ContainsFunc(q.order, func(n *plan.Node) bool { return q.built[n].HasSuspects() }) &&
+		!slices.ContainsFunc(q.shards, func(s *shard) bool { return !s.query.settled() })
+}
+
+// Save writes the query's state. Its exchanges must have been drained.
+func (r Running) Save(to checkpoint.Scope) {
+	shapes := to.Write("operators")
+	for s, out := range r.shelves(to) {
+		out.Save(shapes.Text(strings.TrimPrefix(s.Prefix, to.Prefix)).Text(shapeOf(s.node))).End()
+		if !out.Ended() {
+			s.saveAll()
+		}
+	}
+	r.query.machine.Save(to)
+	r.query.serial.save(shelf{to.In("serial"), r.query, nil})
+}
+
+// Restore undoes Save, and reports whether the checkpoint had the same operators.
+func (r Running) Restore(from checkpoint.Scope) (fits bool) {
+	shapes := from.Read("operators")
+	for s, out := range r.shelves(from) {
+		if !shapes.Next() || from.Prefix+shapes.Text() != s.Prefix || shapes.Text() != shapeOf(s.node) {
+			return false
+		}
+		if out.Restore(shapes); !out.Ended() {
+			s.restoreAll()
+		}
+	}
+	r.query.machine.Restore(from)
+	r.query.serial.restore(shelf{from.In("serial"), r.query, nil})
+	return !shapes.Next()
+}
+
+// Resume follows Restore, once that has been called for the whole run.
+func (r Running) Resume() {
+	for _, out := range r.shelves(checkpoint.Scope{}) {
+		out.Resume()
+	}
+}
+
+func (s shelf) saveAll() {
+	for _, k := range s.query.keepers[s.node] {
+		k.save(s)
+	}
+}
+
+func (s shelf) restoreAll() {
+	for _, k := range s.query.keepers[s.node] {
+		k.restore(s)
+	}
+}
+
+// saveChanges writes a part of changes, of which there are about count. Since their strings never
+// change, the run waits only while they are listed, and not while they are written.
+func (s shelf) saveChanges(name string, count int, list func(add func(flow.Change))) {
+	s.saveEach(name, count, list, func(w *checkpoint.Writer, c flow.Change) { c.Write(w, "").End() })
+}
+
+func (s shelf) saveEach(name string, count int, list func(add func(flow.Change)), write func(*checkpoint.Writer, flow.Change)) {
+	changes := make([]flow.Change, 0, count)
+	list(func(c flow.Change) { changes = append(changes, c) })
+	s.WriteLater(name, func(w *checkpoint.Writer) {
+		for _, c := range changes {
+			write(w, c)
+		}
+	})
+}
+
+// changes yields the saved rows of one input, each as a batch of its own, with the rest of its row.
+// A shard gets only those that are its own.
+func (s shelf) changes(name string, input int) iter.Seq2[*vector.Batch, *checkpoint.Reader] {
+	return func(yield func(*vector.Batch, *checkpoint.Reader) bool) {
+		b := vector.NewBatch(s.node.Inputs[input].Columns.Kinds())
+		for r := s.Read(name); r.Next(); b.Truncate(0) {
+			flow.ReadChange(r, b)
+			if s.Poll(); s.query.share.ownsRow(input, b) && !yield(b, r) {
+				return
+			}
+		}
+	}
+}
+
+// Poll lets a long restore be interrupted, or stopped for its size.
+func (s shelf) Poll() { s.query.Env.Work(1) }
+
+// groups yields the saved rows that start with a key, which is given as a batch of one row. A shard
+// gets only those that are its own.
+func (s shelf) groups(name string, key plan.Columns) iter.Seq2[*vector.Batch, *checkpoint.Reader] {
+	return func(yield func(*vector.Batch, *checkpoint.Reader) bool) {
+		b, kinds := vector.NewBatch(key.Kinds()), key.Kinds()
+		for r := s.Read(name); r.Next(); b.Truncate(0) {
+			encoded := r.Encoded(len(key))
+			state.DecodeInto(encoded, b.Columns)
+			b.Commit(0, 1, 0)
+			if s.Poll(); s.query.share.ownsKey(encoded, kinds) && !yield(b, r) {
+				return
+			}
+		}
+	}
+}
+
+// saveNumbers writes what an operator has beside rows.
+func (s shelf) saveNumbers(numbers ...*int64) {
+	w := s.Write("numbers")
+	for _, n := range numbers {
+		w.Int(*n)
+	}
+	w.End()
+}
+
+// restoreNumbers undoes saveNumbers. Of those of several shards, it takes the greatest.
+func (s shelf) restoreNumbers(numbers ...*int64) {
+	r := s.Read("numbers")
+	for first := true; r.Next(); first = false {
+		for _, n := range numbers {
+			if saved := r.Int(); first || saved > *n {
+				*n = saved
+			}
+		}
+	}
+}
+
+// share is the part of an operator's keys that one shard has. The zero share has them all.
+type share struct {
+	split  *split
+	number int
+	owners []uint8
+}
+
+func (s *share) ownsRow(input int, b *vector.Batch) bool {
+	if s.split == nil {
+		return true
+	}
+	s.owners = s.split.assign(s.owners[:0], input, b)
+	return int(s.owners[0]) == s.number
+}
+
+func (s *share) ownsKey(encoded string, kinds []types.Kind) bool {
+	if s.split == nil || s.split.inputs[0].key == nil {
+		return s.number == 0
+	}
+	var hash uint64
+	for _, kind := range kinds {
+		var v types.Value
+		v, encoded = state.DecodeValue(encoded, kind)
+		hash = mixValue(hash, v)
+	}
+	return int(s.split.shardOf(hash)) == s.number
+}
+
+// ports keeps the rows that wait in an aligner.
+type ports []alignedInput
+
+type alignedInput struct {
+	*flow.Port
+	kinds []types.Kind
+	input int // among the node's, for a node that may be split
+}
+
+func (p ports) save(to shelf) {
+	for i, port := range p {
+		port.Save(to.Write(fmt.Sprint("waiting", i+1)))
+	}
+}
+
+func (p ports) restore(from shelf) {
+	for i, port := range p {
+		saved, own := flow.ReadBatch(from.Read(fmt.Sprint("waiting", i+1)), port.kinds), vector.NewBatch(port.kinds)
+		var row vector.Batch
+		for at := range saved.Len() {
+			if from.query.share.ownsRow(port.input, row.View(saved, at, at+1)) {
+				own.AppendRange(saved, at, at+1)
+			}
+		}
+		port.Refill(own)
+	}
+}
+
+func (x *exchange) save(to shelf) {
+	for _, s := range x.shards {
+		shelf{to.Scope, s.query, to.node}.saveAll()
+	}
+}
+
+func (x *exchange) restore(from shelf) {
+	for _, s := range x.shards {
+		shelf{from.Scope, s.query, from.node}.restoreAll()
+		if s.latest.bytes = s.out.StateBytes(); s.query.invoke != nil {
+			x.sequence = vector.Origin(s.query.invoke.born+1) * tagStep
+		}
+	}
+}

@@ -1,0 +1,289 @@
+package source
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/checkpoint"
+	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// Keeper is a part of a stream's way in whose state a checkpoint holds.
+type Keeper interface {
+	Save(to checkpoint.Scope)
+	Restore(from checkpoint.Scope)
+}
+
+type keeper struct {
+	Keeper
+	name string
+}
+
+// Keep has the stream save and restore something, under its kind and its number among those of that kind.
+func (s *Stream) Keep(kind string, k Keeper) {
+	if s.kinds == nil {
+		s.kinds = map[string]int{}
+	}
+	s.kinds[kind]++
+	s.keepers = append(s.keepers, keeper{k, fmt.Sprint(kind, "#", s.kinds[kind])})
+}
+
+// Save writes all that is held on the stream's way in.
+func (s *Stream) Save(to checkpoint.Scope) {
+	w := to.Write("fields").Bool(s.jumpedLast)
+	for _, field := range s.Shape.Fields {
+		w.Int(int64(field))
+	}
+	w.End()
+	for _, k := range s.keepers {
+		k.Save(to.In(k.name))
+	}
+}
+
+// Restore undoes Save, and reports whether the stream was being read at all. A query that has been added
+// may need more fields, which the saved rows lack.
+func (s *Stream) Restore(from checkpoint.Scope) (wasRead bool) {
+	r := from.Read("fields")
+	if !r.Next() {
+		return false
+	}
+	for s.jumpedLast, s.LatestHeld = r.Bool(), plan.Dawn; r.More(); {
+		s.savedFields = append(s.savedFields, int(r.Int()))
+	}
+	for _, k := range s.keepers {
+		k.Restore(from.In(k.name))
+	}
+	return true
+}
+
+// ReadRows returns the saved rows of a part, with the given number of the stream's columns. A field that
+// was not saved is NULL.
+func (s *Stream) ReadRows(r *checkpoint.Reader, width int) *vector.Batch {
+	fields := s.Shape.Fields[:width]
+	saved, _ := plan.Split(s.savedFields, func(field int) bool { return slices.Contains(fields, field) })
+	b := flow.ReadBatch(r, plan.Map(saved, func(field int) types.Kind { return s.Stream.Fields[field].Type.Kind }))
+	for c, field := range fields {
+		if !slices.Contains(saved, field) {
+			b.Columns = slices.Insert(b.Columns, c, vector.Vector{Kind: s.Kinds[c]})
+			for range b.Len() {
+				b.Columns[c].Append(types.Null())
+			}
+		}
+	}
+	for _, time := range b.Times {
+		s.LatestHeld = max(s.LatestHeld, time)
+	}
+	return b
+}
+
+func (t *timeline) Save(to checkpoint.Scope) {
+	to.Write("numbers").Int(t.largest).Int(t.progress).End()
+	w := to.Write("held")
+	for timers := t.timers.Clone(); timers.Due(plan.Forever); {
+		time, id := timers.Pop()
+		origin, rest := state.DecodeInt(t.held.Get(id))
+		raw, row := state.DecodeValue(rest, types.KindText)
+		flow.Change{Time: time, Weight: 1, Origin: vector.Origin(origin), Row: row}.Write(w, raw.S).End()
+	}
+	if t.jumped.Len() > 0 {
+		t.jumped.Times[0] = t.jumped.Columns[t.timeColumn()].Ints[0]
+		flow.WriteBatch(to.Write("jumped"), t.jumped, 0)
+	}
+}
+
+func (t *timeline) Restore(from checkpoint.Scope) {
+	held := t.ReadRows(from.Read("held"), len(t.Kinds))
+	for i := range held.Len() {
+		t.keep(held, i)
+	}
+	t.jumped = t.ReadRows(from.Read("jumped"), len(t.Kinds))
+	if r := from.Read("numbers"); r.Next() {
+		t.largest, t.progress = r.Int(), r.Int()
+	}
+}
+
+// Marks is how far the partitions of one endpoint have been read.
+type Marks struct {
+	Resumable bool // its partitions come back after a crash
+	all       []*connector.Mark
+}
+
+// ReadMarks returns the marks that were saved in a part, if any were.
+func ReadMarks(r *checkpoint.Reader) *Marks {
+	m := &Marks{}
+	for r.Next() {
+		m.all = append(m.all, &connector.Mark{Number: int(r.Int()), Name: r.Text(), Position: r.Text()})
+	}
+	return m
+}
+
+// Save writes the marks.
+func (m *Marks) Save(w *checkpoint.Writer) {
+	for _, mark := range m.all {
+		w.Int(int64(mark.Number)).Text(mark.Name).Text(mark.Position).End()
+	}
+}
+
+// List returns the marks.
+func (m *Marks) List() []connector.Mark {
+	return plan.Map(m.all, func(mark *connector.Mark) connector.Mark { return *mark })
+}
+
+func (m *Marks) find(p connector.Partition) *connector.Mark {
+	if at := slices.IndexFunc(m.all, func(mark *connector.Mark) bool { return mark.Number == p.Number && mark.Name == p.Name }); at >= 0 {
+		return m.all[at]
+	}
+	return nil
+}
+
+// marker returns the function that moves a partition's mark. It has none until it gives a position.
+func (m *Marks) marker(p connector.Partition) func(position string) {
+	var mark *connector.Mark
+	move := func(position string) {
+		if position == "" {
+			return
+		}
+		if mark == nil {
+			if mark = m.find(p); mark == nil {
+				mark = &connector.Mark{Number: p.Number, Name: p.Name}
+				m.all = append(m.all, mark)
+			}
+		}
+		mark.Position = position
+	}
+	if p.Position != "" && m.find(p) == nil {
+		move(p.Position)
+	}
+	return move
+}
+
+// Save implements Keeper. A feed that has been read to its end is not read again.
+func (c *Chain) Save(to checkpoint.Scope) {
+	leading := true
+	if len(c.feeds) > 0 {
+		if first, ok := c.feeds[0].(*link); ok {
+			leading = first.leading
+		}
+	}
+	to.Write("numbers").Int(int64(len(c.feeds))).Bool(leading).Int(c.before.time).Int(c.current.time).End()
+	for name, e := range c.endings() {
+		w := to.Write(name)
+		for row, count := range e.rows.All() {
+			flow.Change{Time: e.time, Weight: count, Row: row}.Write(w, "").End()
+		}
+	}
+}
+
+func (c *Chain) endings() iter.Seq2[string, *ending] {
+	return func(yield func(string, *ending) bool) { _ = yield("before", &c.before) && yield("current", &c.current) }
+}
+
+// Restore implements Keeper.
+func (c *Chain) Restore(from checkpoint.Scope) {
+	r := from.Read("numbers")
+	r.Next()
+	c.feeds = c.feeds[max(0, len(c.feeds)-int(r.Int())):]
+	if leading := r.Bool(); len(c.feeds) > 0 {
+		if first, ok := c.feeds[0].(*link); ok {
+			first.leading = leading
+		}
+	}
+	c.before.time, c.current.time = r.Int(), r.Int()
+	for name, e := range c.endings() {
+		rows := c.ReadRows(from.Read(name), len(c.record.Kinds))
+		for i := range rows.Len() {
+			e.rows.Add(c.encode(rows, i), rows.Weight(i))
+		}
+	}
+}
+
+// Save implements Keeper.
+func (t *Tracker) Save(to checkpoint.Scope) {
+	to.Write("numbers").Int(t.progress).End()
+	w := to.Write("partitions")
+	for i, p := range t.partitions {
+		w.Int(int64(p.Number)).Text(p.Name).Bool(p.ended).Bool(p.isPastOverlap()).End()
+		own := to.In(fmt.Sprint("partition#", i+1))
+		p.timeline.Save(own)
+		p.port.Save(own.Write("waiting"))
+	}
+}
+
+func (p *partition) isPastOverlap() bool {
+	if records, ok := p.records.(*link); ok {
+		return !records.leading
+	}
+	return p.pastOverlap
+}
+
+// Restore implements Keeper. A partition waits for its reader to join again, unless none can.
+func (t *Tracker) Restore(from checkpoint.Scope) {
+	if r := from.Read("numbers"); r.Next() {
+		t.progress = r.Int()
+	}
+	for r := from.Read("partitions"); r.Next(); {
+		p := &partition{Partition: connector.Partition{Number: int(r.Int()), Name: r.Text()}, timeline: t.newTimeline(), port: t.aligner.Add(t.Kinds)}
+		p.ended, p.pastOverlap = r.Bool() || !t.marks.Resumable, r.Bool()
+		p.idle, t.partitions = p.ended, append(t.partitions, p)
+		own := from.In(fmt.Sprint("partition#", len(t.partitions)))
+		p.timeline.Restore(own)
+		p.port.Refill(t.ReadRows(own.Read("waiting"), len(t.Kinds)))
+	}
+	t.restored = true
+}
+
+// Save implements Keeper.
+func (l *Literals) Save(to checkpoint.Scope) {
+	w := to.Write("parts")
+	for i, part := range l.parts {
+		w.Int(part.progress).End()
+		flow.WriteBatch(to.Write(fmt.Sprint("rows", i+1)), part.rows, part.next)
+	}
+}
+
+// Restore implements Keeper.
+func (l *Literals) Restore(from checkpoint.Scope) {
+	for r := from.Read("parts"); r.Next(); {
+		rows := l.stream.ReadRows(from.Read(fmt.Sprint("rows", len(l.parts)+1)), len(l.Kinds))
+		l.parts, l.stream.HasUnread = append(l.parts, literalPart{rows: rows, progress: r.Int()}), true
+	}
+}
+
+// Widened reports whether the stream has more columns than when it was saved.
+func (s *Stream) Widened() bool { return len(s.Shape.Fields) > len(s.savedFields) }
+
+func (c *changelog) Save(to checkpoint.Scope) {
+	w := to.Write("rows")
+	for key := range c.keys.All() {
+		flow.Change{Weight: c.held[key].copies, Row: c.rows.Get(c.held[key].row)}.Write(w, "").End()
+	}
+}
+
+func (c *changelog) Restore(from checkpoint.Scope) {
+	rows := c.stream.ReadRows(from.Read("rows"), len(c.stream.Kinds))
+	c.Muted(func() {
+		for i := range rows.Len() {
+			key := c.insert(rows, i)
+			c.held[key].copies = rows.Weight(i)
+		}
+	})
+}
+
+func (r *retimer) Save(to checkpoint.Scope) {
+	r.timeline.Save(to)
+	r.Outlet.Save(to.Write("outlet")).End()
+}
+
+func (r *retimer) Restore(from checkpoint.Scope) {
+	r.timeline.Restore(from)
+	if saved := from.Read("outlet"); saved.Next() {
+		r.Outlet.Restore(saved)
+		r.timeline.Restored = append(r.timeline.Restored, r.Outlet)
+	}
+}

@@ -1,0 +1,165 @@
+package exec
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/checkpoint"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+)
+
+// meaning tells whether a checkpoint belongs to a script. All the statements that it was taken of must
+// be there still, in their order, and those that have been added must leave them alone.
+type meaning struct {
+	keys  map[diag.Pos]string // of each statement
+	saved map[string]bool     // the keys that the checkpoint has
+}
+
+const startAfresh = "or start afresh with another --state folder"
+
+func newMeaning(script *plan.Script) meaning {
+	m, seen := meaning{keys: map[diag.Pos]string{}, saved: map[string]bool{}}, map[string]int{}
+	for _, statement := range script.Source {
+		text := statement.Position().File.Normalize(statement.Text())
+		for _, column := range inferredColumns(statement) {
+			text += fmt.Sprintf(" %q %s", column.Name.Key(), column.Type)
+		}
+		key := fmt.Sprintf("%.8x", sha256.Sum256([]byte(text)))
+		if seen[key]++; seen[key] > 1 {
+			key += fmt.Sprint("-", seen[key])
+		}
+		m.keys[statement.Position()] = key
+	}
+	return m
+}
+
+func inferredColumns(statement ast.Statement) []ast.ColumnDef {
+	if stream, ok := statement.(*ast.CreateStream); ok && stream.Inferred {
+		return stream.Columns
+	} else if table, ok := statement.(*ast.CreateTable); ok && table.Inferred {
+		return table.Columns
+	}
+	return nil
+}
+
+func (m meaning) isOld(statement ast.Statement) bool { return m.saved[m.keys[statement.Position()]] }
+
+// statementAt returns the statement that a place is in.
+func (r *run) statementAt(pos diag.Pos) ast.Statement {
+	return r.script.Source[slices.IndexFunc(r.script.Source, func(s ast.Statement) bool {
+		start := s.Position()
+		return start.File == pos.File && start.Offset <= pos.Offset && pos.Offset < start.Offset+len(s.Text())
+	})]
+}
+
+func (r *run) keyAt(pos diag.Pos) string { return r.meaning.keys[r.statementAt(pos).Position()] }
+
+// nameOf returns what a stream or a table goes by in a checkpoint. Those that FROM 'file' stands for
+// may share a name, so they go by their statement too.
+func (r *run) nameOf(name string, pos diag.Pos) string {
+	if pos.File.Text[pos.Offset] == '\'' {
+		earlier := pos.File.Normalize(pos.File.Text[r.statementAt(pos).Position().Offset:pos.Offset])
+		return fmt.Sprint(r.keyAt(pos), ":", len(earlier))
+	}
+	return strings.ToLower(name)
+}
+
+// flags returns the settings that change what a script gives.
+func (r *run) flags() map[string]string {
+	flags := map[string]string{
+		"--final": strconv.FormatBool(r.Final), "--timestamps": strconv.FormatBool(r.Timestamps), "--no-header": strconv.FormatBool(r.NoHeader),
+		"--unoptimized": strconv.FormatBool(r.Unoptimized), "--format": r.Format, "--at-end": "flush",
+	}
+	if r.StopAtEnd {
+		flags["--at-end"] = "stop"
+	}
+	if r.Format == "table" { // It is the default on a terminal, and means csv for any file.
+		flags["--format"] = "csv"
+	}
+	for name, uris := range r.Sources {
+		if len(uris) > 1 {
+			flags["--source "+name] = fmt.Sprint(len(uris), " times")
+		}
+	}
+	return flags
+}
+
+func (r *run) saveMeaning(to checkpoint.Scope) {
+	w, flags := to.Write("flags"), r.flags()
+	for _, name := range slices.Sorted(maps.Keys(flags)) {
+		w.Text(name).Text(flags[name]).End()
+	}
+	w = to.Write("statements")
+	for _, statement := range r.script.Source {
+		w.Text(r.meaning.keys[statement.Position()]).Text(statement.Position().Place()).Text(brief(statement)).End()
+	}
+}
+
+// brief returns the start of a statement, without comments, and without any options, which may be secret.
+func brief(statement ast.Statement) string {
+	text, _, _ := strings.Cut(statement.Position().File.Normalize(statement.Text()), " with (")
+	return diag.Excerpt(text)
+}
+
+// checkMeaning aborts unless the script may go on from the checkpoint.
+func (r *run) checkMeaning(from checkpoint.Scope) {
+	flags := r.flags()
+	for saved := from.Read("flags"); saved.Next(); {
+		if name, value := saved.Text(), saved.Text(); flags[name] != value {
+			must(diag.Errorf(diag.Pos{}, "the checkpoint in %s was taken with %s = %s", diag.Quote(r.State), name, value).WithHint("run with the same flags, " + startAfresh))
+		}
+	}
+	rest := r.script.Source
+	for saved := from.Read("statements"); saved.Next(); {
+		key, place, text := saved.Text(), saved.Text(), saved.Text()
+		at := slices.IndexFunc(rest, func(s ast.Statement) bool { return r.meaning.keys[s.Position()] == key })
+		if at < 0 {
+			var pos diag.Pos
+			if len(rest) > 0 {
+				pos = rest[0].Position()
+			}
+			must(diag.Errorf(pos, "the checkpoint in %s was taken of a statement that has been changed, moved or removed: at %s, %s", diag.Quote(r.State), place, text).
+				WithHint("put it back as it was, " + startAfresh))
+		}
+		r.meaning.saved[key], rest = true, rest[at+1:]
+	}
+	r.checkAdditions()
+}
+
+func (r *run) checkAdditions() {
+	refuse := func(statement ast.Statement, name string, declared diag.Pos) {
+		if !r.meaning.isOld(statement) && r.meaning.saved[r.keyAt(declared)] {
+			must(diag.Errorf(statement.Position(), "this is new since the checkpoint in %s, and would change %s, which is not", diag.Quote(r.State), name).
+				WithHint("give it a stream or a table of its own, " + startAfresh))
+		}
+	}
+	for _, statement := range r.script.Setup {
+		if statement.Stream != nil {
+			refuse(statement.Source, statement.Stream.Name, statement.Stream.Pos)
+		}
+		for _, table := range statement.Written {
+			refuse(statement.Source, table.Name, table.Pos)
+		}
+	}
+	for _, query := range r.script.Queries {
+		if query.Stream != nil {
+			refuse(query.Source, query.Stream.Name, query.Stream.Pos)
+		}
+		for _, table := range query.Written {
+			refuse(query.Source, table.Name, table.Pos)
+		}
+	}
+	for _, added := range r.script.Routines { // A window aggregate takes over from a plain one of its name.
+		for _, other := range r.script.Routines {
+			if added.Incremental() && strings.EqualFold(added.Name, other.Name) {
+				refuse(r.statementAt(added.Pos), other.Name, other.Pos)
+			}
+		}
+	}
+}
