@@ -97,7 +97,7 @@ func (c trial) runEveryWay(t *testing.T, d dice) string {
 		c.options.Unoptimized = size > 0 && d.chance(20)
 		c.expect(t, "the plain plan", lines(c.run(t)), lines(plain))
 	}
-	if *resumeAlways || d.chance(15) {
+	if *resumeAlways || d.chance(8) {
 		c.expect(t, "a run left alone", lines(c.runInterrupted(t, d)), lines(plain))
 	}
 	return plain
