@@ -3,8 +3,10 @@ package exec
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
+	"github.com/streamsql/streamsql/exec/internal/source"
 	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/diag"
@@ -134,9 +136,19 @@ func (r *run) betweenRounds() {
 		r.noteStored(outcome)
 	default:
 	}
-	if r.storing == nil && !now.Before(r.due) && !time.Now().Before(r.rested) && r.hasChanged() && r.takeCheckpoint(false) {
+	full := slices.ContainsFunc(r.outputs.sinks, (*sink).isFull)
+	if full {
+		r.awaitStored() // Only a checkpoint empties the sink, so the run can go no faster than they do.
+	}
+	due := r.storing == nil && !now.Before(r.due) && !time.Now().Before(r.rested) && r.hasChanged()
+	if (full || due) && r.takeCheckpoint(false) {
 		r.due = now.Add(r.CheckpointEvery)
 	}
+}
+
+func (s *sink) isFull() bool {
+	holder, ok := s.Output.(connector.Holder)
+	return ok && holder.IsFull()
 }
 
 // scheduleFirst has a live run take its first checkpoint soon, since that fixes where its sources start.
@@ -151,7 +163,15 @@ func (r *run) scheduleFirst() {
 	r.due, r.activity = r.Now().Add(wait), [2]int64{-1, -1}
 }
 
-func (r *run) hasChanged() bool { return r.activity != [2]int64{r.stats.Read, r.stats.Written} }
+// hasChanged looks at positions too, since one can move without a row, as when a log is rotated.
+func (r *run) hasChanged() bool {
+	for _, in := range r.inputs {
+		if slices.ContainsFunc(in.marks, (*source.Marks).HaveMoved) {
+			return true
+		}
+	}
+	return r.activity != [2]int64{r.stats.Read, r.stats.Written}
+}
 
 func (r *run) lastCheckpoint() {
 	r.awaitStored()

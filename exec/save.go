@@ -77,7 +77,10 @@ func (r *run) resumeSinks() {
 			must(diag.Errorf(diag.Pos{}, "the checkpoint in %s was taken with %s written to %s", diag.Quote(r.State), name, diag.Quote(uri)).
 				WithHint("run with the same flags, " + startAfresh))
 		}
-		r.outputs.sinks[at].position = position
+		s := r.outputs.sinks[at]
+		if s.position = position; r.schemeOf(s.endpoint) == nil && r.AllowFiles {
+			must(connector.CheckSinkResume(s.endpoint, position)) // before any sink is cut back
+		}
 	}
 }
 

@@ -112,6 +112,7 @@ func (t *timeline) Restore(from checkpoint.Scope) {
 type Marks struct {
 	Resumable bool // its partitions come back after a crash
 	all       []*connector.Mark
+	moved     bool
 }
 
 // ReadMarks returns the marks that were saved in a part, if any were.
@@ -125,10 +126,14 @@ func ReadMarks(r *checkpoint.Reader) *Marks {
 
 // Save writes the marks.
 func (m *Marks) Save(w *checkpoint.Writer) {
+	m.moved = false
 	for _, mark := range m.all {
 		w.Int(int64(mark.Number)).Text(mark.Name).Text(mark.Position).End()
 	}
 }
+
+// HaveMoved reports whether a mark has changed since they were saved.
+func (m *Marks) HaveMoved() bool { return m.moved }
 
 // List returns the marks.
 func (m *Marks) List() []connector.Mark {
@@ -155,7 +160,7 @@ func (m *Marks) marker(p connector.Partition) func(position string) {
 				m.all = append(m.all, mark)
 			}
 		}
-		mark.Position = position
+		m.moved, mark.Position = m.moved || position != mark.Position, position
 	}
 	if p.Position != "" && m.find(p) == nil {
 		move(p.Position)
