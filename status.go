@@ -20,6 +20,7 @@ type Stats struct {
 
 	StateBytes int64 // the most memory that windows, joins, groups and tables were seen to hold
 
+	Resumed      int64         // the part of Read that came from the checkpoint that the run resumed from
 	Checkpoints  int64         // taken since the run started or resumed
 	LongestPause time.Duration // for which one of them held the streams up
 }

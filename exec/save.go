@@ -47,7 +47,7 @@ func (r *run) restoreCounts() (finished bool) {
 	for _, counter := range r.counters() {
 		*counter = saved.Int()
 	}
-	r.env.Ceiling = saved.Int()
+	r.stats.Resumed, r.env.Ceiling = r.stats.Read, saved.Int()
 	r.env.RestoreOrigins(r.from.Read("origins"))
 	return finished
 }

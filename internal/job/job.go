@@ -46,7 +46,7 @@ type Settings struct {
 type Stats struct {
 	Read, Used, Late, Bad, Overlap int64
 	Dropped, Written, StateBytes   int64
-	Checkpoints                    int64
+	Resumed, Checkpoints           int64
 	LongestPause                   time.Duration
 }
 
