@@ -18,7 +18,7 @@ import (
 // the description. The description is for people, and its wording may change.
 func DescribeState(dir string) (_ string, err error) {
 	defer diag.Contain(&err)
-	files, err := checkpoint.Inspect(dir, summaryParts()...)
+	files, err := checkpoint.Inspect(dir, "run", "flags", "statements", "streams", "sinks")
 	if err != nil {
 		return "", public(err)
 	}
@@ -39,9 +39,6 @@ func DescribeState(dir string) (_ string, err error) {
 	}
 	return page.String(), public(err)
 }
-
-// summaryParts names the parts of a checkpoint that say what it is of. The others are state.
-func summaryParts() []string { return []string{"run", "flags", "statements", "streams", "sinks"} }
 
 type statePage struct{ strings.Builder }
 
@@ -72,9 +69,13 @@ func (p *statePage) checkpoint(file checkpoint.File) {
 		read, late, bad, _, _, written := r.Int(), r.Int(), r.Int(), r.Int(), r.Int(), r.Int()
 		p.line(1, "%s; read %d rows (%d late, %d bad) and wrote %d", stage, read, late, bad, written)
 	}
+	var flags []string
 	for r := c.Saved.Part("flags"); r.Next(); {
-		p.line(1, "flag %s: %s", r.Text(), r.Text())
+		if name, value := r.Text(), r.Text(); value != "false" {
+			flags = append(flags, strings.TrimSuffix(name+" "+value, " true"))
+		}
 	}
+	p.line(1, "flags: %s", strings.Join(flags, " "))
 	for r := c.Saved.Part("streams"); r.Next(); {
 		name, progress := r.Text(), r.Text()
 		if r.Bool() {
@@ -111,19 +112,24 @@ func (p *statePage) size(depth int, part checkpoint.Part) {
 	p.line(depth, "%s: %d rows, %s", part.Name, part.Rows, memory.Size(part.Bytes))
 }
 
-// holdersOf adds up the parts of each operator, under its statement's key, and of each other thing
-// that holds state, under "".
+// holdersOf adds up the parts of each operator, under its statement's key, and of each stream and
+// table, under "". It leaves out the run's own bookkeeping.
 func holdersOf(parts []checkpoint.Part) map[string][]checkpoint.Part {
 	holders := map[string][]checkpoint.Part{}
 	places := map[[2]string]int{}
 	for _, part := range parts {
-		if slices.Contains(summaryParts(), part.Name) {
+		var key, name string
+		switch path := strings.SplitN(part.Name, "/", 4); {
+		case len(path) < 3:
 			continue
-		}
-		path := strings.SplitN(part.Name, "/", 4)
-		key, name := "", strings.Join(path[:min(len(path), 2)], " ")
-		if path[0] == "query" && len(path) > 2 {
-			key, name = path[1], path[2]
+		case path[0] != "query":
+			name = path[0] + " " + path[1]
+		case strings.Contains(path[2], "#"):
+			key, name = strings.TrimSuffix(path[1], ":sink"), path[2]
+		case strings.HasPrefix(path[2], "unwritten"):
+			key, name = strings.TrimSuffix(path[1], ":sink"), "results that wait their turn"
+		default:
+			continue
 		}
 		place, known := places[[2]string{key, name}]
 		if !known {

@@ -33,7 +33,9 @@ func stateFolder(t *testing.T, snapshots ...*checkpoint.Snapshot) string {
 func TestDescribeState(t *testing.T) {
 	s := new(checkpoint.Snapshot)
 	s.Part("run").Bool(false).Int(100).Int(2).Int(3).Int(0).Int(0).Int(40).End()
-	s.Part("flags").Text("format").Text("csv").End()
+	s.Part("flags").Text("--final").Text("true").End()
+	s.Part("flags").Text("--format").Text("csv").End()
+	s.Part("flags").Text("--timestamps").Text("false").End()
 	s.Part("statements").Text("k1").Text("a.sql:2:1").Text("SELECT '\x1b[2J'\n  FROM bid").End()
 	s.Part("streams").Text("bid").Text("17").Bool(false).End()
 	s.Part("streams").Text("new\nline").Text("").Bool(false).End()
@@ -41,7 +43,8 @@ func TestDescribeState(t *testing.T) {
 	s.Part("sinks").Text("out.csv").Text(connector.Position("written", func(w *checkpoint.Writer) { w.Int(512).Int(1).Int(2) })).End()
 	s.Part("query/k1/Join#1/left").Int(1).End()
 	s.Part("table/prices/rows").Text("tea").End()
-	s.Part("query/k1/Window#1/rows").Int(0).End()
+	s.Part("query/k1/inputs").Int(0).End()
+	s.Part("query/k1:sink/Window#1/rows").Int(0).End()
 	s.Part("query/k1/Join#1/right").Int(2).End()
 	dir := stateFolder(t, s, s)
 	if err := os.Truncate(filepath.Join(dir, "checkpoint-0000000002"), 100); err != nil {
@@ -54,7 +57,7 @@ func TestDescribeState(t *testing.T) {
 
 checkpoint-0000000001: good; taken TIME; N bytes in format 1
   not finished; read 100 rows (2 late, 3 bad) and wrote 40
-  flag format: csv
+  flags: --final --format csv
   stream bid: at 17
   stream new\nline: at its start
   stream person: ended

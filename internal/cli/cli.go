@@ -34,6 +34,11 @@ type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
 
+// unsaved is a failure that kept an interrupted run from its last checkpoint. The interrupt must not hide it.
+type unsaved struct{ error }
+
+func (u unsaved) Unwrap() error { return u.error }
+
 func failed(err error) error {
 	if err == nil {
 		return nil
@@ -59,7 +64,7 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	switch {
 	case err == nil || errors.Is(err, syscall.EPIPE):
 		return statusDone
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && !errors.As(err, new(unsaved)):
 		return statusInterrupted
 	case errors.As(err, new(failure)):
 		fmt.Fprintln(stderr, err)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/streamsql/streamsql/internal/memory"
 )
@@ -49,5 +50,24 @@ func size[T int | int64](target *T) func(string) error {
 		bytes, err := memory.Parse(text)
 		*target = T(bytes)
 		return err
+	}
+}
+
+func interval(target *time.Duration) func(string) error {
+	return func(text string) (err error) {
+		if *target, err = time.ParseDuration(text); err != nil || *target <= 0 {
+			return errors.New("it must be a time above zero with its unit, such as 500ms, 10s or 1m")
+		}
+		return nil
+	}
+}
+
+// folder refuses the empty text of an unset shell variable, which would quietly turn its flag off.
+func folder(target *string) func(string) error {
+	return func(text string) error {
+		if *target = text; text == "" {
+			return errors.New("it must name a folder")
+		}
+		return nil
 	}
 }

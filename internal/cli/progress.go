@@ -95,7 +95,7 @@ func progressLine(status streamsql.Status, elapsed time.Duration, width int) str
 		filled := int(status.Done * float64(cells))
 		line += " [" + strings.Repeat("#", filled) + strings.Repeat("-", cells-filled) + "]"
 	}
-	line += fmt.Sprintf(" %s rows, %s rows/s", rounded(float64(status.Read)), rounded(float64(status.Read)/elapsed.Seconds()))
+	line += fmt.Sprintf(" %s rows, %s rows/s", rounded(float64(status.Read)), rounded(float64(status.Read-status.Resumed)/elapsed.Seconds()))
 	if left := elapsed.Seconds() * (1 - status.Done) / status.Done; left < (1000 * time.Hour).Seconds() {
 		line += fmt.Sprintf(", %v left", time.Duration(left+0.5)*time.Second)
 	}

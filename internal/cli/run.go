@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime"
@@ -46,6 +47,8 @@ func (f *runFlags) command(name, purpose string, act func(*cobra.Command, []stre
 				return errors.New("give a script: FILE, or -e 'SQL'")
 			case f.OnError == streamsql.Fail && f.Rejects != "":
 				return errors.New("--rejects skips bad rows, so it cannot go with --on-error fail")
+			case f.CheckpointEvery > 0 && f.State == "":
+				return errors.New("--checkpoint-every needs a folder to keep the checkpoints in; add --state DIR")
 			}
 			return act(command, scripts)
 		},
@@ -78,6 +81,8 @@ func (f *runFlags) define(command *cobra.Command) {
 	flags.Func("at-end", "`flush|stop`: close all windows when input ends, or halt time there (default flush)", choice(&f.StopAtEnd, []string{"flush", "stop"}, false, true))
 	flags.Func("on-error", "`fail|skip` at a bad row (default fail, or skip if a source is live)", choice(&f.OnError, []string{"fail", "skip"}, streamsql.Fail, streamsql.Skip))
 	flags.StringVar(&f.Rejects, "rejects", "", "skip bad rows, and write them to `FILE` as JSON lines")
+	flags.Func("state", "keep checkpoints in `DIR`, and resume from them", folder(&f.State))
+	flags.Func("checkpoint-every", "take a checkpoint after each `TIME`, such as 500ms or 1m (default 10s)", interval(&f.CheckpointEvery))
 	flags.BoolVar(&f.showStats, "stats", false, "print counts, the rate and the size of the state at the end")
 	flags.Func("metrics", "serve /metrics for Prometheus on `ADDR`, as PORT (on loopback) or HOST:PORT", listenAddress(&f.metrics))
 	flags.Func("workers", "work on `N` cores (default all)", count(&f.Workers))
@@ -112,9 +117,15 @@ func (f *runFlags) run(command *cobra.Command, scripts []streamsql.Script) error
 	if f.showStats && (err == nil || interrupted || stats.Read > 0) {
 		seconds := time.Since(start).Seconds()
 		command.PrintErrf("%s\nwrote %d rows in %.3f s; %.0f rows read a second; %s of state at most\n",
-			countsOf(stats), stats.Written, seconds, float64(stats.Read)/seconds, memory.Size(stats.StateBytes))
+			countsOf(stats), stats.Written, seconds, float64(stats.Read-stats.Resumed)/seconds, memory.Size(stats.StateBytes))
+		if f.State != "" {
+			command.PrintErrf("checkpoints taken: %d; the longest pause was %.6f s\n", stats.Checkpoints, stats.LongestPause.Seconds())
+		}
 	} else if interrupted || stats.Late+stats.Bad+stats.Overlap+stats.Dropped > 0 {
 		command.PrintErrln(countsOf(stats))
+	}
+	if f.State != "" && interrupted && err != nil && !errors.Is(err, context.Cause(command.Context())) {
+		return unsaved{failed(err)}
 	}
 	return failed(err)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/streamsql/streamsql"
+	"github.com/streamsql/streamsql/internal/diag"
 )
 
 // runWatched runs scripts under a progress bar and a metrics server, as far as each is called for.
@@ -42,7 +43,23 @@ func (f *runFlags) runWatched(command *cobra.Command, scripts []streamsql.Script
 			bar.show(status, time.Since(start))
 		}
 	}
+	if f.State != "" {
+		options.Watch = notingResume(stderr, f.State, options.Watch)
+	}
 	return streamsql.Run(ctx, options, scripts...)
+}
+
+// notingResume returns a watcher that says where a run has resumed from, and calls the other if there is one.
+func notingResume(stderr io.Writer, dir string, other func(streamsql.Status)) func(streamsql.Status) {
+	started := false
+	return func(status streamsql.Status) {
+		if !started && status.Resumed > 0 {
+			fmt.Fprintf(stderr, "resuming from the checkpoint in %s, after %d rows\n", diag.Quote(dir), status.Resumed)
+		}
+		if started = true; other != nil {
+			other(status)
+		}
+	}
 }
 
 func warnOn(stderr io.Writer) func(string) {
