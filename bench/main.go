@@ -62,6 +62,7 @@ func allSuites() []suite {
 		{"latency", (*bench).latencySuite},
 		{"limits", (*bench).limitsSuite},
 		{"backpressure", (*bench).backpressureSuite},
+		{"checkpoint", (*bench).checkpointSuite},
 		{"embedding", (*bench).embeddingSuite},
 	}
 }
@@ -94,7 +95,7 @@ func parseFlags(suites []suite) *bench {
 	flag.DurationVar(&b.timeout, "timeout", 2*time.Minute, "fail if one child process takes longer than this")
 	flag.StringVar(&b.cache, "cache", filepath.Join(caches, "streamsql-bench"), "keep the peers and the input files in this `folder`")
 	flag.StringVar(&b.duckdb, "duckdb", "", "use this `program` as DuckDB (default: install "+duckDBPackage+" with micromamba)")
-	flag.Func("queries", "in the suites nexmark, workers and scaling, run only this `list`, such as q1,q5", narrowing(&b.queries))
+	flag.Func("queries", "in the suites nexmark, workers, scaling and checkpoint, run only this `list`, such as q1,q5", narrowing(&b.queries))
 	flag.Func("peers", "in the suite nexmark, race only this `list` (default duckdb,flink)", narrowing(&b.peers))
 	flag.BoolVar(&b.write, "write", false, "also put the figures of each suite that finishes into docs/performance.md")
 	flag.StringVar(&b.streamMill, "streammill", "",
