@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/checkpoint"
+	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/disk"
 	"github.com/streamsql/streamsql/internal/format/decode"
 )
@@ -69,6 +70,7 @@ func (n naming) path(name string) string { return filepath.Join(n.root, filepath
 type filePosition struct {
 	bookmark
 	earlier uint32 // sums up the files before this one
+	others  int    // the source's partitions besides this one
 }
 
 const filePositionKind = "file"
@@ -76,7 +78,9 @@ const filePositionKind = "file"
 func (p *filePosition) encode() string {
 	return Position(filePositionKind, func(w *checkpoint.Writer) {
 		p.write(w)
-		w.Int(int64(p.earlier))
+		if w.Int(int64(p.earlier)); p.others > 0 {
+			w.Int(int64(p.others))
+		}
 	})
 }
 
@@ -105,7 +109,9 @@ func (m *fileMarker) begin(file sourceFile, stored io.Reader, config *decode.Con
 
 // position returns the position after the input's last block, but for the lines of its blocks.
 func (m *fileMarker) position(input *decode.Input) filePosition {
-	return filePosition{bookmark{m.next.name, sealAfter(input, m.text, &m.file.witness, 0), input.Place()}, m.next.earlier}
+	position := m.next
+	position.seal, position.place = sealAfter(input, m.text, &m.file.witness, 0), input.Place()
+	return position
 }
 
 func (m *fileMarker) end() { m.next.earlier = sumUp(m.next.earlier, m.next.name, m.file.seal()) }
@@ -115,13 +121,15 @@ func (p *sourcePlan) mark(readers []*fileReader, settings Settings) error {
 	e, names := p.endpoint, namingOf(settings.Disk, p.endpoint)
 	for _, r := range readers {
 		if !slices.ContainsFunc(r.files, sourceFile.isLive) {
-			r.marker = &fileMarker{naming: names}
+			r.marker = &fileMarker{naming: names, next: filePosition{others: len(readers) - 1}}
 		}
 	}
 	for _, mark := range settings.Resume {
 		var from filePosition
 		err := ReadPosition(e, mark.Position, filePositionKind, func(r *checkpoint.Reader) {
-			from = filePosition{readBookmark(r), uint32(ReadCount(r))}
+			if from.bookmark, from.earlier = readBookmark(r), uint32(ReadCount(r)); r.More() {
+				from.others = int(ReadCount(r))
+			}
 		})
 		if err != nil {
 			return err
@@ -133,8 +141,8 @@ func (p *sourcePlan) mark(readers []*fileReader, settings Settings) error {
 			return CannotResume(e, path, "the checkpoint had read from it, but it is no longer among the source's files", "put it back")
 		case readers[number].marker == nil:
 			return CannotResume(e, e.URI, "the checkpoint was reading a file, and a pipe cannot go on from there", "name that file")
-		case number != mark.Number:
-			return CannotResume(e, path, "files have been added or removed before it in name order, which renumbers the partitions", "restore the set of files")
+		case number != mark.Number || from.others != len(readers)-1:
+			return CannotResume(e, diag.Quote(e.URI), "its files are not the partitions that they were: some have been added or removed", "restore the set of files")
 		default:
 			if err := readers[number].resume(e, path, from); err != nil {
 				return err

@@ -188,9 +188,10 @@ func TestResumingFilesThatChanged(t *testing.T) {
 		{"earlier file grown", "*", two, []string{"b += 3,z\n"}, "!the files before it"},
 		{"earlier file changed", "*", two, []string{"b = 3,z\n"}, "!the files before it"},
 		{"file removed", "*", two, []string{"rm d"}, "!no longer among"},
-		{"partitions grown and added", "* partitioned=true", two, []string{"b += 3,z\n", "e = 4,w\n"}, "b:2 3 z|e:1 4 w"},
-		{"partition inserted", "* partitioned=true", two, []string{"c = 3,z\n"}, "!renumbers"},
-		{"partition removed", "* partitioned=true", two, []string{"rm d"}, "!no longer among"},
+		{"partitions grown", "* partitioned=true", two, []string{"b += 3,z\n", "d += 4,w\n"}, "b:2 3 z|d:2 4 w"},
+		{"partition added", "* partitioned=true", two, []string{"e = 3,z\n"}, "!added or removed"},
+		{"partitions renumbered", "* partitioned=true", []string{"a = ", "b = 1,x\n"}, []string{"rm a", "c = 3,z\n"}, "!added or removed"},
+		{"partition removed", "* partitioned=true", two, []string{"rm b"}, "!no longer among"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			first, moved, words := t.TempDir(), t.TempDir(), strings.Fields(c.source)
