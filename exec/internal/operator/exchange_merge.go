@@ -30,8 +30,8 @@ func (x *exchange) collect() {
 	for _, s := range x.shards {
 		progress, ended, x.Spent = min(progress, s.latest.progress), ended && s.latest.ended, x.Spent+s.latest.spent
 	}
-	if x.Outlet.Progress(progress); ended {
-		x.Outlet.End(x.shards[0].latest.last)
+	if x.Progress(progress); ended {
+		x.End(x.shards[0].latest.last)
 	}
 }
 
