@@ -249,9 +249,9 @@ func (e *Engine) bind(ctx context.Context, q *Query) {
 	})
 }
 
-// Plan checks and plans a script as Start would, and changes nothing.
-func (e *Engine) Plan(script Script, args ...any) (checked *planner.Plan, err error) {
-	err = e.inTurn(context.Background(), func(ctx context.Context) error {
+// Plan checks and plans a script as Start would, and changes nothing. It reads data only to infer columns.
+func (e *Engine) Plan(ctx context.Context, script Script, args ...any) (checked *planner.Plan, err error) {
+	err = e.inTurn(ctx, func(ctx context.Context) error {
 		statements, err := e.parse(script, args)
 		if err != nil {
 			return err
@@ -265,9 +265,10 @@ func (e *Engine) Plan(script Script, args ...any) (checked *planner.Plan, err er
 	return checked, err
 }
 
-// Stream returns the way to insert into a stream that has no SOURCE.
-func (e *Engine) Stream(name string) (stream *Stream, err error) {
-	err = e.inTurn(context.Background(), func(ctx context.Context) error {
+// Stream returns the way to insert into a stream that has no SOURCE. It waits for any script that
+// is being started; ctx bounds only the call.
+func (e *Engine) Stream(ctx context.Context, name string) (stream *Stream, err error) {
+	err = e.inTurn(ctx, func(ctx context.Context) error {
 		entry, _ := e.Catalog().Lookup(name)
 		if entry.Kind != catalog.Stream {
 			streams, _ := plan.Split(e.Catalog().Entries(), func(e catalog.Entry) bool { return e.Kind == catalog.Stream })

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"path/filepath"
 	"slices"
@@ -49,7 +50,7 @@ func queryOf(t *testing.T, engine *streamsql.Engine, sql string, args ...any) *s
 
 func streamOf(t *testing.T, engine *streamsql.Engine, name string) *streamsql.Stream {
 	t.Helper()
-	stream, err := engine.Stream(name)
+	stream, err := engine.Stream(t.Context(), name)
 	noError(t, err)
 	return stream
 }
@@ -285,12 +286,16 @@ func TestContexts(t *testing.T) {
 		noError(t, stream.Insert(ctx, 1, 1))
 
 		cancel(reason)
+		_, planErr := engine.Plan(ctx, streamsql.Text("sql", "SELECT v FROM s"))
+		_, streamErr := engine.Stream(ctx, "s")
 		for what, err := range map[string]error{
 			"reading": bound.Each(func(row streamsql.Row) error { return fmt.Errorf("got the row %v", row.Values()) }),
 			"Insert":  stream.Insert(ctx, 2, 2),
 			"Advance": stream.Advance(ctx, 9),
 			"Exec":    engine.Exec(ctx, "DROP s"),
 			"Sync":    engine.Sync(ctx),
+			"Plan":    planErr,
+			"Stream":  streamErr,
 		} {
 			if !errors.Is(err, reason) {
 				t.Errorf("%s: got the error %v", what, err)
@@ -299,6 +304,20 @@ func TestContexts(t *testing.T) {
 		noError(t, stream.Insert(t.Context(), 3, 3))
 		wantRows(t, engine, started[0], "[1]", "[3]")
 	})
+}
+
+func TestAContextEndsAPlanThatWaitsForColumns(t *testing.T) {
+	silent, writer := io.Pipe()
+	defer writer.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		_, _ = writer.Write([]byte("a,")) // This returns once inference is reading.
+		cancel()
+	}()
+	_, err := streamsql.Plan(ctx, streamsql.Options{Stdin: silent}, streamsql.Text("sql", "CREATE STREAM s SOURCE '-'; SELECT * FROM s"))
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got the error %v", err)
+	}
 }
 
 func TestAContextEndsAStatementThatWouldRunForAges(t *testing.T) {

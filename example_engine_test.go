@@ -23,7 +23,7 @@ func shop(ctx context.Context) (*streamsql.Engine, *streamsql.Stream) {
 	engine, err := streamsql.Open(streamsql.Options{})
 	check(err)
 	check(engine.Exec(ctx, "CREATE STREAM sale (at INT, item TEXT, price INT) ORDER BY at"))
-	sales, err := engine.Stream("sale")
+	sales, err := engine.Stream(ctx, "sale")
 	check(err)
 	return engine, sales
 }
@@ -36,7 +36,7 @@ func ExampleEngine() {
 	defer engine.Close()
 
 	check(engine.Exec(ctx, "CREATE STREAM sale (at INT, item TEXT, price INT) ORDER BY at"))
-	sales, err := engine.Stream("sale")
+	sales, err := engine.Stream(ctx, "sale")
 	check(err)
 	query, err := engine.Query(ctx, "SELECT window_end, sum(price) FROM sale [TUMBLE 60]")
 	check(err)

@@ -134,7 +134,7 @@ func TestBadDefinitionsAreRefused(t *testing.T) {
 }
 
 func TestPlanningCallsNoGoCode(t *testing.T) {
-	plan, err := streamsql.Explain(streamsql.Options{Functions: []streamsql.Function{
+	plan, err := streamsql.Explain(t.Context(), streamsql.Options{Functions: []streamsql.Function{
 		streamsql.Scalar("f", func(int) int { t.Error("f was called"); return 0 }),
 		streamsql.Aggregate("g", func() *list { t.Error("g was called"); return nil }),
 	}}, streamsql.Text("q", numbersFromStdin+"SELECT g(t + f(1)) FROM s [ROWS 2]"))

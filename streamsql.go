@@ -40,9 +40,9 @@ func Run(ctx context.Context, options Options, scripts ...Script) (stats Stats, 
 }
 
 // Plan checks the scripts as Run would, and returns how they would run. It reads data only to infer columns.
-func Plan(options Options, scripts ...Script) (_ *planner.Plan, err error) {
+func Plan(ctx context.Context, options Options, scripts ...Script) (_ *planner.Plan, err error) {
 	defer diag.Contain(&err)
-	checked, settings, err := prepare(context.Background(), options, scripts)
+	checked, settings, err := prepare(ctx, options, scripts)
 	if err == nil {
 		err = exec.Check(checked, settings)
 	}
@@ -53,9 +53,9 @@ func Plan(options Options, scripts ...Script) (_ *planner.Plan, err error) {
 }
 
 // Explain describes the scripts' Plan. The description is for people, and its wording may change.
-func Explain(options Options, scripts ...Script) (_ string, err error) {
+func Explain(ctx context.Context, options Options, scripts ...Script) (_ string, err error) {
 	defer diag.Contain(&err)
-	checked, err := Plan(options, scripts...)
+	checked, err := Plan(ctx, options, scripts...)
 	if err != nil {
 		return "", err
 	}

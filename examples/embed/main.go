@@ -47,7 +47,7 @@ func run(ctx context.Context) error {
 	if err := engine.Exec(ctx, schema); err != nil {
 		return err
 	}
-	attempts, err := engine.Stream("attempt")
+	attempts, err := engine.Stream(ctx, "attempt")
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 func explainCommand() *cobra.Command {
 	flags, form := new(runFlags), planview.Text
 	command := flags.command("explain", "Check scripts and print their plans, without running them", func(command *cobra.Command, scripts []streamsql.Script) error {
-		plan, err := streamsql.Plan(flags.options(command), scripts...)
+		plan, err := streamsql.Plan(command.Context(), flags.options(command), scripts...)
 		if err == nil {
 			_, err = io.WriteString(command.OutOrStdout(), form.Plan(plan))
 		}

@@ -93,7 +93,7 @@ func (p *player) take(ctx context.Context, index int, s step) error {
 		names = []string{s.stream}
 	}
 	for _, name := range names {
-		stream, err := p.engine.Stream(name)
+		stream, err := p.engine.Stream(ctx, name)
 		switch {
 		case err != nil:
 		case s.marker == "<<< insert":

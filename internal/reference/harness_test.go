@@ -80,7 +80,7 @@ func (c trial) run(t *testing.T) string {
 
 func (c trial) explain(t *testing.T) string {
 	t.Helper()
-	plan, err := streamsql.Explain(c.options, streamsql.Text("script", c.script))
+	plan, err := streamsql.Explain(context.Background(), c.options, streamsql.Text("script", c.script))
 	if err != nil {
 		t.Fatalf("%v\n%v", err, c)
 	}

@@ -141,7 +141,7 @@ func (s *session) floodRows() (rows []string) {
 }
 
 func (s *session) isPushed(stream string) bool {
-	_, err := s.engine.Stream(stream)
+	_, err := s.engine.Stream(s.ctx, stream)
 	return err == nil
 }
 

@@ -107,8 +107,8 @@ func (e explain) print(s *session, query *streamsql.Query) {
 // plan may have to read a file, to learn its columns.
 func (s *session) plan(script streamsql.Script) (*planner.Plan, error) {
 	planned := make(chan *planner.Plan, 1)
-	err := s.await(func(context.Context) error {
-		plan, err := s.engine.Plan(script)
+	err := s.await(func(ctx context.Context) error {
+		plan, err := s.engine.Plan(ctx, script)
 		planned <- plan
 		return err
 	}, s.working)

@@ -112,7 +112,7 @@ func embed(ctx context.Context, sql string, input iter.Seq[batch], insert func(c
 	if err != nil {
 		return results, err
 	}
-	stream, err := engine.Stream("s")
+	stream, err := engine.Stream(ctx, "s")
 	if err != nil {
 		return results, err
 	}
