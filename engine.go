@@ -21,7 +21,7 @@ import (
 )
 
 // Engine runs one script after another, and keeps their declarations, their tables and their queries.
-// It is safe for many goroutines.
+// It comes from Open, and is safe for many goroutines.
 //
 // A query on files reads them from the start, along with the queries that feed its inputs. A query on
 // a stream that rows are inserted into, or that is read from TCP or standard input, gets the rows that
@@ -183,7 +183,7 @@ func (e *Engine) startSome(ctx context.Context, sql string, args []any, results 
 			return ok && insert.Target.Key() == plan.Stdout
 		})
 		if len(bare) != results {
-			return misuse("the number of results here is %d, not %d", len(bare), results).WithHint("Exec is for none, Query for one, and Start for any number")
+			return misuse("the number of bare SELECTs here is %d, not %d", len(bare), results).WithHint("Exec is for none, Query for one, and Start for any number")
 		}
 		queries, err := e.start(ctx, statements)
 		for _, q := range queries {

@@ -330,6 +330,27 @@ func TestAContextEndsAStatementThatWouldRunForAges(t *testing.T) {
 	wantRows(t, engine, queryOf(t, engine, "SELECT count(*) FROM n"), "[10]")
 }
 
+func TestTheRowThatComesWithAnErrorIsEmpty(t *testing.T) {
+	var row streamsql.Row
+	wantErrorWith(t, row.Scan(new(int)), "there is no row to scan")
+	wantErrorWith(t, row.Scan(new(struct{ V int })), "there is no row to scan")
+	if row.Values() != nil || !row.Instant().IsZero() {
+		t.Errorf("got %v at %v", row.Values(), row.Instant())
+	}
+}
+
+func TestASlipInACallIsToldItsMend(t *testing.T) {
+	engine := openEngine(t, streamsql.Options{}, timedNumbers)
+	type pair struct{ V, Max int }
+	wantErrorWith(t, streamOf(t, engine, "s").Insert(t.Context(), pair{}), "InsertStructs takes a struct")
+	wantErrorWith(t, engine.Exec(t.Context(), "SELECT 1"), "the number of bare SELECTs here is 1, not 0")
+	scan := func(into any) error {
+		return queryOf(t, engine, "SELECT 1 AS v, max(2)").Each(func(row streamsql.Row) error { return row.Scan(into) })
+	}
+	wantErrorWith(t, scan(pair{}), "or one to a struct")
+	wantErrorWith(t, scan(&pair{}), "give the column a field's name with AS")
+}
+
 func TestLeavingALoop(t *testing.T) {
 	engine := openEngine(t, streamsql.Options{}, timedNumbers)
 	query := queryOf(t, engine, "SELECT v FROM s; INSERT INTO s VALUES (1, 1), (2, 2), (3, 3)")

@@ -14,6 +14,7 @@ import (
 )
 
 // Row is a row of a result. It is valid only until the next is asked for, but what is taken from it lasts.
+// The zero Row, which comes with an error, has no values.
 type Row struct {
 	header *header
 	batch  *vector.Batch
@@ -56,6 +57,9 @@ func inColumn(column types.Column, err error) error {
 // One pointer to a struct takes the whole row. Each column then needs a field with its name, whatever
 // the case and underscores, or with the tag `sql:"name"`.
 func (r Row) Scan(into ...any) error {
+	if r.header == nil {
+		return public(misuse("there is no row to scan").WithHint("check the error that came with it"))
+	}
 	if len(into) == 1 {
 		if to := reflect.ValueOf(into[0]); to.Kind() == reflect.Pointer && !to.IsNil() && govalue.IsRecord(to.Type().Elem()) {
 			fields, err := r.header.bind(to.Type().Elem())
@@ -66,7 +70,8 @@ func (r Row) Scan(into ...any) error {
 		}
 	}
 	if len(into) != len(r.header.columns) {
-		return public(misuse("the row has %d columns, but Scan is given %d pointers", len(r.header.columns), len(into)))
+		return public(misuse("the row has %d columns, but Scan is given %d", len(r.header.columns), len(into)).
+			WithHint("pass a pointer for each column, or one to a struct"))
 	}
 	for c, column := range r.header.columns {
 		if err := govalue.Scan(into[c], column.Type, r.batch.Columns[c].At(r.index)); err != nil {
@@ -79,6 +84,9 @@ func (r Row) Scan(into ...any) error {
 // Values returns each value as an int64, a float64, a decimal.Decimal, a string, a bool, a time.Time
 // in UTC, a time.Duration or nil.
 func (r Row) Values() []any {
+	if r.header == nil {
+		return nil
+	}
 	values := make([]any, len(r.header.columns))
 	for c, column := range r.header.columns {
 		values[c] = govalue.To(column.Type, r.batch.Columns[c].At(r.index))
@@ -87,7 +95,12 @@ func (r Row) Values() []any {
 }
 
 // Instant returns when the query gave the row, in the time of its streams. It is zero for a result on tables.
-func (r Row) Instant() Instant { return instantOf(r.header.clock, r.batch.Times[r.index]) }
+func (r Row) Instant() Instant {
+	if r.header == nil {
+		return Instant{}
+	}
+	return instantOf(r.header.clock, r.batch.Times[r.index])
+}
 
 // Instant is a point in a stream's time: a timestamp, a count of some unit, or a row's number.
 // The instants of one query compare with ==.

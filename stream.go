@@ -41,7 +41,7 @@ func (s *Stream) Columns() []catalog.Column { return types.Describe[catalog.Colu
 
 // Insert adds one row, with a value for each column.
 func (s *Stream) Insert(ctx context.Context, values ...any) error {
-	if err := s.checkWidth(len(values)); err != nil {
+	if err := s.checkWidth(len(values), "pass a value for each column; InsertStructs takes a struct"); err != nil {
 		return err
 	}
 	record := s.records.Get().(*[]types.Value)
@@ -63,7 +63,7 @@ func (s *Stream) Insert(ctx context.Context, values ...any) error {
 // InsertColumns adds many rows, from a slice for each column, such as a []int64 or, to have NULLs, a
 // []*string. It is the fastest way.
 func (s *Stream) InsertColumns(ctx context.Context, columns ...any) error {
-	if err := s.checkWidth(len(columns)); err != nil {
+	if err := s.checkWidth(len(columns), "pass a slice for each column"); err != nil {
 		return err
 	}
 	b := s.batches.Get().(*vector.Batch)
@@ -80,9 +80,9 @@ func (s *Stream) InsertColumns(ctx context.Context, columns ...any) error {
 	return s.send(ctx, b)
 }
 
-func (s *Stream) checkWidth(given int) error {
+func (s *Stream) checkWidth(given int, hint string) error {
 	if given != len(s.header.columns) {
-		return public(misuse("%s takes %d columns, but is given %d", s.bound.Name, len(s.header.columns), given))
+		return public(misuse("%s takes %d columns, but is given %d", s.bound.Name, len(s.header.columns), given).WithHint("%s", hint))
 	}
 	return nil
 }

@@ -31,12 +31,15 @@ type Options struct {
 }
 
 // Build checks a script against the declarations in names, plans it, and adds its own declarations
-// to names. After a fault, which is a *parser.Error, names is as it was.
+// to names. After a fault, which is a *parser.Error, names is as it was. Nil stands for an empty catalog.
 //
 // Build reads no file, so streams and tables must list their columns, and INCLUDE statements must
 // have been replaced by what they include. DROP and OR REPLACE must come before any query.
 func Build(names *catalog.Catalog, statements []parser.Statement, options Options) (_ *Plan, err error) {
 	defer diag.Contain(&err)
+	if names == nil {
+		names = catalog.New()
+	}
 	var script *plan.Script
 	changed := opaque.Open(*names).Clone()
 	if fault := diag.Catch(func() {

@@ -18,6 +18,16 @@ func TestPlans(t *testing.T) {
 	scripttest.Test(t, *rewrite, "testdata/*.txt")
 }
 
+func TestNoCatalogIsAnEmptyOne(t *testing.T) {
+	statements, err := parser.Parse(parser.Script{Text: "STREAM s (n INT); SELECT n FROM s"}, parser.Limits{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if plan, err := planner.Build(nil, statements, planner.Options{}); err != nil || len(plan.Queries()) != 1 {
+		t.Errorf("got %v and the error %v", plan, err)
+	}
+}
+
 func TestIncludeIsForTheCallerToResolve(t *testing.T) {
 	statements, err := parser.Parse(parser.Script{Name: "script.sql", Text: "INCLUDE 'schema.sql'"}, parser.Limits{})
 	if err != nil {

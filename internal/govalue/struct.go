@@ -187,6 +187,9 @@ func findField(structType reflect.Type, fields []field, column string) (field, e
 	matches := slices.DeleteFunc(slices.Clone(fields), func(f field) bool { return loose(f.name) != loose(column) })
 	slices.SortStableFunc(matches, func(a, b field) int { return distance(a) - distance(b) })
 	switch column := diag.Escape(column); {
+	case len(matches) == 0 && strings.Contains(column, "("):
+		return field{}, errorf("%s has no field for the column %s", structType, column).
+			WithHint("give the column a field's name with AS, or tag a field with `sql:%q`", column)
 	case len(matches) == 0:
 		return field{}, errorf("%s has no field for the column %s", structType, column).
 			WithHint("add an exported field of that name, or tag one with `sql:%q`", column)
