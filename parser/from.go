@@ -121,7 +121,7 @@ func (p *parser) namedSource() *ast.Source {
 		panic(p.missingOperand(what))
 	case p.next.key == ".":
 		panic(diag.Errorf(p.posAt(p.next.offset), "the name of a stream or a table has one part").
-			WithHint("if the dot belongs to the name, put the whole name in double quotes"))
+			WithHint("put a file's path in single quotes, or a name that has a dot in double quotes"))
 	case p.next.key != "(":
 		return &ast.Source{Name: p.name(what)}
 	case p.tok.streamOperator() != 0:

@@ -3,6 +3,7 @@ package bind
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/diag"
@@ -80,7 +81,11 @@ func (s *scope) named(name ast.Name) *relation {
 	case *ast.CreateStream:
 		return s.scan(d, name)
 	}
-	panic(unknown("stream or table", name, append(candidates, s.names.Names(schema.Relations)...)))
+	fault := unknown("stream or table", name, append(candidates, s.names.Names(schema.Relations)...))
+	if fault.Hint == "" && strings.ContainsAny(name.Text, "./") {
+		fault.Hint = "double quotes make a name; write a file's path as " + diag.Quote(name.Text)
+	}
+	panic(fault)
 }
 
 func (c *commonTable) bind() *relation {

@@ -209,7 +209,12 @@ func (s *scope) column(c *ast.Column) *plan.Expr {
 	if c.Table.Text != "" && len(columns) == 0 {
 		fault := unknown("table or alias", c.Table, tables)
 		tables, _ = plan.Split(slices.Compact(tables), func(t string) bool { return t != "" })
-		if fault.Hint == "" && len(tables) > 0 {
+		switch path := c.Table.Text + "." + c.Name.Text; {
+		case slices.ContainsFunc(s.fields, func(f field) bool { return sameName(f.name, path) }):
+			fault.Hint = fmt.Sprintf(`a name that has a dot needs double quotes: "%s"`, diag.Excerpt(path))
+		case slices.ContainsFunc(s.fields, func(f field) bool { return sameName(f.name, c.Table.Text) }):
+			fault.Hint = fmt.Sprintf("%[1]s is a column; if it holds JSON, write json_value(%[1]s, %s)", diag.Excerpt(c.Table.Text), diag.Quote("$."+c.Name.Text))
+		case fault.Hint == "" && len(tables) > 0:
 			fault.Hint = "FROM has " + diag.Excerpt(strings.Join(tables, ", "))
 		}
 		panic(fault)
