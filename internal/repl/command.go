@@ -24,7 +24,7 @@ type subject struct {
 
 var (
 	shellWords   = []string{"SHOW", "DESCRIBE", "STOP", "EXPLAIN"}
-	commandNames = []string{`\help`, `\i`, `\plot`, `\quit`, `\rows`, `\watch`, `\x`}
+	commandNames = []string{`\d`, `\help`, `\i`, `\plot`, `\quit`, `\rows`, `\watch`, `\x`}
 	showWords    = []string{"STREAMS", "TABLES", "VIEWS", "AGGREGATES", "FUNCTIONS", "QUERIES"}
 	shownKinds   = map[string][]catalog.Kind{
 		"STREAMS": {catalog.Stream, catalog.Relation}, "TABLES": {catalog.Table}, "VIEWS": {catalog.View},
@@ -201,7 +201,10 @@ func (r *reader) backslashed() command {
 		}
 		return r.watch(asChart)
 	}
-	hint := cmp.Or(diag.DidYouMean(`\`+name.text, commandNames), `\help lists the commands`)
+	// Any two short commands are only a slip apart, so a guess must start with the same letter.
+	given := `\` + strings.ToLower(name.text)
+	alike := slices.DeleteFunc(slices.Clone(commandNames), func(known string) bool { return !strings.HasPrefix(given, known[:2]) })
+	hint := cmp.Or(diag.DidYouMean(given, alike), `\help lists the commands`)
 	r.fault = diag.Errorf(diag.Pos{}, `there is no command \%s`, diag.Excerpt(name.text)).WithHint("%s", hint)
 	return nil
 }

@@ -39,6 +39,8 @@ var badCommands = map[string]string{
 	"EXPLAIN FORMAT JSON SELECT 1;":   "the format goes in parentheses",
 	`\i`:                              "expected the path of a script",
 	`\rows -1`:                        "expected the number of rows",
+	`\dt`:                             `did you mean \d?`,
+	`\l`:                              `\help lists the commands`,
 	`\plt`:                            `did you mean \plot?`,
 	`\` + "\x1b[2J" + `is no command`: `there is no command \\x1b`,
 }

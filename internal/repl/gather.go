@@ -17,6 +17,9 @@ type gatherer struct {
 func (g *gatherer) add(line string) (finished []string) {
 	if word := strings.ToLower(strings.Trim(line, "; \t")); g.empty() && (word == "help" || word == "exit" || word == "quit") {
 		line = `\` + word
+	} else if g.empty() && strings.HasPrefix(word, ".") {
+		// No SQL starts so, and one who is used to SQLite's commands would type no semicolon.
+		line = strings.Replace(line, ".", `\`, 1)
 	}
 	g.text.WriteString(line + "\n")
 	text := g.text.String()

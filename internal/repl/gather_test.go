@@ -32,6 +32,7 @@ func TestGathering(t *testing.T) {
 		{"\\watch SELECT\n* FROM s;", "sql> ", []string{"\\watch SELECT\n* FROM s;"}},
 		{"SELECT v\nFROM s \\plot bar", "sql> ", []string{"\\plot bar\nSELECT v\nFROM s"}},
 		{"\\watch 1\n\\watch s\n\\watch\n\\watch 'a.csv'", "sql> ", []string{`\watch 1`, `\watch s`, `\watch`, `\watch 'a.csv'`}},
+		{".tables\nSELECT\n.5;\n .quit", "sql> ", []string{`\tables`, "SELECT\n.5;", `\quit`}},
 		{"help\nSELECT\nexit\n;", "sql> ", []string{`\help`, "SELECT\nexit\n;"}},
 	} {
 		if got, prompt := gather(c.typed); !slices.Equal(got, c.want) || prompt != c.prompt {
