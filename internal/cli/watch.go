@@ -63,5 +63,10 @@ func notingResume(stderr io.Writer, dir string, other func(streamsql.Status)) fu
 }
 
 func warnOn(stderr io.Writer) func(string) {
-	return func(message string) { fmt.Fprintln(stderr, "warning: "+message) }
+	return func(message string) {
+		if !diag.IsNews(message) {
+			message = "warning: " + message
+		}
+		fmt.Fprintln(stderr, message)
+	}
 }

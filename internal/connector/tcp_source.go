@@ -63,7 +63,7 @@ func (p *sourcePlan) listen(ctx context.Context, settings Settings) (Source, err
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	context.AfterFunc(s.ctx, func() { listener.Close() })
 	if strings.HasSuffix(address, ":0") {
-		s.warn("listening on " + s.name)
+		s.warn(diag.Listening + s.name)
 	}
 	go s.serve()
 	return s, nil

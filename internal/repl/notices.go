@@ -4,6 +4,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/repl/internal/render"
 )
 
@@ -55,7 +56,11 @@ func (s *session) printNotices() {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
 	for _, warning := range n.warnings {
-		s.warn(warning)
+		if diag.IsNews(warning) {
+			s.say(warning)
+		} else {
+			s.warn(warning)
+		}
 	}
 	s.printText(strings.Join(n.lines, ""))
 	if n.dropped > 0 {

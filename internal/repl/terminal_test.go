@@ -172,7 +172,7 @@ func TestLookingAtWhatRuns(t *testing.T) {
 func (s *shell) listen(query string) net.Conn {
 	s.t.Helper()
 	s.enter("STREAM r (n INT) SOURCE 'tcp://127.0.0.1:0' WITH (header = false, delimiter = ',');", query)
-	connection, err := net.Dial("tcp", s.matches(`(?s)listening on tcp://(\S+).*\nsql>$`)[0])
+	connection, err := net.Dial("tcp", s.matches(`(?s)\nlistening on tcp://(\S+).*\nsql>$`)[0])
 	if err != nil {
 		s.t.Fatal(err)
 	}
