@@ -181,13 +181,15 @@ func (r *run) lastCheckpoint() {
 	r.awaitStored()
 }
 
-// finishStore notes that the run has finished. That takes two checkpoints, since a run that has
-// finished opens no sink, and so could not mend one that a crash had kept from its commit.
+// finishStore notes that the run has finished, which needs none of its state. A run that has finished
+// opens no sink, so one whose rows a crash could keep from their commit gets a checkpoint before that.
 func (r *run) finishStore() {
-	for _, finished := range []bool{false, true} {
+	r.awaitStored()
+	if slices.ContainsFunc(r.outputs.sinks, func(s *sink) bool { return r.schemeOf(s.endpoint) != nil }) {
+		r.takeCheckpoint(false)
 		r.awaitStored()
-		r.takeCheckpoint(finished)
 	}
+	r.takeCheckpoint(true)
 	r.awaitStored()
 }
 

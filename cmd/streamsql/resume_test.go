@@ -5,6 +5,7 @@ package main
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io/fs"
@@ -14,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 const (
@@ -39,18 +41,22 @@ func summing(t *testing.T) (j job, want map[string][]byte) {
 	j.write("in.csv", input)
 	j.write("job.sql", []byte(readings+sums))
 	j.run(0)
-	return j.with("--state", "state", "--checkpoint-every", "1ms"), map[string][]byte{"out.csv": j.read("out.csv"), "rejects.jsonl": j.read("rejects.jsonl")}
+	return j.with("--state", "state"), map[string][]byte{"out.csv": j.read("out.csv"), "rejects.jsonl": j.read("rejects.jsonl")}
 }
 
-// stopMidRun sends a signal to a new run that has two checkpoints, and tries again if it had got to its end.
+// stopMidRun sends a signal to a new run. It tries later and later moments, until one leaves a checkpoint
+// well inside the input, and before it another unless the signal kills.
 func (j job) stopMidRun(signal syscall.Signal, status int) *process {
 	j.t.Helper()
-	for range 100 {
-		must(0, os.RemoveAll(j.path("state")))
-		p := j.start()
-		p.until(func() bool { return j.newest() >= 2 })
+	for attempt := range 200 {
+		must(0, errors.Join(os.RemoveAll(j.path("state")), os.RemoveAll(j.path("out.csv"))))
+		delay := 2 * time.Millisecond << (attempt % 8)
+		p := j.with("--checkpoint-every", (delay / 2).String()).start()
+		p.until(func() bool { return exists(j.path("out.csv")) })
+		due := time.Now().Add(delay)
+		p.until(func() bool { return time.Now().After(due) && (status != statusKilled || j.newest() > 0) })
 		got := p.signal(signal)
-		if read, _ := j.progress(); read > 0 && read < readingRows-100 {
+		if read, _ := j.progress(); read > 2000 && read < readingRows*3/4 && (status == statusKilled || j.newest() > 1) {
 			if got != status {
 				j.t.Fatalf("got the status %d, want %d\n%s", got, status, &p.stderr)
 			}
@@ -237,22 +243,36 @@ func TestDamagedCheckpointFallsBack(t *testing.T) {
 
 // A limit on the size of files fails a write half done, as a full disk does, and needs no privilege.
 func TestFullDisk(t *testing.T) {
-	for _, c := range []struct{ name, script, message string }{
-		{"output", sums, "out.csv"},
-		{"checkpoint", "CREATE TABLE kept (t INT, k INT, v INT); INSERT INTO kept SELECT * FROM reading;" + strings.Replace(sums, "RANGE 100 SLIDE 10", "TUMBLE 1000", 1), "cannot write a checkpoint"},
+	for _, c := range []struct {
+		name, script string
+		limit        func(j job, output []byte) int
+		message      string
+	}{
+		{
+			"output", "CREATE STREAM copy TARGET 'out.csv' AS SELECT * FROM reading",
+			func(_ job, output []byte) int { return len(output) - 3 }, "out.csv",
+		},
+		{
+			"checkpoint", "CREATE TABLE kept (t INT, k INT, v INT); INSERT INTO kept SELECT * FROM reading;" + strings.Replace(sums, "RANGE 100 SLIDE 10", "TUMBLE 1000", 1),
+			func(j job, _ []byte) int { return len(j.read(j.checkpointName(j.newest()))) / 2 }, "cannot write a checkpoint",
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			j, want := summing(t)
 			j.write("job.sql", []byte(readings+c.script))
 			j.with("--state", "elsewhere").run(0)
 			want["out.csv"] = j.read("out.csv")
-			for _, j.fileLimit = range []int{40 << 10, 60 << 10} {
-				j.run(1).wantMessage(t, c.message)
-				if _, finished := j.progress(); finished || j.draft() != nil {
-					t.Fatal("the failed run counts as finished, or left half a checkpoint")
+			j.stopMidRun(syscall.SIGINT, 130)
+			committed, _ := j.progress()
+
+			full := j.with("--checkpoint-every", "1ns")
+			full.fileLimit = c.limit(j, want["out.csv"])
+			for range 2 {
+				full.run(1).wantMessage(t, c.message)
+				if read, finished := j.progress(); read < committed || finished || j.draft() != nil {
+					t.Fatalf("after %d rows were committed, the checkpoint has %d; finished is %v; the draft is %v", committed, read, finished, j.draft())
 				}
 			}
-			j.fileLimit = 0
 			j.finish(want)
 		})
 	}
