@@ -37,11 +37,16 @@ func (r *run) startSkipping() (rejects *sink) {
 }
 
 // reportSkipped reports the rows skipped since the last call. Different steps found them, so they are
-// first put back in the order of their lines.
+// first put back in the order of their lines, and in one that does not depend on who found them.
 func (r *run) reportSkipped() {
 	skipped := r.unreported
 	r.unreported = nil
-	slices.SortStableFunc(skipped, func(a, b *flow.BadRow) int { return cmp.Compare(a.Origin, b.Origin) })
+	slices.SortStableFunc(skipped, func(a, b *flow.BadRow) int {
+		if a.Origin != b.Origin {
+			return cmp.Compare(a.Origin, b.Origin)
+		}
+		return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Err.Pos.Offset, b.Err.Pos.Offset), slices.Compare(a.Context, b.Context), cmp.Compare(a.Err.Cause, b.Err.Cause))
+	})
 	for _, bad := range skipped {
 		r.count(bad)
 		if r.outputs.rejects == nil {

@@ -24,8 +24,9 @@ func (r *run) step() (moved bool) {
 	} else {
 		moved = r.stepTogether(r.drivers)
 	}
-	if len(r.unreported) > 0 {
-		r.env.Drain() // Earlier rows may yet fail.
+	// Each round reports the rows that it skips, so shards may not lag if the report is to be repeatable.
+	if len(r.unreported) > 0 || r.Skip && !r.live {
+		r.env.Drain()
 		r.reportSkipped()
 	}
 	if !r.outputs.complete() {
