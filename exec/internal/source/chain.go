@@ -18,6 +18,7 @@ type Chain struct {
 	feeds  []Feed
 
 	before, current ending // of the sources that are done, and of the one being read
+	ahead           ending // a row beyond max_jump, until the next shows whether time really jumped
 	buffer          []byte
 }
 
@@ -54,7 +55,7 @@ func (c *Chain) Next() (*vector.Batch, int64, error) {
 		if c.current.time >= c.before.time {
 			c.before = c.current
 		}
-		c.current = ending{time: plan.Dawn}
+		c.current, c.ahead = ending{time: plan.Dawn}, ending{}
 	}
 	return nil, 0, io.EOF
 }
@@ -117,7 +118,38 @@ func (c *Chain) dropOverlap(b *vector.Batch) (_ *vector.Batch, more bool) {
 	return kept, true
 }
 
+// noteUnlessJumped is noteEnding under a max_jump. A lone row that is too far ahead will be rejected,
+// so it must not make overlap of the rows that follow it.
+func (c *Chain) noteUnlessJumped(b *vector.Batch) {
+	for i := range b.Len() {
+		time := b.Columns[c.timeColumn()].At(i)
+		if time.Null {
+			continue
+		}
+		known, ahead := max(c.before.time, c.current.time), c.ahead
+		c.ahead = ending{}
+		switch jumps := known != plan.Dawn && time.N > plan.Later(known, c.MaxJump); {
+		case jumps && ahead.rows.Len() == 0:
+			c.ahead.time = time.N
+			c.ahead.rows.Add(c.encode(b, i), 1)
+			continue
+		case jumps:
+			c.current = ahead
+		}
+		if time.N > c.current.time {
+			c.current = ending{time: time.N}
+		}
+		if time.N == c.current.time {
+			c.current.rows.Add(c.encode(b, i), 1)
+		}
+	}
+}
+
 func (c *Chain) noteEnding(b *vector.Batch) {
+	if c.MaxJump > 0 {
+		c.noteUnlessJumped(b)
+		return
+	}
 	times, latest := &b.Columns[c.timeColumn()], c.current.time
 	for i := range b.Len() {
 		if time := times.At(i); !time.Null {
