@@ -32,6 +32,7 @@ func (r *run) openInputs() {
 		if read.used == nil {
 			continue
 		}
+		r.restoring(func() { r.checkSources(stream, len(read.endpoints)) })
 		shape, record := source.NewShape(r.env, &r.stats, stream.Fields, read.used), source.NewShape(r.env, &r.stats, stream.Record(), read.used)
 		in := &input{
 			Input:  operator.Input{Outlet: flow.NewOutlet(r.env, shape.Kinds, r.BatchSize), Fields: shape.Fields},

@@ -82,11 +82,6 @@ func (r *run) flags() map[string]string {
 	if r.Format == "table" { // It is the default on a terminal, and means csv for any file.
 		flags["--format"] = "csv"
 	}
-	for name, uris := range r.Sources {
-		if len(uris) > 1 {
-			flags["--source "+name] = fmt.Sprint(len(uris), " times")
-		}
-	}
 	return flags
 }
 
@@ -101,10 +96,10 @@ func (r *run) saveMeaning(to checkpoint.Scope) {
 	}
 }
 
-// brief returns the start of a statement, without comments, and without any options, which may be secret.
+// brief returns the start of a statement, without comments, and without what may be secret.
 func brief(statement ast.Statement) string {
 	text, _, _ := strings.Cut(statement.Position().File.Normalize(statement.Text()), " with (")
-	return diag.Excerpt(text)
+	return diag.Excerpt(diag.Redact(text))
 }
 
 // checkMeaning aborts unless the script may go on from the checkpoint.
@@ -130,6 +125,24 @@ func (r *run) checkMeaning(from checkpoint.Scope) {
 		r.meaning.saved[key], rest = true, rest[at+1:]
 	}
 	r.checkAdditions()
+	r.checkShadows()
+}
+
+// checkShadows aborts if a new function or aggregate takes the place of a built-in one in an old statement.
+func (r *run) checkShadows() {
+	for i, statement := range r.script.Source {
+		added, declares := statement.(ast.Declaration)
+		if !declares || r.meaning.isOld(statement) || !slices.Contains([]string{"FUNCTION", "AGGREGATE"}, ast.KindOf(added)) {
+			continue
+		}
+		call := " " + added.Declared().Key() + " ("
+		for _, later := range r.script.Source[i+1:] {
+			if r.meaning.isOld(later) && strings.Contains(later.Position().File.Normalize(later.Text()), call) {
+				must(diag.Errorf(statement.Position(), "this is new since the checkpoint in %s, and would change the statement at %s, which is not", diag.Quote(r.State), later.Position().Place()).
+					WithHint("give it another name, " + startAfresh))
+			}
+		}
+	}
 }
 
 func (r *run) checkAdditions() {

@@ -63,7 +63,7 @@ func (r *run) markSinks(to checkpoint.Scope) (all []connector.Durable) {
 			must(err)
 			all = append(all, durable)
 		}
-		w.Text(s.endpoint.URI).Text(position).Text(s.names[0]).End()
+		w.Text(diag.Redact(s.endpoint.URI)).Text(position).Text(s.names[0]).End()
 	}
 	return all
 }
@@ -125,6 +125,7 @@ func (r *run) saveState(to checkpoint.Scope) {
 		if in := r.inputs[stream]; in != nil {
 			scope := r.streamScope(to, stream)
 			in.stream.Save(scope)
+			scope.Write("sources").Int(int64(len(in.marks))).End()
 			for i, marks := range in.marks {
 				marks.Save(scope.Write(fmt.Sprint("source", i+1)))
 			}
@@ -175,6 +176,16 @@ func (r *run) restoreTables() {
 	}
 }
 
+// checkSources aborts if a stream has another number of sources than it had, as it can by --source.
+func (r *run) checkSources(stream *plan.Stream, count int) {
+	for saved := r.streamScope(r.from, stream).Read("sources"); saved.Next(); {
+		if before := int(saved.Int()); before != count {
+			must(diag.Errorf(stream.Pos, "the number of sources of %s is %d, but was %d for the checkpoint in %s", stream.Name, count, before, diag.Quote(r.State)).
+				WithHint("run with the same flags, " + startAfresh))
+		}
+	}
+}
+
 func (r *run) marksOf(stream *plan.Stream, endpoint int) (marks *source.Marks) {
 	marks = new(source.Marks)
 	r.restoring(func() { marks = source.ReadMarks(r.streamScope(r.from, stream).Read(fmt.Sprint("source", endpoint+1))) })
@@ -214,7 +225,7 @@ func (r *run) isNew(query *plan.Query) bool {
 
 func (r *run) checkNewQuery(query *plan.Query) {
 	for _, stream := range query.Inputs {
-		if in := r.inputs[stream]; in.wasRead && (stream.Changelog || in.stream.HasUnread && in.stream.Widened()) {
+		if in := r.inputs[stream]; in.wasRead && (stream.Changelog || in.stream.HasUntimed && in.stream.Widened()) {
 			must(diag.Errorf(query.Source.Position(), "this query is new, and needs rows of %s that the checkpoint in %s does not have", stream.Name, diag.Quote(r.State)).
 				WithHint("declare its source again under another name, " + startAfresh))
 		}
@@ -243,7 +254,7 @@ func (r *run) resume() {
 	}
 	r.env.Drain()
 	for key, g := range r.gates {
-		if in := r.inputs[key.stream]; r.isNew(key.query) && in.wasRead {
+		if in := r.inputs[key.stream]; r.isNew(key.query) && r.meaning.saved[r.keyAt(key.stream.Pos)] {
 			g.last = max(in.stream.LatestHeld, key.query.LastInstant(in.Reached()))
 		}
 	}

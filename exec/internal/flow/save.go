@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/checkpoint"
+	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/state"
 	"github.com/streamsql/streamsql/internal/types"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -103,13 +104,14 @@ func (p *Port) Refill(b *vector.Batch) {
 // SaveOrigins writes what the numbers of files in origins stand for.
 func (e *Env) SaveOrigins(w *checkpoint.Writer) {
 	for _, p := range e.places {
-		w.Text(p.file).Int(p.line).End()
+		w.Text(diag.Redact(p.file)).Int(p.line).End()
 	}
 }
 
 // RestoreOrigins undoes SaveOrigins, before any origin is made.
 func (e *Env) RestoreOrigins(r *checkpoint.Reader) {
-	for r.Next() {
-		e.Origin(r.Text(), r.Int())
+	for e.numbers = map[place]int{}; r.Next(); {
+		p := place{r.Text(), r.Int()} // Two may have become the same without their secrets.
+		e.places, e.numbers[p] = append(e.places, p), len(e.places)+1
 	}
 }

@@ -50,10 +50,10 @@ func (s *Stream) Save(to checkpoint.Scope) {
 // may need more fields, which the saved rows lack.
 func (s *Stream) Restore(from checkpoint.Scope) (wasRead bool) {
 	r := from.Read("fields")
-	if !r.Next() {
+	if s.LatestHeld = plan.Dawn; !r.Next() {
 		return false
 	}
-	for s.jumpedLast, s.LatestHeld = r.Bool(), plan.Dawn; r.More(); {
+	for s.jumpedLast = r.Bool(); r.More(); {
 		s.savedFields = append(s.savedFields, int(r.Int()))
 	}
 	for _, k := range s.keepers {
@@ -62,9 +62,18 @@ func (s *Stream) Restore(from checkpoint.Scope) (wasRead bool) {
 	return true
 }
 
-// ReadRows returns the saved rows of a part, with the given number of the stream's columns. A field that
-// was not saved is NULL.
+// ReadRows returns the saved rows of a part, which are on their way to the queries, with the given number
+// of the stream's columns. A field that was not saved is NULL.
 func (s *Stream) ReadRows(r *checkpoint.Reader, width int) *vector.Batch {
+	b := s.readWidened(r, width)
+	for _, time := range b.Times {
+		s.LatestHeld = max(s.LatestHeld, time)
+	}
+	return b
+}
+
+// readWidened is ReadRows for rows whose times say nothing of how far the stream has come.
+func (s *Stream) readWidened(r *checkpoint.Reader, width int) *vector.Batch {
 	fields := s.Shape.Fields[:width]
 	saved, _ := plan.Split(s.savedFields, func(field int) bool { return slices.Contains(fields, field) })
 	b := flow.ReadBatch(r, plan.Map(saved, func(field int) types.Kind { return s.Stream.Fields[field].Type.Kind }))
@@ -75,9 +84,6 @@ func (s *Stream) ReadRows(r *checkpoint.Reader, width int) *vector.Batch {
 				b.Columns[c].Append(types.Null())
 			}
 		}
-	}
-	for _, time := range b.Times {
-		s.LatestHeld = max(s.LatestHeld, time)
 	}
 	return b
 }
@@ -102,7 +108,8 @@ func (t *timeline) Restore(from checkpoint.Scope) {
 	for i := range held.Len() {
 		t.keep(held, i)
 	}
-	t.jumped = t.ReadRows(from.Read("jumped"), len(t.Kinds))
+	t.jumped = t.readWidened(from.Read("jumped"), len(t.Kinds))
+	t.HasUntimed = t.HasUntimed || t.jumped.Len() > 0
 	if r := from.Read("numbers"); r.Next() {
 		t.largest, t.progress = r.Int(), r.Int()
 	}
@@ -186,7 +193,9 @@ func (c *Chain) Save(to checkpoint.Scope) {
 }
 
 func (c *Chain) endings() iter.Seq2[string, *ending] {
-	return func(yield func(string, *ending) bool) { _ = yield("before", &c.before) && yield("current", &c.current) }
+	return func(yield func(string, *ending) bool) {
+		_ = yield("before", &c.before) && yield("current", &c.current) && yield("ahead", &c.ahead)
+	}
 }
 
 // Restore implements Keeper.
@@ -201,8 +210,9 @@ func (c *Chain) Restore(from checkpoint.Scope) {
 	}
 	c.before.time, c.current.time = r.Int(), r.Int()
 	for name, e := range c.endings() {
-		rows := c.ReadRows(from.Read(name), len(c.record.Kinds))
+		rows := c.readWidened(from.Read(name), len(c.record.Kinds))
 		for i := range rows.Len() {
+			e.time = rows.Times[i]
 			e.rows.Add(c.encode(rows, i), rows.Weight(i))
 		}
 	}
@@ -255,8 +265,8 @@ func (l *Literals) Save(to checkpoint.Scope) {
 // Restore implements Keeper.
 func (l *Literals) Restore(from checkpoint.Scope) {
 	for r := from.Read("parts"); r.Next(); {
-		rows := l.stream.ReadRows(from.Read(fmt.Sprint("rows", len(l.parts)+1)), len(l.Kinds))
-		l.parts, l.stream.HasUnread = append(l.parts, literalPart{rows: rows, progress: r.Int()}), true
+		rows := l.stream.readWidened(from.Read(fmt.Sprint("rows", len(l.parts)+1)), len(l.Kinds))
+		l.parts, l.stream.HasUntimed = append(l.parts, literalPart{rows: rows, progress: r.Int()}), true
 	}
 }
 

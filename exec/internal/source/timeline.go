@@ -29,7 +29,7 @@ type Stream struct {
 	// These are set by Restore.
 	Restored    []*flow.Outlet // to be resumed
 	LatestHeld  int64          // the latest time of any row that was restored
-	HasUnread   bool           // some rows of INSERT … VALUES were
+	HasUntimed  bool           // some have no instant yet: those of INSERT … VALUES, or one beyond max_jump
 	savedFields []int
 }
 
