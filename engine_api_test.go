@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 	"testing/synctest"
 	"time"
 
@@ -152,6 +153,14 @@ func TestAFileNeedsNoDeclarationButNeedsPermission(t *testing.T) {
 	if entries := engine.Catalog().Entries(); len(entries) > 0 {
 		t.Errorf("the catalog has %v", entries)
 	}
+}
+
+func TestAFileThatDoesNotFitIsToBeReadAsAStream(t *testing.T) {
+	options := streamsql.Options{MaxMemory: 1 << 20, FS: fstest.MapFS{"big.csv": {Data: []byte("n\n" + strings.Repeat("1\n", 200_000))}}}
+	_, err := streamsql.Run(t.Context(), options, streamsql.Text("sql", "SELECT * FROM 'big.csv'"))
+	wantErrorWith(t, err, "read a large file with CREATE STREAM")
+	_, err = streamsql.Run(t.Context(), options, streamsql.Text("sql", "CREATE STREAM big SOURCE 'big.csv'; SELECT * FROM big"))
+	noError(t, err)
 }
 
 func TestLateRows(t *testing.T) {

@@ -21,7 +21,6 @@ import (
 	"github.com/streamsql/streamsql/exec/internal/source"
 	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/connector"
-	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/job"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/tables"
@@ -133,7 +132,8 @@ func (r *run) open() {
 		host.Undo = true // The tables outlast a statement that fails.
 		r.machine = r.shared.Fork(host)
 	}
-	r.env.Track(diag.Pos{}, func() string { return "the storage of the script's tables" }, func() int64 { return r.machine.Bytes() + r.machine.GlobalBytes() })
+	r.env.TrackStore("the storage of the script's tables", "keep fewer rows in tables, read a large file with CREATE STREAM … SOURCE",
+		func() int64 { return r.machine.Bytes() + r.machine.GlobalBytes() })
 	// Sinks are opened last, so that a missing file or a refused checkpoint leaves an earlier result as it is.
 	r.restoring(r.restoreTables)
 	loadTables := r.openTables()

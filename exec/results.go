@@ -4,7 +4,6 @@ import (
 	"sync"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
-	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/types"
 	"github.com/streamsql/streamsql/internal/vector"
 )
@@ -27,7 +26,7 @@ func newResults(kinds []types.Kind, env *flow.Env) *results {
 	r := &results{env: env, kinds: kinds, rows: vector.NewBatch(kinds), room: make(chan struct{}, 1)}
 	r.arrived.L = &r.mutex
 	if env != nil {
-		env.Track(diag.Pos{}, func() string { return "the queue of unread results" }, r.bytes)
+		env.TrackStore("the queue of unread results", "read them sooner", r.bytes)
 	}
 	return r
 }

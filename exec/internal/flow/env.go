@@ -48,6 +48,7 @@ type holder struct {
 	owner *plan.Query
 	pos   diag.Pos
 	name  func() string
+	mend  string // how to hold less
 	bytes func() int64
 }
 
@@ -103,7 +104,12 @@ func (e *Env) StateBytes() (total int64) {
 
 // Track counts some state against the limit on memory.
 func (e *Env) Track(pos diag.Pos, name func() string, bytes func() int64) {
-	e.holders = append(e.holders, holder{e.Owner, pos, name, bytes})
+	e.holders = append(e.holders, holder{e.Owner, pos, name, "bound it with a window or with IDLE", bytes})
+}
+
+// TrackStore is Track for what is no operator's state, and so needs another mend than a window.
+func (e *Env) TrackStore(name, mend string, bytes func() int64) {
+	e.holders = append(e.holders, holder{e.Owner, diag.Pos{}, func() string { return name }, mend, bytes})
 }
 
 // TrackWait counts something that holds rows until the instant that it returns is complete.
@@ -165,7 +171,7 @@ func (e *Env) Poll() {
 	// The default limit is there to keep the process alive, and the heap holds more than is counted.
 	if e.MaxMemory > 0 && total > e.MaxMemory || e.guardsHeap && total > e.MaxMemory/4 && memory.HeapExceeds(e.MaxMemory) {
 		panic(Abort{Err: diag.Errorf(largest.pos, "state has passed the limit of %s; %s holds %s", memory.Size(e.MaxMemory), largest.name(), memory.Size(most)).
-			WithHint("bound it with a window or with IDLE, or raise the limit with --max-memory")})
+			WithHint("%s, or raise the limit with --max-memory", largest.mend)})
 	}
 }
 
