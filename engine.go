@@ -42,7 +42,7 @@ type Engine struct {
 	started []*Query
 }
 
-// ErrClosed is the error of a call on an Engine, or on one of its streams, after Close.
+// ErrClosed is the error of a call on an Engine, or on one of its streams, after Engine.Close.
 var ErrClosed = job.ErrClosed
 
 // Open returns an engine with no declarations. MaxMemory limits each of its queries. Stdout takes only
