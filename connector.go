@@ -8,6 +8,7 @@ import (
 	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/opaque"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/types"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -29,7 +30,9 @@ type Scheme struct {
 }
 
 // NewConnector returns the Connector for a Scheme. Scripts may use it without AllowFiles or AllowNetwork.
-func NewConnector(scheme Scheme) Connector { return hostScheme{scheme} }
+func NewConnector(scheme Scheme) Connector {
+	return opaque.Seal[Connector, connector.Scheme](hostScheme{scheme})
+}
 
 // Endpoint is a source or a sink as a script names it.
 type Endpoint struct {

@@ -16,6 +16,8 @@ import (
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/disk"
 	"github.com/streamsql/streamsql/internal/job"
+	"github.com/streamsql/streamsql/internal/opaque"
+	"github.com/streamsql/streamsql/internal/plan"
 )
 
 // Options adjusts a run or an Engine. The zero value of each field is its default. Fields will be
@@ -95,7 +97,7 @@ type Options struct {
 }
 
 // Connector serves a kind of URI. It comes from NewConnector, or from a package of this module.
-type Connector = connector.Scheme
+type Connector opaque.Box[connector.Scheme]
 
 // ErrorPolicy says what to do with a bad row. The zero ErrorPolicy is Fail when every source is
 // finite, and otherwise Skip.
@@ -111,7 +113,7 @@ func (o Options) settings() (job.Settings, error) {
 	const defaultBatchSize, largestBatch, mostWorkers = 1024, 1 << 20, 1024
 	s := job.Settings{
 		Sources: map[string][]string{}, Sinks: map[string]string{},
-		Stdin: o.Stdin, Stdout: o.Stdout, AllowFiles: o.AllowFiles, AllowNetwork: o.AllowNetwork, Schemes: o.Connectors, Disk: disk.Disk{FS: o.FS},
+		Stdin: o.Stdin, Stdout: o.Stdout, AllowFiles: o.AllowFiles, AllowNetwork: o.AllowNetwork, Schemes: plan.Map(o.Connectors, opaque.Open[Connector]), Disk: disk.Disk{FS: o.FS},
 		Format: cmp.Or(o.Format, "csv"), NoHeader: o.NoHeader, Timestamps: o.Timestamps, StopAtEnd: o.StopAtEnd,
 		Skip: o.OnError == Skip || o.Rejects != "", Fail: o.OnError == Fail, Rejects: o.Rejects,
 		Workers:   min(cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), mostWorkers),
@@ -154,5 +156,5 @@ func (o Options) settings() (job.Settings, error) {
 	}
 	functions, err := functionSet(o.Functions)
 	s.Functions = functions
-	return s, cmp.Or(err, connector.CheckSchemes(o.Connectors))
+	return s, cmp.Or(err, connector.CheckSchemes(s.Schemes))
 }

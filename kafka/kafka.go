@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql"
+	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/opaque"
 )
 
 const prefix = "kafka://"
@@ -19,7 +21,9 @@ const prefix = "kafka://"
 // A script that may use it chooses both the broker and the environment variable whose value is sent
 // there as a password. Offer it only to scripts that are trusted with the process's environment.
 func Connector() streamsql.Connector {
-	return scheme{startLimit: 8 * time.Second, discoverEvery: 10 * time.Second, stopLimit: 2 * time.Second, transactionLimit: time.Minute}
+	return opaque.Seal[streamsql.Connector, connector.Scheme](scheme{
+		startLimit: 8 * time.Second, discoverEvery: 10 * time.Second, stopLimit: 2 * time.Second, transactionLimit: time.Minute,
+	})
 }
 
 // scheme implements connector.Scheme.
