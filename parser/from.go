@@ -117,6 +117,8 @@ func (p *parser) namedSource() *ast.Source {
 	case p.tok.kind == stringToken || p.tok.kind == parameterToken:
 		path := p.quotedText("a file name")
 		return &ast.Source{File: &ast.Endpoint{Pos: path.Pos, URI: path.Text}}
+	case p.tok.key == "/" || p.tok.key == "." || p.tok.isName() && p.next.key == "/":
+		panic(diag.Errorf(p.pos(), "a file's path needs single quotes").WithHint("write FROM 'folder/file.csv'"))
 	case !p.tok.isName():
 		panic(p.missingOperand(what))
 	case p.next.key == ".":
