@@ -22,6 +22,7 @@ type folder struct {
 	given     map[string]string // the content of each file before the run, by its path from the folder
 	scripts   []string          // the paths of those to run
 	hide      func(string) string
+	state     string // where checkpoints go, which differ from run to run and so are no part of its output
 }
 
 // newFolder makes the case's folder under top, which is empty.
@@ -117,6 +118,9 @@ func (f *folder) write() error {
 func (f *folder) written() (map[string]string, error) {
 	files := map[string]string{}
 	return files, filepath.WalkDir(f.top, func(path string, entry fs.DirEntry, err error) error {
+		if path == f.state {
+			return fs.SkipDir
+		}
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -144,7 +148,7 @@ func (f *folder) inside(uri string) string {
 func (f *folder) resolve(flags []string) []string {
 	var resolved []string
 	for _, word := range flags {
-		if flag, value, ok := strings.Cut(word, "="); ok && slices.Contains([]string{"--rejects", "--source", "--sink"}, flag) {
+		if flag, value, ok := strings.Cut(word, "="); ok && slices.Contains([]string{"--rejects", "--state", "--source", "--sink"}, flag) {
 			resolved = append(resolved, flag, value)
 		} else {
 			resolved = append(resolved, word)
@@ -154,6 +158,9 @@ func (f *folder) resolve(flags []string) []string {
 		switch resolved[i-1] {
 		case "--rejects":
 			resolved[i] = f.inside(resolved[i])
+		case "--state":
+			resolved[i] = f.inside(resolved[i])
+			f.state = resolved[i]
 		case "--source", "--sink":
 			if name, uri, ok := strings.Cut(resolved[i], "="); ok {
 				resolved[i] = name + "=" + f.inside(uri)
