@@ -134,12 +134,13 @@ func TestBadDefinitionsAreRefused(t *testing.T) {
 }
 
 func TestPlanningCallsNoGoCode(t *testing.T) {
-	plan, err := streamsql.Explain(t.Context(), streamsql.Options{Functions: []streamsql.Function{
+	plan, err := streamsql.Plan(t.Context(), streamsql.Options{Functions: []streamsql.Function{
 		streamsql.Scalar("f", func(int) int { t.Error("f was called"); return 0 }),
 		streamsql.Aggregate("g", func() *list { t.Error("g was called"); return nil }),
 	}}, streamsql.Text("q", numbersFromStdin+"SELECT g(t + f(1)) FROM s [ROWS 2]"))
-	if err != nil || !strings.Contains(plan, "f(1)") || !strings.Contains(plan, "each group's values") {
-		t.Errorf("got %v and the plan\n%s", err, plan)
+	noError(t, err)
+	if text := plan.Explain(); !strings.Contains(text, "f(1)") || !strings.Contains(text, "each group's values") {
+		t.Errorf("got the plan\n%s", text)
 	}
 }
 

@@ -59,7 +59,7 @@ func fuzzSeeds() []string {
 // FuzzScript checks that any text is either run or refused. The bits of flags choose the options.
 func FuzzScript(f *testing.F) {
 	for i, script := range fuzzSeeds() {
-		if _, err := streamsql.Explain(f.Context(), streamsql.Options{}, streamsql.Text("data", fuzzData), streamsql.Text("seed", script)); err != nil {
+		if _, err := streamsql.Plan(f.Context(), streamsql.Options{}, streamsql.Text("data", fuzzData), streamsql.Text("seed", script)); err != nil {
 			f.Errorf("a seed is no valid script: %v", err)
 		}
 		f.Add(script, uint8(i))

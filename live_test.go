@@ -120,7 +120,7 @@ func TestASilentSourceStallsOnlyTheQueriesThatNeedIt(t *testing.T) {
 	r.expect("a,5")
 	for status := range r.statuses {
 		if status.Read == 1 {
-			if status.Queries[0].WaitsFor != "b" || status.Streams[0].Progress != 5 || !math.IsInf(status.Streams[1].Progress, -1) || status.Done != -1 {
+			if status.Queries[0].WaitsFor != "b" || status.Streams[0].Seconds != 5 || !math.IsInf(status.Streams[1].Seconds, -1) || status.Done != -1 {
 				t.Errorf("the status is %+v", status)
 			}
 			break

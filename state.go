@@ -109,7 +109,7 @@ func (p *statePage) state(c *checkpoint.Contents) {
 }
 
 func (p *statePage) size(depth int, part checkpoint.Part) {
-	p.line(depth, "%s: %d rows, %s", part.Name, part.Rows, memory.Size(part.Bytes))
+	p.line(depth, "%s: %s saved; rows: %d", part.Name, memory.Size(part.Bytes), part.Rows)
 }
 
 // holdersOf adds up the parts of each operator, under its statement's key, and of each stream and

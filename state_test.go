@@ -63,10 +63,10 @@ checkpoint-0000000001: good; taken TIME; N bytes in format 1
   stream person: ended
   sink out.csv: 512 bytes written
   a.sql:2:1: SELECT '\x1b[2J' FROM bid
-    Join#1: 2 rows, 6 bytes
-    Window#1: 1 rows, 2 bytes
+    Join#1: 6 bytes saved; rows: 2
+    Window#1: 2 bytes saved; rows: 1
   outside the queries:
-    table prices: 1 rows, 7 bytes
+    table prices: 7 bytes saved; rows: 1
 `
 	if got != want || err != nil {
 		t.Errorf("got the error %v\n%s", err, scripttest.Diff(want, got))

@@ -37,9 +37,9 @@ type Status struct {
 // StreamStatus is how one stream is doing.
 type StreamStatus struct {
 	Name string
-	// Progress is the time that no later row can be before: seconds since 1970, or a row's number.
+	// Seconds is the time that no later row can be before, as a gauge: seconds since 1970, or a row's number.
 	// It is minus infinity at first, and plus infinity when the stream has ended.
-	Progress float64
+	Seconds float64
 }
 
 // QueryStatus is how one continuous query is doing.

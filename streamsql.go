@@ -52,16 +52,6 @@ func Plan(ctx context.Context, options Options, scripts ...Script) (_ *planner.P
 	return new(opaque.Seal[planner.Plan](checked)), nil
 }
 
-// Explain describes the scripts' Plan. The description is for people, and its wording may change.
-func Explain(ctx context.Context, options Options, scripts ...Script) (_ string, err error) {
-	defer diag.Contain(&err)
-	checked, err := Plan(ctx, options, scripts...)
-	if err != nil {
-		return "", err
-	}
-	return checked.Explain(), nil
-}
-
 func prepare(ctx context.Context, options Options, scripts []Script) (*plan.Script, job.Settings, error) {
 	settings, err := options.settings()
 	if err != nil {

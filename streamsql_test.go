@@ -99,7 +99,7 @@ func TestScriptsRunAsOneAndAFileIsReadOnce(t *testing.T) {
 }
 
 func TestUnreadableScript(t *testing.T) {
-	_, err := streamsql.Explain(t.Context(), streamsql.Options{}, streamsql.Reader("wire", iotest.ErrReader(errors.New("cut off"))))
+	_, err := streamsql.Plan(t.Context(), streamsql.Options{}, streamsql.Reader("wire", iotest.ErrReader(errors.New("cut off"))))
 	wantErrorWith(t, err, "cannot read the script 'wire': cut off")
 }
 
@@ -123,7 +123,7 @@ func TestInvalidOptions(t *testing.T) {
 	for _, test := range tests {
 		_, err := runText(t.Context(), test.options, "SELECT 1")
 		wantErrorWith(t, err, test.want)
-		_, err = streamsql.Explain(t.Context(), test.options, streamsql.Text("script.sql", "SELECT 1"))
+		_, err = streamsql.Plan(t.Context(), test.options, streamsql.Text("script.sql", "SELECT 1"))
 		wantErrorWith(t, err, test.want)
 	}
 }

@@ -33,7 +33,7 @@ func (r *run) status() job.Status {
 	status := job.Status{Stats: r.counts(), Done: r.shareDone()}
 	for _, stream := range r.script.Streams {
 		if in := r.inputs[stream]; in != nil {
-			status.Streams = append(status.Streams, job.StreamStatus{Name: stream.Name, Progress: in.seconds()})
+			status.Streams = append(status.Streams, job.StreamStatus{Name: stream.Name, Seconds: in.seconds()})
 		}
 	}
 	sizes := r.env.StateByQuery()

@@ -91,7 +91,7 @@ func TestSecretsInAScriptAreRefusedUnseen(t *testing.T) {
 			"CREATE STREAM s (ts INT) ORDER BY ts TARGET %s; INSERT INTO s VALUES (1);",
 		} {
 			script = fmt.Sprintf(script, fmt.Sprintf(endpoint, secret))
-			_, err := streamsql.Explain(t.Context(), testOptions(), streamsql.Text("test.sql", script))
+			_, err := streamsql.Plan(t.Context(), testOptions(), streamsql.Text("test.sql", script))
 			if err == nil || !strings.HasPrefix(err.Error(), "test.sql:1:") || strings.Contains(err.Error(), secret) {
 				t.Errorf("%s: got %v", script, err)
 			}

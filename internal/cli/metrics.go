@@ -37,7 +37,7 @@ func metricsPage(status streamsql.Status) string {
 	}
 	page.family("stream_progress", "gauge", "The time that no later row can be before, in seconds since 1970 or as a row's number.")
 	for _, stream := range status.Streams {
-		page.sample(stream.Progress, label("stream", stream.Name))
+		page.sample(stream.Seconds, label("stream", stream.Name))
 	}
 	page.queries(status.Queries)
 	return page.String()

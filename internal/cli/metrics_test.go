@@ -15,7 +15,7 @@ import (
 func TestMetricsPage(t *testing.T) {
 	page := metricsPage(streamsql.Status{
 		Stats: streamsql.Stats{Read: 12_345_678, Late: 2}, Done: -1,
-		Streams: []streamsql.StreamStatus{{Name: "a\"\\\n\xff", Progress: math.Inf(-1)}, {Name: "b", Progress: 1767261600.25}},
+		Streams: []streamsql.StreamStatus{{Name: "a\"\\\n\xff", Seconds: math.Inf(-1)}, {Name: "b", Seconds: 1767261600.25}},
 		Queries: []streamsql.QueryStatus{{Place: "-e:1:1", StateBytes: 64}, {Place: "-e:1:1", Written: 3, WaitsFor: "b"}},
 	})
 	for _, want := range []string{

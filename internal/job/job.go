@@ -60,8 +60,8 @@ type Status struct {
 
 // StreamStatus has the fields of streamsql.StreamStatus.
 type StreamStatus struct {
-	Name     string
-	Progress float64
+	Name    string
+	Seconds float64
 }
 
 // QueryStatus has the fields of streamsql.QueryStatus.

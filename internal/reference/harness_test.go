@@ -80,11 +80,11 @@ func (c trial) run(t *testing.T) string {
 
 func (c trial) explain(t *testing.T) string {
 	t.Helper()
-	plan, err := streamsql.Explain(context.Background(), c.options, streamsql.Text("script", c.script))
+	plan, err := streamsql.Plan(context.Background(), c.options, streamsql.Text("script", c.script))
 	if err != nil {
 		t.Fatalf("%v\n%v", err, c)
 	}
-	return plan
+	return plan.Explain()
 }
 
 // runEveryWay returns the output, which no rewrite, batch size or number of workers may change.
