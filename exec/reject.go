@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -37,16 +36,11 @@ func (r *run) startSkipping() (rejects *sink) {
 }
 
 // reportSkipped reports the rows skipped since the last call. Different steps found them, so they are
-// first put back in the order of their lines, and in one that does not depend on who found them.
+// first put back in the order of their lines.
 func (r *run) reportSkipped() {
 	skipped := r.unreported
 	r.unreported = nil
-	slices.SortStableFunc(skipped, func(a, b *flow.BadRow) int {
-		if a.Origin != b.Origin {
-			return cmp.Compare(a.Origin, b.Origin)
-		}
-		return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Err.Pos.Offset, b.Err.Pos.Offset), slices.Compare(a.Context, b.Context), cmp.Compare(a.Err.Cause, b.Err.Cause))
-	})
+	slices.SortStableFunc(skipped, flow.Compare)
 	for _, bad := range skipped {
 		r.count(bad)
 		if r.outputs.rejects == nil {

@@ -124,6 +124,7 @@ func (g *groups) Forget() {
 }
 
 func (g *groups) Finish(group int32) {
+	g.key.Decode(g.keys.Key(group)) // so that a failure names this group
 	for _, call := range g.callers {
 		call.returned = append(call.returned[:0], call.held...)
 		call.finish(call.ofGroup[group], &call.returned)

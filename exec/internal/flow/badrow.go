@@ -3,6 +3,7 @@ package flow
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/vector"
@@ -66,6 +67,14 @@ func (e *Env) Reject(bad *BadRow) (skipped bool) {
 	}
 	e.Doomed = e.Skip == nil
 	return e.Skip != nil
+}
+
+// Compare orders bad rows by what they say, which does not depend on the order in which they were found.
+func Compare(a, b *BadRow) int {
+	if a.Origin != b.Origin {
+		return cmp.Compare(a.Origin, b.Origin)
+	}
+	return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Err.Pos.Offset, b.Err.Pos.Offset), slices.Compare(a.Context, b.Context), cmp.Compare(a.Err.Cause, b.Err.Cause))
 }
 
 // Fail records a failure, unless there is an earlier one.

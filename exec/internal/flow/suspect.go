@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"slices"
+
 	"github.com/streamsql/streamsql/internal/state"
 	"github.com/streamsql/streamsql/internal/vector"
 )
@@ -78,10 +80,20 @@ func (o *Outlet) HasSuspects() bool { return len(o.suspects.found) > 0 }
 func (o *Outlet) Settle(t int64) {
 	if found := o.suspects.found; len(found) > 0 && found[0].bad.Time < t {
 		o.suspects = suspects{}
+		var all []*BadRow
 		for _, s := range found {
 			if s.weight > 0 {
-				o.Drop(s.bad)
+				all = append(all, s.bad)
 			}
 		}
+		o.DropAll(all)
+	}
+}
+
+// DropAll is Drop for rows that failed together. The one that stops a run does not depend on their order.
+func (o *Outlet) DropAll(all []*BadRow) {
+	slices.SortFunc(all, Compare)
+	for _, bad := range all {
+		o.Drop(bad)
 	}
 }

@@ -125,6 +125,7 @@ func (a *aggregate) remaining() []int32 {
 }
 
 func (a *aggregate) replaceRows() {
+	var failed []*flow.BadRow
 	d, next := &a.draft, 0
 	faults := a.calls.ResultsInto(d.results.Columns, a.remaining())
 	for i, change := range a.changes {
@@ -132,9 +133,8 @@ func (a *aggregate) replaceRows() {
 		hadRow, hasRow := change.before >= 0, a.tallies[a.touched[i]].rows > 0
 		if hasRow {
 			if fault := faults.At(next); fault != nil {
-				a.gather()
 				a.origin, hasRow = change.origin, false
-				a.failGroup(a.touched[i], fault, a.now)
+				failed = append(failed, a.badGroup(a.touched[i], fault, a.now))
 			}
 			next++
 		}
@@ -151,6 +151,10 @@ func (a *aggregate) replaceRows() {
 	d.resultCount += int32(next)
 	d.firstKey, d.firstResult = d.keyCount, d.resultCount
 	a.touched, a.changes = a.touched[:0], a.changes[:0]
+	if failed != nil {
+		a.gather()
+		a.DropAll(failed)
+	}
 }
 
 // pick adds a row to the output, and leaves its values to gather.
@@ -179,6 +183,7 @@ func (a *aggregate) gather() {
 }
 
 func (a *aggregate) checkResults() {
+	var failed []*flow.BadRow
 	faults, next := a.calls.ResultsInto(nil, a.remaining()), 0
 	for i := 0; faults != nil && i < len(a.touched); i++ {
 		if a.tallies[a.touched[i]].rows == 0 {
@@ -186,11 +191,12 @@ func (a *aggregate) checkResults() {
 		}
 		if faults[next] != nil {
 			a.origin = a.changes[i].origin
-			a.failGroup(a.touched[i], faults[next], a.now)
+			failed = append(failed, a.badGroup(a.touched[i], faults[next], a.now))
 		}
 		next++
 	}
 	a.touched, a.changes = a.touched[:0], a.changes[:0]
+	a.DropAll(failed)
 }
 
 func (a *aggregate) complete(through int64) {

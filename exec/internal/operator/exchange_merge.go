@@ -14,8 +14,13 @@ func (x *exchange) collect() {
 	r, active := x.out[0], slices.Clone(x.shards)
 	for len(active) > 0 {
 		active = slices.DeleteFunc(active, func(s *shard) bool { return !x.await(s) })
-		if bad := x.mergeHeads(r, active); bad != nil {
-			bad.Origin = r.originOf(bad.Origin, x.split.ordered)
+		switch s := x.mergeHeads(r, active); {
+		case s == nil:
+		case x.Skip == nil && !x.split.ordered:
+			x.DropAll(x.failuresAt(s.head.bad.Time, active))
+		default:
+			bad := s.head.bad
+			s.head.bad, bad.Origin = nil, r.originOf(bad.Origin, x.split.ordered)
 			x.Drop(bad)
 		}
 	}
@@ -33,6 +38,19 @@ func (x *exchange) collect() {
 	if x.Progress(progress); ended {
 		x.End(x.shards[0].latest.last)
 	}
+}
+
+// failuresAt returns the bad rows that stop the shards in one instant, and drops their output before those.
+func (x *exchange) failuresAt(time int64, shards []*shard) (all []*flow.BadRow) {
+	for _, s := range shards {
+		for x.await(s) && s.head.bad == nil && s.front(false).time <= time {
+			s.next = s.head.rows.Len()
+		}
+		if bad := s.head.bad; bad != nil && bad.Time == time {
+			all = append(all, bad)
+		}
+	}
+	return all
 }
 
 // await gives a shard a head, and reports whether it has one before the end of the round.
@@ -57,8 +75,8 @@ func (x *exchange) await(s *shard) bool {
 	return true
 }
 
-// mergeHeads passes rows on until some shard's head is used up. If it is a bad row's turn, it returns that.
-func (x *exchange) mergeHeads(r *round, shards []*shard) (bad *flow.BadRow) {
+// mergeHeads passes rows on until some shard's head is used up. If it is a bad row's turn, it returns that row's shard.
+func (x *exchange) mergeHeads(r *round, shards []*shard) (failed *shard) {
 	var fronts [mostShards]place
 	for i, s := range shards {
 		s.from, fronts[i] = s.next, s.front(x.split.ordered)
@@ -75,7 +93,7 @@ func (x *exchange) mergeHeads(r *round, shards []*shard) (bad *flow.BadRow) {
 		}
 		s := shards[first]
 		if s.head.bad != nil {
-			bad, s.head.bad = s.head.bad, nil
+			failed = s
 			break
 		}
 		for end := s.runEnd(limit, x.split.ordered); s.next < end; s.next++ {
@@ -86,7 +104,7 @@ func (x *exchange) mergeHeads(r *round, shards []*shard) (bad *flow.BadRow) {
 		}
 	}
 	x.pass(r, shards)
-	return bad
+	return failed
 }
 
 // A pick has a shard's place in its high bits, and in its low ones a row of that shard's head.

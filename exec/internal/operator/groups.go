@@ -57,11 +57,11 @@ func (g *groups) emit(group int32, results []types.Value, time int64) {
 	g.Commit(time, 1, 0)
 }
 
-// failGroup handles a result that overflows.
-func (g *groups) failGroup(group int32, fault *eval.Fault, time int64) {
+// badGroup describes a result that overflows.
+func (g *groups) badGroup(group int32, fault *eval.Fault, time int64) *flow.BadRow {
 	row := make([]types.Value, len(g.keyColumns))
 	state.DecodeRow(g.keys.Key(group), g.keyColumns.Kinds(), row)
-	g.Drop(g.badRow(fault, time, clause("for the group ", g.keyColumns, row)))
+	return g.badRow(fault, time, clause("for the group ", g.keyColumns, row))
 }
 
 func (g *groups) free(group int32) {

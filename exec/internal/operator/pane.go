@@ -42,6 +42,7 @@ func (p *pane) complete(through int64) {
 	if plan.Later(through, 1) < p.end {
 		return
 	}
+	var failed []*flow.BadRow
 	for _, group := range p.live {
 		var fault *eval.Fault
 		if p.op.Partial {
@@ -50,13 +51,14 @@ func (p *pane) complete(through int64) {
 			p.results, fault = p.calls.AppendResults(p.results[:0], group)
 		}
 		if fault != nil {
-			p.failGroup(group, fault, p.end-1)
+			failed = append(failed, p.badGroup(group, fault, p.end-1))
 		} else {
 			p.emit(group, p.results, p.end-1)
 		}
 		p.free(group)
 	}
 	p.live = p.live[:0]
+	p.DropAll(failed)
 }
 
 func (p *pane) Bytes() int64 { return p.bytes() + state.SizeOf(p.live) }
