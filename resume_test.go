@@ -93,11 +93,13 @@ func TestARunThatIsStoppedOftenWritesTheSame(t *testing.T) {
 		"one sink, stop":      one + other + sums + "SELECT k, max(v) FROM u [RANGE 6 SLIDE 3] GROUP BY k; SELECT k, 6 / v FROM u;",
 		"derived":             one + other + "CREATE STREAM d (t INT, v INT) ORDER BY t; INSERT INTO d SELECT t, v FROM s; INSERT INTO d SELECT t, v FROM u; SELECT t, sum(v) OVER (ROWS 3 PRECEDING) FROM d;",
 		"table":               one + "CREATE TABLE seen (k TEXT, v INT); INSERT INTO seen SELECT k, v FROM s WHERE NOT EXISTS (SELECT 1 FROM seen WHERE seen.k = s.k AND seen.v = s.v); CREATE STREAM d AS SELECT t FROM s; SELECT t FROM d;",
+		"aggregate in Go":     one + "SELECT k, kept(v) FROM s [RANGE 4] GROUP BY k; SELECT kept(v) OVER (ROWS 5 PRECEDING) FROM s;",
 		"join, stop":          one + other + "SELECT s.t, u.t, s.k FROM s [RANGE 2] LEFT JOIN u [RANGE 2] ON s.k = u.k;",
 	} {
 		t.Run(name, func(t *testing.T) {
 			options := inFolder(t, map[string]string{"a.csv": padded(0, 500), "b.csv": padded(380, 900), "c.csv": padded(800, 1000)})
 			options.Sinks, options.Rejects, options.StopAtEnd, options.Format = map[string]string{"stdout": "out"}, "rejects", strings.HasSuffix(name, "stop"), "jsonl"
+			options.Functions = []streamsql.Function{streamsql.Aggregate("kept", func() *keptTotal { return &keptTotal{} })}
 			alone := options
 			alone.State, alone.Workers = "", 1
 			mustResume(t, alone, script, "")
@@ -229,4 +231,58 @@ func TestARowThatJumpsMakesNoOverlap(t *testing.T) {
 		options.State = ""
 		mustResume(t, options, script, c[3])
 	}
+}
+
+func TestAnAddedQueryGetsATableThatNoOtherRead(t *testing.T) {
+	const old = pairs + firsts + "CREATE TABLE p (n INT) SOURCE 'p.csv';"
+	const added = "SELECT t, (SELECT count(*) FROM p) AS n FROM s;"
+	for _, writer := range []string{"", "INSERT INTO p VALUES (9);"} {
+		options := inFolder(t, map[string]string{"a.csv": "1,1,1\n", "p.csv": "7\n8\n"})
+		mustInterrupt(t, options, old+writer, 1)
+		appendTo(t, "a.csv", "2,2,2\n")
+		if writer == "" {
+			mustResume(t, options, old+added, "t,n\n2,2\n")
+			continue
+		}
+		_, err := runText(t.Context(), options, old+writer+added)
+		wantErrorWith(t, err, "has p without the rows of its source")
+	}
+}
+
+func TestARowThatJumpedIsCountedWhenItsSenderIsGone(t *testing.T) {
+	const script = "STREAM s (t INT) ORDER BY t SOURCE 'go:in' WITH (max_jump = 10); SELECT t FROM s;"
+	inFolder(t, nil)
+	var warnings string
+	for _, times := range [][]int{{1, 9000}, {2}} {
+		p := &probe{live: true, read: func(ctx context.Context, emit emitter) (err error) {
+			for _, time := range times {
+				err = errors.Join(err, emit(time))
+			}
+			<-ctx.Done()
+			return err
+		}}
+		ctx, interrupt := context.WithCancel(t.Context())
+		options := p.options()
+		options.State, options.Warn = "state", func(message string) { warnings += message }
+		options.Watch = func(status streamsql.Status) {
+			if status.Read > int64(times[0]) {
+				interrupt()
+			}
+		}
+		_, err := runText(ctx, options, script)
+		interrupt()
+		wantErrorWith(t, err, "canceled")
+	}
+	if !strings.Contains(warnings, "the time 9000 is more than max_jump") {
+		t.Errorf("got the warnings %q", warnings)
+	}
+}
+
+type keptTotal struct{ total }
+
+func (k *keptTotal) MarshalBinary() ([]byte, error) { return fmt.Append(nil, k.sum), nil }
+
+func (k *keptTotal) UnmarshalBinary(state []byte) error {
+	_, err := fmt.Sscan(string(state), &k.sum)
+	return err
 }

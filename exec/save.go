@@ -115,6 +115,9 @@ func (r *run) saveState(to checkpoint.Scope) {
 	for _, table := range r.script.Tables {
 		scope := r.tableScope(to, table)
 		r.machine.SaveTable(table, scope)
+		if read := r.tableReading(table); read.endpoints != nil && read.used == nil {
+			scope.Write("unread").Bool(true).End()
+		}
 		w := scope.Write("loaded")
 		for field := range table.Columns {
 			w.Bool(r.isLoaded(table, field))
@@ -155,13 +158,27 @@ func (r *run) isLoaded(table *plan.Table, field int) bool {
 
 // isRestored reports whether a table comes from the checkpoint, and not from its source.
 func (r *run) isRestored(table *plan.Table) bool {
-	return r.resumes && r.meaning.saved[r.keyAt(table.Pos)]
+	return r.resumes && r.meaning.saved[r.keyAt(table.Pos)] && (!r.wasUnread(table) || r.isWritten(table))
+}
+
+// wasUnread reports whether a table's source had not been read, because no query needed it.
+func (r *run) wasUnread(table *plan.Table) bool {
+	return r.tableScope(r.from, table).Read("unread").Next()
+}
+
+func (r *run) isWritten(table *plan.Table) bool {
+	return slices.ContainsFunc(r.script.Setup, func(s *plan.Statement) bool { return s.Table == table || slices.Contains(s.Written, table) }) ||
+		slices.ContainsFunc(r.script.Queries, func(q *plan.Query) bool { return slices.Contains(q.Written, table) })
 }
 
 func (r *run) restoreTables() {
 	for _, table := range r.script.Tables {
 		if !r.isRestored(table) {
 			continue
+		}
+		if r.wasUnread(table) && table.Used != nil {
+			must(diag.Errorf(table.Pos, "the checkpoint in %s has %s without the rows of its source, which no query read", diag.Quote(r.State), table.Name).
+				WithHint("read the file into another table for the new query, " + startAfresh))
 		}
 		scope := r.tableScope(r.from, table)
 		loaded := scope.Read("loaded")

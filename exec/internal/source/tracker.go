@@ -112,6 +112,10 @@ func (t *Tracker) Next() (*vector.Batch, int64, error) {
 	behind := t.furthestBehind()
 	for _, p := range t.partitions {
 		switch {
+		case p.ended && p.timeline.jumped.Len() > 0 && t.failure == nil: // It was restored, and its reader has not come back.
+			if bad := p.timeline.giveUpJump(); bad != nil {
+				t.failure = bad
+			}
 		case p.ended || p.records == nil || t.failure != nil:
 		case p == behind || p.polled && p.port.Waiting() < ReadAhead:
 			moved = t.read(p, now) || moved
