@@ -196,7 +196,7 @@ func (r *run) finishStore() {
 // takeCheckpoint starts to store the run's state, unless a bad row is on its way to stop the run.
 func (r *run) takeCheckpoint(finished bool) (taken bool) {
 	r.flush()
-	if !finished && !r.settled() {
+	if !r.outputs.complete() && !r.settled() {
 		return false
 	}
 	start, to := time.Now(), checkpoint.Scope{Snapshot: new(checkpoint.Snapshot)}
