@@ -171,7 +171,7 @@ func TestRefusalsTouchNoData(t *testing.T) {
 	}
 	cut := func(data []byte) []byte { return data[:5] }
 	newer := func(data []byte) []byte {
-		start := append(data[:16:16], 2, 0, 0, 0)
+		start := binary.LittleEndian.AppendUint32(data[:16], 2)
 		return binary.LittleEndian.AppendUint32(start, crc32.Checksum(start, crc32.MakeTable(crc32.Castagnoli)))
 	}
 	for _, c := range []struct {
