@@ -164,7 +164,7 @@ func (q *query) newUnary(n *plan.Node, out *flow.Outlet) kept {
 	case *plan.Aggregate:
 		return q.maybeAtEnd(q.newAggregate(n, op, out), op.AtEnd)
 	case *plan.Rank:
-		return q.maybeAtEnd(newRank(n, op, out), op.AtEnd)
+		return q.newRank(n, op, out)
 	case *plan.Over:
 		return q.newOver(n, op, out)
 	case *plan.Invoke:

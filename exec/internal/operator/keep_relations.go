@@ -2,6 +2,7 @@ package operator
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/checkpoint"
@@ -99,10 +100,15 @@ func (r *rank) changeWriter(to shelf) func(*checkpoint.Writer, flow.Change) {
 	}
 }
 
-func (r *rank) restore(from shelf) {
-	r.Muted(func() {
+func (r *rank) restore(from shelf) { replayRanks(from, r.Outlet, r) }
+func (t *top) restore(from shelf)  { replayRanks(from, t.Outlet, t) }
+
+func replayRanks(from shelf, out *flow.Outlet, r withholder) {
+	out.Muted(func() {
+		count := 0
 		for b := range from.changes("rows", 0) {
-			if r.Push(b); len(r.changes) >= r.Size() {
+			r.Push(b)
+			if count++; count%out.Size() == 0 {
 				r.complete(plan.Forever)
 			}
 		}
@@ -111,6 +117,29 @@ func (r *rank) restore(from shelf) {
 	for b := range from.changes("changes", 0) {
 		r.Push(b)
 	}
+}
+
+func (t *top) save(to shelf) {
+	list := func(places, except []topPlace, time int64, add func(flow.Change)) {
+		for _, p := range places {
+			if p.row != 0 && !slices.Contains(except, p) {
+				add(timedRow(time, t.heap.Get(p.row-1)))
+			}
+		}
+	}
+	to.saveChanges("rows", t.heap.Len(), func(add func(flow.Change)) {
+		for partition, open := range t.isOpen {
+			if !open {
+				list(t.placesOf(int32(partition)), nil, 0, add)
+			}
+		}
+		list(t.previous, nil, 0, add)
+	})
+	to.saveChanges("changes", 0, func(add func(flow.Change)) {
+		for i, partition := range t.touched {
+			list(t.placesOf(partition), t.previous[i*t.limit:][:t.limit], t.now, add)
+		}
+	})
 }
 
 func (t *threshold) save(to shelf) {

@@ -59,7 +59,7 @@ type ranked struct {
 	rank, count int64
 }
 
-func newRank(n *plan.Node, op *plan.Rank, out *flow.Outlet) *rank {
+func newRankTrees(n *plan.Node, op *plan.Rank, out *flow.Outlet) *rank {
 	scope, columns := eval.NewScope(), n.Input().Columns
 	r := &rank{Outlet: out, op: op, insertOnly: n.Input().InsertOnly(), in: scope.Row(columns)}
 	// An entry ends in the row, whose columns may be stored in any order. So the last keys of row_number,

@@ -41,6 +41,10 @@ func (q *query) splitOf(n *plan.Node) *split {
 		keys[0] = op.Keys
 	case *plan.Rank:
 		keys[0] = op.Partition
+	case *plan.Window:
+		if op.Kind == plan.RowsWindow && op.Range == 0 {
+			keys[0] = op.Partition
+		}
 	case *plan.Pane:
 		// Partial results are merged later anyway, so the rows of a hot key can go to all shards.
 		if spread = op.Partial; !spread {
