@@ -72,6 +72,11 @@ func (f *flink) stop() {
 	_ = f.jvm.Wait()
 }
 
+func (f *flink) signal(ctx context.Context, name string) error {
+	_, err := f.answer(ctx, job{"sh", "-c", fmt.Sprint("kill -", name, " ", f.jvm.Process.Pid)})
+	return err
+}
+
 // execute runs a script on the files of a folder. Its changes go to the file named, or nowhere if that is "".
 func (f *flink) execute(script, folder string, parallelism int, limit time.Duration, changes string) (m measurement, err error) {
 	path := f.scratchFile("flink.sql")
@@ -122,8 +127,12 @@ func (b *bench) flinkPeer(ctx context.Context, sample, folder string) (peer, err
 		if err != nil {
 			return heat{}, err
 		}
+		// After a job the JVM goes on compiling and collecting, which would take a core from the engine.
+		if err := f.signal(ctx, "STOP"); err != nil {
+			return heat{}, err
+		}
 		ours, err := b.race(ctx, b.heatRepeats(), os.DevNull, b.standard(q, folder).discarding())
-		if err != nil {
+		if err := cmp.Or(err, f.signal(ctx, "CONT")); err != nil {
 			return heat{}, err
 		}
 		return heat{query: q, theirs: theirs, ours: ours[0], setting: fmt.Sprintf(" (parallelism %d)", parallelism)}, nil
