@@ -23,15 +23,16 @@ func endpointOf(declared ast.Endpoint) connector.Endpoint {
 	return e
 }
 
-// rebound returns the declared endpoints, or the URIs given in their place. Those keep the options.
-func rebound(declared []ast.Endpoint, uris []string) []connector.Endpoint {
+// rebound returns the declared endpoints, or the URIs given in their place. Those keep the options, and
+// start from dir.
+func rebound(declared []ast.Endpoint, dir string, uris []string) []connector.Endpoint {
 	endpoints := plan.Map(declared, endpointOf)
 	if len(uris) == 0 {
 		return endpoints
 	}
 	given := make([]connector.Endpoint, len(uris))
 	for i, uri := range uris {
-		given[i].URI = uri
+		given[i].URI, given[i].Dir = uri, dir
 		if len(endpoints) > 0 {
 			given[i].Options = endpoints[min(i, len(endpoints)-1)].Options
 		}
@@ -63,7 +64,7 @@ func newReading(name string, endpoints []connector.Endpoint, fields []types.Colu
 }
 
 func (r *run) streamReading(stream *plan.Stream) reading {
-	endpoints, used := rebound(stream.Sources, r.Sources[strings.ToLower(stream.Name)]), stream.Used
+	endpoints, used := rebound(stream.Sources, r.Dir, r.Sources[strings.ToLower(stream.Name)]), stream.Used
 	switch {
 	case !slices.ContainsFunc(r.script.Queries, func(q *plan.Query) bool { return slices.Contains(q.Inputs, stream) }):
 		used = nil
@@ -83,7 +84,7 @@ func (r *run) streamReading(stream *plan.Stream) reading {
 }
 
 func (r *run) tableReading(table *plan.Table) reading {
-	read := newReading(table.Name, rebound(optional(table.Source), r.Sources[strings.ToLower(table.Name)]), table.Columns, table.Used)
+	read := newReading(table.Name, rebound(optional(table.Source), r.Dir, r.Sources[strings.ToLower(table.Name)]), table.Columns, table.Used)
 	read.schema.Inferred = table.Inferred
 	return read
 }
@@ -93,7 +94,7 @@ func loadReading(load *plan.Statement) reading {
 	if used == nil {
 		used = make([]bool, len(load.Table.Columns))
 	}
-	return newReading(load.Table.Name, rebound(optional(load.From), nil), load.Table.Columns, used)
+	return newReading(load.Table.Name, rebound(optional(load.From), "", nil), load.Table.Columns, used)
 }
 
 func (r *run) readings() []reading {
@@ -113,9 +114,9 @@ func (r *run) sinkOf(name string) connector.Endpoint {
 		declared = optional(r.script.Streams[at].Target)
 	}
 	if uri, given := r.Sinks[name]; given {
-		return rebound(declared, []string{uri})[0]
+		return rebound(declared, r.Dir, []string{uri})[0]
 	}
-	return append(rebound(declared, nil), connector.Endpoint{URI: standard})[0]
+	return append(rebound(declared, r.Dir, nil), connector.Endpoint{URI: standard})[0]
 }
 
 // schemeOf returns the connector that serves an endpoint, or nil if it needs none.

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/exec/internal/source"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/job"
@@ -91,7 +90,7 @@ func (e *engine) retire(q *running) {
 
 func (e *engine) Stream(script *plan.Script, stream *plan.Stream) (_ job.Stream, err error) {
 	var hub *source.Hub
-	err = flow.Catch(func() {
+	err = diag.CatchAbort(func() {
 		hub = e.newRoutes(script).direct(stream, diag.Pos{})
 		hub.Claim()
 	})

@@ -21,6 +21,7 @@ import (
 	"github.com/streamsql/streamsql/exec/internal/source"
 	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/job"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/tables"
@@ -52,6 +53,7 @@ type run struct {
 	operators    []operator.Running     // likewise
 	gates        map[gateKey]*gate
 	watched      time.Time
+	piece        *job.Piece // the part of a source that it reads, as a stage of a distributed plan
 	guest
 	keeping
 
@@ -80,7 +82,7 @@ func newRun(ctx context.Context, script *plan.Script, settings job.Settings) *ru
 
 // Check reports what is wrong with the script's sources and sinks, without touching them.
 func Check(script *plan.Script, settings job.Settings) error {
-	return flow.Catch((&run{Settings: settings, script: script, env: &flow.Env{}}).check)
+	return diag.CatchAbort((&run{Settings: settings, script: script, env: &flow.Env{}}).check)
 }
 
 // Run runs a script until its inputs end, something fails or ctx is done. In each case, the output
@@ -95,8 +97,8 @@ func Run(ctx context.Context, script *plan.Script, settings job.Settings) (_ job
 	r := newRun(own, script, settings)
 	r.interrupt = ctx
 	defer func() { err = cmp.Or(err, r.close()) }()
-	err = flow.Catch(r.runToEnd)
-	err = cmp.Or(err, flow.Catch(r.reportSkipped))
+	err = diag.CatchAbort(r.runToEnd)
+	err = cmp.Or(err, diag.CatchAbort(r.reportSkipped))
 	if r.Watch != nil && r.env.OnPoll != nil {
 		r.Watch(r.status())
 	}
@@ -188,7 +190,7 @@ func (r *run) close() error {
 	for _, source := range slices.Backward(r.opened) {
 		_ = source.Close() // Whatever was read from it has been checked.
 	}
-	err := flow.Catch(r.awaitStored)
+	err := diag.CatchAbort(r.awaitStored)
 	err = cmp.Or(err, r.outputs.close())
 	if r.store != nil {
 		err = cmp.Or(err, r.store.Close())

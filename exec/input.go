@@ -33,19 +33,12 @@ func (r *run) openInputs() {
 			continue
 		}
 		r.restoring(func() { r.checkSources(stream, len(read.endpoints)) })
-		shape, record := source.NewShape(r.env, &r.stats, stream.Fields, read.used), source.NewShape(r.env, &r.stats, stream.Record(), read.used)
-		in := &input{
-			Input:  operator.Input{Outlet: flow.NewOutlet(r.env, shape.Kinds, r.BatchSize), Fields: shape.Fields},
-			stream: &source.Stream{Shape: shape, Stream: stream, Now: r.Now},
-		}
-		in.literals = in.stream.Literals(record)
-		r.env.Track(stream.Pos, func() string { return "the queue of rows inserted into " + stream.Name }, in.literals.Bytes)
-		in.inserted = slices.ContainsFunc(r.script.Setup, func(s *plan.Statement) bool { return s.Stream == stream })
+		in := r.newInput(stream, read)
 		r.inputs[stream] = in
 		r.followsClock = r.followsClock || stream.Timing == plan.ByWallClock || stream.IdleTimeout > 0
 		in.endless = slices.ContainsFunc(read.endpoints, r.isLive)
 		if hub := r.hubs[stream]; hub != nil {
-			subscription := hub.Subscribe(shape, r.waker)
+			subscription := hub.Subscribe(in.stream.Shape, r.waker)
 			in.source, r.opened = subscription, append(r.opened, subscription)
 		} else if len(read.endpoints) > 0 {
 			r.openSource(in, read)
@@ -53,6 +46,19 @@ func (r *run) openInputs() {
 			r.Warn(diag.Errorf(stream.Pos, "nothing gives %s any rows", stream.Name).WithHint("add a SOURCE, or run with --source %s=FILE", stream.Name).Error())
 		}
 	}
+}
+
+// newInput returns a stream that nothing feeds yet.
+func (r *run) newInput(stream *plan.Stream, read reading) *input {
+	shape, record := source.NewShape(r.env, &r.stats, stream.Fields, read.used), source.NewShape(r.env, &r.stats, stream.Record(), read.used)
+	in := &input{
+		Input:  operator.Input{Outlet: flow.NewOutlet(r.env, shape.Kinds, r.BatchSize), Fields: shape.Fields},
+		stream: &source.Stream{Shape: shape, Stream: stream, Now: r.Now},
+	}
+	in.literals = in.stream.Literals(record)
+	r.env.Track(stream.Pos, func() string { return "the queue of rows inserted into " + stream.Name }, in.literals.Bytes)
+	in.inserted = slices.ContainsFunc(r.script.Setup, func(s *plan.Statement) bool { return s.Stream == stream })
+	return in
 }
 
 func (r *run) readSettings() connector.Settings {
@@ -81,7 +87,9 @@ func (r *run) openReaders(e connector.Endpoint, schema connector.Schema, setting
 // partitionsOf opens a source, and returns the function that gives its partitions.
 func (r *run) partitionsOf(e connector.Endpoint, schema connector.Schema, marks *source.Marks) (accept func() ([]connector.Partition, error), known []connector.Reader) {
 	settings := r.readSettings()
-	settings.Marks, settings.Resume = r.store != nil, marks.List()
+	if settings.Marks, settings.Resume = r.store != nil || r.piece != nil, marks.List(); r.piece != nil {
+		settings.Partition, settings.Partitions = r.piece.Partition, r.piece.Partitions
+	}
 	if !r.isLive(e) {
 		known = r.openReaders(e, schema, settings, true)
 		return func() (all []connector.Partition, _ error) {

@@ -88,15 +88,19 @@ func (r *run) planSinks() {
 
 func (r *run) openSinks() {
 	for _, s := range r.outputs.sinks {
-		settings := connector.SinkSettings{
-			Workers: r.Workers, Stdout: r.Stdout, AllowFiles: r.AllowFiles, AllowNetwork: r.AllowNetwork, Warn: r.Warn, Format: r.Format, NoHeader: r.NoHeader,
-			Clocks: s.clocks, Resume: s.position,
-		}
+		settings := r.sinkSettings(s)
 		if r.store != nil {
 			settings.Durable, settings.RunID = true, r.store.ID()
 			r.warnOfInexactSink(s.endpoint)
 		}
 		s.Output = r.openSink(s.endpoint, s.schemas, settings)
+	}
+}
+
+func (r *run) sinkSettings(s *sink) connector.SinkSettings {
+	return connector.SinkSettings{
+		Workers: r.Workers, Stdout: r.Stdout, AllowFiles: r.AllowFiles, AllowNetwork: r.AllowNetwork, Warn: r.Warn, Format: r.Format, NoHeader: r.NoHeader,
+		Clocks: s.clocks, Resume: s.position,
 	}
 }
 

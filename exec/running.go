@@ -74,7 +74,7 @@ func (q *running) attend(ctx context.Context, work func()) error {
 func (q *running) withTables(work func()) (err error) {
 	defer diag.Contain(&err)
 	defer q.yieldTurn()
-	return flow.Catch(func() {
+	return diag.CatchAbort(func() {
 		q.takeTurn()
 		work()
 	})
@@ -220,7 +220,7 @@ func (q *running) finish(err error) {
 		q.results.end()
 	}()
 	defer diag.Contain(&q.err)
-	q.closing = q.unlessStopped(cmp.Or(flow.Catch(r.reportSkipped), r.close()))
+	q.closing = q.unlessStopped(cmp.Or(diag.CatchAbort(r.reportSkipped), r.close()))
 	q.err = cmp.Or(q.unlessStopped(err), q.closing)
 	report := q.measure()
 	report.Ended, report.Due, report.StateBytes, report.WaitsFor = true, plan.Forever, 0, ""

@@ -37,7 +37,7 @@ type feed struct {
 func (e *engine) Start(ctx context.Context, script *plan.Script, commit func()) (queries []job.Query, err error) {
 	s := &startup{routes: e.newRoutes(script), ctx: ctx}
 	defer s.forgetTables()
-	if err := flow.Catch(s.prepare); err != nil {
+	if err := diag.CatchAbort(s.prepare); err != nil {
 		for _, q := range s.opened {
 			q.finish(err)
 		}
@@ -54,7 +54,7 @@ func (e *engine) Start(ctx context.Context, script *plan.Script, commit func()) 
 	for _, q := range s.opened {
 		e.launch(q)
 	}
-	return queries, flow.Catch(s.pushRows)
+	return queries, diag.CatchAbort(s.pushRows)
 }
 
 func (s *startup) prepare() {

@@ -79,13 +79,19 @@ func (k scheme) OpenSource(ctx context.Context, e connector.Endpoint, schema con
 			return nil, err
 		}
 	}
-	s := &source{plan: plan, client: c, discoverEvery: k.discoverEvery, readers: map[int32]*reader{}}
+	s := &source{plan: plan, client: c, discoverEvery: k.discoverEvery, partitions: settings.Partitions, readers: map[int32]*reader{}}
+	if err := s.checkCount(len(offsets)); err != nil {
+		c.close()
+		return nil, err
+	}
 	if settings.Marks {
 		s.position = topic.topic.position
 	}
 	starts := map[int32]kgo.Offset{}
 	for number, offset := range offsets {
-		starts[number] = kgo.NewOffset().At(offset)
+		if s.partitions == 0 || int(number) == settings.Partition {
+			starts[number] = kgo.NewOffset().At(offset)
+		}
 	}
 	s.first = s.add(starts)
 	for i := 0; settings.Marks && i < len(s.first); i++ {
@@ -100,6 +106,7 @@ type source struct {
 	plan          sourcePlan
 	client        *client
 	discoverEvery time.Duration
+	partitions    int                       // if not 0, the topic must keep this many, and others read the rest of them
 	first         []connector.Partition     // until Accept has returned them
 	position      func(offset int64) string // nil unless chunks have positions
 	polling       sync.WaitGroup
@@ -121,15 +128,26 @@ func (s *source) Accept(ctx context.Context) ([]connector.Partition, error) {
 			s.client.health.report("the topic no longer exists")
 		}
 		missing = isMissingTopic(err)
+		if err := s.checkCount(len(numbers)); err != nil {
+			return nil, err
+		}
 		starts := map[int32]kgo.Offset{}
 		for _, number := range numbers {
-			if s.reader(number) == nil {
+			if s.partitions == 0 && s.reader(number) == nil {
 				starts[number] = kgo.NewOffset().AtStart() // All of a new partition came after the run's start.
 			}
 		}
 		found = s.add(starts)
 	}
 	return found, nil
+}
+
+func (s *source) checkCount(partitions int) error {
+	if s.partitions == 0 || partitions <= s.partitions {
+		return nil
+	}
+	return diag.Errorf(s.client.pos, "%s has %d partitions, but had %d when the job was submitted", s.client.uri, partitions, s.partitions).
+		WithHint("submit the job again, so that all of them are read")
 }
 
 // add starts to fetch partitions.

@@ -5,6 +5,7 @@
 package checkpoint
 
 import (
+	"encoding/binary"
 	"fmt"
 	"runtime"
 
@@ -67,6 +68,24 @@ func (s *Snapshot) Blocks(visit func(name string, data []byte, rows int) error) 
 	return err
 }
 
+// Records gives all rows to visit, in records that AddBytes takes, each with one block. It may keep them.
+func (s *Snapshot) Records(visit func(record []byte) error) error {
+	return s.Blocks(func(name string, data []byte, _ int) error {
+		record := binary.AppendUvarint(make([]byte, 0, len(name)+len(data)+2*binary.MaxVarintLen32), uint64(len(name)))
+		record = binary.AppendUvarint(append(record, name...), uint64(len(data)))
+		return visit(append(record, data...))
+	})
+}
+
+// Bytes returns all of the Records, one after the other.
+func (s *Snapshot) Bytes() (all []byte) {
+	_ = s.Records(func(record []byte) error {
+		all = append(all, record...)
+		return nil
+	})
+	return all
+}
+
 // Saved is a checkpoint that has been read back. The zero Saved is empty.
 type Saved struct{ blocks map[string][]string }
 
@@ -76,6 +95,15 @@ func (s *Saved) Add(name string, data []byte) {
 		s.blocks = map[string][]string{}
 	}
 	s.blocks[name] = append(s.blocks[name], types.View(data))
+}
+
+// AddBytes adds some of a snapshot's Records, and keeps their bytes. It reads under Catch.
+func (s *Saved) AddBytes(records []byte) {
+	for r := (Reader{block: types.View(records)}); r.Next(); {
+		name := r.Rest()
+		r.Next()
+		s.Add(name, types.Bytes(r.Rest()))
+	}
 }
 
 // Part returns a reader that is before the first row of a part. One that is absent has no rows.

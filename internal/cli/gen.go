@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/streamsql/streamsql/internal/flagvalue"
 	"github.com/streamsql/streamsql/internal/nexmark"
 )
 
@@ -28,12 +29,12 @@ func genCommand() *cobra.Command {
 	}
 	flags := auction.Flags()
 	flags.SortFlags = false
-	flags.Func("events", "write `N` events in all", count(&config.Events))
+	flags.Func("events", "write `N` events in all", flagvalue.Count(&config.Events))
 	flags.StringVar(&folder, "out", "", "write them in `DIR`")
 	flags.Uint64Var(&config.Seed, "seed", nexmark.DefaultSeed, "the same `S` gives the same files")
-	flags.Func("rate", "give `R` events to each second of their timestamps (default 10000)", count(&config.Rate))
+	flags.Func("rate", "give `R` events to each second of their timestamps (default 10000)", flagvalue.Count(&config.Rate))
 	schemas := []string{nexmark.Standard, nexmark.StreamMill}
-	flags.Func("schema", "use the columns of `standard|streammill` (default standard)", choice(&config.Schema, schemas, schemas...))
+	flags.Func("schema", "use the columns of `standard|streammill` (default standard)", flagvalue.Choice(&config.Schema, schemas, schemas...))
 
 	gen := &cobra.Command{
 		Use: "gen", Short: "Generate data", Args: cobra.NoArgs,

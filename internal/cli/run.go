@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/streamsql/streamsql"
+	"github.com/streamsql/streamsql/internal/flagvalue"
 	"github.com/streamsql/streamsql/internal/memory"
 	"github.com/streamsql/streamsql/kafka"
 )
@@ -62,37 +63,28 @@ func (f *runFlags) define(command *cobra.Command) {
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringArrayVarP(&f.texts, "execute", "e", nil, "add this `SQL` after the files")
-	flags.Func("source", "read a stream or a table from here, as `NAME=URI`; - is standard input; repeat it for THEN", binding(func(name, uri string) error {
-		f.Sources[name] = append(f.Sources[name], uri)
-		return nil
-	}))
-	flags.Func("sink", "write a stream, or stdout, here, as `NAME=URI`; discard: only counts the rows", binding(func(name, uri string) error {
-		if f.Sinks[name] != "" {
-			return fmt.Errorf("%s has a sink already", name)
-		}
-		f.Sinks[name] = uri
-		return nil
-	}))
+	flags.Func("source", "read a stream or a table from here, as `NAME=URI`; - is standard input; repeat it for THEN", flagvalue.Sources(f.Sources))
+	flags.Func("sink", "write a stream, or stdout, here, as `NAME=URI`; discard: only counts the rows", flagvalue.Sinks(f.Sinks))
 	flags.Func("format", "write `FORMAT`: table, csv, tsv or jsonl (default table on a terminal, else csv)",
-		choice(&f.Format, []string{"table", "csv", "tsv", "jsonl"}, "table", "csv", "tsv", "jsonl"))
+		flagvalue.Choice(&f.Format, []string{"table", "csv", "tsv", "jsonl"}, "table", "csv", "tsv", "jsonl"))
 	flags.BoolVar(&f.NoHeader, "no-header", false, "leave out the line of column names")
 	flags.BoolVar(&f.Timestamps, "timestamps", false, "add the instant as a first column, _time")
 	flags.BoolVar(&f.Final, "final", false, "give a relation's rows once, at the end, instead of its changes")
-	flags.Func("at-end", "`flush|stop`: close all windows when input ends, or halt time there (default flush)", choice(&f.StopAtEnd, []string{"flush", "stop"}, false, true))
-	flags.Func("on-error", "`fail|skip` at a bad row (default fail, or skip if a source is live)", choice(&f.OnError, []string{"fail", "skip"}, streamsql.Fail, streamsql.Skip))
+	flags.Func("at-end", "`flush|stop`: close all windows when input ends, or halt time there (default flush)", flagvalue.Choice(&f.StopAtEnd, []string{"flush", "stop"}, false, true))
+	flags.Func("on-error", "`fail|skip` at a bad row (default fail, or skip if a source is live)", flagvalue.Choice(&f.OnError, []string{"fail", "skip"}, streamsql.Fail, streamsql.Skip))
 	flags.StringVar(&f.Rejects, "rejects", "", "skip bad rows, and write them to `FILE` as JSON lines")
-	flags.Func("state", "keep checkpoints in `DIR`, and resume from them", folder(&f.State))
-	flags.Func("checkpoint-every", "take a checkpoint after each `TIME`, such as 500ms or 1m (default 10s)", interval(&f.CheckpointEvery))
+	flags.Func("state", "keep checkpoints in `DIR`, and resume from them", flagvalue.Folder(&f.State))
+	flags.Func("checkpoint-every", "take a checkpoint after each `TIME`, such as 500ms or 1m (default 10s)", flagvalue.Interval(&f.CheckpointEvery))
 	flags.BoolVar(&f.showStats, "stats", false, "print counts, the rate and the size of the state at the end")
 	flags.Func("metrics", "serve /metrics for Prometheus on `ADDR`, as PORT (on loopback) or HOST:PORT", listenAddress(&f.metrics))
-	flags.Func("workers", "work on `N` cores (default all)", count(&f.Workers))
-	flags.Func("batch-size", "pass `N` rows at once (default 1024)", count(&f.BatchSize))
+	flags.Func("workers", "work on `N` cores (default all)", flagvalue.Count(&f.Workers))
+	flags.Func("batch-size", "pass `N` rows at once (default 1024)", flagvalue.Count(&f.BatchSize))
 	flags.BoolVar(&f.Unoptimized, "unoptimized", false, "run the plan as the script spells it; it gives the same rows, slowly")
-	flags.Func("max-memory", "limit all state to `SIZE` (default 75% of the memory available)", size(&f.MaxMemory))
-	flags.Func("max-recursion", "limit an aggregate's recursion to `N` calls (default 10000)", count(&f.MaxRecursion))
-	flags.Func("max-script-size", "limit the script to `SIZE` (default 16MiB)", size(&f.MaxScriptSize))
-	flags.Func("max-nesting", "limit nesting in SQL to `N` levels (default 200)", count(&f.MaxNesting))
-	flags.Func("max-windows-per-row", "limit RANGE divided by SLIDE to `N` (default 100000)", count(&f.MaxWindowsPerRow))
+	flags.Func("max-memory", "limit all state to `SIZE` (default 75% of the memory available)", flagvalue.Size(&f.MaxMemory))
+	flags.Func("max-recursion", "limit an aggregate's recursion to `N` calls (default 10000)", flagvalue.Count(&f.MaxRecursion))
+	flags.Func("max-script-size", "limit the script to `SIZE` (default 16MiB)", flagvalue.Size(&f.MaxScriptSize))
+	flags.Func("max-nesting", "limit nesting in SQL to `N` levels (default 200)", flagvalue.Count(&f.MaxNesting))
+	flags.Func("max-windows-per-row", "limit RANGE divided by SLIDE to `N` (default 100000)", flagvalue.Count(&f.MaxWindowsPerRow))
 }
 
 func (f *runFlags) options(command *cobra.Command) streamsql.Options {

@@ -53,6 +53,9 @@ func SinkFile(e Endpoint) string {
 	return path
 }
 
+// Discards reports whether a sink only counts its rows.
+func Discards(e Endpoint) bool { return e.URI == discardURI }
+
 // OpenSink opens a sink for queries with the given columns. A file is created or emptied, or cut
 // back to the position that is resumed.
 // Once ctx is done, a write that its reader does not take within a second fails with ctx's error.

@@ -50,6 +50,9 @@ type Settings struct {
 
 	Marks  bool   // the run takes checkpoints, so chunks have positions
 	Resume []Mark // the last position of each of the endpoint's partitions that had one, ended ones too
+
+	// Unless Partitions is 0, a Scheme's source must have that many, and only the one Partition is read.
+	Partition, Partitions int
 }
 
 // Reader reads one partition of a source, decoding ahead on other goroutines.

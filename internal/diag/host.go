@@ -26,3 +26,18 @@ func Panicked(pos Pos, who string, thrown any) *Error {
 	}
 	return fault
 }
+
+// CatchAbort returns the error that aborted work, if one did.
+func CatchAbort(work func()) (err error) {
+	defer func() {
+		switch thrown := recover().(type) {
+		case nil:
+		case Abort:
+			err = thrown.Err
+		default:
+			panic(thrown)
+		}
+	}()
+	work()
+	return nil
+}

@@ -15,6 +15,7 @@ import (
 type Settings struct {
 	Sources                  map[string][]string // by name in lower case
 	Sinks                    map[string]string   // likewise
+	Dir                      string              // what relative paths in those start from; empty for the working folder
 	Stdin                    io.Reader
 	Stdout                   io.Writer
 	Disk                     disk.Disk

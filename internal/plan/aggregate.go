@@ -5,6 +5,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/aggregate"
 	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/types"
 )
 
 // BuiltIn is a call of a built-in aggregate.
@@ -56,6 +57,21 @@ func (g Grouping) Reads() Columns {
 // Safe reports whether no result can fail.
 func (g Grouping) Safe() bool {
 	return !slices.ContainsFunc(g.Calls, func(c BuiltIn) bool { return !c.Func.Safe })
+}
+
+// Halves splits the calls into those that give partial results and those that merge them, if all can be split.
+func (g Grouping) Halves() (partial, merge Grouping, ok bool) {
+	partial.Keys, merge.Keys = g.Keys, g.Keys
+	for _, call := range g.Calls {
+		if call.Func.Partial == types.Unknown {
+			return partial, merge, false
+		}
+		half := call
+		half.Result = &Column{Name: "partial " + call.Result.Name, Type: call.Func.Partial}
+		partial.Calls = append(partial.Calls, half)
+		merge.Calls = append(merge.Calls, BuiltIn{Pos: call.Pos, Func: call.Func, Args: Columns{half.Result}, Result: call.Result})
+	}
+	return partial, merge, true
 }
 
 func (g Grouping) derive(n *Node) {

@@ -19,6 +19,8 @@ func (n *Node) State() (kept string, bounded bool) {
 		if op.Stream.Changelog {
 			return "the relation's rows", false
 		}
+	case *Replay:
+		return "the relation's rows", false
 	case *Window:
 		return op.state()
 	case *Burst:

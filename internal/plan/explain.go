@@ -120,6 +120,9 @@ func (x *explainer) tree(indent string, n *Node) {
 		x.line(indent, "subquery:")
 		x.tree(indent+"  ", query)
 	}
+	if _, elsewhere := n.Op.(*Exchange); elsewhere {
+		return
+	}
 	for _, input := range n.Inputs {
 		x.tree(indent, input)
 	}

@@ -29,11 +29,12 @@ func (o *Scan) describe(p *printer, _ *Node) string {
 	return "Scan " + o.Stream.Name + p.fields(o.Fields, o.Columns)
 }
 
-// Start inserts one row with no columns at the query's first instant.
+// Start inserts one row with no columns at the query's first instant. In a Stage, an input stands for
+// the query's streams.
 type Start struct{}
 
 func (*Start) derive(n *Node) {
-	n.Timeless, n.OneRow = false, true
+	n.Properties = Properties{Arrival: true, Bounded: true, OneRow: true}
 	n.unique(nil)
 }
 
@@ -178,7 +179,8 @@ func (o *Stamp) describe(p *printer, _ *Node) string {
 type Pane struct {
 	Grouping
 	Grid    Grid
-	Partial bool // the results are for an Aggregate to merge
+	Partial bool // the results are for an Aggregate or another Pane to merge
+	Merge   bool // as in Aggregate
 }
 
 func (o *Pane) derive(n *Node) {
@@ -191,6 +193,8 @@ func (o *Pane) describe(p *printer, n *Node) string {
 	name := "AggregateEach"
 	if o.Partial {
 		name = "Panes"
+	} else if o.Merge {
+		name = "MergeEach"
 	}
 	return name + " [" + p.grid(o.Grid) + "]" + o.Grouping.describe(p, n)
 }

@@ -60,6 +60,16 @@ func (g Grid) Tumbles() bool { return g.Size == g.Slide }
 // OnCalendar reports whether the distance between boundaries may vary.
 func (g Grid) OnCalendar() bool { return g.Months || g.Zone != nil }
 
+// Panes returns the coarsest tumbling grid that has the start and the end of every window, which must
+// not be OnCalendar.
+func (g Grid) Panes() Grid {
+	for rest := g.Size; rest != 0 && rest != Forever; {
+		g.Slide, rest = rest, g.Slide%rest
+	}
+	g.Size = g.Slide
+	return g
+}
+
 // Next returns the first boundary after t.
 func (g Grid) Next(t int64) int64 {
 	if g.Zone == nil {

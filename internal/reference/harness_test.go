@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql"
+	"github.com/streamsql/streamsql/internal/distributed/distributedtest"
 )
 
 var (
@@ -100,7 +101,36 @@ func (c trial) runEveryWay(t *testing.T, d dice) string {
 	if *resumeAlways || d.chance(8) {
 		c.expect(t, "a run left alone", lines(c.runInterrupted(t, d)), lines(plain))
 	}
+	if !c.options.StopAtEnd && (*distributeAlways || d.chance(25)) {
+		c.expect(t, "one machine", lines(c.runDistributed(t, d)), lines(plain))
+	}
 	return plain
+}
+
+var distributeAlways = flag.Bool("distribute", false, "run every script in stages too, and not only some")
+
+// runDistributed returns the output of the script's stages, under a runner that does its worst.
+func (c trial) runDistributed(t *testing.T, d dice) string {
+	t.Helper()
+	c.readFromFile(t)
+	output, err := distributedtest.Run(t, d.Rand, c.options, streamsql.Text("script", c.script))
+	if errors.Is(err, distributedtest.ErrRefused) {
+		return c.run(t)
+	} else if err != nil {
+		t.Fatalf("%v\n%v", err, c)
+	}
+	return output
+}
+
+// readFromFile replaces standard input, which cannot be read again.
+func (c *trial) readFromFile(t *testing.T) {
+	if c.stdin != "" {
+		path := filepath.Join(distributedtest.Folder(t), "changes.csv")
+		if err := os.WriteFile(path, []byte(c.stdin), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		c.script, c.options.AllowFiles = strings.Replace(c.script, "SOURCE '-'", "SOURCE '"+path+"'", 1), true
+	}
 }
 
 var resumeAlways = flag.Bool("resume", false, "run every script from checkpoints too, and not only some")
@@ -110,14 +140,8 @@ var resumeAlways = flag.Bool("resume", false, "run every script from checkpoints
 func (c trial) runInterrupted(t *testing.T, d dice) string {
 	t.Helper()
 	var out strings.Builder
-	c.options.State, c.options.BatchSize, c.options.Stdout = stateFolder(t), 1, &out
-	if c.stdin != "" { // Standard input cannot be read again.
-		path := filepath.Join(stateFolder(t), "changes.csv")
-		if err := os.WriteFile(path, []byte(c.stdin), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		c.script, c.options.AllowFiles = strings.Replace(c.script, "SOURCE '-'", "SOURCE '"+path+"'", 1), true
-	}
+	c.options.State, c.options.BatchSize, c.options.Stdout = distributedtest.Folder(t), 1, &out
+	c.readFromFile(t)
 	// A run that gets nowhere in one round is given more.
 	for rounds, read := 1, int64(0); ; rounds++ {
 		ctx, interrupt := context.WithCancel(t.Context())
@@ -145,16 +169,6 @@ func (c trial) runInterrupted(t *testing.T, d dice) string {
 			rounds, read = 0, stats.Read
 		}
 	}
-}
-
-// stateFolder returns a new folder, in memory if it can, since each checkpoint is synced.
-func stateFolder(t *testing.T) string {
-	dir, err := os.MkdirTemp("/dev/shm", "streamsql")
-	if err != nil {
-		return t.TempDir()
-	}
-	t.Cleanup(func() { os.RemoveAll(dir) })
-	return dir
 }
 
 // expect fails at the first line in which got differs from what an authority wants.

@@ -33,6 +33,9 @@ type Env struct {
 	Aside func(wait func())
 	// Spawn starts a goroutine that the run cancels, and waits for, when it closes.
 	Spawn func(work func(context.Context))
+	// Groups is the number of key groups that run these operators, of which this is Group. It is 0 unless
+	// they are a stage of a distributed plan that takes parcels, whose rows have tags or nothing for origins.
+	Groups, Group int64
 	// Profile may be nil.
 	Profile *Profile
 
@@ -56,21 +59,6 @@ type holder struct {
 // be written, or too much state.
 type Abort = diag.Abort
 
-// Catch returns the error that aborted work, if one did.
-func Catch(work func()) (err error) {
-	defer func() {
-		switch thrown := recover().(type) {
-		case nil:
-		case Abort:
-			err = thrown.Err
-		default:
-			panic(thrown)
-		}
-	}()
-	work()
-	return nil
-}
-
 // Fork returns an environment for operators on another goroutine, which gives all bad rows to skip.
 func (e *Env) Fork(skip func(*BadRow)) *Env {
 	fork := &Env{Context: e.Context, BatchSize: e.BatchSize, MaxMemory: e.MaxMemory, Ceiling: e.Ceiling, Skip: skip}
@@ -79,6 +67,9 @@ func (e *Env) Fork(skip func(*BadRow)) *Env {
 	}
 	return fork
 }
+
+// Unique turns a count into a number that no other key group gives.
+func (e *Env) Unique(count int64) int64 { return count*max(1, e.Groups) + e.Group }
 
 // TrackLag counts something whose output may lag behind its input. The function makes it catch up,
 // and reports whether it had to.

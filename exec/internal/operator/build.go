@@ -202,7 +202,9 @@ func (q *query) register(n *plan.Node, op interface{ End(last int64) }) *flow.Ou
 	if holder, ok := op.(keeper); ok {
 		q.keepers[n] = append(q.keepers[n], holder)
 	}
-	if holder, ok := op.(waiter); ok {
+	if holder, ok := op.(exactWaiter); ok && q.Env.Groups > 0 {
+		q.Env.TrackWait(holder.givesAt)
+	} else if holder, ok := op.(waiter); ok {
 		q.Env.TrackWait(holder.waitsUntil)
 	}
 	if waiting, ok := op.(timed); ok {

@@ -30,7 +30,7 @@ func (b *burst) emit(key int32, start, end int64, origin vector.Origin) {
 	for row := b.lists[key].First(); row >= 0; row = b.rows.Next(row) {
 		state.DecodeInto(b.rows.Get(row), b.Batch.Columns[:b.width])
 		if rest := appendBounds(b.Batch.Columns[b.width:], b.op.Bounds, start, end); b.op.ID != nil {
-			rest[0].Append(types.Value{N: b.windows})
+			rest[0].Append(types.Value{N: b.Unique(b.windows)})
 		}
 		b.Commit(end, 1, origin)
 	}

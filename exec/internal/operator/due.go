@@ -4,10 +4,21 @@ import "github.com/streamsql/streamsql/internal/plan"
 
 // waiter is an operator that may hold rows until time has passed.
 type waiter interface {
-	// waitsUntil returns an instant whose completion would release some, or plan.Forever. It serves
-	// only to tell a user what a query waits for, so it leaves out what is unlikely to show.
+	// waitsUntil returns an instant whose completion would release some, or plan.Forever. It tells
+	// a user what a query waits for, so an exactWaiter leaves out what is unlikely to show.
 	waitsUntil() int64
 }
+
+// exactWaiter is a waiter that leaves something out, which a key group's watermark must not.
+type exactWaiter interface {
+	// givesAt returns the earliest time of any row that it would give without further input.
+	givesAt() int64
+}
+
+func (p *pane) givesAt() int64        { return dueIf(p.keys.Len() > 0, func() int64 { return p.end - 1 }) }
+func (l *leaders) givesAt() int64     { return dueIf(!l.rows.Empty(), func() int64 { return l.end - 1 }) }
+func (w *rangeWindow) givesAt() int64 { return dueIf(!w.held.Empty(), w.held.Time) }
+func (w *slideWindow) givesAt() int64 { return w.due }
 
 func dueIf(holds bool, time func() int64) int64 {
 	if holds {

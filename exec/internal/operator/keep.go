@@ -258,7 +258,7 @@ func (s *share) ownsKey(encoded string, kinds []types.Kind) bool {
 	for _, kind := range kinds {
 		var v types.Value
 		v, encoded = state.DecodeValue(encoded, kind)
-		hash = mixValue(hash, v)
+		hash = vector.HashValue(hash, v)
 	}
 	return int(s.split.shardOf(hash)) == s.number
 }

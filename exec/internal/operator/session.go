@@ -123,7 +123,7 @@ func (s *sessionGroups) finish(key int32, span span) {
 	if w.End != nil {
 		s.ended[1] = boundValue(w.End, span.end)
 	}
-	s.ended[2].N = s.windows
+	s.ended[2].N = s.Unique(s.windows)
 	state.DecodeRow(s.keys.Key(key), s.kinds, s.ended[3:])
 	s.row = s.row[:0]
 	for _, at := range s.place {

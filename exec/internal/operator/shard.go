@@ -89,7 +89,7 @@ func (s *shard) work(ctx context.Context) {
 
 func (s *shard) takeRounds() (err error) {
 	defer diag.Contain(&err)
-	return flow.Catch(func() {
+	return diag.CatchAbort(func() {
 		for !s.out.Ended() {
 			select {
 			case r := <-s.rounds:

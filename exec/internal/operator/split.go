@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"encoding/binary"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/plan"
@@ -84,39 +83,11 @@ func (s *split) assign(owners []uint8, input int, b *vector.Batch) []uint8 {
 		s.dealt += len(added)
 		return owners
 	}
-	s.hashes = slices.Grow(s.hashes[:0], len(added))[:len(added)]
-	clear(s.hashes)
-	for _, c := range key {
-		if v := &b.Columns[c]; len(v.Texts)+len(v.Nulls) == 0 {
-			for i, n := range v.Ints {
-				s.hashes[i] = mix(s.hashes[i], uint64(n))
-			}
-		} else {
-			for i := range s.hashes {
-				s.hashes[i] = mixValue(s.hashes[i], v.At(i))
-			}
-		}
-	}
+	s.hashes = b.Hash(s.hashes, key)
 	for i, hash := range s.hashes {
 		added[i] = s.shardOf(hash)
 	}
 	return owners
 }
 
-func mix(hash, word uint64) uint64 { return (hash>>32 ^ hash ^ word) * 0x9e3779b97f4a7c15 }
-
-func mixValue(hash uint64, v types.Value) uint64 {
-	if v.Null {
-		return mix(hash, 0)
-	}
-	text, word := types.Bytes(v.S), uint64(v.N)
-	for ; len(text) >= 8; text = text[8:] {
-		hash = mix(hash, binary.LittleEndian.Uint64(text))
-	}
-	for _, b := range text {
-		word = word<<8 | uint64(b)
-	}
-	return mix(hash, word)
-}
-
-func (s *split) shardOf(hash uint64) uint8 { return uint8(hash >> 32 * uint64(s.shards) >> 32) }
+func (s *split) shardOf(hash uint64) uint8 { return uint8(vector.Bucket(hash, s.shards)) }

@@ -17,9 +17,13 @@ func (q *query) connectStart(n *plan.Node, out *flow.Outlet) {
 	s := &start{Outlet: out, evenIfEmpty: root != nil && root.Mode == plan.Final}
 	aligner := flow.NewAligner(s)
 	var waiting ports
-	for i, stream := range q.Inputs {
+	inputs := plan.Map(n.Inputs, q.build)
+	if len(inputs) == 0 {
+		inputs = plan.Map(q.Inputs, func(stream *plan.Stream) *flow.Outlet { return q.inputs[stream].Outlet })
+	}
+	for i, input := range inputs {
 		waiting = append(waiting, alignedInput{Port: aligner.Add(nil)})
-		q.inputs[stream].Connect(&firstRow{Port: waiting[i].Port})
+		input.Connect(&firstRow{Port: waiting[i].Port})
 	}
 	q.keepers[n] = []keeper{waiting}
 }

@@ -138,7 +138,7 @@ func (s *step) badRow(fault *eval.Fault, time int64, subject string) *flow.BadRo
 	if subject != "" {
 		phrases = append(phrases, subject)
 	}
-	if s.origin == 0 || s.query.tagged && s.origin&noOrigin != 0 {
+	if s.origin == 0 || s.Groups > 0 || s.query.tagged && s.origin&noOrigin != 0 {
 		phrases = append(phrases, "at the instant "+plan.Literal(s.query.Clock.Type, boundValue(&plan.Column{Type: s.query.Clock.Type}, time)))
 	}
 	bad := &flow.BadRow{Time: time, Origin: s.origin, Raw: s.raw, Err: fault.Err, Context: fault.Context}

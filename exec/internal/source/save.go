@@ -36,28 +36,41 @@ func (s *Stream) Keep(kind string, k Keeper) {
 
 // Save writes all that is held on the stream's way in.
 func (s *Stream) Save(to checkpoint.Scope) {
-	w := to.Write("fields").Bool(s.jumpedLast)
-	for _, field := range s.Shape.Fields {
-		w.Int(int64(field))
-	}
-	w.End()
+	s.SaveFields(to)
 	for _, k := range s.keepers {
 		k.Save(to.In(k.name))
 	}
 }
 
+// SaveFields is Save without the keepers, whose rows it tells the columns of.
+func (s *Stream) SaveFields(to checkpoint.Scope) {
+	w := to.Write("fields").Bool(s.jumpedLast)
+	for _, field := range s.Shape.Fields {
+		w.Int(int64(field))
+	}
+	w.End()
+}
+
 // Restore undoes Save, and reports whether the stream was being read at all. A query that has been added
 // may need more fields, which the saved rows lack.
 func (s *Stream) Restore(from checkpoint.Scope) (wasRead bool) {
+	if !s.RestoreFields(from) {
+		return false
+	}
+	for _, k := range s.keepers {
+		k.Restore(from.In(k.name))
+	}
+	return true
+}
+
+// RestoreFields undoes SaveFields.
+func (s *Stream) RestoreFields(from checkpoint.Scope) (wasRead bool) {
 	r := from.Read("fields")
 	if s.LatestHeld = plan.Dawn; !r.Next() {
 		return false
 	}
 	for s.jumpedLast = r.Bool(); r.More(); {
 		s.savedFields = append(s.savedFields, int(r.Int()))
-	}
-	for _, k := range s.keepers {
-		k.Restore(from.In(k.name))
 	}
 	return true
 }

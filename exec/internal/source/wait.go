@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/diag"
@@ -39,6 +40,18 @@ func (w *Waker) Wake() {
 	select {
 	case w.Ready <- struct{}{}:
 	default:
+	}
+}
+
+// Await reports whether Ready gets a signal within some time.
+func (w *Waker) Await(longest time.Duration) bool {
+	timer := time.NewTimer(longest)
+	defer timer.Stop()
+	select {
+	case <-w.Ready:
+		return true
+	case <-timer.C:
+		return false
 	}
 }
 

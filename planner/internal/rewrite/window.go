@@ -6,7 +6,6 @@ import (
 
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/state"
-	"github.com/streamsql/streamsql/internal/types"
 )
 
 // windowed is a relation seen as a time window, and perhaps a stamp, applied last.
@@ -67,33 +66,16 @@ func aggregatePanes(n *plan.Node) *plan.Node {
 	case grid.OnCalendar():
 		return nil
 	}
-	pane.Partial, pane.Calls, pane.Grid.Size = true, nil, grid.Slide
-	if grid.Size != plan.Forever {
-		pane.Grid.Size = greatestCommonDivisor(grid.Size, grid.Slide)
+	partial, merge, ok := pane.Halves()
+	if !ok {
+		return nil
 	}
-	pane.Grid.Slide = pane.Grid.Size
-	merge := &plan.Aggregate{Grouping: plan.Grouping{Keys: pane.Keys}, Merge: true}
-	for _, call := range op.Calls {
-		if call.Func.Partial == types.Unknown {
-			return nil
-		}
-		partial := call
-		partial.Result = &plan.Column{Name: "partial " + call.Result.Name, Type: call.Func.Partial}
-		pane.Calls = append(pane.Calls, partial)
-		merge.Calls = append(merge.Calls, plan.BuiltIn{Pos: call.Pos, Func: call.Func, Args: plan.Columns{partial.Result}, Result: call.Result})
-	}
-	merged := plan.New(n.Pos, merge, w.window.With(plan.New(n.Pos, pane, w.stream)))
+	panes := plan.New(n.Pos, &plan.Pane{Grouping: partial, Grid: grid.Panes(), Partial: true}, w.stream)
+	merged := plan.New(n.Pos, &plan.Aggregate{Grouping: merge, Merge: true}, w.window.With(panes))
 	if w.stamp != nil {
 		merged = withFirst(w.stamp, merged)
 	}
 	return merged.Select(n.Columns)
-}
-
-func greatestCommonDivisor(a, b int64) int64 {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
 }
 
 // slideFrames aggregates overlapping count windows as a frame with SLIDE, which adds and removes each

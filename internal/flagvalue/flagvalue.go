@@ -1,4 +1,5 @@
-package cli
+// Package flagvalue parses the values of the commands' flags. Each function returns the parser of one kind.
+package flagvalue
 
 import (
 	"errors"
@@ -11,7 +12,24 @@ import (
 	"github.com/streamsql/streamsql/internal/memory"
 )
 
-// Each function here returns the parser of one kind of flag.
+// Sources takes NAME=URI, any number of times for a name.
+func Sources(target map[string][]string) func(string) error {
+	return binding(func(name, uri string) error {
+		target[name] = append(target[name], uri)
+		return nil
+	})
+}
+
+// Sinks takes NAME=URI, once for a name.
+func Sinks(target map[string]string) func(string) error {
+	return binding(func(name, uri string) error {
+		if target[name] != "" {
+			return fmt.Errorf("%s has a sink already", name)
+		}
+		target[name] = uri
+		return nil
+	})
+}
 
 func binding(bind func(name, uri string) error) func(string) error {
 	return func(text string) error {
@@ -23,7 +41,8 @@ func binding(bind func(name, uri string) error) func(string) error {
 	}
 }
 
-func choice[T any](target *T, names []string, values ...T) func(string) error {
+// Choice takes one of the names, for the value in the same place.
+func Choice[T any](target *T, names []string, values ...T) func(string) error {
 	return func(text string) error {
 		at := slices.Index(names, strings.ToLower(text))
 		if at < 0 {
@@ -34,7 +53,8 @@ func choice[T any](target *T, names []string, values ...T) func(string) error {
 	}
 }
 
-func count[T int | int64](target *T) func(string) error {
+// Count takes a whole number above zero.
+func Count[T int | int64](target *T) func(string) error {
 	return func(text string) error {
 		n, err := strconv.Atoi(text)
 		if err != nil || n < 1 {
@@ -45,7 +65,8 @@ func count[T int | int64](target *T) func(string) error {
 	}
 }
 
-func size[T int | int64](target *T) func(string) error {
+// Size takes a number of bytes, such as 64MiB.
+func Size[T int | int64](target *T) func(string) error {
 	return func(text string) error {
 		bytes, err := memory.Parse(text)
 		*target = T(bytes)
@@ -53,7 +74,8 @@ func size[T int | int64](target *T) func(string) error {
 	}
 }
 
-func interval(target *time.Duration) func(string) error {
+// Interval takes a time above zero.
+func Interval(target *time.Duration) func(string) error {
 	return func(text string) (err error) {
 		if *target, err = time.ParseDuration(text); err != nil || *target <= 0 {
 			return errors.New("it must be a time above zero with its unit, such as 500ms, 10s or 1m")
@@ -62,8 +84,8 @@ func interval(target *time.Duration) func(string) error {
 	}
 }
 
-// folder refuses the empty text of an unset shell variable, which would quietly turn its flag off.
-func folder(target *string) func(string) error {
+// Folder refuses the empty text of an unset shell variable, which would quietly turn its flag off.
+func Folder(target *string) func(string) error {
 	return func(text string) error {
 		if *target = text; text == "" {
 			return errors.New("it must name a folder")

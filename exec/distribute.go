@@ -1,0 +1,166 @@
+package exec
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/cut"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/job"
+	"github.com/streamsql/streamsql/internal/plan"
+)
+
+// distributed implements job.Distributed. Each copy of a stage is a run of its own, which is not scheduled but called.
+type distributed struct {
+	script   *plan.Script // without the queries whose rows go to the host
+	whole    *plan.Script
+	settings job.Settings
+	stages   *plan.Distributed
+}
+
+// Distribute cuts a script into stages, or says why it can run only on one machine. It touches no source
+// or sink. Bare queries give their rows to the host, unless the settings name a sink for them.
+func Distribute(script *plan.Script, settings job.Settings) (_ job.Distributed, err error) {
+	settings.Workers = 1
+	d := &distributed{script: new(*script), whole: script, settings: settings}
+	var results []*plan.Query
+	results, d.script.Queries = plan.Split(script.Queries, func(q *plan.Query) bool { return q.Sink == plan.Stdout && settings.Sinks[plan.Stdout] == "" })
+	r := newRun(context.Background(), script, settings)
+	r.Warn = func(string) {} // The script has been checked before.
+	fault := diag.Catch(func() {
+		err = diag.CatchAbort(func() {
+			r.check()
+			r.refuseLocalOnly()
+			d.settings.Skip = r.Skip
+			outputs := d.sinkOutputs()
+			for _, query := range results {
+				outputs = append(outputs, cut.Output{Queries: []*plan.Query{query}, Sink: -1})
+			}
+			if len(outputs) == 0 {
+				refuse(diag.Pos{}, "a script that gives no rows", "add a SELECT, or give a stream a TARGET")
+			}
+			d.stages = cut.Script(script, outputs, func(s *plan.Stream) bool { return slices.ContainsFunc(r.streamReading(s).endpoints, r.isLive) })
+		})
+	})
+	if fault != nil {
+		return nil, fault
+	}
+	return d, err
+}
+
+func (d *distributed) Plan() *plan.Distributed { return d.stages }
+
+// planSinks gives a run the sinks of the script, in the same order every time, and opens none.
+func (d *distributed) planSinks(r *run) {
+	r.script = d.script
+	r.planSinks()
+	r.script = d.whole
+}
+
+// eachGroup stands in a file's name for the number of the key group that writes it.
+const eachGroup = "*"
+
+func (d *distributed) sinkOutputs() (outputs []cut.Output) {
+	r := newRun(context.Background(), d.whole, d.settings)
+	d.planSinks(r)
+	for number, s := range r.outputs.sinks {
+		e := s.endpoint
+		r.refuseLocalSink(e)
+		output := cut.Output{Sink: number, Name: diag.Redact(e.URI)}
+		output.Queries, _ = plan.Split(d.script.Queries, func(q *plan.Query) bool { return q.Sink != "" && r.outputs.writers[writerKey{q, nil}].sink == s })
+		if key := optionOf(e, "key"); r.schemeOf(e) == nil {
+			output.Spread = connector.SinkFile(e) != "" && strings.Contains(e.URI, eachGroup) || connector.Discards(e)
+		} else if key != "" {
+			output.Key = keyColumns(output.Queries, key)
+		}
+		outputs = append(outputs, output)
+	}
+	return outputs
+}
+
+func optionOf(e connector.Endpoint, name string) string {
+	if at := slices.IndexFunc(e.Options, func(o connector.Option) bool { return o.Name == name }); at >= 0 {
+		return e.Options[at].Value
+	}
+	return ""
+}
+
+// keyColumns returns each query's column of a name, or nil unless all have one, of one type.
+func keyColumns(queries []*plan.Query, name string) (key plan.Columns) {
+	for i, query := range queries {
+		for c, column := range query.Output {
+			if len(key) == i && strings.EqualFold(column.Name, name) {
+				key = append(key, query.Root.Columns[c])
+			}
+		}
+		if len(key) == i || key[i].Type != key[0].Type {
+			return nil
+		}
+	}
+	return key
+}
+
+func refuse(pos diag.Pos, what, mend string) {
+	must(diag.Errorf(pos, "Beam cannot run %s", what).WithHint("%s", mend))
+}
+
+// refuseLocalOnly aborts if something in the script needs one process, or would not give the same rows again.
+func (r *run) refuseLocalOnly() {
+	switch {
+	case r.StopAtEnd:
+		refuse(diag.Pos{}, "with --at-end stop: no worker knows when the others' input has ended", "leave it out, so that all windows close")
+	case r.Rejects != "":
+		refuse(diag.Pos{}, "with --rejects: a bundle that is tried again would repeat its lines", "use --on-error skip, which counts and logs bad rows")
+	case r.State != "":
+		refuse(diag.Pos{}, "with --state: the runner keeps the state", "leave it out, and turn on the runner's checkpoints")
+	}
+	for _, statement := range r.script.Prints {
+		refuse(statement.Source.Position(), "a statement that prints rows of tables", "run it with streamsql")
+	}
+	for _, query := range r.script.Queries {
+		for _, statement := range query.Prints {
+			refuse(statement.Source.Position(), "a body that prints: it may run twice, and on any worker", "use INSERT INTO RETURN")
+		}
+		if query.Serial {
+			refuse(query.Source.Position(), "a query that writes a table: each worker has its own copy", "keep the rows in a stream, or in a table inside the aggregate")
+		}
+		for _, stream := range query.Inputs {
+			r.refuseLocalStream(stream)
+		}
+	}
+}
+
+func (r *run) refuseLocalStream(stream *plan.Stream) {
+	isFed := slices.ContainsFunc(r.script.Queries, func(q *plan.Query) bool { return q.Stream == stream })
+	switch {
+	case stream.Timing == plan.ByWallClock:
+		refuse(stream.Pos, "a stream that is timed by the clock: a bundle that is tried again would give other rows", "order it by a column")
+	case stream.IdleTimeout > 0:
+		refuse(stream.Pos, "a source with an idle_timeout, which reads the clock", "remove it, and have the producer send a row to each partition now and then")
+	case isFed && stream.Timing != plan.ByFeeders:
+		refuse(stream.Pos, "a stream that gives a query's rows new instants: a watermark cannot be set back", "declare it without ORDER BY, so that they keep their own")
+	case isFed && slices.ContainsFunc(r.script.Setup, func(s *plan.Statement) bool { return s.Stream == stream }):
+		refuse(stream.Pos, "a stream that both a query and INSERT … VALUES feed", "insert the values into a stream of their own")
+	}
+	for _, e := range r.streamReading(stream).endpoints {
+		switch pos := cmp.Or(e.Pos, stream.Pos); {
+		case !r.isExact(e, connector.Resumable) || r.schemeOf(e) == nil && r.isLive(e):
+			refuse(pos, "the source "+diag.Quote(diag.Redact(e.URI))+", which only one process can follow", "read whole files, or Kafka")
+		case r.isLive(e) && stream.Timing != plan.ByField:
+			refuse(pos, "a live source whose rows are only numbered: their order would be that of arrival", "give "+stream.Name+" an ORDER BY")
+		}
+	}
+}
+
+func (r *run) refuseLocalSink(e connector.Endpoint) {
+	switch {
+	case r.schemeOf(e) != nil:
+	case e.URI != standard && !connector.ExactSink(e):
+		refuse(e.Pos, "the sink "+diag.Quote(diag.Redact(e.URI))+", which only one process can hold open", "write to a file, or to Kafka")
+	case strings.EqualFold(cmp.Or(optionOf(e, "format"), r.Format), "table"):
+		refuse(e.Pos, "a sink in the format table, which needs all rows in one process", "write csv, tsv or jsonl")
+	}
+}

@@ -1,0 +1,81 @@
+package exec
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/exec/internal/operator"
+	"github.com/streamsql/streamsql/internal/checkpoint"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/job"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/uda"
+)
+
+// stage is a copy of a stage of a distributed plan. It implements most of job.Operators.
+type stage struct {
+	*run
+	host   job.Host
+	part   operator.Part
+	muted  bool
+	cancel context.CancelFunc
+}
+
+// newStage returns a stage that has its tables, and no operators yet. It outlives the call that makes it.
+func (d *distributed) newStage(host job.Host) *stage {
+	ctx, cancel := context.WithCancel(context.Background())
+	s := &stage{run: newRun(ctx, d.whole, d.settings), host: host, cancel: cancel}
+	s.env.Groups, s.env.Group = int64(host.Groups), int64(host.Group)
+	s.machine = uda.New(s.tableHost(nil))
+	return s
+}
+
+func tablesIn(scope checkpoint.Scope, number int) checkpoint.Scope {
+	return scope.In(fmt.Sprint("table#", number+1))
+}
+
+func (s *stage) build(stages *plan.Distributed, given map[*plan.Node]*flow.Outlet, input operator.Input) {
+	if s.env.Skip = nil; s.Skip {
+		s.env.Skip = func(bad *flow.BadRow) {
+			if !s.muted {
+				s.host.Skip(bad.Error(), bad.Late)
+			}
+		}
+	}
+	for i := 0; s.host.Stage.Tables && i < len(s.script.Tables); i++ {
+		s.machine.RestoreTable(s.script.Tables[i], tablesIn(checkpoint.Scope{Saved: s.host.Tables}, i))
+	}
+	s.part = operator.BuildPart(operator.Host{
+		Env: s.env, Workers: 1, Tables: s.machine, Limits: s.tableHost(nil), Input: func(*plan.Stream) operator.Input { return input },
+	}, stages, s.host.Stage, given)
+	for _, link := range s.host.Stage.Sends {
+		s.part.Outlets[link.Rows()].Connect(direct(func(b *vector.Batch) {
+			if !s.muted {
+				s.host.Send(link, b)
+			}
+		}))
+	}
+}
+
+// attempt does some work, and returns what stopped it, if anything did.
+func (s *stage) attempt(work func()) error {
+	if err := diag.CatchAbort(work); err != nil || s.env.Failure == nil {
+		return err
+	}
+	return s.env.Failure
+}
+
+func (s *stage) Reached(link *plan.Link) (progress int64, ended bool) {
+	out := s.part.Outlets[link.Rows()]
+	return out.Reached(), out.Ended()
+}
+
+func (s *stage) Bytes() int64 { return s.env.StateBytes() + s.machine.GlobalBytes() }
+
+// Close loses nothing: all that counts has been sent or committed.
+func (s *stage) Close() {
+	s.cancel()
+	_ = s.close()
+}

@@ -1,0 +1,191 @@
+package exec
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/exec/internal/operator"
+	"github.com/streamsql/streamsql/exec/internal/source"
+	"github.com/streamsql/streamsql/internal/checkpoint"
+	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/job"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/vector"
+)
+
+// group implements job.Group.
+type group struct {
+	*stage
+	inlets    []*flow.Outlet   // of the exchanges
+	relations []*source.Stream // of the Replay operators
+	sinks     []*sink          // of the stage's Writes
+	waiting   []outputPort     // where several queries share one
+	view      vector.Batch
+}
+
+func (d *distributed) OpenGroup(host job.Host, saved *checkpoint.Saved) (job.Group, error) {
+	g := &group{stage: d.newStage(host)}
+	err := g.attempt(func() {
+		g.build(d.stages, g.openInlets(), operator.Input{})
+		if len(host.Stage.Writes) > 0 {
+			d.planSinks(g.run)
+		}
+		for _, write := range host.Stage.Writes {
+			g.connectSink(write)
+		}
+		if saved != nil {
+			g.muted = true
+			must(checkpoint.Catch(func() { g.restore(checkpoint.Scope{Saved: saved}) }))
+		}
+	})
+	if err != nil {
+		g.Close()
+		return nil, err
+	}
+	return g, nil
+}
+
+// openInlets returns the outlets of the nodes that are no operators of a query.
+func (g *group) openInlets() map[*plan.Node]*flow.Outlet {
+	given := map[*plan.Node]*flow.Outlet{}
+	for _, n := range g.host.Stage.Nodes {
+		switch op := n.Op.(type) {
+		case *plan.Exchange:
+			given[n] = flow.NewOutlet(g.env, n.Columns.Kinds(), g.BatchSize)
+			g.inlets = append(g.inlets, given[n])
+		case *plan.Replay:
+			given[n] = flow.NewOutlet(g.env, n.Columns.Kinds(), g.BatchSize)
+			relation := &source.Stream{Shape: source.NewShape(g.env, &g.stats, op.Stream.Fields, op.Stream.Used), Stream: op.Stream}
+			given[n.Input()].Connect(relation.Changes(given[n]))
+			g.relations = append(g.relations, relation)
+		}
+	}
+	return given
+}
+
+func (g *group) connectSink(write plan.Write) {
+	s := g.outputs.sinks[write.Sink]
+	if connector.SinkFile(s.endpoint) != "" && g.schemeOf(s.endpoint) == nil {
+		s.endpoint.URI = strings.ReplaceAll(s.endpoint.URI, eachGroup, fmt.Sprintf("%04d", g.host.Group))
+	}
+	g.sinks = append(g.sinks, s)
+	var m *merger
+	if len(write.Roots) > 1 {
+		m = &merger{}
+		m.aligner = flow.NewAligner(m)
+		g.env.TrackWait(m.aligner.WaitsUntil)
+	}
+	for i, root := range write.Roots {
+		w := g.outputs.writers[writerKey{write.Queries[i], nil}]
+		port := m.port(root.Columns.Kinds(), func(b *vector.Batch) {
+			if !g.muted {
+				g.reopen(s)
+				g.outputs.write(w, b)
+			}
+		})
+		if g.part.Outlets[root].Connect(port); m != nil {
+			g.waiting = append(g.waiting, outputPort{port, root.Columns.Kinds()})
+		}
+	}
+}
+
+// reopen opens a sink unless it is open. A file is cut back to its position, which undoes any attempt that failed.
+func (g *group) reopen(s *sink) {
+	if s.Output != nil {
+		return
+	}
+	if s.position == "" {
+		g.checkNotInput(s.endpoint)
+	}
+	settings := g.sinkSettings(s)
+	settings.Durable = g.schemeOf(s.endpoint) == nil
+	s.Output = g.openSink(s.endpoint, s.schemas, settings)
+}
+
+func (g *group) Feed(exchange *plan.Node, rows *vector.Batch, progress int64, ends bool) error {
+	return g.attempt(func() {
+		inlet := g.part.Outlets[exchange]
+		for start := 0; start < rows.Len(); start += g.BatchSize {
+			inlet.Push(g.view.View(rows, start, min(rows.Len(), start+g.BatchSize)))
+			inlet.Progress(inlet.Reached())
+		}
+		if inlet.Progress(progress); ends {
+			inlet.End(plan.Forever)
+		}
+		g.env.Poll()
+	})
+}
+
+func (g *group) Due() int64 { return g.env.Due() }
+
+func (g *group) Mute() { g.muted = true }
+
+func (g *group) Unmute(positions []string) {
+	g.muted = false
+	for i, position := range positions {
+		g.sinks[i].position = position
+	}
+}
+
+// Commit closes each file, so that a copy which is left behind on some worker cannot touch it again.
+// A connector's sink stays open.
+func (g *group) Commit() (positions []string, err error) {
+	err = g.attempt(func() {
+		for _, s := range g.sinks {
+			if s.position == "" {
+				g.reopen(s) // Even a file with no rows is written.
+			}
+			if file, ok := s.Output.(*connector.Sink); ok {
+				position, err := file.Mark()
+				must(err)
+				must(errors.Join(file.Secure(), file.Close()))
+				s.Output, s.position = nil, position
+			} else if s.Output != nil {
+				must(s.Flush())
+			}
+			positions = append(positions, s.position)
+		}
+	})
+	return positions, err
+}
+
+func (g *group) Save(to checkpoint.Scope) bool {
+	if !g.part.Save(to) {
+		return false
+	}
+	w := to.Write("exchanges")
+	for _, inlet := range g.inlets {
+		inlet.Save(w).End()
+	}
+	for i, relation := range g.relations {
+		relation.Save(to.In(fmt.Sprint("relation#", i+1)))
+	}
+	for i, port := range g.waiting {
+		port.Operator.(*flow.Port).Save(to.Write(fmt.Sprint("unwritten", i+1)))
+	}
+	return true
+}
+
+func (g *group) restore(from checkpoint.Scope) {
+	if !g.part.Restore(from) {
+		panic("the stage has other operators")
+	}
+	r := from.Read("exchanges")
+	for _, inlet := range g.inlets {
+		r.Next()
+		inlet.Restore(r)
+	}
+	for i, relation := range g.relations {
+		relation.Restore(from.In(fmt.Sprint("relation#", i+1)))
+	}
+	for i, port := range g.waiting {
+		port.Operator.(*flow.Port).Refill(flow.ReadBatch(from.Read(fmt.Sprint("unwritten", i+1)), port.kinds))
+	}
+	g.part.Resume()
+	for _, inlet := range slices.Backward(g.inlets) {
+		inlet.Resume()
+	}
+}

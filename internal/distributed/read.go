@@ -1,0 +1,105 @@
+package distributed
+
+import (
+	"math/rand/v2"
+
+	"github.com/streamsql/streamsql/internal/checkpoint"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/job"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+// Mark is how far a piece of a source has been read. It holds all that is needed to go on from there.
+type Mark []byte
+
+// position is what a Mark encodes.
+type position struct {
+	layout    string // empty at the start
+	piece     job.Piece
+	number    int
+	watermark int64  // a slot
+	token     uint64 // as in a cursor
+	sent      string
+	reader    []byte // as it was saved; empty at the start
+}
+
+func (p position) encode() Mark {
+	return Mark(checkpoint.Row(func(w *checkpoint.Writer) {
+		w.Text(p.layout).Text(p.piece.File).Int(int64(p.piece.Partition)).Int(int64(p.piece.Partitions)).Bool(p.piece.Literals).Bool(p.piece.Inserts).Text(types.View(p.piece.Seed))
+		w.Int(int64(p.number)).Int(p.watermark).Int(int64(p.token)).Text(p.sent).Encoded(types.View(p.reader))
+	}))
+}
+
+func readPosition(mark Mark) position {
+	r := checkpoint.ReadRow(types.View(mark))
+	return position{
+		layout: r.Text(),
+		piece:  job.Piece{File: r.Text(), Partition: int(r.Int()), Partitions: int(r.Int()), Literals: r.Bool(), Inserts: r.Bool(), Seed: types.Bytes(r.Text())},
+		number: int(r.Int()), watermark: r.Int(), token: uint64(r.Int()), sent: r.Text(), reader: types.Bytes(r.Rest()),
+	}
+}
+
+// reader is a piece of a source, in a worker's memory.
+type reader struct {
+	job.Reader
+	*outbox
+}
+
+func (r *reader) size() int64 {
+	const readAhead = 8 << 20
+	return r.Bytes() + readAhead
+}
+
+// Read reads one round from a mark. It returns the next, or nil at the end, and a time in milliseconds
+// that no later parcel is before.
+func (w *Worker) Read(j *Job, stage *plan.Stage, mark Mark, call Call) (next Mark, watermark int64, err error) {
+	var r *reader
+	defer func() {
+		if r != nil {
+			r.Close()
+		}
+	}()
+	err = diag.CatchAbort(func() {
+		at := readPosition(mark)
+		if at.layout != "" && at.layout != j.layout {
+			must(errOtherJob)
+		}
+		key := Key{j, stage, at.number}
+		if r, _ = w.cache.take(key, at.token).(*reader); r == nil {
+			r = j.reopen(stage, at, call)
+		}
+		r.call, r.stamp = call, at.watermark
+		progress, ended, err := r.Read(j.RoundRows)
+		must(err)
+		r.flush(func(link *plan.Link) (int64, bool) {
+			reached, _ := r.Reached(link)
+			return reached, ended
+		})
+		at.watermark = max(at.watermark, r.slots.before(progress))
+		if watermark = r.slots.stamp(at.watermark); ended {
+			return
+		}
+		snapshot := new(checkpoint.Snapshot)
+		r.Save(checkpoint.Scope{Snapshot: snapshot})
+		at.layout, at.piece.Seed, at.token, at.sent, at.reader = j.layout, nil, rand.Uint64(), r.save(), snapshot.Bytes()
+		w.cache.put(key, at.token, r)
+		next, r = at.encode(), nil
+	})
+	return next, watermark, err
+}
+
+func (j *Job) reopen(stage *plan.Stage, at position, call Call) *reader {
+	r := &reader{outbox: j.newOutbox(stage, at.number)}
+	r.call = call
+	r.restore(at.sent)
+	var saved *checkpoint.Saved
+	if len(at.reader) > 0 {
+		saved = new(checkpoint.Saved)
+		saved.AddBytes(at.reader)
+	}
+	var err error
+	r.Reader, err = j.engine.OpenReader(r.host(), at.piece, saved)
+	must(err)
+	return r
+}
