@@ -1,0 +1,140 @@
+// Package command is streamsql-beam: flags, and the submission of one Transform.
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/options/jobopts"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners"
+	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/runners/prism" // and with it, universal
+
+	"github.com/streamsql/streamsql"
+	sqlbeam "github.com/streamsql/streamsql/beam"
+	"github.com/streamsql/streamsql/beam/internal/failure"
+	"github.com/streamsql/streamsql/beam/internal/loopback"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/distributed"
+	"github.com/streamsql/streamsql/internal/memory"
+	"github.com/streamsql/streamsql/internal/plan"
+)
+
+// The exit statuses.
+const (
+	statusDone = iota
+	statusFailed
+	statusUsage
+)
+
+// Main runs the process's command line, and returns its exit status. In a worker it does not return.
+func Main() int {
+	r, err := parse(os.Args[1:])
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		fmt.Print(usage)
+		return statusDone
+	case errors.Is(err, errHelpBeam):
+		printBeamFlags(os.Stdout)
+		return statusDone
+	case err != nil:
+		fmt.Fprintf(os.Stderr, "%s\nRun 'streamsql-beam --help' for usage.\n", diag.Escape(err.Error()))
+		return statusUsage
+	}
+	beam.Init()
+	status, err := r.run(context.Background())
+	if err != nil {
+		fmt.Fprintln(os.Stderr, failure.Find(err.Error()))
+		return statusFailed
+	}
+	return status
+}
+
+func (r request) run(ctx context.Context) (status int, err error) {
+	startsPrism := *runners.Runner == "prism" && *jobopts.Endpoint == ""
+	r.Sinks[plan.Stdout] = cmp.Or(r.Sinks[plan.Stdout], "-")
+	job, err := distributed.Plan(ctx, streamsql.Options{Sources: r.Sources, Sinks: r.Sinks, Final: r.Final}, distributed.Tuning{}, r.scripts...)
+	switch {
+	case err != nil:
+		return 0, err
+	case !startsPrism && !jobopts.IsLoopback() && writesTo(job, func(uri string) bool { return uri == "-" }):
+		return 0, errors.New("rows for standard output would end up in the workers' logs\nhint: add --sink stdout=FILE, or --sink stdout=kafka://HOST/TOPIC")
+	case startsPrism && !r.exposePrism && !loopback.IsAll():
+		return isolate(job)
+	case startsPrism:
+		err = loopback.Raise()
+	}
+	if err != nil {
+		return 0, err
+	}
+	return statusDone, r.submit(ctx)
+}
+
+func writesTo(job *distributed.Job, matches func(uri string) bool) bool {
+	return slices.ContainsFunc(job.Stages, func(stage *plan.Stage) bool {
+		return slices.ContainsFunc(stage.Writes, func(w plan.Write) bool { return matches(w.Name) })
+	})
+}
+
+// isolate runs the command again where nobody else can reach its Prism.
+func isolate(job *distributed.Job) (status int, err error) {
+	err = errors.New("the script needs the network for Kafka")
+	isLive := slices.ContainsFunc(job.Stages, func(stage *plan.Stage) bool { return stage.Live })
+	if !isLive && !writesTo(job, func(uri string) bool { return strings.HasPrefix(uri, "kafka://") }) {
+		status, err = loopback.Rerun()
+	}
+	if err != nil {
+		err = fmt.Errorf("the runner prism listens on every interface, where anyone could make it run code, and it cannot be kept off the network: %w\n"+
+			"hint: if a firewall guards this machine, add --expose-prism", err)
+	}
+	return status, err
+}
+
+func (r request) submit(ctx context.Context) error {
+	if !r.verbose {
+		slog.SetDefault(slog.New(warnings{os.Stderr}))
+	}
+	if runner := *runners.Runner; runner == "prism" || runner == "universal" { // A split bundle misleads Prism's watermark.
+		*jobopts.Experiments = strings.TrimPrefix(*jobopts.Experiments+",prism_disable_sdf_split", ",")
+	}
+	r.Warn = func(message string) { slog.Warn(message) }
+	pipeline, scope := beam.NewPipelineWithRoot()
+	if _, err := sqlbeam.Transform(ctx, scope, r.Options, r.scripts...); err != nil {
+		return err
+	}
+	result, err := beam.Run(ctx, *runners.Runner, pipeline)
+	if err != nil || result == nil || *jobopts.Async {
+		return err
+	}
+	counts := map[string]int64{}
+	for _, counter := range result.Metrics().AllMetrics().Counters() {
+		counts[counter.Name()] += counter.Result()
+	}
+	if late, bad := counts["late rows"], counts["bad rows"]; late+bad > 0 {
+		fmt.Fprintf(os.Stderr, "skipped %d late and %d bad rows\n", late, bad)
+	}
+	if r.stats {
+		fmt.Fprintf(os.Stderr, "%d parcels of %s in all passed between stages\n", counts["parcels"], memory.Size(counts["parcel bytes"]))
+	}
+	return nil
+}
+
+// warnings is a log that prints only warnings. An error that matters also fails the job, and is printed then.
+type warnings struct{ to io.Writer }
+
+func (warnings) Enabled(_ context.Context, level slog.Level) bool { return level == slog.LevelWarn }
+func (w warnings) WithAttrs([]slog.Attr) slog.Handler             { return w }
+func (w warnings) WithGroup(string) slog.Handler                  { return w }
+
+func (w warnings) Handle(_ context.Context, record slog.Record) error {
+	_, err := fmt.Fprintln(w.to, "warning:", record.Message)
+	return err
+}
