@@ -13,11 +13,16 @@ import (
 // Rerun runs this program again, with the same arguments, in a new network namespace. It returns the exit
 // status. There IsAll is true, and the program must call Raise.
 func Rerun() (status int, err error) {
+	const marker = "STREAMSQL_IN_NAMESPACE"
+	if os.Getenv(marker) != "" { // Another try would only lead to the next.
+		return 0, errors.New("a new network namespace has other interfaces than loopback")
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return 0, err
 	}
 	command := exec.Command(self, os.Args[1:]...)
+	command.Env = append(os.Environ(), marker+"=1")
 	command.Stdin, command.Stdout, command.Stderr = os.Stdin, os.Stdout, os.Stderr
 	command.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL}
 	if os.Geteuid() != 0 { // Only inside a namespace of users may anyone else make one for the network.
