@@ -9,6 +9,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/timers"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
+	"github.com/streamsql/streamsql/beam/internal/counters"
 	"github.com/streamsql/streamsql/beam/internal/failure"
 )
 
@@ -30,20 +31,24 @@ func newGroupFn(stage hosted) *groupFn {
 
 func (fn *groupFn) Setup() error { return fn.Hosted.setUp() }
 
-func (fn *groupFn) ProcessElement(_ context.Context, states state.Provider, clock timers.Provider, address int, parcel []byte,
+func (fn *groupFn) ProcessElement(ctx context.Context, states state.Provider, clock timers.Provider, address int, parcel []byte,
 	_ func(*[]byte) bool, _ func(beam.EventTime, int, []byte),
 ) error {
-	return failure.Mark(worker.Accept(fn.Hosted.key(address), groupState{fn, states, clock}, parcel))
+	defer fn.Hosted.count.AddTime(ctx, time.Now())
+	return failure.Mark(worker.Accept(fn.Hosted.key(address), groupState{ctx, fn, states, clock}, parcel))
 }
 
 func (fn *groupFn) OnTimer(ctx context.Context, states state.Provider, clock timers.Provider, address int, _ timers.Context,
 	tables func(*[]byte) bool, emit func(beam.EventTime, int, []byte),
 ) error {
-	return failure.Mark(worker.Fire(fn.Hosted.key(address), groupState{fn, states, clock}, fn.Hosted.call(ctx, tables, emit)))
+	defer fn.Hosted.count.AddTime(ctx, time.Now())
+	fn.Hosted.count.Add(ctx, counters.Rounds, 1)
+	return failure.Mark(worker.Fire(fn.Hosted.key(address), groupState{ctx, fn, states, clock}, fn.Hosted.call(ctx, tables, emit)))
 }
 
 // groupState implements distributed.State.
 type groupState struct {
+	ctx    context.Context
 	fn     *groupFn
 	states state.Provider
 	clock  timers.Provider
@@ -51,6 +56,7 @@ type groupState struct {
 
 func (s groupState) Cursor() ([]byte, error) {
 	cursor, _, err := s.fn.Cursor.Read(s.states)
+	s.fn.Hosted.count.Add(s.ctx, counters.StateRead, len(cursor))
 	return cursor, err
 }
 
@@ -58,15 +64,22 @@ func (s groupState) SetCursor(cursor []byte) error {
 	if cursor == nil {
 		return s.fn.Cursor.Clear(s.states)
 	}
+	s.fn.Hosted.count.Add(s.ctx, counters.StateWritten, len(cursor))
 	return s.fn.Cursor.Write(s.states, cursor)
 }
 
 func (s groupState) Journal() ([][]byte, error) {
 	journal, _, err := s.fn.Journal.Read(s.states)
+	for _, entry := range journal {
+		s.fn.Hosted.count.Add(s.ctx, counters.StateRead, len(entry))
+	}
 	return journal, err
 }
 
-func (s groupState) Append(entry []byte) error { return s.fn.Journal.Add(s.states, entry) }
+func (s groupState) Append(entry []byte) error {
+	s.fn.Hosted.count.Add(s.ctx, counters.StateWritten, len(entry))
+	return s.fn.Journal.Add(s.states, entry)
+}
 
 func (s groupState) ClearJournal() error { return s.fn.Journal.Clear(s.states) }
 

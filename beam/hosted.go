@@ -9,6 +9,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
+	"github.com/streamsql/streamsql/beam/internal/counters"
 	"github.com/streamsql/streamsql/internal/distributed"
 	"github.com/streamsql/streamsql/internal/plan"
 )
@@ -30,14 +31,6 @@ type calls interface {
 // worker is shared by all DoFns of a process, since a key group's next bundle may go to any of them.
 var worker calls = new(distributed.Worker)
 
-// The counters that a job reports to its runner.
-var (
-	lateRows    = beam.NewCounter("streamsql", "late rows")
-	badRows     = beam.NewCounter("streamsql", "bad rows")
-	parcelCount = beam.NewCounter("streamsql", "parcels")
-	parcelBytes = beam.NewCounter("streamsql", "parcel bytes")
-)
-
 // hosted is the stage that a DoFn runs.
 type hosted struct {
 	Spec  string // a distributed.Spec, as JSON
@@ -45,6 +38,7 @@ type hosted struct {
 
 	job     *distributed.Job
 	stage   *plan.Stage
+	count   counters.Stage
 	skipped int
 }
 
@@ -55,7 +49,7 @@ func (h *hosted) setUp() error {
 	}
 	job, err := spec.Build(distributed.Host{Stdout: os.Stdout, Warn: func(message string) { log.Warn(context.Background(), message) }})
 	if err == nil {
-		h.job, h.stage = job, job.Stages[h.Stage]
+		h.job, h.stage, h.count = job, job.Stages[h.Stage], counters.Stage(h.Stage+1)
 	}
 	return err
 }
@@ -69,8 +63,7 @@ func (h *hosted) call(ctx context.Context, tables func(*[]byte) bool, emit func(
 			return all
 		},
 		Send: func(stage *plan.Stage, group int, time int64, parcel []byte) {
-			parcelCount.Inc(ctx, 1)
-			parcelBytes.Inc(ctx, int64(len(parcel)))
+			h.count.Add(ctx, counters.BytesSent, len(parcel))
 			emit(beam.EventTime(time), stage.Number*distributed.MostKeyGroups+group, parcel)
 		},
 		Skip: func(message string, late bool) {
@@ -79,9 +72,9 @@ func (h *hosted) call(ctx context.Context, tables func(*[]byte) bool, emit func(
 				log.Warn(ctx, message)
 			}
 			if late {
-				lateRows.Inc(ctx, 1)
+				h.count.Add(ctx, counters.LateRows, 1)
 			} else {
-				badRows.Inc(ctx, 1)
+				h.count.Add(ctx, counters.BadRows, 1)
 			}
 		},
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
+	"github.com/streamsql/streamsql/beam/internal/counters"
 	"github.com/streamsql/streamsql/beam/internal/failure"
 )
 
@@ -66,6 +67,8 @@ func (fn *readFn) ProcessElement(ctx context.Context, watermark *sdf.ManualWater
 	if len(marks) == 0 {
 		return sdf.StopProcessing(), nil
 	}
+	defer fn.Hosted.count.AddTime(ctx, time.Now())
+	fn.Hosted.count.Add(ctx, counters.Rounds, 1)
 	next, millis, err := worker.Read(fn.Hosted.job, fn.Hosted.stage, marks[0], fn.Hosted.call(ctx, tables, emit))
 	if err != nil {
 		return sdf.StopProcessing(), failure.Mark(err)

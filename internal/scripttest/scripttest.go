@@ -37,6 +37,11 @@ func Diff(want, got string) string { return querytest.Diff(want, got) }
 func Test(t *testing.T, rewrite bool, patterns ...string) {
 	runner := cli.TestRunner()
 	runner.Variants = Configurations()[1:]
+	TestWith(t, runner, rewrite, patterns...)
+}
+
+// TestWith is Test for another command, or other variants.
+func TestWith(t *testing.T, runner querytest.Runner, rewrite bool, patterns ...string) {
 	var paths []string
 	for _, pattern := range patterns {
 		matches, err := filepath.Glob(pattern)

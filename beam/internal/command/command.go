@@ -20,11 +20,11 @@ import (
 
 	"github.com/streamsql/streamsql"
 	sqlbeam "github.com/streamsql/streamsql/beam"
+	"github.com/streamsql/streamsql/beam/internal/counters"
 	"github.com/streamsql/streamsql/beam/internal/failure"
 	"github.com/streamsql/streamsql/beam/internal/loopback"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/distributed"
-	"github.com/streamsql/streamsql/internal/memory"
 	"github.com/streamsql/streamsql/internal/plan"
 )
 
@@ -110,21 +110,32 @@ func (r request) submit(ctx context.Context) error {
 	if _, err := sqlbeam.Transform(ctx, scope, r.Options, r.scripts...); err != nil {
 		return err
 	}
+	remove, err := UseOwnTempDir()
+	if err != nil {
+		return err
+	}
+	defer remove()
 	result, err := beam.Run(ctx, *runners.Runner, pipeline)
 	if err != nil || result == nil || *jobopts.Async {
 		return err
 	}
-	counts := map[string]int64{}
-	for _, counter := range result.Metrics().AllMetrics().Counters() {
-		counts[counter.Name()] += counter.Result()
-	}
-	if late, bad := counts["late rows"], counts["bad rows"]; late+bad > 0 {
+	totals := counters.Of(result)
+	if late, bad := totals.Sum(counters.LateRows), totals.Sum(counters.BadRows); late+bad > 0 {
 		fmt.Fprintf(os.Stderr, "skipped %d late and %d bad rows\n", late, bad)
 	}
-	if r.stats {
-		fmt.Fprintf(os.Stderr, "%d parcels of %s in all passed between stages\n", counts["parcels"], memory.Size(counts["parcel bytes"]))
+	if !r.stats {
+		return nil
 	}
-	return nil
+	return totals.Print(os.Stderr)
+}
+
+// UseOwnTempDir gives Beam a folder for the file that it makes for each job and never removes.
+func UseOwnTempDir() (remove func(), err error) {
+	dir, err := os.MkdirTemp("", "streamsql-beam")
+	if err != nil {
+		return nil, err
+	}
+	return func() { os.RemoveAll(dir) }, os.Setenv("TMPDIR", dir)
 }
 
 // warnings is a log that prints only warnings. An error that matters also fails the job, and is printed then.

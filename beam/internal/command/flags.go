@@ -34,7 +34,7 @@ Usage:
   --key-groups N         split each keyed stage into N parts (default 16)
   --step TIME            give a live job's results after each TIME of event time (default 1s)
   --max-memory SIZE      limit the state of each key group
-  --stats                print the parcels and bytes that passed between stages
+  --stats                print what each stage did, when the job has ended
   --verbose              print Beam's log
   --expose-prism         let the Prism in this process listen on every interface
 
