@@ -3,8 +3,8 @@ package sqlbeam_test
 import (
 	"context"
 	"flag"
-	"io"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"

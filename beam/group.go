@@ -10,11 +10,11 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/streamsql/streamsql/beam/internal/counters"
-	"github.com/streamsql/streamsql/beam/internal/failure"
+	"github.com/streamsql/streamsql/beam/internal/message"
 )
 
 func init() {
-	register.DoFn7x1[context.Context, state.Provider, timers.Provider, int, []byte, func(*[]byte) bool, func(beam.EventTime, int, []byte), error](&groupFn{})
+	register.DoFn7x1[context.Context, state.Provider, timers.Provider, string, []byte, func(*[]byte) bool, func(beam.EventTime, string, []byte), error](&groupFn{})
 }
 
 // groupFn is the stateful DoFn that runs a stage, with a key group for each key.
@@ -31,19 +31,19 @@ func newGroupFn(stage hosted) *groupFn {
 
 func (fn *groupFn) Setup() error { return fn.Hosted.setUp() }
 
-func (fn *groupFn) ProcessElement(ctx context.Context, states state.Provider, clock timers.Provider, address int, parcel []byte,
-	_ func(*[]byte) bool, _ func(beam.EventTime, int, []byte),
+func (fn *groupFn) ProcessElement(ctx context.Context, states state.Provider, clock timers.Provider, address string, parcel []byte,
+	_ func(*[]byte) bool, _ func(beam.EventTime, string, []byte),
 ) error {
 	defer fn.Hosted.count.AddTime(ctx, time.Now())
-	return failure.Mark(worker.Accept(fn.Hosted.key(address), groupState{ctx, fn, states, clock}, parcel))
+	return message.Mark(worker.Accept(fn.Hosted.key(address), groupState{ctx, fn, states, clock}, parcel))
 }
 
-func (fn *groupFn) OnTimer(ctx context.Context, states state.Provider, clock timers.Provider, address int, _ timers.Context,
-	tables func(*[]byte) bool, emit func(beam.EventTime, int, []byte),
+func (fn *groupFn) OnTimer(ctx context.Context, states state.Provider, clock timers.Provider, address string, _ timers.Context,
+	tables func(*[]byte) bool, emit func(beam.EventTime, string, []byte),
 ) error {
 	defer fn.Hosted.count.AddTime(ctx, time.Now())
 	fn.Hosted.count.Add(ctx, counters.Rounds, 1)
-	return failure.Mark(worker.Fire(fn.Hosted.key(address), groupState{ctx, fn, states, clock}, fn.Hosted.call(ctx, tables, emit)))
+	return message.Mark(worker.Fire(fn.Hosted.key(address), groupState{ctx, fn, states, clock}, fn.Hosted.call(ctx, tables, emit)))
 }
 
 // groupState implements distributed.State.

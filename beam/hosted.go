@@ -4,20 +4,22 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"strconv"
+	"strings"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/streamsql/streamsql/beam/internal/counters"
+	"github.com/streamsql/streamsql/beam/internal/message"
 	"github.com/streamsql/streamsql/internal/distributed"
 	"github.com/streamsql/streamsql/internal/plan"
 )
 
 func init() {
-	register.DoFn3x0[int, []byte, func(int, []byte)](&pickFn{})
-	register.Emitter2[int, []byte]()
-	register.Emitter3[beam.EventTime, int, []byte]()
+	register.DoFn3x0[string, []byte, func(string, []byte)](&pickFn{})
+	register.Emitter2[string, []byte]()
+	register.Emitter3[beam.EventTime, string, []byte]()
 	register.Iter1[[]byte]()
 }
 
@@ -47,14 +49,14 @@ func (h *hosted) setUp() error {
 	if err := json.Unmarshal([]byte(h.Spec), &spec); err != nil {
 		return err
 	}
-	job, err := spec.Build(distributed.Host{Stdout: os.Stdout, Warn: func(message string) { log.Warn(context.Background(), message) }})
+	job, err := spec.Build(distributed.Host{Stdout: os.Stdout, Warn: func(text string) { message.Warn(context.Background(), text) }})
 	if err == nil {
 		h.job, h.stage, h.count = job, job.Stages[h.Stage], counters.Stage(h.Stage+1)
 	}
 	return err
 }
 
-func (h *hosted) call(ctx context.Context, tables func(*[]byte) bool, emit func(beam.EventTime, int, []byte)) distributed.Call {
+func (h *hosted) call(ctx context.Context, tables func(*[]byte) bool, emit func(beam.EventTime, string, []byte)) distributed.Call {
 	return distributed.Call{
 		Tables: func() (all [][]byte) {
 			for record := []byte(nil); tables(&record); {
@@ -64,12 +66,12 @@ func (h *hosted) call(ctx context.Context, tables func(*[]byte) bool, emit func(
 		},
 		Send: func(stage *plan.Stage, group int, time int64, parcel []byte) {
 			h.count.Add(ctx, counters.BytesSent, len(parcel))
-			emit(beam.EventTime(time), stage.Number*distributed.MostKeyGroups+group, parcel)
+			emit(beam.EventTime(time), addressOf(stage)+strconv.Itoa(group), parcel)
 		},
-		Skip: func(message string, late bool) {
+		Skip: func(text string, late bool) {
 			const mostLogged = 5
 			if h.skipped++; h.skipped <= mostLogged {
-				log.Warn(ctx, message)
+				message.Warn(ctx, text)
 			}
 			if late {
 				h.count.Add(ctx, counters.LateRows, 1)
@@ -80,17 +82,22 @@ func (h *hosted) call(ctx context.Context, tables func(*[]byte) bool, emit func(
 	}
 }
 
-// key returns the key group that an address stands for. With the stage in it, stages that have only one
-// key do not all fall to the same worker.
-func (h *hosted) key(address int) distributed.Key {
-	return distributed.Key{Job: h.job, Stage: h.stage, Group: address % distributed.MostKeyGroups}
+// addressOf returns the start of the keys of a stage, which go on with a key group's number. With the stage
+// in them, stages that have only one key do not all fall to the same worker. They are text because Beam
+// puts a key's bytes into a timer's error, and loses an error that is not UTF-8.
+func addressOf(stage *plan.Stage) string { return strconv.Itoa(stage.Number+1) + "/" }
+
+// key returns the key group that an address stands for.
+func (h *hosted) key(address string) distributed.Key {
+	group, _ := strconv.Atoi(strings.TrimPrefix(address, addressOf(h.stage)))
+	return distributed.Key{Job: h.job, Stage: h.stage, Group: group}
 }
 
 // pickFn keeps the parcels for one stage. Runners fuse it with the sender, so the others go nowhere.
-type pickFn struct{ Stage int }
+type pickFn struct{ Prefix string }
 
-func (fn *pickFn) ProcessElement(address int, parcel []byte, emit func(int, []byte)) {
-	if address/distributed.MostKeyGroups == fn.Stage {
+func (fn *pickFn) ProcessElement(address string, parcel []byte, emit func(string, []byte)) {
+	if strings.HasPrefix(address, fn.Prefix) {
 		emit(address, parcel)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	jobpb "github.com/apache/beam/sdks/v2/go/pkg/beam/model/jobmanagement_v1"
@@ -132,11 +133,12 @@ func TestKafkaWithLateAndDisorderedRecords(t *testing.T) {
 	tests := []struct {
 		name, query string
 		worker      sqlbeam.Calls
+		step        time.Duration
 		repeats     bool
 	}{
 		{name: "windows", query: windows},
-		{name: "order within an instant", query: running},
-		{name: "lost caches", query: running, worker: new(forgetful)},
+		{name: "order within an instant", query: running, step: 7 * time.Second},
+		{name: "lost caches", query: running, step: 10 * time.Second, worker: new(forgetful)},
 		{name: "retries", query: windows, worker: new(retrying), repeats: true},
 	}
 	for _, test := range tests {
@@ -151,7 +153,7 @@ func TestKafkaWithLateAndDisorderedRecords(t *testing.T) {
 				stats, err = streamsql.Run(ctx, options, b.script("local", test.query))
 				return err
 			})
-			b.background(b.submit(sqlbeam.Options{KeyGroups: 4}, b.script("beam", test.query)))
+			b.background(b.submit(sqlbeam.Options{KeyGroups: 4, Step: test.step}, b.script("beam", test.query)))
 			readLocal, readBeam := b.reader("local"), b.reader("beam")
 			var want, got []string
 			for round, last := range []string{"stop 1", "stop 2"} {

@@ -53,7 +53,9 @@ func isolated(m *testing.M) (status int, err error) {
 	if err := loopback.Raise(); err != nil {
 		return 0, err
 	}
+	beam.Init()
 	slog.SetDefault(slog.New(slog.DiscardHandler))
+	command.MakeRoomForPrism()
 	if os.Getenv(role) == "server" {
 		return 0, serve()
 	}
@@ -66,7 +68,6 @@ func isolated(m *testing.M) (status int, err error) {
 		return 0, err
 	}
 	*jobopts.Endpoint, *jobopts.EnvironmentType, *jobopts.Experiments = fmt.Sprint("localhost:", ownPort), "loopback", "prism_disable_sdf_split"
-	beam.Init()
 	return m.Run(), nil
 }
 

@@ -11,11 +11,11 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/streamsql/streamsql/beam/internal/counters"
-	"github.com/streamsql/streamsql/beam/internal/failure"
+	"github.com/streamsql/streamsql/beam/internal/message"
 )
 
 func init() {
-	register.DoFn6x2[context.Context, *sdf.ManualWatermarkEstimator, *sdf.LockRTracker, []byte, func(*[]byte) bool, func(beam.EventTime, int, []byte),
+	register.DoFn6x2[context.Context, *sdf.ManualWatermarkEstimator, *sdf.LockRTracker, []byte, func(*[]byte) bool, func(beam.EventTime, string, []byte),
 		sdf.ProcessContinuation, error](&readFn{})
 	beam.RegisterType(reflect.TypeFor[unread]())
 }
@@ -56,12 +56,14 @@ func (*readFn) CreateWatermarkEstimator(millis int64) *sdf.ManualWatermarkEstima
 	return &sdf.ManualWatermarkEstimator{State: time.UnixMilli(millis)}
 }
 
-func (*readFn) WatermarkEstimatorState(e *sdf.ManualWatermarkEstimator) int64 { return e.State.UnixMilli() }
+func (*readFn) WatermarkEstimatorState(e *sdf.ManualWatermarkEstimator) int64 {
+	return e.State.UnixMilli()
+}
 
 // ProcessElement asks for no delay, since a silent source has been waited for already. That also keeps a
 // source's pieces in one bundle on Prism, which takes a stage's watermark from its latest bundle alone.
 func (fn *readFn) ProcessElement(ctx context.Context, watermark *sdf.ManualWatermarkEstimator, tracker *sdf.LockRTracker, _ []byte,
-	tables func(*[]byte) bool, emit func(beam.EventTime, int, []byte),
+	tables func(*[]byte) bool, emit func(beam.EventTime, string, []byte),
 ) (sdf.ProcessContinuation, error) {
 	marks := tracker.GetRestriction().(unread).Marks
 	if len(marks) == 0 {
@@ -71,7 +73,7 @@ func (fn *readFn) ProcessElement(ctx context.Context, watermark *sdf.ManualWater
 	fn.Hosted.count.Add(ctx, counters.Rounds, 1)
 	next, millis, err := worker.Read(fn.Hosted.job, fn.Hosted.stage, marks[0], fn.Hosted.call(ctx, tables, emit))
 	if err != nil {
-		return sdf.StopProcessing(), failure.Mark(err)
+		return sdf.StopProcessing(), message.Mark(err)
 	}
 	rest := unread{marks[1:]}
 	if next != nil {

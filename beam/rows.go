@@ -6,12 +6,12 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
-	"github.com/streamsql/streamsql/beam/internal/failure"
+	"github.com/streamsql/streamsql/beam/internal/message"
 	"github.com/streamsql/streamsql/internal/govalue"
 )
 
 func init() {
-	register.DoFn3x1[int, []byte, func(beam.EventTime, beam.T), error](&rowsFn{})
+	register.DoFn3x1[string, []byte, func(beam.EventTime, beam.T), error](&rowsFn{})
 	register.Emitter2[beam.EventTime, beam.T]()
 }
 
@@ -30,16 +30,16 @@ func (fn *rowsFn) Setup() (err error) {
 	return err
 }
 
-func (fn *rowsFn) ProcessElement(_ int, parcel []byte, emit func(beam.EventTime, beam.T)) error {
+func (fn *rowsFn) ProcessElement(_ string, parcel []byte, emit func(beam.EventTime, beam.T)) error {
 	job := fn.Hosted.job
 	rows, err := job.Rows(parcel)
 	if err != nil {
-		return failure.Mark(err)
+		return message.Mark(err)
 	}
 	for i, instant := range rows.Times {
 		row := reflect.New(fn.Type.T).Elem()
 		if err := fn.fields.Scan(row, rows.Columns, i); err != nil {
-			return failure.Mark(err)
+			return message.Mark(err)
 		}
 		for range rows.Weight(i) {
 			emit(beam.EventTime(job.Time(fn.Hosted.stage, instant)), row.Interface())

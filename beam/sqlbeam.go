@@ -78,7 +78,7 @@ type Results struct {
 	parcels []beam.PCollection
 }
 
-// Each stage gives a PCollection<KV<int, []byte>> of parcels for all stages that it sends to, by address.
+// Each stage gives a PCollection<KV<string, []byte>> of parcels for all stages that it sends to, by address.
 func (r *Results) addStages(job *distributed.Job, start distributed.Start) {
 	tables := beam.CreateList(r.scope.Scope("tables"), start.Tables)
 	noTables := tables
@@ -100,7 +100,7 @@ func (r *Results) addStages(job *distributed.Job, start distributed.Start) {
 		var inputs []beam.PCollection
 		for _, link := range stage.Receives {
 			if !slices.Contains(senders, link.From) {
-				senders, inputs = append(senders, link.From), append(inputs, beam.ParDo(s, &pickFn{Stage: stage.Number}, sent[link.From]))
+				senders, inputs = append(senders, link.From), append(inputs, beam.ParDo(s, &pickFn{Prefix: addressOf(stage)}, sent[link.From]))
 			}
 		}
 		if parcels := beam.Flatten(s, inputs...); stage.Result != nil {

@@ -58,19 +58,19 @@ type Tuning struct {
 
 // The limits of a Tuning.
 const (
-	MostKeyGroups = 1 << 15
-	ShortestStep  = 100 * time.Millisecond
-	LongestStep   = 24 * time.Hour
+	mostKeyGroups = 1 << 15
+	shortestStep  = 100 * time.Millisecond
+	longestStep   = 24 * time.Hour
 )
 
 func (t Tuning) complete() (Tuning, error) {
 	t.KeyGroups, t.Step = cmp.Or(t.KeyGroups, 16), cmp.Or(t.Step, time.Second)
 	t.RoundRows, t.ParcelBytes, t.FiringBytes = cmp.Or(t.RoundRows, 1<<17), cmp.Or(t.ParcelBytes, 1<<20), cmp.Or(t.FiringBytes, 4<<20)
 	switch {
-	case t.KeyGroups < 1 || t.KeyGroups > MostKeyGroups:
-		return t, fmt.Errorf("the number of key groups must be from 1 to %d", MostKeyGroups)
-	case t.Step < ShortestStep || t.Step > LongestStep || t.Step%time.Millisecond != 0:
-		return t, fmt.Errorf("the step must be whole milliseconds, from %v to 24h", ShortestStep)
+	case t.KeyGroups < 1 || t.KeyGroups > mostKeyGroups:
+		return t, fmt.Errorf("the number of key groups must be from 1 to %d", mostKeyGroups)
+	case t.Step < shortestStep || t.Step > longestStep || t.Step%time.Millisecond != 0:
+		return t, fmt.Errorf("the step must be whole milliseconds, from %v to 24h", shortestStep)
 	}
 	return t, nil
 }

@@ -7,9 +7,9 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -21,8 +21,8 @@ import (
 	"github.com/streamsql/streamsql"
 	sqlbeam "github.com/streamsql/streamsql/beam"
 	"github.com/streamsql/streamsql/beam/internal/counters"
-	"github.com/streamsql/streamsql/beam/internal/failure"
 	"github.com/streamsql/streamsql/beam/internal/loopback"
+	"github.com/streamsql/streamsql/beam/internal/message"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/distributed"
 	"github.com/streamsql/streamsql/internal/plan"
@@ -52,7 +52,7 @@ func Main() int {
 	beam.Init()
 	status, err := r.run(context.Background())
 	if err != nil {
-		fmt.Fprintln(os.Stderr, failure.Find(err.Error()))
+		fmt.Fprintln(os.Stderr, message.Find(err.Error()))
 		return statusFailed
 	}
 	return status
@@ -71,6 +71,7 @@ func (r request) run(ctx context.Context) (status int, err error) {
 		return isolate(job)
 	case startsPrism:
 		err = loopback.Raise()
+		MakeRoomForPrism()
 	}
 	if err != nil {
 		return 0, err
@@ -100,12 +101,12 @@ func isolate(job *distributed.Job) (status int, err error) {
 
 func (r request) submit(ctx context.Context) error {
 	if !r.verbose {
-		slog.SetDefault(slog.New(warnings{os.Stderr}))
+		slog.SetDefault(slog.New(message.Warnings{To: os.Stderr}))
 	}
 	if runner := *runners.Runner; runner == "prism" || runner == "universal" { // A split bundle misleads Prism's watermark.
 		*jobopts.Experiments = strings.TrimPrefix(*jobopts.Experiments+",prism_disable_sdf_split", ",")
 	}
-	r.Warn = func(message string) { slog.Warn(message) }
+	r.Warn = func(text string) { message.Warn(ctx, text) }
 	pipeline, scope := beam.NewPipelineWithRoot()
 	if _, err := sqlbeam.Transform(ctx, scope, r.Options, r.scripts...); err != nil {
 		return err
@@ -129,6 +130,10 @@ func (r request) submit(ctx context.Context) error {
 	return totals.Print(os.Stderr)
 }
 
+// MakeRoomForPrism adds threads for two of its goroutines, which spin while they wait. On a small
+// machine they would otherwise hold up each bundle until Go's scheduler preempts them.
+func MakeRoomForPrism() { runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2) }
+
 // UseOwnTempDir gives Beam a folder for the file that it makes for each job and never removes.
 func UseOwnTempDir() (remove func(), err error) {
 	dir, err := os.MkdirTemp("", "streamsql-beam")
@@ -136,16 +141,4 @@ func UseOwnTempDir() (remove func(), err error) {
 		return nil, err
 	}
 	return func() { os.RemoveAll(dir) }, os.Setenv("TMPDIR", dir)
-}
-
-// warnings is a log that prints only warnings. An error that matters also fails the job, and is printed then.
-type warnings struct{ to io.Writer }
-
-func (warnings) Enabled(_ context.Context, level slog.Level) bool { return level == slog.LevelWarn }
-func (w warnings) WithAttrs([]slog.Attr) slog.Handler             { return w }
-func (w warnings) WithGroup(string) slog.Handler                  { return w }
-
-func (w warnings) Handle(_ context.Context, record slog.Record) error {
-	_, err := fmt.Fprintln(w.to, "warning:", record.Message)
-	return err
 }

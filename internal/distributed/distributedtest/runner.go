@@ -80,7 +80,8 @@ type Runner struct {
 	Job      *distributed.Job
 	Random   *rand.Rand
 	Mischief int // the percentage of calls that are undone, and of those that go to another worker or to one that has forgotten
-	Skipped  []string
+
+	Sent, Written int // bytes of parcels, and of entries in journals
 
 	workers  [2]distributed.Worker
 	tables   [][]byte
@@ -181,10 +182,9 @@ func (r *Runner) attempt(work func(*distributed.Worker, distributed.Call) error)
 		}
 	}
 	var sent []delivery
-	var skipped []string
 	err = work(worker, distributed.Call{
 		Tables: func() [][]byte { return shuffled(r.Random, r.tables) },
-		Skip:   func(message string, _ bool) { skipped = append(skipped, message) },
+		Skip:   func(string, bool) {},
 		Send: func(stage *plan.Stage, group int, time int64, parcel []byte) {
 			sent = append(sent, delivery{distributed.Key{Job: r.Job, Stage: stage, Group: group}, time, parcel})
 		},
@@ -196,8 +196,9 @@ func (r *Runner) attempt(work func(*distributed.Worker, distributed.Call) error)
 		if d.time < r.passed[d.key.Stage.Number] {
 			return false, fmt.Errorf("a parcel for stage %d is behind its watermark", d.key.Stage.Number+1)
 		}
+		r.Sent += len(d.parcel)
 	}
-	r.inFlight, r.Skipped = append(r.inFlight, sent...), append(r.Skipped, skipped...)
+	r.inFlight = append(r.inFlight, sent...)
 	return true, nil
 }
 
@@ -235,7 +236,7 @@ func (r *Runner) fire(key distributed.Key) error {
 }
 
 func (r *Runner) change(key distributed.Key, work func(*distributed.Worker, *state, distributed.Call) error) (kept bool, err error) {
-	s := state{random: r.Random}
+	s := state{runner: r}
 	if r.groups[key] != nil {
 		s = *r.groups[key]
 	}
@@ -264,7 +265,7 @@ func (r *Runner) JournalBytes() (total int) {
 
 // state implements distributed.State. A change to a copy leaves the original as it was.
 type state struct {
-	random     *rand.Rand
+	runner     *Runner
 	cursor     []byte
 	journal    [][]byte
 	hasTimer   bool
@@ -272,7 +273,7 @@ type state struct {
 }
 
 func (s *state) Cursor() ([]byte, error)    { return s.cursor, nil }
-func (s *state) Journal() ([][]byte, error) { return shuffled(s.random, s.journal), nil }
+func (s *state) Journal() ([][]byte, error) { return shuffled(s.runner.Random, s.journal), nil }
 func (s *state) SetTimer(fire, hold int64)  { s.hasTimer, s.fire, s.hold = true, fire, hold }
 
 func (s *state) SetCursor(cursor []byte) error {
@@ -282,6 +283,7 @@ func (s *state) SetCursor(cursor []byte) error {
 
 func (s *state) Append(entry []byte) error {
 	s.journal = append(s.journal, entry)
+	s.runner.Written += len(entry)
 	return nil
 }
 

@@ -1,0 +1,65 @@
+package distributed_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/streamsql/streamsql"
+	"github.com/streamsql/streamsql/internal/distributed"
+	"github.com/streamsql/streamsql/internal/distributed/distributedtest"
+)
+
+func start(t *testing.T, events int, query string) *distributedtest.Runner {
+	script := fmt.Sprintf(`CREATE STREAM bid (auction INT, url TEXT, date_time TIMESTAMP) ORDER BY date_time SOURCE 'nexmark:bid?events=%d'; %s`, events, query)
+	options := streamsql.Options{Sinks: map[string]string{"stdout": "discard:"}}
+	job, err := distributed.Plan(t.Context(), options, distributed.Tuning{KeyGroups: 1, RoundRows: 2000, FiringBytes: 100 << 10}, streamsql.Text("script", script))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := &distributedtest.Runner{Job: job, Random: randomFor(query)}
+	t.Cleanup(r.Close)
+	if err := r.Start(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func finish(t *testing.T, r *distributedtest.Runner) (largestJournal int) {
+	for !r.Done() {
+		if err := r.Step(); err != nil {
+			t.Fatal(err)
+		}
+		largestJournal = max(largestJournal, r.JournalBytes())
+	}
+	return largestJournal
+}
+
+func TestJournalOfBoundedStateIsBounded(t *testing.T) {
+	r := start(t, 200_000, "SELECT ISTREAM(url) FROM bid [ROWS 10]")
+	if largest := finish(t, r); largest > r.Sent/3 {
+		t.Errorf("the journal grew to %d of the %d bytes sent", largest, r.Sent)
+	}
+}
+
+func TestWritesFollowTheInputAndNotTheState(t *testing.T) {
+	r := start(t, 200_000, "SELECT ISTREAM(auction, count(DISTINCT url)) FROM bid GROUP BY auction")
+	if finish(t, r); r.Written < r.Sent || r.Written > 3*r.Sent {
+		t.Errorf("%d bytes of state were written for %d sent", r.Written, r.Sent)
+	}
+}
+
+func TestStateOfAnotherJobIsRefused(t *testing.T) {
+	const query = "SELECT ISTREAM(url) FROM bid [ROWS %d]"
+	r, other := start(t, 50_000, fmt.Sprintf(query, 10)), start(t, 50_000, fmt.Sprintf(query, 11))
+	var err error
+	for err == nil && r.JournalBytes() == 0 {
+		err = r.Step()
+	}
+	for *r.Job = *other.Job; err == nil && !r.Done(); {
+		err = r.Step()
+	}
+	if err == nil || !strings.Contains(err.Error(), "from another script") {
+		t.Errorf("got the error %v", err)
+	}
+}
