@@ -139,7 +139,8 @@ func (r *reader) Read(rows int) (progress int64, ended bool, err error) {
 	err = r.attempt(func() {
 		// A live source is read until it falls silent, but not for so long that its rows are held up.
 		const longestSilence, longestRound = 50 * time.Millisecond, 250 * time.Millisecond
-		for start, before := time.Now(), r.stats.Read; r.stats.Read-before < int64(rows) && r.env.Failure == nil; {
+		// No round ends while a bad row is on its way to stop the job, since the position is already past that row.
+		for start, before, full := time.Now(), r.stats.Read, false; (!full || r.env.Doomed) && r.env.Failure == nil; {
 			b, progress, err := r.in.source.Next()
 			if ended = errors.Is(err, io.EOF); ended {
 				break
@@ -147,9 +148,7 @@ func (r *reader) Read(rows int) (progress int64, ended bool, err error) {
 				must(err)
 			}
 			r.push(b, progress)
-			if r.host.Stage.Live && time.Since(start) > longestRound || err != nil && !r.waker.Await(longestSilence) {
-				break
-			}
+			full = r.stats.Read-before >= int64(rows) || r.host.Stage.Live && time.Since(start) > longestRound || err != nil && !r.waker.Await(longestSilence)
 		}
 		// Partial results are sent early, since a later stage merges them anyway.
 		for _, n := range r.host.Stage.Nodes {

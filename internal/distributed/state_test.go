@@ -63,3 +63,13 @@ func TestStateOfAnotherJobIsRefused(t *testing.T) {
 		t.Errorf("got the error %v", err)
 	}
 }
+
+func TestBadRowAtTheEndOfARoundFailsTheJob(t *testing.T) {
+	script := streamsql.Text("script", "CREATE STREAM s (t INT) ORDER BY t; INSERT INTO s VALUES (5), (4), (6); SELECT * FROM s")
+	for attempt := range 50 { // In some, the next round goes to another worker.
+		_, err := distributedtest.RunTuned(t, randomFor(fmt.Sprint(attempt)), distributed.Tuning{RoundRows: 1}, false, streamsql.Options{}, script)
+		if err == nil || !strings.Contains(err.Error(), "the row is late") {
+			t.Fatalf("got the error %v", err)
+		}
+	}
+}
