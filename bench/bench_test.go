@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/streamsql/streamsql"
 	"github.com/streamsql/streamsql/internal/memory"
@@ -48,6 +49,15 @@ func TestStateBytes(t *testing.T) {
 		_, err := stateBytes(stats)
 		checkError(t, stats, err, "no size of state")
 	}
+}
+
+func TestStageStats(t *testing.T) {
+	got, err := stageStats("stage  rounds  time     sent     state written  state read\n1      14      2.085 s  1.5 KiB  0 bytes        2 MiB\n")
+	if want := (stage{14, 2085 * time.Millisecond, 1536, 0, 2 << 20}); err != nil || len(got) != 1 || got[0] != want {
+		t.Errorf("got %v, %v", got, err)
+	}
+	_, err = stageStats("skipped 1 late and 0 bad rows\n")
+	checkError(t, "no table", err, "no stage")
 }
 
 func TestSections(t *testing.T) {

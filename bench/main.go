@@ -64,6 +64,7 @@ func allSuites() []suite {
 		{"backpressure", (*bench).backpressureSuite},
 		{"checkpoint", (*bench).checkpointSuite},
 		{"embedding", (*bench).embeddingSuite},
+		{"beam", (*bench).beamSuite},
 	}
 }
 
@@ -202,8 +203,13 @@ func (b *bench) build(ctx context.Context) error {
 		return fmt.Errorf("cannot find the checkout, inside which this must run: %w", err)
 	}
 	b.root = strings.TrimSpace(string(root))
-	compiler := exec.CommandContext(ctx, "go", "build", "-o", b.scratch, "./cmd/streamsql", "./bench/internal/...")
-	compiler.Dir, compiler.Env, compiler.Stderr = b.root, append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	return b.compile(ctx, ".", "./cmd/streamsql", "./bench/internal/...")
+}
+
+// compile builds programs of the module in a folder of the checkout.
+func (b *bench) compile(ctx context.Context, folder string, packages ...string) error {
+	compiler := exec.CommandContext(ctx, "go", append([]string{"build", "-o", b.scratch}, packages...)...)
+	compiler.Dir, compiler.Env, compiler.Stderr = filepath.Join(b.root, folder), append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	if err := compiler.Run(); err != nil {
 		return fmt.Errorf("cannot build the programs: %w", err)
 	}

@@ -97,12 +97,21 @@ func (b *bench) answer(ctx context.Context, j job) (string, error) {
 // stateBytes reads the size of the state from what --stats prints.
 func stateBytes(stats string) (int64, error) {
 	before, _, found := strings.Cut(stats, " of state")
+	bytes, err := readSize(before[strings.LastIndex(before, ";")+1:])
+	if !found || err != nil {
+		return 0, fmt.Errorf("found no size of state in %q", stats)
+	}
+	return bytes, nil
+}
+
+// readSize undoes size.
+func readSize(text string) (int64, error) {
 	var number float64
 	var unit string
-	_, err := fmt.Sscan(before[strings.LastIndex(before, ";")+1:], &number, &unit)
+	_, err := fmt.Sscan(text, &number, &unit)
 	power := slices.Index([]string{"bytes", "KiB", "MiB", "GiB", "TiB"}, unit)
-	if !found || err != nil || power < 0 {
-		return 0, fmt.Errorf("found no size of state in %q", stats)
+	if err != nil || power < 0 {
+		return 0, fmt.Errorf("%q is no size", text)
 	}
 	return int64(number * float64(int64(1)<<(10*power))), nil
 }

@@ -225,6 +225,8 @@ func (s *scope) column(c *ast.Column) *plan.Expr {
 		fault.Hint = "only a stream under a TUMBLE, RANGE … SLIDE or SESSION window has " + key
 	case key == "current_timestamp" || key == "localtimestamp":
 		fault.Hint = "CURRENT_TIME is the instant"
+	case key == "istream" || key == "dstream" || key == "rstream":
+		fault.Hint = fmt.Sprintf("put the columns in parentheses: SELECT %s(a, b) FROM …", c.Name.Text)
 	case key == "all":
 		fault.Hint = "list the columns; there is no GROUP BY ALL or ORDER BY ALL"
 	case s.tableWith(c.Name) != nil:
