@@ -63,7 +63,7 @@ func (b *bench) beamRates(ctx context.Context) error {
 func (b *bench) beamGrowth(ctx context.Context) error {
 	const mostGrowth = 1.5
 	small := nexmark.Config{Schema: nexmark.Standard, Events: b.scaled(400_000)}
-	large := nexmark.Config{Schema: nexmark.Standard, Events: 10 * small.Events}
+	large := nexmark.Config{Schema: nexmark.Standard, Events: 11 * small.Events} // State grows a little more slowly.
 	folders, err := b.auctionFolders(ctx, small, large)
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ type cursor struct {
 	token    uint64 // is new for each version, also one whose call is undone, so it says whether a cached group is of this one
 	through  int64  // the last slot that the operators have had
 	revision int64  // counts the timers
+	held     int64  // the bytes of parcels that are not used up
 	alarm
 	sent  string // from the outbox
 	sinks []string
@@ -18,7 +19,7 @@ type cursor struct {
 
 func (c cursor) encode() []byte {
 	return []byte(checkpoint.Row(func(w *checkpoint.Writer) {
-		w.Text(c.layout).Int(int64(c.token)).Int(c.through).Int(c.revision).Bool(c.isSet).Int(c.fire).Int(c.hold).Text(c.sent)
+		w.Text(c.layout).Int(int64(c.token)).Int(c.through).Int(c.revision).Int(c.held).Bool(c.isSet).Int(c.fire).Int(c.hold).Text(c.sent)
 		for _, position := range c.sinks {
 			w.Text(position)
 		}
@@ -27,7 +28,7 @@ func (c cursor) encode() []byte {
 
 func readCursor(data []byte) cursor {
 	r := checkpoint.ReadRow(types.View(data))
-	c := cursor{layout: r.Text(), token: uint64(r.Int()), through: r.Int(), revision: r.Int(), alarm: alarm{r.Bool(), r.Int(), r.Int()}, sent: r.Text()}
+	c := cursor{layout: r.Text(), token: uint64(r.Int()), through: r.Int(), revision: r.Int(), held: r.Int(), alarm: alarm{r.Bool(), r.Int(), r.Int()}, sent: r.Text()}
 	for r.More() {
 		c.sinks = append(c.sinks, r.Text())
 	}

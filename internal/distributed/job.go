@@ -38,6 +38,7 @@ type Job struct {
 	*plan.Distributed
 	engine job.Distributed
 	layout string // a digest of all that the state of key groups depends on
+	memory int64  // that a key group may fill with input that waits
 }
 
 // Host is what the process that runs some of a job gives it.
@@ -133,7 +134,7 @@ func (s Spec) Build(host Host) (_ *Job, err error) {
 	if err != nil {
 		return nil, public(err)
 	}
-	j := &Job{Spec: s, Distributed: engine.Plan(), engine: engine}
+	j := &Job{Spec: s, Distributed: engine.Plan(), engine: engine, memory: cmp.Or(s.MaxMemory, memory.Available()/2)}
 	j.layout = j.digest()
 	return j, nil
 }
@@ -166,7 +167,7 @@ func (j *Job) Prepare(ctx context.Context) (start Start, err error) {
 	if slices.ContainsFunc(j.Stages, func(stage *plan.Stage) bool { return stage.Tables }) {
 		err = tables.Records(func(record []byte) error {
 			if size += len(record); size > mostTableBytes {
-				return errors.New("Beam cannot run with tables of more than " + memory.Size(mostTableBytes).String() + //nolint:staticcheck // Beam is a name.
+				return errors.New("Beam cannot run with tables of more than " + memory.Size(mostTableBytes).String() +
 					", since each key group has a copy\nhint: read the large one as a RELATION, which a join splits by its key")
 			}
 			start.Tables = append(start.Tables, numbered(len(start.Tables), record))

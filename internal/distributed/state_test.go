@@ -73,3 +73,11 @@ func TestBadRowAtTheEndOfARoundFailsTheJob(t *testing.T) {
 		}
 	}
 }
+
+func TestInputThatWaitsIsLimited(t *testing.T) {
+	script := streamsql.Text("script", "CREATE STREAM bid (url TEXT, date_time TIMESTAMP) ORDER BY date_time SOURCE 'nexmark:bid?events=50000'; SELECT url FROM bid")
+	_, err := distributedtest.RunTuned(t, randomFor(""), distributed.Tuning{}, false, streamsql.Options{MaxMemory: 1 << 19}, script)
+	if err == nil || !strings.Contains(err.Error(), "holds more than 512 KiB of input") {
+		t.Errorf("got the error %v", err)
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/memory"
 	"github.com/streamsql/streamsql/internal/plan"
 )
 
@@ -41,6 +42,10 @@ func (w *Worker) Accept(key Key, state State, data []byte) error {
 		if p.stamp <= c.through {
 			must(fmt.Errorf("the runner's watermark has passed rows that were still on their way to stage %d, so its results would be wrong\n"+
 				"hint: on Prism, run with --experiments prism_disable_sdf_split", key.Stage.Number+1))
+		}
+		if c.held += int64(len(data)); c.held > key.Job.memory {
+			must(fmt.Errorf("a key group of stage %d holds more than %v of input that is ahead of its slowest source\n"+
+				"hint: see whether a partition is quiet, or raise --key-groups or --max-memory", key.Stage.Number+1, memory.Size(key.Job.memory)))
 		}
 		must(state.Append(entry(parcelEntry, data)))
 		g, _ := w.cache.take(key, c.token).(*group)
@@ -87,7 +92,7 @@ func (w *Worker) Fire(key Key, state State, call Call) error {
 			must(errors.Join(state.ClearJournal(), state.SetCursor(nil)))
 			return
 		}
-		c.through, c.sent, c.sinks, c.alarm = c.fire, g.save(), sinks, alarm{}
+		c.through, c.sent, c.sinks, c.held, c.alarm = c.fire, g.save(), sinks, int64(g.heldBytes()), alarm{}
 		if journal := g.fold(c.through); journal != nil {
 			must(state.ClearJournal())
 			for _, e := range journal {
