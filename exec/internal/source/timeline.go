@@ -20,7 +20,7 @@ type Stream struct {
 	*plan.Stream
 	Now func() time.Time
 
-	// The last row of a partition jumped. If the next row, in another, does too, then time really has.
+	// The last row of a live source's partition jumped. If the next row, in another, does too, then time really has.
 	jumpedLast bool
 
 	keepers []keeper
@@ -242,7 +242,6 @@ func (t *timeline) giveUpJump() *flow.BadRow {
 	if t.jumped.Len() == 0 {
 		return nil
 	}
-	t.jumpedLast = true
 	return t.rejectJumped()
 }
 

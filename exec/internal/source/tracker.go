@@ -113,7 +113,7 @@ func (t *Tracker) Next() (*vector.Batch, int64, error) {
 	for _, p := range t.partitions {
 		switch {
 		case p.ended && p.timeline.jumped.Len() > 0 && t.failure == nil: // It was restored, and its reader has not come back.
-			if bad := p.timeline.giveUpJump(); bad != nil {
+			if bad := t.giveUpJump(p); bad != nil {
 				t.failure = bad
 			}
 		case p.ended || p.records == nil || t.failure != nil:
@@ -202,7 +202,7 @@ func (t *Tracker) read(p *partition, now time.Time) bool {
 		p.idle = p.idle || t.IdleTimeout > 0 && now.Sub(p.heard) >= t.IdleTimeout
 		return false
 	case errors.Is(err, io.EOF):
-		if bad := p.timeline.giveUpJump(); bad != nil {
+		if bad := t.giveUpJump(p); bad != nil {
 			p.failure = bad
 			return true
 		}
@@ -217,6 +217,13 @@ func (t *Tracker) read(p *partition, now time.Time) bool {
 		p.add(b, plan.Dawn)
 	}
 	return true
+}
+
+// giveUpJump lets a jump count towards the next only where partitions come and go. Among those that are
+// there from the start, which row is next would depend on how they were read.
+func (t *Tracker) giveUpJump(p *partition) *flow.BadRow {
+	t.jumpedLast = t.jumpedLast || t.accept != nil && p.timeline.jumped.Len() > 0
+	return p.timeline.giveUpJump()
 }
 
 func (p *partition) add(b *vector.Batch, promised int64) {
