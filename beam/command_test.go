@@ -44,11 +44,25 @@ func TestUsage(t *testing.T) {
 		{[]string{"run", "-e", query}, 2, "give --runner"},
 		{[]string{"run", "--runner", "prism", "--workers", "2", "-e", query}, 2, "not defined: -workers"},
 		{[]string{"run", "--runner", "prism", "--step", "1ms", "-e", query}, 1, "the step must be"},
+		{[]string{"run", "--runner", "prism", "--async", "-e", query}, 2, "--async would end"},
+		{[]string{"run", "--runner", "prism", "--state", "folder", "-e", query}, 1, "the runner keeps the state"},
+		{[]string{"run", "--runner", "prism", "--max-nesting", "1", "-e", query + " WHERE (((n > 0)))"}, 1, "--max-nesting"},
+		{[]string{"run", "--runner", "prism", "-e", "-- caf\xe9\n" + query}, 0, "n\n1\n"},
 		{[]string{"run", "--runner", "universal", "--endpoint", "localhost:1", "-e", query}, 1, "would end up in the workers' logs"},
 	}
 	for _, test := range tests {
 		if got := runCommand(t, test.args...); got.Status != test.status || !strings.Contains(got.Stdout+got.Stderr, test.want) {
 			t.Errorf("%q: want status %d and %q, got %d and\n%s", test.args, test.status, test.want, got.Status, got)
+		}
+	}
+}
+
+// Prism often reports such a failure as one of its own.
+func TestFailureInTheLastRoundIsReported(t *testing.T) {
+	for range 8 {
+		got := runCommand(t, "run", "--runner", "prism", nexmark+"standard/schema.sql", "-e", "SELECT 1 / (count(*) - 4600) FROM bid [TUMBLE 1 HOUR]")
+		if got.Status != 1 || !strings.HasPrefix(got.Stderr, "-e:1:10: division by zero") {
+			t.Fatalf("%.500s", got)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/runners/prism"
 
 	"github.com/streamsql/streamsql"
 	sqlbeam "github.com/streamsql/streamsql/beam"
@@ -22,6 +23,7 @@ func show(at beam.EventTime, row Takings) { fmt.Println(at.ToTime().Unix(), row.
 func init() { register.Function2x0(show) }
 
 func ExampleTransform() {
+	// A main function calls flag.Parse and beam.Init here.
 	ctx := context.Background()
 	pipeline, scope := beam.NewPipelineWithRoot()
 	results, err := sqlbeam.Transform(ctx, scope, sqlbeam.Options{}, streamsql.Text("takings", `

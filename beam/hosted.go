@@ -2,7 +2,6 @@ package sqlbeam
 
 import (
 	"context"
-	"encoding/json"
 	"os"
 	"strconv"
 	"strings"
@@ -35,7 +34,7 @@ var worker calls = new(distributed.Worker)
 
 // hosted is the stage that a DoFn runs.
 type hosted struct {
-	Spec  string // a distributed.Spec, as JSON
+	Spec  []byte // a distributed.Spec
 	Stage int
 
 	job     *distributed.Job
@@ -45,8 +44,8 @@ type hosted struct {
 }
 
 func (h *hosted) setUp() error {
-	var spec distributed.Spec
-	if err := json.Unmarshal([]byte(h.Spec), &spec); err != nil {
+	spec, err := distributed.ReadSpec(h.Spec)
+	if err != nil {
 		return err
 	}
 	job, err := spec.Build(distributed.Host{Stdout: os.Stdout, Warn: func(text string) { message.Warn(context.Background(), text) }})

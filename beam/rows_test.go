@@ -81,6 +81,8 @@ func TestRowsMustFitTheirStruct(t *testing.T) {
 	wantError(t, err, "there is no query 2")
 	_, err = sqlbeam.Rows[int](results, 0)
 	wantError(t, err, "use a struct")
+	_, err = sqlbeam.Rows[struct{ At, Item, Price any }](results, 0)
+	wantError(t, err, "is an interface")
 	_, err = sqlbeam.Rows[change](results, 0)
 	wantError(t, err, "at")
 	_, err = sqlbeam.Rows[saleOfSomething](results, 0)

@@ -7,7 +7,6 @@ package sqlbeam
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
@@ -24,7 +23,7 @@ import (
 // Options adjusts a Transform. The zero value of each field is its default. Fields will be added, so set them by name.
 type Options struct {
 	// KeyGroups is the number of parts that a keyed stage is split into, and so the most threads that can
-	// work on it. The default is 16.
+	// work on it. It is at most 4096, and by default 16.
 	KeyGroups int
 	// Step is how much event time passes between the moments at which a live job gives results. It is
 	// from 100 milliseconds to a day, and by default a second. It changes no result.
@@ -39,8 +38,11 @@ type Options struct {
 	Timestamps bool
 	Final      bool
 	OnError    streamsql.ErrorPolicy
-	MaxMemory  int64                // for each key group
 	Warn       func(message string) // is given only the warnings that come before submission
+
+	MaxMemory                               int64 // for each key group
+	MaxRecursion, MaxScriptSize, MaxNesting int
+	MaxWindowsPerRow                        int64
 
 	tuning distributed.Tuning // for tests
 }
@@ -52,7 +54,8 @@ func Transform(ctx context.Context, s beam.Scope, options Options, scripts ...st
 	options.tuning.KeyGroups, options.tuning.Step = options.KeyGroups, options.Step
 	job, err := distributed.Plan(ctx, streamsql.Options{
 		Sources: options.Sources, Sinks: options.Sinks, Format: options.Format, NoHeader: options.NoHeader, Timestamps: options.Timestamps,
-		Final: options.Final, OnError: options.OnError, MaxMemory: options.MaxMemory, Warn: options.Warn,
+		Final: options.Final, OnError: options.OnError, Warn: options.Warn, MaxMemory: options.MaxMemory, MaxRecursion: options.MaxRecursion,
+		MaxScriptSize: options.MaxScriptSize, MaxNesting: options.MaxNesting, MaxWindowsPerRow: options.MaxWindowsPerRow,
 	}, options.tuning, scripts...)
 	if err != nil {
 		return nil, err
@@ -61,11 +64,11 @@ func Transform(ctx context.Context, s beam.Scope, options Options, scripts ...st
 	if err != nil {
 		return nil, err
 	}
-	spec, err := json.Marshal(job.Spec)
+	spec, err := job.Encode()
 	if err != nil {
 		return nil, err
 	}
-	results := &Results{scope: s.Scope("streamsql"), spec: string(spec)}
+	results := &Results{scope: s.Scope("streamsql"), spec: spec}
 	results.addStages(job, start)
 	return results, nil
 }
@@ -73,7 +76,7 @@ func Transform(ctx context.Context, s beam.Scope, options Options, scripts ...st
 // Results is the output of a script's bare queries, in the script's order.
 type Results struct {
 	scope   beam.Scope
-	spec    string
+	spec    []byte
 	stages  []*plan.Stage
 	parcels []beam.PCollection
 }
@@ -93,7 +96,11 @@ func (r *Results) addStages(job *distributed.Job, start distributed.Start) {
 		}
 		if stage.Source != nil {
 			marks := plan.Map(start.Pieces[stage], func(mark distributed.Mark) []byte { return mark })
-			sent[stage] = beam.ParDo(s, &readFn{Hosted: own, Start: marks, Live: stage.Live}, beam.Impulse(s), side)
+			pieces := make([]int, len(marks))
+			for i := range pieces {
+				pieces[i] = i
+			}
+			sent[stage] = beam.ParDo(s, &readFn{Hosted: own, Start: marks, Live: stage.Live}, beam.CreateList(s, pieces), side)
 			continue
 		}
 		var senders []*plan.Stage
@@ -124,6 +131,11 @@ func Rows[T any](r *Results, query int) (beam.PCollection, error) {
 		return beam.PCollection{}, fmt.Errorf("there is no query %d among the %d results, which are counted from 0", query, r.Len())
 	case !govalue.IsRecord(record):
 		return beam.PCollection{}, fmt.Errorf("rows cannot go into %v; use a struct with a field for each column", record)
+	}
+	for field := range record.Fields() {
+		if field.IsExported() && field.Type.Kind() == reflect.Interface {
+			return beam.PCollection{}, fmt.Errorf("the field %s of %v is an interface, which Beam cannot encode; for a column that may be NULL, use a pointer", field.Name, record)
+		}
 	}
 	stage := r.stages[query]
 	if _, err := govalue.Bind(record, stage.Result.Output); err != nil {

@@ -60,9 +60,6 @@ func (d *distributed) planSinks(r *run) {
 	r.script = d.whole
 }
 
-// eachGroup stands in a file's name for the number of the key group that writes it.
-const eachGroup = "*"
-
 func (d *distributed) sinkOutputs() (outputs []cut.Output) {
 	r := newRun(context.Background(), d.whole, d.settings)
 	d.planSinks(r)
@@ -72,7 +69,7 @@ func (d *distributed) sinkOutputs() (outputs []cut.Output) {
 		output := cut.Output{Sink: number, Name: diag.Redact(e.URI)}
 		output.Queries, _ = plan.Split(d.script.Queries, func(q *plan.Query) bool { return q.Sink != "" && r.outputs.writers[writerKey{q, nil}].sink == s })
 		if key := optionOf(e, "key"); r.schemeOf(e) == nil {
-			output.Spread = connector.SinkFile(e) != "" && strings.Contains(e.URI, eachGroup) || connector.Discards(e)
+			output.Spread = r.isFileOfEachGroup(e) || connector.Discards(e)
 		} else if key != "" {
 			output.Key = keyColumns(output.Queries, key)
 		}
@@ -159,7 +156,7 @@ func (r *run) refuseLocalSink(e connector.Endpoint) {
 	switch {
 	case r.schemeOf(e) != nil:
 	case e.URI != standard && !connector.ExactSink(e):
-		refuse(e.Pos, "the sink "+diag.Quote(diag.Redact(e.URI))+", which only one process can hold open", "write to a file, or to Kafka")
+		refuse(e.Pos, "the sink "+diag.Quote(diag.Redact(e.URI))+", which is no plain file that every worker could open again", "write to a file, to Kafka, or to discard:")
 	case strings.EqualFold(cmp.Or(optionOf(e, "format"), r.Format), "table"):
 		refuse(e.Pos, "a sink in the format table, which needs all rows in one process", "write csv, tsv or jsonl")
 	}

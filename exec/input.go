@@ -88,7 +88,7 @@ func (r *run) openReaders(e connector.Endpoint, schema connector.Schema, setting
 func (r *run) partitionsOf(e connector.Endpoint, schema connector.Schema, marks *source.Marks) (accept func() ([]connector.Partition, error), known []connector.Reader) {
 	settings := r.readSettings()
 	if settings.Marks, settings.Resume = r.store != nil || r.piece != nil, marks.List(); r.piece != nil {
-		settings.Partition, settings.Partitions = r.piece.Partition, r.piece.Partitions
+		settings.Partition, settings.Partitions, settings.Start = r.piece.Partition, r.piece.Partitions, r.piece.Start
 	}
 	if !r.isLive(e) {
 		known = r.openReaders(e, schema, settings, true)

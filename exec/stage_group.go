@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/exec/internal/operator"
@@ -68,9 +67,7 @@ func (g *group) openInlets() map[*plan.Node]*flow.Outlet {
 
 func (g *group) connectSink(write plan.Write) {
 	s := g.outputs.sinks[write.Sink]
-	if connector.SinkFile(s.endpoint) != "" && g.schemeOf(s.endpoint) == nil {
-		s.endpoint.URI = strings.ReplaceAll(s.endpoint.URI, eachGroup, fmt.Sprintf("%04d", g.host.Group))
-	}
+	s.endpoint = g.sinkOfGroup(s.endpoint, g.host.Group)
 	g.sinks = append(g.sinks, s)
 	var m *merger
 	if len(write.Roots) > 1 {
@@ -96,9 +93,6 @@ func (g *group) connectSink(write plan.Write) {
 func (g *group) reopen(s *sink) {
 	if s.Output != nil {
 		return
-	}
-	if s.position == "" {
-		g.checkNotInput(s.endpoint)
 	}
 	settings := g.sinkSettings(s)
 	settings.Durable = g.schemeOf(s.endpoint) == nil

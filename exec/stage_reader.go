@@ -19,12 +19,13 @@ import (
 	"github.com/streamsql/streamsql/uda"
 )
 
-func (d *distributed) Prepare(ctx context.Context, tables checkpoint.Scope) (pieces map[*plan.Stage][]job.Piece, err error) {
+func (d *distributed) Prepare(ctx context.Context, tables checkpoint.Scope, groups func(*plan.Stage) int) (pieces map[*plan.Stage][]job.Piece, err error) {
 	r := newRun(ctx, d.whole, d.settings)
 	defer func() { err = errors.Join(err, r.close()) }()
 	pieces, r.inputs = map[*plan.Stage][]job.Piece{}, map[*plan.Stream]*input{}
 	err = diag.CatchAbort(func() {
 		r.machine = uda.New(r.tableHost(r.emitFromSetup))
+		d.checkSinkFiles(newRun(ctx, d.whole, d.settings), groups)
 		r.startSkipping()
 		for _, stage := range d.stages.Stages {
 			if stage.Source != nil {
@@ -53,7 +54,7 @@ func (r *run) piecesOf(in *input) (pieces []job.Piece) {
 		pieces = r.splitSource(stream, read)
 	} else if len(read.endpoints) > 0 {
 		r.openSource(in, read) // It is opened only to report at once what is missing.
-		pieces = []job.Piece{{}}
+		pieces = []job.Piece{r.wholeSource(read)}
 	}
 	if len(pieces) == 0 || slices.ContainsFunc(r.script.Setup, func(s *plan.Statement) bool { return s.Stream == stream }) {
 		if len(pieces) == 0 || stream.Timing == plan.ByField { // Otherwise the rows' numbers go on from the source's.
@@ -73,20 +74,26 @@ func (r *run) piecesOf(in *input) (pieces []job.Piece) {
 func (r *run) splitSource(stream *plan.Stream, read reading) (pieces []job.Piece) {
 	e := read.endpoints[0]
 	if scheme := r.schemeOf(e); scheme != nil {
-		live, err := scheme.OpenSource(r.env.Context, e, read.schema, r.readSettings())
+		settings := r.readSettings()
+		settings.Marks = true
+		live, err := scheme.OpenSource(r.env.Context, e, read.schema, settings)
 		must(err)
 		r.opened = append(r.opened, live)
 		partitions, err := live.Accept(r.env.Context)
 		must(err)
 		return plan.Map(partitions, func(p connector.Partition) job.Piece {
-			return job.Piece{Partition: p.Number, Partitions: len(partitions)}
+			return job.Piece{Partition: p.Number, Partitions: len(partitions), Start: p.Position}
 		})
 	}
 	readers, files := r.openReaders(e, read.schema, r.readSettings(), false), connector.Files(r.Disk, e)
 	if len(files) < 2 || len(readers) == 1 && (r.Skip || stream.MaxJump > 0) {
-		return []job.Piece{{}}
+		return []job.Piece{r.wholeSource(read)}
 	}
-	return plan.Map(files, func(file string) job.Piece { return job.Piece{File: file} })
+	return plan.Map(files, func(file string) job.Piece { return job.Piece{Files: [][]string{{file}}} })
+}
+
+func (r *run) wholeSource(read reading) job.Piece {
+	return job.Piece{Files: plan.Map(read.endpoints, func(e connector.Endpoint) []string { return connector.Files(r.Disk, e) })}
 }
 
 // reader implements job.Reader. Its operators keep nothing from one Read to the next that a result
@@ -122,8 +129,9 @@ func (r *reader) open(stages *plan.Distributed) {
 		in.stream.RestoreFields(seed)
 		in.literals.Restore(seed.In("values"))
 	}
-	if r.piece.File != "" {
-		read.endpoints[0].URI, read.endpoints[0].Dir = r.piece.File, ""
+	read.endpoints = slices.Clone(read.endpoints)
+	for i, files := range r.piece.Files {
+		read.endpoints[i].Listed = files
 	}
 	if r.piece.Literals {
 		in.source = in.stream.Timed(in.literals)

@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -110,6 +111,17 @@ func (r *reader) pop() (*decode.Messages, error) {
 	r.size -= oldest.Size()
 	r.settle()
 	return oldest, nil
+}
+
+// awaitFirstFetch keeps a slow broker from passing for a quiet partition, with a caller that may read only
+// briefly and then start again elsewhere. It gives up, since all that is left may be an open transaction.
+func (r *reader) awaitFirstFetch(ctx context.Context) {
+	const longest = 5 * time.Second
+	select {
+	case <-r.changed:
+	case <-ctx.Done():
+	case <-time.After(longest):
+	}
 }
 
 func (r *reader) Next(ctx context.Context) (*connector.Chunk, error) {

@@ -72,6 +72,9 @@ func (k scheme) OpenSource(ctx context.Context, e connector.Endpoint, schema con
 	if err := c.start(ctx, k.startLimit, func(ctx context.Context) error { return topic.ask(ctx, c) }); err != nil {
 		return nil, err
 	}
+	if plan.startsAtEnd && len(settings.Resume) == 0 && settings.Start != "" { // Every attempt must take the same end.
+		settings.Resume = []connector.Mark{{Number: settings.Partition, Position: settings.Start}}
+	}
 	offsets := topic.end
 	if !plan.startsAtEnd || len(settings.Resume) > 0 {
 		if offsets, err = topic.resume(e, settings.Resume); err != nil {
@@ -98,6 +101,9 @@ func (k scheme) OpenSource(ctx context.Context, e connector.Endpoint, schema con
 		s.first[i].Position = s.position(offsets[int32(s.first[i].Number)])
 	}
 	s.polling.Go(s.poll)
+	if only := int32(settings.Partition); s.partitions > 0 && offsets[only] < topic.end[only] {
+		s.reader(only).awaitFirstFetch(ctx)
+	}
 	return s, nil
 }
 

@@ -200,3 +200,16 @@ func TestFailuresAtTheStart(t *testing.T) {
 		check(t, open(testScheme(), fmt.Sprintf("kafka://%s,%s/bids", brokers[0].Addr(), brokers[1].Addr())))
 	}
 }
+
+func TestOnePartitionHasItsFirstMessagesOnceItIsOpen(t *testing.T) {
+	c := newCluster(t, 2)
+	check(t, c.peer(kgo.RecordPartitioner(kgo.ManualPartitioner())).ProduceSync(c.ctx, &kgo.Record{Partition: 1, Value: []byte("1,lamp")}).FirstErr())
+	settings := c.settings()
+	settings.Partition, settings.Partitions = 1, 2
+	opened, err := testScheme().OpenSource(c.ctx, endpointOf(c.uri), testSchema(), settings)
+	check(t, err)
+	defer opened.Close()
+	if messages, err := opened.(*source).reader(1).pop(); messages == nil {
+		t.Errorf("got no messages, and the error %v", err)
+	}
+}

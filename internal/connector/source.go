@@ -18,6 +18,7 @@ type Endpoint struct {
 	URI     string
 	Dir     string // the folder that a relative path starts from; empty for the working folder
 	Options []Option
+	Listed  []string // if set, the files that it stands for, whatever matches by now
 }
 
 func (e Endpoint) isNexmark() bool { return strings.HasPrefix(e.URI, "nexmark:") }
@@ -52,7 +53,9 @@ type Settings struct {
 	Resume []Mark // the last position of each of the endpoint's partitions that had one, ended ones too
 
 	// Unless Partitions is 0, a Scheme's source must have that many, and only the one Partition is read.
+	// Start is the position that it had when the job was submitted.
 	Partition, Partitions int
+	Start                 string
 }
 
 // Reader reads one partition of a source, decoding ahead on other goroutines.

@@ -94,6 +94,9 @@ func (e Endpoint) path() string { return filepath.Join(e.base(), e.URI) }
 
 // listFiles is matchFiles for a source that must have a file, with errors for the user.
 func listFiles(d disk.Disk, e Endpoint) ([]string, error) {
+	if len(e.Listed) > 0 {
+		return e.Listed, nil
+	}
 	paths, err := matchFiles(d, e)
 	if err != nil {
 		return nil, cannotRead(d, e, e.path(), err)

@@ -102,6 +102,8 @@ type approach struct {
 	key      plan.Columns
 	after    []step
 	query    *plan.Query
+	// The key groups of a stage end at different instants, after their own last rows. Only an exchange tells all the latest.
+	needsEnd bool
 }
 
 // approach leaves as many of a flow's pending steps as it can for the stage that has the need.
@@ -125,7 +127,12 @@ func (c *cutter) approachStep(input flow, s step, n need) approach {
 		input = c.each(c.settle(input, false), s)
 	}
 	n.ordered = needsOrder(s.Node, n.ordered)
+	needsEnd := givesRowsAtTheEnd(s.Node) && len(n.key) > 0
+	if needsEnd {
+		input = flow{branches: c.settle(input, n.ordered)}
+	}
 	a := c.approach(input, s.query, n)
+	a.needsEnd = a.needsEnd || needsEnd
 	a.after = append(a.after, s)
 	return a
 }
@@ -190,7 +197,7 @@ func meetingPlace(inputs []approach) *plan.Stage {
 		return nil
 	case !stage.Split && (len(first.key) == 0 || all(approach.isSmall)):
 		return stage
-	case !stage.Split || len(stage.Key) == 0 || !all(func(a approach) bool { return isThere(a.branches[0]) }):
+	case !stage.Split || len(stage.Key) == 0 || !all(func(a approach) bool { return isThere(a.branches[0]) && !a.needsEnd }):
 		return nil
 	}
 	for column := range stage.Key {

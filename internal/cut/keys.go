@@ -35,6 +35,17 @@ func canWait(n *plan.Node) bool {
 	return false
 }
 
+// givesRowsAtTheEnd reports whether some of an operator's rows have the instant at which its input ends.
+func givesRowsAtTheEnd(n *plan.Node) bool {
+	switch op := n.Op.(type) {
+	case *plan.Invoke:
+		return !op.Rerun && (op.Blocking() || op.Idle > 0)
+	case *plan.Over:
+		return op.Calls[0].Closes()
+	}
+	return false
+}
+
 // keyOf returns the columns of its input by which, or by some of which, an operator of one input may be split.
 func keyOf(n *plan.Node) plan.Columns {
 	if slices.ContainsFunc(n.Routines(), (*plan.Routine).SeesOtherGroups) {

@@ -119,19 +119,11 @@ func (c *cutter) start(s step) flow {
 // bodies places an Invoke or an Over. Its results are in the order of the rows that caused them, so if
 // those rows can be numbered, the key groups' results can be merged again. Those that come from a group's end cannot.
 func (c *cutter) bodies(s step) flow {
-	input, key, ends := c.input(s, 0), keyOf(s.Node), false
-	switch op := s.Op.(type) {
-	case *plan.Invoke:
-		if ends = op.Blocking() || op.Idle > 0; op.Rerun {
-			return c.keyed(s, input)
-		}
-	case *plan.Over:
-		ends = op.Calls[0].Closes()
-	}
-	if len(key) == 0 {
+	input, key := c.input(s, 0), keyOf(s.Node)
+	if op, ok := s.Op.(*plan.Invoke); ok && op.Rerun || len(key) == 0 {
 		return c.keyed(s, input)
 	}
-	if ends || len(input.pending) > 0 || slices.ContainsFunc(input.branches, func(b branch) bool { return b.stage.Split }) {
+	if givesRowsAtTheEnd(s.Node) || len(input.pending) > 0 || slices.ContainsFunc(input.branches, func(b branch) bool { return b.stage.Split }) {
 		return input.putOff(s)
 	}
 	rows := approach{branches: input.branches, key: key, query: s.query}

@@ -13,6 +13,8 @@ import (
 	"io"
 	"maps"
 	"os"
+	"reflect"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -134,17 +136,25 @@ func (s Spec) Build(host Host) (_ *Job, err error) {
 	if err != nil {
 		return nil, public(err)
 	}
-	j := &Job{Spec: s, Distributed: engine.Plan(), engine: engine, memory: cmp.Or(s.MaxMemory, memory.Available()/2)}
+	j := &Job{Spec: s, Distributed: engine.Plan(), engine: engine, memory: cmp.Or(s.MostHeld, memory.Available()/2)}
 	j.layout = j.digest()
 	return j, nil
 }
 
-// stateFormat goes up with any change to cursors, journals or parcels.
-const stateFormat = 1
-
+// digest covers all that a replay of a journal depends on: the program, the script, its tables and the settings.
 func (j *Job) digest() string {
-	sum := sha256.Sum256(fmt.Append(nil, stateFormat, j.KeyGroups, j.Step, j.Pieces, j.Explain()))
-	return string(sum[:8])
+	spec, sum := j.Spec, sha256.New()
+	spec.ID, spec.Dir, spec.MaxMemory = "", "", 0
+	spec.Files = plan.Map(spec.Files, func(file File) File { return File{Text: file.Text} })
+	fmt.Fprintf(sum, "%#v %s", spec, j.Explain())
+	if program, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range append(program.Deps, &program.Main) {
+			if strings.HasPrefix(module.Path, reflect.TypeFor[streamsql.Options]().PkgPath()) {
+				fmt.Fprint(sum, module.Version)
+			}
+		}
+	}
+	return string(sum.Sum(nil)[:8])
 }
 
 // Start is what a job begins with.
@@ -160,7 +170,7 @@ const mostTableBytes = 64 << 20
 func (j *Job) Prepare(ctx context.Context) (start Start, err error) {
 	defer diag.Contain(&err)
 	tables, size := new(checkpoint.Snapshot), 0
-	pieces, err := j.engine.Prepare(ctx, checkpoint.Scope{Snapshot: tables})
+	pieces, err := j.engine.Prepare(ctx, checkpoint.Scope{Snapshot: tables}, j.Groups)
 	if err != nil {
 		return start, public(err)
 	}
@@ -174,6 +184,8 @@ func (j *Job) Prepare(ctx context.Context) (start Start, err error) {
 			return nil
 		})
 	}
+	digest := sha256.Sum256(slices.Concat(start.Tables...))
+	j.Tables = digest[:]
 	start.Pieces, j.Pieces = map[*plan.Stage][]Mark{}, map[int]int{}
 	for stage, own := range pieces {
 		if j.Pieces[stage.Number] = len(own); len(own) > mostSenders {

@@ -2,6 +2,7 @@ package distributed
 
 import (
 	"math/rand/v2"
+	"strings"
 
 	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/diag"
@@ -26,16 +27,24 @@ type position struct {
 
 func (p position) encode() Mark {
 	return Mark(checkpoint.Row(func(w *checkpoint.Writer) {
-		w.Text(p.layout).Text(p.piece.File).Int(int64(p.piece.Partition)).Int(int64(p.piece.Partitions)).Bool(p.piece.Literals).Bool(p.piece.Inserts).Text(types.View(p.piece.Seed))
+		w.Int(int64(len(p.piece.Files)))
+		for _, files := range p.piece.Files {
+			w.Text(strings.Join(files, "\x00"))
+		}
+		w.Text(p.layout).Text(p.piece.Start).Int(int64(p.piece.Partition)).Int(int64(p.piece.Partitions)).Bool(p.piece.Literals).Bool(p.piece.Inserts).Text(types.View(p.piece.Seed))
 		w.Int(int64(p.number)).Int(p.watermark).Int(int64(p.token)).Text(p.sent).Encoded(types.View(p.reader))
 	}))
 }
 
 func readPosition(mark Mark) position {
 	r := checkpoint.ReadRow(types.View(mark))
+	files := make([][]string, r.Int())
+	for i := range files {
+		files[i] = strings.FieldsFunc(r.Text(), func(c rune) bool { return c == 0 })
+	}
 	return position{
 		layout: r.Text(),
-		piece:  job.Piece{File: r.Text(), Partition: int(r.Int()), Partitions: int(r.Int()), Literals: r.Bool(), Inserts: r.Bool(), Seed: types.Bytes(r.Text())},
+		piece:  job.Piece{Files: files, Start: r.Text(), Partition: int(r.Int()), Partitions: int(r.Int()), Literals: r.Bool(), Inserts: r.Bool(), Seed: types.Bytes(r.Text())},
 		number: int(r.Int()), watermark: r.Int(), token: uint64(r.Int()), sent: r.Text(), reader: types.Bytes(r.Rest()),
 	}
 }
@@ -76,6 +85,10 @@ func (w *Worker) Read(j *Job, stage *plan.Stage, mark Mark, call Call) (next Mar
 			reached, _ := r.Reached(link)
 			return reached, ended
 		})
+		if stage.Live && !ended && r.slots.of(progress) == r.slots.last {
+			must(public(diag.Errorf(stage.Source.Pos, "the time of %s has reached %d, which as %s is past the year 9999, where Beam's time ends", stage.Source.Name, progress, stage.Clock).
+				WithHint("give it its unit, as in ORDER BY ts MILLISECONDS; against a stray row, set max_jump")))
+		}
 		at.watermark = max(at.watermark, r.slots.before(progress))
 		if watermark = r.slots.stamp(at.watermark); ended {
 			return

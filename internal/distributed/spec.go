@@ -1,7 +1,9 @@
 package distributed
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/gob"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -37,6 +39,20 @@ type Spec struct {
 
 	Tuning
 	Pieces map[int]int // for each stage with a source, how many that has
+	Tables []byte      // a digest of their rows
+}
+
+// Encode keeps every byte of the texts, as JSON would not.
+func (s Spec) Encode() ([]byte, error) {
+	var data bytes.Buffer
+	err := gob.NewEncoder(&data).Encode(s)
+	return data.Bytes(), err
+}
+
+// ReadSpec undoes Encode.
+func ReadSpec(data []byte) (s Spec, err error) {
+	err = gob.NewDecoder(bytes.NewReader(data)).Decode(&s)
+	return s, err
 }
 
 // File is a part of the script.
@@ -50,15 +66,16 @@ type Tuning struct {
 	KeyGroups int
 	Step      time.Duration // of event time, by which progress moves
 
-	RoundRows   int  // that a source reads between checkpoints of its position
-	ParcelBytes int  // at which rows for one key group are sent
-	FiringBytes int  // that a key group of a job that ends would like to take at once
-	FoldAlways  bool // replaces the journal with a snapshot at every chance
+	RoundRows   int   // that a source reads between checkpoints of its position
+	ParcelBytes int   // at which rows for one key group are sent
+	FiringBytes int   // that a key group of a job that ends would like to take at once
+	MostHeld    int64 // bytes of input that may wait in a key group; by default half of the worker's memory
+	FoldAlways  bool  // replaces the journal with a snapshot at every chance
 }
 
 // The limits of a Tuning.
 const (
-	mostKeyGroups = 1 << 15
+	mostKeyGroups = 4096
 	shortestStep  = 100 * time.Millisecond
 	longestStep   = 24 * time.Hour
 )

@@ -50,7 +50,7 @@ func TestWritesFollowTheInputAndNotTheState(t *testing.T) {
 }
 
 func TestStateOfAnotherJobIsRefused(t *testing.T) {
-	const query = "SELECT ISTREAM(url) FROM bid [ROWS %d]"
+	const query = "AGGREGATE f(x INT) : INT { INSERT INTO RETURN VALUES (x + %d) }; SELECT f(auction) FROM bid"
 	r, other := start(t, 50_000, fmt.Sprintf(query, 10)), start(t, 50_000, fmt.Sprintf(query, 11))
 	var err error
 	for err == nil && r.JournalBytes() == 0 {
@@ -76,7 +76,7 @@ func TestBadRowAtTheEndOfARoundFailsTheJob(t *testing.T) {
 
 func TestInputThatWaitsIsLimited(t *testing.T) {
 	script := streamsql.Text("script", "CREATE STREAM bid (url TEXT, date_time TIMESTAMP) ORDER BY date_time SOURCE 'nexmark:bid?events=50000'; SELECT url FROM bid")
-	_, err := distributedtest.RunTuned(t, randomFor(""), distributed.Tuning{}, false, streamsql.Options{MaxMemory: 1 << 19}, script)
+	_, err := distributedtest.RunTuned(t, randomFor(""), distributed.Tuning{MostHeld: 1 << 19}, false, streamsql.Options{}, script)
 	if err == nil || !strings.Contains(err.Error(), "holds more than 512 KiB of input") {
 		t.Errorf("got the error %v", err)
 	}

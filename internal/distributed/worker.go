@@ -44,8 +44,8 @@ func (w *Worker) Accept(key Key, state State, data []byte) error {
 				"hint: on Prism, run with --experiments prism_disable_sdf_split", key.Stage.Number+1))
 		}
 		if c.held += int64(len(data)); c.held > key.Job.memory {
-			must(fmt.Errorf("a key group of stage %d holds more than %v of input that is ahead of its slowest source\n"+
-				"hint: see whether a partition is quiet, or raise --key-groups or --max-memory", key.Stage.Number+1, memory.Size(key.Job.memory)))
+			must(fmt.Errorf("a key group of stage %d holds more than %v of input that it cannot use yet\n"+
+				"hint: see whether a quiet partition or a slow file holds back time; or give the workers more memory", key.Stage.Number+1, memory.Size(key.Job.memory)))
 		}
 		must(state.Append(entry(parcelEntry, data)))
 		g, _ := w.cache.take(key, c.token).(*group)
@@ -117,7 +117,7 @@ func (k Key) cursor(state State) cursor {
 	return c
 }
 
-var errOtherJob = errors.New("the runner's state is from another script, other settings or another release\nhint: start the job afresh, or submit it as it was")
+var errOtherJob = errors.New("the runner's state is from another script, other tables or settings, or another release\nhint: start the job afresh, or submit it as it was")
 
 // store writes a new version of a cursor, and sets the timer if that has changed.
 func (k Key) store(state State, c *cursor, next alarm) {

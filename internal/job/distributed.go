@@ -13,7 +13,7 @@ import (
 type Distributed interface {
 	Plan() *plan.Distributed
 	// Prepare runs the statements on tables, and saves the tables. It returns the pieces of each stage's source.
-	Prepare(ctx context.Context, tables checkpoint.Scope) (map[*plan.Stage][]Piece, error)
+	Prepare(ctx context.Context, tables checkpoint.Scope, groups func(*plan.Stage) int) (map[*plan.Stage][]Piece, error)
 	// OpenReader starts a stage on a piece of its source: at the start, or where a Reader was saved.
 	OpenReader(host Host, piece Piece, saved *checkpoint.Saved) (Reader, error)
 	// OpenGroup starts a stage for one key group: empty, or as a Group was saved.
@@ -21,13 +21,13 @@ type Distributed interface {
 }
 
 // Piece is a part of a source that is in order by itself. Rows of one instant are in the order of their pieces.
-// The zero Piece is the whole source.
 type Piece struct {
-	File                  string
-	Partition, Partitions int    // of a connector's source, if the second is not 0
-	Literals              bool   // it is not the source, but the rows that the script inserts
-	Inserts               bool   // it has those rows, alone or after the source's
-	Seed                  []byte // those rows; needed only until the piece has been saved
+	Files                 [][]string // for each of the source's endpoints, as they were at submission
+	Partition, Partitions int        // of a connector's source, if the second is not 0
+	Start                 string     // that partition's position at submission
+	Literals              bool       // it is not the source, but the rows that the script inserts
+	Inserts               bool       // it has those rows, alone or after the source's
+	Seed                  []byte     // those rows; needed only until the piece has been saved
 }
 
 // Host is what a copy of a stage needs from its caller.

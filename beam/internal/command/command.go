@@ -18,7 +18,6 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners"
 	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/runners/prism" // and with it, universal
 
-	"github.com/streamsql/streamsql"
 	sqlbeam "github.com/streamsql/streamsql/beam"
 	"github.com/streamsql/streamsql/beam/internal/counters"
 	"github.com/streamsql/streamsql/beam/internal/loopback"
@@ -59,17 +58,19 @@ func Main() int {
 }
 
 func (r request) run(ctx context.Context) (status int, err error) {
-	startsPrism := *runners.Runner == "prism" && *jobopts.Endpoint == ""
 	r.Sinks[plan.Stdout] = cmp.Or(r.Sinks[plan.Stdout], "-")
-	job, err := distributed.Plan(ctx, streamsql.Options{Sources: r.Sources, Sinks: r.Sinks, Final: r.Final}, distributed.Tuning{}, r.scripts...)
+	options := r.local
+	options.Sources, options.Sinks, options.Final = r.Sources, r.Sinks, r.Final
+	options.MaxScriptSize, options.MaxNesting, options.MaxWindowsPerRow = r.MaxScriptSize, r.MaxNesting, r.MaxWindowsPerRow
+	job, err := distributed.Plan(ctx, options, distributed.Tuning{}, r.scripts...)
 	switch {
 	case err != nil:
 		return 0, err
-	case !startsPrism && !jobopts.IsLoopback() && writesTo(job, func(uri string) bool { return uri == "-" }):
+	case !startsPrism() && !jobopts.IsLoopback() && writesTo(job, func(uri string) bool { return uri == "-" }):
 		return 0, errors.New("rows for standard output would end up in the workers' logs\nhint: add --sink stdout=FILE, or --sink stdout=kafka://HOST/TOPIC")
-	case startsPrism && !r.exposePrism && !loopback.IsAll():
+	case startsPrism() && !r.exposePrism && !loopback.IsAll():
 		return isolate(job)
-	case startsPrism:
+	case startsPrism():
 		err = loopback.Raise()
 		MakeRoomForPrism()
 	}

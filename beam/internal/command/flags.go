@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/options/jobopts"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners"
 
 	"github.com/streamsql/streamsql"
@@ -34,6 +35,8 @@ Usage:
   --key-groups N         split each keyed stage into N parts (default 16)
   --step TIME            give a live job's results after each TIME of event time (default 1s)
   --max-memory SIZE      limit the state of each key group
+  --max-recursion N, --max-script-size SIZE, --max-nesting N, --max-windows-per-row N
+                         as for streamsql run
   --stats                print what each stage did, when the job has ended
   --verbose              print Beam's log
   --expose-prism         let the Prism in this process listen on every interface
@@ -45,6 +48,7 @@ To see a script's stages: streamsql explain --distributed FILE
 // request is a command line.
 type request struct {
 	sqlbeam.Options
+	local                       streamsql.Options // what is asked for only to be refused, with the reason
 	scripts                     []streamsql.Script
 	stats, verbose, exposePrism bool
 }
@@ -71,6 +75,13 @@ func parse(args []string) (r request, err error) {
 	flags.Func("key-groups", "", flagvalue.Count(&r.KeyGroups))
 	flags.Func("step", "", flagvalue.Interval(&r.Step))
 	flags.Func("max-memory", "", flagvalue.Size(&r.MaxMemory))
+	flags.Func("max-recursion", "", flagvalue.Count(&r.MaxRecursion))
+	flags.Func("max-script-size", "", flagvalue.Size(&r.MaxScriptSize))
+	flags.Func("max-nesting", "", flagvalue.Count(&r.MaxNesting))
+	flags.Func("max-windows-per-row", "", flagvalue.Count(&r.MaxWindowsPerRow))
+	flags.Func("at-end", "", flagvalue.Choice(&r.local.StopAtEnd, []string{"flush", "stop"}, false, true))
+	flags.StringVar(&r.local.Rejects, "rejects", "", "")
+	flags.StringVar(&r.local.State, "state", "", "")
 	flags.BoolVar(&r.stats, "stats", false, "")
 	flags.BoolVar(&r.verbose, "verbose", false, "")
 	flags.BoolVar(&r.exposePrism, "expose-prism", false, "")
@@ -100,8 +111,16 @@ func parse(args []string) (r request, err error) {
 	if !slices.Contains([]string{"prism", "flink", "dataflow", "universal"}, *runners.Runner) {
 		return r, errors.New("give --runner prism, flink, dataflow or universal")
 	}
+	if flags.Lookup("dry_run") != nil && flags.Lookup("dry_run").Value.String() == "true" && *runners.Runner != "dataflow" {
+		return r, errors.New("only dataflow has --dry_run; to check a script, run streamsql explain --distributed")
+	}
+	if *jobopts.Async && (startsPrism() || jobopts.IsLoopback()) {
+		return r, errors.New("--async would end this process, in which the job's workers run")
+	}
 	return r, nil
 }
+
+func startsPrism() bool { return *runners.Runner == "prism" && *jobopts.Endpoint == "" }
 
 func printBeamFlags(to io.Writer) {
 	flag.VisitAll(func(f *flag.Flag) {

@@ -3,12 +3,14 @@
 package message
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"strings"
+	"sync/atomic"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 )
@@ -18,21 +20,26 @@ const opening, closing, warning = "streamsql failed:\n", "\n(end of streamsql's 
 // valid returns text that gRPC will carry.
 func valid(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
+var first atomic.Pointer[string] // of the errors marked in this process
+
 // Mark returns the error for a DoFn to fail with, or nil for nil.
 func Mark(err error) error {
 	if err == nil {
 		return nil
 	}
-	return errors.New(opening + valid(err.Error()) + closing)
+	text := valid(err.Error())
+	first.CompareAndSwap(nil, &text)
+	return errors.New(opening + text + closing)
 }
 
-// Find returns the error that was marked in a message, or else the whole message.
+// Find returns the error that was marked in a job's message. Failing that it is one that a worker in this
+// process marked, since Prism may report only the confusion that followed; or else the whole message.
 func Find(message string) string {
 	_, rest, _ := strings.Cut(message, opening)
 	if own, _, found := strings.Cut(rest, closing); found {
 		return own
 	}
-	return message
+	return *cmp.Or(first.Load(), &message)
 }
 
 // Warn writes to Beam's log.
