@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/format/decode"
@@ -96,6 +98,7 @@ type fileReader struct {
 	idle, ordered chan *decodeJob
 	total         func() int64
 	position      atomic.Int64
+	spinning      atomic.Bool // a worker is waiting for its turn, awake
 	marker        *fileMarker // nil unless chunks have positions
 
 	// These belong to the worker whose turn it is.
@@ -211,15 +214,35 @@ func (r *fileReader) work() {
 			}
 			more = r.run(job, decoder)
 			r.decoders <- decoder
+			runtime.Gosched() // The caller of Next would otherwise get no core until all jobs were full.
 		case <-r.ctx.Done():
 			return
 		}
 	}
 }
 
+// takeTurn lets the next worker wait without sleeping. A block in the system's cache is read in less
+// time than it takes to wake a thread, so two workers that slept would hardly ever run at once.
+func (r *fileReader) takeTurn() {
+	const longestSpin = 200 * time.Microsecond
+	if r.turn.TryLock() {
+		return
+	}
+	if r.spinning.CompareAndSwap(false, true) {
+		taken := false
+		for start := time.Now(); !taken && time.Since(start) < longestSpin; {
+			taken = r.turn.TryLock()
+		}
+		if r.spinning.Store(false); taken {
+			return
+		}
+	}
+	r.turn.Lock()
+}
+
 // run fills a job with the next block, and reports whether there may be more.
 func (r *fileReader) run(job *decodeJob, decoder *decode.Decoder) bool {
-	r.turn.Lock()
+	r.takeTurn()
 	if r.ended || r.ctx.Err() != nil {
 		r.turn.Unlock()
 		return false
