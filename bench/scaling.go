@@ -48,6 +48,18 @@ func (b *bench) scalingCases() []scalingCase {
 	return cases
 }
 
+// warm reads the folders' files. The system may drop them from its cache at any time, and the disk is not to be timed.
+func warm(folders []string) error {
+	for _, folder := range folders {
+		for _, name := range []string{"bid.csv", "auction.csv", "person.csv"} {
+			if err := eachLine(filepath.Join(folder, name), func([]byte) {}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // scalingSuite runs each standard query on some events and on ten times as many.
 func (b *bench) scalingSuite(ctx context.Context) error {
 	small, large := b.standardData(), b.standardData()
@@ -56,19 +68,14 @@ func (b *bench) scalingSuite(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Files that an earlier run made may have left the system's cache, and the disk is not to be timed.
-	for _, folder := range folders[1:] {
-		for _, name := range []string{"person.csv", "auction.csv", "bid.csv"} {
-			if err := eachLine(filepath.Join(folder, name), func([]byte) {}); err != nil {
-				return err
-			}
-		}
-	}
 	printTable("From CSV files to `discard:`; one run at each size. "+costsLegend,
 		"Query", count(small.Events)+" events", count(large.Events)+" events",
 		"Wall ratio (target)", "Peak RSS (target)", "RSS ratio (target)", "State", "State ratio (target)")
 	var failures error
 	for _, c := range b.scalingCases() {
+		if err := warm(folders[1:]); err != nil {
+			return err
+		}
 		// The suite is long, so one query's failure does not cost the others' figures.
 		failures = errors.Join(failures, b.measureGrowth(ctx, c, folders[0], folders[1], folders[2]))
 	}
