@@ -26,9 +26,11 @@ func TestTheCommandIsItsOwnWorker(t *testing.T) {
 	log, err := os.Create(filepath.Join(dir, "log"))
 	check(t, err)
 	defer log.Close()
-	script := nexmark + "standard/q13.sql"
+	script, err := filepath.Abs(nexmark + "standard/q13.sql")
+	check(t, err)
 	process := child(t, "command", "run", "--runner", "prism", "--environment_type", "PROCESS", "--environment_config", fmt.Sprintf(`{"command": "%s/start"}`, dir),
 		"--worker_binary", self, "--timestamps", "--sink", "stdout="+dir+"/out.csv", script)
+	process.Dir = dir // The boot program leaves a file there.
 	process.Stdout, process.Stderr, process.SysProcAttr = log, log, &syscall.SysProcAttr{Setpgid: true}
 	check(t, process.Start())
 	defer func() { _ = syscall.Kill(-process.Process.Pid, syscall.SIGKILL) }()
