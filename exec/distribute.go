@@ -21,9 +21,9 @@ type distributed struct {
 	stages   *plan.Distributed
 }
 
-// Distribute cuts a script into stages, or says why it can run only on one machine. It touches no source
-// or sink. Bare queries give their rows to the host, unless the settings name a sink for them.
-func Distribute(script *plan.Script, settings job.Settings) (_ job.Distributed, err error) {
+func init() { job.Distribute = distribute }
+
+func distribute(script *plan.Script, settings job.Settings) (_ job.Distributed, err error) {
 	settings.Workers = 1
 	d := &distributed{script: new(*script), whole: script, settings: settings}
 	var results []*plan.Query
@@ -139,7 +139,7 @@ func (r *run) refuseLocalStream(stream *plan.Stream) {
 		refuse(stream.Pos, "a source with an idle_timeout, which reads the clock", "remove it, and have the producer send a row to each partition now and then")
 	case isFed && stream.Timing != plan.ByFeeders:
 		refuse(stream.Pos, "a stream that gives a query's rows new instants: a watermark cannot be set back", "declare it without ORDER BY, so that they keep their own")
-	case isFed && slices.ContainsFunc(r.script.Setup, func(s *plan.Statement) bool { return s.Stream == stream }):
+	case isFed && r.hasValues(stream):
 		refuse(stream.Pos, "a stream that both a query and INSERT … VALUES feed", "insert the values into a stream of their own")
 	}
 	for _, e := range r.streamReading(stream).endpoints {

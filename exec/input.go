@@ -48,6 +48,11 @@ func (r *run) openInputs() {
 	}
 }
 
+// hasValues reports whether the script's own statements give a stream rows or progress.
+func (r *run) hasValues(stream *plan.Stream) bool {
+	return slices.ContainsFunc(r.script.Setup, func(s *plan.Statement) bool { return s.Stream == stream })
+}
+
 // newInput returns a stream that nothing feeds yet.
 func (r *run) newInput(stream *plan.Stream, read reading) *input {
 	shape, record := source.NewShape(r.env, &r.stats, stream.Fields, read.used), source.NewShape(r.env, &r.stats, stream.Record(), read.used)
@@ -57,7 +62,7 @@ func (r *run) newInput(stream *plan.Stream, read reading) *input {
 	}
 	in.literals = in.stream.Literals(record)
 	r.env.Track(stream.Pos, func() string { return "the queue of rows inserted into " + stream.Name }, in.literals.Bytes)
-	in.inserted = slices.ContainsFunc(r.script.Setup, func(s *plan.Statement) bool { return s.Stream == stream })
+	in.inserted = r.hasValues(stream)
 	return in
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
@@ -56,7 +55,7 @@ func (r *run) piecesOf(in *input) (pieces []job.Piece) {
 		r.openSource(in, read) // It is opened only to report at once what is missing.
 		pieces = []job.Piece{r.wholeSource(read)}
 	}
-	if len(pieces) == 0 || slices.ContainsFunc(r.script.Setup, func(s *plan.Statement) bool { return s.Stream == stream }) {
+	if len(pieces) == 0 || r.hasValues(stream) {
 		if len(pieces) == 0 || stream.Timing == plan.ByField { // Otherwise the rows' numbers go on from the source's.
 			pieces = append(pieces, job.Piece{Literals: true})
 		}
@@ -129,7 +128,6 @@ func (r *reader) open(stages *plan.Distributed) {
 		in.stream.RestoreFields(seed)
 		in.literals.Restore(seed.In("values"))
 	}
-	read.endpoints = slices.Clone(read.endpoints)
 	for i, files := range r.piece.Files {
 		read.endpoints[i].Listed = files
 	}

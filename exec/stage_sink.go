@@ -26,7 +26,10 @@ func (r *run) sinkOfGroup(e connector.Endpoint, group int) connector.Endpoint {
 	return e
 }
 
-var anyGroup = strings.NewReplacer(eachGroup, "[0-9][0-9][0-9][0-9]", "[", "[[]", "?", "[?]")
+// patternOfAnyGroup matches a sink's file, whichever key group wrote it.
+func patternOfAnyGroup(path string) string {
+	return strings.Join(plan.Map(strings.Split(path, eachGroup), connector.LiteralPattern), "[0-9][0-9][0-9][0-9]")
+}
 
 // checkSinkFiles aborts if a file would have two writers, or would seem to be of a set that it is left over from.
 func (d *distributed) checkSinkFiles(r *run, groups func(*plan.Stage) int) {
@@ -47,7 +50,7 @@ func (d *distributed) checkSinkFiles(r *run, groups func(*plan.Stage) int) {
 				r.checkNotInput(r.sinkOfGroup(e, group))
 				written[path], own = true, append(own, path)
 			}
-			found, _ := filepath.Glob(anyGroup.Replace(connector.SinkFile(e)))
+			found, _ := filepath.Glob(patternOfAnyGroup(connector.SinkFile(e)))
 			if at := slices.IndexFunc(found, func(path string) bool { return !slices.Contains(own, path) }); at >= 0 {
 				must(diag.Errorf(e.Pos, "%s would be taken for a part of %s, but this job writes only %d of those", found[at], diag.Quote(e.URI), len(own)).
 					WithHint("remove the files of the earlier job, or write to other names"))

@@ -122,7 +122,7 @@ func matchFiles(d disk.Disk, e Endpoint) ([]string, error) {
 	case !strings.ContainsAny(e.URI, "*?["):
 		return nil, err
 	}
-	paths, err := d.Glob(filepath.Join(literalPattern(e.base()), e.URI))
+	paths, err := d.Glob(filepath.Join(LiteralPattern(e.base()), e.URI))
 	// As in a shell, only a pattern that starts with a dot matches hidden files.
 	wantsHidden := isHidden(e.URI)
 	paths = slices.DeleteFunc(paths, func(path string) bool { return isHidden(path) && !wantsHidden || !holdsData(d, path) })
@@ -149,8 +149,8 @@ func holdsData(d disk.Disk, path string) bool {
 	return err != nil || info.Mode().IsRegular()
 }
 
-// literalPattern returns a glob that matches only the given path.
-func literalPattern(path string) string {
+// LiteralPattern returns a glob that matches only the given path.
+func LiteralPattern(path string) string {
 	if filepath.Separator != '\\' {
 		path = strings.ReplaceAll(path, `\`, `\\`)
 	}
