@@ -71,13 +71,11 @@ func OpenSink(ctx context.Context, e Endpoint, outputs [][]types.Column, setting
 	if e.URI == discardURI {
 		return &Sink{}, nil
 	}
-	if settings.Resume != "" && options.Format == encode.CSV {
-		options.Header = false
-	}
 	to, err := openDestination(ctx, e, spec, settings)
 	if err != nil {
 		return nil, err
 	}
+	options.Continues = settings.Resume != "" && (to.sealed == nil || to.sealed.size > 0)
 	return &Sink{rows: encode.NewWriter(to, outputs, options), to: to}, nil
 }
 

@@ -26,7 +26,7 @@ type player struct {
 // result is a query that has been started.
 type result struct {
 	*streamsql.Query
-	lines    []string // its rows since the last outcome
+	lines    []record // its rows since the last outcome
 	hasEnded bool     // and its error, if any, has been taken down
 }
 

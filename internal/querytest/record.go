@@ -1,28 +1,40 @@
 package querytest
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"io"
+	"slices"
 	"strings"
+
+	"github.com/streamsql/streamsql/internal/format/encode"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vector"
 )
 
 // record is a line of CSV. As in the engine's output, an empty field is NULL, here nil, and "" is empty text.
 type record []*string
 
-// String returns the line, with its end.
-func (r record) String() string {
-	fields := make([]string, len(r))
-	for i, field := range r {
-		switch {
-		case field == nil:
-		case *field == "" || strings.ContainsAny(*field, ",\"\r\n"):
-			fields[i] = `"` + strings.ReplaceAll(*field, `"`, `""`) + `"`
-		default:
-			fields[i] = *field
-		}
+// spell returns records of one width as a sink would write them.
+func spell(records []record) []byte {
+	if len(records) == 0 {
+		return nil
 	}
-	return strings.Join(fields, ",") + "\n"
+	width := len(records[0])
+	rows, values := vector.NewBatch(slices.Repeat([]types.Kind{types.KindText}, width)), make([]types.Value, width)
+	for _, r := range records {
+		for i, field := range r {
+			if values[i] = (types.Value{Null: field == nil}); field != nil {
+				values[i].S = *field
+			}
+		}
+		rows.Append(values, 0, 1, 0)
+	}
+	var text bytes.Buffer
+	w := encode.NewWriter(&text, [][]types.Column{slices.Repeat([]types.Column{{Type: types.Text}}, width)}, encode.Options{})
+	_, _ = w.Write(0, rows), w.Close() // A buffer cannot fail.
+	return text.Bytes()
 }
 
 // parseRecords reads the CSV that starts after a line of the file. Blank lines and comments are passed over.

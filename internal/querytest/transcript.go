@@ -52,24 +52,24 @@ func (t *transcript) outcome() Outcome {
 }
 
 // print adds a query's lines, if there are any, under its header.
-func (t *transcript) print(columns []catalog.Column, lines []string) {
+func (t *transcript) print(columns []catalog.Column, lines []record) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if len(lines) > 0 && !t.noHeader {
-		var names []*string
+		var names record
 		if t.timestamps {
 			names = append(names, new("_time"))
 		}
 		for _, column := range columns {
 			names = append(names, &column.Name)
 		}
-		t.stdout = append(t.stdout, record(names).String()...)
+		lines = slices.Insert(lines, 0, names)
 	}
-	t.stdout = append(t.stdout, strings.Join(lines, "")...)
+	t.stdout = append(t.stdout, spell(lines)...)
 }
 
-// line spells a row as CSV output does.
-func (t *transcript) line(row streamsql.Row) string {
+// line returns the fields that CSV output has for a row.
+func (t *transcript) line(row streamsql.Row) record {
 	fields := make(record, len(row.Values()))
 	pointers := make([]any, len(fields))
 	for i := range fields {
@@ -81,5 +81,5 @@ func (t *transcript) line(row streamsql.Row) string {
 	} else if t.timestamps {
 		fields = slices.Insert(fields, 0, new(strings.Trim(instant.String(), "'")))
 	}
-	return fields.String()
+	return fields
 }

@@ -1,13 +1,17 @@
 package encode
 
 import (
+	"bytes"
 	"cmp"
+	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/streamsql/streamsql/internal/types"
 )
 
-// csvDialect quotes fields as RFC 4180 does.
+// csvDialect quotes fields as RFC 4180 does, and also those that a reader might trim or pass over.
 type csvDialect struct {
 	delimiter   byte
 	delimiters  uint64 // the delimiter in each byte
@@ -70,14 +74,24 @@ func (d *csvDialect) appendText(buf []byte, text string) []byte {
 		return append(buf, `""`...)
 	case d.spreadsheet && strings.IndexByte(startsFormula, text[0]) >= 0:
 		return d.appendField(buf, "'", text)
-	case d.mayNeedQuotes(text):
+	case d.mayHoldSyntax(text) || (!isGraphic(text[0]) || !isGraphic(text[len(text)-1])) && mayBeTrimmed(text):
 		return d.appendField(buf, "", text)
 	}
 	return append(buf, text...)
 }
 
-// mayNeedQuotes is true of all text that needs quotes, and of some that has other control characters.
-func (d *csvDialect) mayNeedQuotes(text string) bool {
+// isGraphic reports whether a byte is an ASCII character that shows.
+func isGraphic(c byte) bool { return c-'!' <= '~'-'!' }
+
+// mayBeTrimmed reports whether text starts or ends with white space, or starts with a byte-order mark.
+func mayBeTrimmed(text string) bool {
+	first, _ := utf8.DecodeRuneInString(text)
+	last, _ := utf8.DecodeLastRuneInString(text)
+	return unicode.IsSpace(first) || unicode.IsSpace(last) || first == '\ufeff'
+}
+
+// mayHoldSyntax is true of all text that holdsSyntax, and of some that has other control characters.
+func (d *csvDialect) mayHoldSyntax(text string) bool {
 	delimiters := d.delimiters
 	suspects := func(word uint64) uint64 {
 		return below(word, '\r'+1) | equal(word, '"'*eachByte) | equal(word, delimiters)
@@ -91,7 +105,7 @@ func (d *csvDialect) mayNeedQuotes(text string) bool {
 
 // appendField appends prefix and text as one field, in quotes if it needs them.
 func (d *csvDialect) appendField(buf []byte, prefix, text string) []byte {
-	if !d.needsQuotes(prefix) && !d.needsQuotes(text) {
+	if !d.holdsSyntax(prefix) && !d.holdsSyntax(text) && !mayBeTrimmed(text) {
 		return append(append(buf, prefix...), text...)
 	}
 	buf = append(append(buf, '"'), prefix...)
@@ -105,11 +119,26 @@ func (d *csvDialect) appendField(buf []byte, prefix, text string) []byte {
 	}
 }
 
-func (d *csvDialect) needsQuotes(text string) bool {
+// holdsSyntax reports whether text has a delimiter, a quote or a line end in it.
+func (d *csvDialect) holdsSyntax(text string) bool {
 	for i := range len(text) {
 		if c := text[i]; c == d.delimiter || c == '"' || c == '\n' || c == '\r' {
 			return true
 		}
 	}
 	return false
+}
+
+// quoteOpening quotes the first field of a file's first line, if a reader would take the line for a
+// comment, or for the one in which Excel names the delimiter.
+func (d *csvDialect) quoteOpening(line []byte) []byte {
+	const excel = "sep="
+	if line[0] != '#' && !bytes.EqualFold(line[:min(len(line), len(excel))], []byte(excel)) {
+		return line
+	}
+	end := slices.IndexFunc(line, func(c byte) bool { return c == d.delimiter || c == '\n' })
+	if end == 0 { // The delimiter follows a NULL, which quotes would turn into text.
+		return line
+	}
+	return slices.Concat([]byte{'"'}, line[:end], []byte{'"'}, line[end:])
 }

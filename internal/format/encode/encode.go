@@ -22,6 +22,7 @@ const (
 type Options struct {
 	Format      Format
 	Header      bool // CSV starts with the first output's column names; a table has headings
+	Continues   bool // CSV goes after what an earlier Writer wrote, so it has no header
 	Delimiter   byte // of CSV: ASCII, and no quote or line end; zero is a comma
 	Spreadsheet bool // CSV text that looks like a formula gets an apostrophe in front
 	Workers     int  // how many goroutines may encode at once

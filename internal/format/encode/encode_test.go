@@ -69,7 +69,7 @@ func TestSpellingOfValues(t *testing.T) {
 		{types.Type{Kind: types.KindRef, Table: "t"}, types.Value{N: 7}, "7", "7"},
 		{types.Text, types.Null(), "", "null"},
 		{types.Text, text(""), `""`, `""`},
-		{types.Text, text(" a\tb "), " a\tb ", `" a\tb "`},
+		{types.Text, text(" a\tb "), "\" a\tb \"", `" a\tb "`},
 		{types.Text, text("a,b"), `"a,b"`, `"a,b"`},
 		{types.Text, text(`"a\"`), `"""a\"""`, `"\"a\\\""`},
 		{types.Text, text("a\r\n"), "\"a\r\n\"", `"a\r\n"`},
@@ -105,7 +105,7 @@ func TestLineOptions(t *testing.T) {
 		{
 			"formulas", Options{Header: true, Spreadsheet: true}, columnsOf("-n t", types.Int, types.Text),
 			[]row{{{N: -1}, text("=1,2")}, {{}, text("+1")}, {{}, text("@a")}, {{}, text("\t=1")}, {{}, text("a=b")}},
-			"'-n,t\n-1,\"'=1,2\"\n0,'+1\n0,'@a\n0,'\t=1\n0,a=b\n",
+			"'-n,t\n-1,\"'=1,2\"\n0,'+1\n0,'@a\n0,\"'\t=1\"\n0,a=b\n",
 		},
 		{
 			"repeated names", Options{Format: JSONLines, Header: true}, columnsOf("a a a_2 a \xfe \xff", types.Int),

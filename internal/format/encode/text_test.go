@@ -64,13 +64,48 @@ func TestWordSearchSeesEveryByteInEveryPlace(t *testing.T) {
 		for at := range length {
 			for c := range 256 {
 				s := strings.Repeat("x", at) + string([]byte{byte(c)}) + strings.Repeat("x", length-at-1)
-				if got, want := dialect.mayNeedQuotes(s), c <= '\r' || c == '"' || c == ';'; got != want {
-					t.Fatalf("mayNeedQuotes(%q) is %t", s, got)
+				if got, want := dialect.mayHoldSyntax(s), c <= '\r' || c == '"' || c == ';'; got != want {
+					t.Fatalf("mayHoldSyntax(%q) is %t", s, got)
 				}
 				if got, want := isPlainJSON(s), ' ' <= c && c <= '~' && c != '"' && c != '\\'; got != want {
 					t.Fatalf("isPlainJSON(%q) is %t", s, got)
 				}
 			}
+		}
+	}
+}
+
+func TestCSVQuotesWhatAReaderMightChange(t *testing.T) {
+	for value, want := range map[string]string{
+		" ": `" "`, "\t": "\"\t\"", " a": `" a"`, "a ": `"a "`, "a\v": "\"a\v\"", "a\rb": "\"a\rb\"",
+		"\u00a0a": "\"\u00a0a\"", "語\u3000": "\"語\u3000\"", "\ufeffa": "\"\ufeffa\"",
+		"a b": "a b", "a\tb": "a\tb", "à": "à", "a\ufeff": "a\ufeff", "\xa0": "\xa0", "#a": "#a", "sep=": "sep=",
+	} {
+		if got := encoded(t, Options{Continues: true}, columnsOf("a", types.Text), row{text(value)}); got != want+"\n" {
+			t.Errorf("%q is written as %q, want %q", value, got, want)
+		}
+	}
+}
+
+func TestFirstLineIsNoCommentAndNamesNoDelimiter(t *testing.T) {
+	null := types.Value{Null: true}
+	for _, test := range []struct {
+		options Options
+		first   types.Value
+		want    string
+	}{
+		{Options{}, text("#1"), "\"#1\",\n#1,\n"},
+		{Options{}, text("#,"), "\"#,\",\n\"#,\",\n"},
+		{Options{Delimiter: '\t'}, text("SEP=,"), "\"SEP=,\"\t\nSEP=,\t\n"},
+		{Options{}, text("sep"), "sep,\nsep,\n"},
+		{Options{}, null, ",\n,\n"},
+		{Options{Delimiter: '#'}, null, "#\n#\n"},
+		{Options{Header: true}, text("#1"), "\"#a\",#b\n#1,\n#1,\n"},
+		{Options{Header: true, Continues: true}, text("#1"), "#1,\n#1,\n"},
+	} {
+		r := row{test.first, null}
+		if got := encoded(t, test.options, columnsOf("#a #b", types.Text), r, r); got != test.want {
+			t.Errorf("with %+v: got %q, want %q", test.options, got, test.want)
 		}
 	}
 }

@@ -17,20 +17,27 @@ type lineWriter struct {
 	workers int
 	block   *block    // the one being filled
 	pipe    *pipeline // nil while working alone
+	opening bool      // the next row is the first line of a CSV file
 	err     error
 }
 
 func newLineWriter(to io.Writer, outputs [][]types.Column, options Options) *lineWriter {
 	w := &lineWriter{to: to, workers: options.Workers, block: newBlock(outputs, options)}
-	if options.Format == CSV && options.Header && len(outputs) > 0 {
+	if w.opening = options.Format == CSV && !options.Continues; w.opening && options.Header && len(outputs) > 0 {
 		dialect := newCSVDialect(options)
-		w.block.lines = dialect.appendHeader(nil, outputs[0])
+		w.block.lines, w.opening = dialect.quoteOpening(dialect.appendHeader(nil, outputs[0])), false
 	}
 	return w
 }
 
 func (w *lineWriter) Write(output int, b *vector.Batch) error {
-	for start := 0; start < b.Len() && w.err == nil; {
+	start := 0
+	if w.opening && b.Len() > 0 {
+		w.block.encodeNow(output, b.Columns, 0, 1)
+		w.block.lines = w.block.output(output).encoder.csv.quoteOpening(w.block.lines)
+		start, w.opening = 1, false
+	}
+	for start < b.Len() && w.err == nil {
 		end, size := nextPiece(b.Columns, start, b.Len())
 		if w.pipe == nil || b.Len() < fewRows && len(w.block.runs) == 0 {
 			w.block.encodeNow(output, b.Columns, start, end)
