@@ -74,6 +74,9 @@ func (r *run) planSinks() {
 		}
 	}
 	if o.rejects = r.startSkipping(); o.rejects != nil {
+		if r.schemeOf(o.rejects.endpoint) == nil {
+			must(connector.CheckRejects(o.rejects.endpoint))
+		}
 		for _, s := range o.sinks {
 			if s.place == placeOf(o.rejects.endpoint) {
 				must(diag.Errorf(s.endpoint.Pos, "%s cannot take both results and rejected rows", diag.Quote(r.Rejects)))

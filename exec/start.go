@@ -63,6 +63,13 @@ func (s *startup) prepare() {
 			s.direct(statement.Stream, statement.Source.Position())
 		}
 	}
+	// Each query opens its own sink, so all are checked before the first file is emptied.
+	whole := &run{Settings: s.settingsFor(s.script), script: s.script}
+	for _, query := range s.script.Queries {
+		if query.Sink != "" {
+			whole.checkSink(query.Sink)
+		}
+	}
 	leaving := s.checkDrops()
 	if len(s.script.Earlier) > 0 && len(s.script.Setup) > 0 {
 		must(s.Sync(s.ctx)) // A change to a table is seen by later rows only.

@@ -48,6 +48,9 @@ func parseSink(e Endpoint) (sinkSpec, error) {
 			return spec, diag.At(option.Pos, err)
 		}
 	}
+	if err := checkExtension(e, path, spec.format != ""); err != nil {
+		return spec, err
+	}
 	if o := spec.needsCSV; o != nil && (spec.format == "jsonl" || spec.format == "table") {
 		return spec, diag.Errorf(o.Pos, "the format %s has no option %s", spec.format, o.Name).
 			WithHint("remove it, or set format = 'csv'")
@@ -79,20 +82,6 @@ func sinkPath(e Endpoint) (string, error) {
 		return e.URI, nil
 	}
 	return filepath.Join(e.Dir, e.URI), nil
-}
-
-// sinkFormatOf returns the format that a file's extension names, or "".
-func sinkFormatOf(path string) string {
-	name := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(path), ".gz"), ".zst")
-	switch filepath.Ext(name) {
-	case ".csv":
-		return "csv"
-	case ".tsv", ".tab":
-		return "tsv"
-	case ".jsonl", ".ndjson", ".json":
-		return "jsonl"
-	}
-	return ""
 }
 
 func (s *sinkSpec) set(o *Option) (err error) {
