@@ -150,6 +150,7 @@ type hostSink struct {
 	endpoint  connector.Endpoint
 	header    header
 	unflushed bool
+	taken     int64 // the rows that Write has accepted
 	failure   error
 }
 
@@ -165,7 +166,9 @@ func (sinks hostSinks) Write(output int, b *vector.Batch) error {
 	s.unflushed = true
 	return s.call(func() (err error) {
 		for i := 0; i < b.Len() && err == nil; i++ {
-			err = s.sink.Write(Row{&s.header, b, i})
+			if err = s.sink.Write(Row{&s.header, b, i}); err == nil {
+				s.taken++
+			}
 		}
 		return err
 	})
@@ -187,4 +190,12 @@ func (sinks hostSinks) Close() error {
 		err = cmp.Or(err, connector.CallHost(s.endpoint, "sink", s.sink.Close))
 	}
 	return err
+}
+
+// Delivered implements connector.Counter.
+func (sinks hostSinks) Delivered() (rows int64) {
+	for _, s := range sinks {
+		rows += s.taken
+	}
+	return rows
 }

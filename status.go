@@ -16,9 +16,9 @@ type Stats struct {
 	Overlap int64 // dropped after a THEN because they had been read before it
 
 	Dropped int64 // rows that a query computed, such as a group's, and that were then skipped
-	Written int64 // rows, to all sinks
+	Written int64 // rows, to all sinks; at the end, without those that a sink which failed did not take
 
-	StateBytes int64 // the most memory that windows, joins, groups and tables were seen to hold
+	StateBytes int64 // the most memory that windows, joins, groups and tables held at once
 
 	Resumed      int64         // the part of Read that came from the checkpoint that the run resumed from
 	Checkpoints  int64         // taken since the run started or resumed

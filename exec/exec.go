@@ -96,9 +96,13 @@ func Run(ctx context.Context, script *plan.Script, settings job.Settings) (_ job
 	defer cancel()
 	r := newRun(own, script, settings)
 	r.interrupt = ctx
-	defer func() { err = cmp.Or(err, r.close()) }()
-	err = diag.CatchAbort(r.runToEnd)
-	err = cmp.Or(err, diag.CatchAbort(r.reportSkipped))
+	func() {
+		defer func() { err = cmp.Or(err, r.close()) }()
+		err = diag.CatchAbort(r.runToEnd)
+		err = cmp.Or(err, diag.CatchAbort(r.reportSkipped))
+		r.env.Measure()
+	}()
+	// The counts are final only now, since closing a sink may show that rows did not reach it.
 	if r.Watch != nil && r.env.OnPoll != nil {
 		r.Watch(r.status())
 	}

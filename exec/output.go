@@ -35,6 +35,7 @@ type sink struct {
 	position string   // in the checkpoint that the run resumes from
 	schemas  [][]types.Column
 	clocks   []plan.Clock
+	given    int64 // the rows that it has been counted as writing, since it was opened
 }
 
 // outputPort takes some output of a query, and holds it until its turn if queries are merged.
@@ -165,7 +166,7 @@ func (o *outputs) write(w *writer, b *vector.Batch) {
 		w.view = vector.Batch{Columns: w.columns, Times: b.Times}
 		b = &w.view
 	}
-	o.run.stats.Written += int64(b.Len())
+	o.run.stats.Written, w.sink.given = o.run.stats.Written+int64(b.Len()), w.sink.given+int64(b.Len())
 	outer := o.run.env.Profile.Charge(nil)
 	must(w.sink.Write(w.output, b))
 	o.run.env.Profile.Charge(outer)
@@ -229,10 +230,15 @@ func (o *outputs) flush() {
 	}
 }
 
+// close closes the sinks, and takes the rows that did not reach one out of the count.
 func (o *outputs) close() (err error) {
 	for _, s := range o.sinks {
-		if s.Output != nil {
-			err = cmp.Or(err, s.Close())
+		if s.Output == nil {
+			continue
+		}
+		err = cmp.Or(err, s.Close())
+		if counter, ok := s.Output.(connector.Counter); ok && s != o.rejects {
+			o.run.stats.Written -= s.given - counter.Delivered()
 		}
 	}
 	return err

@@ -74,10 +74,14 @@ func (q *running) attend(ctx context.Context, work func()) error {
 func (q *running) withTables(work func()) (err error) {
 	defer diag.Contain(&err)
 	defer q.yieldTurn()
-	return diag.CatchAbort(func() {
+	err = diag.CatchAbort(func() {
 		q.takeTurn()
 		work()
 	})
+	if q.hasTurn || !q.usesTables {
+		q.run.env.Measure()
+	}
+	return err
 }
 
 func (q *running) takeTurn() {
@@ -243,6 +247,7 @@ func (q *running) publishLately() {
 
 func (q *running) publish() {
 	q.reported = time.Now()
+	q.run.env.Measure()
 	q.setReport(q.measure())
 }
 

@@ -144,6 +144,7 @@ func (s *startup) setUp() {
 	for _, result := range s.results {
 		result.report = job.Report{Ended: true, Progress: plan.Dawn, Due: plan.Forever, Stats: q.report.Stats}
 		result.report.Place, result.report.Written = result.query.Source.Position().Place(), int64(result.results.rows.Len())
+		result.report.Stats.Written = result.report.Written
 		result.query.Root.Walk(func(n *plan.Node) {
 			if rows := given[n]; rows != nil {
 				result.report.Operators = append(result.report.Operators, job.OperatorStatus{Node: n, Rows: *rows})

@@ -36,6 +36,7 @@ type exactSink struct {
 	held   []byte // the messages since the last mark, as in an outbox
 	count  int64  // of all messages, those held too
 	sent   int64  // the ledger's count at the start; messages up to it are not sent again
+	before int64  // what count was at the start
 	err    error
 
 	mutex  sync.Mutex // is held while marked is being sent
@@ -68,7 +69,7 @@ func openExactSink(ctx context.Context, e connector.Endpoint, composer *composer
 	case ledger.count > s.marked.count:
 		ledger.report(fmt.Sprintf("the next %d rows were sent after a later checkpoint, so they are not sent again", ledger.count-s.marked.count))
 	}
-	s.count, s.sent = s.marked.count, ledger.count
+	s.count, s.before, s.sent = s.marked.count, s.marked.count, ledger.count
 	if err := s.Commit(); err != nil {
 		ledger.close()
 		return nil, err
@@ -139,3 +140,6 @@ func (s *exactSink) Close() error {
 	s.ledger.close()
 	return s.err
 }
+
+// Delivered implements connector.Counter.
+func (s *exactSink) Delivered() int64 { return max(0, min(s.ledger.count, s.count)-s.before) }

@@ -365,3 +365,19 @@ func TestStoredPositionsAreStillRead(t *testing.T) {
 	_, err := c.resume([]connector.Mark{{Position: offset}}, func(p []marked) { c.wantRecords(p[0], "1:2:x") })
 	check(t, err)
 }
+
+func TestSinksCountOnlyWhatTheBrokerHas(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1)
+	exact := c.exactSink(testScheme(), "")
+	c.writeAndCommit(exact, 1, 3)
+	c.writeAndMark(exact, 4, 2)
+	if check(t, exact.Close()); exact.Delivered() != 3 {
+		t.Errorf("the exact sink delivered %d rows, want 3", exact.Delivered())
+	}
+	plain := c.sink("max_record_size=1KiB")
+	wantError(t, plain.Write(0, rowsOf(1, "a", "b", strings.Repeat("c", 2000), "d")), "too large")
+	if _ = plain.Close(); plain.(connector.Counter).Delivered() != 2 {
+		t.Errorf("the plain sink delivered %d rows, want 2", plain.(connector.Counter).Delivered())
+	}
+}

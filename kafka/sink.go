@@ -132,7 +132,8 @@ type sink struct {
 	bytes   []byte       // the unused end of a slab for keys and values
 	records []kgo.Record // the same for records
 
-	dropped atomic.Bool // a row was given up
+	stored  atomic.Int64 // rows
+	dropped atomic.Bool  // a row was given up
 	mutex   sync.Mutex
 	err     error // the first failure
 }
@@ -186,6 +187,7 @@ func (s *sink) keep(text []byte) []byte {
 func (s *sink) acknowledge(_ *kgo.Record, err error) {
 	switch {
 	case err == nil:
+		s.stored.Add(1)
 	case s.sending.Err() != nil:
 		s.dropped.Store(true)
 	default:
@@ -215,6 +217,9 @@ func (s *sink) Close() error {
 	}
 	return err
 }
+
+// Delivered implements connector.Counter.
+func (s *sink) Delivered() int64 { return s.stored.Load() }
 
 // abandon returns why rows were given up: an earlier failure, or else the end of the run.
 func (s *sink) abandon() error {

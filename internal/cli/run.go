@@ -106,7 +106,7 @@ func (f *runFlags) run(command *cobra.Command, scripts []streamsql.Script) error
 	start := time.Now()
 	stats, err := f.runWatched(command, scripts)
 	interrupted := command.Context().Err() != nil
-	if f.showStats && (err == nil || interrupted || stats.Read > 0) {
+	if f.showStats && (err == nil || interrupted || stats.Read+stats.Written > 0) {
 		seconds := time.Since(start).Seconds()
 		command.PrintErrf("%s\nwrote %d rows in %.3f s; %.0f rows read a second; %s of state at most\n",
 			countsOf(stats), stats.Written, seconds, float64(stats.Read-stats.Resumed)/seconds, memory.Size(stats.StateBytes))

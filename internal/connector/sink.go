@@ -39,6 +39,14 @@ type Sink struct {
 	rows encode.Writer // nil if rows are discarded
 	to   *destination
 	err  error
+
+	delivered int64
+}
+
+// Counter is an Output that may fail with rows on their way.
+type Counter interface {
+	// Delivered returns, after Close, how many of the rows given since it was opened have surely arrived.
+	Delivered() int64
 }
 
 // CheckSink reports what is wrong with a sink's URI and options. It touches no file.
@@ -82,6 +90,9 @@ func OpenSink(ctx context.Context, e Endpoint, outputs [][]types.Column, setting
 // Write adds rows of the given output. It reads only b.Columns and b.Len(), and b is the caller's
 // again when it returns. It waits if the destination is slow. A failure may show in a later call.
 func (s *Sink) Write(output int, b *vector.Batch) error {
+	if s.to == nil {
+		s.delivered += int64(b.Len())
+	}
 	if s.rows == nil || s.err != nil {
 		return s.err
 	}
@@ -96,7 +107,10 @@ func (s *Sink) Flush() error {
 	if err := s.rows.Flush(); err != nil {
 		return s.record(err)
 	}
-	return s.record(s.to.flush())
+	if s.record(s.to.flush()) == nil {
+		s.delivered = s.rows.Delivered()
+	}
+	return s.err
 }
 
 // Close writes what is left, and releases the file and all goroutines, also after a failure.
@@ -107,8 +121,15 @@ func (s *Sink) Close() error {
 	}
 	rows := s.rows
 	s.rows = nil
-	return s.record(cmp.Or(rows.Close(), s.to.close()))
+	// What a compressor has taken may never have left it.
+	if s.record(cmp.Or(rows.Close(), s.to.close())) == nil || s.to.packer == nil {
+		s.delivered = rows.Delivered()
+	}
+	return s.err
 }
+
+// Delivered implements Counter.
+func (s *Sink) Delivered() int64 { return s.delivered }
 
 // record keeps the first failure and returns it.
 func (s *Sink) record(err error) error {

@@ -42,6 +42,7 @@ type Env struct {
 	origins
 	guardsHeap bool
 	holders    []holder
+	crest      crest
 	waiters    []func() int64
 	laggards   []func() bool
 	work       int
@@ -53,6 +54,12 @@ type holder struct {
 	name  func() string
 	mend  string // how to hold less
 	bytes func() int64
+}
+
+// crest is the most that one holder has told of since state was last measured.
+type crest struct {
+	holder interface{ Bytes() int64 }
+	bytes  int64
 }
 
 // Abort is the panic that ends a run at once, from however deep: for an interrupt, a sink that cannot
@@ -136,6 +143,24 @@ func (e *Env) Work(rows int) {
 	}
 }
 
+// Holding is for state that shrinks when rows leave, unlike most, which keeps its room. Told its size
+// before they do, PeakState misses no burst that comes and goes between two measurements.
+func (e *Env) Holding(holder interface{ Bytes() int64 }, bytes int64) {
+	if bytes > e.crest.bytes {
+		e.crest = crest{holder, bytes}
+	}
+}
+
+// Measure brings PeakState up to date.
+func (e *Env) Measure() { e.notePeak(e.StateBytes()) }
+
+func (e *Env) notePeak(total int64) {
+	if e.crest.holder != nil {
+		total += max(0, e.crest.bytes-e.crest.holder.Bytes())
+	}
+	e.PeakState, e.crest = max(e.PeakState, total), crest{}
+}
+
 // Poll aborts the run if it has been interrupted, or holds too much.
 func (e *Env) Poll() {
 	e.work = 0
@@ -151,7 +176,7 @@ func (e *Env) Poll() {
 			most, largest = bytes, h
 		}
 	}
-	e.PeakState = max(e.PeakState, total)
+	e.notePeak(total)
 	if e.OnPoll != nil {
 		e.OnPoll()
 	}

@@ -30,6 +30,7 @@ func (x *exchange) collect() {
 		*part = roundInput{rows: part.rows, owners: part.owners[:0], progress: plan.Dawn}
 	}
 	r.used = false
+	x.Measure() // Only now is it known what the shards hold, and the next round may free it.
 	x.out, x.spare = slices.Delete(x.out, 0, 1), append(x.spare, r)
 	progress, ended := int64(plan.Forever), true
 	for _, s := range x.shards {

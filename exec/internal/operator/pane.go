@@ -91,6 +91,7 @@ func (l *leaders) Push(b *vector.Batch) {
 		}
 		l.buffer = state.AppendFrom(l.buffer[:0], b.Columns, i)
 		l.rows.Push(int64(b.Origin(i)), l.buffer)
+		l.Holding(l, l.Bytes())
 	}
 }
 

@@ -36,6 +36,7 @@ func (w *slideWindow) Push(b *vector.Batch) {
 }
 
 func (w *slideWindow) complete(through int64) {
+	w.Holding(w, w.Bytes())
 	for grid := w.op.Grid; w.due <= through && w.due != plan.Forever; {
 		end, start := w.due, grid.Start(w.due)
 		for !w.held.Empty() && w.held.Time() < start {

@@ -43,6 +43,7 @@ func (w *rangeWindow) Push(b *vector.Batch) {
 }
 
 func (w *rangeWindow) complete(through int64) {
+	w.Holding(w, w.Bytes())
 	for !w.held.Empty() && w.held.Time() <= through {
 		time := w.held.Time()
 		state.DecodeInto(w.held.Pop(), w.Batch.Columns)

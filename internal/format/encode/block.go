@@ -18,6 +18,7 @@ const (
 // It belongs to one goroutine at a time.
 type block struct {
 	lines    []byte
+	rows     int // in lines
 	runs     []run
 	runBytes int // an estimate of what the runs will add to lines
 	outputs  []blockOutput
@@ -56,6 +57,7 @@ func (b *block) isFull() bool {
 // encodeNow adds rows as lines. No rows may be waiting, or these would overtake them.
 func (b *block) encodeNow(output int, columns []vector.Vector, start, end int) {
 	b.lines = b.output(output).encoder.appendRows(b.lines, columns, start, end)
+	b.rows += end - start
 }
 
 // encodeLater adds a shallow copy of rows, which will take about size bytes.
@@ -87,7 +89,7 @@ func (b *block) finish() {
 
 // reset empties a finished block. It keeps its memory, unless a huge row has swollen it.
 func (b *block) reset() {
-	b.lines = b.lines[:0]
+	b.lines, b.rows = b.lines[:0], 0
 	if cap(b.lines) > 16*blockSize {
 		b.lines = nil
 	}

@@ -41,13 +41,16 @@ type Writer interface {
 	Flush() error
 	// Close flushes and stops all goroutines, also after an error. It leaves the destination open.
 	Close() error
+	// Delivered returns the number of rows that the destination has taken whole. It follows Flush or Close.
+	Delivered() int64
 }
 
 // NewWriter returns a Writer for outputs with the given columns. It calls to.Write from any
 // goroutine, but never from two at once.
 func NewWriter(to io.Writer, outputs [][]types.Column, options Options) Writer {
+	counted := &destination{to: to, quotes: options.Format == CSV}
 	if options.Format == Table {
-		return newTableWriter(to, outputs, options.Header)
+		return newTableWriter(counted, outputs, options.Header)
 	}
-	return newLineWriter(to, outputs, options)
+	return newLineWriter(counted, outputs, options)
 }

@@ -2,7 +2,6 @@ package encode
 
 import (
 	"cmp"
-	"io"
 	"sync"
 
 	"github.com/streamsql/streamsql/internal/diag"
@@ -33,7 +32,7 @@ type slot struct {
 }
 
 // startPipeline returns a pipeline whose current block is first.
-func startPipeline(to io.Writer, workers int, first *block) *pipeline {
+func startPipeline(to *destination, workers int, first *block) *pipeline {
 	workers = min(workers, mostWorkers)
 	ring := make([]slot, 2*workers+2)
 	for i := range ring {
@@ -54,11 +53,11 @@ func startPipeline(to io.Writer, workers int, first *block) *pipeline {
 	return p
 }
 
-func (s *slot) encodeAndWrite(to io.Writer) {
+func (s *slot) encodeAndWrite(to *destination) {
 	failure := s.encode()
 	err := cmp.Or(<-s.turn, failure)
 	if err == nil {
-		err = writeAll(to, s.block.lines)
+		err = to.deliver(s.block.lines, s.block.rows)
 	}
 	s.block.reset()
 	s.next.turn <- err

@@ -1,7 +1,6 @@
 package encode
 
 import (
-	"io"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/convert"
@@ -23,7 +22,7 @@ const (
 // tableWriter aligns rows for people to read, a page at a time. Columns never shrink. A heading
 // is shown whenever the rows under the last one would no longer match it.
 type tableWriter struct {
-	to       io.Writer
+	*destination
 	headings bool
 	tables   []table
 	shown    *table // the one whose row came last
@@ -55,8 +54,8 @@ func newCell(text string) cell {
 	return cell{text, diag.Width(text)}
 }
 
-func newTableWriter(to io.Writer, outputs [][]types.Column, headings bool) *tableWriter {
-	w := &tableWriter{to: to, headings: headings, tables: make([]table, len(outputs))}
+func newTableWriter(to *destination, outputs [][]types.Column, headings bool) *tableWriter {
+	w := &tableWriter{destination: to, headings: headings, tables: make([]table, len(outputs))}
 	for i, columns := range outputs {
 		t := &w.tables[i]
 		*t = table{columns: columns, widths: make([]int, len(columns))}
@@ -112,7 +111,7 @@ func (w *tableWriter) Flush() error {
 		}
 		w.out, cells = t.appendLine(w.out, cells[:len(t.columns)]), cells[len(t.columns):]
 	}
-	w.err = writeAll(w.to, w.out)
+	w.err = w.deliver(w.out, len(w.rows))
 	w.rows, w.cells, w.text, w.out = w.rows[:0], w.cells[:0], w.text[:0], w.out[:0]
 	return w.err
 }

@@ -1,8 +1,6 @@
 package encode
 
 import (
-	"io"
-
 	"github.com/streamsql/streamsql/internal/types"
 	"github.com/streamsql/streamsql/internal/vector"
 )
@@ -13,7 +11,7 @@ const fewRows = 16
 // lineWriter writes CSV or JSON lines. It works alone until the output has filled a block, so
 // that a small or slow output starts no goroutine.
 type lineWriter struct {
-	to      io.Writer
+	*destination
 	workers int
 	block   *block    // the one being filled
 	pipe    *pipeline // nil while working alone
@@ -21,8 +19,8 @@ type lineWriter struct {
 	err     error
 }
 
-func newLineWriter(to io.Writer, outputs [][]types.Column, options Options) *lineWriter {
-	w := &lineWriter{to: to, workers: options.Workers, block: newBlock(outputs, options)}
+func newLineWriter(to *destination, outputs [][]types.Column, options Options) *lineWriter {
+	w := &lineWriter{destination: to, workers: options.Workers, block: newBlock(outputs, options)}
 	if w.opening = options.Format == CSV && !options.Continues; w.opening && options.Header && len(outputs) > 0 {
 		dialect := newCSVDialect(options)
 		w.block.lines, w.opening = dialect.quoteOpening(dialect.appendHeader(nil, outputs[0])), false
@@ -59,7 +57,7 @@ func (w *lineWriter) send() {
 		return
 	}
 	if w.pipe == nil {
-		w.pipe = startPipeline(w.to, w.workers, w.block)
+		w.pipe = startPipeline(w.destination, w.workers, w.block)
 	}
 	w.block, w.err = w.pipe.send()
 }
@@ -73,7 +71,7 @@ func (w *lineWriter) Flush() error {
 		w.err = w.pipe.drain()
 	}
 	if w.err == nil {
-		w.err = writeAll(w.to, w.block.lines)
+		w.err = w.deliver(w.block.lines, w.block.rows)
 	}
 	w.block.reset()
 	return w.err
@@ -84,18 +82,6 @@ func (w *lineWriter) Close() error {
 	if w.pipe != nil {
 		w.pipe.stop()
 		w.pipe = nil
-	}
-	return err
-}
-
-// writeAll writes data, if there is any. It does not trust a destination to report a short write.
-func writeAll(to io.Writer, data []byte) error {
-	if len(data) == 0 {
-		return nil
-	}
-	n, err := to.Write(data)
-	if err == nil && n < len(data) {
-		return io.ErrShortWrite
 	}
 	return err
 }
