@@ -47,6 +47,9 @@ func (r *run) check() {
 			must(diag.Errorf(stream.Pos, "%s takes its time from the query that feeds it, so it cannot also have a source", stream.Name).
 				WithHint("declare it with ORDER BY a column"))
 		}
+		if stream.Lateness == plan.Forever {
+			r.checkEnds(stream)
+		}
 	}
 	r.checkSink(plan.Stdout)
 	for _, query := range r.script.Queries {
@@ -57,6 +60,16 @@ func (r *run) check() {
 		r.warnOfEmptyFinal(query)
 	}
 	r.Skip = r.Skip || r.live && !r.Fail
+}
+
+// checkEnds aborts if a stream that is sorted as a whole gets rows from a source that never ends.
+func (r *run) checkEnds(sorted *plan.Stream) {
+	for _, stream := range r.upstream(&plan.Query{Inputs: []*plan.Stream{sorted}}) {
+		if slices.ContainsFunc(r.streamReading(stream).endpoints, r.isLive) {
+			must(diag.Errorf(sorted.Pos, "LATENESS UNBOUNDED gives no row of %s until its input ends, and the source of %s never does", sorted.Name, stream.Name).
+				WithHint("declare the longest delay that a row may have, such as LATENESS 1 MINUTE"))
+		}
+	}
 }
 
 func (r *run) checkSink(name string) {

@@ -137,6 +137,8 @@ func (r *run) refuseLocalStream(stream *plan.Stream) {
 		refuse(stream.Pos, "a stream that is timed by the clock: a bundle that is tried again would give other rows", "order it by a column")
 	case stream.IdleTimeout > 0:
 		refuse(stream.Pos, "a source with an idle_timeout, which reads the clock", "remove it, and have the producer send a row to each partition now and then")
+	case stream.Lateness == plan.Forever:
+		refuse(stream.Pos, "LATENESS UNBOUNDED: one worker would store all rows again with each round", "declare the LATENESS that the input needs, which streamsql run works out")
 	case isFed && stream.Timing != plan.ByFeeders:
 		refuse(stream.Pos, "a stream that gives a query's rows new instants: a watermark cannot be set back", "declare it without ORDER BY, so that they keep their own")
 	case isFed && r.hasValues(stream):

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"errors"
 	"io"
 	"slices"
 
@@ -38,7 +39,7 @@ func (r *run) openInputs() {
 		r.followsClock = r.followsClock || stream.Timing == plan.ByWallClock || stream.IdleTimeout > 0
 		in.endless = slices.ContainsFunc(read.endpoints, r.isLive)
 		if hub := r.hubs[stream]; hub != nil {
-			subscription := hub.Subscribe(in.stream.Shape, r.waker)
+			subscription := hub.Subscribe(in.stream, r.waker)
 			in.source, r.opened = subscription, append(r.opened, subscription)
 		} else if len(read.endpoints) > 0 {
 			r.openSource(in, read)
@@ -179,6 +180,17 @@ func (in *input) connect(queries []*plan.Query, roots []*flow.Outlet) []*driver 
 	}
 	in.merge(producers)
 	return drivers
+}
+
+// failAt aborts with the failure of a driver. If that is a late row, and the input ends, it first reads
+// on, to tell what would let all rows in.
+func (r *run) failAt(d *driver) {
+	if bad, ok := errors.AsType[*flow.BadRow](d.failure); ok && bad.Late && !d.endless {
+		r.flush()
+		own, _ := plan.Split(r.drivers, func(other *driver) bool { return other.stream == d.stream && !other.endless })
+		r.inputs[d.stream].stream.Survey(r.interrupt, r.waker, bad, plan.Map(own, func(d *driver) source.Feed { return d.feed }))
+	}
+	must(d.failure)
 }
 
 func (in *input) merge(producers []*flow.Outlet) {

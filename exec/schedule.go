@@ -49,7 +49,7 @@ func (r *run) stepTogether(drivers []*driver) (moved bool) {
 	case failure != nil && (behind.horizon > failure.Time || behind.waiting || behind.failure != nil && behind.horizon == failure.Time):
 		must(failure)
 	case behind.failure != nil:
-		must(behind.failure)
+		r.failAt(behind)
 	}
 	r.read(behind)
 	horizon := int64(plan.Forever)
@@ -82,7 +82,7 @@ func (r *run) stepApart(drivers []*driver) (moved bool) {
 		d.push(d.horizon, r.BatchSize)
 		if d.failure != nil {
 			r.env.Drain()
-			must(d.failure)
+			r.failAt(d)
 		}
 		d.ahead, moved = d.ahead+d.next, moved || !d.waiting || d.next > 0
 	}

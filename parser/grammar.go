@@ -24,7 +24,7 @@ func grammar[S any](p *parser) func() *S {
 			participle.UseLookahead(0), // The first token of a branch commits to it.
 			production(p, p.expr),
 			production(p, p.query),
-			production(p, p.duration),
+			production(p, func() *ast.Duration { return p.extent(false) }),
 			production(p, p.columnNames),
 			production(p, p.columnType),
 			production(p, p.timeClause),

@@ -91,7 +91,7 @@ func (p *parser) unfinishedWindow(what string) *diag.Error {
 	return p.expected(what)
 }
 
-// extent reads what follows ROWS or RANGE: an amount or UNBOUNDED.
+// extent reads what follows ROWS, RANGE or LATENESS: an amount or UNBOUNDED.
 func (p *parser) extent(rows bool) *ast.Duration {
 	if pos := p.pos(); p.accept("UNBOUNDED") || p.accept("UNLIMITED") {
 		return &ast.Duration{Pos: pos, Unbounded: true}

@@ -19,6 +19,9 @@ func (n *Node) State() (kept string, bounded bool) {
 		if op.Stream.Changelog {
 			return "the relation's rows", false
 		}
+		if op.Stream.Lateness == Forever {
+			return "all rows, to sort them", false
+		}
 	case *Replay:
 		return "the relation's rows", false
 	case *Window:

@@ -62,9 +62,12 @@ type Stream struct {
 	Timing      Timing
 	TimeField   int // or -1
 	Clock       Clock
-	Lateness    int64
+	Lateness    int64         // Forever if the stream is sorted as a whole
 	MaxJump     int64         // or 0
 	IdleTimeout time.Duration // or 0
+
+	// An INT time with no unit counts seconds, which matters only once a duration has a unit.
+	LacksUnit, MeetsUnit bool
 
 	Changelog  bool
 	PrimaryKey []int

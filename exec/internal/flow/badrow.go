@@ -48,6 +48,7 @@ type BadRow struct {
 	Origin  vector.Origin
 	Raw     string
 	Late    bool
+	Fatal   bool        // the fault is the declaration's, so no run skips it
 	Err     *diag.Error // placed in the script if an expression failed
 	Context []string
 
@@ -62,11 +63,12 @@ func (e *Env) Reject(bad *BadRow) (skipped bool) {
 		place := e.places[bad.Origin.File()-1]
 		bad.Source, bad.Line = place.file, cmp.Or(place.line, bad.Origin.Line())
 	}
-	if e.Skip != nil {
-		e.Skip(bad)
+	if e.Skip == nil || bad.Fatal {
+		e.Doomed = true
+		return false
 	}
-	e.Doomed = e.Skip == nil
-	return e.Skip != nil
+	e.Skip(bad)
+	return true
 }
 
 // Compare orders bad rows by what they say, which does not depend on the order in which they were found.

@@ -40,10 +40,10 @@ func (c *Chain) Add(feed Feed) { c.feeds = append(c.feeds, feed) }
 
 // Next implements Feed.
 func (c *Chain) Next() (*vector.Batch, int64, error) {
-	for ; len(c.feeds) > 0; c.feeds = c.feeds[1:] {
+	for ; len(c.feeds) > 0; c.moveOn() {
 		tracker, _ := c.feeds[0].(*Tracker)
 		if tracker != nil {
-			tracker.earlier = plan.Later(c.before.time, -c.Lateness)
+			tracker.earlier = c.progressAt(c.before.time)
 		}
 		b, progress, err := c.feeds[0].Next()
 		if len(c.feeds) > 1 && tracker != nil && tracker.failure != nil {
@@ -52,12 +52,16 @@ func (c *Chain) Next() (*vector.Batch, int64, error) {
 		if !errors.Is(err, io.EOF) {
 			return b, progress, err
 		}
-		if c.current.time >= c.before.time {
-			c.before = c.current
-		}
-		c.current, c.ahead = ending{time: plan.Dawn}, ending{}
 	}
 	return nil, 0, io.EOF
+}
+
+// moveOn leaves a feed that has ended.
+func (c *Chain) moveOn() {
+	if c.current.time >= c.before.time {
+		c.before = c.current
+	}
+	c.current, c.ahead, c.feeds = ending{time: plan.Dawn}, ending{}, c.feeds[1:]
 }
 
 // Records returns a partition's rows as they come, without those at its start that are overlap. It keeps
@@ -72,7 +76,7 @@ func (c *Chain) Records(p connector.Partition, marks *Marks) Feed {
 
 type link struct {
 	chain   *Chain
-	records Feed
+	records *records
 	leading bool
 }
 

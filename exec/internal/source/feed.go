@@ -57,6 +57,9 @@ type records struct {
 	reader  connector.Reader
 	mark    func(position string)
 	failure error
+	chunk   *connector.Chunk // the last one
+	taken   int              // of its rows, those before the failure
+	lenient bool             // bad records are passed over in silence, even one that has failed
 	batch   vector.Batch
 	zeros   []int64
 	none    *vector.Batch
@@ -65,11 +68,15 @@ type records struct {
 // Records returns a reader's rows, with times of zero.
 func (s Shape) Records(reader connector.Reader) Feed { return s.marked(reader, func(string) {}) }
 
-func (s Shape) marked(reader connector.Reader, mark func(position string)) Feed {
+func (s Shape) marked(reader connector.Reader, mark func(position string)) *records {
 	return &records{Shape: s, reader: reader, mark: mark, none: vector.NewBatch(s.Kinds)}
 }
 
 func (r *records) Next() (*vector.Batch, int64, error) {
+	if r.failure != nil && r.lenient {
+		r.failure = nil
+		return r.rows(r.taken, len(r.chunk.Lines)), plan.Dawn, nil
+	}
 	if r.failure != nil {
 		return nil, 0, r.failure
 	}
@@ -77,35 +84,44 @@ func (r *records) Next() (*vector.Batch, int64, error) {
 	if err != nil {
 		return r.none, plan.Dawn, err
 	}
+	r.chunk, r.taken = chunk, len(chunk.Lines)
+	if r.lenient {
+		return r.rows(0, r.taken), plan.Dawn, nil
+	}
 	r.mark(chunk.Position)
-	file, count := r.Origin(chunk.File, 0), len(chunk.Lines)
+	file := r.Origin(chunk.File, 0)
 	for _, record := range chunk.Bad {
 		r.Stats.Read++
 		bad := &flow.BadRow{Origin: file + vector.Origin(record.Line), Raw: record.Raw, Err: &diag.Error{Cause: record.Cause, Hint: record.Hint}}
 		if !r.Reject(bad) {
 			bad.Err.Hint = cmp.Or(bad.Err.Hint, "mend the row or the declaration, or drop such rows with --on-error skip")
-			r.failure, count = bad, record.Before
+			r.failure, r.taken = bad, record.Before
 			break
 		}
 	}
-	r.Stats.Read += int64(count)
-	b := &r.batch
-	b.Columns, b.Origins, b.Raw = b.Columns[:0], b.Origins[:0], chunk.Raw[:min(count, len(chunk.Raw))]
+	r.Stats.Read += int64(r.taken)
+	return r.rows(0, r.taken), plan.Dawn, nil
+}
+
+// rows returns some rows of the last chunk.
+func (r *records) rows(start, end int) *vector.Batch {
+	b, chunk, file, count := &r.batch, r.chunk, r.Origin(r.chunk.File, 0), end-start
+	b.Columns, b.Origins, b.Raw = b.Columns[:0], b.Origins[:0], chunk.Raw[min(start, len(chunk.Raw)):min(end, len(chunk.Raw))]
 	for _, field := range r.Fields {
-		column := chunk.Columns[field].Slice(0, count)
+		column := chunk.Columns[field].Slice(start, end)
 		if !slices.Contains(column.Nulls, true) {
 			column.Nulls = nil
 		}
 		b.Columns = append(b.Columns, column)
 	}
-	for _, line := range chunk.Lines[:count] {
+	for _, line := range chunk.Lines[start:end] {
 		b.Origins = append(b.Origins, file+vector.Origin(line))
 	}
 	if len(r.zeros) < count {
 		r.zeros = make([]int64, 2*count)
 	}
 	b.Times = r.zeros[:count]
-	return b, plan.Dawn, nil
+	return b
 }
 
 // Literals is the Feed of the rows that a script's own statements give a stream.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -186,7 +187,7 @@ func (h *Hub) Close() {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	if h.openDirect() == nil {
-		ready, _ := h.timeline.finish() // Only a source has a max_jump, to fail on.
+		ready, _ := h.timeline.finish(math.MaxInt) // Only a source has a max_jump, to fail on.
 		h.direct.pass(ready, h.timeline.progress)
 		h.direct.leave(true)
 	}

@@ -102,7 +102,7 @@ func (s *Stream) readWidened(r *checkpoint.Reader, width int) *vector.Batch {
 }
 
 func (t *timeline) Save(to checkpoint.Scope) {
-	to.Write("numbers").Int(t.largest).Int(t.progress).End()
+	to.Write("numbers").Int(t.largest).Int(t.progress).Int(int64(t.file.number)).Int(t.file.largest).End()
 	w := to.Write("held")
 	for timers := t.timers.Clone(); timers.Due(plan.Forever); {
 		time, id := timers.Pop()
@@ -124,7 +124,9 @@ func (t *timeline) Restore(from checkpoint.Scope) {
 	t.jumped = t.readWidened(from.Read("jumped"), len(t.Kinds))
 	t.HasUntimed = t.HasUntimed || t.jumped.Len() > 0
 	if r := from.Read("numbers"); r.Next() {
-		t.largest, t.progress = r.Int(), r.Int()
+		if t.largest, t.progress = r.Int(), r.Int(); r.More() {
+			t.file = fileTime{int(r.Int()), r.Int()}
+		}
 	}
 }
 

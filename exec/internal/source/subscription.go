@@ -3,13 +3,14 @@ package source
 import (
 	"slices"
 
+	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/vector"
 )
 
 // Subscription is the Feed of a hub's rows for one query.
 type Subscription struct {
-	Shape
+	*Stream
 	hub   *Hub
 	waker *Waker
 
@@ -19,6 +20,7 @@ type Subscription struct {
 	behind  int // the rows in the queue
 	asleep  bool
 
+	failure       error
 	reached       int64 // the progress that was given before the end
 	owed          int   // see Mark
 	origin, count vector.Origin
@@ -27,11 +29,11 @@ type Subscription struct {
 }
 
 // Subscribe returns a feed of the rows that come from now on. Messages number them from 1.
-func (h *Hub) Subscribe(shape Shape, waker *Waker) *Subscription {
+func (h *Hub) Subscribe(shape *Stream, waker *Waker) *Subscription {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	h.offer()
-	s := &Subscription{Shape: shape, hub: h, waker: waker, origin: shape.Origin(h.Name, 0), reached: plan.Dawn}
+	s := &Subscription{Stream: shape, hub: h, waker: waker, origin: shape.Origin(h.Name, 0), reached: plan.Dawn}
 	h.readers = append(h.readers, s)
 	shape.Track(h.Pos, func() string { return "the queue of rows for " + h.Name }, s.bytes)
 	return s
@@ -49,6 +51,9 @@ func (s *Subscription) bytes() int64 {
 
 // Next implements Feed.
 func (s *Subscription) Next() (*vector.Batch, int64, error) {
+	if s.failure != nil {
+		return nil, 0, s.failure
+	}
 	s.owed = max(0, s.owed-1)
 	c, progress, err := s.take()
 	if c == nil {
@@ -61,7 +66,18 @@ func (s *Subscription) Next() (*vector.Batch, int64, error) {
 	}
 	s.origins, s.count = origins, s.count+vector.Origin(count)
 	s.Stats.Read += int64(count)
-	s.view.Pick(c.rows, s.Fields).Origins = s.origins
+	s.view.Pick(c.rows, s.Shape.Fields).Origins = s.origins
+	// The hub may be older than the query that has given the time's unit a meaning.
+	if times, most := c.rows.Times, s.furthest(); s.Timing == plan.ByField && (times[0] < -most || times[count-1] > most) {
+		at := slices.IndexFunc(times, func(time int64) bool { return time < -most || time > most })
+		bad := &flow.BadRow{Time: times[at], Origin: origins[at], Fatal: true, Err: s.finerUnit(times[at])}
+		s.Reject(bad)
+		s.failure = bad
+		if at == 0 {
+			return nil, 0, bad
+		}
+		return new(vector.Batch).View(&s.view, 0, at), times[at-1], nil
+	}
 	return &s.view, progress, nil
 }
 

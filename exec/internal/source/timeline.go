@@ -3,6 +3,7 @@ package source
 import (
 	"errors"
 	"io"
+	"math"
 	"slices"
 	"time"
 
@@ -35,11 +36,30 @@ type Stream struct {
 
 func (s *Stream) timeColumn() int { return slices.Index(s.Shape.Fields, s.TimeField) }
 
+// progressAt returns the progress that a row's time makes.
+func (s *Stream) progressAt(time int64) int64 {
+	if s.Lateness == plan.Forever {
+		return plan.Dawn
+	}
+	return plan.Later(time, -s.Lateness)
+}
+
+// trackHeld counts rows that wait for their turn against the limit on memory.
+func (s *Stream) trackHeld(holder string, bytes func() int64) {
+	if s.Lateness == plan.Forever {
+		s.TrackStore("the LATENESS UNBOUNDED of "+s.Name, "declare a shorter LATENESS, sort the input beforehand", bytes)
+		return
+	}
+	s.Track(s.Pos, func() string { return holder + s.Name }, bytes)
+}
+
 // timeline gives the rows of one partition their instants. It holds them until progress, which is the
 // largest time less the lateness, has reached them.
 type timeline struct {
 	*Stream
 	largest, progress int64
+	file              fileTime
+	disorder          *disorder // of the rows from a bad one on, which the timeline does not take
 
 	held   state.Heap // a row's origin, its record and its values
 	timers state.Timers
@@ -58,9 +78,7 @@ func (s *Stream) newTimeline() *timeline {
 
 func (t *timeline) bytes() int64 { return t.held.Bytes() + t.timers.Bytes() }
 
-func (t *timeline) track() {
-	t.Track(t.Pos, func() string { return "the LATENESS of the stream " + t.Name }, t.bytes)
-}
+func (t *timeline) track() { t.trackHeld("the LATENESS of the stream ", t.bytes) }
 
 // add takes rows, and a promise that follows them. It returns the rows that are ready, and the bad row
 // that stopped it, if one did.
@@ -72,11 +90,13 @@ func (t *timeline) add(b *vector.Batch, promised int64) (*vector.Batch, *flow.Ba
 		t.view = *b
 		t.view.Times, t.largest = times.Ints, times.Ints[b.Len()-1]
 		t.progress = max(t.largest, promised)
+		t.file.note(b.Origin(b.Len()-1), t.largest)
 		return &t.view, nil
 	}
 	t.ready.Truncate(0)
 	for i := range b.Len() {
 		if bad := t.addRow(b, i); bad != nil {
+			t.measure(b, i)
 			return t.ready, bad
 		}
 	}
@@ -137,16 +157,19 @@ func (t *timeline) inOrder(times *vector.Vector) bool {
 
 // passes reports whether rows in order, from one time to another, are neither held nor bad.
 func (t *timeline) passes(first, last int64) bool {
-	return t.Lateness == 0 && t.MaxJump == 0 && first >= max(t.progress, -plan.MaxInstant) && last <= plan.MaxInstant
+	return t.Lateness == 0 && t.MaxJump == 0 && first >= max(t.progress, -t.furthest()) && last <= t.furthest()
 }
 
 func (t *timeline) addRow(b *vector.Batch, i int) *flow.BadRow {
 	time, name := b.Columns[t.timeColumn()].At(i), t.Stream.Stream.Fields[t.TimeField].Name
 	switch {
 	case time.Null:
-		return t.reject(b, i, false, diag.Errorf(diag.Pos{}, "the time %s is NULL", name).WithHint("every row of a stream needs its time"))
+		return t.reject(b, i, &flow.BadRow{Err: diag.Errorf(diag.Pos{}, "the time %s is NULL", name).WithHint("every row of a stream needs its time")})
+	case t.countsSeconds() && (time.N > lastSecond || time.N < -lastSecond):
+		// Among rows that do count seconds, it is one bad row. Otherwise skipping it would skip them all.
+		return t.reject(b, i, &flow.BadRow{Fatal: max(t.largest, t.progress) < firstLikelySecond, Err: t.finerUnit(time.N)})
 	case time.N > plan.MaxInstant || time.N < -plan.MaxInstant:
-		return t.reject(b, i, false, diag.Errorf(diag.Pos{}, "the time %s = %d is too far from zero", name, time.N).WithHint("a time lies within ±2^62; use a coarser unit"))
+		return t.reject(b, i, &flow.BadRow{Err: diag.Errorf(diag.Pos{}, "the time %s = %d is too far from zero", name, time.N).WithHint("a time lies within ±2^62; use a coarser unit")})
 	}
 	known := max(t.largest, t.progress)
 	jumps := t.MaxJump > 0 && known != plan.Dawn && time.N > plan.Later(known, t.MaxJump) && !t.jumpedLast
@@ -164,7 +187,7 @@ func (t *timeline) addRow(b *vector.Batch, i int) *flow.BadRow {
 	case jumps:
 		t.jumped.AppendRange(b, i, i+1)
 	case time.N < t.progress:
-		return t.reject(b, i, true, t.lateness(name, time.N))
+		return t.reject(b, i, &flow.BadRow{Late: true, Err: t.lateness(name, time.N)})
 	default:
 		t.hold(b, i)
 	}
@@ -175,7 +198,7 @@ func (t *timeline) addRow(b *vector.Batch, i int) *flow.BadRow {
 func (s *Stream) Spell(time int64) string { return plan.Literal(s.Clock.Type, types.Value{N: time}) }
 
 func (t *timeline) lateness(name string, time int64) *diag.Error {
-	if plan.Later(t.largest, -t.Lateness) <= time {
+	if t.progressAt(t.largest) <= time {
 		return diag.Errorf(diag.Pos{}, "the row is late: %s = %s, and time has moved on to %s", name, t.Spell(time), t.Spell(t.progress)).
 			WithHint("time is moved by ADVANCE, by other partitions, and by the clock after an idle_timeout")
 	}
@@ -186,15 +209,15 @@ func (t *timeline) lateness(name string, time int64) *diag.Error {
 func (t *timeline) rejectJumped() *flow.BadRow {
 	defer t.jumped.Truncate(0)
 	time := t.jumped.Columns[t.timeColumn()].Ints[0]
-	return t.reject(t.jumped, 0, false, diag.Errorf(diag.Pos{}, "the time %s is more than max_jump = %s ahead of %s",
-		t.Spell(time), t.Clock.Spell(t.MaxJump), t.Spell(max(t.largest, t.progress))).WithHint("mend the row, or raise max_jump"))
+	return t.reject(t.jumped, 0, &flow.BadRow{Err: diag.Errorf(diag.Pos{}, "the time %s is more than max_jump = %s ahead of %s",
+		t.Spell(time), t.Clock.Spell(t.MaxJump), t.Spell(max(t.largest, t.progress))).WithHint("mend the row, or raise max_jump")})
 }
 
 // reject returns nil if the row is skipped.
-func (t *timeline) reject(b *vector.Batch, i int, late bool, err *diag.Error) *flow.BadRow {
-	bad := &flow.BadRow{Time: t.progress, Origin: b.Origin(i), Raw: b.RawAt(i), Late: late, Err: err}
+func (t *timeline) reject(b *vector.Batch, i int, bad *flow.BadRow) *flow.BadRow {
+	bad.Time, bad.Origin, bad.Raw = t.progress, b.Origin(i), b.RawAt(i)
 	if bad.Origin == 0 {
-		err.Pos = t.Pos
+		bad.Err.Pos = t.Pos
 	}
 	if t.Reject(bad) {
 		return nil
@@ -211,30 +234,40 @@ func (t *timeline) keep(b *vector.Batch, i int) (time int64) {
 }
 
 func (t *timeline) hold(b *vector.Batch, i int) {
-	t.largest, t.jumpedLast = max(t.largest, t.keep(b, i)), false
-	t.release(plan.Later(t.largest, -t.Lateness))
+	time := t.keep(b, i)
+	t.largest, t.jumpedLast = max(t.largest, time), false
+	t.file.note(b.Origin(i), time)
+	t.release(t.progressAt(t.largest))
 }
 
 func (t *timeline) release(progress int64) {
 	for t.progress = max(t.progress, progress); t.timers.Due(t.progress); {
-		time, id := t.timers.Pop()
-		origin, rest := state.DecodeInt(t.held.Get(id))
-		raw, rest := state.DecodeValue(rest, types.KindText)
-		state.DecodeInto(rest, t.ready.Columns)
-		t.ready.Commit(time, 1, vector.Origin(origin))
-		t.ready.SetLastRaw(raw.S)
-		t.held.Free(id)
+		t.releaseFirst()
 	}
 }
 
-// finish is add for the end of the input.
-func (t *timeline) finish() (*vector.Batch, *flow.BadRow) {
+func (t *timeline) releaseFirst() {
+	time, id := t.timers.Pop()
+	origin, rest := state.DecodeInt(t.held.Get(id))
+	raw, rest := state.DecodeValue(rest, types.KindText)
+	state.DecodeInto(rest, t.ready.Columns)
+	t.ready.Commit(time, 1, vector.Origin(origin))
+	t.ready.SetLastRaw(raw.S)
+	t.held.Free(id)
+	t.progress = max(t.progress, time)
+}
+
+// finish is add for the end of the input. It returns no more than most rows, so that all that were held
+// need not be in memory twice, and is to be called again while some still are.
+func (t *timeline) finish(most int) (*vector.Batch, *flow.BadRow) {
 	t.ready.Truncate(0)
-	bad := t.giveUpJump()
-	if bad == nil {
-		t.release(t.largest)
+	if bad := t.giveUpJump(); bad != nil {
+		return t.ready, bad
 	}
-	return t.ready, bad
+	for t.held.Len() > 0 && t.ready.Len() < most {
+		t.releaseFirst()
+	}
+	return t.ready, nil
 }
 
 // giveUpJump rejects a row that jumped and that no other row will follow.
@@ -270,8 +303,10 @@ func (t *timed) Next() (*vector.Batch, int64, error) {
 	case goesOn(err):
 		b, bad = t.add(b, promised)
 	case errors.Is(err, io.EOF):
-		t.done, err = err, nil
-		b, bad = t.finish()
+		if b, bad = t.finish(t.BatchSize); t.held.Len() == 0 {
+			t.done = err
+		}
+		err = nil
 	default:
 		return nil, 0, err
 	}
@@ -312,7 +347,7 @@ func (r *retimer) Progress(int64) {
 }
 
 func (r *retimer) End(last int64) {
-	r.pass(r.timeline.finish())
+	r.pass(r.timeline.finish(math.MaxInt))
 	if last != plan.Forever {
 		last = r.timeline.largest
 	}

@@ -66,7 +66,7 @@ func (c *Chain) Tracked(accept func() ([]connector.Partition, error), marks *Mar
 	}
 	t.aligner = flow.NewAligner(t)
 	s.Keep("partitions", t)
-	s.Track(s.Pos, func() string { return "the merging of the partitions of " + s.Name }, func() int64 {
+	s.trackHeld("the merging of the partitions of ", func() int64 {
 		total := t.aligner.Bytes()
 		for _, p := range t.partitions {
 			total += p.timeline.bytes()

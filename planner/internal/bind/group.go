@@ -171,7 +171,7 @@ func (b *selection) idle(grouped *plan.Node) *plan.Node {
 			WithHint("for built-in aggregates, use the window [PARTITION BY key SESSION gap]"))
 	}
 	idling := *op
-	idling.Idle = ticks(b.source.Idle, b.timer.Clock, "IDLE", 1)
+	idling.Idle = ticksOf(b.source.Idle, b.timer, "IDLE", 1)
 	return plan.New(grouped.Pos, &idling, grouped.Inputs...)
 }
 

@@ -112,7 +112,7 @@ func (s *scope) streamOperator(e *ast.ToStream, want []typeHint) *relation {
 	}
 	op := plan.ToStream{Mode: plan.OutputMode(e.Operator - ast.IStream)}
 	if e.Every != nil {
-		op.Every = ticks(e.Every, s.timer.Clock, "EVERY", 1)
+		op.Every = ticksOf(e.Every, s.timer, "EVERY", 1)
 	}
 	if op.Mode == plan.RStream && op.Every == 0 && allInputs(r.node, unbounded) {
 		s.warn(diag.Errorf(e.Pos, "RSTREAM over unbounded windows repeats the whole result at every instant").

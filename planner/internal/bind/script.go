@@ -96,6 +96,7 @@ func Script(names *schema.Catalog, statements []ast.Statement, options Options) 
 		b.checkDependents()
 	}
 	markActingRoutines(b.script)
+	spreadUnits(b.script)
 	checkTableSharing(b.script)
 	writes := func(q *plan.Query) bool { return q.Sink != "" || len(q.Prints) > 0 }
 	if queries := b.script.Queries; names.Once && len(queries) > 0 && len(b.script.Prints) == 0 && !slices.ContainsFunc(queries, writes) {

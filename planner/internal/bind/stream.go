@@ -160,7 +160,7 @@ func setTime(stream *plan.Stream, d *ast.CreateStream) {
 	case order.Field != types.Unknown && order.Field != t:
 		panic(diag.Errorf(order.Name.Pos, "%s is declared as %s, not %s", order.Name.Text, t, order.Field))
 	case t == types.Int:
-		stream.Clock.Tick = cmp.Or(order.Unit, ast.Second).Microseconds()
+		stream.Clock.Tick, stream.LacksUnit = cmp.Or(order.Unit, ast.Second).Microseconds(), order.Unit == ast.NoUnit
 	case t != types.Timestamp:
 		panic(diag.Errorf(order.Name.Pos, "a stream's time must be a TIMESTAMP or an INT, and %s is %s", order.Name.Text, t).
 			WithHint("declare it as TIMESTAMP, with the option time_format if it is spelled in another way"))
@@ -177,7 +177,10 @@ func setTolerances(stream *plan.Stream, d *ast.CreateStream) {
 		if stream.Timing != plan.ByField {
 			panic(diag.Errorf(duration.Pos, "%s needs a stream whose rows carry their time", name).WithHint("add ORDER BY with a column"))
 		}
-		return ticks(duration, stream.Clock, name, least)
+		if duration.Unbounded && duration == d.Lateness {
+			return plan.Forever
+		}
+		return ticksOf(duration, stream, name, least)
 	}
 	if d.Lateness != nil {
 		stream.Lateness = length(d.Lateness, "LATENESS", 0)
@@ -190,12 +193,15 @@ func setTolerances(stream *plan.Stream, d *ast.CreateStream) {
 				panic(diag.Errorf(option.Name.Pos, "%s takes a duration", name).WithHint("write, say, %s = 1 MINUTE", name))
 			case name == plan.MaxJumpOption:
 				stream.MaxJump = length(option.Duration, name, 1)
+			case stream.Lateness == plan.Forever:
+				panic(diag.Errorf(option.Name.Pos, "%s moves time before the input has ended, which LATENESS UNBOUNDED rules out", name).WithHint("remove one of them"))
 			default:
 				const longest = 1 << 52 // microseconds that still fit a time.Duration
 				wait := *option.Duration
 				if wait.Unit == ast.NoUnit {
 					wait.Count, wait.Unit = min(wait.Count, longest/1_000_000), ast.Second
 				}
+				stream.MeetsUnit = true
 				stream.IdleTimeout = time.Duration(min(ticks(&wait, plan.Clock{Type: types.Timestamp, Tick: 1}, name, 1), longest)) * time.Microsecond
 			}
 		}
@@ -278,6 +284,38 @@ func (b *binder) advance(d *ast.Advance) {
 		}
 		to := b.scopeOf(b.names).values(&ast.Values{Pos: d.Pos, Rows: [][]ast.Expr{{d.To}}}, []types.Type{stream.Clock.Type})
 		b.add(insertion{statement: &plan.Statement{Source: d, Action: plan.Advance, Stream: stream, Query: to.node}})
+	}
+}
+
+// ticksOf is ticks for a duration in the time of a stream.
+func ticksOf(d *ast.Duration, stream *plan.Stream, clause string, least int64) int64 {
+	stream.MeetsUnit = stream.MeetsUnit || d.Unit != ast.NoUnit
+	return ticks(d, stream.Clock, clause, least)
+}
+
+// spreadUnits marks the streams that share their time with one that meets a unit: those that a query
+// reads along with it, and those that it takes its time from.
+func spreadUnits(script *plan.Script) {
+	sharers := map[*plan.Stream][]*plan.Stream{}
+	for _, query := range script.Queries {
+		var first *plan.Stream
+		query.Root.Walk(func(n *plan.Node) {
+			if scan, ok := n.Op.(*plan.Scan); ok {
+				first = cmp.Or(first, scan.Stream)
+				sharers[first], sharers[scan.Stream] = append(sharers[first], scan.Stream), append(sharers[scan.Stream], first)
+			}
+		})
+		if fed := query.Stream; first != nil && fed != nil && fed.Timing == plan.ByFeeders {
+			sharers[fed] = append(sharers[fed], first)
+		}
+	}
+	marked, _ := plan.Split(script.Streams, func(s *plan.Stream) bool { return s.MeetsUnit })
+	for ; len(marked) > 0; marked = marked[1:] {
+		for _, stream := range sharers[marked[0]] {
+			if !stream.MeetsUnit {
+				stream.MeetsUnit, marked = true, append(marked, stream)
+			}
+		}
 	}
 }
 

@@ -92,7 +92,7 @@ func (s *scope) length(d *ast.Duration, clause string, least int64) int64 {
 		panic(diag.Errorf(d.Pos, "%s needs time, but %s has no ORDER BY, so its rows are only numbered", clause, s.timer.Name).
 			WithHint("declare the stream with ORDER BY its time column, or use ROWS"))
 	}
-	return ticks(d, s.timer.Clock, clause, least)
+	return ticksOf(d, s.timer, clause, least)
 }
 
 // grid returns the boundaries of RANGE size SLIDE slide, or of TUMBLE if the two are one.
