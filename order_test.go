@@ -95,3 +95,17 @@ func TestLatenessUnboundedSortsAcrossCheckpoints(t *testing.T) {
 		wantErrorWith(t, err, "the LATENESS UNBOUNDED of s holds")
 	}
 }
+
+func TestALaterQueryOfAnEngineFindsTimesThatCannotBeSeconds(t *testing.T) {
+	engine, err := streamsql.Open(streamsql.Options{})
+	noError(t, err)
+	defer engine.Close()
+	noError(t, engine.Exec(t.Context(), "CREATE STREAM s (t INT) ORDER BY t"))
+	stream, err := engine.Stream(t.Context(), "s")
+	noError(t, err)
+	query, err := engine.Query(t.Context(), "SELECT count(*) FROM s [TUMBLE 1 MINUTE]")
+	noError(t, err)
+	noError(t, stream.InsertColumns(t.Context(), []int64{5, 1772445600000}))
+	noError(t, stream.Close())
+	wantErrorWith(t, query.Each(func(streamsql.Row) error { return nil }), "ORDER BY t MILLISECONDS")
+}

@@ -85,7 +85,7 @@ func (r *run) splitSource(stream *plan.Stream, read reading) (pieces []job.Piece
 		})
 	}
 	readers, files := r.openReaders(e, read.schema, r.readSettings(), false), connector.Files(r.Disk, e)
-	if len(files) < 2 || len(readers) == 1 && (r.Skip || stream.MaxJump > 0) {
+	if len(files) < 2 || len(readers) == 1 && (r.Skip || stream.MaxJump > 0 || stream.Debezium) {
 		return []job.Piece{r.wholeSource(read)}
 	}
 	return plan.Map(files, func(file string) job.Piece { return job.Piece{Files: [][]string{{file}}} })

@@ -52,6 +52,19 @@ func TestPartitionsMergeByTime(t *testing.T) {
 		SELECT * FROM bid WHERE ts < 99;`, "1,a\n2,b\n3,c\n4,d\n4,e\n5,f\n")
 }
 
+func TestDebeziumEventsFollowTheLogAcrossPartitions(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 2)
+	event := func(op string, time, lsn int, after string) string {
+		return fmt.Sprintf("{\"op\":%q,\"ts_ms\":%d,\n\"source\":{\"lsn\":%d},\"after\":%s}", op, time, lsn, after)
+	}
+	first, last := event("c", 1, 10, `{"id":1,"body":"long","n":1}`), event("c", 99, 99, `{"id":9}`)
+	c.send(0, first, event("u", 3, 30, `{"id":1,"body":"__debezium_unavailable_value","n":2}`), `{"ts_ms":4}`, first, event("t", 6, 40, "null"), last)
+	c.send(1, event("c", 5, 50, `{"id":2,"body":"new","n":3}`), "", last)
+	c.wantOutput(`CREATE RELATION r (id INT, body TEXT, n INT, PRIMARY KEY (id)) ORDER BY ts_ms INT SOURCE 'URI' WITH (format = 'debezium');
+		SELECT * FROM r WHERE id < 9;`, "+,1,long,1\n-,1,long,1\n+,1,long,2\n+,2,new,3\n-,1,long,2\n")
+}
+
 func TestOneScriptReadsWhatAnotherWrote(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 1)

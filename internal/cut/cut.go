@@ -185,6 +185,9 @@ func (c *cutter) replay(s step, stream *plan.Stream, fields []int) flow {
 			key = append(key, records.Columns[i])
 		}
 	}
+	if stream.Debezium { // A truncation, or a change of key, concerns other keys than its own.
+		key = nil
+	}
 	sent := c.meet(approach{branches: []branch{c.add(records, c.source(stream))}, key: key, query: s.query})
 	return flow{branches: []branch{c.apply(s.other(&plan.Replay{Stream: stream}, records.Node), sent...)}}
 }

@@ -70,6 +70,7 @@ type Stream struct {
 	LacksUnit, MeetsUnit bool
 
 	Changelog  bool
+	Debezium   bool // some source of the changelog has that format, and so may repeat events or truncate
 	PrimaryKey []int
 
 	Sources []ast.Endpoint

@@ -39,20 +39,40 @@ func (s *Stream) Changes(out *flow.Outlet) flow.Operator {
 			c.keyColumns = append(c.keyColumns, column)
 		}
 	}
-	s.Track(s.Pos, func() string { return "the relation " + s.Name }, func() int64 { return c.keys.Bytes() + c.rows.Bytes() + state.SizeOf(c.held) })
-	s.Keep("relation", c)
-	return out.Guard(c)
+	var relation interface {
+		flow.Operator
+		Keeper
+		bytes() int64
+	} = c
+	if s.Debezium {
+		relation = newChangeFeed(c)
+	}
+	s.Track(s.Pos, func() string { return "the relation " + s.Name }, relation.bytes)
+	s.Keep("relation", relation)
+	return out.Guard(relation)
 }
+
+func (c *changelog) bytes() int64 { return c.keys.Bytes() + c.rows.Bytes() + state.SizeOf(c.held) }
 
 func (c *changelog) Push(b *vector.Batch) {
 	for i := range b.Len() {
-		if b.Columns[c.opColumn].Texts[i] == "+" {
-			c.insert(b, i)
-		} else if key := c.keys.Find(c.keyOf(b, i)); key < 0 {
-			c.Drop(c.absent(b, i))
-		} else if c.retract(key, b.Times[i]); c.held[key].copies == 0 {
-			c.keys.Delete(key)
-		}
+		c.apply(b, i)
+	}
+}
+
+func (c *changelog) apply(b *vector.Batch, i int) {
+	if b.Columns[c.opColumn].Texts[i] == "+" {
+		c.insert(b, i)
+	} else if key := c.keys.Find(c.keyOf(b, i)); key < 0 {
+		c.Drop(c.absent(b, i))
+	} else {
+		c.remove(key, b.Times[i])
+	}
+}
+
+func (c *changelog) remove(key int32, time int64) {
+	if c.retract(key, time); c.held[key].copies == 0 {
+		c.keys.Delete(key)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/format/decode"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/state"
 	"github.com/streamsql/streamsql/internal/types"
@@ -172,6 +173,10 @@ func (t *timeline) addRow(b *vector.Batch, i int) *flow.BadRow {
 		return t.reject(b, i, &flow.BadRow{Err: diag.Errorf(diag.Pos{}, "the time %s = %d is too far from zero", name, time.N).WithHint("a time lies within ±2^62; use a coarser unit")})
 	}
 	known := max(t.largest, t.progress)
+	// The order of a database's log decides, so an event whose time steps back takes the latest instant.
+	if t.Debezium && time.N < known && decode.IsEvent(b.Columns[t.FirstShown-1].Texts[i]) {
+		time.N, b.Columns[t.timeColumn()].Ints[i] = known, known
+	}
 	jumps := t.MaxJump > 0 && known != plan.Dawn && time.N > plan.Later(known, t.MaxJump) && !t.jumpedLast
 	if t.jumped.Len() > 0 {
 		if jumps && t.jumped.Columns[t.timeColumn()].Ints[0] >= t.progress {

@@ -1,6 +1,10 @@
 package decode
 
 import (
+	"encoding/json"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/convert"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/types"
 )
@@ -11,10 +15,22 @@ const (
 	beforeSlot
 	afterSlot
 	payloadSlot
+	schemaSlot
+	sourceSlot
+	madeSlot
 	timeSlot
 )
 
+// envelopes is what reading Debezium's envelopes needs besides the reading of JSON.
+type envelopes struct {
+	source sourceReader
+	values logicalReader
+	made   int // the slot that has ts_us
+	op     []byte
+}
+
 func (r *jsonRecords) wantEnvelope() {
+	r.envelopes = &envelopes{source: newSourceReader(r.config), values: newLogicalReader(r.config), made: madeSlot}
 	for _, image := range []string{"before", "after"} {
 		for i, field := range r.config.Fields {
 			if i == r.config.Time || i == r.config.Op {
@@ -24,11 +40,14 @@ func (r *jsonRecords) wantEnvelope() {
 			}
 		}
 	}
-	for _, name := range []string{"op", "before", "after", "payload"} {
+	for _, name := range []string{"op", "before", "after", "payload", "schema", "source", "ts_us"} {
 		r.want(&r.keys, Field{Column: types.Column{Name: name}, Used: true})
 	}
 	if r.config.Time >= 0 {
 		r.want(&r.keys, r.config.Fields[r.config.Time])
+		if strings.EqualFold(r.config.Fields[r.config.Time].Name, "ts_us") {
+			r.envelopes.made = timeSlot
+		}
 	}
 	r.keys.member("payload").nested = &r.keys
 }
@@ -45,7 +64,7 @@ func (r *jsonRecords) addChange(t *table, at row) problem {
 	}
 	opCell := r.cell(t, envelope[opSlot])
 	if opCell.isNull() {
-		if envelope[payloadSlot].end != 0 && firstByte(payloadSlot) == 'n' {
+		if payload := envelope[payloadSlot]; payload.end != 0 && isNotice(t.view(payload.span)) || isNotice(t.view(at.span)) {
 			return problem{}
 		}
 		return problem{"the record has no op", "a Debezium record has the keys op, before and after"}
@@ -53,26 +72,107 @@ func (r *jsonRecords) addChange(t *table, at row) problem {
 	op := t.view(opCell)
 	adds, removes := op == "c" || op == "r" || op == "u", (op == "u" || op == "d") && firstByte(beforeSlot) != 'n'
 	switch {
-	case !adds && op != "d":
-		return problem{cause: "the op " + diag.Quote(op) + " is not one of c, r, u and d"}
+	case op == "m":
+		return problem{}
+	case !adds && op != "d" && op != "t":
+		return problem{cause: "the op " + diag.Quote(op) + " is not one of c, r, u, d, t and m"}
 	case adds && firstByte(afterSlot) != '{':
 		return problem{cause: "the op " + diag.Quote(op) + " needs an object under after"}
 	case removes && firstByte(beforeSlot) != '{':
 		return problem{cause: "the op " + diag.Quote(op) + " needs an object or null under before"}
-	}
-	add := func(sign string, image []slot) {
-		r.fillCells(t, image)
-		if r.config.Time >= 0 {
-			r.cells[r.config.Time] = r.cell(t, envelope[timeSlot])
+	case op == "d" && !removes:
+		return problem{
+			"this delete has no before, so it does not say which row has gone",
+			"give the table a primary key and declare it as the PRIMARY KEY of " + r.config.Name + ", or give the table REPLICA IDENTITY FULL",
 		}
-		r.cells[r.config.Op] = t.addCell(sign)
-		t.addRow(at, r.config.Fields, r.cells)
 	}
-	if removes {
-		add("-", before)
+	if why := r.envelopes.values.useSchema(t.view(envelope[schemaSlot].span)); why.cause != "" {
+		return why
 	}
-	if adds {
-		add("+", after)
+	event := Event{Op: op[0]}
+	event.Made, _ = convert.ParseInt(t.view(envelope[r.envelopes.made].span))
+	r.envelopes.source.read(&event, t, envelope[sourceSlot], envelope[beforeSlot], envelope[afterSlot])
+	if event.Op == 't' {
+		clear(before[:fields])
+	}
+	if event.Removes = removes || event.Op == 't'; event.Removes {
+		r.addImage(t, at, event, before)
+	}
+	if event.Removes, event.Paired = false, removes; adds {
+		r.addImage(t, at, event, after)
 	}
 	return problem{}
+}
+
+// addImage adds one row of an event.
+func (r *jsonRecords) addImage(t *table, at row, event Event, image []slot) {
+	config := r.config
+	r.fillCells(t, image)
+	for i, cell := range r.cells {
+		if cell.isNull() {
+			continue
+		}
+		if isPlaceholder(t.view(cell)) {
+			r.cells[i], event.Unchanged = nullCell(), append(event.Unchanged, i)
+			continue
+		}
+		value, converted, err := r.envelopes.values.convert(i, t.text[image[i].start], t.view(cell))
+		if err != nil {
+			known := diag.At(diag.Pos{}, err)
+			t.reject(len(t.rows), problem{"column " + config.Fields[i].Name + ": " + known.Cause, known.Hint})
+		} else if converted {
+			r.cells[i], t.typed = nullCell(), append(t.typed, typedCell{len(t.rows), i, value})
+		}
+	}
+	if config.Time >= 0 {
+		r.cells[config.Time] = r.cell(t, r.scanner.slots[2*len(config.Fields)+timeSlot])
+	}
+	r.envelopes.op = event.Append(r.envelopes.op[:0])
+	r.cells[config.Op] = t.addCell(types.View(r.envelopes.op[:1]))
+	t.typed = append(t.typed, typedCell{len(t.rows), config.Op, types.Value{S: string(r.envelopes.op)}})
+	t.addRow(at, config.Fields, r.cells)
+}
+
+// isNotice reports whether a record with no op is one of those that Debezium sends beside changes:
+// a tombstone, a heartbeat, the beginning or end of a transaction, or a change of schema.
+func isNotice(record string) bool {
+	var keys map[string]any
+	if json.Unmarshal([]byte(record), &keys) != nil {
+		return false
+	}
+	has := func(key string) bool {
+		_, found := keys[key]
+		return found
+	}
+	if (keys["status"] == "BEGIN" || keys["status"] == "END") && has("id") || has("ddl") && has("source") {
+		return true
+	}
+	for key := range keys {
+		if key != "ts_ms" && key != "ts_us" && key != "ts_ns" {
+			return false
+		}
+	}
+	return keys == nil || has("ts_ms")
+}
+
+// typedCell is a value that needs no converting. It takes the place of what its cell gives.
+type typedCell struct {
+	row, field int
+	value      types.Value
+}
+
+// setTyped puts the typed cells into their columns, which have been converted.
+func (t *table) setTyped(chunk *Chunk) {
+	for _, cell := range t.typed {
+		column := &chunk.Columns[cell.field]
+		if len(column.Nulls) > 0 {
+			column.Nulls[cell.row] = false
+		}
+		if len(column.Ints) > 0 {
+			column.Ints[cell.row] = cell.value.N
+		}
+		if cell.value.S != "" {
+			column.Texts = setSparse(column.Texts, len(t.rows), cell.row, cell.value.S)
+		}
+	}
 }

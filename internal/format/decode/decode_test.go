@@ -71,6 +71,8 @@ func describeRow(chunk *Chunk, row int, fields []Field) (text string) {
 			text += " (a vector of the wrong length)"
 		case value.Null:
 			text += " NULL"
+		case field.Name == "_op": // A Debezium event follows its sign.
+			text += " " + strconv.Quote(value.S[:1])
 		case field.Type == types.Text:
 			text += " " + strconv.Quote(value.S)
 		default:

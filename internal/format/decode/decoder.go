@@ -54,6 +54,7 @@ func (d *Decoder) Decode(chunk *Chunk) (lines int64) {
 			d.values.convertColumn(t, i, column)
 		}
 	}
+	t.setTyped(chunk)
 	chunk.Lines, chunk.Raw, chunk.Bad = resized(chunk.Lines, len(t.rows)), chunk.Raw[:0], chunk.Bad[:0]
 	for i, at := range t.rows {
 		chunk.Lines[i] = d.file.firstLine + int64(at.line)

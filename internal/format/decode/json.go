@@ -14,6 +14,7 @@ type jsonRecords struct {
 	slotNames []string // the first are the schema's fields
 	scanner   jsonScanner
 	cells     []span
+	envelopes *envelopes // if debezium
 }
 
 func newJSONRecords(config *Config, format Format) *jsonRecords {

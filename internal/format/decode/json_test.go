@@ -62,8 +62,8 @@ null
 			`1: 1 "+" 1 "a"`, `2: 2 "-" 1 "a"`, `2: 2 "+" 1 "b"`, `3: 3 "+" 2 NULL`, `4: 4 "-" 1 NULL`, `7: 5 "+" 3 NULL`)},
 		{"an update is bad as a whole", item, `{"op":"u","ts":1,"before":{"id":1},"after":{"id":"x"}}
 {"op":"u","ts":1,"before":{"id":"y"},"after":{"id":1}}`, nil, lines("1 bad: column id…", "2 bad: column id…")},
-		{"bad envelopes", item, "{\"id\":1}\n{\"op\":\"t\"}\n{\"op\":\"c\"}\n{\"op\":\"d\",\"before\":\"x\"}\n", nil, lines(
-			"1 bad: the record has no op…", "2 bad: the op 't' is not…", "3 bad: the op 'c' needs…", "4 bad: the op 'd' needs…")},
+		{"bad envelopes", item, "{\"id\":1}\n{\"op\":\"x\"}\n{\"op\":\"c\"}\n{\"op\":\"d\",\"before\":\"x\"}\n", nil, lines(
+			"1 bad: the record has no op…", "2 bad: the op 'x' is not…", "3 bad: the op 'c' needs…", "4 bad: the op 'd' needs…")},
 	})
 }
 

@@ -36,11 +36,12 @@ type table struct {
 	text  []byte // the block, followed by the cells that had to be unescaped
 	rows  []row
 	cells [][]span // for each used field, a cell for each row
+	typed []typedCell
 	bad   []badRow // a row's first problem comes before its others
 }
 
 func (t *table) reset(block []byte, fields int) {
-	t.text, t.rows, t.bad = block, t.rows[:0], t.bad[:0]
+	t.text, t.rows, t.typed, t.bad = block, t.rows[:0], t.typed[:0], t.bad[:0]
 	t.cells = resized(t.cells, fields)
 	for i := range t.cells {
 		t.cells[i] = t.cells[i][:0]

@@ -3,6 +3,7 @@ package bind
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/streamsql/streamsql/internal/ast"
@@ -171,7 +172,8 @@ func setTime(stream *plan.Stream, d *ast.CreateStream) {
 	}
 }
 
-// setTolerances applies LATENESS and the options max_jump and idle_timeout.
+// setTolerances applies LATENESS, and the options that say what disorder to bear: max_jump, idle_timeout
+// and the format debezium.
 func setTolerances(stream *plan.Stream, d *ast.CreateStream) {
 	length := func(duration *ast.Duration, name string, least int64) int64 {
 		if stream.Timing != plan.ByField {
@@ -188,6 +190,8 @@ func setTolerances(stream *plan.Stream, d *ast.CreateStream) {
 	for _, source := range d.Sources {
 		for _, option := range source.Options {
 			switch name := option.Name.Key(); {
+			case name == "format":
+				stream.Debezium = stream.Debezium || stream.Changelog && strings.EqualFold(option.Value, "debezium")
 			case name != plan.MaxJumpOption && name != plan.IdleTimeoutOption:
 			case option.Duration == nil:
 				panic(diag.Errorf(option.Name.Pos, "%s takes a duration", name).WithHint("write, say, %s = 1 MINUTE", name))
