@@ -42,9 +42,9 @@ func DescribeState(dir string) (_ string, err error) {
 
 type statePage struct{ strings.Builder }
 
-// line adds a line, on which users' text stays.
+// line adds a line, on which users' text stays. An earlier release may have left a secret in it.
 func (p *statePage) line(depth int, format string, args ...any) {
-	p.WriteString(strings.Repeat("  ", depth) + diag.Escape(fmt.Sprintf(format, args...)) + "\n")
+	p.WriteString(strings.Repeat("  ", depth) + diag.Escape(diag.Redact(fmt.Sprintf(format, args...))) + "\n")
 }
 
 func (p *statePage) checkpoint(file checkpoint.File) {

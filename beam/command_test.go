@@ -57,6 +57,22 @@ func TestUsage(t *testing.T) {
 	}
 }
 
+func TestNoMessageShowsASecret(t *testing.T) {
+	const stream = "CREATE STREAM s (n INT) ORDER BY n"
+	for _, args := range [][]string{
+		{"-e", stream + " SOURCE 'ftp://ann:hunter2@127.0.0.1/a'; SELECT * FROM s"},
+		{"-e", stream + "; SELECT * FROM s", "--source", "s=https://127.0.0.1/a?x=hunter2"},
+		{"--source", "ftp://ann:hunter2@127.0.0.1/a"},
+		{"--sink", "s=a.csv", "--sink", "s=queue:a?x=hunter2"},
+		{"-e", stream + " SOURCE 'kafka://127.0.0.1/t' WITH (password = 'hunter2'); SELECT * FROM s"},
+	} {
+		got := runCommand(t, append([]string{"run", "--runner", "prism"}, args...)...)
+		if got.Status == 0 || strings.Contains(got.Stdout+got.Stderr, "hunter2") || !strings.Contains(got.Stderr, "…") {
+			t.Errorf("%q: got\n%s", args, got)
+		}
+	}
+}
+
 // Prism often reports such a failure as one of its own.
 func TestFailureInTheLastRoundIsReported(t *testing.T) {
 	for range 8 {

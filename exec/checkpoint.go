@@ -111,7 +111,7 @@ func (r *run) warnOfInexactEnds() {
 		read := r.streamReading(stream)
 		for _, e := range read.endpoints {
 			if read.used != nil && !r.isExact(e, connector.Resumable) {
-				r.Warn("the source " + diag.Quote(diag.Redact(e.URI)) + " of " + diag.Excerpt(stream.Name) +
+				r.Warn("the source " + diag.Quote(e.URI) + " of " + diag.Excerpt(stream.Name) +
 					" cannot be read again: after a crash, its rows since the last checkpoint are lost unless they are sent again")
 			}
 		}
@@ -120,7 +120,7 @@ func (r *run) warnOfInexactEnds() {
 
 func (r *run) warnOfInexactSink(e connector.Endpoint) {
 	if !r.isExact(e, connector.ExactSink) {
-		r.Warn("the sink " + diag.Quote(diag.Redact(e.URI)) + " cannot take rows back: after a crash it loses none, but those since the last checkpoint come again")
+		r.Warn("the sink " + diag.Quote(e.URI) + " cannot take rows back: after a crash it loses none, but those since the last checkpoint come again")
 	}
 }
 

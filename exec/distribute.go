@@ -147,7 +147,7 @@ func (r *run) refuseLocalStream(stream *plan.Stream) {
 	for _, e := range r.streamReading(stream).endpoints {
 		switch pos := cmp.Or(e.Pos, stream.Pos); {
 		case !r.isExact(e, connector.Resumable) || r.schemeOf(e) == nil && r.isLive(e):
-			refuse(pos, "the source "+diag.Quote(diag.Redact(e.URI))+", which only one process can follow", "read whole files, or Kafka")
+			refuse(pos, "the source "+diag.Quote(e.URI)+", which only one process can follow", "read whole files, or Kafka")
 		case r.isLive(e) && stream.Timing != plan.ByField:
 			refuse(pos, "a live source whose rows are only numbered: their order would be that of arrival", "give "+stream.Name+" an ORDER BY")
 		}
@@ -158,7 +158,7 @@ func (r *run) refuseLocalSink(e connector.Endpoint) {
 	switch {
 	case r.schemeOf(e) != nil:
 	case e.URI != standard && !connector.ExactSink(e):
-		refuse(e.Pos, "the sink "+diag.Quote(diag.Redact(e.URI))+", which is no plain file that every worker could open again", "write to a file, to Kafka, or to discard:")
+		refuse(e.Pos, "the sink "+diag.Quote(e.URI)+", which is no plain file that every worker could open again", "write to a file, to Kafka, or to discard:")
 	case strings.EqualFold(cmp.Or(optionOf(e, "format"), r.Format), "table"):
 		refuse(e.Pos, "a sink in the format table, which needs all rows in one process", "write csv, tsv or jsonl")
 	}

@@ -99,7 +99,7 @@ func (r *run) saveMeaning(to checkpoint.Scope) {
 // brief returns the start of a statement, without comments, and without what may be secret.
 func brief(statement ast.Statement) string {
 	text, _, _ := strings.Cut(statement.Position().File.Normalize(statement.Text()), " with (")
-	return diag.Excerpt(diag.Redact(text))
+	return diag.Excerpt(text)
 }
 
 // checkMeaning aborts unless the script may go on from the checkpoint.

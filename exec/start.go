@@ -208,7 +208,7 @@ func (s *startup) pushRows() {
 		err := hub.Add(f.rows, f.promised)
 		if bad, ok := errors.AsType[*flow.BadRow](err); ok {
 			file, line, _ := f.statement.Source.Location()
-			bad.Source, bad.Line = file, int64(line)
+			bad.Source, bad.Line = diag.Redact(file), int64(line)
 		}
 		if f.statement.Action == plan.Advance {
 			continue // It can fail only on a stream that has ended, which is as far as time goes.

@@ -24,7 +24,7 @@ type endpoint struct {
 // parseEndpoint checks a URI and the options that sources and sinks share. It returns the other
 // options, whose names must be among own.
 func parseEndpoint(e connector.Endpoint, own ...string) (*endpoint, options, error) {
-	// This comes first because any other error would show the line that holds the secret.
+	// This comes first because another error could quote a piece of a secret, as a broker or a topic.
 	if err := refuseSecrets(e); err != nil {
 		return nil, nil, err
 	}

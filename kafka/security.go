@@ -34,34 +34,25 @@ type security struct {
 	username, passwordEnv *connector.Option
 }
 
-// discreetError returns an error that names a place in the script without showing its line.
-func discreetError(pos diag.Pos, cause, hint string) error {
-	if place := pos.Place(); place != "" {
-		cause = place + ": " + cause
-	}
-	return &diag.Error{Cause: cause, Hint: hint}
-}
-
 // refuseSecrets finds what may be a password in a URI or an option.
 func refuseSecrets(e connector.Endpoint) error {
 	for _, option := range e.Options {
-		suggestsSecret := func(part string) bool { return strings.Contains(option.Name, part) }
 		switch {
 		case strings.Contains(option.Value, "-----BEGIN") && strings.HasPrefix(option.Name, "tls"):
-			return discreetError(option.Pos, "the option "+diag.Excerpt(option.Name)+" must name a file, not hold its content", "")
+			return diag.Errorf(option.Pos, "the option %s must name a file, not hold its content", diag.Excerpt(option.Name))
 		case option.Name != "password_env":
-			if slices.ContainsFunc([]string{"pass", "pwd", "secret", "token", "jaas"}, suggestsSecret) {
-				return discreetError(option.Pos, "the option "+diag.Excerpt(option.Name)+" is refused, because a script must not hold a secret", passwordHint)
+			if diag.IsSecretName(option.Name) {
+				return diag.Errorf(option.Pos, "the option %s is refused, because a script must not hold a secret", diag.Excerpt(option.Name)).WithHint(passwordHint)
 			}
 		case !isWord(option.Value, "_"):
-			return discreetError(option.Pos, "the option password_env must be the name of an environment variable", passwordHint)
+			return diag.Errorf(option.Pos, "the option password_env must be the name of an environment variable").WithHint(passwordHint)
 		}
 	}
 	switch {
 	case strings.Contains(e.URI, "@"):
-		return discreetError(e.Pos, "a kafka:// URI must not hold a user or a password", "set the options sasl and username, and "+passwordHint)
+		return diag.Errorf(e.Pos, "a kafka:// URI must not hold a user or a password").WithHint("set the options sasl and username, and " + passwordHint)
 	case strings.ContainsAny(e.URI, "?="):
-		return discreetError(e.Pos, "a kafka:// URI takes no parameters", "give them as options in the script")
+		return diag.Errorf(e.Pos, "a kafka:// URI takes no parameters").WithHint("give them as options in the script")
 	}
 	return nil
 }
@@ -147,8 +138,8 @@ func (s *security) login() (sasl.Mechanism, error) {
 	}
 	user, password := s.username.Value, os.Getenv(variable)
 	switch {
-	case password == "" && s.passwordEnv != nil: // What was given as the name may be the password itself.
-		return nil, discreetError(pos, "the environment variable that password_env names is empty or not set", "put the password in it")
+	case password == "" && s.passwordEnv != nil: // What was given as the name may be the password itself, so the line is not shown.
+		return nil, diag.Errorf(diag.Pos{}, "%s: the environment variable that password_env names is empty or not set", pos.Place()).WithHint("put the password in it")
 	case password == "":
 		return nil, diag.Errorf(pos, "there is no password for the user %s", diag.Quote(user)).WithHint(passwordHint)
 	case s.mechanism == "plain":

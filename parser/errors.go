@@ -16,10 +16,20 @@ func (c *cursor) expected(what string) *diag.Error {
 	if fault := c.lexicalFault(); fault != nil {
 		return fault
 	}
-	err := diag.Errorf(c.pos(), "expected %s, found %s", what, describe(c.tok))
+	err := diag.Errorf(c.pos(), "expected %s, found %s", what, c.found())
 	err.Hint = cmp.Or(dialectHint(c.prev, c.tok, c.next), c.aliasHint(), spellingHint(c.tok, keywords))
 	return err
 }
+
+// found describes the current token, which may be all or part of a secret.
+func (c *cursor) found() string {
+	if shown := c.shown(); shown != c.tok.text {
+		return diag.Excerpt(shown)
+	}
+	return describe(c.tok)
+}
+
+func (c *cursor) shown() string { return c.pos().Shown(c.tok.end()) }
 
 // expectedOr is expected with a hint to fall back on.
 func (c *cursor) expectedOr(what, hint string) *diag.Error {
@@ -42,11 +52,11 @@ func (c *cursor) lexicalFault() *diag.Error {
 	case unclosedComment:
 		return diag.Errorf(c.pos(), "unterminated comment").WithHint("close it with */, and likewise each /* inside it")
 	case malformedNumber:
-		return diag.Errorf(c.pos(), "%s is not a number", diag.Quote(text)).
+		return diag.Errorf(c.pos(), "%s is not a number", diag.Quote(c.shown())).
 			WithHint("write a number as 12, 0.5 or 1e3, a duration as 10 SECONDS, and such a name in double quotes")
 	case strayCharacter:
 		if !utf8.ValidString(text) {
-			return diag.Errorf(c.pos(), "%s is not valid UTF-8", diag.Excerpt(text)).WithHint("save the script as UTF-8")
+			return diag.Errorf(c.pos(), "%s is not valid UTF-8", diag.Excerpt(c.shown())).WithHint("save the script as UTF-8")
 		}
 		r, _ := utf8.DecodeRuneInString(text)
 		err := diag.Errorf(c.pos(), "unexpected character %s", diag.Quote(text))

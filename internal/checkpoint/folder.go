@@ -68,7 +68,7 @@ func folderError(verb, dir string, err error) *diag.Error {
 	if path, ok := errors.AsType[*fs.PathError](err); ok && path.Path == dir {
 		err = path.Err
 	}
-	return diag.Errorf(diag.Pos{}, "cannot %s the state folder %s: %v", verb, dir, err)
+	return diag.Errorf(diag.Pos{}, "cannot %s the state folder %s: %v", verb, diag.Redact(dir), err)
 }
 
 // File is one checkpoint in a folder.

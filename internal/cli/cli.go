@@ -70,7 +70,7 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 		fmt.Fprintln(stderr, err)
 		return statusFailed
 	}
-	for line := range strings.Lines(err.Error()) {
+	for line := range strings.Lines(diag.Redact(err.Error())) {
 		fmt.Fprintln(stderr, diag.Escape(strings.Trim(line, "\t\n")))
 	}
 	if len(args) > 0 && strings.HasSuffix(args[0], ".sql") {

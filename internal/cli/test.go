@@ -24,7 +24,7 @@ func engineOptions(args []string) (streamsql.Options, error) {
 	flags, command := new(runFlags), new(cobra.Command)
 	flags.define(command)
 	if err := command.ParseFlags(args); err != nil {
-		return streamsql.Options{}, err
+		return streamsql.Options{}, errors.New(diag.Redact(err.Error()))
 	}
 	if len(flags.texts) > 0 || flags.showStats || flags.metrics != "" || command.Flags().NArg() > 0 {
 		return streamsql.Options{}, errors.New("a case with steps cannot take -e, --stats, --metrics or a script's name")

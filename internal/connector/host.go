@@ -38,13 +38,22 @@ func CallHost(e Endpoint, role string, call func() error) (err error) {
 	who := func() string { return "the " + role + " " + diag.Quote(e.URI) }
 	defer func() {
 		if thrown := recover(); thrown != nil {
-			err = diag.Panicked(e.Pos, who(), thrown)
+			err = diag.Panicked(e.Pos, who(), e.conceal(thrown))
 		}
 	}()
 	if err := call(); err != nil {
-		return hostError{diag.Errorf(e.Pos, "%s failed: %v", who(), err), err}
+		return hostError{diag.Errorf(e.Pos, "%s failed: %v", who(), e.conceal(err)), err}
 	}
 	return nil
+}
+
+// conceal spells what a host's code has said, without the secrets that the endpoint gave it.
+func (e Endpoint) conceal(said any) string {
+	options := map[string]string{}
+	for _, option := range e.Options {
+		options[option.Name] = option.Value
+	}
+	return diag.Conceal(fmt.Sprint(said), e.URI, options)
 }
 
 // hostError lets a host find its own error again with errors.Is.

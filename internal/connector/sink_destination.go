@@ -52,7 +52,7 @@ func openDestination(ctx context.Context, e Endpoint, spec sinkSpec, settings Si
 }
 
 func createFile(ctx context.Context, e Endpoint, path string, settings SinkSettings) (*destination, error) {
-	d := &destination{name: "'" + diag.Escape(path) + "'"}
+	d := &destination{name: "'" + diag.Escape(diag.Redact(path)) + "'"}
 	if !settings.AllowFiles {
 		return nil, diag.Errorf(e.Pos, "cannot write to %s: the host has not allowed files", d.name)
 	}

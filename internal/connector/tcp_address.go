@@ -25,6 +25,9 @@ func tcpAddress(e Endpoint) (string, error) {
 	if hasTCPScheme(e.URI) {
 		address = strings.TrimSuffix(e.URI[len(tcpScheme):], "/")
 	}
+	if strings.ContainsAny(address, "@?") {
+		return "", diag.Errorf(e.Pos, "%s has a user or parameters, which TCP has no use for", diag.Quote(e.URI)).WithHint("write tcp://host:port")
+	}
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
 		return "", diag.Errorf(e.Pos, "%s is not of the form tcp://host:port", diag.Quote(e.URI)).

@@ -1,9 +1,10 @@
-// Package diag gives errors a place in a script, a caret and a hint.
+// Package diag gives errors a place in a script, a caret and a hint, and keeps secrets out of them.
 package diag
 
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -14,6 +15,9 @@ type File struct {
 	Text string
 	// Normalize returns a part of the text without its comments, its spacing and the case of its words.
 	Normalize func(text string) string
+
+	searched sync.Once
+	secrets  []span
 }
 
 // Pos is a place in a script. The zero Pos is no place.
@@ -38,16 +42,18 @@ func (p Pos) Place() string {
 		return ""
 	}
 	line, column := p.LineColumn()
-	return fmt.Sprintf("%s:%d:%d", Escape(p.File.Name), line, column)
+	return fmt.Sprintf("%s:%d:%d", Escape(Redact(p.File.Name)), line, column)
 }
 
-// Caret returns the line that p is on, cut to fit a terminal, and under it a caret.
+// Caret returns the line that p is on, redacted and cut to fit a terminal, and under it a caret.
 func (p Pos) Caret() string {
 	const reach = 70 // characters shown on each side
 	text := p.File.Text
-	before := []rune(text[strings.LastIndexByte(text[:p.Offset], '\n')+1 : p.Offset])
 	rest, _, _ := strings.Cut(text[p.Offset:], "\n")
-	after := []rune(strings.TrimRight(rest, "\r"))
+	start, end := Pos{p.File, strings.LastIndexByte(text[:p.Offset], '\n') + 1}, p.Offset+len(strings.TrimRight(rest, "\r"))
+	// Counted from the end, a place inside a secret is at the mark that stands for it.
+	line, tail := start.Shown(end), p.Shown(end)
+	before, after := []rune(line[:len(line)-len(tail)]), []rune(tail)
 	if len(before) > reach {
 		before = append([]rune("…"), before[len(before)-reach:]...)
 	}
@@ -68,12 +74,12 @@ type Error struct {
 
 // Errorf returns an error at pos.
 func Errorf(pos Pos, format string, args ...any) *Error {
-	return &Error{Pos: pos, Cause: fmt.Sprintf(format, args...)}
+	return &Error{Pos: pos, Cause: Redact(fmt.Sprintf(format, args...))}
 }
 
 // WithHint sets the hint and returns e.
 func (e *Error) WithHint(format string, args ...any) *Error {
-	e.Hint = fmt.Sprintf(format, args...)
+	e.Hint = Redact(fmt.Sprintf(format, args...))
 	return e
 }
 
@@ -93,7 +99,7 @@ type Report struct {
 func (e *Error) Report() Report {
 	r := Report{Cause: e.Cause, Hint: e.Hint}
 	if e.Pos.File != nil {
-		r.File, r.Excerpt = e.Pos.File.Name, e.Pos.Caret()
+		r.File, r.Excerpt = Redact(e.Pos.File.Name), e.Pos.Caret()
 		r.Line, r.Column = e.Pos.LineColumn()
 	}
 	return r
@@ -130,7 +136,7 @@ func Catch(work func()) (fault *Error) {
 func At(pos Pos, err error) *Error {
 	known, ok := err.(*Error) //nolint:errorlint // A wrapper's words would be lost by unwrapping.
 	if !ok {
-		return &Error{Pos: pos, Cause: err.Error()}
+		return Errorf(pos, "%v", err)
 	}
 	if known.Pos.File != nil {
 		return known

@@ -37,7 +37,7 @@ func actsOnTerminal(r rune) bool {
 // Excerpt returns the start of text, short and safe enough for a message.
 func Excerpt(text string) string {
 	const most = 80
-	count := 0
+	text, count := Redact(text), 0
 	for at := range text {
 		count++
 		if count > most {

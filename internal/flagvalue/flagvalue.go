@@ -34,7 +34,7 @@ func Sinks(target map[string]string) func(string) error {
 func binding(bind func(name, uri string) error) func(string) error {
 	return func(text string) error {
 		name, uri, _ := strings.Cut(text, "=")
-		if name == "" || uri == "" {
+		if name == "" || uri == "" || strings.ContainsAny(name, ":?") { // The = may be part of a URI.
 			return errors.New("write it as NAME=URI, such as bid=bids.csv")
 		}
 		return bind(strings.ToLower(name), uri)

@@ -37,7 +37,7 @@ type jsonOperator struct {
 func asJSON(queries []Query) string {
 	all := []jsonQuery{}
 	for _, q := range queries {
-		query := jsonQuery{Text: q.Plan.Text(), Columns: []jsonColumn{}, Changes: q.Plan.Changes(), Bounded: q.Plan.Bounded()}
+		query := jsonQuery{Text: diag.Redact(q.Plan.Text()), Columns: []jsonColumn{}, Changes: q.Plan.Changes(), Bounded: q.Plan.Bounded()}
 		for _, column := range q.Plan.Columns() {
 			query.Columns = append(query.Columns, jsonColumn{column.Name, column.Type})
 		}

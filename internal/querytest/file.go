@@ -1,6 +1,7 @@
 package querytest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -103,9 +104,23 @@ func (r Runner) Check(ctx context.Context, f *File, c *Case) error {
 		if c.expectsNothing {
 			name += ": the case does not say what it expects"
 		}
-		return f.place(firstDifference(f.text, got), fmt.Errorf("%s\n%s", name, strings.TrimSuffix(Diff(f.text, got), "\n")))
+		changes := cmp.Or(Diff(withoutSecrets(f.text), withoutSecrets(got)), "the difference is in what may be a password or a token, so it is not shown")
+		return f.place(firstDifference(f.text, got), fmt.Errorf("%s\n%s", name, strings.TrimSuffix(changes, "\n")))
 	}
 	return nil
+}
+
+// withoutSecrets redacts all of a test file but the rows that it expects.
+func withoutSecrets(text string) string {
+	var out strings.Builder
+	done := 0
+	for _, s := range splitSections(text, span{end: len(text)}) {
+		if s.marker == ">>> stdout" || s.marker == ">>> file" {
+			out.WriteString(diag.Redact(text[done:s.start]) + text[s.start:s.end])
+			done = s.end
+		}
+	}
+	return out.String() + diag.Redact(text[done:])
 }
 
 // firstDifference returns the number of the first line in which two texts differ.

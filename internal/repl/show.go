@@ -96,7 +96,7 @@ func (c describe) run(s *session) error {
 	}
 	s.printTable([]render.Column{{Name: "column"}, {Name: "type"}}, rows)
 	if text != "" {
-		s.printText("\n" + text)
+		s.printText("\n" + diag.Redact(text))
 	}
 	return nil
 }

@@ -279,6 +279,32 @@ func TestHistory(t *testing.T) {
 	s.endsWith("    1", "(1 row)", "sql>")
 }
 
+func TestSecretsAreNeitherShownAgainNorSaved(t *testing.T) {
+	t.Parallel()
+	home := setup{folder: t.TempDir(), width: 200, height: 80}
+	s := home.start(t)
+	s.enter(
+		"CREATE STREAM far (n INT) SOURCE 'ftp://ann:hunter2@127.0.0.1/a.csv' WITH (", "  password = 'hunter2');",
+		"DESCRIBE far;", "SELECT * FROM far;", "CREATE STREAM near (url TEXT);",
+		"SELECT * FROM near WHERE url <> 'ftp://ann:hunter2@h' AND url <> 'https://h/?page=2';", "SHOW QUERIES;", "DESCRIBE 1;", "EXPLAIN 1;", "SELECT 7 AS done;",
+	)
+	s.endsWith("   7", "(1 row)", "sql>")
+	for line := range strings.Lines(s.text()) {
+		if typed := strings.HasPrefix(line, "sql>") || strings.HasPrefix(line, "...>"); !typed && strings.Contains(line, "hunter2") {
+			t.Errorf("the shell showed %s", line)
+		}
+	}
+	if count := strings.Count(s.text(), "ftp://…@"); count < 6 {
+		t.Errorf("a URI is shown %d times in\n%s", count, s.text())
+	}
+	s.enter(`\q`)
+	s.exitStatus()
+	saved, err := os.ReadFile(filepath.Join(home.folder, ".streamsql_history"))
+	if text := string(saved); err != nil || strings.Contains(text, "hunter2") || !strings.Contains(text, "password = '…'") || !strings.Contains(text, "?page=2") {
+		t.Errorf("the history is %s; %v", saved, err)
+	}
+}
+
 func TestHistoryThatCannotBeSaved(t *testing.T) {
 	t.Parallel()
 	s := setup{env: []string{"STREAMSQL_HISTORY=missing/history"}}.start(t)

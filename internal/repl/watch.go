@@ -220,11 +220,11 @@ func (s *session) panelRows() []string {
 	})
 }
 
-// oneLine returns SQL without its comments and line breaks.
+// oneLine returns SQL without its secrets, its comments and its line breaks.
 func oneLine(sql string) string {
 	var line strings.Builder
 	end := 0
-	for _, t := range tokensOf(sql) {
+	for _, t := range tokensOf(diag.Redact(sql)) {
 		if t.offset > end && end > 0 {
 			line.WriteByte(' ')
 		}

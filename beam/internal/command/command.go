@@ -45,7 +45,7 @@ func Main() int {
 		printBeamFlags(os.Stdout)
 		return statusDone
 	case err != nil:
-		fmt.Fprintf(os.Stderr, "%s\nRun 'streamsql-beam --help' for usage.\n", diag.Escape(err.Error()))
+		fmt.Fprintf(os.Stderr, "%s\nRun 'streamsql-beam --help' for usage.\n", diag.Escape(diag.Redact(err.Error())))
 		return statusUsage
 	}
 	beam.Init()

@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
+
+	"github.com/streamsql/streamsql/internal/diag"
 )
 
 const opening, closing, warning = "streamsql failed:\n", "\n(end of streamsql's error)", "streamsql warns: "
@@ -33,13 +35,13 @@ func Mark(err error) error {
 }
 
 // Find returns the error that was marked in a job's message. Failing that it is one that a worker in this
-// process marked, since Prism may report only the confusion that followed; or else the whole message.
+// process marked, since Prism may report only the confusion that followed; or else the whole message, redacted.
 func Find(message string) string {
 	_, rest, _ := strings.Cut(message, opening)
 	if own, _, found := strings.Cut(rest, closing); found {
 		return own
 	}
-	return *cmp.Or(first.Load(), &message)
+	return *cmp.Or(first.Load(), new(diag.Redact(message)))
 }
 
 // Warn writes to Beam's log.

@@ -61,7 +61,7 @@ type BadRow struct {
 func (e *Env) Reject(bad *BadRow) (skipped bool) {
 	if bad.Origin != 0 && e.places != nil { // A Fork leaves this to its parent.
 		place := e.places[bad.Origin.File()-1]
-		bad.Source, bad.Line = place.file, cmp.Or(place.line, bad.Origin.Line())
+		bad.Source, bad.Line = diag.Redact(place.file), cmp.Or(place.line, bad.Origin.Line())
 	}
 	if e.Skip == nil || bad.Fatal {
 		e.Doomed = true

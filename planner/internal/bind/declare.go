@@ -94,7 +94,7 @@ func (b *binder) describe(d ast.Declaration, columns []types.Column) {
 
 // file binds FROM 'path'. The file is a table, or under a window a stream that is timed by row numbers.
 func (s *scope) file(source *ast.Source) (*relation, ast.Name) {
-	stem, _, _ := strings.Cut(filepath.Base(source.File.URI), ".")
+	stem, _, _ := strings.Cut(filepath.Base(diag.Redact(source.File.URI)), ".")
 	name := ast.Name{Pos: source.File.Pos, Text: stem}
 	if s.body != nil || s.binder.names.Infer == nil {
 		panic(diag.Errorf(name.Pos, "a file cannot be read here").WithHint("declare a table or a stream with SOURCE %s", diag.Quote(source.File.URI)))

@@ -19,7 +19,7 @@ const (
 
 // History is the path of a file that keeps what was typed, an entry a line. An entry that has
 // several lines, or other control characters, is quoted as in Go. Only its owner may read the
-// file, since statements can hold passwords. Several shells can add to it at once.
+// file, since statements can hold private data. Several shells can add to it at once.
 type History string
 
 // Load returns the latest entries, and drops older ones from a file that has grown long.
@@ -57,9 +57,9 @@ func (h History) Load() ([]string, error) {
 	return lines, err
 }
 
-// Add appends an entry.
+// Add appends an entry, without its secrets.
 func (h History) Add(entry string) error {
-	if len(entry) > longestEntry {
+	if entry = diag.Redact(entry); len(entry) > longestEntry {
 		return nil
 	}
 	if strings.HasPrefix(entry, `"`) || diag.Escape(entry) != entry {
