@@ -30,7 +30,7 @@ func TestBadEndpoints(t *testing.T) {
 		{"kafka://a/t tls=true tls=true", "given twice", "given twice"},
 		{"kafka://a/t tls=false tls_ca=f", "cannot go with", "cannot go with"},
 		{"kafka://a/t tls_key=f", "go together", "go together"},
-		{"kafka://a/t sasl=plane", "did you mean plain?", "did you mean plain?"},
+		{"kafka://a/t sasl=plian", "did you mean plain?", "did you mean plain?"},
 		{"kafka://a/t sasl=plain", "needs the option username", "needs the option username"},
 		{"kafka://a/t username=ada", "needs the option sasl", "needs the option sasl"},
 	} {

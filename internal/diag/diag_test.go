@@ -76,9 +76,11 @@ func TestQuote(t *testing.T) {
 }
 
 func TestDidYouMean(t *testing.T) {
-	candidates := []string{"a", "Price", "prices", "auction", strings.Repeat("y", 100)}
+	candidates := []string{"a", "Price", "prices", "auction", "round", "ts", "größe", "date_part", "", strings.Repeat("y", 100)}
 	for name, want := range map[string]string{
 		"pirce": "did you mean Price?", "PRICESS": "did you mean prices?", "acton": "did you mean auction?",
+		"A": "did you mean a?", "tss": "did you mean ts?", "grüße": "did you mean größe?", "price": "did you mean Price?",
+		"soundex": "", "place": "", "id": "", "tz": "", "date_add": "", "round": "",
 		"": "", "b": "", "seller": "", strings.Repeat("y", 99): "",
 	} {
 		if got := DidYouMean(name, candidates); got != want {

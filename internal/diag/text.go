@@ -50,20 +50,22 @@ func Excerpt(text string) string {
 // Quote returns an excerpt of a user's value, in quotes.
 func Quote(text string) string { return "'" + Excerpt(text) + "'" }
 
-// DidYouMean returns a hint naming the candidate nearest to name, or "" if none is near.
+// DidYouMean returns a hint naming the candidate nearest to name, or "" if none is a near miss. Case
+// aside, that is one slip if the longer of the two has three letters, and two if it has seven.
 func DidYouMean(name string, candidates []string) string {
 	const longest = 64 // bounds the quadratic comparison
-	if len(name) > longest {
+	if utf8.RuneCountInString(name) > longest {
 		return ""
 	}
-	best, bestDistance := "", len(name)/3+2
+	given, best, fewest := []rune(strings.ToLower(name)), "", longest
 	for _, candidate := range candidates {
-		if len(candidate) > longest {
+		if candidate == name || utf8.RuneCountInString(candidate) > longest {
 			continue
 		}
-		distance := editDistance(strings.ToLower(name), strings.ToLower(candidate))
-		if distance < bestDistance && distance < len(name) {
-			best, bestDistance = candidate, distance
+		known := []rune(strings.ToLower(candidate))
+		allowed := min((max(len(given), len(known))+1)/4, 2)
+		if slips := editDistance(given, known); slips <= allowed && slips < fewest {
+			best, fewest = candidate, slips
 		}
 	}
 	if best == "" {
@@ -73,7 +75,7 @@ func DidYouMean(name string, candidates []string) string {
 }
 
 // editDistance counts the insertions, deletions, changes and swaps that turn a into b.
-func editDistance(a, b string) int {
+func editDistance(a, b []rune) int {
 	cost := make([][]int, len(a)+1)
 	for i := range cost {
 		cost[i] = make([]int, len(b)+1)
