@@ -34,7 +34,7 @@ func (p *parser) call() *ast.Call {
 	call := &ast.Call{Pos: p.pos(), Name: p.name("a function's name")}
 	p.open("(")
 	if !p.at(")") {
-		call.Distinct = p.distinct()
+		p.quantifier(&call.Quantifier)
 		p.leadingArguments(keyword, call)
 		for p.accept(",") {
 			p.checkListLength(len(call.Args))

@@ -123,6 +123,8 @@ func dump(v reflect.Value) string {
 	for field, value := range v.Fields() {
 		switch {
 		case value.IsZero() || field.Name == "Pos" || field.Name == "Span" || field.Name == "Text":
+		case field.Name == "Quantifier":
+			parts = append(parts, map[bool]string{true: "Distinct", false: "All"}[value.Interface().(ast.Quantifier).Distinct])
 		case value.Kind() == reflect.Bool:
 			parts = append(parts, field.Name)
 		case field.Name == "Header" || field.Name == "Expr" || field.Name == "Body" || field.Name == "Name":

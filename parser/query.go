@@ -1,6 +1,8 @@
 package parser
 
 import (
+	"slices"
+
 	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/diag"
 )
@@ -201,11 +203,11 @@ func (p *parser) selectBlock() ast.QueryBody {
 	block := &ast.Select{Pos: p.pos()}
 	var body ast.QueryBody = block
 	p.take()
-	block.Distinct = p.distinct()
+	p.quantifier(&block.Quantifier)
 	if p.tok.streamOperator() != 0 && p.next.key == "(" {
 		body = &ast.ToStream{Pos: p.pos(), Operator: p.take().streamOperator(), Query: &ast.Query{Pos: block.Pos, Body: block}}
 		p.open("(")
-		block.Distinct = p.distinct() || block.Distinct
+		p.quantifier(&block.Quantifier)
 		block.Items = list(p, p.selectItem)
 		p.closeList()
 		if p.at(",") || p.at("AS") {
@@ -231,13 +233,20 @@ func (p *parser) selectBlock() ast.QueryBody {
 	return body
 }
 
-// distinct reads an optional DISTINCT or ALL, and reports whether it was DISTINCT.
-func (p *parser) distinct() bool {
-	if p.at("ALL") && (p.next.startsOperand() || p.next.key == "*" && !p.after(p.next).startsOperand()) {
+// quantifier reads an optional DISTINCT or ALL. Since ALL is not reserved, it may be a column's name.
+func (p *parser) quantifier(q *ast.Quantifier) {
+	switch {
+	case p.accept("DISTINCT"):
+		q.Distinct = true
+	case !p.at("ALL"):
+	case p.next.key == "-" || p.next.key == "+":
+		q.AllBeforeSign = p.pos()
 		p.take()
-		return false
+	case p.next.startsOperand(),
+		p.next.key == "*" && !p.after(p.next).startsOperand(),
+		p.next.key == "NOT" && !slices.Contains([]string{"IN", "LIKE", "ILIKE", "BETWEEN"}, p.after(p.next).key):
+		p.take()
 	}
-	return p.accept("DISTINCT")
 }
 
 func (p *parser) selectItem() ast.SelectItem {

@@ -125,12 +125,12 @@ type Field struct {
 //	a LIKE b ESCAPE c               like(a, b, c); likewise ILIKE
 type Call struct {
 	diag.Pos
-	Name     Name
-	Distinct bool
-	Args     []Expr
-	OrderBy  []OrderItem // string_agg(x, ',' ORDER BY y)
-	Filter   Expr        // may be nil
-	Over     *Over
+	Name Name
+	Quantifier
+	Args    []Expr
+	OrderBy []OrderItem // string_agg(x, ',' ORDER BY y)
+	Filter  Expr        // may be nil
+	Over    *Over
 }
 
 // Over is the clause OVER (…).

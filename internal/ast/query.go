@@ -77,14 +77,20 @@ type Values struct {
 // Select is one block. Absent clauses are nil.
 type Select struct {
 	diag.Pos
-	Distinct bool
-	Items    []SelectItem
-	From     []FromItem // separated by commas
-	Where    Expr
-	GroupBy  []Expr
-	Idle     *Duration
-	Having   Expr
-	Qualify  Expr
+	Quantifier
+	Items   []SelectItem
+	From    []FromItem // separated by commas
+	Where   Expr
+	GroupBy []Expr
+	Idle    *Duration
+	Having  Expr
+	Qualify Expr
+}
+
+// Quantifier is the DISTINCT or ALL before a select list or a call's arguments.
+type Quantifier struct {
+	Distinct      bool
+	AllBeforeSign diag.Pos // of the ALL in "ALL - x", which could also have been a column
 }
 
 // SelectItem is an item of the select list. Its Expr may be a *Star.

@@ -74,6 +74,7 @@ func rankingOf(name string) (plan.Ranking, bool) {
 // call binds a call of any kind, and returns its one or more results. Only those of a user's
 // aggregate have names.
 func (s *scope) call(e *ast.Call) []field {
+	s.checkAll(e.Quantifier)
 	name := e.Name.Key()
 	declared, owner := s.names.Lookup(schema.Functions, name)
 	incremental, incrementalOwner := s.names.Lookup(schema.WindowAggregates, name)

@@ -30,6 +30,7 @@ type selection struct {
 func (s *scope) selectBlock(source *ast.Select, q *ast.Query) *relation {
 	from := s.from(source.From, source.Pos)
 	b := &selection{scope: s.with(from.fields, "WHERE"), source: source}
+	b.checkAll(source.Quantifier)
 	b.node = b.where(from.node, source.Where)
 	for _, f := range from.fields {
 		if f.role <= merged {
@@ -61,6 +62,13 @@ func (s *scope) selectBlock(source *ast.Select, q *ast.Query) *relation {
 		b.node = decorrelate.Filter(b.node, b.qualify.Conjuncts())
 	}
 	return b.finish(q)
+}
+
+// checkAll refuses "ALL - x" where a column is named all, since the two readings give different values.
+func (s *scope) checkAll(q ast.Quantifier) {
+	if pos := q.AllBeforeSign; pos.File != nil && s.lookup(&ast.Column{Pos: pos, Name: ast.Name{Pos: pos, Text: "all"}}) != nil {
+		panic(diag.Errorf(pos, "before a sign, ALL could be the keyword or the column").WithHint(`write "all" for the column, or leave the keyword out`))
+	}
 }
 
 func (b *selection) selectItem(item ast.SelectItem) {
