@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/diag"
@@ -25,6 +26,7 @@ func (b *selection) group(orderBy []ast.OrderItem) {
 		g.exprs = append(g.exprs, b.groupKey(e))
 	}
 	g.keys = plan.Columns{}.With(g.computed.columns(g.exprs)...)
+	g.checkSessions()
 	for _, f := range b.fields {
 		if f.role == windowID {
 			g.keys = g.keys.With(f.column())
@@ -57,6 +59,38 @@ func (b *selection) group(orderBy []ast.OrderItem) {
 	if b.having != nil {
 		b.node = decorrelate.Filter(b.node, b.having.Conjuncts())
 	}
+}
+
+// checkSessions warns of a SESSION window with no PARTITION BY whose rows are grouped by a key, since
+// that reads as if each key had sessions of its own.
+func (g *grouper) checkSessions() {
+	for _, input := range inputsOf(g.node) {
+		window, ok := input.Op.(*plan.Window)
+		if !ok || window.Kind != plan.SessionWindow || len(window.Partition) > 0 {
+			continue
+		}
+		var keys []string
+		for _, key := range g.exprs {
+			reads := plan.Reads(key)
+			if reads.Touches(input.Input().Columns) && input.Input().Columns.Covers(reads) {
+				keys = append(keys, g.spell(key))
+			}
+		}
+		if list := strings.Join(keys, ", "); keys != nil {
+			g.warn(diag.Errorf(input.Pos, "with no PARTITION BY, all rows share one session, which ends only when the whole stream is silent").
+				WithHint("for sessions of each %[1]s, write [PARTITION BY %[1]s SESSION %[2]s]", diag.Excerpt(list), g.timer.Clock.Spell(window.Range)))
+		}
+	}
+}
+
+// spell returns an expression as this block could write it.
+func (g *grouper) spell(e *plan.Expr) string {
+	return e.Replace(func(part *plan.Expr) *plan.Expr {
+		if at := slices.IndexFunc(g.fields, func(f field) bool { return f.column() == part.Column }); at >= 0 {
+			return (&plan.Column{Name: g.fields[at].name, Type: part.Type}).Ref()
+		}
+		return nil
+	}).String()
 }
 
 func (b *selection) groupKey(e ast.Expr) *plan.Expr {
