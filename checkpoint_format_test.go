@@ -118,3 +118,35 @@ func addFormat(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+// The job in edition1 was begun by a release whose language gave its queries other meanings and other
+// steps. Its want.csv is what that release gave when left alone.
+func TestQueriesResumeWithTheirFirstMeaning(t *testing.T) {
+	want, err := os.ReadFile(filepath.Join(fixtures, "edition1/want.csv"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	enterJob(t, "edition1/first", "edition1/rest", "edition1/saved")
+	// Each run is interrupted, so all but the first resume from a checkpoint of this release.
+	runs := 0
+	for err = context.Canceled; errors.Is(err, context.Canceled); runs++ {
+		ctx, interrupt := context.WithCancel(t.Context())
+		options, looks, warned := jobOptions(), 0, 0
+		options.Workers, options.BatchSize = 1+runs%3, 1
+		options.Warn = func(message string) { warned += strings.Count(message, "keeps the meaning") }
+		options.Now = func() time.Time {
+			if looks++; looks > 1+runs {
+				interrupt()
+			}
+			return time.Time{}
+		}
+		_, err = streamsql.Run(ctx, options, streamsql.File("script.sql"))
+		if interrupt(); warned != 11 {
+			t.Fatalf("run %d warned of %d queries, and ended with %v", runs+1, warned, err)
+		}
+	}
+	got, _ := os.ReadFile("out.csv")
+	if err != nil || runs < 2 || string(got) != string(want) {
+		t.Errorf("after %d runs: got the error %v\n%s", runs, err, scripttest.Diff(string(want), string(got)))
+	}
+}

@@ -20,6 +20,8 @@ type keeping struct {
 	from    checkpoint.Scope // what the run resumes from, until it has; empty for a fresh run
 	resumes bool
 
+	reverted map[*plan.Query]bool // those that go on under the first edition of the language
+
 	// interrupt is the caller's context. The run's own outlasts it, for a last checkpoint.
 	interrupt context.Context
 
@@ -76,6 +78,7 @@ func (r *run) openStore() (finished bool) {
 		r.Warn("the run in " + diag.Quote(r.State) + " has finished, so there is nothing to do")
 		return true
 	}
+	r.restoring(r.restoreEditions)
 	r.warnOfInexactEnds()
 	return false
 }

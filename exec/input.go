@@ -163,19 +163,16 @@ func (in *input) connect(queries []*plan.Query, roots []*flow.Outlet) []*driver 
 	if in.inserted || in.source == nil && !slices.ContainsFunc(queries, func(q *plan.Query) bool { return q.Stream == stream.Stream }) {
 		drive(stream.Timed(in.literals))
 	}
-	var feeders []*flow.Outlet
 	for i, query := range queries {
-		if query.Stream == stream.Stream {
-			picked := &flow.Picker{Outlet: flow.NewOutlet(stream.Env, nil, 1), Columns: in.literals.Fields}
-			roots[i].Connect(picked)
-			feeders = append(feeders, picked.Outlet)
+		if query.Stream != stream.Stream {
+			continue
 		}
-	}
-	for _, feeder := range feeders {
+		picked := &flow.Picker{Outlet: flow.NewOutlet(stream.Env, nil, 1), Columns: in.literals.Fields}
+		roots[i].Connect(picked)
 		if stream.Timing == plan.ByFeeders {
-			producers = append(producers, feeder)
+			producers = append(producers, picked.Outlet)
 		} else {
-			feeder.Connect(stream.Retimed(produce()))
+			picked.Connect(stream.Retimed(produce(), query.KeepsTime))
 		}
 	}
 	in.merge(producers)

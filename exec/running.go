@@ -139,7 +139,7 @@ func (q *running) feedTarget() {
 	whole := source.Whole(r.env, stream, r.Now)
 	timed := flow.NewOutlet(r.env, whole.Kinds, r.BatchSize)
 	timed.Connect(inlet)
-	root.Connect(whole.Retimed(timed))
+	root.Connect(whole.Retimed(timed, q.query.KeepsTime))
 	r.followsClock = r.followsClock || stream.Timing == plan.ByWallClock
 }
 

@@ -137,6 +137,7 @@ func (r *run) saveState(to checkpoint.Scope) {
 	for i, query := range r.script.Queries {
 		scope := r.queryScope(to, query)
 		r.operators[i].Save(scope)
+		r.saveEdition(query, scope)
 		w := scope.Write("inputs")
 		for _, stream := range query.Inputs {
 			w.Int(r.gates[gateKey{query, stream}].after()).End()

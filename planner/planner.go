@@ -47,6 +47,7 @@ func Build(names *catalog.Catalog, statements []parser.Statement, options Option
 			Final: options.Final, Sinks: options.Sinks, MaxWindowsPerRow: cmp.Or(options.MaxWindowsPerRow, 100_000),
 		})
 		rewrite.Script(script, !options.Unoptimized)
+		script.Revert = func(query *plan.Query) bool { return rewrite.Revert(script, query, !options.Unoptimized) }
 	}); fault != nil {
 		return nil, new(parser.Error(fault.Report()))
 	}

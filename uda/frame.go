@@ -19,6 +19,7 @@ type frame struct {
 	plan.OverCall
 	results
 	keepsRows bool // false if no row ever leaves, and none is needed again
+	tooOld    func(arrived, now int64) bool
 
 	key        *eval.Key
 	keys       state.Index
@@ -66,6 +67,9 @@ type frameFunction interface {
 func (c *compiler) frame(call plan.OverCall) *frame {
 	f := &frame{OverCall: call, key: c.scope.Key(call.Partition), results: results{slots: c.scope.Slots(call.Results)}}
 	f.partition, f.keepsRows = -1, call.Rows != plan.Forever || call.Range != plan.Forever
+	f.tooOld = func(arrived, now int64) bool {
+		return call.Range != plan.Forever && plan.Later(arrived, call.Range) <= now
+	}
 	number, inputs, own := &plan.Column{Type: types.Int}, plan.Columns{}.With(call.Args...), eval.NewScope()
 	if call.BuiltIn != nil {
 		inputs = call.BuiltIn.Reads()
@@ -78,7 +82,7 @@ func (c *compiler) frame(call plan.OverCall) *frame {
 		if f.keepsRows {
 			removal = aggregate.InOrder
 		}
-		f.function = builtInFrame{own.Calls([]plan.BuiltIn{builtIn}, removal)}
+		f.function = &builtInFrame{Calls: own.Calls([]plan.BuiltIn{builtIn}, removal)}
 	case call.Routine == nil:
 		f.function, f.keepsRows, f.Rows, f.Peers = lagFrame{own.Slots(call.Args), c.scope.Slot(call.Args[1])}, true, min(call.Rows, call.Lag), false
 	case call.Routine.Incremental() || !f.keepsRows && onlyReportsAtEnd(call.Routine):
@@ -128,10 +132,6 @@ func (f *frame) try(time int64) {
 	}
 }
 
-func (f *frame) tooOld(arrived, now int64) bool {
-	return f.Range != plan.Forever && plan.Later(arrived, f.Range) <= now
-}
-
 func (f *frame) commit() {
 	p := &f.partitions[f.partition]
 	for range f.leaving {
@@ -176,8 +176,8 @@ func (f *frame) free(id int32) {
 
 func (f *frame) bytes() int64 {
 	total := f.keys.Bytes() + state.SizeOf(f.partitions) + f.ages.Bytes() + f.entries.Bytes()
-	if builtIn, ok := f.function.(builtInFrame); ok {
-		total += builtIn.Bytes()
+	if builtIn, ok := f.function.(*builtInFrame); ok {
+		total += builtIn.Bytes() + state.SizeOf(builtIn.ofPeers)
 	}
 	return total
 }

@@ -5,18 +5,42 @@ import (
 
 	"github.com/streamsql/streamsql/internal/eval"
 	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/state"
 	"github.com/streamsql/streamsql/internal/types"
 )
 
 // builtInFrame adds the rows that enter to an accumulator, and removes those that leave.
-type builtInFrame struct{ *eval.Calls }
-
-func (builtInFrame) try(*frame, *partition) types.Value { return types.Null() }
-func (b builtInFrame) count(f *frame, weight int64)     { b.Add(f.partition, weight) }
-func (b builtInFrame) answer(f *frame, id int32) {
-	f.returned = b.MustAppendResults(f.returned[:0], id)
+type builtInFrame struct {
+	*eval.Calls
+	ofPeers []sharedResult // by partition
 }
-func (b builtInFrame) free(_ *frame, id int32) { b.Reset(id) }
+
+// sharedResult is the result that a partition's peers all get, and its count of rows when that was computed.
+type sharedResult struct {
+	value types.Value
+	seen  int64
+}
+
+func (*builtInFrame) try(*frame, *partition) types.Value { return types.Null() }
+func (b *builtInFrame) count(f *frame, weight int64)     { b.Add(f.partition, weight) }
+
+func (b *builtInFrame) answer(f *frame, id int32) {
+	if !f.Peers {
+		f.returned = b.MustAppendResults(f.returned[:0], id)
+		return
+	}
+	b.ofPeers = state.Extend(b.ofPeers, id)
+	if seen := f.partitions[id].seen; b.ofPeers[id].seen != seen {
+		b.ofPeers[id] = sharedResult{b.MustAppendResults(f.returned[:0], id)[0], seen}
+	}
+	f.returned = append(f.returned[:0], b.ofPeers[id].value)
+}
+
+func (b *builtInFrame) free(_ *frame, id int32) {
+	if b.Reset(id); int(id) < len(b.ofPeers) {
+		b.ofPeers[id] = sharedResult{}
+	}
+}
 
 // lagFrame is lag. Its frame is cut to the distance, so the answer is the first row of a full frame.
 type lagFrame struct {

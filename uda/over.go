@@ -1,13 +1,10 @@
 package uda
 
 import (
-	"slices"
-
 	"github.com/streamsql/streamsql/internal/eval"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/state"
 	"github.com/streamsql/streamsql/internal/tables"
-	"github.com/streamsql/streamsql/internal/types"
 )
 
 // frames implements tables.Frames.
@@ -122,42 +119,5 @@ func (fs *frames) clear() {
 		for !f.byAge.Empty() {
 			f.free(f.byAge.First())
 		}
-	}
-}
-
-// over applies frames to a table. Rows that agree on the frames' time column, if they have one,
-// are an instant.
-func (c *compiler) over(n *plan.Node, op *plan.Over, next step) step {
-	out, more := untilStopped(next)
-	rows, fill := c.collect(n.Input())
-	fs := c.frames(n, out)
-	c.scratch = append(c.scratch, fs)
-	timeOf := func(int) int64 { return 0 }
-	if timed := slices.IndexFunc(op.Calls, func(call plan.OverCall) bool { return call.Time != nil }); timed >= 0 {
-		at := rows.columns.Index(op.Calls[timed].Time)
-		timeOf = func(i int) int64 {
-			if time := rows.row(i)[at]; time != types.Null() {
-				return min(time.N, plan.MaxInstant)
-			}
-			return plan.Forever - plan.MaxInstant/2 // NULLs sort last, and are peers of each other.
-		}
-	}
-	return func() bool {
-		fs.clear() // The last run may have failed.
-		fill()
-		*more = true
-		for start, end := 0, 0; start < rows.count; start = end {
-			for ; end < rows.count && timeOf(end) == timeOf(start); end++ {
-				rows.restore(end)
-				fs.Admit(timeOf(start))
-			}
-			for i := start; i < end; i++ {
-				rows.restore(i)
-				fs.Answer(timeOf(start))
-			}
-		}
-		fs.Finish()
-		fs.clear()
-		return *more
 	}
 }

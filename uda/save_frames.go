@@ -122,8 +122,8 @@ func (h *handleFinder) find(oid types.Value) types.Value {
 	return h.table.Value(h.row, plan.HandleField)
 }
 
-func (b builtInFrame) save(_ *frame, id int32, w *checkpoint.Writer)    { b.Save(id, w) }
-func (b builtInFrame) restore(_ *frame, id int32, r *checkpoint.Reader) { b.Restore(id, r) }
+func (b *builtInFrame) save(_ *frame, id int32, w *checkpoint.Writer)    { b.Save(id, w) }
+func (b *builtInFrame) restore(_ *frame, id int32, r *checkpoint.Reader) { b.Restore(id, r) }
 
 func (lagFrame) save(*frame, int32, *checkpoint.Writer)    {}
 func (lagFrame) restore(*frame, int32, *checkpoint.Reader) {}

@@ -71,6 +71,8 @@ func keyOf(n *plan.Node) plan.Columns {
 		return op.Keys
 	case *plan.Invoke:
 		return op.Keys
+	case *plan.Number:
+		return op.Partition
 	case *plan.Rank:
 		return op.Partition
 	case *plan.Over:

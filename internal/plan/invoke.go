@@ -77,13 +77,13 @@ func (o *Invoke) describe(p *printer, n *Node) string {
 }
 
 // Frame says which rows of a partition an OverCall sees: this row and earlier ones, up to Rows of
-// them, and only those less than Range ticks older. Either may be Forever.
+// them, and only those less than Range ticks older. Either may be Forever. On a table, age is the
+// distance between values of the one key of the Over's Order, and may be at most Range - 1.
 type Frame struct {
 	Partition   Columns
 	Rows, Range int64
-	Time        *Column // on a table, what stands for the instant
-	Peers       bool    // later rows of the same instant are in the frame too
-	Slide       int64   // only each Slide-th row of a partition has a result
+	Peers       bool  // later rows of the same instant are in the frame too
+	Slide       int64 // only each Slide-th row of a partition has a result
 }
 
 // OverCall is a call under OVER. It is of a user's aggregate, of a built-in one, or else of lag,
@@ -102,12 +102,16 @@ func (c OverCall) Closes() bool {
 }
 
 // Over gives, for each row of a stream or a table, that row with each combination of the calls' results.
-type Over struct{ Calls []OverCall }
+type Over struct {
+	Calls []OverCall
+	Order Order // of a table, which is sorted by it; rows that tie are an instant
+}
 
 // Reads returns the columns of the input that the calls need.
-func (o *Over) Reads() (reads Columns) {
+func (o *Over) Reads() Columns {
+	reads := o.Order.Columns()
 	for _, call := range o.Calls {
-		reads = reads.With(call.Partition...).With(call.Args...).With(call.Time)
+		reads = reads.With(call.Partition...).With(call.Args...)
 		if call.BuiltIn != nil {
 			reads = reads.With(call.BuiltIn.Reads()...)
 		}
@@ -136,7 +140,7 @@ func (o *Over) describe(p *printer, _ *Node) string {
 			text = p.named(fmt.Sprintf("lag %d of (%s)", call.Lag, p.columns(call.Args)), call.Results[0])
 		}
 		return text + " [" + call.Frame.describe(p) + "]"
-	})
+	}) + clause(" by ", p.order(o.Order))
 }
 
 func (f Frame) describe(p *printer) string {
@@ -145,9 +149,6 @@ func (f Frame) describe(p *printer) string {
 		text = "RANGE " + p.ticks(f.Range)
 	}
 	text += " PRECEDING"
-	if f.Time != nil {
-		text += " by " + p.column(f.Time)
-	}
 	if f.Peers {
 		text += " with peers"
 	}

@@ -161,7 +161,14 @@ func (p *printer) grid(g Grid) string {
 	if g.Zone != nil {
 		text += " AT TIME ZONE '" + g.Zone.String() + "'"
 	}
-	return text
+	return text + ofResults(g.Lag)
+}
+
+func ofResults(lag int64) string {
+	if lag > 0 {
+		return ", of results"
+	}
+	return ""
 }
 
 func (p *printer) moment(m Moment) string {

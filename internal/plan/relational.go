@@ -80,11 +80,16 @@ func (o *Repeat) describe(p *printer, _ *Node) string { return "Repeat " + p.col
 
 // Number adds a column that counts the rows of a stream or a table, so that their order survives
 // a window or a sort.
-type Number struct{ Column *Column }
+type Number struct {
+	Column    *Column
+	Partition Columns // if any, only the order of rows that agree on them matters from here on
+}
 
 func (o *Number) derive(n *Node) { n.Columns = n.Columns.With(o.Column) }
 
-func (o *Number) describe(p *printer, _ *Node) string { return "Number " + p.column(o.Column) }
+func (o *Number) describe(p *printer, _ *Node) string {
+	return "Number " + p.column(o.Column) + clause(" for each ", p.columns(o.Partition))
+}
 
 // Sort orders the rows of a table. It is stable.
 type Sort struct{ Order Order }

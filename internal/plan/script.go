@@ -31,6 +31,9 @@ type Script struct {
 	Prints   []*Statement // of those and of the bodies that they run
 	Queries  []*Query     // the continuous ones, in the script's order
 	Warned   []*diag.Error
+
+	// Revert gives one of the Queries its Former plan, before it runs, and reports whether it has one.
+	Revert func(*Query) bool
 }
 
 // Warnings returns messages on what will run, but perhaps not as meant.
@@ -56,6 +59,7 @@ type Stream struct {
 	// time, then a changelog's _op. A wall clock's named column comes last and is in no record.
 	Fields     []types.Column
 	FirstShown int
+	Marked     bool   // the last field is no column either, and tells the results of windows from other rows
 	Used       []bool // by any query
 	Inferred   bool   // the columns come from the source, not from the script
 
@@ -75,6 +79,14 @@ type Stream struct {
 
 	Sources []ast.Endpoint
 	Target  *ast.Endpoint
+}
+
+// Shown returns the fields that are columns, which start at FirstShown.
+func (s *Stream) Shown() []types.Column {
+	if s.Marked {
+		return s.Fields[s.FirstShown : len(s.Fields)-1]
+	}
+	return s.Fields[s.FirstShown:]
 }
 
 // Record returns the fields that come from a source or an INSERT.
@@ -201,11 +213,17 @@ type Query struct {
 	Table  *Table
 	Sink   string // Stdout, or the name in lower case of the stream that it copies out
 
+	KeepsTime bool // the time field of Stream gets each row's own instant, so progress holds for it too
+
 	Inputs  []*Stream
 	Prints  []*Statement    // in the bodies that it runs
 	Written []*Table        // the global ones that it changes
 	Serial  bool            // it writes a global table, so it must take one row at a time
 	Twins   map[*Node]*Node // for a node that repeats the work of an earlier one, that one
+
+	// Former is set if the language's first edition gave the statement another meaning. It returns the
+	// query that this was, or nil if it was none, for a run that resumes from a checkpoint of that.
+	Former func() *Query
 }
 
 // GivesChanges reports whether the output is a relation's changes, each marked as + or -.

@@ -271,6 +271,9 @@ type ToStream struct {
 	Order   Order
 	Sign    *Column
 	Every   int64
+	Lag     int64 // with Every: as in Grid, of the rows of the further inputs
+
+	OnlySorts bool // the input is a stream already, and the script wrote no stream operator here
 }
 
 // NewSign returns the column that marks a change as + or -.
@@ -284,7 +287,7 @@ func (o *ToStream) derive(n *Node) {
 func (o *ToStream) describe(p *printer, _ *Node) string {
 	text := [...]string{"ISTREAM", "DSTREAM", "RSTREAM", "Changes", "Final"}[o.Mode]
 	if o.Every > 0 {
-		text += " EVERY " + p.ticks(o.Every)
+		text += " EVERY " + p.ticks(o.Every) + ofResults(o.Lag)
 	}
 	return text + clause(" ", p.columns(o.Visible)) + clause(" by ", p.order(o.Order))
 }

@@ -52,7 +52,17 @@ type Grid struct {
 	Origin      int64          // a boundary on the wall clock
 	Zone        *time.Location // nil for UTC
 	Tick        int64          // in microseconds; matters with Months or a Zone
+
+	// Lag is 1 if the rows are results, each given at the end of the period that it describes, and else 0.
+	// A row then falls where that period's last tick does, so a window takes in the instant of its end.
+	Lag int64
 }
+
+// Place returns the time that decides which windows hold a row of the instant t.
+func (g Grid) Place(t int64) int64 { return Later(t, -g.Lag) }
+
+// Until returns the first instant whose rows fall after the boundary that follows those of t.
+func (g Grid) Until(t int64) int64 { return Later(g.Next(g.Place(t)), g.Lag) }
 
 // Tumbles reports whether each row is in exactly one window.
 func (g Grid) Tumbles() bool { return g.Size == g.Slide }

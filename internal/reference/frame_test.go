@@ -1,6 +1,7 @@
 package reference
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -122,7 +123,11 @@ func TestFrames(t *testing.T) {
 			if d.chance(25) {
 				f, a = peersFrame(d.between(0, 4)), g.frameCall(false)
 			}
-			query += fmt.Sprintf(", %s OVER (%s%s%s) AS %s", a.sql, by.sql, pick(d, "", "ORDER BY ts "), f.sql, g.name("x"))
+			order := pick(d, "", "ORDER BY ts ")
+			if d.chance(15) {
+				f, a, order = frame{"", peersFrame(endless).rows}, g.aggregate(streamColumns, g.kind(), true), "ORDER BY ts"
+			}
+			query += fmt.Sprintf(", %s OVER (%s%s%s) AS %s", a.sql, by.sql, order, f.sql, g.name("x"))
 			for i := range want {
 				want[i].row = slices.Concat(want[i].row, row{a.overEvents(f.rows(by.place(events, i)))})
 			}
@@ -187,5 +192,59 @@ func TestWindowJoins(t *testing.T) {
 		c, got := runOnEvents(t, d, probes, declareStream("u", others)+
 			fmt.Sprintf("SELECT * FROM s r1, TABLE(u OVER (%s %d PRECEDING r1)) r2 WHERE %s", unit, size, test.sql))
 		c.expect(t, "the reference", got, timedLines(want))
+	})
+}
+
+// tableOrder is an ORDER BY inside OVER, on a table that has the columns of a stream.
+type tableOrder struct {
+	sql     string
+	compare func(a, b event) int
+	first   int // the place of its first key
+}
+
+func (d dice) tableOrder(places []int) tableOrder {
+	o := tableOrder{compare: func(event, event) int { return 0 }}
+	for i, at := range places {
+		sign, nulls, before := pick(d, 1, -1), pick(d, 1, -1), o.compare
+		o.sql += []string{"ORDER BY ", ", "}[min(i, 1)] + streamColumns[at].name + map[int]string{-1: " DESC"}[sign] +
+			map[int]string{1: " NULLS LAST", -1: " NULLS FIRST"}[nulls]
+		o.first, o.compare = places[0], func(a, b event) int {
+			if a.row[at] == nil || b.row[at] == nil {
+				return cmp.Or(before(a, b), nulls*compare(a.row[at], b.row[at]))
+			}
+			return cmp.Or(before(a, b), sign*compare(a.row[at], b.row[at]))
+		}
+	}
+	return o
+}
+
+func TestFramesOnTables(t *testing.T) {
+	t.Parallel()
+	forSeeds(t, 200, func(t *testing.T, d dice) {
+		rows, by, a := d.events(d.between(1, 20)), d.partition(streamColumns), newGenerator(d).aggregate(streamColumns, integer, true)
+		d.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+		order, reach := d.tableOrder(d.Perm(len(streamColumns))[:d.between(0, 2)]), endless
+		spelled := pick(d, "", "RANGE UNBOUNDED PRECEDING", "RANGE BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW", "RANGE CURRENT ROW")
+		if d.chance(40) {
+			order, reach = d.tableOrder([]int{d.IntN(3)}), d.between(0, 3)
+			spelled = fmt.Sprintf(pick(d, "RANGE %d PRECEDING", "RANGE BETWEEN %d PRECEDING AND CURRENT ROW"), reach)
+		}
+		inFrame := func(other, current event) bool {
+			x, y := other.row[order.first], current.row[order.first]
+			if place := order.compare(other, current); place >= 0 || spelled == "RANGE CURRENT ROW" {
+				return place == 0
+			}
+			return reach == endless || x != nil && y != nil && max(x.(int)-y.(int), y.(int)-x.(int)) <= reach
+		}
+		inOrder := slices.SortedStableFunc(slices.Values(rows), order.compare)
+		var want []string
+		for i, current := range inOrder {
+			part, _ := by.place(inOrder, i)
+			result := a.overEvents(where(part, func(other event) bool { return inFrame(other, current) }))
+			want = append(want, slices.Concat(current.row, row{result}).csv())
+		}
+		c := trial{options: streamsql.Options{NoHeader: true}, script: "CREATE TABLE t (ts INT, k INT, v INT, w TEXT);\n" + insert("t", rowsOf(rows)) +
+			fmt.Sprintf("SELECT *, %s OVER (%s%s %s) FROM t", a.sql, by.sql, order.sql, spelled)}
+		c.expect(t, "the reference", lines(c.runEveryWay(t, d)), want)
 	})
 }

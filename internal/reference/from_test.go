@@ -21,6 +21,7 @@ type relation struct {
 type input struct {
 	class   class
 	reports func(now int) bool
+	nature  nature
 }
 
 // named is a view or a WITH query.
@@ -83,7 +84,7 @@ func (g *generator) source() stream {
 		g.declarations += declareStream(name, events)
 		g.stamps = append(g.stamps, each(events, func(e event) int { return e.time })...)
 	}
-	return stream{name, streamColumns, false, func() []event { return events }}
+	return stream{name, streamColumns, false, func() []event { return events }, ofEvents}
 }
 
 // item returns a FROM item that is no join. Unless bursts is set, it has no window that splits groups.
@@ -121,7 +122,7 @@ func (g *generator) changelogItem() relation {
 		g.declarations += g.log.declaration
 		g.stamps = append(g.stamps, each(g.log.changes, func(e event) int { return e.time })...)
 	}
-	g.inputs = append(g.inputs, input{sliding, func(now int) bool { return arrives(g.log.changes, now) }})
+	g.inputs = append(g.inputs, input{sliding, func(now int) bool { return arrives(g.log.changes, now) }, ofEvents})
 	return relation{sql: "c", columns: streamColumns[1:], at: everyInstant(g.log.at), ordered: true}
 }
 
@@ -133,8 +134,18 @@ func (g *generator) windowed(s stream, bursts bool) relation {
 	if style == bareStyle && s.filtered {
 		style = unboundedStyle // With no window it would be a mere subquery, which reports before its WHERE.
 	}
-	w, events := g.window(style, s.columns), sync.OnceValue(s.events)
-	g.inputs = append(g.inputs, input{w.class, func(now int) bool { return w.reports(events(), now) }})
+	hops := style >= tumbleStyle && style <= unboundedSlideStyle
+	if hops && s.nature == ofEvents|ofResults {
+		style, hops = rangeStyle, false // Which rows are results then depends on the shape of the query.
+	}
+	w, events, gives := g.window(style, s.columns), sync.OnceValue(s.events), s.nature
+	if hops && s.nature == ofResults {
+		events = sync.OnceValue(func() []event { return inTheirPeriods(s.events()) })
+	}
+	if hops || style == sessionStyle {
+		gives = ofResults
+	}
+	g.inputs = append(g.inputs, input{w.class, func(now int) bool { return w.reports(events(), now) }, gives})
 	r := relation{
 		sql: s.sql + " " + w.sql, columns: slices.Concat(s.columns, w.added), ordered: true,
 		at: everyInstant(func(now int) []row { return w.holds(events(), now) }),

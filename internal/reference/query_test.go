@@ -213,7 +213,13 @@ func (g *generator) grouping(from relation, want request, windowed bool) selecti
 
 func (g *generator) ranking(s scope, kinds []kind, onTables bool) selection {
 	function := pick(g.dice, "row_number", "rank", "dense_rank")
-	keys, order := g.ordering(s.own, onTables)
+	// A key that is plainly a time would settle ties by arrival, which bags do not have.
+	keys, order := g.ordering(each(s.own, func(c column) column {
+		if function == "row_number" && c.kind == integer && !onTables {
+			c.name = fmt.Sprintf("coalesce(%[1]s, %[1]s)", c.name)
+		}
+		return c
+	}), onTables)
 	var partition []expr
 	over := "ORDER BY " + keys
 	if g.chance(60) {

@@ -73,7 +73,8 @@ func (g *generator) nestedStream() stream {
 	operator := pick(g.dice, where([]string{"ISTREAM", "DSTREAM", "RSTREAM"}, func(operator string) bool {
 		return !mayKeepArrivalOrder(operator, inputs)
 	})...)
-	return stream{"(" + operator + "(" + r.sql + "))", r.columns, false, func() []event { return g.toEvents(operator, r, reportingInstants(inputs)) }}
+	events := func() []event { return g.toEvents(operator, r, reportingInstants(inputs)) }
+	return stream{"(" + operator + "(" + r.sql + "))", r.columns, false, events, natureOf(inputs)}
 }
 
 // plainStream filters, projects and merges streams with no window, which keeps the order of arrival.
@@ -88,12 +89,12 @@ func (g *generator) plainStream(kinds []kind) stream {
 			}
 		}
 		return events
-	}}
+	}, ofEvents}
 	if g.chance(60) {
 		return left
 	}
 	right := g.plainStream(kinds)
-	return stream{left.sql + " UNION " + right.sql, columns, true, func() []event { return merge(left.events(), right.events()) }}
+	return stream{left.sql + " UNION " + right.sql, columns, true, func() []event { return merge(left.events(), right.events()) }, ofEvents}
 }
 
 // merge puts the left side's events first within an instant.

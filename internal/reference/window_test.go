@@ -17,6 +17,27 @@ type stream struct {
 	columns  []column
 	filtered bool // it has a WHERE and no stream operator
 	events   func() []event
+	nature   nature
+}
+
+// nature says whether rows are events, results of windows that end at their instant, or some of each.
+type nature uint8
+
+const (
+	ofEvents nature = 1 << iota
+	ofResults
+)
+
+func natureOf(inputs []input) (all nature) {
+	for _, in := range inputs {
+		all |= in.nature
+	}
+	return all
+}
+
+// inTheirPeriods moves results to the last tick of the periods that they describe.
+func inTheirPeriods(results []event) []event {
+	return each(results, func(e event) event { return event{e.time - 1, e.row} })
 }
 
 // window says which rows of a stream it holds at an instant, and whether that is a reporting instant.

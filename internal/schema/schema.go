@@ -51,6 +51,7 @@ type Entry struct {
 
 	Table   *plan.Table   // which lasts, since it has rows; everything else is bound anew for each script
 	Feeders []*ast.Insert // the continuous queries that insert into a stream
+	Marked  bool          // the stream has been so, and stays so; see plan.Stream
 }
 
 // Clone returns a copy of c, which may be nil.

@@ -28,10 +28,14 @@ func dueIf(holds bool, time func() int64) int64 {
 }
 
 func (in *instants) waitsUntil() int64 { return dueIf(in.open, func() int64 { return in.now }) }
-func (p *pane) waitsUntil() int64      { return dueIf(p.keys.Len() > 0, func() int64 { return p.end }) }
-func (l *leaders) waitsUntil() int64   { return dueIf(!l.rows.Empty(), func() int64 { return l.end }) }
-func (s *snapshot) waitsUntil() int64  { return s.next }
-func (d *during) waitsUntil() int64    { return dueIf(d.scheduled.Len() > 0, d.timers.Earliest) }
+func (p *pane) waitsUntil() int64 {
+	return dueIf(p.keys.Len() > 0, func() int64 { return p.op.Grid.Place(p.end) })
+}
+func (l *leaders) waitsUntil() int64 {
+	return dueIf(!l.rows.Empty(), func() int64 { return l.op.Grid.Place(l.end) })
+}
+func (s *snapshot) waitsUntil() int64 { return s.next }
+func (d *during) waitsUntil() int64   { return dueIf(d.scheduled.Len() > 0, d.timers.Earliest) }
 func (w *rangeWindow) waitsUntil() int64 {
 	return dueIf(w.length > 1 && !w.held.Empty(), w.held.Time)
 }

@@ -27,7 +27,7 @@ func (p *pane) Push(b *vector.Batch) {
 	for start, end := 0, 0; start < b.Len(); start = end {
 		if time := b.Times[start]; time >= p.end {
 			p.complete(time - 1)
-			p.end = p.op.Grid.Next(time)
+			p.end = p.op.Grid.Until(time)
 		}
 		for end++; end < b.Len() && b.Times[end] < p.end; {
 			end++
@@ -79,7 +79,7 @@ func (l *leaders) Push(b *vector.Batch) {
 	for i, time := range b.Times {
 		if time >= l.end {
 			l.complete(time - 1)
-			l.end, l.best = l.op.Grid.Next(time), types.Null()
+			l.end, l.best = l.op.Grid.Until(time), types.Null()
 		}
 		key := keys.At(i)
 		order := l.op.Key.Compare(keys.Kind, key, l.best)

@@ -10,6 +10,7 @@ import (
 
 // slideWindow changes only at the boundaries of its grid, and visits only those at which it does.
 // The window that ends at b holds no row of time b, so it is complete once progress reaches b.
+// Here a row's time, and progress, are as the grid places them.
 type slideWindow struct {
 	*flow.Outlet
 	op    *plan.Window
@@ -24,7 +25,7 @@ type slideWindow struct {
 
 func (w *slideWindow) Push(b *vector.Batch) {
 	for i, time := range b.Times {
-		if time >= w.due {
+		if time = w.op.Grid.Place(time); time >= w.due {
 			w.complete(time)
 		}
 		if w.waiting.Empty() {
@@ -88,7 +89,7 @@ func boundValue(column *plan.Column, t int64) types.Value {
 }
 
 func (w *slideWindow) Progress(t int64) {
-	t = min(t, w.Ceiling)
+	t = min(w.op.Grid.Place(t), w.Ceiling)
 	w.Outlet.Progress(plan.Later(t, 1))
 }
 
@@ -104,7 +105,7 @@ type ticks struct {
 
 func (t *ticks) Push(b *vector.Batch) {
 	for _, time := range b.Times {
-		if time >= t.next {
+		if time = t.grid.Place(time); time >= t.next {
 			t.complete(time)
 		}
 		t.latest = time
@@ -128,7 +129,7 @@ func (t *ticks) complete(through int64) {
 }
 
 func (t *ticks) Progress(time int64) {
-	time = min(time, t.Ceiling)
+	time = min(t.grid.Place(time), t.Ceiling)
 	t.Outlet.Progress(plan.Later(time, 1))
 }
 

@@ -88,7 +88,7 @@ func (s *snapshot) complete(through int64) {
 
 // lastMultiple returns the last instant at which EVERY reports, once the inputs have ended.
 func (s *snapshot) lastMultiple() int64 {
-	last := s.multipleAfter(s.latest)
+	last := s.multipleAfter(plan.Later(s.latest, -s.op.Lag))
 	for _, reporter := range s.reporters {
 		if !reporter.Exhausted() {
 			return plan.Forever

@@ -324,12 +324,14 @@ func (t *timed) Next() (*vector.Batch, int64, error) {
 // retimer is the operator that passes a query's rows through a timeline.
 type retimer struct {
 	*flow.Outlet
-	timeline *timeline
+	timeline  *timeline
+	keepsTime bool
 }
 
 // Retimed returns an operator that gives a query's rows new instants, and sends them to out.
-func (s *Stream) Retimed(out *flow.Outlet) flow.Operator {
-	r := &retimer{out, s.newTimeline()}
+// With keepsTime those are the ones that they had, so the query's progress holds for the stream.
+func (s *Stream) Retimed(out *flow.Outlet, keepsTime bool) flow.Operator {
+	r := &retimer{out, s.newTimeline(), keepsTime}
 	r.timeline.track()
 	s.Keep("feeder", r)
 	return out.Guard(r)
@@ -344,16 +346,18 @@ func (r *retimer) pass(ready *vector.Batch, bad *flow.BadRow) {
 	}
 }
 
-func (r *retimer) Progress(int64) {
+func (r *retimer) Progress(t int64) {
 	if r.timeline.Timing == plan.ByWallClock {
 		r.timeline.number(r.Batch)
+	} else if r.keepsTime {
+		r.pass(r.timeline.add(r.Batch, t))
 	}
 	r.Outlet.Progress(r.timeline.progress)
 }
 
 func (r *retimer) End(last int64) {
 	r.pass(r.timeline.finish(math.MaxInt))
-	if last != plan.Forever {
+	if last != plan.Forever && !r.keepsTime {
 		last = r.timeline.largest
 	}
 	r.Outlet.Progress(r.timeline.progress)

@@ -121,9 +121,9 @@ func (s *scope) scan(d *ast.CreateStream, name ast.Name) *relation {
 			WithHint("a query's inputs share one kind of time; give one another with CREATE STREAM … ORDER BY … AS SELECT"))
 	}
 	scan := &plan.Scan{Stream: stream}
-	for i := stream.FirstShown; i < len(stream.Fields); i++ {
-		scan.Fields = append(scan.Fields, i)
-		scan.Columns = append(scan.Columns, &plan.Column{Name: stream.Fields[i].Name, Type: stream.Fields[i].Type})
+	for i, column := range stream.Shown() {
+		scan.Fields = append(scan.Fields, stream.FirstShown+i)
+		scan.Columns = append(scan.Columns, &plan.Column{Name: column.Name, Type: column.Type})
 	}
 	return &relation{node: plan.New(name.Pos, scan), fields: fieldsOf(scan.Columns)}
 }
@@ -157,6 +157,7 @@ func (s *scope) tableCall(e *ast.Call) *relation {
 		panic(diag.Errorf(e.Pos, "%s is not a table function", e.Name.Text).WithHint("call it in the select list"))
 	}
 	checkPlain(e)
+	s.checkAll(e.Quantifier)
 	routine := s.routine(d, owner)
 	node := plan.New(e.Pos, &plan.TableCall{
 		Routine: routine, Args: s.arguments(e, routine.Params),

@@ -22,9 +22,14 @@ func inputsOf(n *plan.Node) (inputs []*plan.Node) {
 		case *plan.Stamp:
 			visit(n.Input())
 			return
-		case *plan.Scan, *plan.Window, *plan.ToStream, *plan.Limit:
+		case *plan.Scan, *plan.Window, *plan.Limit:
 			inputs = append(inputs, n)
 			return
+		case *plan.ToStream:
+			if !op.OnlySorts {
+				inputs = append(inputs, n)
+				return
+			}
 		case *plan.Join:
 			if op.Probe {
 				visit(n.Input())
@@ -53,6 +58,8 @@ func allInputs(n *plan.Node, test func(*plan.Window) bool) bool {
 }
 
 func unbounded(w *plan.Window) bool { return w == nil || w.Kind == plan.UnboundedWindow }
+
+func isNow(w *plan.Window) bool { return w != nil && w.Now }
 
 // isPlainStream reports whether n is "a stream with no window".
 func isPlainStream(n *plan.Node) bool {
@@ -113,6 +120,9 @@ func (s *scope) streamOperator(e *ast.ToStream, want []typeHint) *relation {
 	op := plan.ToStream{Mode: plan.OutputMode(e.Operator - ast.IStream)}
 	if e.Every != nil {
 		op.Every = ticksOf(e.Every, s.timer, "EVERY", 1)
+		if allInputs(r.node, func(w *plan.Window) bool { return w != nil && w.Grid.Lag > 0 }) {
+			op.Lag = 1
+		}
 	}
 	if op.Mode == plan.RStream && op.Every == 0 && allInputs(r.node, unbounded) {
 		s.warn(diag.Errorf(e.Pos, "RSTREAM over unbounded windows repeats the whole result at every instant").
@@ -135,7 +145,6 @@ func toStream(r *relation, pos diag.Pos, op plan.ToStream) *plan.Node {
 		if op.Mode == plan.IStream && input.Arrival {
 			return withoutWindows(input).Select(op.Visible)
 		}
-		isNow := func(w *plan.Window) bool { return w != nil && w.Now }
 		if op.Mode == plan.RStream && op.Every == 0 && allInputs(input, isNow) && withoutWindows(input).Arrival {
 			return withoutWindows(input).Select(op.Visible)
 		}

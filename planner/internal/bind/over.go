@@ -38,22 +38,9 @@ func (b *selection) over() {
 	case slices.ContainsFunc(frames, (*call).slidesByTime):
 		b.slidingFrames(frames)
 	default:
-		b.frames(b.streamFor(frames), frames)
+		b.frames(b.streamFor(frames), nil, frames)
 	}
-	for _, c := range ranks {
-		over := c.source.Over
-		if over.Rows != nil || over.Range != nil || over.Slide != nil {
-			panic(diag.Errorf(over.Pos, "%s takes no frame", c.source.Name.Text).WithHint("to rank recent rows, put a window on the stream in FROM"))
-		}
-		computed := &stage{input: b.node}
-		op := &plan.Rank{Order: computed.order(c.sequence), Limit: plan.NoLimit, Result: c.results[0]}
-		op.Partition = plan.Columns{}.With(computed.columns(c.partition)...)
-		op.Ranking, _ = c.ranking()
-		if op.Ranking == plan.RowNumber && !b.node.Timeless {
-			op.Order = append(op.Order, plan.Ascending(b.rankTies.Within(b.node.Columns).Without(op.Order.Columns()))...)
-		}
-		b.node = plan.New(c.source.Pos, op, computed.node(c.source.Pos))
-	}
+	b.ranks(ranks)
 }
 
 // streamFor returns the block's input as the stream that frames are cut from.
@@ -69,7 +56,7 @@ func (b *selection) streamFor(calls []*call) *plan.Node {
 	stream = b.defaultStream(&relation{node: stream, fields: fieldsOf(stream.Columns)})
 	for _, c := range calls {
 		for i, key := range c.sequence {
-			if i > 0 || key.Descending || key.expr.Op != plan.Now && !timeOrdered(b.node, key.expr.Column) {
+			if i > 0 || key.Descending || !b.timeIn(b.node, key.expr).atInsert && !timeOrdered(b.node, key.expr.Column) {
 				panic(diag.Errorf(c.source.Over.OrderBy[i].Expr.Position(), "on a stream, OVER can be ordered only by the stream's time").
 					WithHint("leave out ORDER BY, as rows come in time order; or make a stream with ORDER BY this column"))
 			}
@@ -103,13 +90,14 @@ func (b *selection) framesOnTable(calls []*call) {
 		})
 		computed := &stage{input: b.node}
 		order := computed.order(sequence)
-		b.frames(ordered(&relation{node: computed.node(together[0].source.Pos)}, order).node, together)
+		b.frames(ordered(&relation{node: computed.node(together[0].source.Pos)}, order).node, order, together)
 	}
 }
 
-func (b *selection) frames(input *plan.Node, calls []*call) {
+// frames applies frames to a stream, or to a table that is sorted in the given order.
+func (b *selection) frames(input *plan.Node, order plan.Order, calls []*call) {
 	pos := calls[0].source.Pos
-	computed, op := &stage{input: input}, &plan.Over{}
+	computed, op := &stage{input: input}, &plan.Over{Order: order}
 	for _, c := range calls {
 		over := plan.OverCall{Frame: b.frame(c, computed)}
 		if c.builtIn == nil && c.routine == nil {
@@ -134,43 +122,60 @@ func (b *selection) frame(c *call, computed *stage) plan.Frame {
 	if c.slidesByTime() {
 		panic(diag.Errorf(over.Slide.Pos, "RANGE with SLIDE needs a stream").WithHint("on a table, GROUP BY the time divided by the step"))
 	}
-	if computed.input.Timeless && c.builtIn != nil && over.Rows == nil && over.Range == nil && len(c.sequence) == 0 {
-		b.warn(diag.Errorf(over.Pos, "with no frame, OVER takes each row and those before it, not the whole partition").
-			WithHint("write ROWS UNBOUNDED PRECEDING to say so, or join with a GROUP BY for totals"))
-	}
 	if over.Slide != nil {
 		frame.Slide = rowCount(over.Slide, "SLIDE", 1)
 	}
-	if over.Rows != nil && !over.Rows.Unbounded {
-		frame.Rows = rowCount(over.Rows, "ROWS", 0)
-	}
-	if over.Range == nil || over.Range.Unbounded && (!over.Between || computed.input.Timeless && len(c.sequence) == 0) {
+	if over.Rows != nil {
+		if !over.Rows.Unbounded {
+			frame.Rows = rowCount(over.Rows, "ROWS", 0)
+		}
 		return frame
 	}
-	frame.Peers = over.Between
-	var clock plan.Clock
-	if computed.input.Timeless {
-		if len(c.sequence) != 1 || c.sequence[0].Descending || c.sequence[0].expr.Type != types.Int && c.sequence[0].expr.Type != types.Timestamp {
-			panic(diag.Errorf(over.Range.Pos, "on a table, RANGE needs to know the time of each row").
-				WithHint("add ORDER BY with one TIMESTAMP or INT column, ascending"))
-		}
-		frame.Time, clock = computed.column(c.sequence[0].expr), plan.Clock{Type: types.Timestamp, Tick: 1}
-		if frame.Time.Type == types.Int {
-			clock = plan.Clock{Type: types.Int, Tick: ast.Second.Microseconds()}
-		}
-	}
-	if over.Range.Unbounded {
+	onTable := computed.input.Timeless
+	frame.Peers = b.hasPeers(c, onTable)
+	switch {
+	case over.Range == nil || over.Range.Unbounded:
 		return frame
-	}
-	if frame.Time != nil {
-		frame.Range = ticks(over.Range, clock, "RANGE", 0)
-	} else {
+	case onTable:
+		frame.Range = distance(over.Range, c.sequence, frame.Peers)
+	default:
 		frame.Range = b.length(over.Range, "RANGE", 0)
 	}
-	if over.Between { // SQL's frame includes its far end.
+	if frame.Peers { // SQL's frame includes its far end.
 		frame.Range++
 	}
 	return frame
+}
+
+// hasPeers reports whether a frame that is not by ROWS is standard SQL's, which takes in the rows that
+// tie with the current one. Stream Mill's ends at that row.
+func (b *selection) hasPeers(c *call, onTable bool) bool {
+	switch over := c.source.Over; {
+	case over.Slide != nil:
+		return false
+	case c.builtIn == nil:
+		return over.Between && (!onTable || len(c.sequence) > 0)
+	case over.Range != nil:
+		return over.Between || onTable
+	}
+	return onTable || len(c.sequence) > 0 && b.revised()
+}
+
+// distance returns how far a RANGE frame on a table reaches, in the units of its sort key.
+func distance(d *ast.Duration, keys []sortExpr, peers bool) int64 {
+	if d.Count == 0 && peers {
+		return 0
+	}
+	if len(keys) == 1 {
+		switch t := keys[0].expr.Type; {
+		case t == types.Timestamp || t.Kind == types.KindInterval && d.Unit != ast.NoUnit:
+			return ticks(d, plan.Clock{Type: types.Timestamp, Tick: 1}, "RANGE", 0)
+		case t == types.Int || t.IsNumber() && d.Unit == ast.NoUnit && peers:
+			return ticks(d, plan.Clock{Type: types.Int, Tick: ast.Second.Microseconds()}, "RANGE", 0)
+		}
+	}
+	panic(diag.Errorf(d.Pos, "on a table, RANGE needs one sort key to measure its distance by").
+		WithHint("write ORDER BY a number, or for a duration ORDER BY a TIMESTAMP"))
 }
 
 // slidingFrames binds "RANGE d PRECEDING SLIDE s" as the grouping of a window that it is.
@@ -193,7 +198,9 @@ func (b *selection) slidingFrames(calls []*call) {
 		check(over.Pos, err)
 		grouping.Calls = append(grouping.Calls, plan.BuiltIn{Func: last, Args: plan.Columns{column}, Result: column})
 	}
-	window := plan.New(over.Pos, &plan.Window{Kind: plan.SlideWindow, Grid: b.grid(over.Range, over.Slide, nil)}, computed.node(over.Pos))
+	op := &plan.Window{Kind: plan.SlideWindow, Grid: b.grid(over.Range, over.Slide, nil)}
+	rows := b.fitToPeriods(over.Pos, op, computed.node(over.Pos))
+	window := plan.New(over.Pos, op, rows)
 	b.node, b.reports = b.aggregate(over.Pos, window, grouping, users), true
 	if op, ok := b.node.Op.(*plan.Aggregate); ok { // An empty window gives no row.
 		b.node = plan.New(over.Pos, &plan.Aggregate{Grouping: op.Grouping}, b.node.Inputs...)

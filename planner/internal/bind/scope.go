@@ -17,6 +17,9 @@ type statementState struct {
 	*binder
 	body  *plan.Routine // that the statement is in, if any
 	timer *plan.Stream  // the first stream that it reads, whose kind of time the others must have
+
+	former  bool // it is bound as the language's first edition had it
+	differs bool // that edition gave it another meaning
 }
 
 // scope says what names mean at one place in a statement.

@@ -31,6 +31,8 @@ type binder struct {
 	bodies   map[*schema.Catalog]*plan.Routine // the routine whose declarations a catalog holds
 	open     map[ast.Declaration]bool          // being bound; meeting one again is a cycle
 
+	lineages map[*plan.Stream]lineage
+
 	feeders map[string][]*ast.Insert    // by the name of their target
 	feeds   map[ast.Statement]insertion // those that were bound along with their stream
 	fills   map[*plan.Table]*plan.Statement
@@ -63,7 +65,7 @@ func newBinder(names *schema.Catalog, options Options) *binder {
 		routines: map[*ast.CreateRoutine]*plan.Routine{}, bodies: map[*schema.Catalog]*plan.Routine{},
 		open: map[ast.Declaration]bool{}, feeders: map[string][]*ast.Insert{},
 		feeds: map[ast.Statement]insertion{}, fills: map[*plan.Table]*plan.Statement{},
-		files: map[*ast.Source]ast.Declaration{}, fresh: map[ast.Statement]bool{}, texts: map[*diag.File]bool{},
+		lineages: map[*plan.Stream]lineage{}, files: map[*ast.Source]ast.Declaration{}, fresh: map[ast.Statement]bool{}, texts: map[*diag.File]bool{},
 	}
 }
 
@@ -136,7 +138,8 @@ func (b *binder) topLevel(statement ast.Statement) {
 	case *ast.Include:
 		panic(diag.Errorf(s.Pos, "INCLUDE is not available here").WithHint("give the included text as part of the script"))
 	default:
-		b.add(b.scopeOf(b.names).statement(s))
+		own, bind := b.scopeOf(b.names), func(in *scope) insertion { return in.statement(s) }
+		b.add(own.withFormer(bind(own), bind))
 	}
 }
 

@@ -35,8 +35,12 @@ func (b *binder) streamAt(d *ast.CreateStream, use diag.Pos) *plan.Stream {
 		stream.PrimaryKey = append(stream.PrimaryKey, fieldNamed(stream.Fields, key))
 	}
 	var feeds []insertion
+	record := stream.Record()
 	if defining != nil {
-		b.feeds[d] = own.feed(d, stream, own.arrange(defining, d.As.Pos, stream.Name, stream.Record(), nil))
+		feed := func(s *scope, rows *relation) insertion {
+			return s.feed(d, stream, s.arrange(rows, d.As.Pos, stream.Name, record, nil))
+		}
+		b.feeds[d] = own.withFormer(feed(own, defining), func(s *scope) insertion { return feed(s, s.query(d.As, columnTypes(d.Columns))) })
 		feeds = append(feeds, b.feeds[d])
 	}
 	inserts := b.insertsInto(d)
@@ -46,16 +50,18 @@ func (b *binder) streamAt(d *ast.CreateStream, use diag.Pos) *plan.Stream {
 				WithHint("declare it as a STREAM or a TABLE to insert into it"))
 		}
 		s := b.scopeOf(b.names)
-		b.feeds[insert] = s.feed(insert, stream, s.rowsFor(insert, stream.Record()))
+		feed := func(s *scope) insertion { return s.feed(insert, stream, s.rowsFor(insert, record)) }
+		b.feeds[insert] = s.withFormer(feed(s), feed)
 		feeds = append(feeds, b.feeds[insert])
 	}
 	inheritTime(stream, d, feeds)
 	setTolerances(stream, d)
+	b.traceLineage(stream, d, feeds)
 	stream.Used = make([]bool, len(stream.Fields))
 	b.streams[d] = stream
 	b.script.Streams = append(b.script.Streams, stream)
 	b.names.Note(d, func(e *schema.Entry) {
-		e.Columns = stream.Fields[stream.FirstShown:]
+		e.Columns = stream.Shown()
 		e.Feeders, _ = plan.Split(inserts, func(insert *ast.Insert) bool { return b.feeds[insert].query != nil })
 		if stream.TimeField >= 0 {
 			e.Time = stream.Fields[stream.TimeField].Name

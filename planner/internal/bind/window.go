@@ -38,7 +38,7 @@ func (s *scope) window(r *relation, w *ast.Window) *relation {
 	if op.Kind == plan.CountWindow || op.Kind == plan.SessionWindow {
 		op.ID = add("window", windowID)
 	}
-	return &relation{node: applyWindow(w.Pos, op, computed.node(w.Pos)), fields: fields}
+	return &relation{node: applyWindow(w.Pos, op, s.fitToPeriods(w.Pos, op, computed.node(w.Pos))), fields: fields}
 }
 
 // applyWindow leaves the bounds of overlapping windows to a Stamp, so that the window itself changes

@@ -64,6 +64,21 @@ func (d domain) push(n *plan.Node) *plan.Node {
 		WithHint("put a window on the stream, and test the outer column after it, in WHERE"))
 }
 
+// CanNumber reports whether the Number in n that gives a column counts rows which depend on no outer
+// query, or does once it is hoisted.
+func CanNumber(n *plan.Node, column *plan.Column) bool {
+	for n.Input().Columns.Has(column) {
+		n = n.Input()
+	}
+	for len(n.Free) > 0 {
+		if n = hoistFilter(n); n == nil {
+			return false
+		}
+		n = n.Input()
+	}
+	return true
+}
+
 // hoistFilter numbers rows before the filters and projections under n rather than after, which keeps
 // their order. It returns nil if there are none.
 func hoistFilter(n *plan.Node) *plan.Node {

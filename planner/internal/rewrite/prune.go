@@ -112,6 +112,7 @@ func pruneOp(n *plan.Node, need plan.Columns) (plan.Op, plan.Columns) {
 		if !need.Has(op.Column) {
 			return nil, nil
 		}
+		return &plan.Number{Column: op.Column, Partition: op.Partition.Within(need)}, need
 	case *plan.Join:
 		if op.Kind == plan.MarkJoin && !need.Has(op.Mark) {
 			return nil, nil
@@ -133,7 +134,11 @@ func pruneOp(n *plan.Node, need plan.Columns) (plan.Op, plan.Columns) {
 	case *plan.Over:
 		return op, need.With(op.Reads()...)
 	case *plan.ToStream:
-		return op, op.Visible.With(op.Order.Columns()...)
+		pruned := *op
+		if op.OnlySorts {
+			pruned.Visible = need
+		}
+		return &pruned, pruned.Visible.With(op.Order.Columns()...)
 	case *plan.Sort:
 		return op, need.With(op.Order.Columns()...)
 	case *plan.Leaders:

@@ -24,13 +24,32 @@ func Script(script *plan.Script, optimize bool) {
 		}
 	}
 	for _, query := range script.Queries {
-		query.Root = rewrite(query.Root, optimize)
-		if optimize {
-			query.Root = skipInstants(script, query)
-			query.Twins = findTwins(query.Root)
-		}
+		rewriteQuery(script, query, optimize)
 	}
 	markUses(script)
+}
+
+// Revert gives a query of a rewritten script its Former plan, and reports whether it has one.
+func Revert(script *plan.Script, query *plan.Query, optimize bool) bool {
+	if query.Former == nil {
+		return false
+	}
+	former := query.Former()
+	if former == nil {
+		return false
+	}
+	query.Root, query.Output = former.Root, former.Output
+	rewriteQuery(script, query, optimize)
+	markUses(script)
+	return true
+}
+
+func rewriteQuery(script *plan.Script, query *plan.Query, optimize bool) {
+	query.Root = rewrite(query.Root, optimize)
+	if optimize {
+		query.Root = skipInstants(script, query)
+		query.Twins = findTwins(query.Root)
+	}
 }
 
 func rewrite(n *plan.Node, optimize bool) *plan.Node {
