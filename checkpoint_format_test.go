@@ -150,3 +150,13 @@ func TestQueriesResumeWithTheirFirstMeaning(t *testing.T) {
 		t.Errorf("after %d runs: got the error %v\n%s", runs, err, scripttest.Diff(string(want), string(got)))
 	}
 }
+
+// The job in inferred1 was begun by a release that inferred other columns, and kept only a hash of them.
+func TestInferredColumnsAreRecoveredFromTheirHash(t *testing.T) {
+	want := readText(t, filepath.Join(fixtures, "inferred1/want.csv"))
+	enterJob(t, "inferred1/first", "inferred1/rest", "inferred1/saved")
+	stats, err := streamsql.Run(t.Context(), jobOptions(), streamsql.File("script.sql"))
+	if got := readText(t, "out.csv"); err != nil || got != want || stats.Resumed != 8 {
+		t.Errorf("resumed after %d rows, with the error %v\n%s", stats.Resumed, err, scripttest.Diff(want, got))
+	}
+}

@@ -122,21 +122,17 @@ func (e *Engine) parse(script Script, args []any) ([]parser.Statement, error) {
 
 func (e *Engine) start(ctx context.Context, statements []parser.Statement) (queries []*Query, err error) {
 	for len(statements) > 0 && err == nil {
-		names, count := *e.Catalog(), firstScript(statements)
-		script, fault := build(ctx, &names, statements[:count], e.options, &e.settings)
-		if fault != nil {
-			return queries, fault
-		}
-		for _, warning := range script.Warnings() {
-			e.settings.Warn(warning)
-		}
-		var started []job.Query
-		started, err = e.inner.Start(ctx, script, func() {
-			e.mutex.Lock()
-			defer e.mutex.Unlock()
-			e.names = names
+		count := firstScript(statements)
+		err = planning{options: e.options, settings: &e.settings, sampling: true, warns: true}.withPlan(ctx, *e.Catalog(), statements[:count], func(script *plan.Script, names catalog.Catalog) error {
+			started, err := e.inner.Start(ctx, script, func() {
+				e.mutex.Lock()
+				defer e.mutex.Unlock()
+				e.names = names
+			})
+			queries = append(queries, e.remember(started)...)
+			return err
 		})
-		queries, statements = append(queries, e.remember(started)...), statements[count:]
+		statements = statements[count:]
 	}
 	return queries, err
 }
@@ -256,13 +252,21 @@ func (e *Engine) Plan(ctx context.Context, script Script, args ...any) (checked 
 		if err != nil {
 			return err
 		}
-		built, err := build(ctx, e.Catalog(), statements, e.options, &e.settings)
+		built, err := e.planOnly(ctx, statements)
 		if err == nil {
 			checked = new(opaque.Seal[planner.Plan](built))
 		}
 		return err
 	})
 	return checked, err
+}
+
+func (e *Engine) planOnly(ctx context.Context, statements []parser.Statement) (script *plan.Script, err error) {
+	err = planning{options: e.options, settings: &e.settings}.withPlan(ctx, *e.Catalog(), statements, func(built *plan.Script, _ catalog.Catalog) error {
+		script = built
+		return nil
+	})
+	return script, err
 }
 
 // Stream returns the way to insert into a stream that has no SOURCE. It waits for any script that
@@ -279,7 +283,7 @@ func (e *Engine) Stream(ctx context.Context, name string) (stream *Stream, err e
 		if err != nil {
 			return err
 		}
-		script, err := build(ctx, e.Catalog(), statements, e.options, &e.settings)
+		script, err := e.planOnly(ctx, statements)
 		if err != nil {
 			return err
 		}

@@ -155,12 +155,19 @@ func TestAFileNeedsNoDeclarationButNeedsPermission(t *testing.T) {
 	}
 }
 
-func TestAFileThatDoesNotFitIsToBeReadAsAStream(t *testing.T) {
+func TestAFileInFromNeedNotFitInMemory(t *testing.T) {
 	options := streamsql.Options{MaxMemory: 1 << 20, FS: fstest.MapFS{"big.csv": {Data: []byte("n\n" + strings.Repeat("1\n", 200_000))}}}
-	_, err := streamsql.Run(t.Context(), options, streamsql.Text("sql", "SELECT * FROM 'big.csv'"))
+	for _, query := range []string{
+		"SELECT * FROM 'big.csv'", "SELECT n, sum(n) FROM 'big.csv' WHERE n = 1 GROUP BY n", "SELECT max(n) FROM 'big.csv'",
+		"SELECT n FROM 'big.csv' ORDER BY n DESC LIMIT 3", "SELECT count(*) FROM 'big.csv' a JOIN (VALUES (1)) b (n) ON a.n = b.n",
+		"AGGREGATE tally (n INT) : INT { TABLE t (n INT); INITIALIZE: { INSERT INTO t VALUES (n) } ITERATE: { UPDATE t SET n = t.n + 1 } " +
+			"TERMINATE: { INSERT INTO RETURN SELECT t.n FROM t } }; SELECT tally(n) FROM 'big.csv'",
+	} {
+		_, err := streamsql.Run(t.Context(), options, streamsql.Text("sql", query))
+		noError(t, err)
+	}
+	_, err := streamsql.Run(t.Context(), options, streamsql.Text("sql", "CREATE TABLE big SOURCE 'big.csv'; SELECT * FROM big"))
 	wantErrorWith(t, err, "read a large file with CREATE STREAM")
-	_, err = streamsql.Run(t.Context(), options, streamsql.Text("sql", "CREATE STREAM big SOURCE 'big.csv'; SELECT * FROM big"))
-	noError(t, err)
 }
 
 func TestLateRows(t *testing.T) {

@@ -16,73 +16,103 @@ import (
 	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/infer"
 	"github.com/streamsql/streamsql/internal/job"
 	"github.com/streamsql/streamsql/internal/opaque"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/schema"
-	"github.com/streamsql/streamsql/internal/types"
 	"github.com/streamsql/streamsql/parser"
 	"github.com/streamsql/streamsql/planner"
 )
 
 // Run runs the scripts as one, until their inputs end, something fails or ctx is done. In each case
 // the output that was complete by then has been written, and the counts are those so far.
-// All errors in the text of a script come before any data is read, except to infer columns.
+// All errors in the text of a script come before any data is read, except to infer columns. If a file's later
+// records change what was inferred from its start, the run begins again, before it has written anything.
 func Run(ctx context.Context, options Options, scripts ...Script) (stats Stats, err error) {
 	defer diag.Contain(&err)
-	checked, settings, err := prepare(ctx, options, scripts)
-	if err != nil {
-		return Stats{}, public(err)
-	}
-	counts, err := exec.Run(ctx, checked, settings)
-	return Stats(counts), public(err)
+	err = withScripts(ctx, options, scripts, true, func(checked *plan.Script, settings job.Settings) error {
+		counts, err := exec.Run(ctx, checked, settings)
+		stats = Stats(counts)
+		return err
+	})
+	return stats, public(err)
 }
 
 // Plan checks the scripts as Run would, and returns how they would run. It reads data only to infer columns.
-func Plan(ctx context.Context, options Options, scripts ...Script) (_ *planner.Plan, err error) {
+func Plan(ctx context.Context, options Options, scripts ...Script) (planned *planner.Plan, err error) {
 	defer diag.Contain(&err)
-	checked, settings, err := prepare(ctx, options, scripts)
-	if err == nil {
-		err = exec.Check(checked, settings)
-	}
+	err = withScripts(ctx, options, scripts, false, func(checked *plan.Script, settings job.Settings) error {
+		planned = new(opaque.Seal[planner.Plan](checked))
+		return exec.Check(checked, settings)
+	})
 	if err != nil {
 		return nil, public(err)
 	}
-	return new(opaque.Seal[planner.Plan](checked)), nil
+	return planned, nil
 }
 
-func prepare(ctx context.Context, options Options, scripts []Script) (*plan.Script, job.Settings, error) {
+// withScripts is withPlan for scripts that stand by themselves.
+func withScripts(ctx context.Context, options Options, scripts []Script, sampling bool, use func(*plan.Script, job.Settings) error) error {
 	settings, err := options.settings()
 	if err != nil {
-		return nil, settings, err
+		return err
 	}
 	source := newLoader(options)
 	if err := source.addAll(scripts); err != nil {
-		return nil, settings, err
+		return err
 	}
 	settings.Scripts = source.paths
 	names := opaque.Seal[catalog.Catalog](&schema.Catalog{Once: true})
-	checked, err := build(ctx, &names, source.statements, options, &settings)
-	if err != nil {
-		return nil, settings, err
-	}
-	for _, warning := range checked.Warnings() {
-		settings.Warn(warning)
-	}
-	return checked, settings, nil
+	return planning{options: options, settings: &settings, sampling: sampling, warns: true}.withPlan(ctx, names, source.statements,
+		func(checked *plan.Script, _ catalog.Catalog) error { return use(checked, settings) })
 }
 
-// build plans statements, and reads the start of the sources whose columns they leave out.
-func build(ctx context.Context, names *catalog.Catalog, statements []parser.Statement, options Options, settings *job.Settings) (*plan.Script, error) {
-	if err := inferColumns(ctx, opaque.Open(*names), statements, settings); err != nil {
+// planning says how to plan statements.
+type planning struct {
+	options  Options
+	settings *job.Settings
+	sampling bool // columns may be inferred from a sample, since the plan is to be run at once
+	warns    bool
+}
+
+// withPlan plans statements and calls use with the plan and the catalog that it leaves. If that fails and the
+// columns were only sampled, it infers them in full and tries again.
+func (p planning) withPlan(ctx context.Context, names catalog.Catalog, statements []parser.Statement, use func(*plan.Script, catalog.Catalog) error) error {
+	settings := p.settings
+	host := connector.Settings{Stdin: settings.Stdin, AllowFiles: settings.AllowFiles, Disk: settings.Disk, Schemes: settings.Schemes}
+	schemas := infer.New(ctx, &host, settings.Sources)
+	schemas.Sampling, settings.Inferred = p.sampling, schemas
+	for warned := map[string]bool{}; ; {
+		changed := names
+		script, err := p.build(&changed, statements)
+		if settings.Stdin = host.Stdin; err == nil {
+			for _, warning := range slices.Concat(script.Warnings(), schemas.Warnings(script)) {
+				if p.warns && !warned[warning] {
+					warned[warning] = true
+					settings.Warn(warning)
+				}
+			}
+			if err = use(script, changed); err == nil {
+				return nil
+			}
+		}
+		if again, err := schemas.ShouldRetry(err); !again {
+			return err
+		}
+	}
+}
+
+// build plans statements, and reads the sources whose columns they leave out.
+func (p planning) build(names *catalog.Catalog, statements []parser.Statement) (*plan.Script, error) {
+	options, settings := p.options, p.settings
+	inferring := opaque.Open(*names).Clone()
+	if err := settings.Inferred.Fill(inferring, plan.Map(statements, func(s parser.Statement) ast.Statement { return s.(ast.Statement) })); err != nil {
 		return nil, err
 	}
-	inferring := opaque.Open(*names).Clone()
-	inferring.Host = settings.Functions
-	inferring.Infer = func(name ast.Name, file *ast.Endpoint) ([]ast.ColumnDef, error) {
-		return columnsOf(ctx, name, types.Column{}, file, settings)
-	}
+	inferring.Host, inferring.Infer = settings.Functions, settings.Inferred.File
 	changed := opaque.Seal[catalog.Catalog](inferring)
 	var declared []string
 	for _, statement := range statements {

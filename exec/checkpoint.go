@@ -71,6 +71,7 @@ func (r *run) openStore() (finished bool) {
 	must(err)
 	r.from.Saved, r.resumes = cmp.Or(saved, new(checkpoint.Saved)), saved != nil
 	r.restoring(func() {
+		r.restoreInferred()
 		r.checkMeaning(r.from)
 		finished = r.restoreCounts()
 	})

@@ -13,33 +13,6 @@ import (
 // standard is the URI of standard input and output.
 const standard = "-"
 
-func endpointOf(declared ast.Endpoint) connector.Endpoint {
-	e := connector.Endpoint{Pos: declared.Pos, URI: declared.URI, Dir: declared.File.Dir}
-	for _, option := range declared.Options {
-		if name := option.Name.Key(); name != plan.MaxJumpOption && name != plan.IdleTimeoutOption {
-			e.Options = append(e.Options, connector.Option{Pos: option.Name.Pos, Name: name, Value: option.Value})
-		}
-	}
-	return e
-}
-
-// rebound returns the declared endpoints, or the URIs given in their place. Those keep the options, and
-// start from dir.
-func rebound(declared []ast.Endpoint, dir string, uris []string) []connector.Endpoint {
-	endpoints := plan.Map(declared, endpointOf)
-	if len(uris) == 0 {
-		return endpoints
-	}
-	given := make([]connector.Endpoint, len(uris))
-	for i, uri := range uris {
-		given[i].URI, given[i].Dir = uri, dir
-		if len(endpoints) > 0 {
-			given[i].Options = endpoints[min(i, len(endpoints)-1)].Options
-		}
-	}
-	return given
-}
-
 func optional(declared *ast.Endpoint) []ast.Endpoint {
 	if declared == nil {
 		return nil
@@ -64,7 +37,7 @@ func newReading(name string, endpoints []connector.Endpoint, fields []types.Colu
 }
 
 func (r *run) streamReading(stream *plan.Stream) reading {
-	endpoints, used := rebound(stream.Sources, r.Dir, r.Sources[strings.ToLower(stream.Name)]), stream.Used
+	endpoints, used := connector.Rebound(stream.Sources, r.Dir, r.Sources[strings.ToLower(stream.Name)]), stream.Used
 	switch {
 	case !slices.ContainsFunc(r.script.Queries, func(q *plan.Query) bool { return slices.Contains(q.Inputs, stream) }):
 		used = nil
@@ -72,7 +45,9 @@ func (r *run) streamReading(stream *plan.Stream) reading {
 		used = slices.Repeat([]bool{true}, len(used))
 	}
 	read := newReading(stream.Name, endpoints, stream.Record(), used)
-	read.schema.Inferred = stream.Inferred
+	if stream.Inferred {
+		r.Inferred.Describe(stream.Pos, &read.schema)
+	}
 	read.isTable = false
 	if stream.Timing == plan.ByField {
 		read.schema.Time = stream.TimeField
@@ -84,8 +59,10 @@ func (r *run) streamReading(stream *plan.Stream) reading {
 }
 
 func (r *run) tableReading(table *plan.Table) reading {
-	read := newReading(table.Name, rebound(optional(table.Source), r.Dir, r.Sources[strings.ToLower(table.Name)]), table.Columns, table.Used)
-	read.schema.Inferred = table.Inferred
+	read := newReading(table.Name, connector.Rebound(optional(table.Source), r.Dir, r.Sources[strings.ToLower(table.Name)]), table.Columns, table.Used)
+	if table.Inferred {
+		r.Inferred.Describe(table.Pos, &read.schema)
+	}
 	return read
 }
 
@@ -94,7 +71,7 @@ func loadReading(load *plan.Statement) reading {
 	if used == nil {
 		used = make([]bool, len(load.Table.Columns))
 	}
-	return newReading(load.Table.Name, rebound(optional(load.From), "", nil), load.Table.Columns, used)
+	return newReading(load.Table.Name, connector.Rebound(optional(load.From), "", nil), load.Table.Columns, used)
 }
 
 func (r *run) readings() []reading {
@@ -114,9 +91,9 @@ func (r *run) sinkOf(name string) connector.Endpoint {
 		declared = optional(r.script.Streams[at].Target)
 	}
 	if uri, given := r.Sinks[name]; given {
-		return rebound(declared, r.Dir, []string{uri})[0]
+		return connector.Rebound(declared, r.Dir, []string{uri})[0]
 	}
-	return append(rebound(declared, r.Dir, nil), connector.Endpoint{URI: standard})[0]
+	return append(connector.Rebound(declared, r.Dir, nil), connector.Endpoint{URI: standard})[0]
 }
 
 // schemeOf returns the connector that serves an endpoint, or nil if it needs none.

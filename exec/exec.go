@@ -40,7 +40,8 @@ type run struct {
 	machine tables.Machine
 	inputs  map[*plan.Stream]*input // the streams that queries read
 	loads   map[*plan.Statement]func() (rows int)
-	origin  vector.Origin // of the statement on tables that is running
+	files   map[*plan.Table]tableRows // those that are streamed, until they are
+	origin  vector.Origin             // of the statement on tables that is running
 	drivers []*driver
 	outputs outputs
 
@@ -56,6 +57,7 @@ type run struct {
 	piece        *job.Piece // the part of a source that it reads, as a stage of a distributed plan
 	guest
 	keeping
+	trial
 
 	unreported []*flow.BadRow
 	rejected   *vector.Batch             // one line of the rejects
@@ -98,7 +100,9 @@ func Run(ctx context.Context, script *plan.Script, settings job.Settings) (_ job
 	r.interrupt = ctx
 	func() {
 		defer func() { err = cmp.Or(err, r.close()) }()
-		err = diag.CatchAbort(r.runToEnd)
+		if err = diag.CatchAbort(r.runToEnd); err == nil || ctx.Err() != nil {
+			err = cmp.Or(diag.CatchAbort(r.acceptTrial), err)
+		}
 		err = cmp.Or(err, diag.CatchAbort(r.reportSkipped))
 		r.env.Measure()
 	}()
@@ -113,6 +117,7 @@ func (r *run) runToEnd() {
 	if r.check(); r.State != "" && r.openStore() {
 		return
 	}
+	r.beginTrial()
 	r.open()
 	r.startWatching()
 	r.scheduleFirst()
@@ -162,7 +167,7 @@ func must(err error) {
 }
 
 func (r *run) tableHost(emit func(*plan.Statement, []types.Value)) tables.Host {
-	return tables.Host{Emit: emit, Poll: r.env.Poll, Undo: r.Skip, MaxRecursion: r.MaxRecursion, Counts: r.given}
+	return tables.Host{Emit: emit, Poll: r.env.Poll, Undo: r.Skip, MaxRecursion: r.MaxRecursion, Counts: r.given, ScanFile: r.scanFile}
 }
 
 // connect builds the queries, and joins them to each other, to their sinks and to their sources.

@@ -70,7 +70,7 @@ func (r *run) newInput(stream *plan.Stream, read reading) *input {
 func (r *run) readSettings() connector.Settings {
 	return connector.Settings{
 		Workers: r.Workers, KeepRaw: r.Rejects != "", Stdin: r.Stdin, AllowFiles: r.AllowFiles, AllowNetwork: r.AllowNetwork, Warn: r.Warn,
-		Disk: r.Disk, Schemes: r.Schemes,
+		Disk: r.Disk, Schemes: r.Schemes, Now: r.Now,
 	}
 }
 
@@ -86,6 +86,9 @@ func (r *run) openReaders(e connector.Endpoint, schema connector.Schema, setting
 		}
 		position, _ := readers[i].(connector.Positioned)
 		r.positions = append(r.positions, position)
+		if schema.Sampled {
+			readers[i], r.unchecked = &checkedReader{Reader: readers[i], run: r}, r.unchecked+1
+		}
 	}
 	return readers
 }

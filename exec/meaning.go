@@ -12,6 +12,7 @@ import (
 	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
 )
 
 // meaning tells whether a checkpoint belongs to a script. All the statements that it was taken of must
@@ -26,11 +27,7 @@ const startAfresh = "or start afresh with another --state folder"
 func newMeaning(script *plan.Script) meaning {
 	m, seen := meaning{keys: map[diag.Pos]string{}, saved: map[string]bool{}}, map[string]int{}
 	for _, statement := range script.Source {
-		text := statement.Position().File.Normalize(statement.Text())
-		for _, column := range inferredColumns(statement) {
-			text += fmt.Sprintf(" %q %s", column.Name.Key(), column.Type)
-		}
-		key := fmt.Sprintf("%.8x", sha256.Sum256([]byte(text)))
+		key := statementKey(statement, inferredColumns(statement))
 		if seen[key]++; seen[key] > 1 {
 			key += fmt.Sprint("-", seen[key])
 		}
@@ -39,13 +36,22 @@ func newMeaning(script *plan.Script) meaning {
 	return m
 }
 
-func inferredColumns(statement ast.Statement) []ast.ColumnDef {
-	if stream, ok := statement.(*ast.CreateStream); ok && stream.Inferred {
-		return stream.Columns
-	} else if table, ok := statement.(*ast.CreateTable); ok && table.Inferred {
-		return table.Columns
+func statementKey(statement ast.Statement, inferred []types.Column) string {
+	text := []byte(statement.Position().File.Normalize(statement.Text()))
+	for _, column := range inferred {
+		text = fmt.Appendf(text, " %q %s", strings.ToLower(column.Name), column.Type)
 	}
-	return nil
+	return fmt.Sprintf("%.8x", sha256.Sum256(text))
+}
+
+func inferredColumns(statement ast.Statement) []types.Column {
+	var columns []ast.ColumnDef
+	if stream, ok := statement.(*ast.CreateStream); ok && stream.Inferred {
+		columns = stream.Columns
+	} else if table, ok := statement.(*ast.CreateTable); ok && table.Inferred {
+		columns = table.Columns
+	}
+	return plan.Map(columns, func(c ast.ColumnDef) types.Column { return types.Column{Name: c.Name.Text, Type: c.Type} })
 }
 
 func (m meaning) isOld(statement ast.Statement) bool { return m.saved[m.keys[statement.Position()]] }
@@ -90,6 +96,7 @@ func (r *run) saveMeaning(to checkpoint.Scope) {
 	for _, name := range slices.Sorted(maps.Keys(flags)) {
 		w.Text(name).Text(flags[name]).End()
 	}
+	r.saveInferred(to.Write("inferred"))
 	w = to.Write("statements")
 	for _, statement := range r.script.Source {
 		w.Text(r.meaning.keys[statement.Position()]).Text(statement.Position().Place()).Text(brief(statement)).End()

@@ -92,6 +92,10 @@ func (r *run) planSinks() {
 
 func (r *run) openSinks() {
 	for _, s := range r.outputs.sinks {
+		if r.onTrial {
+			s.Output = heldOutput{r, s}
+			continue
+		}
 		settings := r.sinkSettings(s)
 		if r.store != nil {
 			settings.Durable, settings.RunID = true, r.store.ID()

@@ -27,6 +27,9 @@ func (r *run) startSkipping() (rejects *sink) {
 	r.rejected = vector.NewBatch(plan.Map(columns, func(c types.Column) types.Kind { return c.Type.Kind }))
 	r.env.Skip = func(bad *flow.BadRow) {
 		const mostUnreported = 1 << 14
+		if r.onTrial { // The row may be bad only because a sample misled.
+			must(bad)
+		}
 		r.unreported = append(r.unreported, bad)
 		if len(r.unreported) == mostUnreported {
 			r.reportSkipped()

@@ -33,7 +33,7 @@ func definesRows(s *plan.Statement) bool {
 }
 
 func (r *routes) endpoints(stream *plan.Stream) []connector.Endpoint {
-	return rebound(stream.Sources, r.settings.Dir, r.settings.Sources[strings.ToLower(stream.Name)])
+	return connector.Rebound(stream.Sources, r.settings.Dir, r.settings.Sources[strings.ToLower(stream.Name)])
 }
 
 func (r *routes) isPushed(stream *plan.Stream) bool {

@@ -3,6 +3,7 @@ package exec
 import (
 	"errors"
 	"io"
+	"iter"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/exec/internal/source"
@@ -16,8 +17,13 @@ import (
 // SOURCE. Those of LOAD wait for their statements.
 func (r *run) openTables() (load func()) {
 	var loads []func() int
+	r.files = map[*plan.Table]tableRows{}
 	for _, table := range r.script.Tables {
-		if read := r.tableReading(table); read.used != nil && !r.isRestored(table) {
+		switch read := r.tableReading(table); {
+		case read.used == nil || r.isRestored(table):
+		case table.Streamed:
+			r.files[table] = r.openRows(table, read)
+		default:
 			loads = append(loads, r.openTable(table, read))
 		}
 	}
@@ -34,13 +40,17 @@ func (r *run) openTables() (load func()) {
 	}
 }
 
-func (r *run) openTable(table *plan.Table, read reading) (load func() int) {
+// tableRows yields the records of a table's source, each with a value for every column that is used.
+// A row is valid until the next.
+type tableRows = iter.Seq[[]types.Value]
+
+func (r *run) openRows(table *plan.Table, read reading) tableRows {
 	shape := source.NewShape(r.env, &r.stats, table.Columns, read.used)
 	var feeds []source.Feed
 	for _, e := range read.endpoints {
 		feeds = append(feeds, plan.Map(r.openReaders(e, read.schema, r.readSettings(), false), shape.Records)...)
 	}
-	return func() (rows int) {
+	return func(yield func([]types.Value) bool) {
 		row := make([]types.Value, len(table.Columns))
 		for _, feed := range feeds {
 			for b, _, err := feed.Next(); !errors.Is(err, io.EOF); b, _, err = feed.Next() {
@@ -49,14 +59,34 @@ func (r *run) openTable(table *plan.Table, read reading) (load func() int) {
 					for column, field := range shape.Fields {
 						row[field] = b.Columns[column].At(i)
 					}
-					r.machine.Insert(table, row)
+					if !yield(row) {
+						return
+					}
 				}
-				rows += b.Len()
 				r.env.Poll()
 			}
 		}
-		return rows
 	}
+}
+
+func (r *run) openTable(table *plan.Table, read reading) (load func() int) {
+	rows := r.openRows(table, read)
+	return func() (count int) {
+		for row := range rows {
+			r.machine.Insert(table, row)
+			count++
+		}
+		return count
+	}
+}
+
+// scanFile implements tables.Host.ScanFile.
+func (r *run) scanFile(table *plan.Table) tableRows {
+	rows, isOpen := r.files[table]
+	if delete(r.files, table); !isOpen {
+		rows = r.openRows(table, r.tableReading(table))
+	}
+	return rows
 }
 
 // setUp runs the statements on tables. A failure in one is a fault of the script, so it is never skipped.

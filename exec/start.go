@@ -58,6 +58,12 @@ func (e *engine) Start(ctx context.Context, script *plan.Script, commit func()) 
 }
 
 func (s *startup) prepare() {
+	onlyReads := func(statement *plan.Statement) bool {
+		return statement.Action == plan.Print && !statement.Query.RunsBody
+	}
+	if reads, _ := plan.Split(s.script.Setup, onlyReads); len(reads) < len(s.script.Source) || len(reads) < len(s.script.Setup) {
+		must(s.settings.Inferred.Confirm()) // Nothing else could be taken back.
+	}
 	for _, statement := range s.script.Setup {
 		if statement.Stream != nil && !definesRows(statement) {
 			s.direct(statement.Stream, statement.Source.Position())
@@ -138,6 +144,7 @@ func (s *startup) setUp() {
 			s.loaded = append(s.loaded, script.Tables...)
 		}
 		q.run.check()
+		q.run.beginTrial()
 		q.run.open()
 	}))
 	must(cmp.Or(q.err, context.Cause(s.engine.ctx)))

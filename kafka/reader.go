@@ -24,8 +24,8 @@ type reader struct {
 	client   *kgo.Client
 	self     map[string][]int32 // the partition, as the client names it
 	limit    int
-	changed  chan struct{}             // wakes Next
-	position func(offset int64) string // as in source
+	changed  chan struct{}                             // wakes Next
+	position func(offset int64, history string) string // as in source
 
 	// These belong to the caller of Next.
 	decoder *decode.MessageDecoder
@@ -139,7 +139,7 @@ func (r *reader) Next(ctx context.Context) (*connector.Chunk, error) {
 		}
 		r.chunk.File = r.name
 		if r.decoder.Decode(messages, &r.chunk); r.position != nil {
-			r.chunk.Position = r.position(messages.Last() + 1)
+			r.chunk.Position = r.position(messages.Last()+1, r.chunk.History)
 		}
 		if len(r.chunk.Lines)+len(r.chunk.Bad) > 0 || r.position != nil {
 			return &r.chunk, nil

@@ -81,6 +81,22 @@ func TestResumedSourceReadsEachCommittedMessageOnce(t *testing.T) {
 	}
 }
 
+func TestResumedSourceKeepsItsDecimalMark(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1)
+	var marks []connector.Mark
+	var got []string
+	for _, message := range []string{`"1.000.000",x`, "2.500,x"} {
+		c.send(0, message)
+		var err error
+		marks, err = c.resume(marks, func(partitions []marked) { got = append(got, c.read(partitions[0], 1)...) })
+		check(t, err)
+	}
+	if fmt.Sprint(got) != "[0:1000000:x 1:2500:x]" {
+		t.Errorf("got %v", got)
+	}
+}
+
 func TestResumingATopicThatChanged(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, 1)
@@ -103,7 +119,7 @@ func TestResumingATopicThatChanged(t *testing.T) {
 
 	_, err = newCluster(t, 1).resume(start, nil)
 	wantError(t, err, "made anew")
-	_, err = c.resume([]connector.Mark{{Position: topicIdentity{name: testTopic}.position(9)}}, nil)
+	_, err = c.resume([]connector.Mark{{Position: topicIdentity{name: testTopic}.position(9, "")}}, nil)
 	wantError(t, err, "ends at offset 2, but the checkpoint had reached 9")
 	for size := range len(end[0].Position) {
 		_, err = c.resume([]connector.Mark{{Position: end[0].Position[:size]}}, nil)

@@ -27,8 +27,8 @@ type sourcePlan struct {
 
 func planSource(e connector.Endpoint, s connector.Schema) (plan sourcePlan, err error) {
 	var rest options
-	plan.endpoint, rest, err = parseEndpoint(e, "format", "start", "delimiter", "header", "decimal_separator", "encoding", "null",
-		"time_format", "time_zone", "pattern", "max_record_size", "max_nesting")
+	plan.endpoint, rest, err = parseEndpoint(e, "format", "start", "delimiter", "quotes", "escape", "header", "short_rows", "decimal_separator",
+		"encoding", "null", "time_format", "time_zone", "year", "pattern", "max_record_size", "max_nesting")
 	if err != nil {
 		return plan, err
 	}
@@ -54,7 +54,7 @@ func (k scheme) OpenSource(ctx context.Context, e connector.Endpoint, schema con
 	if err != nil {
 		return nil, err
 	}
-	plan.config.KeepRaw = settings.KeepRaw
+	settings.Apply(plan.config, true)
 	c, err := newClient(plan.endpoint, settings,
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()), // Otherwise the client would pass over deleted messages in silence.
@@ -98,7 +98,12 @@ func (k scheme) OpenSource(ctx context.Context, e connector.Endpoint, schema con
 	}
 	s.first = s.add(starts)
 	for i := 0; settings.Marks && i < len(s.first); i++ {
-		s.first[i].Position = s.position(offsets[int32(s.first[i].Number)])
+		number := int32(s.first[i].Number)
+		s.first[i].Position = s.position(offsets[number], topic.histories[number])
+		if s.reader(number).decoder.Resume(topic.histories[number]) != nil {
+			c.close()
+			return nil, connector.CannotResume(e, e.URI, "its position in the checkpoint is malformed", "use the release that wrote it")
+		}
 	}
 	s.polling.Go(s.poll)
 	if only := int32(settings.Partition); s.partitions > 0 && offsets[only] < topic.end[only] {
@@ -112,9 +117,9 @@ type source struct {
 	plan          sourcePlan
 	client        *client
 	discoverEvery time.Duration
-	partitions    int                       // if not 0, the topic must keep this many, and others read the rest of them
-	first         []connector.Partition     // until Accept has returned them
-	position      func(offset int64) string // nil unless chunks have positions
+	partitions    int                                       // if not 0, the topic must keep this many, and others read the rest of them
+	first         []connector.Partition                     // until Accept has returned them
+	position      func(offset int64, history string) string // nil unless chunks have positions
 	polling       sync.WaitGroup
 
 	mutex   sync.Mutex

@@ -21,15 +21,21 @@ func (t topicIdentity) mayBe(other topicIdentity) bool {
 	return t.name == other.name && (t.id == other.id || t.id == "" || other.id == "")
 }
 
-// position returns the position of a partition whose next message has the given offset.
-func (t topicIdentity) position(offset int64) string {
-	return connector.Position(offsetKind, func(w *checkpoint.Writer) { w.Text(t.name).Text(t.id).Int(offset) })
+// position returns the position of a partition whose next message has the given offset, with the History
+// of the chunk before that.
+func (t topicIdentity) position(offset int64, history string) string {
+	return connector.Position(offsetKind, func(w *checkpoint.Writer) {
+		if w.Text(t.name).Text(t.id).Int(offset); history != "" {
+			w.Text(history)
+		}
+	})
 }
 
 // extent is what a topic holds when a source is opened.
 type extent struct {
 	topic      topicIdentity
-	first, end map[int32]int64 // by partition
+	first, end map[int32]int64  // by partition
+	histories  map[int32]string // likewise; resume sets them
 }
 
 func (x *extent) ask(ctx context.Context, c *client) (err error) {
@@ -47,11 +53,14 @@ func (x *extent) ask(ctx context.Context, c *client) (err error) {
 // resume returns where each partition goes on. One without a mark is new, so all of it is wanted.
 func (x *extent) resume(e connector.Endpoint, marks []connector.Mark) (map[int32]int64, error) {
 	starts := map[int32]int64{}
+	x.histories = map[int32]string{}
 	for _, mark := range marks {
 		var topic topicIdentity
 		var offset int64
 		err := connector.ReadPosition(e, mark.Position, offsetKind, func(r *checkpoint.Reader) {
-			topic, offset = topicIdentity{r.Text(), r.Text()}, connector.ReadCount(r)
+			if topic, offset = (topicIdentity{r.Text(), r.Text()}), connector.ReadCount(r); r.More() {
+				x.histories[int32(mark.Number)] = r.Text()
+			}
 		})
 		if err != nil {
 			return nil, err

@@ -41,6 +41,15 @@ func (b *buffer) row(i int) []types.Value { return b.values[i*len(b.slots) : (i+
 
 func (b *buffer) restore(i int) { b.slots.Set(b.row(i)) }
 
+// keep drops all but some rows, which stay in the order in which they came.
+func (b *buffer) keep(rows []int) {
+	slices.Sort(rows)
+	for to, from := range rows {
+		copy(b.row(to), b.row(from))
+	}
+	b.values, b.count = b.values[:len(rows)*len(b.slots)], len(rows)
+}
+
 func (b *buffer) replay(next step) bool {
 	for i := range b.count {
 		b.restore(i)
@@ -90,11 +99,20 @@ func (b *buffer) sorter(order plan.Order) func() []int {
 	}
 }
 
-func (c *compiler) sort(n *plan.Node, op *plan.Sort, next step) step {
-	rows, fill := c.collect(n.Input())
+// sort gives its input in order. Only so many of the first rows are wanted, so it keeps few more than that.
+func (c *compiler) sort(n *plan.Node, op *plan.Sort, wanted int64, next step) step {
+	const spare = 1024
+	rows := c.buffer(n.Columns)
 	sorted := rows.sorter(op.Order)
+	input := c.rows(n.Input(), func() bool {
+		if int64(rows.count-spare)/2 > wanted {
+			rows.keep(sorted()[:wanted])
+		}
+		return rows.save()
+	})
 	return func() bool {
-		fill()
+		rows.clear()
+		input()
 		for _, i := range sorted() {
 			rows.restore(i)
 			if !next() {

@@ -71,7 +71,7 @@ func (c *compiler) rowsInOrder(n *plan.Node, ordered bool, next step) step {
 	case *plan.Limit:
 		return c.limit(n, op, next)
 	case *plan.Sort:
-		return c.sort(n, op, next)
+		return c.sort(n, op, plan.Forever, next)
 	case *plan.Rank:
 		return c.rank(n, op, next)
 	case *plan.Aggregate:
@@ -207,11 +207,17 @@ func (c *compiler) repeat(n *plan.Node, op *plan.Repeat, next step) step {
 func (c *compiler) limit(n *plan.Node, op *plan.Limit, next step) step {
 	var left int64
 	var more bool
-	input := c.rows(n.Input(), func() bool {
+	take := func() bool {
 		left--
 		more = next()
 		return more && left > 0
-	})
+	}
+	var input step
+	if sort, ok := n.Input().Op.(*plan.Sort); ok {
+		input = c.sort(n.Input(), sort, op.Count, take)
+	} else {
+		input = c.rows(n.Input(), take)
+	}
 	return func() bool {
 		left, more = op.Count, true
 		if left > 0 {

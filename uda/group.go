@@ -208,6 +208,14 @@ func (c *compiler) aggregate(n *plan.Node, op *plan.Aggregate, next step) step {
 func (c *compiler) invoke(n *plan.Node, next step) step {
 	op := n.Op.(*plan.Invoke)
 	out, more := untilStopped(next)
+	if read := n.Input().Tables(); len(read) == 1 && read[0].Streamed && !n.Input().RunsBody { // No body can change a file.
+		run := c.groupRows(c.groups(op.Grouping, op.Users, out), func(feed step) step { return c.rows(n.Input(), feed) })
+		return func() bool {
+			*more = true
+			run()
+			return *more
+		}
+	}
 	rows, fill := c.collect(n.Input())
 	run := c.groupRows(c.groups(op.Grouping, op.Users, out), func(feed step) step {
 		return func() bool { return rows.replay(feed) }

@@ -17,6 +17,9 @@ func (c *compiler) scan(n *plan.Node, op *plan.TableScan, ordered bool, next ste
 			return scan()
 		}
 	}
+	if op.Table.Streamed {
+		return c.scanFile(op, next)
+	}
 	if !c.bodiesRun {
 		return c.scanTable(c.table(op.Table), op, ordered, next)
 	}
@@ -27,6 +30,21 @@ func (c *compiler) scan(n *plan.Node, op *plan.TableScan, ordered bool, next ste
 		rows.clear()
 		scan()
 		return rows.replay(next)
+	}
+}
+
+func (c *compiler) scanFile(op *plan.TableScan, next step) step {
+	slots := c.scope.Slots(op.Columns)
+	return func() bool {
+		for row := range c.host.ScanFile(op.Table) {
+			for i, field := range op.Fields {
+				*slots[i] = row[field]
+			}
+			if !next() {
+				return false
+			}
+		}
+		return true
 	}
 }
 

@@ -24,11 +24,27 @@ func (c *compiler) statement(source *plan.Statement) *statement {
 	c.bodiesRun = source.Query.RunsBody
 	s := &statement{source: source, rows: c.buffer(source.Query.Columns), act: c.action(source)}
 	query, tests := withoutGuard(source.Query)
-	s.query = c.rows(query, s.rows.save)
+	take := s.rows.save
+	if source.Action == plan.Print && query.StreamsFile() && !query.RunsBody {
+		take = c.printAtOnce(source, s.rows)
+	}
+	s.query = c.rows(query, take)
 	if len(tests) > 0 {
 		s.guard = c.scope.Test(tests...)
 	}
 	return s
+}
+
+// printAtOnce returns the step that prints each row when the next comes. The last stays in the buffer, so
+// that the statement is seen to have given some.
+func (c *compiler) printAtOnce(source *plan.Statement, rows *buffer) step {
+	return func() bool {
+		if rows.count > 0 {
+			c.host.Emit(source, rows.row(0))
+		}
+		rows.clear()
+		return rows.save()
+	}
 }
 
 // withoutGuard takes the tests off a Guard that only projections stand above.

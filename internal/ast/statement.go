@@ -16,7 +16,8 @@ type Node interface{ Position() diag.Pos }
 // Name is an identifier, unquoted, as it was spelled. An absent name has no Text.
 type Name struct {
 	diag.Pos
-	Text string
+	Text   string
+	Quoted bool // so its case counts, among columns that differ in nothing else
 }
 
 // Key returns the form in which names are compared.
@@ -131,6 +132,8 @@ type TimeClause struct {
 	Name     Name       // the column or field; for INTERNAL, the name after AS
 	Field    types.Type // INT or TIMESTAMP if written after the name, else types.Unknown
 	Unit     Unit       // NoUnit, Second, Millisecond or Microsecond
+
+	InferredUnit Unit // what the size of the times shows, if no Unit is written and the columns are inferred
 }
 
 // Endpoint is a URI with its options. It is placed at the URI.

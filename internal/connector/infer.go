@@ -2,8 +2,8 @@ package connector
 
 import (
 	"context"
-	"errors"
-	"io"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/diag"
@@ -16,63 +16,70 @@ type Question struct {
 	Name string       // of the stream or table
 	Pos  diag.Pos     // of that name
 	Time types.Column // as ORDER BY gives it, if it does
+
+	// If set, these limit what is read of files, as in a decode.Survey, or to the first file that has a record.
+	MostBytes   int64
+	MostRecords int
+	FirstFile   bool
 }
 
-// Infer returns the columns of the first of a source's files that has a record. It replaces
-// settings.Stdin, if it reads that, with a reader that starts from the beginning again.
-func Infer(ctx context.Context, e Endpoint, q Question, settings *Settings) ([]types.Column, error) {
-	if IsLive(e) || e.isNexmark() || SchemeOf(settings.Schemes, e) != nil || strings.Contains(e.URI, "://") {
-		return nil, q.refuse(diag.Quote(e.URI)+" cannot be read ahead of the run", "")
-	}
-	plan, err := planSource(e, Schema{Name: q.Name, Time: -1, Op: -1})
-	if err != nil {
-		return nil, err
-	}
-	files, err := plan.files(*settings)
-	if err != nil {
-		return nil, err
-	}
-	var best decode.Inference
-	for _, file := range files {
-		if file.stdin == nil && file.isLive() {
-			return nil, q.refuse(diag.Quote(file.name)+" is not a regular file, so it cannot be read twice", "")
+// Infer returns the columns of endpoints that are read one after the other, and whether a limit has left some
+// records unread. Any after the first count only if they are files. If the first is standard input, Infer
+// replaces settings.Stdin with a reader that starts from the beginning again.
+func Infer(ctx context.Context, endpoints []Endpoint, q Question, settings *Settings) (_ []decode.InferredColumn, partial bool, _ error) {
+	survey := decode.NewSurvey(q.Time)
+	survey.MostBytes, survey.MostRecords = q.MostBytes, q.MostRecords
+	for i, e := range endpoints {
+		if IsLive(e) || e.isNexmark() || SchemeOf(settings.Schemes, e) != nil || strings.Contains(e.URI, "://") {
+			if i > 0 {
+				continue
+			}
+			return nil, false, q.refuse(diag.Quote(e.URI)+" cannot be read ahead of the run", "")
 		}
-		found, err := plan.inferFile(ctx, file, q, settings)
+		plan, err := planSource(e, Schema{Name: q.Name})
+		if err != nil {
+			return nil, false, err
+		}
+		files, err := plan.files(*settings)
+		if err != nil {
+			return nil, false, err
+		}
+		switch {
+		case !slices.ContainsFunc(files, sourceFile.isLive):
+		case i > 0:
+			continue
+		case files[0].stdin == nil:
+			return nil, false, q.refuse(diag.Quote(files[0].name)+" is not a regular file, so it cannot be read twice", "")
+		default:
+			files[0].stdin = plan.readAhead(ctx, files[0])
+			settings.Stdin, survey.MostBytes = files[0].stdin, 0 // It has no more than a sample, and no second look would.
+		}
+		if err := plan.addFiles(ctx, survey, files, q); err != nil {
+			return nil, false, err
+		}
+	}
+	columns := survey.Columns()
+	switch {
+	case len(columns) > 0:
+		return columns, survey.IsPartial(), nil
+	case survey.IsPartial():
+		q.MostBytes, q.MostRecords = 0, 0
+		return Infer(ctx, endpoints, q, settings)
+	}
+	return nil, false, q.refuse(diag.Quote(endpoints[0].URI)+" has no record with a named field", "")
+}
+
+func (p *sourcePlan) addFiles(ctx context.Context, survey *decode.Survey, files []sourceFile, q Question) error {
+	for i := 0; i < len(files) && !survey.IsPartial() && (!q.FirstFile || survey.Records == 0); i++ {
+		fault := survey.Add(files[i].name, files[i].describe(ctx), p.config)
 		if ctx.Err() != nil {
-			return nil, ctx.Err()
+			return context.Cause(ctx)
 		}
-		if fault, ok := errors.AsType[*decode.Fault](err); ok {
-			return nil, q.refuse(diag.Escape(file.name)+": "+fault.Cause, fault.Hint)
-		}
-		if best.Columns == nil || found.Records > 0 {
-			best = found
-		}
-		if best.Records > 0 {
-			break
+		if fault != nil {
+			return q.refuse(fmt.Sprintf("%s:%d: %s", diag.Escape(files[i].name), fault.Line, fault.Cause), fault.Hint)
 		}
 	}
-	if best.Columns == nil {
-		return nil, q.refuse(diag.Quote(e.URI)+" has no record with a named field", "")
-	}
-	if best.Unnamed {
-		settings.Warn("a field of " + diag.Quote(e.URI) + " has no name, so it is not a column of " + q.Name)
-	}
-	return best.Columns, nil
-}
-
-func (p *sourcePlan) inferFile(ctx context.Context, file sourceFile, q Question, settings *Settings) (decode.Inference, error) {
-	var source io.Reader
-	var hurry func()
-	if file.stdin != nil {
-		ahead := &readAhead{ctx: ctx, source: file.stdin}
-		defer func() { settings.Stdin = ahead.replay() }()
-		source, hurry = ahead, ahead.hurry
-	} else {
-		opened := &lazyFile{disk: file.disk, path: file.name, keepOpen: true}
-		defer opened.Close()
-		source = opened
-	}
-	return decode.Infer(&unpacker{source: source}, file.format, p.config, q.Time, hurry)
+	return nil
 }
 
 func (q Question) refuse(reason, mend string) error {

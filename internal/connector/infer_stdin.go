@@ -5,19 +5,21 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 	"time"
+
+	"github.com/streamsql/streamsql/internal/format/decode"
+	"github.com/streamsql/streamsql/internal/types"
 )
 
-// readAhead reads the start of an input that cannot be opened twice, and keeps it.
-type readAhead struct {
-	ctx      context.Context
+// replay is an input that cannot be opened twice, whose start has been read ahead and kept.
+type replay struct {
 	source   io.Reader
 	kept     []byte
-	given    int           // how much of kept Read has returned
-	err      error         // that followed kept
-	underWay chan arrival  // a read that has not returned, if there is one
-	hurried  bool          // Read may wait only so long in all
-	patience time.Duration // what is left of it
+	given    int          // how much of kept Read has returned
+	underWay chan arrival // a read that has not returned, if there is one
+	last     arrival      // what follows kept
+	ended    bool         // kept is all that there is
 }
 
 type arrival struct {
@@ -25,28 +27,35 @@ type arrival struct {
 	err  error
 }
 
-// hurry makes Read fail once the input pauses. A program that writes a file into a pipe is given a
-// moment to keep up.
-func (r *readAhead) hurry() { r.hurried, r.patience = true, 100*time.Millisecond }
-
-func (r *readAhead) Read(buffer []byte) (int, error) {
-	for r.given == len(r.kept) {
-		if r.err != nil {
-			return 0, r.err
+// readAhead reads standard input until it has a record, and then on to its first pause, up to a MiB.
+func (p *sourcePlan) readAhead(ctx context.Context, file sourceFile) *replay {
+	const (
+		mostKept = 1 << 30                // Above the largest record; rows that are skipped could otherwise fill the memory.
+		patience = 100 * time.Millisecond // lets a program that writes a file into a pipe keep up
+	)
+	if earlier, ok := file.stdin.(*replay); ok && earlier.given == 0 {
+		return earlier
+	}
+	r := &replay{source: file.stdin}
+	file.stdin = r
+	for r.await(ctx, nil) && len(r.kept) < mostKept {
+		for wanted, pause := max(1<<20, 2*len(r.kept)), time.After(patience); len(r.kept) < wanted; {
+			if !r.await(ctx, pause) {
+				break
+			}
 		}
-		if err := r.await(); err != nil {
-			return 0, err
+		survey := decode.NewSurvey(types.Column{})
+		if fault := survey.Add(file.name, file.describe(ctx), p.config); survey.Records > 0 || fault != nil && !strings.HasSuffix(fault.Cause, paused) {
+			break
 		}
 	}
-	n := copy(buffer, r.kept[r.given:])
-	r.given += n
-	return n, nil
+	return r
 }
 
-func (r *readAhead) await() error {
-	const mostKept = 1 << 30 // Above the largest record; rows that are skipped could otherwise fill the memory.
-	if len(r.kept) > mostKept {
-		return errors.New("no record starts in the first 1 GiB")
+// await keeps what the next read gives, unless the wait is cut short. It reports whether more may follow.
+func (r *replay) await(ctx context.Context, pause <-chan time.Time) bool {
+	if r.last.err != nil {
+		return false
 	}
 	if r.underWay == nil {
 		r.underWay = make(chan arrival, 1)
@@ -56,46 +65,48 @@ func (r *readAhead) await() error {
 			done <- arrival{data[:n], err}
 		}(r.underWay)
 	}
-	var paused <-chan time.Time
-	if r.hurried {
-		paused = time.After(r.patience)
-	}
-	start := time.Now()
 	select {
 	case got := <-r.underWay:
-		r.kept, r.err, r.underWay = append(r.kept, got.data...), got.err, nil
-		r.patience -= time.Since(start)
-		return nil
-	case <-paused:
-		return errors.New("the input has paused")
-	case <-r.ctx.Done():
-		return r.ctx.Err()
+		r.kept, r.last.err, r.underWay, r.ended = append(r.kept, got.data...), got.err, nil, errors.Is(got.err, io.EOF)
+		return got.err == nil
+	case <-pause:
+	case <-ctx.Done():
 	}
+	return false
 }
 
-// replay returns a reader of the whole input, and ends the use of r.
-func (r *readAhead) replay() io.Reader {
-	return io.MultiReader(bytes.NewReader(r.kept), &remainder{source: r.source, underWay: r.underWay, arrival: arrival{err: r.err}})
+// pausedReader ends what has been kept of an input that goes on, so that half a record is not taken for one.
+type pausedReader struct{}
+
+const paused = "no record has come yet"
+
+func (pausedReader) Read([]byte) (int, error) { return 0, errors.New(paused) }
+
+// start returns a reader of what has been kept.
+func (r *replay) start() io.Reader {
+	if r.ended {
+		return bytes.NewReader(r.kept)
+	}
+	return io.MultiReader(bytes.NewReader(r.kept), pausedReader{})
 }
 
-// remainder reads what a readAhead did not, starting with the read that it left under way.
-type remainder struct {
-	source   io.Reader
-	underWay chan arrival
-	arrival
-}
-
-func (r *remainder) Read(buffer []byte) (int, error) {
+// Read gives the whole input, from its beginning.
+func (r *replay) Read(buffer []byte) (int, error) {
+	if r.given < len(r.kept) {
+		n := copy(buffer, r.kept[r.given:])
+		r.given += n
+		return n, nil
+	}
 	if r.underWay != nil {
-		r.arrival, r.underWay = <-r.underWay, nil
+		r.last, r.underWay = <-r.underWay, nil
 	}
 	switch {
-	case len(r.data) > 0:
-		n := copy(buffer, r.data)
-		r.data = r.data[n:]
+	case len(r.last.data) > 0:
+		n := copy(buffer, r.last.data)
+		r.last.data = r.last.data[n:]
 		return n, nil
-	case r.err != nil:
-		return 0, r.err
+	case r.last.err != nil:
+		return 0, r.last.err
 	}
 	return r.source.Read(buffer)
 }

@@ -23,8 +23,8 @@ func TestInferDoesNotWaitForMoreThanARecord(t *testing.T) {
 			out.Close()
 		}()
 		settings := Settings{Stdin: in}
-		columns, err := Infer(t.Context(), Endpoint{URI: "-"}, Question{Name: "s"}, &settings)
-		if got := fmt.Sprint(columns); got != "[{a INT} {b TEXT}]" || err != nil {
+		columns, _, err := Infer(t.Context(), []Endpoint{{URI: "-"}}, Question{Name: "s"}, &settings)
+		if got := fmt.Sprint(columns[0].Column, columns[1].Column); got != "{a INT} {b TEXT}" || err != nil {
 			t.Errorf("got %s, %v", got, err)
 		}
 		if all, err := io.ReadAll(settings.Stdin); string(all) != strings.Join(parts, "") || err != nil {
@@ -36,7 +36,7 @@ func TestInferDoesNotWaitForMoreThanARecord(t *testing.T) {
 func TestInferReplaysALongInput(t *testing.T) {
 	text := "a\n" + strings.Repeat("12345\n", 100_000)
 	settings := Settings{Stdin: strings.NewReader(text)}
-	if _, err := Infer(t.Context(), Endpoint{URI: "-"}, Question{Name: "s"}, &settings); err != nil {
+	if _, _, err := Infer(t.Context(), []Endpoint{{URI: "-"}}, Question{Name: "s"}, &settings); err != nil {
 		t.Fatal(err)
 	}
 	if all, err := io.ReadAll(settings.Stdin); string(all) != text || err != nil {
@@ -49,13 +49,13 @@ func TestInferStopsWithItsContext(t *testing.T) {
 	defer out.Close()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Infer(ctx, Endpoint{URI: "-"}, Question{Name: "s"}, &Settings{Stdin: in}); !errors.Is(err, context.Canceled) {
+	if _, _, err := Infer(ctx, []Endpoint{{URI: "-"}}, Question{Name: "s"}, &Settings{Stdin: in}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestInferNeedsLeaveToReadFiles(t *testing.T) {
-	_, err := Infer(t.Context(), Endpoint{URI: "infer.go"}, Question{Name: "s"}, &Settings{})
+	_, _, err := Infer(t.Context(), []Endpoint{{URI: "infer.go"}}, Question{Name: "s"}, &Settings{})
 	if err == nil || !strings.Contains(err.Error(), "has not allowed files") {
 		t.Errorf("got %v", err)
 	}

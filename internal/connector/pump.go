@@ -60,7 +60,7 @@ type pumped struct {
 
 // run sends all that source gives, and then its end.
 func (p *pump) run(source io.Reader, format decode.Format) {
-	input := decode.NewInput(source, format, true, p.decoders.config)
+	input := decode.NewInput(source, decode.File{Format: format, Live: true}, p.decoders.config)
 	input.StartAt(p.from)
 	chunk, spare := new(Chunk), new(Chunk)
 	var buffer []byte
@@ -88,6 +88,7 @@ func (p *pump) run(source io.Reader, format decode.Format) {
 			if p.seal != nil {
 				result.place, result.seal = input.Place(), p.seal(input)
 				result.place.Line += lines
+				result.place.History = chunk.History
 			}
 			p.send(result)
 			chunk, spare = spare, chunk

@@ -3,9 +3,11 @@ package connector
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/disk"
@@ -45,9 +47,10 @@ type Settings struct {
 	AllowFiles bool      // without it, a URI that names a file is an error, unless Disk has an FS
 	Disk       disk.Disk
 	Schemes    []Scheme
+	Now        func() time.Time // nil for the computer's clock
 
 	AllowNetwork bool                 // without it, so is one that names a socket
-	Warn         func(message string) // for trouble that is being retried; any goroutine may call it
+	Warn         func(message string) // for trouble that does not stop the run; any goroutine may call it
 
 	Marks  bool   // the run takes checkpoints, so chunks have positions
 	Resume []Mark // the last position of each of the endpoint's partitions that had one, ended ones too
@@ -56,6 +59,14 @@ type Settings struct {
 	// Start is the position that it had when the job was submitted.
 	Partition, Partitions int
 	Start                 string
+}
+
+// Apply completes the config of a source, which may be endless, with the host's choices.
+func (s Settings) Apply(config *decode.Config, endless bool) {
+	config.KeepRaw, config.KeepHistory, config.Warn = s.KeepRaw, s.Marks, decode.NewWarnings(config.Schema, endless, s.Warn)
+	if s.Now != nil {
+		config.Now = s.Now
+	}
 }
 
 // Reader reads one partition of a source, decoding ahead on other goroutines.
@@ -117,6 +128,23 @@ func Open(ctx context.Context, e Endpoint, s Schema, settings Settings) ([]Reade
 		}
 	}
 	return readers, nil
+}
+
+// IsClean reads a source to its end, and reports whether it has neither a bad record nor a fault.
+func IsClean(ctx context.Context, e Endpoint, s Schema, settings Settings) bool {
+	readers, err := Open(ctx, e, s, settings)
+	clean := err == nil
+	for _, reader := range readers {
+		for clean {
+			chunk, err := reader.Next(ctx)
+			if errors.Is(err, io.EOF) {
+				break
+			}
+			clean = err == nil && len(chunk.Bad) == 0
+		}
+		reader.Close()
+	}
+	return clean
 }
 
 // IsLive reports whether a source never ends, and so must be opened with OpenLive. The option follow

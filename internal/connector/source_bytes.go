@@ -2,10 +2,12 @@ package connector
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
@@ -25,6 +27,37 @@ type sourceFile struct {
 
 // isLive reports whether a read may have to wait for a writer.
 func (f sourceFile) isLive() bool { return f.stdin != nil || !holdsData(f.disk, f.name) }
+
+// describe returns what a decoder needs to know of the file. What it reads again stops when ctx is done.
+func (f sourceFile) describe(ctx context.Context) decode.File {
+	file := decode.File{Format: f.format, Live: f.isLive(), HasLines: slices.Contains([]string{".jsonl", ".ndjson"}, extensionOf(f.name))}
+	if kept, ok := f.stdin.(*replay); ok && kept.given == 0 {
+		file.Reopen = func() io.ReadCloser { return io.NopCloser(&unpacker{source: kept.start()}) }
+	}
+	if file.Live {
+		return file
+	}
+	if info, err := f.disk.Stat(f.name); err == nil {
+		file.Written = info.ModTime()
+	}
+	file.Reopen = func() io.ReadCloser {
+		opened := &lazyFile{disk: f.disk, path: f.name, keepOpen: true}
+		return reopened{&unpacker{source: opened}, opened, context.AfterFunc(ctx, opened.Close)}
+	}
+	return file
+}
+
+type reopened struct {
+	*unpacker
+	file   *lazyFile
+	forget func() bool
+}
+
+func (r reopened) Close() error {
+	r.forget()
+	r.file.Close()
+	return nil
+}
 
 // storedSize returns the bytes that files take up, or 0 if one of them has no size.
 func storedSize(files []sourceFile) (total int64) {

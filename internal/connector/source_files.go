@@ -72,8 +72,7 @@ func (p *sourcePlan) formatOf(path string) decode.Format {
 }
 
 func formatOfFile(path string) decode.Format {
-	path = strings.ToLower(path)
-	switch filepath.Ext(strings.TrimSuffix(strings.TrimSuffix(path, ".gz"), ".zst")) {
+	switch extensionOf(path) {
 	case ".tsv", ".tab":
 		return decode.TSV
 	case ".jsonl", ".ndjson", ".json":

@@ -31,7 +31,7 @@ func planSource(e Endpoint, s Schema) (*sourcePlan, error) {
 	}
 	p := &sourcePlan{
 		endpoint: e, maxConnections: defaultConnections,
-		config: decode.Config{Schema: s, MaxRecordSize: decode.DefaultRecordSize, MaxNesting: decode.DefaultNesting},
+		config: decode.NewConfig(s),
 	}
 	for i, option := range e.Options {
 		if slices.ContainsFunc(e.Options[:i], func(earlier Option) bool { return earlier.Name == option.Name }) {
@@ -52,6 +52,24 @@ func (p *sourcePlan) set(option Option) (err error) {
 		p.hasFormat = true
 	case "delimiter":
 		config.Delimiter, err = sourceDelimiter(option)
+	case "escape":
+		if config.Escape = 0; option.Value != `"` { // A quote is doubled in any case.
+			config.Escape, err = sourceDelimiter(option)
+		}
+	case "quotes":
+		var quotes bool
+		config.Quoting = decode.NoQuotes
+		if quotes, err = option.truth(); quotes {
+			config.Quoting = decode.WithQuotes
+		}
+	case "comment":
+		config.Comment = option.Value
+	case "short_rows":
+		config.ShortRows, err = option.truth()
+	case "records":
+		config.Records = &option.Value
+	case "year":
+		config.Year, err = option.between(1, 9999)
 	case "header":
 		var present bool
 		config.Header = decode.NoHeader
@@ -67,7 +85,7 @@ func (p *sourcePlan) set(option Option) (err error) {
 		config.DecimalSeparator = option.Value[0]
 	case "encoding":
 		if config.Encoding = decode.EncodingNamed(option.Value); config.Encoding == nil {
-			return option.invalid("an encoding such as utf-8, utf-16, latin1 or windows-1252", "utf-8", "utf-16", "latin1", "windows-1252")
+			return option.invalid("an encoding such as utf-8, utf-16le, windows-1252 or shift_jis", "utf-8", "utf-16le", "utf-16be", "latin1", "windows-1252", "shift_jis", "macintosh")
 		}
 	case "null":
 		config.Null = option.Value
@@ -100,8 +118,8 @@ func (p *sourcePlan) set(option Option) (err error) {
 
 func unknownSourceOption(option Option) error {
 	known := []string{
-		"format", "delimiter", "header", "skip_rows", "decimal_separator", "encoding", "null", "time_format",
-		"time_zone", "pattern", "partitioned", "follow", "start", "idle_timeout", "max_jump",
+		"format", "delimiter", "quotes", "escape", "header", "skip_rows", "comment", "short_rows", "records", "decimal_separator",
+		"encoding", "null", "time_format", "time_zone", "year", "pattern", "partitioned", "follow", "start", "idle_timeout", "max_jump",
 		"max_record_size", "max_nesting", "max_connections",
 	}
 	err := diag.Errorf(option.Pos, "a source has no option %s", diag.Excerpt(option.Name))
@@ -117,6 +135,8 @@ func (p *sourcePlan) checkTogether() error {
 		return p.endpoint.Options[slices.IndexFunc(p.endpoint.Options, func(o Option) bool { return o.Name == name })].Pos
 	}
 	switch {
+	case p.config.Escape != 0 && (p.config.Escape == p.config.Delimiter || p.config.Delimiter == 0 && strings.IndexByte(",;\t|", p.config.Escape) >= 0):
+		return diag.Errorf(at("escape"), "the escape could be the delimiter").WithHint("set the option delimiter to another character")
 	case p.startsAtEnd && !p.follows:
 		return diag.Errorf(at("start"), "start = 'end' is only for a file that is followed").WithHint("set follow = true")
 	case p.format == decode.Regex && p.config.Pattern == nil:

@@ -33,7 +33,7 @@ func (p *sourcePlan) configFor(partitions int, settings Settings) *decode.Config
 			used++
 		}
 	}
-	p.config.KeepRaw = settings.KeepRaw
+	settings.Apply(&p.config, IsLive(p.endpoint))
 	p.config.BlockSize = min(max(blockBudget/partitions/used, smallestBlock), usualBlock)
 	return &p.config
 }
@@ -50,10 +50,13 @@ func (p *sourcePlan) readers(ctx context.Context, files []sourceFile, settings S
 	for range workers {
 		decoders <- nil
 	}
+	// What a resumed run reads is not all that there is to judge by.
+	unfinished := new(atomic.Int64)
+	unfinished.Store(int64(partitions + len(settings.Resume)))
 	readers := make([]*fileReader, partitions)
 	for i := range readers {
 		r := &fileReader{
-			config: config, decoders: decoders, files: files,
+			unfinished: unfinished, config: config, decoders: decoders, files: files,
 			keepOpen: partitions <= mostOpenFiles, spareWorkers: max(workers/partitions, 1) - 1,
 		}
 		if p.partitioned {
@@ -97,6 +100,7 @@ type fileReader struct {
 	decoders      chan *decode.Decoder // shared by the partitions; nil for one not made yet
 	idle, ordered chan *decodeJob
 	total         func() int64
+	unfinished    *atomic.Int64 // the partitions that have not ended
 	position      atomic.Int64
 	spinning      atomic.Bool // a worker is waiting for its turn, awake
 	marker        *fileMarker // nil unless chunks have positions
@@ -105,6 +109,7 @@ type fileReader struct {
 	turn         sync.Mutex
 	files        []sourceFile  // those not finished
 	input        *decode.Input // of files[0], once it is begun
+	before       *decode.Input // of the last file that has ended
 	closeInput   func()
 	stored       int64 // the bytes read from the files as they are stored
 	spareWorkers int
@@ -169,6 +174,8 @@ func (r *fileReader) place(job *decodeJob) *Chunk {
 	if r.err = job.err; r.err != nil {
 		if fault, ok := errors.AsType[*decode.Fault](r.err); ok {
 			r.err = faultAt(chunk.File, r.lines+fault.Line, fault)
+		} else if errors.Is(r.err, io.EOF) && r.unfinished.Add(-1) == 0 {
+			r.config.Warn.Finish()
 		}
 		return chunk
 	}
@@ -176,6 +183,7 @@ func (r *fileReader) place(job *decodeJob) *Chunk {
 	r.lines += job.lines
 	if r.marker != nil {
 		job.position.place.Line += r.lines
+		job.position.place.History = chunk.History
 		chunk.Position = job.position.encode()
 	}
 	return chunk
@@ -286,7 +294,7 @@ func (r *fileReader) read(job *decodeJob, decoder *decode.Decoder) (err error) {
 			return nil
 		}
 		r.closeInput()
-		if r.input = nil; !errors.Is(err, io.EOF) {
+		if r.input, r.before = nil, r.input; !errors.Is(err, io.EOF) {
 			return err
 		}
 		if r.marker != nil {
@@ -297,7 +305,7 @@ func (r *fileReader) read(job *decodeJob, decoder *decode.Decoder) (err error) {
 }
 
 func (r *fileReader) begin(file sourceFile) {
-	source, live := file.stdin, file.isLive()
+	source := file.stdin
 	r.closeInput = func() {}
 	if source == nil {
 		opened := &lazyFile{disk: file.disk, path: file.name, keepOpen: r.keepOpen}
@@ -308,8 +316,11 @@ func (r *fileReader) begin(file sourceFile) {
 		}
 	}
 	if r.marker != nil {
-		r.input = r.marker.begin(file, source, r.config)
-		return
+		r.input = r.marker.begin(file.name, file.describe(r.ctx), source, r.config)
+	} else {
+		r.input = decode.NewInput(&unpacker{source: source}, file.describe(r.ctx), r.config)
 	}
-	r.input = decode.NewInput(&unpacker{source: source}, file.format, live, r.config)
+	if r.before != nil {
+		r.input.Continue(r.before)
+	}
 }

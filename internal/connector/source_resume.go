@@ -14,6 +14,7 @@ import (
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/disk"
 	"github.com/streamsql/streamsql/internal/format/decode"
+	"github.com/streamsql/streamsql/internal/types"
 )
 
 // bookmark is how far one file has been read.
@@ -26,13 +27,21 @@ type bookmark struct {
 func (b *bookmark) write(w *checkpoint.Writer) {
 	b.seal.write(w.Text(b.name))
 	w.Int(b.place.Offset).Int(b.place.Line).Bool(b.place.InArray).Bool(b.place.Unended)
+	if b.place.History != "" {
+		w.Value(types.KindText, types.Null()).Text(b.place.History)
+	}
 }
 
 func readBookmark(r *checkpoint.Reader) bookmark {
-	return bookmark{
+	b := bookmark{
 		name: r.Text(), seal: readSeal(r),
 		place: decode.Place{Offset: ReadCount(r), Line: ReadCount(r), InArray: r.Bool(), Unended: r.Bool()},
 	}
+	if ahead := *r; ahead.More() && ahead.Value(types.KindText).Null {
+		*r = ahead
+		b.place.History = r.Text()
+	}
+	return b
 }
 
 // sealAfter seals the stored bytes that an input's blocks came from, not counting some at the start
@@ -98,12 +107,12 @@ type fileMarker struct {
 }
 
 // begin returns the input of a file.
-func (m *fileMarker) begin(file sourceFile, stored io.Reader, config *decode.Config) *decode.Input {
+func (m *fileMarker) begin(path string, file decode.File, stored io.Reader, config *decode.Config) *decode.Input {
 	m.file = &witnessed{source: stored}
 	m.text = &unpacker{source: m.file}
-	input := decode.NewInput(m.text, file.format, false, config)
+	input := decode.NewInput(m.text, file, config)
 	input.StartAt(m.next.place)
-	m.next.bookmark = bookmark{name: m.name(file.name)}
+	m.next.bookmark = bookmark{name: m.name(path)}
 	return input
 }
 

@@ -59,7 +59,7 @@ func checkResumes(t *testing.T, random *rand.Rand, e Endpoint, s Schema, setting
 	want, err := readSome(t, e, s, settings, new([]Mark), -1)
 	check(t, err)
 	got, stops := make([][]string, len(want)), 0
-	for ; ; stops++ {
+	for ; stops < 10_000; stops++ {
 		settings.Workers, settings.KeepRaw = 1+random.IntN(3), random.IntN(2) == 0
 		records, err := readSome(t, e, s, settings, &marks, 1+min(stops, random.IntN(4)/3))
 		if check(t, err); len(slices.Concat(records...)) == 0 {
@@ -116,6 +116,7 @@ func TestResumingGivesTheSameRecords(t *testing.T) {
 			{"tsv", "a.tsv", map[string]string{"a.tsv": randomRecords(random, "\n", "%d\t%s") + "\n"}},
 			{"jsonl", "a.jsonl", map[string]string{"a.jsonl": "\n\n" + randomRecords(random, "\n", object)}},
 			{"array", "a.json", map[string]string{"a.json": "[" + randomRecords(random, ",", object, "\n"+object) + "]\n[" + randomRecords(random, ",\n", object) + "]"}},
+			{"wrappers", "a.json", map[string]string{"a.json": strings.Repeat(`{"at":1,"all":[{},`+randomRecords(random, ",", object, "\n"+object)+`],"next":{"a":"]"}}`, 12)}},
 			{"objects", "a.json", map[string]string{"a.json": "{\n\"n\":0,\"note\":\"\"}" + randomRecords(random, " ", "{\n\"n\":%d,\n\"note\":\"%s\"}")}},
 			{"regex", `a format=regex pattern=^(?P<n>\d+):(?P<note>.*)`, map[string]string{"a": randomRecords(random, "\n", "%d:%s")}},
 			{"debezium", "a format=debezium", map[string]string{"a": randomRecords(random, "\n", `{"op":"c","ts_ms":1,"after":`+object+"}",
@@ -123,7 +124,7 @@ func TestResumingGivesTheSameRecords(t *testing.T) {
 			{"utf-16", "a", map[string]string{"a": encoded(t, "utf-16", "\ufeffn,note\n"+csv())}},
 			{"latin1", "a encoding=latin1", map[string]string{"a": encoded(t, "latin1", csv())}},
 			{"gzip", "a.gz", map[string]string{"a.gz": gzipped(csv()+"\n") + gzipped(csv())}},
-			{"zstd", "a.zst", map[string]string{"a.zst": zstdPacked(encoded(t, "utf-16be", csv()))}},
+			{"zstd", "a.zst encoding=utf-16be", map[string]string{"a.zst": zstdPacked(encoded(t, "utf-16be", csv()))}},
 			{"folder", ".", several},
 			{"glob", "*.csv*", several},
 			{"partitions", "* partitioned=true", several},

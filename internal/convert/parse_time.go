@@ -12,10 +12,14 @@ import (
 // TimeParser reads timestamps of one format, for one goroutine. The zero TimeParser reads the
 // standard forms, in UTC.
 type TimeParser struct {
+	// Order says how to read a date such as 03/04/2026 where there is no format. By default it is refused.
+	Order DateOrder
+
 	format     string
 	pattern    *Pattern // if format is a pattern
 	epochScale int      // if format counts from 1970: the digits after the point in a microsecond
 	clock      WallClock
+	repeat     int64 // if the clocks showed the last time twice, how far apart; else 0
 
 	// The last ISO time up to its minutes, as text and counted like a timestamp.
 	minuteText [2]uint64
@@ -23,14 +27,19 @@ type TimeParser struct {
 	hasMinute  bool
 }
 
-// NewTimeParser returns a parser for a format: a Pattern, epoch_s, epoch_ms, epoch_us, or "" for
-// the standard forms. Those are ISO 8601 (2026-01-02 or 2026/01/02; then perhaps T or a space and
-// a time with or without seconds, fraction and offset) and Stream Mill's (01:08:33 PM 10/6/92.2332).
+const epochFormats = "'epoch_s', 'epoch_ms', 'epoch_us' or 'epoch_ns'"
+
+// NewTimeParser returns a parser for a format: a Pattern, epoch_s, epoch_ms, epoch_us, epoch_ns, or ""
+// for the standard forms. Those are ISO 8601 (2026-01-02 or 2026/01/02; then perhaps T or a space and
+// a time with or without seconds, fraction and offset), the same with the month's name (2 Jan 2026 or
+// Jan 2, 2026), and Stream Mill's (01:08:33 PM 10/6/92.2332).
 // A time without an offset is read in zone; nil is UTC.
 func NewTimeParser(format string, zone *time.Location) (*TimeParser, error) {
 	p := &TimeParser{format: format, clock: NewWallClock(zone)}
 	switch strings.ToLower(format) {
 	case "", "epoch_us":
+	case "epoch_ns":
+		p.epochScale = -3
 	case "epoch_ms":
 		p.epochScale = 3
 	case "epoch_s":
@@ -44,40 +53,54 @@ func NewTimeParser(format string, zone *time.Location) (*TimeParser, error) {
 	return p, nil
 }
 
+// IsEpoch reports whether the format is a count from 1970.
+func (p *TimeParser) IsEpoch() bool { return p.format != "" && p.pattern == nil }
+
 // Parse returns the timestamp that s spells. Spaces around it and digits finer than a microsecond
-// are ignored.
+// are ignored. A time that the zone's clocks show twice is the later one.
 func (p *TimeParser) Parse(s string) (int64, error) {
+	p.repeat = 0
 	if micros, ok := p.parseInSameMinute(s); ok {
 		return micros, nil
 	}
-	s = trimSpace(s)
-	var written wallTime
-	var ok bool
-	switch {
-	case p.pattern != nil:
-		written, ok = p.pattern.read(s)
-	case p.format != "":
-		return p.parseEpoch(s)
-	case len(s) > 2 && (s[1] == ':' || s[2] == ':'):
-		written, ok = readStreamMill(s)
-	default:
-		written, ok = readISO(s)
+	if s = trimSpace(s); p.IsEpoch() {
+		return p.parseEpoch(s, p.epochScale)
 	}
-	switch {
-	case !ok:
-		return 0, p.mismatch(s)
-	case !written.exists():
-		return 0, unreadable(s, types.Timestamp).WithHint("there is no such date or time of day")
+	written, err := p.read(s)
+	if err != nil {
+		return 0, err
+	}
+	micros, err := p.instant(s, written)
+	if err == nil && p.format == "" {
+		p.rememberMinute(s, written)
+	}
+	return micros, err
+}
+
+func (p *TimeParser) read(s string) (written wallTime, err error) {
+	var ok bool
+	if p.pattern != nil {
+		written, ok = p.pattern.read(s)
+	} else {
+		written, ok = readStandard(s, p.Order)
+	}
+	if !ok {
+		return written, p.mismatch(s)
+	}
+	return written, nil
+}
+
+// instant checks a time that was read from s, and returns when it is.
+func (p *TimeParser) instant(s string, written wallTime) (int64, error) {
+	if why := written.settle(); why != "" {
+		return 0, unreadable(s, types.Timestamp).WithHint("%s", why)
 	}
 	micros := written.shown() - written.offset
-	if !written.hasOffset {
-		micros = p.clock.Instant(micros)
+	if p.repeat = 0; !written.hasOffset {
+		micros, p.repeat = p.clock.instants(micros)
 	}
 	if !IsTimestamp(micros) {
 		return 0, outOfRange(s, types.Timestamp).WithHint("years run from 1 to 9999")
-	}
-	if p.format == "" {
-		p.rememberMinute(s, written)
 	}
 	return micros, nil
 }
@@ -85,7 +108,7 @@ func (p *TimeParser) Parse(s string) (int64, error) {
 // rememberMinute keeps the minute of a time in a standard form, if its first 16 bytes spell that
 // minute on a 24-hour clock.
 func (p *TimeParser) rememberMinute(s string, written wallTime) {
-	if len(s) < secondLength || s[13] != ':' || s[16] != ':' {
+	if len(s) < secondLength || s[4] != s[7] || isDigit(s[4]) || s[13] != ':' || s[16] != ':' {
 		return
 	}
 	if hour, ok := ParseInt(s[11:13]); ok && int(hour) == written.hour && hour < 24 {
@@ -110,7 +133,7 @@ func (p *TimeParser) parseInSameMinute(s string) (int64, bool) {
 	}
 	switch in.rest {
 	case "":
-		micros = p.clock.Instant(micros)
+		micros, p.repeat = p.clock.instants(micros)
 	case "Z":
 	default:
 		offset, _ := in.offset()
@@ -120,66 +143,41 @@ func (p *TimeParser) parseInSameMinute(s string) (int64, bool) {
 	return micros, !in.failed && IsTimestamp(micros)
 }
 
-func (p *TimeParser) parseEpoch(s string) (int64, error) {
+func (p *TimeParser) parseEpoch(s string, scale int) (int64, error) {
 	n, ok := readNumeral(s)
 	if !ok {
 		return 0, p.mismatch(s)
 	}
-	micros, ok := n.decimal(p.epochScale, decimal.Floor)
+	micros, ok := n.decimal(scale, decimal.Floor)
 	if !ok || micros.S != "" || !IsTimestamp(micros.N) {
 		return 0, outOfRange(s, types.Timestamp).
-			WithHint("as %s it is outside the years 1 to 9999; time_format may be epoch_s, epoch_ms or epoch_us", p.format)
+			WithHint("as %s it is outside the years 1 to 9999; time_format may be %s", p.format, epochFormats)
 	}
 	return micros.N, nil
 }
 
-func readISO(s string) (w wallTime, ok bool) {
-	in := scanner{rest: s}
-	w.year = in.number(4, 4)
-	separator := byte('-')
-	if strings.HasPrefix(in.rest, "/") {
-		separator = '/'
-	}
-	in.require(in.accept(separator))
-	w.month = in.number(1, 2)
-	in.require(in.accept(separator))
-	w.day = in.number(1, 2)
-	if in.accept('T') || in.accept('t') || in.acceptSpaces() && in.atDigit() {
-		w.hour = in.number(1, 2)
-		in.minutesAndSeconds(&w)
-		in.acceptSpaces()
-		if afternoon, found := in.halfOfDay(); found {
-			w.hour = in.hourOfDay(w.hour, afternoon)
-			in.acceptSpaces()
+// EpochScale tells the unit of a count from 1970 by its size, as the digits that follow its point in a
+// microsecond: 6 for seconds, 3, 0, and -3 for nanoseconds. It takes the time to lie between 1979 and
+// 2128, and reports false if it does so in no unit.
+func EpochScale(count float64) (scale int, ok bool) {
+	for scale = 6; scale >= -3; scale, count = scale-3, count/1000 {
+		if 3e8 <= count && count < 5e9 {
+			return scale, true
 		}
-	} else {
-		// A sign straight after a date, as in 2026-01-02-10, need not start an offset.
-		in.require(in.rest == "" || isLetter(in.rest[0]))
 	}
-	w.offset, w.hasOffset = in.offset()
-	return w, in.isDone()
+	return 0, false
 }
 
-// readStreamMill reads a time, then a date with the month first, then the second's fraction.
-func readStreamMill(s string) (w wallTime, ok bool) {
-	in := scanner{rest: s}
-	w.hour = in.number(1, 2)
-	in.minutesAndSeconds(&w)
-	in.acceptSpaces()
-	afternoon, found := in.halfOfDay()
-	in.require(found && in.acceptSpaces() && w.micros == 0)
-	w.hour = in.hourOfDay(w.hour, afternoon)
-	w.month = in.number(1, 2)
-	in.require(in.accept('/'))
-	w.day = in.number(1, 2)
-	in.require(in.accept('/'))
-	if w.year = in.number(2, 2); in.atDigit() {
-		w.year = w.year*100 + in.number(2, 2)
-	} else {
-		w.year = fullYear(w.year)
+// ParseCount reads a count from 1970 in the unit that EpochScale gives it.
+func (p *TimeParser) ParseCount(s string) (micros int64, ok bool) {
+	s = trimSpace(s)
+	count, err := parseDouble(s)
+	scale, ok := EpochScale(count.Float())
+	if err != nil || !ok {
+		return 0, false
 	}
-	w.micros = in.optionalFraction()
-	return w, in.isDone()
+	micros, err = p.parseEpoch(s, scale)
+	return micros, err == nil
 }
 
 // mismatch explains why s does not have the parser's format.
@@ -190,7 +188,7 @@ func (p *TimeParser) mismatch(s string) error {
 		return err.WithHint("it does not have the format %s", diag.Quote(p.format))
 	}
 	if _, isNumber := readNumeral(s); isNumber {
-		return err.WithHint("a bare number could count any unit; give 'epoch_s', 'epoch_ms' or 'epoch_us' " + whereToGiveFormat)
+		return err.WithHint("a bare number could count any unit; give " + epochFormats + " " + whereToGiveFormat)
 	}
 	first, rest, _ := cutDigits(s, 0)
 	if first != "" && len(first) <= 2 && len(rest) > 1 && strings.IndexByte("/.-", rest[0]) >= 0 && isDigit(rest[1]) {

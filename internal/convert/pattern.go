@@ -12,6 +12,8 @@ import (
 // may be absent from what is read. A Pattern never changes, so goroutines may share it.
 type Pattern struct {
 	fields []field
+
+	hasYear, hasDay, hasDayOfYear bool // set for reading
 }
 
 // field is a run of one pattern letter, a square bracket, or literal text.
@@ -19,6 +21,9 @@ type field struct {
 	letter byte // 0 for literal text
 	width  int
 	text   string
+
+	reserved int  // for reading: the digits of the numbers that follow it with nothing between
+	abuts    bool // likewise: a number comes just before it or after it
 }
 
 // widest returns how often a pattern letter may be repeated, or 0 if c is not one.

@@ -1,14 +1,11 @@
 package convert
 
-import (
-	"strings"
-	"time"
-)
+import "strings"
 
 // newReadingPattern is NewPattern, but also refuses a pattern that leaves a time in doubt.
 func newReadingPattern(text string) (*Pattern, error) {
 	if lower := strings.ToLower(text); strings.HasPrefix(lower, "epoch") || strings.HasPrefix(lower, "unix") {
-		return nil, badPattern(text, "is not known").WithHint("a count from 1970 is 'epoch_s', 'epoch_ms' or 'epoch_us'")
+		return nil, badPattern(text, "is not known").WithHint("a count from 1970 is " + epochFormats)
 	}
 	p, err := NewPattern(text)
 	switch {
@@ -21,6 +18,12 @@ func newReadingPattern(text string) (*Pattern, error) {
 	case p.count("h") > 0 && p.count("a") == 0:
 		return nil, badPattern(text, "has a 12-hour clock without AM or PM").WithHint("write HH for a 24-hour clock, or add a for AM or PM")
 	}
+	for i := len(p.fields) - 2; i >= 0; i-- {
+		if f, next := &p.fields[i], &p.fields[i+1]; f.isNumber() && next.isNumber() {
+			f.reserved, f.abuts, next.abuts = next.reserved+next.digits(), true, true
+		}
+	}
+	p.hasYear, p.hasDay, p.hasDayOfYear = p.count("yu") > 0, p.count("M") > 0 && p.count("d") > 0 || p.count("D") > 0, p.count("D") > 0
 	return p, nil
 }
 
@@ -28,13 +31,15 @@ func newReadingPattern(text string) (*Pattern, error) {
 type reading struct {
 	scanner
 	wallTime
-	dayOfYear               int
 	hasHalfOfDay, afternoon bool
 }
 
 // read reads all of s. What the pattern lacks comes from 1970-01-01 00:00:00.
 func (p *Pattern) read(s string) (wallTime, bool) {
 	r := reading{scanner: scanner{rest: s}, wallTime: wallTime{year: 1970, month: 1, day: 1}}
+	if p.hasDayOfYear {
+		r.month, r.day = 0, 0
+	}
 	var beforeOptional reading
 	for i := range p.fields {
 		switch f := &p.fields[i]; f.letter {
@@ -47,22 +52,31 @@ func (p *Pattern) read(s string) (wallTime, bool) {
 				r = beforeOptional
 			}
 		default:
-			r.field(f, i+1 < len(p.fields) && p.fields[i+1].isNumber())
+			r.field(f)
 		}
 	}
 	if r.hasHalfOfDay && (r.hour <= 12 || !r.afternoon) {
 		r.hour = r.hourOfDay(r.hour, r.afternoon)
 	}
-	if r.dayOfYear > 0 {
-		var year int
-		year, r.month, r.day = Date(Midnight(r.year, 1, r.dayOfYear))
-		r.require(year == r.year)
+	if p.hasDayOfYear && r.dayOfYear == 0 { // It was in a part that is absent.
+		r.month, r.day = max(r.month, 1), max(r.day, 1)
+	}
+	if !p.hasDay {
+		r.weekday = 0 // There is no date for it to contradict.
 	}
 	return r.wallTime, r.isDone()
 }
 
 func (f *field) isNumber() bool {
 	return strings.IndexByte("yudDHhmsS", f.letter) >= 0 || f.letter == 'M' && f.width <= 2
+}
+
+// digits returns the fewest digits that a number has where nothing sets it apart from its neighbours.
+func (f *field) digits() int {
+	if (f.letter == 'y' || f.letter == 'u') && f.width != 2 {
+		return 4
+	}
+	return f.width
 }
 
 // literal reads text. A space stands for any run of them, as logs pad their days.
@@ -76,43 +90,49 @@ func (r *reading) literal(text string) {
 	r.require(found)
 }
 
-// field reads one part of a time. A number may lack its leading zero unless it abuts the next.
-func (r *reading) field(f *field, abuts bool) {
-	least := 1
-	if abuts {
-		least = f.width
+// number reads up to most digits. It may lack its leading zero unless it abuts another, and then it
+// leaves the digits that the following numbers need, so Hmmss reads both 10203 and 110203.
+func (r *reading) number(f *field, most int) int {
+	if !f.abuts {
+		return r.scanner.number(1, most)
 	}
+	run, _, _ := cutDigits(r.rest, 0)
+	return r.scanner.number(f.width, max(f.width, min(most, len(run)-f.reserved)))
+}
+
+// field reads one part of a time.
+func (r *reading) field(f *field) {
 	switch f.letter {
 	case 'y', 'u':
-		if f.width == 2 {
-			r.year = fullYear(r.number(2, 2))
-		} else {
-			r.year = r.number(4, 4)
+		if r.year = r.scanner.number(f.digits(), f.digits()); f.width == 2 {
+			r.year = fullYear(r.year)
 		}
 	case 'M':
 		if f.width <= 2 {
-			r.month = r.number(least, 2)
+			r.month = r.number(f, 2)
 		} else {
-			r.month = 1 + r.name(12, func(i int) string { return time.Month(i + 1).String() })
+			r.month = r.monthName()
+			r.require(r.month > 0)
 		}
 	case 'd':
-		r.day = r.number(least, 2)
+		r.day = r.number(f, 2)
 	case 'D':
-		r.dayOfYear = r.number(least, 3)
+		r.dayOfYear = r.number(f, 3)
 		r.require(r.dayOfYear > 0)
 	case 'E':
-		r.name(7, func(i int) string { return time.Weekday(i).String() })
+		r.weekday = r.weekdayName()
+		r.require(r.weekday > 0)
 	case 'H', 'h':
-		r.hour = r.number(least, 2)
+		r.hour = r.number(f, 2)
 	case 'a':
 		r.afternoon, r.hasHalfOfDay = r.halfOfDay()
 		r.require(r.hasHalfOfDay)
 	case 'm':
-		r.minute = r.number(least, 2)
+		r.minute = r.number(f, 2)
 	case 's':
-		r.second = r.number(least, 2)
+		r.second = r.number(f, 2)
 	case 'S':
-		if abuts {
+		if f.reserved > 0 {
 			r.micros = r.fraction(f.width)
 		} else {
 			r.micros = r.fraction(len(r.rest))
@@ -121,16 +141,4 @@ func (r *reading) field(f *field, abuts bool) {
 		r.wallTime.offset, r.hasOffset = r.scanner.offset()
 		r.require(r.hasOffset)
 	}
-}
-
-// name reads one of count English names, whole or cut to three letters, and returns its index.
-func (r *reading) name(count int, nameAt func(int) string) int {
-	for i := range count {
-		if name := nameAt(i); r.acceptWord(name[:3]) {
-			r.acceptWord(name[3:])
-			return i
-		}
-	}
-	r.failed = true
-	return 0
 }

@@ -1,6 +1,10 @@
 package convert
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+	"time"
+)
 
 // wallTime is a date and a time of day as they were written, not yet checked.
 type wallTime struct {
@@ -8,6 +12,30 @@ type wallTime struct {
 	hour, minute, second, micros int
 	offset                       int64 // east of UTC, in microseconds
 	hasOffset                    bool
+
+	// These are 0 unless they were written. Sunday is 1.
+	dayOfYear, weekday int
+}
+
+// settle turns the day of the year into a date. It says why the time cannot be, or returns "".
+func (w *wallTime) settle() (why string) {
+	const noSuchTime = "there is no such date or time of day"
+	if w.dayOfYear > 0 {
+		year, month, day := Date(Midnight(w.year, 1, w.dayOfYear))
+		if year != w.year || w.month > 0 && w.month != month || w.day > 0 && w.day != day {
+			return noSuchTime
+		}
+		w.month, w.day = month, day
+	}
+	if !w.exists() {
+		return noSuchTime
+	}
+	if w.weekday > 0 {
+		if actual := Weekday(Midnight(w.year, w.month, w.day)); actual != w.weekday-1 {
+			return fmt.Sprintf("%d %s %d is a %s", w.day, time.Month(w.month), w.year, time.Weekday(actual))
+		}
+	}
+	return ""
 }
 
 // exists reports whether the calendar and the clock have such a time. A leap second and 24:00:00
@@ -103,6 +131,27 @@ func (s *scanner) minutesAndSeconds(w *wallTime) {
 		w.second = s.number(2, 2)
 		w.micros = s.optionalFraction()
 	}
+}
+
+// monthName reads the name of a month, and returns its number, or 0 if there is none.
+func (s *scanner) monthName() int {
+	return s.name(12, func(i int) string { return time.Month(i + 1).String() })
+}
+
+// weekdayName is monthName for the days of the week, from Sunday.
+func (s *scanner) weekdayName() int {
+	return s.name(7, func(i int) string { return time.Weekday(i).String() })
+}
+
+// name reads one of count English names, whole or cut to three letters, and returns its place from 1.
+func (s *scanner) name(count int, nameAt func(int) string) int {
+	for i := range count {
+		if name := nameAt(i); s.acceptWord(name[:3]) {
+			s.acceptWord(name[3:])
+			return i + 1
+		}
+	}
+	return 0
 }
 
 // halfOfDay reads AM or PM if it comes next.

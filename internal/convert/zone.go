@@ -50,13 +50,23 @@ func (c *WallClock) Shows(instant int64) int64 { return instant + c.offsetAt(ins
 // Instant returns when the clock shows a time. As in PostgreSQL, a time that it shows twice is
 // the later instant, and one that it skips is read with the offset from before the jump.
 func (c *WallClock) Instant(shown int64) int64 {
+	instant, _ := c.instants(shown)
+	return instant
+}
+
+// instants is Instant, and also returns how long before that the clock showed the same time, or 0.
+func (c *WallClock) instants(shown int64) (instant, repeat int64) {
 	if c.zone == nil {
-		return shown
+		return shown, 0
 	}
-	if later := c.offsetAt(shown + Day); c.offsetAt(shown-later) == later {
-		return shown - later
+	earlier, later := c.offsetAt(shown-Day), c.offsetAt(shown+Day)
+	switch {
+	case c.offsetAt(shown-later) != later:
+		return shown - earlier, 0
+	case earlier > later && c.offsetAt(shown-earlier) == earlier:
+		return shown - later, earlier - later
 	}
-	return shown - c.offsetAt(shown-Day)
+	return shown - later, 0
 }
 
 func (c *WallClock) offsetAt(instant int64) int64 {

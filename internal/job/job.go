@@ -9,6 +9,7 @@ import (
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/disk"
 	"github.com/streamsql/streamsql/internal/gofunc"
+	"github.com/streamsql/streamsql/internal/infer"
 )
 
 // Settings is streamsql.Options with its defaults applied, where its fields are described.
@@ -19,6 +20,7 @@ type Settings struct {
 	Stdin                    io.Reader
 	Stdout                   io.Writer
 	Disk                     disk.Disk
+	Inferred                 *infer.Schemas // of the script that is being run; may be nil
 	Functions                gofunc.Set
 	Schemes                  []connector.Scheme
 	AllowFiles, AllowNetwork bool

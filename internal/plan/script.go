@@ -109,8 +109,13 @@ type Table struct {
 	Source  *ast.Endpoint
 
 	Inferred bool // the columns come from the source, not from the script
+	IsFile   bool // it stands for a file that FROM names
+	Streamed bool // it stays empty, and its one scan reads the source
 	Lasting  bool // later scripts may use it
 }
+
+// TakesIndexes reports whether the table keeps rows that an index, or totals, could spare a scan of.
+func (t *Table) TakesIndexes() bool { return !t.OneRow && !t.Streamed }
 
 // Field returns a column, or one of OIDField and HandleField.
 func (t *Table) Field(field int) types.Column {

@@ -65,6 +65,8 @@ func (o *TableScan) describe(p *printer, n *Node) string {
 		name = "IndexRows "
 	case o.Indexed():
 		name = "SeekTable "
+	case o.Table.Streamed:
+		name = "ScanFile "
 	case o.Table.OneRow:
 		name = "ReadFields "
 	}
@@ -113,6 +115,11 @@ func (n *Node) Tables() (all []*Table) {
 		}
 	})
 	return all
+}
+
+// StreamsFile reports whether n reads a file as it goes, so that its rows may be more than memory holds.
+func (n *Node) StreamsFile() bool {
+	return slices.ContainsFunc(n.Tables(), func(t *Table) bool { return t.Streamed })
 }
 
 // Guard gives no rows, and does not run its input, unless tests that read no row are all true.

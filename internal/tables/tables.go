@@ -6,6 +6,7 @@
 package tables
 
 import (
+	"iter"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/checkpoint"
@@ -19,6 +20,8 @@ import (
 type Host struct {
 	// Emit takes a borrowed row of a Print, Feed or Advance statement, once its transaction has succeeded.
 	Emit func(statement *plan.Statement, row []types.Value)
+	// ScanFile yields the borrowed rows of a table that is Streamed, with the values of the columns that are used.
+	ScanFile func(table *plan.Table) iter.Seq[[]types.Value]
 	// Poll is called now and then during long work, which it may stop by panicking.
 	Poll func()
 	// Undo says that work goes on after a fault, so a failed transaction must leave no trace.

@@ -42,7 +42,7 @@ func BenchmarkDecode(b *testing.B) {
 				var chunk Chunk
 				b.SetBytes(int64(len(input.data)))
 				for b.Loop() {
-					in := NewInput(bytes.NewReader(input.data), input.format, false, &config)
+					in := NewInput(bytes.NewReader(input.data), File{Format: input.format}, &config)
 					for _, err := decoder.Read(in); err == nil; _, err = decoder.Read(in) {
 						if decoder.Decode(&chunk); len(chunk.Bad) > 0 {
 							b.Fatal(chunk.Bad[0].Cause)

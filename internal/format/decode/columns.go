@@ -1,7 +1,7 @@
 package decode
 
 import (
-	"slices"
+	"math"
 	"strings"
 	"unicode/utf8"
 
@@ -13,14 +13,15 @@ import (
 
 // converter turns the cells of a table into values.
 type converter struct {
-	config            *Config
-	times             []*convert.TimeParser // one for each field, since each remembers its last minute
-	commaMayBeDecimal bool                  // the delimiter of this file is no comma
-	digits            []byte
+	config *Config
+	file   *layout
+	turn   turn
+	times  []*convert.TimeParser // one for each field, since each remembers its last minute
+	digits []byte
 }
 
-func newConverter(config *Config) converter {
-	c := converter{config: config, times: make([]*convert.TimeParser, len(config.Fields))}
+func newConverter(config *Config, file *layout) converter {
+	c := converter{config: config, file: file, times: make([]*convert.TimeParser, len(config.Fields))}
 	for i, field := range config.Fields {
 		if field.Type.Kind == types.KindTimestamp {
 			c.times[i], _ = convert.NewTimeParser(config.TimeFormat, config.TimeZone) // Config has a valid format.
@@ -29,9 +30,17 @@ func newConverter(config *Config) converter {
 	return c
 }
 
+// needsTurn reports whether a field's values depend on those before them.
+func (c *converter) needsTurn(field int) bool {
+	return c.times[field] != nil && c.times[field].NeedsSeries()
+}
+
 // convertColumn fills an empty vector with a value for each row, and rejects the rows that have none.
 func (c *converter) convertColumn(t *table, field int, column *vector.Vector) {
 	cells := t.cells[field]
+	if c.config.Fields[field].Untyped {
+		c.rejectValues(t, field)
+	}
 	if column.Kind == types.KindText {
 		c.copyTexts(t, field, column)
 		return
@@ -45,6 +54,11 @@ func (c *converter) convertColumn(t *table, field int, column *vector.Vector) {
 				values[i] = c.convertCell(t, field, i, column)
 			}
 		}
+		for i := 0; c.config.Inferred && i < len(cells); i++ { // Digits alone may still be a code, or a JSON string.
+			if cell := cells[i]; cell.start < cell.end && (t.text[cell.start] < '1' && values[i] != 0 || values[i] == 0 && cell.end-cell.start > 1 || t.formOf(cell) == jsonString) {
+				c.convertCell(t, field, i, column)
+			}
+		}
 	case column.Kind == types.KindTimestamp:
 		c.convertTimes(t, field, column)
 	default:
@@ -54,23 +68,13 @@ func (c *converter) convertColumn(t *table, field int, column *vector.Vector) {
 	}
 }
 
-// convertTimes reads a time once for each run of rows that share it, as rows of a busy stream do.
-func (c *converter) convertTimes(t *table, field int, column *vector.Vector) {
-	var last string
-	var micros int64
+// rejectValues rejects each row that has a value for a field.
+func (c *converter) rejectValues(t *table, field int) {
+	why := problem{cause: "column " + c.config.Fields[field].Name + ": its type has not been inferred"}
 	for i, cell := range t.cells[field] {
-		if cell.start == cell.end {
-			column.Ints[i] = c.convertCell(t, field, i, column)
-			continue
+		if !cell.isNull() && !c.config.isNull(strings.TrimSpace(t.view(cell))) {
+			t.reject(i, why)
 		}
-		if text := t.view(cell); text != last {
-			var err error
-			if micros, err = c.times[field].Parse(text); err != nil || c.config.spellsNull(text) {
-				micros, text = c.convertCell(t, field, i, column), ""
-			}
-			last = text
-		}
-		column.Ints[i] = micros
 	}
 }
 
@@ -79,7 +83,7 @@ func (c *converter) convertCell(t *table, field, row int, column *vector.Vector)
 	value := types.Null()
 	if cell := t.cells[field][row]; !cell.isNull() {
 		var why problem
-		if value, why = c.parse(field, t.view(cell)); why.cause != "" {
+		if value, why = c.parse(field, t.view(cell), t.formOf(cell)); why.cause != "" {
 			t.reject(row, why)
 		}
 	}
@@ -102,44 +106,58 @@ func setSparse[T any](values []T, n, i int, value T) []T {
 }
 
 // parse reads the text of a field that is not TEXT.
-func (c *converter) parse(field int, text string) (types.Value, problem) {
+func (c *converter) parse(field int, text string, form form) (value types.Value, _ problem) {
 	if text == "" || c.config.spellsNull(text) {
 		return types.Null(), problem{}
 	}
 	column := &c.config.Fields[field].Column
-	var value types.Value
 	var err error
 	switch {
 	case column.Type.Kind == types.KindTimestamp:
-		value.N, err = c.times[field].Parse(text)
+		value.N, err = c.parseTime(field, text)
 	case column.Type.IsNumber():
-		if value, err = c.parseNumber(column.Type, text); err != nil {
-			if tidied, again := c.parseNumber(column.Type, tidyNumber(column.Type, text)); again == nil {
-				return tidied, problem{}
-			}
-		}
+		value, err = c.parseNumber(field, text, form)
 	default:
 		value, err = convert.Parse(column.Type, text)
 	}
-	if err == nil && c.config.Inferred && column.Type == types.Double && len(text) > alwaysKept && !keepsDigits(value.Float(), text) {
-		err = diag.Errorf(diag.Pos{}, "%s has more digits than a DOUBLE keeps", diag.Quote(text))
+	if err == nil && c.config.Inferred && field != c.config.Time {
+		err = checkInferred(column.Type, value, strings.TrimSpace(text), form)
 	}
 	if err == nil {
 		return value, problem{}
 	}
-	text = strings.TrimSpace(text)
-	if text == "" || c.config.spellsNull(text) || c.config.Null == "" && (text == `\N` || strings.EqualFold(text, "null")) {
+	if text = strings.TrimSpace(text); c.config.isNull(text) {
 		return types.Null(), problem{}
 	}
 	known := diag.At(diag.Pos{}, err)
 	why := problem{"column " + column.Name + ": " + known.Cause, known.Hint}
-	if c.config.Inferred {
+	switch {
+	case isMissing(text) || isSpreadsheetError(text) || isAnyOf(text, "nan", "none", "nil", "?"):
+		why.hint = "if it stands for NULL, set null = " + diag.Quote(text)
+	case c.config.Inferred && c.file.history.file.Live && !strings.Contains(why.hint, "decimal_separator"):
 		why.hint = "that type was inferred from the first records; list the columns of " + c.config.Name + " to choose another"
 	}
-	if slices.Contains([]string{"na", "n/a", "#n/a", "nan", "none", "nil", "-", "?"}, strings.ToLower(text)) {
-		why.hint = "if it stands for NULL, set null = " + diag.Quote(text)
-	}
 	return types.Value{}, why
+}
+
+// checkInferred refuses a value that can be read as a column's type, but would not have let it be inferred.
+func checkInferred(t types.Type, value types.Value, text string, form form) error {
+	switch {
+	case t.Kind == types.KindTimestamp, t.Kind == types.KindDouble && isNonFinite(value):
+	case form == jsonString:
+		return diag.Errorf(diag.Pos{}, "%s is a string, not %s", diag.Quote(text), t)
+	case t.Kind == types.KindBool && !isTruth(text):
+		return diag.Errorf(diag.Pos{}, "%s is neither true nor false", diag.Quote(text))
+	case t.IsNumber() && isCode(text):
+		return diag.Errorf(diag.Pos{}, "%s would lose its spelling as %s", diag.Quote(text), t)
+	case t.Kind == types.KindDouble && !keepsDigits(value.Float(), text):
+		return diag.Errorf(diag.Pos{}, "%s has more digits than a DOUBLE keeps", diag.Quote(text))
+	}
+	return nil
+}
+
+func isNonFinite(value types.Value) bool {
+	return math.IsNaN(value.Float()) || math.IsInf(value.Float(), 0)
 }
 
 // copyTexts copies a column's text out of the block, into one allocation that holds nothing else.
@@ -159,7 +177,7 @@ func (c *converter) copyTexts(t *table, field int, column *vector.Vector) {
 	}
 	rest := copied.String()
 	// Valid text that is cut only between characters is valid in every part.
-	valid := utf8.ValidString(rest)
+	valid := c.file.isValid(rest)
 	column.Texts = resized(column.Texts, len(cells))
 	for i, cell := range cells {
 		valid = valid && (rest == "" || utf8.RuneStart(rest[0]))
@@ -176,11 +194,8 @@ func (c *converter) checkTexts(t *table, field int, texts []string) {
 		switch {
 		case field == c.config.Op && text != "+" && text != "-":
 			t.reject(i, problem{"column " + name + ": " + diag.Quote(text) + " is neither + nor -", "write + to add a row and - to remove one"})
-		case !utf8.ValidString(text):
-			t.reject(i, problem{
-				"column " + name + ": " + diag.Quote(text) + " is not valid UTF-8",
-				"name the file's encoding, as in encoding = 'windows-1252'",
-			})
+		case !c.file.isValid(text):
+			t.reject(i, c.file.invalid("column "+name+":", text))
 		}
 	}
 }

@@ -9,185 +9,237 @@ import (
 	"github.com/streamsql/streamsql/internal/types"
 )
 
-// A header is looked for in this many lines, besides blank ones, and no further than this many bytes.
-const (
-	headerLines = 10
-	headerBytes = 1 << 20
-)
+// headerSearch looks for the header that names the columns of a list. It reads no further than the line
+// that decides.
+type headerSearch struct {
+	*Input
+	names  *nameIndex
+	values valueReader
 
-// reading is a line as it is split by one of the possible delimiters.
-type reading struct {
-	delimiter byte
-	fields    []string
+	lines   int    // so far, besides comments and blank ones
+	first   []line // the readings of the first
+	record  *line  // the first, if it reads as a record
+	partial *line  // the first that names some columns, but not all
+	comment *line  // the last comment that names all columns
+	fitting []byte // for each line, the delimiters that give it the right number of fields
+	start   int    // of the first line that is no comment
 }
 
-// startCSV finds the delimiter and the header. It reads no further than the line that decides.
-func (in *Input) startCSV() *Fault {
-	delimiters := in.possibleDelimiters()
-	names := indexFields(in.config.Fields)
-	var first []reading
-	var fitting []byte // for each line, the delimiters that give it the right number of fields
-	for start, lines := 0, 0; lines < headerLines && start <= headerBytes; {
-		end, fault := in.peekRecord(start, &csvSplitter{delimiters: delimiters})
-		if fault != nil && lines == 0 {
+// startListed finds the delimiter and the header of a file whose columns are listed.
+func (in *Input) startListed() *Fault {
+	s := headerSearch{Input: in, names: indexFields(in.config.Fields), values: newValueReader(in.config)}
+	most := headerLines
+	if in.file.Live {
+		most = liveHeaderLines
+	}
+	for at, decided := 0, false; !decided && s.lines < most && at <= headerBytes; {
+		end, fault := in.peekRecord(at, lineSplitter{})
+		if fault != nil && s.lines == 0 {
 			return fault
 		}
-		if end == start {
+		if end == at {
 			break
 		}
-		line := in.pending[start:end]
-		if len(bytes.Trim(line, delimiters+" \t\r\n")) == 0 {
-			if start = end; lines == 0 && isBlank(line, ' ') {
-				in.skip(end)
-				start = 0
+		text := in.pending[at:end]
+		if isComment, mayBeRecord := in.config.comment(text); isComment {
+			s.noteComment(at, end, mayBeRecord)
+		} else if len(bytes.Trim(text, ",;| \t\r\n")) > 0 {
+			readings, fault := s.readings(at)
+			if fault != nil {
+				return fault
 			}
-			continue
-		}
-		// Cut at its commas, a JSON object could pass for a record of TEXT fields.
-		if lines == 0 && len(delimiters) > 1 && len(in.config.Fields) > 1 && isJSONObject(line) {
-			return faultf("set format = 'jsonl'", "the file is read as CSV, but holds JSON")
-		}
-		readings := readingsOf(line, delimiters)
-		if header, ok := bestHeader(readings, names); ok && in.config.Header != NoHeader {
-			in.skip(start)
-			return in.useHeader(header, end-start)
-		}
-		if lines++; lines == 1 {
-			first = readings
-			if delimiter, ok := in.bestRecord(readings); ok && in.config.Header != WithHeader {
-				in.usePositions(delimiter)
-				return nil
+			if header, named := s.bestHeader(readings); named == len(in.config.Fields) && in.config.Header != NoHeader {
+				return s.useHeader(header)
 			}
+			end, decided = widest(readings).end, s.noteLine(readings)
 		}
-		for _, r := range readings {
-			if len(r.fields) == len(in.config.Fields) {
-				fitting = append(fitting, r.delimiter)
-			}
-		}
-		if start = end; in.config.Header == NoHeader && len(delimiters) == 1 {
-			break
-		}
+		at = end
 	}
-	if in.config.Header == WithHeader && len(first) > 0 {
-		return in.missingColumn(0, slices.MaxFunc(first, func(a, b reading) int { return len(a.fields) - len(b.fields) }).fields)
-	}
-	in.usePositions(slices.MaxFunc([]byte(delimiters), func(a, b byte) int {
-		return bytes.Count(fitting, []byte{a}) - bytes.Count(fitting, []byte{b})
-	}))
-	return nil
+	return s.withoutHeader()
 }
 
-func isJSONObject(line []byte) bool {
-	s := jsonScanner{text: bytes.TrimSpace(line), maxNesting: DefaultNesting}
-	return s.peek(0) == '{' && s.value(0, 0, nil) == len(s.text)
-}
-
-// possibleDelimiters returns the delimiters to try, the most likely first.
-func (in *Input) possibleDelimiters() string {
+// readings splits the line at an offset by the first delimiter, and by each other one that it holds.
+func (s *headerSearch) readings(at int) (all []line, _ *Fault) {
+	end, _ := s.peekRecord(at, lineSplitter{})
+	text, dialects := s.pending[at:end], s.dialects()
 	switch {
-	case in.config.Delimiter != 0:
-		return string(rune(in.config.Delimiter))
-	case in.layout.format == TSV:
-		return "\t"
+	case s.lines > 0:
+	case bytes.IndexByte(text, 0) >= 0 && bytes.Count(text, []byte{0}) >= len(text)/3:
+		why := s.layout.checkText("the first line", string(text))
+		return nil, why.fault()
+	case len(dialects) > 1 && len(s.config.Fields) > 1 && isJSONObject(text):
+		return nil, holdsJSON() // Cut at its commas, it could pass for a record of TEXT fields.
 	}
-	return ",;\t|"
-}
-
-// readingsOf splits a line by the first delimiter, and by each other one that it holds.
-func readingsOf(line []byte, delimiters string) (readings []reading) {
-	for i, delimiter := range []byte(delimiters) {
-		if i > 0 && bytes.IndexByte(line, delimiter) < 0 {
+	for i, d := range dialects {
+		if i > 0 && bytes.IndexByte(text, d.delimiter) < 0 {
 			continue
 		}
-		if fields := splitFields(line, delimiter); i == 0 || len(fields) > 1 {
-			readings = append(readings, reading{delimiter, fields})
+		l, found, fault := s.peekLine(d, at)
+		if fault != nil && s.lines == 0 {
+			return nil, fault
+		}
+		if !found {
+			l = line{dialect: d, start: at, end: end}
+		}
+		if i == 0 || len(l.fields) > 1 {
+			all = append(all, l)
 		}
 	}
-	return readings
+	return all, nil
 }
 
-// bestHeader returns the reading that names the most columns, if any names one.
-func bestHeader(readings []reading, names *nameIndex) (best reading, found bool) {
-	most := 0
-	for _, r := range readings {
-		named := 0
-		for _, field := range r.fields {
-			if number, _ := names.find(field); number >= 0 {
-				named++
+func (s *headerSearch) noteComment(at, end int, mayBeRecord bool) {
+	if s.lines > 0 {
+		return
+	}
+	var readings []line
+	for _, d := range s.dialects() {
+		l := d.line(withLineEnd(s.pending[:end:end]), at)
+		readings = append(readings, l)
+	}
+	header, named := s.bestHeader(readings)
+	if named == len(s.config.Fields) {
+		s.comment = &header
+	} else if record, _ := s.bestRecord(readings); mayBeRecord && record != nil && s.record == nil {
+		s.record = record
+	}
+	if s.record == nil {
+		s.start = end
+	}
+}
+
+// noteLine takes a line that is not the header, and reports whether there can be none after it.
+func (s *headerSearch) noteLine(readings []line) (decided bool) {
+	s.lines++
+	for _, l := range readings {
+		if _, reach := l.filled(); len(l.fields) == len(s.config.Fields) || len(l.fields) == len(s.config.Fields)+1 && reach < len(l.fields) {
+			s.fitting = append(s.fitting, l.delimiter)
+		}
+	}
+	header, named := s.bestHeader(readings)
+	if s.config.Header != NoHeader && named > 0 && s.partial == nil && s.lines <= liveHeaderLines && (s.lines == 1 || s.record == nil) {
+		if s.partial = &header; s.file.Live && !header.isLone() {
+			return true
+		}
+	}
+	if s.lines > 1 {
+		return false
+	}
+	s.first = readings
+	record, hasValue := s.bestRecord(readings)
+	if record == nil || s.config.Header == WithHeader || s.partial != nil {
+		return s.config.Header == NoHeader && len(s.dialects()) == 1
+	}
+	if s.record == nil {
+		s.record = record
+	}
+	// A line of nothing but text may be a title that a spreadsheet has padded.
+	return hasValue || len(s.config.Fields) == 1 || s.config.Header == NoHeader || s.file.Live && !record.isLone()
+}
+
+// bestHeader returns the reading that names the most columns, and their number.
+func (s *headerSearch) bestHeader(readings []line) (best line, most int) {
+	for _, l := range readings {
+		named := map[int]bool{}
+		for _, name := range l.fields {
+			if number, _ := s.names.find(name); number >= 0 {
+				named[number] = true
 			}
 		}
-		if named > most || named == most && len(r.fields) > len(best.fields) {
-			best, most = r, named
+		if len(named) > most || len(named) == most && len(l.fields) > len(best.fields) {
+			best, most = l, len(named)
 		}
 	}
-	return best, most > 0
+	return best, most
 }
 
-// bestRecord returns the delimiter under which a line reads as a record, if there is one. Unused
-// fields count too, so that the layout of a file does not depend on the query.
-func (in *Input) bestRecord(readings []reading) (delimiter byte, found bool) {
-	values := newConverter(in.config)
-	for _, r := range readings {
-		if len(r.fields) != len(in.config.Fields) {
-			continue
-		}
-		values.commaMayBeDecimal = r.delimiter != ','
-		fits, hasDecimalComma := true, false
-		for i, field := range in.config.Fields {
-			if field.Type.Kind != types.KindText {
-				_, why := values.parse(i, r.fields[i])
-				fits = fits && why.cause == ""
-				hasDecimalComma = hasDecimalComma || field.Type.IsNumber() && strings.Contains(r.fields[i], ",")
+// bestRecord returns the reading that is a record, if there is one, and whether it has a value that is
+// not text. Unused fields count too, so that the layout of a file does not depend on the query.
+func (s *headerSearch) bestRecord(readings []line) (best *line, hasValue bool) {
+	fields := s.config.Fields
+	for _, l := range readings {
+		_, reach := l.filled()
+		fits := reach <= len(fields) && (len(l.fields) == len(fields) || len(l.fields) == len(fields)+1)
+		valued, hasDecimalComma := false, false
+		for i := 0; fits && i < len(fields); i++ {
+			if text := l.fields[i]; fields[i].Type.Kind != types.KindText && !s.config.isNull(text) {
+				fits, valued = s.values.reads(fields[i].Type, text), true
+				hasDecimalComma = hasDecimalComma || fields[i].Type.IsNumber() && strings.Contains(text, ",")
 			}
 		}
 		// The line tea;2,5 holds a price of 2.5, not an item called tea;2.
-		if fits && (!found || hasDecimalComma) {
-			delimiter, found = r.delimiter, true
+		if fits && (best == nil || hasDecimalComma) {
+			best, hasValue = &l, valued
 		}
 	}
-	return delimiter, found
+	return best, hasValue
 }
 
-func (in *Input) usePositions(delimiter byte) {
-	positions := make([]int, len(in.config.Fields))
-	for i := range positions {
-		positions[i] = i
+// withoutHeader ends a search in which no line has named all columns.
+func (s *headerSearch) withoutHeader() *Fault {
+	fields := s.config.Fields
+	switch {
+	case s.partial != nil:
+		return s.useHeader(*s.partial)
+	case s.config.Header == WithHeader && len(s.first) > 0:
+		s.skip(s.first[0].start)
+		return s.missingColumn(0, widest(s.first).fields)
+	case s.comment != nil && s.config.Header == DetectHeader && len(s.first) > 0:
+		// Going by position is safe only if the comment has the columns in the same order.
+		if positions, _ := matchNames(fields, s.comment.fields); !slices.Equal(positions, inOrder(len(s.comment.fields))) {
+			s.skip(s.comment.start)
+			return commentInDoubt(s.pending[:s.comment.end-s.comment.start])
+		}
 	}
-	in.useLayout(delimiter, len(positions), positions)
+	start := line{start: s.start, fields: make([]string, len(fields))}
+	if s.record != nil {
+		start.dialect = s.record.dialect
+	} else {
+		start.dialect = slices.MaxFunc(s.dialects(), func(a, b dialect) int {
+			return bytes.Count(s.fitting, []byte{a.delimiter}) - bytes.Count(s.fitting, []byte{b.delimiter})
+		})
+	}
+	fault := s.useHeading(heading{line: start})
+	s.layout.csv.positions = inOrder(len(fields))
+	return fault
 }
 
-// useHeader matches the columns with a header that takes up the first size pending bytes.
-func (in *Input) useHeader(header reading, size int) *Fault {
-	positions, repeated := matchNames(in.config.Fields, header.fields)
-	if missing := slices.Index(positions, -1); missing >= 0 {
-		var spare []string
-		for position, name := range header.fields {
-			if !slices.Contains(positions, position) {
-				spare = append(spare, name)
-			}
+// useHeader matches the columns with a header.
+func (s *headerSearch) useHeader(header line) *Fault {
+	fields := s.config.Fields
+	positions, repeated := matchNames(fields, header.fields)
+	missing := slices.Index(positions, -1)
+	var spare []string
+	for position, name := range header.fields {
+		if !slices.Contains(positions, position) && name != "" {
+			spare = append(spare, name)
 		}
-		fault := in.missingColumn(missing, header.fields)
-		if near := diag.DidYouMean(in.config.Fields[missing].Name, spare); near != "" {
-			fault.Hint = near
-		}
+	}
+	if s.config.Inferred && len(spare) > 0 { // They come from a source before this one.
+		return s.config.noteNewColumn(spare[0], true).fault()
+	}
+	if missing < 0 && repeated < 0 {
+		hasValues := slices.ContainsFunc(fields, func(f Field) bool { return f.Type.Kind != types.KindText })
+		fault := s.useHeading(heading{header, true, hasValues})
+		s.layout.csv.positions = positions
 		return fault
 	}
-	if repeated >= 0 {
-		return faultf("rename one of them in the file", "the header has two fields for the column %s", in.config.Fields[repeated].Name)
+	s.skip(header.start)
+	if why := s.layout.checkText("the header", strings.Join(header.fields, ", ")); why.cause != "" {
+		return why.fault()
 	}
-	in.skip(size)
-	in.layout.hasHeader = true
-	in.useLayout(header.delimiter, len(header.fields), positions)
-	return nil
+	if missing < 0 {
+		return faultf("rename one of them in the file", "the header has two fields for the column %s", fields[repeated].Name)
+	}
+	fault := s.missingColumn(missing, header.fields)
+	if near := diag.DidYouMean(fields[missing].Name, spare); near != "" {
+		fault.Hint = near
+	}
+	return fault
 }
 
 func (in *Input) missingColumn(field int, header []string) *Fault {
 	return faultf("declare the columns as the header names them, or match by position with header = false (and skip_rows to pass a header)",
 		"the header lacks the column %s of %s; it has %s",
 		in.config.Fields[field].Name, in.config.Name, diag.Quote(strings.Join(header, ", ")))
-}
-
-func (in *Input) useLayout(delimiter byte, width int, positions []int) {
-	in.layout.delimiter, in.layout.width, in.layout.positions = delimiter, width, positions
-	in.splitter = &csvSplitter{delimiters: string(rune(delimiter))}
 }

@@ -1,74 +1,86 @@
 package decode
 
-import (
-	"bytes"
-	"strings"
-)
+import "bytes"
 
-// csvSplitter finds the newlines that are outside quotes. A quote opens a quoted field only at the
-// start of a field; anywhere else outside one it is text.
+// csvSplitter finds the newlines that are outside quotes.
 type csvSplitter struct {
-	delimiters string // several while the delimiter is unknown
-	quoted     bool
-	justClosed bool // the last byte was a closing quote, so a quote now is the second of a pair
+	dialect
+	next int // where to go on, which may be before the bytes that are new
+	open int // the offset after the quote that opened the current field, or 0 outside quotes
 }
 
 func (s *csvSplitter) finish() *Fault { return nil }
 
-func (s *csvSplitter) split(data []byte, from int) (int, *Fault) {
-	if at := s.knownPoint(data, from); at > 0 {
-		tail := csvSplitter{delimiters: s.delimiters}
-		if end := tail.scan(data, at); end > 0 {
+func (s *csvSplitter) split(data []byte, _ int) (end int, _ *Fault) {
+	if at := s.knownPoint(data); at > 0 {
+		tail := csvSplitter{dialect: s.dialect, next: at}
+		if end = tail.scan(data); end > 0 {
 			*s = tail
-			return end, nil
 		}
 	}
-	return s.scan(data, from), nil
+	if end == 0 {
+		end = s.scan(data)
+	}
+	s.next, s.open = s.next-end, max(s.open-end, 0) // The next call starts after the records that are whole.
+	return end, nil
 }
 
-// knownPoint returns an offset near the end of data that is outside quotes whatever came before it,
-// or 0. That holds after a lone quote that does not start a field: it either closes a quoted field
-// or is text in an unquoted one. It saves visiting every quote of a block.
-func (s *csvSplitter) knownPoint(data []byte, from int) int {
+// knownPoint returns an offset near the end of data that is outside quotes whatever came
+// before it, or 0. That holds after a lone quote that cannot open a field: it ends one, or is text.
+// It saves visiting every quote of a block.
+func (s *csvSplitter) knownPoint(data []byte) int {
 	const reach = 4 << 10
-	for at := max(from, len(data)-reach) + 1; at < len(data); at++ {
-		next := bytes.IndexByte(data[at:len(data)-1], '"')
-		if next < 0 {
-			break
-		}
-		at += next
-		if data[at-1] != '"' && data[at+1] != '"' && !s.startsField(data, at) {
+	if s.quoting == NoQuotes || s.escape != 0 {
+		return 0
+	}
+	for at := max(s.next, len(data)-reach) + 1; at < len(data); at++ {
+		if at = s.nextQuote(data, at); at < len(data)-1 && data[at-1] != '"' && data[at+1] != '"' && !s.opens(data, at) {
 			return at + 1
 		}
 	}
 	return 0
 }
 
-func (s *csvSplitter) startsField(data []byte, at int) bool {
-	return at == 0 || data[at-1] == '\n' || strings.IndexByte(s.delimiters, data[at-1]) >= 0
+// scan goes from quote to quote, and returns the end of the last whole record.
+func (s *csvSplitter) scan(data []byte) (end int) {
+	for {
+		if s.open > 0 {
+			quote, how := s.closing(data, s.next)
+			if how == unknown {
+				s.next = quote
+				return end
+			}
+			s.next = quote + 1
+			if newline := bytes.IndexByte(data[s.open:quote], '\n'); how == malformed && newline >= 0 {
+				s.next = s.open + newline + 1
+				end = s.next
+			}
+			s.open = 0
+		}
+		quote := len(data)
+		if s.quoting != NoQuotes {
+			quote = s.nextQuote(data, s.next)
+		}
+		end = max(end, s.lastLineEnd(data[:quote]))
+		if s.next = min(quote+1, len(data)); quote == len(data) {
+			return end
+		}
+		if s.opens(data, quote) {
+			s.open = s.next
+		}
+	}
 }
 
-// scan goes from quote to quote, and returns the end of the last whole record.
-func (s *csvSplitter) scan(data []byte, at int) (end int) {
-	for at < len(data) {
-		quote := len(data)
-		if next := bytes.IndexByte(data[at:], '"'); next >= 0 {
-			quote = at + next
+// lastLineEnd returns the offset after the last newline in data[s.next:] that is not escaped, or 0.
+func (s *csvSplitter) lastLineEnd(data []byte) int {
+	for rest := data[s.next:]; ; {
+		last := bytes.LastIndexByte(rest, '\n')
+		if last < 0 {
+			return 0
 		}
-		if !s.quoted {
-			if last := bytes.LastIndexByte(data[at:quote], '\n'); last >= 0 {
-				end = at + last + 1
-			}
+		if !s.isEscaped(data, s.next+last) {
+			return s.next + last + 1
 		}
-		switch {
-		case quote == len(data):
-			s.justClosed = false
-		case s.quoted:
-			s.quoted, s.justClosed = false, true
-		default:
-			s.quoted, s.justClosed = s.justClosed && quote == at || s.startsField(data, quote), false
-		}
-		at = quote + 1
+		rest = rest[:last]
 	}
-	return end
 }

@@ -3,10 +3,15 @@
 // The work has two steps. An Input cuts one file into blocks of whole records, which is cheap and
 // must be done in order. A Decoder turns a block into a Chunk, which is most of the work and can be
 // done for many blocks at once. Where the blocks are cut changes no record's value, line or fault.
+//
+// Some values cannot be read by themselves: 1,250 needs its column's decimal mark, and a local time may need
+// the times before it. A file's history holds what is settled. A decoder that needs more awaits its turn, and
+// reads a file ahead if it can. A Survey infers the columns of files that have no list of them.
 package decode
 
 import (
 	"fmt"
+	"io"
 	"regexp"
 	"time"
 
@@ -20,6 +25,8 @@ import (
 type Field struct {
 	types.Column
 	Used bool // if not, it is neither converted nor checked, and its vector stays empty
+
+	Untyped bool // inference has seen nothing to tell its type by, so any value is bad
 }
 
 // Schema says what to read from a source.
@@ -29,7 +36,8 @@ type Schema struct {
 	Time   int     // the field that holds the time, or -1
 	Op     int     // of a changelog, the TEXT field _op; else -1
 
-	Inferred bool // the types are a guess, so no digit may be lost to them
+	Inferred bool // by a Survey, so a value that would have led it to another type is bad
+	Sampled  bool // that saw only some of the records, so a column that it missed is bad too
 }
 
 // Chunk is a run of records, in the order of the input.
@@ -43,6 +51,7 @@ type Chunk struct {
 	// Position is the place just after these records, good and bad, if the run takes checkpoints and the
 	// source can be resumed. The connector sets it. A chunk may have no records, and only move it.
 	Position string
+	History  string // for the Place in that position
 }
 
 // BadRecord is a record that could not be read. It has no row in its chunk.
@@ -85,22 +94,55 @@ const (
 )
 
 // Config says how to read the files of a source. It must not change once it is in use.
-// A zero Delimiter, DecimalSeparator or Encoding is detected.
+// A zero Delimiter or DecimalSeparator is detected.
 type Config struct {
 	Schema
 	Delimiter        byte
 	DecimalSeparator byte
-	Encoding         encoding.Encoding
+	Escape           byte
+	Quoting          Quoting
+	Comment          string // starts a line above the header that is passed over
+	ShortRows        bool
+	Records          *string           // the path to the array that holds the records; nil to detect it, and empty for none
+	Encoding         encoding.Encoding // nil for UTF-8
 	Header           Header
 	SkipRows         int
 	Null             string // a spelling of NULL, besides the empty field
 	TimeFormat       string
 	TimeZone         *time.Location
+	Year             int // of the first time, if the format has none; 0 to go by the file's date
 	Pattern          *regexp.Regexp
 	MaxRecordSize    int
 	MaxNesting       int
 	BlockSize        int  // the most bytes that are read at a time
 	KeepRaw          bool // fills Chunk.Raw
+	KeepHistory      bool // fills Chunk.History
+
+	Now  func() time.Time
+	Warn *Warnings // may be nil
+}
+
+// NewConfig returns the default Config for a schema.
+func NewConfig(schema Schema) Config {
+	return Config{Schema: schema, Comment: "#", MaxRecordSize: DefaultRecordSize, MaxNesting: DefaultNesting, Now: time.Now}
+}
+
+// File is what is known of an input before it is read.
+type File struct {
+	Format   Format
+	Live     bool      // it may pause at any point, so a block is cut from whatever a read gives
+	HasLines bool      // its name says that it is JSON Lines, and not one document
+	Written  time.Time // when it was last changed; zero if that is unknown
+
+	// Reopen reads it again from the start, and is nil if nothing can. Of a live input it gives only
+	// what inference saw.
+	Reopen func() io.ReadCloser
+}
+
+func (f File) reopen(config *Config) (*Input, io.Closer) {
+	source := f.Reopen()
+	f.Live = false
+	return NewInput(source, f, config), source
 }
 
 func (c *Config) spellsNull(text string) bool { return c.Null != "" && text == c.Null }

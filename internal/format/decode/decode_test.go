@@ -20,13 +20,11 @@ func configOf(fields string) Config {
 		"int": types.Int, "text": types.Text, "double": types.Double, "decimal": types.Decimal(2),
 		"bool": types.Bool, "timestamp": types.Timestamp,
 	}
-	config := Config{
-		Schema:        Schema{Name: "s", Time: -1, Op: -1},
-		MaxRecordSize: DefaultRecordSize, MaxNesting: DefaultNesting, BlockSize: 256 << 10,
-	}
+	config := NewConfig(Schema{Name: "s", Time: -1, Op: -1})
+	config.BlockSize = 256 << 10
 	for i, field := range strings.Split(fields, ",") {
 		words := strings.Fields(field)
-		config.Fields = append(config.Fields, Field{types.Column{Name: words[0], Type: kinds[words[1]]}, len(words) == 2})
+		config.Fields = append(config.Fields, Field{Column: types.Column{Name: words[0], Type: kinds[words[1]]}, Used: len(words) == 2})
 		switch words[0] {
 		case "ts":
 			config.Time = i
@@ -38,8 +36,8 @@ func configOf(fields string) Config {
 }
 
 // transcript describes each row, bad record and fault of an input on a line.
-func transcript(source io.Reader, format Format, live bool, config Config) (lines []string) {
-	in, decoder := NewInput(source, format, live, &config), NewDecoder(&config)
+func transcript(source io.Reader, file File, config Config) (lines []string) {
+	in, decoder := NewInput(source, file, &config), NewDecoder(&config)
 	var chunk Chunk
 	for before := int64(0); ; {
 		if _, err := decoder.Read(in); err != nil {
@@ -90,21 +88,30 @@ type failer interface {
 	Fatalf(format string, args ...any)
 }
 
+func fileOf(data string, format Format) File {
+	return File{Format: format, Reopen: func() io.ReadCloser { return io.NopCloser(strings.NewReader(data)) }}
+}
+
 // readEveryWay returns the transcript of data, having checked that it does not depend on the size of
 // the blocks or of the reads.
 func readEveryWay(t failer, data string, format Format, config Config) []string {
 	t.Helper()
-	want := transcript(strings.NewReader(data), format, false, config)
-	check := func(way string, source io.Reader, live bool) {
+	return readFileEveryWay(t, data, fileOf(data, format), config)
+}
+
+func readFileEveryWay(t failer, data string, file File, config Config) []string {
+	t.Helper()
+	want := transcript(strings.NewReader(data), file, config)
+	check := func(way string, source io.Reader) {
 		t.Helper()
-		if got := transcript(source, format, live, config); !slices.Equal(got, want) {
+		if got := transcript(source, file, config); !slices.Equal(got, want) {
 			t.Fatalf("%q gives\n%s\nbut with %s\n%s", data, strings.Join(want, "\n"), way, strings.Join(got, "\n"))
 		}
 	}
-	check("one byte a read", iotest.OneByteReader(strings.NewReader(data)), true)
-	check("an early end", iotest.DataErrReader(strings.NewReader(data)), true)
-	for _, config.BlockSize = range []int{3, 17, 130} {
-		check(fmt.Sprint("blocks of ", config.BlockSize), strings.NewReader(data), false)
+	check("one byte a read", iotest.OneByteReader(strings.NewReader(data)))
+	check("an early end", iotest.DataErrReader(strings.NewReader(data)))
+	for _, config.BlockSize = range []int{1, 3, 17, 130} {
+		check(fmt.Sprint("blocks of ", config.BlockSize), strings.NewReader(data))
 	}
 	return want
 }
@@ -139,7 +146,7 @@ func lines(want ...string) []string { return want }
 
 func TestDamagedSourceGivesItsWholeRecordsFirst(t *testing.T) {
 	source := io.MultiReader(strings.NewReader("v\n1\n2\n3"), iotest.ErrReader(errors.New("broken")))
-	got := transcript(source, CSV, false, configOf("v int"))
+	got := transcript(source, File{Format: CSV}, configOf("v int"))
 	if want := lines("2: 1", "3: 2", "4 fault: broken ()"); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -153,7 +160,7 @@ func TestLiveInputReadsNoFurtherThanARecord(t *testing.T) {
 		config := configOf("v int")
 		overread := false
 		tripwire := readerFunc(func([]byte) (int, error) { overread = true; return 0, io.EOF })
-		in := NewInput(io.MultiReader(iotest.OneByteReader(strings.NewReader(c.data)), tripwire), c.format, true, &config)
+		in := NewInput(io.MultiReader(iotest.OneByteReader(strings.NewReader(c.data)), tripwire), File{Format: c.format, Live: true}, &config)
 		decoder := NewDecoder(&config)
 		var chunk Chunk
 		for len(chunk.Lines) == 0 {

@@ -21,19 +21,30 @@ type Decoder struct {
 
 // NewDecoder returns a Decoder for inputs that have the same config.
 func NewDecoder(config *Config) *Decoder {
-	return &Decoder{config: config, values: newConverter(config)}
+	d := &Decoder{config: config}
+	d.values = newConverter(config, &d.file)
+	return d
 }
 
-// Read takes the next block of in and returns its size. Its error is io.EOF or a *Fault.
+// Read takes the next block of in and returns its size. Its error is io.EOF or a *Fault. Without one,
+// Decode must be called next, since the decoders of later blocks may wait for it.
 func (d *Decoder) Read(in *Input) (int, error) {
+	if err := d.take(in); err != nil {
+		return 0, err
+	}
+	d.values.turn = in.nextTurn()
+	return len(d.table.text), nil
+}
+
+func (d *Decoder) take(in *Input) error {
 	block, err := in.Next(d.table.text)
 	d.file = in.layout
 	d.table.reset(block, len(d.config.Fields))
-	return len(block), err
+	return err
 }
 
 // Load takes a copy of a block that in.Next gave. Unlike Read it never waits, so inputs that are
-// mostly idle can share a few decoders.
+// mostly idle can share a few decoders. The blocks of in must be decoded one at a time.
 func (d *Decoder) Load(in *Input, block []byte) {
 	d.file = in.layout
 	d.table.reset(append(d.table.text[:0], block...), len(d.config.Fields))
@@ -42,18 +53,10 @@ func (d *Decoder) Load(in *Input, block []byte) {
 // Decode fills chunk, all but its File, from the block that was read, and returns the number of
 // lines that the block ends. The chunk's line numbers do not count those of the blocks before it.
 func (d *Decoder) Decode(chunk *Chunk) (lines int64) {
+	defer d.values.turn.end()
 	t, size := &d.table, len(d.table.text)
 	lines = int64(d.scan())
-	chunk.Columns = resized(chunk.Columns, len(d.config.Fields))
-	d.values.commaMayBeDecimal = d.file.delimiter != 0 && d.file.delimiter != ','
-	for i, field := range d.config.Fields {
-		column := &chunk.Columns[i]
-		column.Kind = field.Type.Kind
-		column.Truncate(0)
-		if field.Used {
-			d.values.convertColumn(t, i, column)
-		}
-	}
+	d.convert(chunk)
 	t.setTyped(chunk)
 	chunk.Lines, chunk.Raw, chunk.Bad = resized(chunk.Lines, len(t.rows)), chunk.Raw[:0], chunk.Bad[:0]
 	for i, at := range t.rows {
@@ -66,16 +69,42 @@ func (d *Decoder) Decode(chunk *Chunk) (lines int64) {
 		}
 	}
 	if len(t.bad) > 0 {
-		removeBadRows(t, chunk)
+		d.removeBadRows(chunk)
 	}
+	d.config.Warn.noteRecords(len(t.rows))
 	return lines
+}
+
+// convert fills the chunk's columns. Those that need the turn come last, so that it is held briefly.
+func (d *Decoder) convert(chunk *Chunk) {
+	chunk.Columns = resized(chunk.Columns, len(d.config.Fields))
+	var inTurn []int
+	for i, field := range d.config.Fields {
+		column := &chunk.Columns[i]
+		column.Kind = field.Type.Kind
+		column.Truncate(0)
+		if field.Used && d.values.needsTurn(i) {
+			inTurn = append(inTurn, i)
+		} else if field.Used {
+			d.values.convertColumn(&d.table, i, column)
+		}
+	}
+	for _, i := range inTurn {
+		d.values.turn.await()
+		d.values.convertColumn(&d.table, i, &chunk.Columns[i])
+	}
+	chunk.History = ""
+	if d.config.KeepHistory {
+		chunk.History = d.file.history.save(inTurn != nil)
+	}
 }
 
 // scan fills the table and returns the number of lines in its block.
 func (d *Decoder) scan() int32 {
+	d.table.isJSON = d.file.format == JSON || d.file.format == Debezium
 	switch d.file.format {
 	case CSV, TSV:
-		return d.csv.scan(&d.table, &d.file, d.config)
+		return d.csv.scan(&d.table, &d.file.csv, d.config)
 	case Regex:
 		if d.regex == nil {
 			d.regex = newRegexRecords(d.config)
@@ -83,7 +112,7 @@ func (d *Decoder) scan() int32 {
 		return d.regex.scan(&d.table)
 	}
 	if d.json == nil {
-		d.json = newJSONRecords(d.config, d.file.format)
+		d.json = newJSONRecords(d.config, &d.file)
 	}
 	if d.file.freeForm {
 		return d.json.scanValues(&d.table)
@@ -91,8 +120,9 @@ func (d *Decoder) scan() int32 {
 	return d.json.scanLines(&d.table)
 }
 
-// removeBadRows moves the bad records of a table from the chunk's rows to chunk.Bad.
-func removeBadRows(t *table, chunk *Chunk) {
+// removeBadRows moves the bad records of the table from the chunk's rows to chunk.Bad.
+func (d *Decoder) removeBadRows(chunk *Chunk) {
+	t := &d.table
 	slices.SortStableFunc(t.bad, func(a, b badRow) int { return cmp.Compare(a.row, b.row) })
 	good := make([]int32, 0, len(t.rows))
 	bad := t.bad
@@ -102,9 +132,9 @@ func removeBadRows(t *table, chunk *Chunk) {
 			good = append(good, int32(i))
 			continue
 		}
-		chunk.Bad = append(chunk.Bad, BadRecord{
-			Before: len(good), Line: chunk.Lines[i], Cause: bad[0].cause, Hint: bad[0].hint, Raw: string(t.text[at.start:at.end]),
-		})
+		raw := string(t.text[at.start:at.end])
+		hint := cmp.Or(bad[0].hint, d.file.checkText("", raw).hint)
+		chunk.Bad = append(chunk.Bad, BadRecord{Before: len(good), Line: chunk.Lines[i], Cause: bad[0].cause, Hint: hint, Raw: raw})
 		// A record is good or bad as a whole, though it may have given two rows.
 		for i+1 < len(t.rows) && t.rows[i+1] == at {
 			i++

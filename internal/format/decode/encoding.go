@@ -4,98 +4,84 @@ import (
 	"bytes"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/transform"
 
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/diag"
 )
 
-// EncodingNamed returns the encoding with the given name, or nil.
+const byteOrderMark = "\ufeff"
+
+// markSize returns the size of the byte-order mark that a line starts with, as it may where files were joined.
+func markSize(line []byte) int { return len(line) - len(bytes.TrimPrefix(line, []byte(byteOrderMark))) }
+
+// EncodingNamed returns the encoding that has a name in the WHATWG's list or in IANA's, or nil.
 func EncodingNamed(name string) encoding.Encoding {
-	name = looseName(name)
-	switch name {
-	case "utf8", "ascii", "usascii":
-		return unicode.UTF8
-	case "utf16", "utf16le":
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case "utf16be":
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case "latin1":
-		return charmap.ISO8859_1
-	case "latin2":
-		return charmap.ISO8859_2
-	case "latin9":
-		return charmap.ISO8859_15
-	case "macroman":
-		return charmap.Macintosh
-	}
-	page, isPage := strings.CutPrefix(name, "cp")
-	for _, candidate := range charmap.All {
-		if table, ok := candidate.(*charmap.Charmap); ok {
-			known := looseName(table.String())
-			if known == name || isPage && (known == "windows"+page || known == "ibmcodepage"+page) {
-				return table
-			}
-		}
-	}
-	return nil
-}
-
-// detectEncoding drops a byte-order mark, and makes the source give UTF-8.
-func (in *Input) detectEncoding() *Fault {
-	found := in.config.Encoding
-	switch {
-	case in.skipPrefix("\xef\xbb\xbf"):
-		found = unicode.UTF8
-	case in.skipPrefix("\xff\xfe\x00\x00"):
-		found = utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
-	case in.skipPrefix("\x00\x00\xfe\xff"):
-		found = utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
-	case in.skipPrefix("\xff\xfe"), found == nil && in.hasZeroAt(1):
-		found = EncodingNamed("utf-16le")
-	case in.skipPrefix("\xfe\xff"), found == nil && in.hasZeroAt(0):
-		found = EncodingNamed("utf-16be")
-	case in.hasPrefix("PK\x03\x04"):
-		return faultf("unpack it, or save the sheet as CSV", "the file is a ZIP archive or a spreadsheet, not text")
-	case in.hasPrefix("PAR1\x15"):
-		return faultf("convert it to CSV or JSON Lines", "the file is in Parquet, not text")
-	}
-	// UTF-8 is left alone, because its decoder would hide invalid bytes.
-	if found != nil && found != unicode.UTF8 {
-		in.source, in.transcoded = transform.NewReader(in.unread(), found.NewDecoder()), true
-	}
-	return nil
-}
-
-// hasPrefix reads no more than it takes to tell, so that a short first line is not held up.
-func (in *Input) hasPrefix(prefix string) bool {
-	for i := range len(prefix) {
-		if !in.has(i+1) || in.pending[i] != prefix[i] {
-			return false
-		}
-	}
-	return true
-}
-
-func (in *Input) skipPrefix(prefix string) bool {
-	found := in.hasPrefix(prefix)
-	if found {
-		in.skip(len(prefix))
+	found, err := htmlindex.Get(name)
+	if err != nil {
+		found, _ = ianaindex.IANA.Encoding(name)
 	}
 	return found
 }
 
-// hasZeroAt reports whether byte i alone of the first two is zero, as in UTF-16 that starts with ASCII.
-func (in *Input) hasZeroAt(i int) bool {
-	return in.has(2) && in.pending[i] == 0 && in.pending[1-i] != 0
+// decodeText makes the source give UTF-8. Text that is UTF-8 already is read as it is: that is faster, lets
+// a resumed run seek, and keeps the invalid bytes that a decoder would hide.
+func (in *Input) decodeText() *Fault {
+	named := in.config.Encoding
+	switch {
+	case in.skipPrefix(byteOrderMark):
+	case in.hasPrefix("\xff\xfe") || in.hasPrefix("\xfe\xff"):
+		in.transcode(unicode.BOMOverride(transform.Nop))
+		in.offset = 2 // A Place counts the mark as it is stored.
+	case in.hasPrefix("PK\x03\x04"):
+		return faultf("unpack it, or save the sheet as CSV", "the file is a ZIP archive or a spreadsheet, not text")
+	case in.hasPrefix("PAR1\x15"):
+		return faultf("convert it to CSV or JSON Lines", "the file is in Parquet, not text")
+	case named != nil && named != unicode.UTF8:
+		in.transcode(named.NewDecoder())
+	}
+	return nil
+}
+
+func (in *Input) transcode(decoder transform.Transformer) {
+	in.source, in.layout.transcoded = transform.NewReader(in.unread(), decoder), true
+}
+
+const nameTheEncoding = "name the file's encoding, as in encoding = 'windows-1252'"
+
+// isValid reports whether text was valid in the file's encoding. A decoder marks what was not.
+func (l *layout) isValid(text string) bool {
+	if l.transcoded {
+		return !strings.ContainsRune(text, utf8.RuneError)
+	}
+	return utf8.ValidString(text)
+}
+
+func (l *layout) invalid(what, text string) problem {
+	if l.transcoded {
+		return problem{what + " " + diag.Quote(text) + " is not valid in the file's encoding", "set the option encoding to the right one"}
+	}
+	return problem{what + " " + diag.Quote(text) + " is not valid UTF-8", nameTheEncoding}
+}
+
+// checkText says why some names, or the line that has them, are not text.
+func (l *layout) checkText(what, text string) problem {
+	switch {
+	case strings.Contains(text, "\x00"):
+		return problem{what + " " + diag.Quote(text) + " has zero bytes", "if the file is UTF-16 with no byte-order mark, set encoding = 'utf-16le' or 'utf-16be'"}
+	case !l.isValid(text):
+		return l.invalid(what, text)
+	}
+	return problem{}
 }
 
 // detectLineEnds makes lines that end in a bare carriage return end in a newline. A file is taken to
-// have them if its start holds no newline.
+// have them if its start holds no newline, and one outside quotes.
 func (in *Input) detectLineEnds() {
 	const reach = 64 << 10
 	seen := 0
@@ -106,8 +92,14 @@ func (in *Input) detectLineEnds() {
 			return
 		}
 	}
-	if start := types.View(in.pending[:seen]); strings.Contains(strings.TrimSuffix(start, "\r"), "\r") {
-		in.source = returnsAsNewlines{in.unread()}
+	quotes := 0
+	for _, c := range in.pending[:max(seen-1, 0)] {
+		if c == '"' {
+			quotes++
+		} else if c == '\r' && quotes%2 == 0 {
+			in.source = returnsAsNewlines{in.unread()}
+			return
+		}
 	}
 }
 

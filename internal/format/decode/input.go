@@ -31,41 +31,40 @@ func (lineSplitter) finish() *Fault { return nil }
 
 // layout is what the start of a file says about its records.
 type layout struct {
-	format    Format
-	firstLine int64 // the line after the header, or after the rows that are skipped
-	delimiter byte  // of CSV
-	width     int   // of CSV: the fields in a record
-	positions []int // of CSV: where in a record each field of the schema is
-	hasHeader bool
-	freeForm  bool // of JSON: records may share a line or span several
+	format     Format
+	firstLine  int64 // the line after the header, or after the rows that are skipped
+	transcoded bool
+	csv        csvLayout
+	freeForm   bool // of JSON: records may share a line or span several
+	history    *history
 }
 
 // Input cuts one file into blocks. It is not safe for concurrent use.
 type Input struct {
 	config   *Config
 	source   io.Reader
-	live     bool
+	file     File
 	layout   layout
 	splitter splitter // nil until the layout is known
 	pending  []byte   // read, but in no block yet
 	scanned  int      // how much of pending the splitter has seen
 	readSize int
-	err      error // why nothing more can be read
+	err      error           // why nothing more can be read
+	hasQuote bool            // of a tab file: one has come
+	decoding []chan struct{} // the turns that may not have ended
 
-	from       Place // where the first block starts
-	offset     int64 // of pending, as in a Place
-	unended    bool  // as in a Place
-	transcoded bool
+	from    Place // where the first block starts
+	offset  int64 // of pending, as in a Place
+	unended bool  // as in a Place
 }
 
-// NewInput returns an Input that has not read anything yet. A live source may pause at any point,
-// so a block is cut from whatever a read gives instead of being filled first.
-func NewInput(source io.Reader, format Format, live bool, config *Config) *Input {
+// NewInput returns an Input that has not read anything yet.
+func NewInput(source io.Reader, file File, config *Config) *Input {
 	const firstRead = 4 << 10 // Reads start small so that a small file needs little memory.
-	return &Input{
-		config: config, source: source, live: live,
-		layout: layout{format: format, firstLine: 1}, readSize: min(firstRead, config.BlockSize),
-	}
+	in := &Input{config: config, source: source, file: file, readSize: min(firstRead, config.BlockSize)}
+	in.layout = layout{format: file.Format, firstLine: 1, history: newHistory(file, config)}
+	in.layout.csv.delimiter = config.Delimiter
+	return in
 }
 
 // Next reads the next block into the memory of data. Its error is io.EOF or a *Fault.
@@ -78,6 +77,9 @@ func (in *Input) Next(data []byte) ([]byte, error) {
 		if fault != nil {
 			fault.Dropped = len(in.pending) > 0
 			in.splitter, in.pending, in.err = lineSplitter{}, nil, fault
+		}
+		if len(in.pending) > 4*in.config.BlockSize { // A long look at the start must not make one huge block.
+			in.source = in.unread()
 		}
 	}
 	data = append(data[:0], in.pending...)
@@ -110,6 +112,10 @@ func (in *Input) Next(data []byte) ([]byte, error) {
 // scan shows the splitter the new bytes of data and returns the end of the last whole record.
 // At a fault it drops the bytes that follow.
 func (in *Input) scan(data *[]byte) (cut int) {
+	if file := &in.layout.csv; file.isLoose() && !in.hasQuote && in.file.Reopen != nil && bytes.IndexByte((*data)[in.scanned:], '"') >= 0 {
+		in.hasQuote, file.quoting = true, in.settleQuotes()
+		in.splitter = &csvSplitter{dialect: file.dialect}
+	}
 	for in.scanned < len(*data) {
 		// The splitter sees no further than a record may reach, so a longer one cannot hide in a block.
 		reach := min(len(*data), cut+in.config.MaxRecordSize+1)
@@ -147,7 +153,7 @@ func sizeText(size int) string {
 func (in *Input) fill(data []byte) []byte {
 	start, end := len(data), len(data)+in.readSize
 	data = slices.Grow(data, in.readSize)
-	for len(data) < end && in.err == nil && (len(data) == start || !in.live) {
+	for len(data) < end && in.err == nil && (len(data) == start || !in.file.Live) {
 		n, err := in.source.Read(data[len(data):end])
 		data, in.err = data[:len(data)+n], err
 	}
@@ -163,10 +169,29 @@ func (in *Input) fill(data []byte) []byte {
 
 // start reads up to the first record, and settles the layout and the splitter.
 func (in *Input) start() *Fault {
-	if fault := in.detectEncoding(); fault != nil {
+	if fault := in.prepare(); fault != nil {
 		return fault
 	}
-	if in.layout.format != JSON && in.layout.format != Debezium || !in.hasPrefix("[") { // An array needs no lines.
+	switch format := in.layout.format; {
+	case format == Regex:
+		in.splitter = lineSplitter{}
+	case format == JSON || format == Debezium:
+		return in.startJSON()
+	case in.config.Inferred && in.file.Reopen != nil:
+		return in.startInferred()
+	default:
+		return in.startListed()
+	}
+	return nil
+}
+
+// prepare makes the source give lines of UTF-8, from the first that is not to be skipped.
+func (in *Input) prepare() *Fault {
+	if fault := in.decodeText(); fault != nil {
+		return fault
+	}
+	format := in.layout.format
+	if format != JSON && format != Debezium || !in.hasPrefix("[") { // An array needs no lines.
 		in.detectLineEnds()
 	}
 	for range in.config.SkipRows {
@@ -179,15 +204,25 @@ func (in *Input) start() *Fault {
 		}
 		in.skip(end)
 	}
-	switch in.layout.format {
-	case CSV, TSV:
-		return in.startCSV()
-	case Regex:
-		in.splitter = lineSplitter{}
-	case JSON, Debezium:
-		in.startJSON()
+	if format == CSV || format == TSV {
+		in.skipSeparatorLine()
 	}
 	return nil
+}
+
+// top returns an input that has been prepared as this one has, for a look at the start that decides the layout.
+// What a live input has given so far depends on when one looks, so if its columns are inferred, all look at
+// what inference saw.
+func (in *Input) top() (*Input, io.Closer, *Fault) {
+	if !in.file.Live || !in.config.Inferred || in.file.Reopen == nil {
+		return in, io.NopCloser(nil), nil
+	}
+	again, closer := in.file.reopen(in.config)
+	if fault := again.prepare(); fault != nil {
+		closer.Close()
+		return nil, nil, fault
+	}
+	return again, closer, nil
 }
 
 // has reads until n bytes are pending, and reports whether there are that many.
@@ -198,22 +233,39 @@ func (in *Input) has(n int) bool {
 	return len(in.pending) >= n
 }
 
+// hasPrefix reads no more than it takes to tell, so that a short first line is not held up.
+func (in *Input) hasPrefix(prefix string) bool {
+	for i := range len(prefix) {
+		if !in.has(i+1) || in.pending[i] != prefix[i] {
+			return false
+		}
+	}
+	return true
+}
+
+func (in *Input) skipPrefix(prefix string) bool {
+	found := in.hasPrefix(prefix)
+	if found {
+		in.skip(len(prefix))
+	}
+	return found
+}
+
 // peekRecord reads until the record at pending[start] is whole and returns its end, which is start
 // if the file has no more.
 func (in *Input) peekRecord(start int, records splitter) (int, *Fault) {
 	end := start
 	for in.has(end + 1) {
 		from := end
-		end = len(in.pending)
-		if at := bytes.IndexByte(in.pending[from:], '\n'); at >= 0 {
+		end = min(len(in.pending), start+in.config.MaxRecordSize+1) // The newline does not count.
+		if at := bytes.IndexByte(in.pending[from:end], '\n'); at >= 0 {
 			end = from + at + 1
 		}
-		whole, _ := records.split(in.pending[start:end], from-start)
-		if end-start-min(whole, 1) > in.config.MaxRecordSize { // The newline does not count.
-			return start, in.tooLong()
+		if whole, _ := records.split(in.pending[start:end], from-start); whole > 0 {
+			return start + whole, nil
 		}
-		if whole > 0 {
-			return end, nil
+		if end-start > in.config.MaxRecordSize {
+			return start, in.tooLong()
 		}
 	}
 	var fault *Fault

@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/diag"
@@ -9,6 +10,7 @@ import (
 // jsonRecords reads each JSON object as a record, or as a Debezium envelope.
 type jsonRecords struct {
 	config    *Config
+	file      *layout
 	debezium  bool
 	keys      keySet
 	slotNames []string // the first are the schema's fields
@@ -17,11 +19,12 @@ type jsonRecords struct {
 	envelopes *envelopes // if debezium
 }
 
-func newJSONRecords(config *Config, format Format) *jsonRecords {
-	r := &jsonRecords{config: config, debezium: format == Debezium, cells: make([]span, len(config.Fields))}
+func newJSONRecords(config *Config, file *layout) *jsonRecords {
+	r := &jsonRecords{config: config, file: file, debezium: file.format == Debezium, cells: make([]span, len(config.Fields))}
 	if r.debezium {
 		r.wantEnvelope()
 	} else {
+		r.keys.meet = r.meetKey
 		for _, field := range config.Fields {
 			r.want(&r.keys, field)
 		}
@@ -30,12 +33,43 @@ func newJSONRecords(config *Config, format Format) *jsonRecords {
 	return r
 }
 
+// meetKey implements keySet.meet. Inference makes a column of each spelling of a key, so it allows no other.
+func (r *jsonRecords) meetKey(key string, found *member) *member {
+	if found != nil && found.how != exactly && r.config.Inferred {
+		found = nil
+	}
+	if found != nil && found.column != "" {
+		r.config.Warn.noteKey(key, found.column)
+	} else if found == nil && r.refusal(key).cause != "" {
+		return &member{slot: -1, refused: true}
+	}
+	return found
+}
+
+// refusal says why a key that matches no column makes its record bad, if it does.
+func (r *jsonRecords) refusal(key string) problem {
+	switch {
+	case !r.file.isValid(key):
+		return r.file.invalid("the key", key)
+	case len(r.config.Fields) == 0: // A survey is still to find them.
+	case r.config.Inferred:
+		return r.config.noteNewColumn(key, r.file.history.file.Live)
+	default:
+		r.config.Warn.noteKey(key, "")
+	}
+	return problem{}
+}
+
 // want gives the next slot to a field. An unused field fills none, but still claims its key.
 func (r *jsonRecords) want(keys *keySet, field Field) {
+	slot := -1
 	if field.Used {
-		keys.addColumn(field.Name, len(r.slotNames))
+		slot = len(r.slotNames)
+	}
+	if r.config.Inferred { // Its name is a key, and no path.
+		keys.member(field.Name).slot = slot
 	} else {
-		keys.addColumn(field.Name, -1)
+		keys.addColumn(field.Name, slot)
 	}
 	r.slotNames = append(r.slotNames, field.Name)
 }
@@ -55,7 +89,7 @@ func (r *jsonRecords) scanLines(t *table) int32 {
 // scan scans the value at text[start] and returns the offset after it, or failed.
 func (r *jsonRecords) scan(text []byte, start int) int {
 	s := &r.scanner
-	s.text, s.why, s.repeated = text, problem{}, -1
+	s.text, s.why, s.matched, s.tied, s.refused = text, problem{}, false, false, false
 	clear(s.slots)
 	return s.value(start, 0, &r.keys)
 }
@@ -76,8 +110,7 @@ func (r *jsonRecords) addRecord(t *table, at row, start int) {
 		return
 	case s.text[start] != '{':
 		s.why = problem{cause: "the record is not a JSON object: " + diag.Quote(string(s.text[start:]))}
-	case s.repeated >= 0:
-		s.why = problem{"two keys match the column " + r.slotNames[s.repeated], "keys match without their case, spaces and punctuation"}
+	case (s.tied || s.refused || !s.matched && !r.debezium) && r.checkKeys(start):
 	case r.debezium:
 		s.why = r.addChange(t, at)
 	default:
@@ -89,15 +122,39 @@ func (r *jsonRecords) addRecord(t *table, at row, start int) {
 	}
 }
 
+// checkKeys reports whether the keys of the record that was just scanned make it bad, and says why.
+func (r *jsonRecords) checkKeys(start int) (bad bool) {
+	s := &r.scanner
+	if tied := slices.IndexFunc(s.slots, func(s slot) bool { return s.tied }); tied >= 0 {
+		s.why = problem{"two keys match the column " + r.slotNames[tied], "keys match without their case, spaces and punctuation"}
+		return true
+	}
+	var keys []string
+	record := jsonScanner{text: s.text[start:], maxNesting: s.maxNesting}
+	for key := range record.members() {
+		if found := r.keys.find(key); found != nil && found.refused {
+			s.why = r.refusal(key)
+			return true
+		}
+		if len(keys) < 20 {
+			keys = append(keys, diag.Quote(key))
+		}
+	}
+	if s.refused {
+		s.why = problem{"a key is not valid in the file's encoding", nameTheEncoding}
+	} else if !s.matched && len(keys) > 0 && !r.config.Inferred {
+		s.why = problem{
+			"no key matches a column of " + r.config.Name + "; the keys are " + strings.Join(keys, ", "),
+			`name the columns after the keys, a nested one as "outer.inner"; or name an array of records with the option records`,
+		}
+	}
+	return s.why.cause != ""
+}
+
 // fillCells sets a cell for each field from the first of slots.
 func (r *jsonRecords) fillCells(t *table, slots []slot) {
 	for i := range r.cells {
-		cell := r.cell(t, slots[i])
-		// A decimal comma applies to strings alone, so a JSON number is given one to match.
-		if r.config.DecimalSeparator == ',' && r.config.Fields[i].Type.IsNumber() && cell == slots[i].span {
-			cell = t.addCell(strings.Replace(t.view(cell), ".", ",", 1))
-		}
-		r.cells[i] = cell
+		r.cells[i] = r.cell(t, slots[i])
 	}
 }
 
@@ -110,8 +167,8 @@ func (r *jsonRecords) cell(t *table, value slot) span {
 	if t.text[value.start] == '"' {
 		cell = span{value.start + 1, value.end - 1}
 		if value.escaped {
-			start := len(t.text)
-			t.text = appendUnescaped(t.text, t.text[cell.start:cell.end])
+			start := len(t.text) + 1
+			t.text = appendUnescaped(append(t.text, '"'), t.text[cell.start:cell.end])
 			cell = span{int32(start), int32(len(t.text))}
 		}
 	}

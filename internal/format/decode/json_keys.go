@@ -1,6 +1,9 @@
 package decode
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // keySet holds the keys that are wanted from the objects at one place in a record.
 type keySet struct {
@@ -10,12 +13,19 @@ type keySet struct {
 	// usual is the order of keys in the last object. Records tend to repeat it, so one comparison
 	// stands in for scanning a key and looking it up.
 	usual []usualKey
+
+	// meet is told of each new key, with the member that it matches or nil, and returns the member to use. It may be nil.
+	meet func(key string, found *member) *member
 }
 
 // member says what to do with the value of a key.
 type member struct {
 	slot   int     // where to keep the value, or -1
 	nested *keySet // the keys that are wanted from it, if any
+
+	column  string // that it fills, or would if that were used
+	how     match  // the key is like the member's name
+	refused bool   // the key makes the record bad
 }
 
 type usualKey struct {
@@ -31,7 +41,7 @@ const (
 
 // member returns the member for a name, adding it if need be.
 func (k *keySet) member(name string) *member {
-	if number, exact := k.names.find(name); exact {
+	if number, how := k.names.find(name); how == exactly {
 		return k.members[number]
 	}
 	k.names.add(name)
@@ -43,18 +53,26 @@ func (k *keySet) member(name string) *member {
 func (k *keySet) within(name string) *keySet {
 	parent := k.member(name)
 	if parent.nested == nil {
-		parent.nested = &keySet{}
+		parent.nested = &keySet{meet: k.meet}
 	}
 	return parent.nested
 }
 
 // addColumn asks for a column's value in a slot. A name with dots is a path too.
 func (k *keySet) addColumn(name string, slot int) {
-	k.member(name).slot = slot
-	if first, rest, isPath := strings.Cut(name, "."); isPath && first != "" && rest != "" {
-		k.within(first).addColumn(rest, slot)
+	for rest := name; ; {
+		member := k.member(rest)
+		member.slot, member.column = slot, name
+		first, after, isPath := strings.Cut(rest, ".")
+		if !isPath || first == "" || after == "" {
+			return
+		}
+		k, rest = k.within(first), after
 	}
 }
+
+// keyName returns the name that inference gives a key.
+func keyName(key string) string { return cmp.Or(strings.TrimSpace(key), "column1") }
 
 // find returns the member for a key, or nil if it is not wanted. It keeps no reference to key.
 func (k *keySet) find(key string) *member {
@@ -62,8 +80,12 @@ func (k *keySet) find(key string) *member {
 	if known {
 		return found
 	}
-	if number, _ := k.names.find(key); number >= 0 {
-		found = k.members[number]
+	if number, how := k.names.find(keyName(key)); number >= 0 {
+		found = new(*k.members[number])
+		found.how = how
+	}
+	if k.meet != nil {
+		found = k.meet(key, found)
 	}
 	if len(k.seen) < mostKeysRemembered && len(key) <= longestKeyRemembered {
 		if k.seen == nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"iter"
 	"math/bits"
 
 	"github.com/streamsql/streamsql/internal/diag"
@@ -12,19 +13,21 @@ import (
 
 // slot is the value that a record has for a wanted key.
 type slot struct {
-	span         // all of the JSON value; empty if the key is missing
-	escaped bool // it is a string with a backslash
+	span          // all of the JSON value; empty if the key is missing
+	escaped bool  // it is a string with a backslash
+	how     match // its key is like the column's name
+	tied    bool  // so is another key
 }
 
 // jsonScanner checks the grammar of one record and notes where the wanted values are. Its methods
 // take the offset of a value and return the offset after it, or failed.
 type jsonScanner struct {
-	text       []byte // ends where the record does
-	slots      []slot
-	maxNesting int
-	escaped    bool // the last string had a backslash
-	repeated   int  // a slot that two keys filled, or -1
-	why        problem
+	text                   []byte // ends where the record does
+	slots                  []slot
+	maxNesting             int
+	escaped                bool // the last string had a backslash
+	matched, tied, refused bool // some key is wanted; some slot has been tied; some key makes the record bad
+	why                    problem
 }
 
 const failed = -1
@@ -73,6 +76,10 @@ func (s *jsonScanner) value(at, depth int, keys *keySet) int {
 		return s.word(at, "false")
 	case 'n':
 		return s.word(at, "null")
+	case 'N': // Python and JavaScript's libraries write these.
+		return s.word(at, "NaN")
+	case 'I':
+		return s.word(at, "Infinity")
 	}
 	return s.number(at)
 }
@@ -132,13 +139,41 @@ func (s *jsonScanner) key(from, position int, keys *keySet) (at int, wanted *mem
 
 func (s *jsonScanner) wantedValue(at, depth int, wanted *member) int {
 	end := s.value(at, depth, wanted.nested)
-	if wanted.slot >= 0 {
-		if s.slots[wanted.slot].end != 0 {
-			s.repeated = wanted.slot
-		}
-		s.slots[wanted.slot] = slot{span{int32(at), int32(end)}, s.escaped}
+	s.matched, s.refused = true, s.refused || wanted.refused
+	if wanted.slot < 0 {
+		return end
+	}
+	if held := &s.slots[wanted.slot]; wanted.how > held.how {
+		*held = slot{span: span{int32(at), int32(end)}, escaped: s.escaped, how: wanted.how}
+	} else if wanted.how == held.how {
+		held.tied, s.tied = true, true
 	}
 	return end
+}
+
+// members yields the keys of the object that the text holds, each with its value, as far as they are well
+// formed. The last value may have no end. A key is valid only until the next.
+func (s *jsonScanner) members() iter.Seq2[string, span] {
+	return func(yield func(string, span) bool) {
+		for at := s.skipSpace(0) + 1; ; at = s.skipSpace(at) + len(",") {
+			start := s.skipSpace(at)
+			if s.peek(start) != '"' || s.peek(at-1) == '}' {
+				return
+			}
+			end := s.quoted(start)
+			if end == failed {
+				return
+			}
+			key := s.text[start+1 : end-1]
+			if s.escaped {
+				key = appendUnescaped(nil, key)
+			}
+			value := s.skipSpace(s.skipSpace(end) + len(":"))
+			if at = s.value(value, 1, nil); !yield(types.View(key), span{int32(value), int32(at)}) || at == failed {
+				return
+			}
+		}
+	}
 }
 
 func (s *jsonScanner) array(at, depth int) int {
@@ -173,7 +208,9 @@ func (s *jsonScanner) number(start int) int {
 		at++
 	}
 	end := s.skipDigits(at)
-	if end == at {
+	if end == at && s.peek(at) == 'I' {
+		return s.word(at, "Infinity")
+	} else if end == at {
 		return s.expected("a value", start)
 	}
 	if s.text[at] == '0' && end > at+1 {

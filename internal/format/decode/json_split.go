@@ -2,17 +2,6 @@ package decode
 
 import "bytes"
 
-// startJSON tells JSON Lines from an array, or from objects that are spread over lines.
-func (in *Input) startJSON() {
-	for in.has(1) && isSpace(in.pending[0]) {
-		in.skip(1)
-	}
-	in.splitter = lineSplitter{}
-	if in.hasPrefix("[") || in.hasPrefix("{\n") || in.hasPrefix("{\r\n") {
-		in.splitter, in.layout.freeForm = &valueSplitter{}, true
-	}
-}
-
 // valueEnd finds the end of a JSON value by its brackets and quotes alone, so that even a malformed
 // value has one. It can be given the value in parts.
 type valueEnd struct {
@@ -53,26 +42,48 @@ func (v *valueEnd) find(text []byte, at int) int {
 }
 
 // valueSplitter splits JSON whose records are the elements of an array, or follow one another. It
-// overwrites the array's own brackets and commas with spaces, so a block holds only the records.
+// overwrites with spaces all that stands around the records, so a block holds only those.
 type valueSplitter struct {
+	wrapper wrapper
 	inArray bool
 	inValue bool
 	value   valueEnd
+	unread  int // the bytes at the end that are part of something in the wrapper, and must be seen again
+
+	cutInArray bool // as of the last end that was returned
+}
+
+// resume goes on from a place where a block was cut.
+func (s *valueSplitter) resume(inArray bool) {
+	if s.inArray, s.cutInArray = inArray, inArray; inArray {
+		s.wrapper.depth, s.wrapper.found = len(s.wrapper.path), true
+	}
 }
 
 func (s *valueSplitter) split(data []byte, at int) (end int, fault *Fault) {
-	for at < len(data) {
-		if s.inValue {
-			if at = s.value.find(data, at); at < 0 {
-				break
-			}
-			end, s.inValue = at, false
-			continue
-		}
+	for at, s.unread = at-s.unread, 0; at < len(data); {
+		next := at + 1
 		switch c := data[at]; {
+		case s.inValue:
+			if next = s.value.find(data, at); next < 0 {
+				return end, nil
+			}
+			s.inValue = false
 		case isSpace(c):
 		case c == ',':
 			data[at] = ' '
+		case c == byteOrderMark[0] && bytes.HasPrefix([]byte(byteOrderMark), data[at:min(at+len(byteOrderMark), len(data))]):
+			if next = at + len(byteOrderMark); next > len(data) {
+				s.unread = len(data) - at
+				return end, nil
+			}
+			blank(data[at:next])
+		case s.wrapper.path != nil && !s.inArray:
+			if next, s.inArray, fault = s.wrapper.pass(data, at); next == at {
+				s.unread = len(data) - at
+				return end, fault
+			}
+			blank(data[at:next])
 		case c == '[' && !s.inArray, c == ']' && s.inArray:
 			data[at], s.inArray = ' ', !s.inArray
 		case c == ']':
@@ -81,15 +92,28 @@ func (s *valueSplitter) split(data []byte, at int) (end int, fault *Fault) {
 			s.inValue, s.value = true, valueEnd{}
 			continue
 		}
-		at++
-		end = at
+		if at = next; s.inArray || s.wrapper.depth == 0 {
+			end, s.cutInArray = at, s.inArray
+		}
 	}
 	return end, nil
 }
 
+// blank overwrites text with spaces, but keeps its lines.
+func blank(text []byte) {
+	for i, c := range text {
+		if c != '\n' {
+			text[i] = ' '
+		}
+	}
+}
+
 func (s *valueSplitter) finish() *Fault {
-	if s.inArray {
+	switch {
+	case s.inArray:
 		return faultf("the file may have been cut short", "the JSON array is never closed")
+	case s.wrapper.depth > 0:
+		return faultf("the file may have been cut short", "the JSON object around the records is never closed")
 	}
 	return nil
 }

@@ -21,16 +21,22 @@ func TestJSONLines(t *testing.T) {
 			`1: NULL "1.50"`, `2: NULL "[1, {}]"`, "3: NULL NULL")},
 		{"paths", "a.b.c int, a text", "{\"a\":{\"B\":{\"c\":1}}}\n{\"a.b.c\":2}\n{\"a\":3}\n", nil, lines(
 			`1: 1 "{\"B\":{\"c\":1}}"`, "2: 2 NULL", `3: NULL "3"`)},
-		{"two keys", two, `{"user_id":null,"UserId":2}`, nil, lines("1 bad: two keys match the column user_id…")},
+		{"two keys", two, `{"userid":null,"UserId":2}`, nil, lines("1 bad: two keys match the column user_id…")},
+		{"the exact key wins", two, `{"userid":1,"UserId":2,"user_id":3,"USER_ID":4}`, nil, lines("1: 3 NULL")},
+		{"keys that differ in case", "t int, T int", `{"T":1,"t":2}`, nil, lines("1: 2 1")},
+		{"no key matches", two, `{"user":{"id":1},"memo":2}`, nil, lines("1 bad: no key matches a column of s; the keys are 'user', 'memo'…")},
+		{"a key in another encoding", two, "{\"note\":1,\"caf\xe9\":2}", nil, lines(`1 bad: the key 'caf\xe9' is not valid UTF-8 (name the file's encoding…`)},
+		{"numbers that JSON lacks", "v double", "{\"v\":NaN}\n{\"v\":Infinity}\n{\"v\":-Infinity}\n{\"v\":Nope}", nil, lines("1: NaN", "2: Infinity", "3: -Infinity", "4 bad…")},
+		{"joined files", "v int", "\ufeff{\"v\":1}\n\ufeff{\"v\":2}", nil, lines("1: 1", "2: 2")},
 		{"like names", "ab int, a_b int unused", `{"a_b":1,"ab":2,"a_b":"x"}`, nil, lines("1: 2")},
 		{"malformed", two, "{\"user_id\":12x\n{\"note\":\"a\n{\"x\":01}\n{\"x\":1,}\n{}{}\n7\n{\"x\":\"\\q\"}\n{\"user_id\":3}\n", nil, lines(
 			"1 bad: the JSON needs a comma or } at 'x'…", "2 bad: the JSON ends where it needs a closing quote…", "3 bad…", "4 bad…",
 			"5 bad: the JSON value is followed by '{}'…", "6 bad: the record is not a JSON object…", "7 bad…", "8: 3 NULL")},
 		{"carriage returns", "v int", "{\"v\":1}\r{\"v\":2}\r", nil, lines("1: 1", "2: 2")},
 		{"wrong type", two, `{"user_id":true}`, nil, lines("1 bad: column user_id: cannot read 'true' as INT…")},
-		{"no decimal comma", "v double", `{"v":"1,5"}`, nil, lines("1 bad…")},
+		{"strings share a decimal mark", "v double", `{"v":"1.500"}` + "\n" + `{"v":1.500}` + "\n" + `{"v":"1,5"}`, nil, lines("1: 1500", "2: 1.5", "3: 1.5")},
 		{"a number keeps its point", "v double", "{\"v\":1.234}\n{\"v\":\"1,5\"}\n", func(c *Config) { c.DecimalSeparator = ',' }, lines("1: 1.234", "2: 1.5")},
-		{"nesting", two, "{\"x\":[[]]}\n{\"x\":[[[]]]}\n", func(c *Config) { c.MaxNesting = 3 }, lines(
+		{"nesting", two, "{\"note\":null,\"x\":[[]]}\n{\"x\":[[[]]]}\n", func(c *Config) { c.MaxNesting = 3 }, lines(
 			"1: NULL NULL", "2 bad: the JSON is nested deeper than the limit of 3 (raise the option max_nesting)…")},
 	})
 }
@@ -46,6 +52,22 @@ func TestJSONArrays(t *testing.T) {
 		{"indented objects", "v int", "{\n \"v\": 1\n}\n{\n \"v\": 2\n}\n", nil, lines("1: 1", "4: 2")},
 		{"the limit is for each element", "v int", `[{"v":1},{"v":2},{"v":33333}]`, func(c *Config) { c.MaxRecordSize = 8 }, lines(
 			"1: 1", "1: 2", "1 fault: the record is longer…")},
+	})
+}
+
+func TestJSONWrappers(t *testing.T) {
+	records := func(path string) func(*Config) { return func(c *Config) { c.Records = &path } }
+	runExamples(t, JSON, []example{
+		{"one line", "v int", `{"n":2,"s":"}","all":[{"v":1},{"v":2}],"tags":[1],"last":true}`, nil, lines("1: 1", "1: 2")},
+		{"indented", "v int", "{\n \"all\": [\n  {\"v\": 1},\n  {\"v\": 2}\n ]\n}\n", nil, lines("3: 1", "4: 2")},
+		{"opened on the first line", "v int", "{\"all\": [\n{\"v\": 1}\n]}", nil, lines("2: 1")},
+		{"one on each line", "v int", "{\"all\":[]}\n{\"all\":[{\"v\":1}]}\n{\"v\":2}\n", nil, lines("2: 1", "3 fault: an object has no array of records under 'all'…")},
+		{"larger than a record", "v int", `{"all":[{"v":1},{"v":2},{"v":3}]}`, func(c *Config) { c.MaxRecordSize = 16 }, lines("1: 1", "1: 2", "1: 3")},
+		{"cut short", "v int", `{"all":[{"v":1}],"n":1`, nil, lines("1: 1", "1 bad…", "1 fault: the JSON object around the records is never closed…")},
+		{"it has a column", "v int", `{"v":1,"all":[{"v":2}]}`, nil, lines("1: 1")},
+		{"two arrays", "v int", `{"a":[{"v":1}],"b":[{"v":2}]}`, nil, lines("1 bad: no key matches a column of s; the keys are 'a', 'b'…")},
+		{"a named one", "v int", `{"a":[{"v":1}],"b":{"v":0,"c":[{"v":2}]}}`, records("b.c"), lines("1: 2")},
+		{"none", "v int", `{"a":[{"v":1}]}`, records(""), lines("1 bad: no key matches…")},
 	})
 }
 
@@ -100,7 +122,7 @@ func jsonObjects(depth int) *rapid.Generator[map[string]any] {
 }
 
 func TestJSONAgreesWithEncodingJSON(t *testing.T) {
-	config := configOf("a text, b text")
+	config := configOf("a text, b text, c text unused, aa text unused, x text unused")
 	objects := rapid.SliceOfN(jsonObjects(2), 0, 10)
 	rapid.Check(t, func(t *rapid.T) {
 		asArray := rapid.Bool().Draw(t, "array")
@@ -152,7 +174,7 @@ func FuzzJSON(f *testing.F) {
 		if !strings.HasPrefix(data, "{") || strings.Contains(data, "\n") || !utf8.ValidString(data) {
 			return
 		}
-		got := transcript(strings.NewReader("{\"a\":1,\"b\":2}\n"+data), JSON, false, config)[1]
+		got := transcript(strings.NewReader("{\"a\":1,\"b\":2}\n"+data), File{Format: JSON}, config)[1]
 		if isGood := !strings.HasPrefix(got, "2 bad") || strings.HasPrefix(got, "2 bad: two keys"); isGood != json.Valid([]byte(data)) {
 			t.Fatalf("%q gave %s", data, got)
 		}

@@ -46,17 +46,25 @@ type MessageDecoder struct {
 // placement says on which line of the block a message starts.
 type placement struct{ line, number int64 }
 
-// NewMessageDecoder returns a decoder for messages in the given format. It detects nothing, since
-// no message may change how another is read: by default, text is UTF-8 and CSV has commas.
+// NewMessageDecoder returns a decoder for messages in the given format. It detects no layout,
+// since any message may be the first: by default, text is UTF-8 and CSV has commas.
 func NewMessageDecoder(config *Config, format Format) *MessageDecoder {
-	in := Input{config: config, layout: layout{format: format}}
+	in := NewInput(nil, File{Format: format, Live: true}, config)
 	if format == CSV || format == TSV {
-		in.usePositions(in.possibleDelimiters()[0])
+		width := len(config.Fields)
+		in.layout.csv = csvLayout{dialect: in.dialects()[0], positions: inOrder(width), least: width, width: width, most: width, hasNullRows: config.Time < 0 && width > 1}
+		if config.ShortRows {
+			in.layout.csv.least = 1
+		}
 	}
+	in.layout.firstLine, in.layout.transcoded = 0, config.Encoding != nil && config.Encoding != unicode.UTF8
 	decoder := NewDecoder(config)
 	decoder.file = in.layout
 	return &MessageDecoder{decoder: decoder}
 }
+
+// Resume goes on from a Chunk.History. It comes before any message.
+func (d *MessageDecoder) Resume(history string) error { return d.decoder.file.history.restore(history) }
 
 // Decode fills chunk, all but its File. Its lines are the numbers of the messages.
 func (d *MessageDecoder) Decode(messages *Messages, chunk *Chunk) {
@@ -109,19 +117,19 @@ func (d *MessageDecoder) record(text []byte) ([]byte, problem) {
 	if len(text) > config.MaxRecordSize {
 		return nil, problem{"the message is longer than the limit of " + sizeText(config.MaxRecordSize), "raise the option max_record_size"}
 	}
-	if config.Encoding != nil && config.Encoding != unicode.UTF8 {
+	if d.decoder.file.transcoded {
 		var err error
 		if text, err = config.Encoding.NewDecoder().Bytes(text); err != nil {
 			return nil, problem{cause: "the message is not in the encoding that was named"}
 		}
 	}
-	text = bytes.TrimRight(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf")), "\r\n")
+	text = bytes.TrimRight(text[markSize(text):], "\r\n")
 	if len(text) > 0 && text[0] == 0 {
 		return nil, problem{"the message starts with a zero byte, so it is not text", "Avro, Protobuf and the framing of a schema registry cannot be read"}
 	}
 	switch d.decoder.file.format {
 	case CSV, TSV:
-		return text, d.checkCSV(text)
+		return d.csvOnOneLine(text)
 	case JSON, Debezium:
 		return jsonOnOneLine(text, config.MaxNesting)
 	}
@@ -135,19 +143,28 @@ func severalLines() problem {
 	return problem{"the message has several lines", "send each record as a message of its own"}
 }
 
-func (d *MessageDecoder) checkCSV(text []byte) problem {
+// csvOnOneLine checks that a message is one record, whose quotes cannot reach into the next.
+func (d *MessageDecoder) csvOnOneLine(text []byte) ([]byte, problem) {
+	file := &d.decoder.file.csv
 	// Cut at its commas, a JSON object could pass for a record of TEXT fields.
-	if d.decoder.file.width > 1 && bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) && isJSONObject(text) {
-		return problem{"the message is read as CSV, but holds JSON", "set format = 'jsonl'"}
+	if file.width > 1 && bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) && isJSONObject(text) {
+		return nil, problem{"the message is read as CSV, but holds JSON", "set format = 'jsonl'"}
 	}
-	splitter := csvSplitter{delimiters: string(rune(d.decoder.file.delimiter))}
-	switch {
-	case splitter.scan(text, 0) > 0:
-		return severalLines()
-	case splitter.quoted:
-		return problem{"a quote is never closed", `close the quote, and write a quote inside a quoted field twice: ""`}
+	if bytes.IndexByte(text, '"') < 0 && bytes.IndexByte(text, '\n') < 0 && file.escape == 0 {
+		return text, problem{}
 	}
-	return problem{}
+	line := append(slices.Clip(text), '\n')
+	switch _, end, why := file.record(nil, line, 0); {
+	case why.cause != "":
+		return nil, why
+	case end < len(text):
+		return nil, severalLines()
+	case file.isEscaped(line, end):
+		return nil, problem{cause: "the message ends in an escape"}
+	case file.isLoose() && hasPlainQuotes(line, file.width, false):
+		return nil, problem{"the message may be several records", "set quotes = true if it is one"}
+	}
+	return text, problem{}
 }
 
 // jsonOnOneLine replaces newlines with spaces. It checks the value first, because that would also

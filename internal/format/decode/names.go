@@ -1,6 +1,7 @@
 package decode
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -43,41 +44,44 @@ func (x *nameIndex) add(name string) {
 	x.names = append(x.names, name)
 }
 
-// find returns the number of the declared name that matches, or -1. One that differs only in case
-// is exact and comes first, so that columns such as _op and op can stand side by side.
-func (x *nameIndex) find(name string) (number int, exact bool) {
-	matches := x.loose[looseName(name)]
-	for _, match := range matches {
-		if strings.EqualFold(x.names[match], strings.TrimSpace(name)) {
-			return match, true
+// match is how closely a name in a file is like a declared one.
+type match uint8
+
+const (
+	loosely match = iota + 1
+	butForCase
+	exactly
+)
+
+// find returns the number of the declared name that matches best, or -1. So columns such as id and _id,
+// or t and T, can stand side by side.
+func (x *nameIndex) find(name string) (number int, how match) {
+	number, name = -1, strings.TrimSpace(name)
+	for _, candidate := range x.loose[looseName(name)] {
+		switch declared := x.names[candidate]; {
+		case declared == name:
+			return candidate, exactly
+		case how < butForCase && strings.EqualFold(declared, name):
+			number, how = candidate, butForCase
+		case how < loosely:
+			number, how = candidate, loosely
 		}
 	}
-	if len(matches) == 0 {
-		return -1, false
-	}
-	return matches[0], false
+	return number, how
 }
 
 // matchNames returns the position among names of each field, or -1 if it is missing. It also returns
 // the first used field that two names match equally well, or -1.
 func matchNames(fields []Field, names []string) (positions []int, repeated int) {
 	index := indexFields(fields)
-	positions = make([]int, len(fields))
-	best, ties := make([]int, len(fields)), make([]bool, len(fields))
-	for i := range positions {
-		positions[i] = -1
-	}
+	positions = slices.Repeat([]int{-1}, len(fields))
+	best, ties := make([]match, len(fields)), make([]bool, len(fields))
 	for position, name := range names {
-		field, exact := index.find(name)
-		rank := 1
-		if exact {
-			rank = 2
-		}
-		switch {
+		switch field, how := index.find(name); {
 		case field < 0:
-		case rank > best[field]:
-			positions[field], best[field], ties[field] = position, rank, false
-		case rank == best[field]:
+		case how > best[field]:
+			positions[field], best[field], ties[field] = position, how, false
+		case how == best[field]:
 			ties[field] = true
 		}
 	}

@@ -2,7 +2,10 @@ package decode
 
 import (
 	"encoding/binary"
+	"math"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/streamsql/streamsql/internal/convert"
 	"github.com/streamsql/streamsql/internal/diag"
@@ -36,101 +39,152 @@ func readInts(values []int64, cells []span, text []byte) int {
 	return len(cells)
 }
 
-// parseNumber reads a number that may have a decimal comma, or its thousands set apart.
-func (c *converter) parseNumber(t types.Type, text string) (types.Value, error) {
-	marks := c.decimalMarks(t, text)
-	if marks == "" {
-		value, err := convert.Parse(t, text)
-		if err != nil && strings.Contains(text, ",") && strings.Trim(text, "+-0123456789, ") == "" {
-			err = diag.At(diag.Pos{}, err).
-				WithHint("set decimal_separator = ',' if the comma starts a fraction, or '.' if it sets thousands apart")
+// parseNumber reads a number by its column's decimal mark, which it may have to settle.
+func (c *converter) parseNumber(field int, text string, form form) (types.Value, error) {
+	t, mark := c.config.Fields[field].Type, c.file.history.convention(field)
+	if form == jsonLiteral {
+		mark = point
+	}
+	if mark == point || strings.IndexByte(text, '.') < 0 {
+		if strings.IndexByte(text, ',') < 0 {
+			if value, err := convert.Parse(t, text); err == nil {
+				return value, nil
+			}
 		}
-		return value, err
 	}
 	text = strings.TrimSpace(text)
-	for _, mark := range []byte(marks) {
-		var ok bool
-		if c.digits, ok = appendPlainNumber(c.digits[:0], text, mark); !ok {
-			continue
-		}
-		value, err := convert.Parse(t, types.View(c.digits))
-		if err != nil {
-			// The message must show the value as the file has it.
-			known := diag.At(diag.Pos{}, err)
-			known.Cause = strings.Replace(known.Cause, diag.Quote(string(c.digits)), diag.Quote(text), 1)
-			return value, known
-		}
-		return value, nil
-	}
-	err := diag.Errorf(diag.Pos{}, "cannot read %s as %s", diag.Quote(text), t)
-	if c.config.DecimalSeparator != 0 {
-		err.Hint = "the option decimal_separator is " + diag.Quote(marks)
-	}
-	return types.Value{}, err
-}
-
-// decimalMarks returns the characters that may start the fraction of text, the most likely first,
-// or "" if text is to be read as it stands.
-func (c *converter) decimalMarks(t types.Type, text string) string {
-	commas := strings.Count(text, ",")
+	clue, isNumber := numberClue(text)
 	switch {
-	case c.config.DecimalSeparator == ',':
-		return ","
-	case commas == 0:
-		return ""
-	case c.config.DecimalSeparator == '.':
-		return "."
-	case commas > 1 || strings.Contains(text, "."):
-		return ".," // At most one of them fits 1,234,567 or 1.234,5.
-	case c.commaMayBeDecimal && t.Kind != types.KindInt:
-		return ","
+	case !isNumber:
+		return convert.Parse(t, text)
+	case clue == noClue:
+		mark = point
+	case mark == unsettled:
+		mark = c.settle(field, clue)
 	}
-	return ""
+	if mark == undecided {
+		return types.Value{}, diag.Errorf(diag.Pos{}, "%s could have a fraction or thousands, and no other value shows which", diag.Quote(text)).
+			WithHint("set decimal_separator to the mark that starts a fraction: '.' or ','")
+	}
+	var ok bool
+	if c.digits, ok = appendPlainNumber(c.digits[:0], text, mark); !ok {
+		err := diag.Errorf(diag.Pos{}, "cannot read %s as %s", diag.Quote(text), t)
+		if c.config.DecimalSeparator != 0 {
+			return types.Value{}, err.WithHint("the option decimal_separator is '%c'", mark)
+		}
+		return types.Value{}, err.WithHint("the column's fractions were taken to start with '%c'; write them all alike, or set decimal_separator", mark)
+	}
+	plain := types.View(c.digits)
+	if whole, fraction, _ := strings.Cut(plain, "."); t.Kind == types.KindInt && !c.config.Inferred && strings.Trim(fraction, "0") == "" {
+		plain = whole // Data frames write whole numbers so, in a column that has gaps.
+	}
+	value, err := convert.Parse(t, plain)
+	if err != nil { // The message must show the value as the file has it.
+		known := diag.At(diag.Pos{}, err)
+		known.Cause = strings.Replace(known.Cause, diag.Quote(plain), diag.Quote(text), 1)
+		return value, known
+	}
+	return value, nil
 }
 
-// appendPlainNumber appends text with a point in place of the decimal mark, and without the other
-// of point and comma. It reports false unless that other one sets groups of three digits apart.
-func appendPlainNumber(plain []byte, text string, mark byte) ([]byte, bool) {
-	point, separator := ".", ","
-	if mark == ',' {
-		point, separator = separator, point
+// numberClue reports whether text is a number by either decimal mark, and what it says about the mark.
+func numberClue(text string) (_ clue, isNumber bool) {
+	var buffer [32]byte
+	_, byPoint := appendPlainNumber(buffer[:0], text, point)
+	_, byComma := appendPlainNumber(buffer[:0], text, comma)
+	switch {
+	case byPoint && !byComma:
+		return clue{shows: point}, true
+	case byComma && !byPoint:
+		return clue{shows: comma}, true
+	case strings.Contains(text, "."):
+		return clue{doubts: point}, byPoint
+	case strings.Contains(text, ","):
+		return clue{doubts: comma}, byPoint
 	}
-	whole, fraction, hasFraction := strings.Cut(text, point)
-	group, whole, more := strings.Cut(whole, separator)
-	if digits := strings.TrimLeft(group, "+-"); more && (digits == "" || len(digits) > 3 || digits[0] == '0') {
+	return noClue, byPoint
+}
+
+// appendPlainNumber appends a number as SQL writes it, or reports false if text is none with the given decimal
+// mark. Groups of three digits may be set apart by the other mark, by spaces or by apostrophes.
+func appendPlainNumber(plain []byte, text string, mark convention) (_ []byte, ok bool) {
+	if rest, negative := strings.CutPrefix(text, "\u2212"); negative {
+		plain, text = append(plain, '-'), rest
+	} else if text != "" && (text[0] == '-' || text[0] == '+') {
+		plain, text = append(plain, text[0]), text[1:]
+	}
+	whole, text := cutDigits(text)
+	plain = append(plain, whole...)
+	separator, size := utf8.DecodeRuneInString(text)
+	grouped := separator != rune(mark) && strings.ContainsRune(".,' \u00a0\u202f\u2019", separator)
+	if grouped && (whole == "" || len(whole) > 3 || whole[0] == '0') {
 		return plain, false
 	}
-	for plain = append(plain, group...); more; plain = append(plain, group...) {
-		if group, whole, more = strings.Cut(whole, separator); len(group) != 3 || strings.Trim(group, "0123456789") != "" {
+	for between := text[:size]; grouped && strings.HasPrefix(text, between); {
+		var group string
+		if group, text = cutDigits(text[size:]); len(group) != 3 {
 			return plain, false
 		}
+		plain = append(plain, group...)
 	}
-	if hasFraction {
+	fraction := ""
+	if text != "" && text[0] == byte(mark) {
+		if fraction, text = cutDigits(text[1:]); mark == comma && (whole == "" || fraction == "") {
+			return plain, false
+		}
 		plain = append(append(plain, '.'), fraction...)
 	}
-	return plain, !strings.Contains(fraction, separator)
+	if len(text) > 1 && text[0]|0x20 == 'e' && !grouped {
+		exponent, rest := cutDigits(strings.TrimPrefix(strings.TrimPrefix(text[1:], "+"), "-"))
+		return append(plain, text...), whole+fraction != "" && exponent != "" && rest == ""
+	}
+	return plain, text == "" && len(whole)+len(fraction) > 0
 }
 
-// tidyNumber rewrites what spreadsheets and data frames add to a number without making it ambiguous:
-// a typographic minus, spaces or apostrophes between thousands, and a fraction of zeros on an INT.
-func tidyNumber(t types.Type, text string) string {
-	text = strings.Replace(strings.TrimSpace(text), "\u2212", "-", 1)
-	whole, fraction := text, ""
-	if mark := strings.IndexAny(text, ".,"); mark >= 0 {
-		whole, fraction = text[:mark], text[mark:]
+func cutDigits(text string) (digits, rest string) {
+	n := 0
+	for n < len(text) && isDigit(text[n]) {
+		n++
 	}
-	// Three zeros could be thousands.
-	if t.Kind == types.KindInt && fraction != "" && len(fraction) != len(".000") && strings.Trim(fraction[1:], "0") == "" {
-		fraction = ""
+	return text[:n], text[n:]
+}
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+// isCode reports whether a number is written as postal codes and telephone numbers are.
+func isCode(text string) bool {
+	if digits, rest := cutDigits(strings.TrimPrefix(text, "+")); text[0] == '+' && digits != "" && rest == "" {
+		return true
 	}
-	grouped := strings.Map(func(r rune) rune {
-		if strings.ContainsRune(" \u00a0\u202f'\u2019", r) {
-			return ','
+	digits, rest := cutDigits(strings.TrimPrefix(text, "-"))
+	return len(digits) > 1 && digits[0] == '0' || strings.HasPrefix(rest, " ") && !strings.ContainsAny(rest, ".,")
+}
+
+// A DOUBLE keeps any number of so many digits, and none of more than so many.
+const alwaysKept, mostKept = 15, 17
+
+// keepsDigits reports whether f, which was read from text, has all of its digits.
+func keepsDigits(f float64, text string) bool {
+	if len(text) <= alwaysKept && math.Abs(f) > 1e-300 || math.IsInf(f, 0) || math.IsNaN(f) {
+		return true
+	}
+	mantissa, _, hasExponent := strings.Cut(strings.ToLower(text), "e")
+	if !hasExponent && !strings.ContainsAny(text, ".,") {
+		return len(digitsOf(text)) <= alwaysKept
+	}
+	written := strings.Trim(digitsOf(mantissa), "0")
+	spelled := func(places int) string {
+		mantissa, _, _ := strings.Cut(strconv.FormatFloat(math.Abs(f), 'e', places, 64), "e")
+		return strings.Trim(digitsOf(mantissa), "0")
+	}
+	return written == spelled(-1) || len(written) <= mostKept && written == spelled(len(written)-1)
+}
+
+func digitsOf(text string) string {
+	return strings.Map(func(r rune) rune {
+		if '0' <= r && r <= '9' {
+			return r
 		}
-		return r
-	}, whole)
-	if plain, ok := appendPlainNumber(nil, grouped, '.'); ok {
-		return string(plain) + fraction
-	}
-	return text
+		return -1
+	}, text)
 }

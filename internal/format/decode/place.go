@@ -7,10 +7,11 @@ import (
 
 // Place is a point between two blocks of a file. The zero Place is the file's start.
 type Place struct {
-	Offset  int64 // the bytes before it: those of a byte-order mark as they are, and the others as UTF-8
-	Line    int64 // on which the next block starts
-	InArray bool  // it is inside the JSON array that holds the records
-	Unended bool  // only the end of the file ended the record before it
+	Offset  int64  // the bytes before it: those of a byte-order mark as they are, and the others as UTF-8
+	Line    int64  // on which the next block starts
+	InArray bool   // it is inside the JSON array that holds the records
+	Unended bool   // only the end of the file ended the record before it
+	History string // what the records before it have settled, from Chunk.History
 }
 
 // Skipper is a source that may have a quicker way past bytes than to read them.
@@ -32,11 +33,11 @@ func Skip(source io.Reader, n int64) error {
 // not count the lines of the blocks.
 func (in *Input) Place() Place {
 	values, _ := in.splitter.(*valueSplitter)
-	return Place{Offset: in.offset, Line: in.layout.firstLine, InArray: values != nil && values.inArray, Unended: in.unended}
+	return Place{Offset: in.offset, Line: in.layout.firstLine, InArray: values != nil && values.cutInArray, Unended: in.unended}
 }
 
 // IsTranscoded reports whether the offset of a Place is other than a count of the source's bytes.
-func (in *Input) IsTranscoded() bool { return in.transcoded }
+func (in *Input) IsTranscoded() bool { return in.layout.transcoded }
 
 // StartAt makes the first block start at a place that an earlier Input of the same file came to.
 // The start of the file is still read, for what it says about the records.
@@ -47,6 +48,9 @@ func (in *Input) moveOn() *Fault {
 	from := in.from
 	if from.Offset < in.offset { // The header has come since, after lines that were taken for bad records.
 		return nil
+	}
+	if err := in.layout.history.restore(from.History); err != nil {
+		return faultf("use the release that wrote it", "the file's position in the checkpoint is malformed")
 	}
 	in.layout.firstLine = from.Line
 	held := min(from.Offset-in.offset, int64(len(in.pending)))
@@ -66,7 +70,7 @@ func (in *Input) moveOn() *Fault {
 	}
 	in.pending, in.offset = in.pending[held:], from.Offset
 	if values, ok := in.splitter.(*valueSplitter); ok {
-		values.inArray = from.InArray
+		values.resume(from.InArray)
 	}
 	if from.Unended && in.has(1) {
 		return in.passLateLineEnd()

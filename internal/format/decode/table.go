@@ -26,6 +26,8 @@ type row struct {
 // problem says why a record is bad. Its zero value is none.
 type problem struct{ cause, hint string }
 
+func (p problem) fault() *Fault { return &Fault{Cause: p.cause, Hint: p.hint} }
+
 type badRow struct {
 	row int
 	problem
@@ -38,6 +40,28 @@ type table struct {
 	cells [][]span // for each used field, a cell for each row
 	typed []typedCell
 	bad   []badRow // a row's first problem comes before its others
+
+	isJSON bool
+}
+
+// form is how a cell was written, where that bears on what it may mean.
+type form uint8
+
+const (
+	anyText     form = iota
+	jsonString       // it is no number, unless a listed column asks for one
+	jsonLiteral      // a point starts its fraction, whatever the column's other values do
+)
+
+// formOf goes by the byte before a cell, which is a quote for a JSON string and only for that.
+func (t *table) formOf(cell span) form {
+	switch {
+	case !t.isJSON:
+		return anyText
+	case cell.start > 0 && t.text[cell.start-1] == '"':
+		return jsonString
+	}
+	return jsonLiteral
 }
 
 func (t *table) reset(block []byte, fields int) {
@@ -51,9 +75,9 @@ func (t *table) reset(block []byte, fields int) {
 // view returns a cell's text, which is valid until the next block is read.
 func (t *table) view(cell span) string { return types.View(t.text[cell.start:cell.end]) }
 
-// addCell returns a cell for text that is not in the block.
+// addCell returns a cell for text that is not in the block. In JSON it is a literal.
 func (t *table) addCell(text string) span {
-	t.text = append(t.text, text...)
+	t.text = append(append(t.text, ' '), text...)
 	return span{int32(len(t.text) - len(text)), int32(len(t.text))}
 }
 
@@ -88,6 +112,7 @@ func (t *table) eachLine(visit func(row)) (lines int32) {
 		if next := bytes.IndexByte(block[start:], '\n'); next >= 0 {
 			end = start + next
 		}
+		start += markSize(block[start:end])
 		if line := (span{int32(start), int32(end)}); !isBlank(block[start:end], ' ') {
 			visit(row{withoutReturn(block, line), lines})
 		}

@@ -111,7 +111,9 @@ func (s *scope) file(source *ast.Source) (*relation, ast.Name) {
 	if stream, ok := s.files[source].(*ast.CreateStream); ok {
 		return s.scan(stream, name), name
 	}
-	return scanTable(s.table(s.files[source].(*ast.CreateTable), s.binder.names), name.Pos), name
+	table := s.table(s.files[source].(*ast.CreateTable), s.binder.names)
+	table.IsFile = true
+	return scanTable(table, name.Pos), name
 }
 
 // keepTable makes a declared table last for later scripts, which may read any of its columns.

@@ -18,7 +18,7 @@ type typeHint = types.Type
 
 // query binds a query. All fields of the result are shown, and each has a column of its own.
 func (s *scope) query(q *ast.Query, want []typeHint) *relation {
-	checkDistinct(plan.Map(q.With, func(c ast.CommonTable) ast.Name { return c.Name }))
+	checkDistinct(plan.Map(q.With, func(c ast.CommonTable) ast.Name { return ast.Name{Pos: c.Name.Pos, Text: c.Name.Text} }))
 	var named []*commonTable
 	for _, definition := range q.With {
 		common := &commonTable{CommonTable: definition, scope: s}

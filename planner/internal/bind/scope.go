@@ -146,15 +146,23 @@ func (s *scope) in(clause string, aggregates, windows *block) *scope {
 
 func sameName(a, b string) bool { return a == b || ast.Name{Text: a}.Key() == ast.Name{Text: b}.Key() }
 
-// find returns the value of the one field that a name means, or nil if there is none.
+// find returns the value of the one field that a name means, or nil if there is none. Among fields that differ
+// only in case, a quoted name means the one that is spelled as it is.
 func find(fields []field, table string, name ast.Name) *plan.Expr {
+	matches := func(f field) bool {
+		return strings.EqualFold(f.name, name.Text) && (table == "" && f.role != merged || table != "" && sameName(f.table, table))
+	}
+	exact := name.Quoted && slices.ContainsFunc(fields, func(f field) bool { return f.name == name.Text && matches(f) })
 	var found *field
 	for i, f := range fields {
-		if !strings.EqualFold(f.name, name.Text) || table == "" && f.role == merged || table != "" && !sameName(f.table, table) {
+		if !matches(f) || exact && f.name != name.Text {
 			continue
 		}
 		if found != nil && !found.expr.Equals(f.expr) {
 			fault := diag.Errorf(name.Pos, "%s is ambiguous", diag.Excerpt(name.Text))
+			if found.table == f.table && found.name != f.name {
+				panic(fault.WithHint(`write "%s" or "%s", in double quotes`, diag.Excerpt(found.name), diag.Excerpt(f.name)))
+			}
 			if found.table == "" || f.table == "" || found.table == f.table {
 				panic(fault.WithHint("give the columns, or the items of FROM, different names with AS"))
 			}
@@ -234,7 +242,7 @@ func (s *scope) column(c *ast.Column) *plan.Expr {
 		fault.Hint = "list the columns; there is no GROUP BY ALL or ORDER BY ALL"
 	case s.tableWith(c.Name) != nil:
 		fault.Hint = fmt.Sprintf("%[1]s is a column of the table %[2]s: write SELECT %[1]s FROM %[2]s", c.Name.Text, s.tableWith(c.Name).Name)
-	case fault.Hint == "" && strings.HasPrefix(c.Name.File.Text[c.Name.Offset:], `"`):
+	case fault.Hint == "" && c.Name.Quoted:
 		fault.Hint = "double quotes make a name; write text as " + diag.Quote(c.Name.Text)
 	case fault.Hint == "" && len(shown(s.fields)) > 0:
 		fault.Hint = "the columns here are " + diag.Excerpt(strings.Join(plan.Map(shown(s.fields), func(f field) string { return f.name }), ", "))

@@ -96,7 +96,9 @@ func declaredColumns(owner ast.Name, defs []ast.ColumnDef, query *relation) []ty
 	case query == nil && len(defs) == 0:
 		panic(diag.Errorf(owner.Pos, "%s has no columns", owner.Text).WithHint("list them, as in %s (name TYPE, …), or give it a source to infer them from", owner.Text))
 	case len(defs) == 0:
-		defs = plan.Map(query.fields, func(f field) ast.ColumnDef { return ast.ColumnDef{Name: ast.Name{Pos: owner.Pos, Text: f.name}} })
+		defs = plan.Map(query.fields, func(f field) ast.ColumnDef {
+			return ast.ColumnDef{Name: ast.Name{Pos: owner.Pos, Text: f.name, Quoted: true}}
+		})
 	}
 	checkDistinct(plan.Map(defs, func(def ast.ColumnDef) ast.Name { return def.Name }))
 	columns := make([]types.Column, len(defs))
@@ -114,17 +116,22 @@ func declaredColumns(owner ast.Name, defs []ast.ColumnDef, query *relation) []ty
 	return columns
 }
 
+// checkDistinct lets two names differ only in case if one of them is quoted.
 func checkDistinct(names []ast.Name) {
-	seen := map[string]bool{}
+	spelled, unquoted := map[string]bool{}, map[string]bool{}
 	for _, name := range names {
-		if seen[name.Key()] {
+		if spelled[name.Text] || !name.Quoted && unquoted[name.Key()] {
 			panic(diag.Errorf(name.Pos, "the name %s is given twice", diag.Excerpt(name.Text)).WithHint("rename one of them"))
 		}
-		seen[name.Key()] = true
+		spelled[name.Text], unquoted[name.Key()] = true, unquoted[name.Key()] || !name.Quoted
 	}
 }
 
+// findField returns the column that is spelled as the name is, or else the first that differs only in case, or -1.
 func findField(columns []types.Column, name ast.Name) int {
+	if at := slices.IndexFunc(columns, func(c types.Column) bool { return c.Name == name.Text }); at >= 0 {
+		return at
+	}
 	return slices.IndexFunc(columns, func(c types.Column) bool { return sameName(c.Name, name.Text) })
 }
 
@@ -167,7 +174,8 @@ func setTime(stream *plan.Stream, d *ast.CreateStream) {
 	case order.Field != types.Unknown && order.Field != t:
 		panic(diag.Errorf(order.Name.Pos, "%s is declared as %s, not %s", order.Name.Text, t, order.Field))
 	case t == types.Int:
-		stream.Clock.Tick, stream.LacksUnit = cmp.Or(order.Unit, ast.Second).Microseconds(), order.Unit == ast.NoUnit
+		unit := cmp.Or(order.Unit, order.InferredUnit)
+		stream.Clock.Tick, stream.LacksUnit = cmp.Or(unit, ast.Second).Microseconds(), unit == ast.NoUnit
 	case t != types.Timestamp:
 		panic(diag.Errorf(order.Name.Pos, "a stream's time must be a TIMESTAMP or an INT, and %s is %s", order.Name.Text, t).
 			WithHint("declare it as TIMESTAMP, with the option time_format if it is spelled in another way"))

@@ -18,9 +18,10 @@ func Script(script *plan.Script, optimize bool) {
 	if optimize {
 		markOneRowTables(script)
 	}
+	files := filesScannedOnce(script) // No body can name one.
 	for _, statement := range script.Statements() {
 		if statement.Query != nil {
-			statement.Query = rewrite(statement.Query, optimize)
+			statement.Query = rewrite(statement.Query, optimize, files)
 		}
 	}
 	for _, query := range script.Queries {
@@ -45,22 +46,25 @@ func Revert(script *plan.Script, query *plan.Query, optimize bool) bool {
 }
 
 func rewriteQuery(script *plan.Script, query *plan.Query, optimize bool) {
-	query.Root = rewrite(query.Root, optimize)
+	query.Root = rewrite(query.Root, optimize, nil)
 	if optimize {
 		query.Root = skipInstants(script, query)
 		query.Twins = findTwins(query.Root)
 	}
 }
 
-func rewrite(n *plan.Node, optimize bool) *plan.Node {
+func rewrite(n *plan.Node, optimize bool, files map[*plan.Table]bool) *plan.Node {
 	if !optimize {
-		return pruneAll(apply(n, dropUnboundedWindow, splitBurst, lowerAggregateAll, lowerLookup))
+		n = pruneAll(apply(n, dropUnboundedWindow, splitBurst, lowerAggregateAll, lowerLookup))
+		streamFiles(n, files)
+		return n
 	}
 	n = apply(n, dropUnboundedWindow, splitBurst, dropDistinct, expandAny, limitRank,
 		mergeFilters, pushFilter, pushJoinTests, avoidCrossJoin, lowerLookup)
 	n = once(apply(pruneAll(n), mergeProjects), keepLeaders)
 	n = apply(n, lowerAggregateAll, aggregatePanes, slideFrames, reportInstants)
 	n = once(once(n, guardExists), hoistGuard)
+	streamFiles(n, files)
 	n = apply(n, hashJoin, computeKey, seekRows, indexRows)
 	return apply(pruneAll(n), mergeProjects, keepTotals, seekFirst, sortByThreshold, stampLast, aggregateSessions)
 }

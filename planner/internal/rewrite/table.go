@@ -98,7 +98,7 @@ func asFieldTest(test *plan.Expr, scan *plan.TableScan) (plan.FieldTest, bool) {
 // seekRows gives a table's scan the equalities of its filter, and the bounds on one other field.
 func seekRows(n *plan.Node) *plan.Node {
 	filter, scan, ok := pair[*plan.Filter, *plan.TableScan](n)
-	if !ok || scan.Indexed() || scan.Table.OneRow {
+	if !ok || scan.Indexed() || !scan.Table.TakesIndexes() {
 		return nil
 	}
 	seek := *scan
@@ -174,7 +174,7 @@ func indexRows(n *plan.Node) *plan.Node {
 // keepTotals has a table keep aggregates up to date, in place of scanning for them.
 func keepTotals(n *plan.Node) *plan.Node {
 	op, scan, ok := pair[*plan.Aggregate, *plan.TableScan](n)
-	if !ok || !op.Always || scan.Table.OneRow || len(scan.Range) > 0 || n.Input().MayFail || len(n.Input().Inputs) > 0 ||
+	if !ok || !op.Always || !scan.Table.TakesIndexes() || len(scan.Range) > 0 || n.Input().MayFail || len(n.Input().Inputs) > 0 ||
 		slices.Contains(scan.Fields, plan.OIDField) ||
 		slices.ContainsFunc(op.Calls, func(call plan.BuiltIn) bool { return call.Func.Ordered || call.Filter != nil }) {
 		return nil
@@ -201,7 +201,7 @@ func scanInOrder(n *plan.Node, order plan.Order) *plan.Node {
 			return n.With(input)
 		}
 	case *plan.TableScan:
-		if op.Table.OneRow || len(op.Range)+len(op.Order) > 0 || !op.Columns.Covers(order.Columns()) {
+		if !op.Table.TakesIndexes() || len(op.Range)+len(op.Order) > 0 || !op.Columns.Covers(order.Columns()) {
 			return nil
 		}
 		ordered := *op

@@ -1,0 +1,118 @@
+package decode
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/diag"
+)
+
+// findHeading goes to the first record of a file whose columns are not listed.
+func (in *Input) findHeading() (heading, *Fault) {
+	top, closer, fault := in.top()
+	if fault != nil {
+		return heading{}, fault
+	}
+	defer closer.Close()
+	end := 0
+	for lines := 0; lines < sniffedLines && end < headerBytes; {
+		next, fault := top.peekRecord(end, lineSplitter{})
+		if fault != nil && end == 0 {
+			return heading{}, fault
+		}
+		if next == end {
+			break
+		}
+		if isComment, _ := in.config.comment(top.pending[end:next]); !isComment && !isBlank(top.pending[end:next], ' ') {
+			lines++
+		}
+		end = next
+	}
+	text := withLineEnd(top.pending[:end:end])
+	if first, _, _ := bytes.Cut(text, []byte{'\n'}); bytes.Count(first, []byte{0}) > len(first)/3 {
+		why := in.layout.checkText("the first line", string(first))
+		return heading{}, why.fault()
+	}
+	h, fault := sniff(text, in.dialects(), in.config)
+	if fault != nil {
+		return h, fault
+	}
+	if h.fields == nil {
+		h.dialect = in.dialects()[0]
+	}
+	in.has(h.end)
+	h.end = min(h.end, len(in.pending))
+	return h, nil
+}
+
+// columnNames returns the name of each field of a file, given the columns that the source has so far.
+// It may find that what looked like a header is a record.
+func (h *heading) columnNames(known []Field, config *Config) ([]string, *Fault) {
+	index := indexFields(known)
+	isKnown := func(name string) bool { number, _ := index.find(name); return number >= 0 }
+	names, taken := make([]string, len(h.fields)), map[string]bool{}
+	if h.isHeader {
+		for i, name := range h.fields {
+			if !taken[name] {
+				names[i], taken[name] = name, true
+			}
+		}
+	}
+	isNumbered := len(known) > 0 && known[len(known)-1].Name == numbered(len(known)-1)
+	isSurelyHeader := h.isHeader && (h.hasValues || config.Header == WithHeader)
+	if len(known) > 0 && len(names) > 0 && !slices.ContainsFunc(names, isKnown) && !isSurelyHeader {
+		if len(names) != len(known) && !isNumbered {
+			return nil, faultf("leave the file out, or give it a header", "the file has none of the columns of those before it, and starts with %s",
+				diag.Quote(strings.Join(h.fields, string(rune(h.delimiter)))))
+		}
+		h.isHeader = false
+		clear(names)
+		for i := range min(len(names), len(known)) {
+			names[i] = known[i].Name
+		}
+	}
+	for i := range names {
+		if names[i] == "" {
+			for names[i] = numbered(i); h.isHeader && taken[names[i]]; {
+				names[i] += "_"
+			}
+		}
+	}
+	return names, nil
+}
+
+func numbered(position int) string { return fmt.Sprint("column", position+1) }
+
+// startInferred finds the header of a file whose columns have been inferred, and matches them with it.
+func (in *Input) startInferred() *Fault {
+	h, fault := in.findHeading()
+	if fault != nil {
+		return fault
+	}
+	fields := in.config.Fields
+	if _, reach := h.filled(); !h.isHeader && len(h.fields) > len(fields) && reach <= len(fields) {
+		h.fields = h.fields[:len(fields)]
+	}
+	names, fault := h.columnNames(fields, in.config)
+	if fault == nil {
+		fault = in.useHeading(h)
+	}
+	if fault != nil {
+		return fault
+	}
+	file := &in.layout.csv
+	file.positions, _ = matchNames(fields, names)
+	// Empty fields at the end have no column, so they must stay empty.
+	_, named := h.filled()
+	file.width = max(named, slices.Max(file.positions)+1)
+	for position, name := range names[:file.width] {
+		if !slices.Contains(file.positions, position) {
+			if why := in.config.noteNewColumn(name, in.file.Live); why.cause != "" {
+				return why.fault()
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package decode
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/diag"
+)
+
+// A header is looked for in this many lines, and no further than this many bytes. Less is asked of
+// a source that may pause, since its first row waits for the answer.
+const (
+	headerLines     = 100
+	liveHeaderLines = 10
+	headerBytes     = 1 << 20
+)
+
+// heading is the line with which a file's table starts: its header, or else its first record.
+type heading struct {
+	line
+	isHeader  bool
+	hasValues bool // as in csvLayout
+}
+
+// dialects returns those to try, the most likely first.
+func (in *Input) dialects() (all []dialect) {
+	delimiters := ",;\t|"
+	if in.layout.csv.delimiter != 0 {
+		delimiters = string(rune(in.layout.csv.delimiter))
+	} else if in.file.Format == TSV {
+		delimiters = "\t"
+	}
+	for _, delimiter := range []byte(delimiters) {
+		all = append(all, dialect{delimiter: delimiter, escape: in.config.Escape, quoting: in.config.Quoting})
+	}
+	return all
+}
+
+// skipSeparatorLine passes over a first line such as sep=; in which Excel is told the delimiter.
+func (in *Input) skipSeparatorLine() {
+	if !in.hasPrefix("sep=") && !in.hasPrefix("SEP=") && !in.hasPrefix(`"sep=`) {
+		return
+	}
+	end, _ := in.peekRecord(0, lineSplitter{})
+	_, value, _ := strings.Cut(strings.TrimRight(string(in.pending[:end]), "\r\n"), "=")
+	if value == "" || value[0] == '"' || value[0] >= 0x80 || strings.Trim(value[1:], `"`+value[:1]) != "" {
+		return
+	}
+	if in.skip(end); in.layout.csv.delimiter == 0 {
+		in.layout.csv.delimiter = value[0]
+	}
+}
+
+// comment reports whether a line starts as a comment does, and if so, whether it could also be a record
+// or a header, as #ff0000,red could. A first field that is only the mark, as in #,name, is a column's name.
+func (c *Config) comment(line []byte) (isComment, mayBeRecord bool) {
+	rest, found := bytes.CutPrefix(line, []byte(c.Comment))
+	if !found || c.Comment == "" || len(rest) > 0 && strings.IndexByte(",;\t|", rest[0]) >= 0 {
+		return false, false
+	}
+	return true, len(rest) > 0 && !isSpace(rest[0])
+}
+
+func commentInDoubt(line []byte) *Fault {
+	return faultf("if it is the header, set comment = ''; if not, set header = true or false",
+		"the comment %s may be meant as the header", diag.Quote(string(bytes.TrimSpace(line))))
+}
+
+func holdsJSON() *Fault {
+	return faultf("set format = 'jsonl'", "the file is read as CSV, but holds JSON")
+}
+
+func isJSONObject(line []byte) bool {
+	s := jsonScanner{text: bytes.TrimSpace(line), maxNesting: DefaultNesting}
+	return s.peek(0) == '{' && s.value(0, 0, nil) == len(s.text)
+}
+
+// peekLine reads the record at pending[start], and reports false if there is none.
+func (in *Input) peekLine(d dialect, start int) (_ line, found bool, fault *Fault) {
+	end, fault := in.peekRecord(start, &csvSplitter{dialect: d})
+	if fault != nil || end == start {
+		return line{}, false, fault
+	}
+	l := d.line(withLineEnd(in.pending[:end:end]), start)
+	l.end = min(l.end, end)
+	return l, true, nil
+}
+
+func withLineEnd(text []byte) []byte {
+	if bytes.HasSuffix(text, []byte{'\n'}) {
+		return text
+	}
+	return append(text, '\n')
+}
+
+// useHeading goes to the first record of a table, and settles all of its layout but the positions.
+func (in *Input) useHeading(h heading) *Fault {
+	width := len(h.fields)
+	file := csvLayout{dialect: h.dialect, least: width, width: width, most: width, hasValues: h.hasValues}
+	// Our own files start with their table. In a spreadsheet's, or one where rows need a time, an empty row is no row.
+	file.hasNullRows = in.config.Time < 0 && in.offset == 0 && h.start == 0
+	in.skip(h.start)
+	if h.isHeader {
+		written := bytes.TrimRight(in.pending[:h.end-h.start], "\r\n")
+		if why := in.layout.checkText("the header", string(written)); why.cause != "" {
+			return why.fault()
+		}
+		_, file.least = h.filled()
+		file.header = string(written)
+		in.skip(h.end - h.start)
+	}
+	if in.endsRowsWithDelimiter(h.dialect, width) {
+		file.most++
+	}
+	if in.config.ShortRows {
+		file.least = 1
+	}
+	in.layout.csv, in.splitter = file, &csvSplitter{dialect: h.dialect}
+	return nil
+}
+
+// endsRowsWithDelimiter reports whether the first records all have one field more, which is empty.
+// In a lone record that could as well mean a delimiter that lacks its quotes.
+func (in *Input) endsRowsWithDelimiter(d dialect, width int) bool {
+	wanted, found := 10, 0
+	if in.file.Live {
+		wanted = 1
+	}
+	for start := 0; found < wanted && start < headerBytes; {
+		l, ok, _ := in.peekLine(d, start)
+		if !ok {
+			break
+		}
+		if filled, reach := l.filled(); filled > 0 && len(l.fields) == width+1 && reach <= width {
+			found++
+		} else if filled > 0 || len(l.fields) == width {
+			return false
+		}
+		start = l.end
+	}
+	return found > 0
+}
+
+// inOrder returns the positions of a file with no header.
+func inOrder(fields int) []int {
+	positions := make([]int, fields)
+	for i := range positions {
+		positions[i] = i
+	}
+	return positions
+}
+
+func widest(lines []line) line {
+	return slices.MaxFunc(lines, func(a, b line) int { return len(a.fields) - len(b.fields) })
+}

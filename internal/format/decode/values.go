@@ -1,0 +1,80 @@
+package decode
+
+import (
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/convert"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+// valueReader tells what a text could be by any convention, for those who look at a file before it is decoded.
+type valueReader struct{ times *convert.TimeParser }
+
+func newValueReader(config *Config) valueReader {
+	times, _ := convert.NewTimeParser(config.TimeFormat, config.TimeZone) // Config has a valid format.
+	return valueReader{times}
+}
+
+// reads reports whether a text could be a value of a type.
+func (v valueReader) reads(t types.Type, text string) bool {
+	if _, isNumber := numberClue(text); isNumber && t.IsNumber() {
+		return true
+	}
+	if t.Kind == types.KindTimestamp {
+		return v.isTime(text)
+	}
+	_, err := convert.Parse(t, text)
+	return err == nil
+}
+
+func (v valueReader) isTime(text string) bool {
+	const leapYear = 2000
+	v.times.Order = dateClue(text).shows.dateOrder()
+	if v.times.LacksYear() {
+		year := v.times.FirstYear([]string{text}, convert.Midnight(leapYear+1, 1, 0))
+		_, err := v.times.ParseNext(text, new(convert.Series), year)
+		return err == nil
+	}
+	_, err := v.times.Parse(text)
+	return err == nil
+}
+
+// kindOf returns KindDouble for any number, KindBool, KindTimestamp, or else KindText.
+func (v valueReader) kindOf(text string) types.Kind {
+	switch _, isNumber := numberClue(text); {
+	case isNumber:
+		return types.KindDouble
+	case isTruth(text):
+		return types.KindBool
+	case strings.ContainsAny(text, "0123456789") && v.isTime(text):
+		return types.KindTimestamp
+	}
+	return types.KindText
+}
+
+// isValue reports whether a field looks like data rather than like a column's name.
+func (v valueReader) isValue(text string) bool { return v.kindOf(text) != types.KindText }
+
+func isTruth(text string) bool { return isAnyOf(text, "true", "false") }
+
+// isMissing reports whether a text is one of the usual marks for a gap among values.
+func isMissing(text string) bool { return isAnyOf(text, "na", "n/a", "#n/a", "null", `\n`, "-") }
+
+// isSpreadsheetError reports whether a text is what a spreadsheet shows for a formula that has failed.
+func isSpreadsheetError(text string) bool {
+	return isAnyOf(text, "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
+}
+
+func isAnyOf(text string, words ...string) bool {
+	for _, word := range words {
+		if len(text) == len(word) && strings.EqualFold(text, word) {
+			return true
+		}
+	}
+	return false
+}
+
+// isNull reports whether a text without spaces around it stands for NULL in a column that is not TEXT.
+func (c *Config) isNull(text string) bool {
+	return text == "" || c.spellsNull(text) || c.Inferred && isMissing(text) || c.Null == "" && (text == `\N` || strings.EqualFold(text, "null"))
+}
