@@ -11,11 +11,11 @@ import (
 
 	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/exec"
-	"github.com/streamsql/streamsql/internal/ast"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/job"
-	"github.com/streamsql/streamsql/internal/opaque"
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/base/opaque"
+	"github.com/streamsql/streamsql/internal/contract/job"
+	"github.com/streamsql/streamsql/internal/sql/ast"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/parser"
 	"github.com/streamsql/streamsql/planner"
 )

@@ -1,8 +1,8 @@
 package streamsql
 
 import (
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/job"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/contract/job"
 	"github.com/streamsql/streamsql/parser"
 )
 

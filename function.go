@@ -1,6 +1,6 @@
 package streamsql
 
-import "github.com/streamsql/streamsql/internal/gofunc"
+import "github.com/streamsql/streamsql/internal/host/gofunc"
 
 // Function is Go code that SQL can call, from Scalar or Aggregate. It takes effect in
 // Options.Functions, and Run or Open reports what is wrong with it.

@@ -12,12 +12,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/base/opaque"
 	"github.com/streamsql/streamsql/internal/connector"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/disk"
-	"github.com/streamsql/streamsql/internal/job"
-	"github.com/streamsql/streamsql/internal/opaque"
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/contract/job"
+	"github.com/streamsql/streamsql/internal/host/disk"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // Options adjusts a run or an Engine. The zero value of each field is its default. Fields will be

@@ -4,9 +4,9 @@ import (
 	"iter"
 
 	"github.com/streamsql/streamsql/catalog"
-	"github.com/streamsql/streamsql/internal/job"
-	"github.com/streamsql/streamsql/internal/opaque"
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/base/opaque"
+	"github.com/streamsql/streamsql/internal/contract/job"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/planner"
 )
 

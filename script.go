@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/ast"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/disk"
-	"github.com/streamsql/streamsql/internal/memory"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/base/memory"
+	"github.com/streamsql/streamsql/internal/host/disk"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 	"github.com/streamsql/streamsql/parser"
 )
 

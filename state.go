@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/streamsql/streamsql/internal/checkpoint"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/base/memory"
 	"github.com/streamsql/streamsql/internal/connector"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/memory"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
 // DescribeState checks the checkpoints in a state folder and describes them, newest first. It changes

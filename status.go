@@ -3,8 +3,8 @@ package streamsql
 import (
 	"time"
 
-	"github.com/streamsql/streamsql/internal/job"
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/contract/job"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // Stats counts what a run has done. Read is the sum of Used, Late, Bad and Overlap.

@@ -6,11 +6,11 @@ import (
 	"sync"
 
 	"github.com/streamsql/streamsql/catalog"
-	"github.com/streamsql/streamsql/internal/govalue"
-	"github.com/streamsql/streamsql/internal/job"
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/types"
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/contract/job"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/host/govalue"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // Stream takes rows from the program, for the queries that are running at the time. It is safe for many

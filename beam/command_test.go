@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/streamsql/streamsql"
-	"github.com/streamsql/streamsql/internal/querytest"
-	"github.com/streamsql/streamsql/internal/scripttest"
+	"github.com/streamsql/streamsql/internal/app/querytest"
+	"github.com/streamsql/streamsql/internal/app/scripttest"
 )
 
 var rewrite = flag.Bool("rewrite", false, "make the files under testdata expect what they give now")

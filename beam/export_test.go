@@ -3,7 +3,7 @@ package sqlbeam
 import (
 	"testing"
 
-	"github.com/streamsql/streamsql/internal/distributed"
+	"github.com/streamsql/streamsql/internal/app/distributed"
 )
 
 type Calls = calls

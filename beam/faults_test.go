@@ -7,8 +7,8 @@ import (
 
 	"github.com/streamsql/streamsql"
 	sqlbeam "github.com/streamsql/streamsql/beam"
-	"github.com/streamsql/streamsql/internal/distributed"
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/app/distributed"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // forgetful gives each call to a new worker.

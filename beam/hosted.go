@@ -11,8 +11,8 @@ import (
 
 	"github.com/streamsql/streamsql/beam/internal/counters"
 	"github.com/streamsql/streamsql/beam/internal/message"
-	"github.com/streamsql/streamsql/internal/distributed"
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/app/distributed"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 func init() {

@@ -22,7 +22,7 @@ import (
 	sqlbeam "github.com/streamsql/streamsql/beam"
 	"github.com/streamsql/streamsql/beam/internal/command"
 	"github.com/streamsql/streamsql/beam/internal/loopback"
-	"github.com/streamsql/streamsql/internal/querytest"
+	"github.com/streamsql/streamsql/internal/app/querytest"
 )
 
 // With role in its environment, the test binary is the command or a job server.

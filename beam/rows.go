@@ -7,7 +7,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"github.com/streamsql/streamsql/beam/internal/message"
-	"github.com/streamsql/streamsql/internal/govalue"
+	"github.com/streamsql/streamsql/internal/host/govalue"
 )
 
 func init() {

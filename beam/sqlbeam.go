@@ -15,9 +15,9 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"github.com/streamsql/streamsql"
-	"github.com/streamsql/streamsql/internal/distributed"
-	"github.com/streamsql/streamsql/internal/govalue"
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/app/distributed"
+	"github.com/streamsql/streamsql/internal/host/govalue"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // Options adjusts a Transform. The zero value of each field is its default. Fields will be added, so set them by name.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/streamsql/streamsql/internal/nexmark"
+	"github.com/streamsql/streamsql/internal/connector/nexmark"
 )
 
 // beamSuite races Beam's Prism runner against the local engine, and then grows the state of a job on it.

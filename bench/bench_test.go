@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql"
-	"github.com/streamsql/streamsql/internal/memory"
+	"github.com/streamsql/streamsql/internal/base/memory"
 )
 
 func TestSameLines(t *testing.T) {

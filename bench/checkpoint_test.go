@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/streamsql/streamsql/internal/scripttest"
+	"github.com/streamsql/streamsql/internal/app/scripttest"
 )
 
 func TestCheckpointStatsAreReadAsPrinted(t *testing.T) {

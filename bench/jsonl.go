@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/nexmark"
+	"github.com/streamsql/streamsql/internal/connector/nexmark"
 )
 
 // duckDBCopyJSON takes a file of bids and a query. DuckDB is told the types, so it spends nothing on guessing.

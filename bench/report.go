@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/streamsql/streamsql/internal/memory"
+	"github.com/streamsql/streamsql/internal/base/memory"
 )
 
 // describeMachine names the hardware, as far as the system tells, and the version of Go.

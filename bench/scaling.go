@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/nexmark"
+	"github.com/streamsql/streamsql/internal/connector/nexmark"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/streamsql/streamsql/internal/nexmark"
+	"github.com/streamsql/streamsql/internal/connector/nexmark"
 )
 
 // standardQuery is the name of a script in testdata/nexmark/standard.

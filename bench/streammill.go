@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/nexmark"
+	"github.com/streamsql/streamsql/internal/connector/nexmark"
 )
 
 // streamMillSuite measures Stream Mill's NEXMark queries, whose aggregates are written as if every

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/streamsql/streamsql/internal/scripttest"
+	"github.com/streamsql/streamsql/internal/app/scripttest"
 )
 
 func TestEachJobIsListedAndPassesItsTests(t *testing.T) {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // check aborts if an endpoint is malformed, or a name given with a URI is not in the script.

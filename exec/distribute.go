@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
-	"github.com/streamsql/streamsql/internal/cut"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/job"
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/contract/job"
+	"github.com/streamsql/streamsql/internal/sql/cut"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // distributed implements job.Distributed. Each copy of a stage is a run of its own, which is not scheduled but called.

@@ -1,9 +1,9 @@
 package exec
 
 import (
-	"github.com/streamsql/streamsql/internal/checkpoint"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
 // The editions of the language. A query's state was built under one, and can go on only under that.

@@ -9,10 +9,10 @@ import (
 	"sync"
 
 	"github.com/streamsql/streamsql/exec/internal/source"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/job"
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/tables"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/contract/job"
+	"github.com/streamsql/streamsql/internal/contract/tables"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/uda"
 )
 

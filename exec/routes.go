@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"github.com/streamsql/streamsql/exec/internal/source"
-	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/job"
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/contract/job"
+	"github.com/streamsql/streamsql/internal/sql/ast"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // routes decides how the streams of one script reach an engine's queries. A stream that can be read

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/exec/internal/source"
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // finished reports whether the output is complete, or else all sources have ended, and then ends the run.

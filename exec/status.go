@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/streamsql/streamsql/internal/job"
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/contract/job"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 const watchEvery = 100 * time.Millisecond

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
-	"github.com/streamsql/streamsql/internal/diag"
 )
 
 const uriForm = "write kafka://host:9092/topic, with commas between several brokers"

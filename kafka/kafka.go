@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql"
+	"github.com/streamsql/streamsql/internal/base/opaque"
 	"github.com/streamsql/streamsql/internal/connector"
-	"github.com/streamsql/streamsql/internal/opaque"
 )
 
 const prefix = "kafka://"

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/streamsql/streamsql/internal/checkpoint"
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
 const offsetKind = "offset"

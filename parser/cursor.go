@@ -3,8 +3,8 @@ package parser
 import (
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/ast"
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
 // A cursor is a place in a script, with all that a parser must forget between scripts.

@@ -3,8 +3,8 @@ package parser
 import (
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/ast"
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
 type endpointSyntax struct {

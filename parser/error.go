@@ -1,6 +1,6 @@
 package parser
 
-import "github.com/streamsql/streamsql/internal/diag"
+import "github.com/streamsql/streamsql/internal/base/diag"
 
 // Error is a fault that a user can mend, most often at a place in a script. The planner and the
 // engine return it too. The wording of its texts may change.

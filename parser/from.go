@@ -1,8 +1,8 @@
 package parser
 
 import (
-	"github.com/streamsql/streamsql/internal/ast"
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
 // fromItem reads a source and the joins that follow it.

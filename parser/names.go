@@ -1,8 +1,8 @@
 package parser
 
 import (
-	"github.com/streamsql/streamsql/internal/ast"
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
 // isReserved reports whether t is one of the few words that are names only in quotes or after a dot.

@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/streamsql/streamsql/internal/ast"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/govalue"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/host/govalue"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
 // parameter reads $n, and gives it its value. The value is never scanned as SQL.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
 )
 
 // Statement is one statement of a script. Pass it to the planner to learn what it means.

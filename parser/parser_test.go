@@ -12,8 +12,8 @@ import (
 
 	"github.com/alecthomas/participle/v2/lexer"
 
-	"github.com/streamsql/streamsql/internal/ast"
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
 // validScripts returns the scripts of the golden trees.

@@ -3,8 +3,8 @@ package parser
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/ast"
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
 // startsQuery reports whether two tokens can start nothing but a query. A parenthesis may start one

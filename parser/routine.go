@@ -1,9 +1,9 @@
 package parser
 
 import (
-	"github.com/streamsql/streamsql/internal/ast"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
 // signatureSyntax declares a function or an aggregate, up to the brace that opens its body.

@@ -6,7 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
 type tokenKind uint8

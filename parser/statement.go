@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/ast"
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
 type insertSyntax struct {

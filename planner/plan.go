@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/catalog"
-	"github.com/streamsql/streamsql/internal/opaque"
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/base/opaque"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // Plan is a checked script. It never changes, so goroutines may share it.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/streamsql/streamsql/catalog"
-	"github.com/streamsql/streamsql/internal/scripttest"
+	"github.com/streamsql/streamsql/internal/app/scripttest"
 	"github.com/streamsql/streamsql/parser"
 	"github.com/streamsql/streamsql/planner"
 )

@@ -3,9 +3,9 @@ package uda
 import (
 	"math/big"
 
-	"github.com/streamsql/streamsql/internal/decimal"
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/decimal"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // over applies frames to a sorted table. Each run of rows that tie is an instant, whose time is the

@@ -1,8 +1,8 @@
 package uda
 
 import (
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 func (c *compiler) Statement(source *plan.Statement, code *plan.Column) func() {

@@ -1,9 +1,9 @@
 package uda
 
 import (
-	"github.com/streamsql/streamsql/internal/eval"
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/expr/eval"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // subquery compiles EXISTS, ANY or a scalar subquery. One that scans is run again only when

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/streamsql/streamsql/internal/nexmark"
+	"github.com/streamsql/streamsql/internal/connector/nexmark"
 )
 
 var (

@@ -11,8 +11,8 @@ import (
 	"time"
 	_ "time/tzdata" // Time zones mean the same on every machine.
 
-	"github.com/streamsql/streamsql/internal/cli"
-	"github.com/streamsql/streamsql/internal/memory"
+	"github.com/streamsql/streamsql/internal/app/cli"
+	"github.com/streamsql/streamsql/internal/base/memory"
 )
 
 func main() {

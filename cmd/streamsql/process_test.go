@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/streamsql/streamsql/internal/checkpoint"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
 // These variables make the test binary act as the command, and limit the size of the files that it writes.

@@ -1,8 +1,8 @@
 package connector
 
 import (
-	"github.com/streamsql/streamsql/internal/ast"
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/sql/ast"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 func endpointOf(declared ast.Endpoint) Endpoint {

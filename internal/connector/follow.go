@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/disk"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/host/disk"
 )
 
 // pace holds the times of following, so that tests can do without a clock.

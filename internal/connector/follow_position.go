@@ -3,7 +3,7 @@ package connector
 import (
 	"io"
 
-	"github.com/streamsql/streamsql/internal/checkpoint"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
 const followedKind = "followed"

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/disk"
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/format/decode"
+	"github.com/streamsql/streamsql/internal/host/disk"
 )
 
 // followedFile is an open file of a followSource.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/disk"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/host/disk"
 )
 
 // candidate is a file that may be one which was followed before the run stopped.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
 )
 
 var schemePrefix = regexp.MustCompile(`^[a-z][a-z0-9+.-]+:(//)?$`) // One letter would be a drive on Windows.

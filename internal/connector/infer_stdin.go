@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/format/decode"
-	"github.com/streamsql/streamsql/internal/types"
 )
 
 // replay is an input that cannot be opened twice, whose start has been read ahead and kept.

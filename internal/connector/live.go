@@ -4,8 +4,8 @@ import (
 	"context"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/types"
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/data/vector"
 )
 
 // Source is an input whose partitions come and go while it runs.

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/checkpoint"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/nexmark"
-	"github.com/streamsql/streamsql/internal/types"
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/connector/nexmark"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
 // checkNexmark reports what is wrong with a nexmark: URI, or with the fields that are asked of it.

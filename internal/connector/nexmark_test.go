@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/streamsql/streamsql/internal/nexmark"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/connector/nexmark"
+	"github.com/streamsql/streamsql/internal/data/types"
 )
 
 func usedField(name string, t types.Type) Field {

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/nexmark"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/connector/nexmark"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"io"
 	"sync"
 
+	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/format/decode"
-	"github.com/streamsql/streamsql/internal/vector"
 )
 
 // usualLivePartitions sizes the blocks of a live source, which cannot know how many it will have.

@@ -3,9 +3,9 @@ package connector
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/checkpoint"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/disk"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/host/disk"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
 // Mark is how far one partition of a source has been read. Its Position is a checkpoint.Row that only

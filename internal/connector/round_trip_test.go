@@ -12,9 +12,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/streamsql/streamsql/internal/disk"
-	"github.com/streamsql/streamsql/internal/types"
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/host/disk"
 )
 
 func TestWhatIsWrittenAsCSVIsReadBack(t *testing.T) {

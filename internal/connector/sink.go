@@ -9,10 +9,10 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/format/encode"
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/types"
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // SinkSettings holds what a run sets for all of its sinks.

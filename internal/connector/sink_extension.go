@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
 )
 
 // The extensions that promise what no sink writes. Any other that names no format is only a name.

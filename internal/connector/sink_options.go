@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/format/encode"
-	"github.com/streamsql/streamsql/internal/types"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/streamsql/streamsql/internal/checkpoint"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
 // The kinds of a Sink's position. What cannot be cut back has nothing to remember but that it was begun.

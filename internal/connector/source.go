@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/disk"
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/format/decode"
+	"github.com/streamsql/streamsql/internal/host/disk"
 )
 
 // Endpoint is a URI with its options, from a script or a flag.

@@ -13,8 +13,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/streamsql/streamsql/internal/disk"
 	"github.com/streamsql/streamsql/internal/format/decode"
+	"github.com/streamsql/streamsql/internal/host/disk"
 )
 
 // sourceFile is a file, or standard input, that has not been opened.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/disk"
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/format/decode"
+	"github.com/streamsql/streamsql/internal/host/disk"
 )
 
 // checkSourceURI refuses the URIs that cannot be read, whatever files exist.

@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/convert"
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/convert"
+	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/format/decode"
-	"github.com/streamsql/streamsql/internal/types"
 )
 
 // sourcePlan is a source whose URI and options have been checked.

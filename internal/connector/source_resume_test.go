@@ -14,10 +14,10 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/streamsql/streamsql/internal/checkpoint"
-	"github.com/streamsql/streamsql/internal/disk"
+	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/format/decode"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/host/disk"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
 // marking ends a reader after some chunks, or never if left is negative, and keeps the last position.

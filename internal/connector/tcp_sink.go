@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
 )
 
 const connectTimeout = 10 * time.Second

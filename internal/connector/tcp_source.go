@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/format/decode"
 )
 

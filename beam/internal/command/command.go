@@ -22,9 +22,9 @@ import (
 	"github.com/streamsql/streamsql/beam/internal/counters"
 	"github.com/streamsql/streamsql/beam/internal/loopback"
 	"github.com/streamsql/streamsql/beam/internal/message"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/distributed"
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/app/distributed"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // The exit statuses.

@@ -14,7 +14,7 @@ import (
 
 	"github.com/streamsql/streamsql"
 	sqlbeam "github.com/streamsql/streamsql/beam"
-	"github.com/streamsql/streamsql/internal/flagvalue"
+	"github.com/streamsql/streamsql/internal/app/flagvalue"
 )
 
 const usage = `streamsql-beam runs continuous SQL queries on Apache Beam.

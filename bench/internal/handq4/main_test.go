@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/streamsql/streamsql"
-	"github.com/streamsql/streamsql/internal/nexmark"
+	"github.com/streamsql/streamsql/internal/connector/nexmark"
 )
 
 func TestWritesWhatTheEngineWrites(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/vector"
 )
 
 // origins numbers the places that rows come from. A live run meets new ones for ever, so after a

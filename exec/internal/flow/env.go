@@ -3,9 +3,9 @@ package flow
 import (
 	"context"
 
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/memory"
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/base/memory"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // Env is the state that the operators of one run share.

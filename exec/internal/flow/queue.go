@@ -1,6 +1,6 @@
 package flow
 
-import "github.com/streamsql/streamsql/internal/plan"
+import "github.com/streamsql/streamsql/internal/sql/plan"
 
 // portQueue is a heap of an aligner's inputs, with the one whose turn it is on top.
 type portQueue []*Port

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/checkpoint"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/state"
-	"github.com/streamsql/streamsql/internal/types"
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
+	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
 // Change is a row that an operator holds, with its values encoded. In a checkpoint it is its time, its

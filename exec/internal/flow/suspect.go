@@ -3,8 +3,8 @@ package flow
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/state"
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
 // suspects holds the changes that failed in the current instant. A row that is inserted and deleted

@@ -1,6 +1,6 @@
 package operator
 
-import "github.com/streamsql/streamsql/internal/plan"
+import "github.com/streamsql/streamsql/internal/sql/plan"
 
 // waiter is an operator that may hold rows until time has passed.
 type waiter interface {

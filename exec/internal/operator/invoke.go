@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/state"
-	"github.com/streamsql/streamsql/internal/tables"
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/contract/tables"
+	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
 // invoke feeds a stream to aggregates written in SQL, one row at a time, and ends their groups when

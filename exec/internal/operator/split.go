@@ -3,9 +3,9 @@ package operator
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/types"
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // mostShards is about where the one goroutine that splits and merges becomes the limit.

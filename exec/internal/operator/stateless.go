@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
-	"github.com/streamsql/streamsql/internal/eval"
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/expr/eval"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // stateless computes its output from each row alone. It tries the whole batch at once, and goes row

@@ -5,9 +5,9 @@ import (
 	"io"
 
 	"github.com/streamsql/streamsql/internal/connector"
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/state"
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
 // Chain is the Feed that reads several, one after the other, as THEN does. Where rows carry their time,

@@ -1,9 +1,9 @@
 package source
 
 import (
-	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/format/decode"
-	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
+	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
 // recent is a map that knows which of its keys was set longest ago.

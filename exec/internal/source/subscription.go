@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // Subscription is the Feed of a hub's rows for one query.

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
-	"github.com/streamsql/streamsql/internal/diag"
 )
 
 // Waker makes calls that may block on goroutines of their own, so that one silent input does not

@@ -1,8 +1,8 @@
 package decode
 
 import (
-	"github.com/streamsql/streamsql/internal/convert"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/convert"
+	"github.com/streamsql/streamsql/internal/data/types"
 )
 
 // convention is how one column of one file writes what could be read in two ways: the mark that starts a

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
 )
 
 // findHeading goes to the first record of a file whose columns are not listed.

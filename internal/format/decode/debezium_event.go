@@ -3,8 +3,8 @@ package decode
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/state"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
 // Event is what a Debezium envelope says about a row besides its values. It follows the sign in the

@@ -5,7 +5,7 @@ import (
 	"hash/fnv"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/convert"
+	"github.com/streamsql/streamsql/internal/data/convert"
 )
 
 // The slots of an envelope's source, as sourceKeys names them.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/streamsql/streamsql/internal/convert"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/convert"
+	"github.com/streamsql/streamsql/internal/data/types"
 )
 
 // isPlaceholder reports whether a value stands for a large one that an update has left as it was.

@@ -17,8 +17,8 @@ import (
 
 	"golang.org/x/text/encoding"
 
-	"github.com/streamsql/streamsql/internal/types"
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/data/vector"
 )
 
 // Field is a field of the records that a source must give.

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/streamsql/streamsql/internal/convert"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/convert"
+	"github.com/streamsql/streamsql/internal/data/types"
 )
 
 // configOf reads a list such as "id int, note text unused". The field ts is the time.

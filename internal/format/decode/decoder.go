@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/data/vector"
 )
 
 // Decoder holds one block at a time and turns it into a chunk. A chunk shares no memory with the

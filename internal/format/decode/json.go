@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
 )
 
 // jsonRecords reads each JSON object as a record, or as a Debezium envelope.

@@ -7,8 +7,8 @@ import (
 	"iter"
 	"math/bits"
 
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/types"
 )
 
 // slot is the value that a record has for a wanted key.

@@ -3,7 +3,7 @@ package decode
 import (
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
 )
 
 // wrapper follows the objects that stand around the array of records, so that a valueSplitter can blank them

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/convert"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/convert"
+	"github.com/streamsql/streamsql/internal/data/types"
 )
 
 // lookAheadReach is how far a file is read ahead for evidence against a reading that is likely anyway.

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
 )
 
 // FieldWithoutGroup returns the first field for which pattern has no named group, or -1.

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/types"
 )
 
 // span is a range of a table's text.

@@ -3,9 +3,9 @@ package decode
 import (
 	"cmp"
 
-	"github.com/streamsql/streamsql/internal/convert"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/convert"
+	"github.com/streamsql/streamsql/internal/data/vector"
 )
 
 // convertTimes reads a time once for each run of rows that share it, as rows of a busy stream do.

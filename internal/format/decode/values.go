@@ -3,8 +3,8 @@ package decode
 import (
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/convert"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/convert"
+	"github.com/streamsql/streamsql/internal/data/types"
 )
 
 // valueReader tells what a text could be by any convention, for those who look at a file before it is decoded.

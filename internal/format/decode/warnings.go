@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
 )
 
 // Warnings gathers what all of a source's records show together, and no single one, such as that a listed

@@ -1,8 +1,8 @@
 package encode
 
 import (
-	"github.com/streamsql/streamsql/internal/types"
-	"github.com/streamsql/streamsql/internal/vector"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/data/vector"
 )
 
 const (

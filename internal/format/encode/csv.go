@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/types"
 )
 
 // csvDialect quotes fields as RFC 4180 does, and also those that a reader might trim or pass over.

@@ -6,8 +6,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/streamsql/streamsql/internal/convert"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/convert"
+	"github.com/streamsql/streamsql/internal/data/types"
 )
 
 func newJSONEncoder(columns []types.Column) *lineEncoder {

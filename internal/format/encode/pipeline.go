@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"sync"
 
-	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/base/diag"
 )
 
 // mostWorkers bounds the memory of a pipeline. Blocks are written one at a time, so more workers

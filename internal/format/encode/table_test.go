@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/types"
 )
 
 func TestTableLayout(t *testing.T) {

@@ -3,11 +3,11 @@ package bind
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/convert"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/scalar"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/convert"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/expr/scalar"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 func isTextLiteral(e *plan.Expr) bool {

@@ -1,8 +1,8 @@
 package bind
 
 import (
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // revised is asked where a rule of the language's second edition is about to change a continuous query,

@@ -3,8 +3,8 @@ package bind
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // effects is what a plan touches, itself or through the routines that it calls.

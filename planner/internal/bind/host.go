@@ -3,10 +3,10 @@ package bind
 import (
 	"fmt"
 
-	"github.com/streamsql/streamsql/internal/ast"
-	"github.com/streamsql/streamsql/internal/gofunc"
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/host/gofunc"
+	"github.com/streamsql/streamsql/internal/sql/ast"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // hosted returns the Go function or aggregate that a call names, or nil.

@@ -3,10 +3,10 @@ package bind
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/aggregate"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/expr/aggregate"
+	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/state"
 	"github.com/streamsql/streamsql/planner/internal/decorrelate"
 )
 

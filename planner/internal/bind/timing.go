@@ -3,7 +3,7 @@ package bind
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // timing is what a column has to do with time, as far as can be told from where its values come from.

@@ -3,8 +3,8 @@ package decorrelate
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // branches joins the subqueries in the arguments of AND, OR, coalesce or CASE, noting for each argument

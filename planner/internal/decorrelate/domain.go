@@ -3,9 +3,9 @@ package decorrelate
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // domain is the distinct values that the outer query has for the columns a subquery reads.

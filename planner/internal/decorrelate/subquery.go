@@ -6,10 +6,10 @@ package decorrelate
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/aggregate"
-	"github.com/streamsql/streamsql/internal/diag"
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/expr/aggregate"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // Lift returns a table as a relation that holds its rows from the query's first instant.

@@ -3,7 +3,7 @@ package rewrite
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // filesScannedOnce returns the files that FROM names, and that only one scan in the whole script reads.

@@ -3,8 +3,8 @@ package rewrite
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/planner/internal/decorrelate"
 )
 

@@ -3,7 +3,7 @@ package rewrite
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // skipInstants serves a query of which only the final rows are wanted. Nothing looks at the instants

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // runsEarly reports whether a join may apply a test to rows that might have no match. An equality

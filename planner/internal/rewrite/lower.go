@@ -1,7 +1,7 @@
 package rewrite
 
 import (
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/planner/internal/decorrelate"
 )
 

@@ -3,7 +3,7 @@ package rewrite
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // pruneAll removes the columns that nothing reads, so that they are never parsed, computed or kept.

@@ -8,7 +8,7 @@ package rewrite
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 type rule func(*plan.Node) *plan.Node

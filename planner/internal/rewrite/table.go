@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // markOneRowTables finds the tables of routines whose only insertion is of one row, once for each group.

@@ -3,7 +3,7 @@ package rewrite
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // sortByThreshold serves a filter such as "v > (SELECT avg(v) …)". As a join, each change of the

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/state"
+	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
 // windowed is a relation seen as a time window, and perhaps a stamp, applied last.

@@ -3,7 +3,7 @@ package store
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/types"
 )
 
 // Journal makes all changes to tables, and can take back those since the last Commit.

@@ -1,8 +1,8 @@
 package store
 
 import (
-	"github.com/streamsql/streamsql/internal/checkpoint"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
 // SaveRow adds a row's OID, which is never 0, and then its fields.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/streamsql/streamsql/internal/aggregate"
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/expr/aggregate"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // The fields of the table under test.

@@ -7,9 +7,9 @@ package store
 import (
 	"cmp"
 
-	"github.com/streamsql/streamsql/internal/plan"
-	"github.com/streamsql/streamsql/internal/state"
-	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
 // How a field is stored. Its word is the value's N, unless the value has an S: then it is an id in

@@ -1,0 +1,131 @@
+// Package cli is the command line: flags and wiring, built on the front door.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/streamsql/streamsql"
+	"github.com/streamsql/streamsql/internal/base/diag"
+)
+
+const version = "0.1.0"
+
+// The exit statuses.
+const (
+	statusDone        = 0
+	statusFailed      = 1
+	statusUsage       = 2
+	statusInterrupted = 130
+)
+
+// failure is an error in the script or the data, as opposed to one in the command line.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+// unsaved is a failure that kept an interrupted run from its last checkpoint. The interrupt must not hide it.
+type unsaved struct{ error }
+
+func (u unsaved) Unwrap() error { return u.error }
+
+func failed(err error) error {
+	if err == nil {
+		return nil
+	}
+	return failure{err}
+}
+
+type ownsProcess struct{}
+
+// OwningProcess returns a context that lets Main change what holds for the whole process.
+func OwningProcess(ctx context.Context) context.Context {
+	return context.WithValue(ctx, ownsProcess{}, true)
+}
+
+// Main runs the command with the given arguments, and returns its exit status.
+func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := rootCommand()
+	root.SetArgs(append([]string{}, args...))
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	command, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil || errors.Is(err, syscall.EPIPE):
+		return statusDone
+	case ctx.Err() != nil && !errors.As(err, new(unsaved)):
+		return statusInterrupted
+	case errors.As(err, new(failure)):
+		fmt.Fprintln(stderr, err)
+		return statusFailed
+	}
+	for line := range strings.Lines(diag.Redact(err.Error())) {
+		fmt.Fprintln(stderr, diag.Escape(strings.Trim(line, "\t\n")))
+	}
+	if len(args) > 0 && strings.HasSuffix(args[0], ".sql") {
+		fmt.Fprintf(stderr, "To run a script: streamsql run %s\n", diag.Excerpt(args[0]))
+	}
+	fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", command.CommandPath())
+	return statusUsage
+}
+
+func rootCommand() *cobra.Command {
+	flags := new(runFlags)
+	root := &cobra.Command{
+		Use:   "streamsql",
+		Short: "Continuous SQL queries over streams",
+		Long: "streamsql runs continuous SQL queries over ordered streams.\n\n" +
+			"With no command, it is a shell on a terminal, and otherwise runs the script on standard input.",
+		Example:       "  streamsql run -e \"SELECT 'hello' AS greeting\"\n  streamsql run --source bid=bids.csv query.sql",
+		SilenceErrors: true, SilenceUsage: true,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if isTerminal(command.InOrStdin()) {
+				return flags.shell(command)
+			}
+			return flags.run(command, []streamsql.Script{scriptOnStdin(command)})
+		},
+	}
+	flags.defineForShell(root)
+	root.AddCommand(runCommand(), explainCommand(), testCommand(), stateCommand(), genCommand(), &cobra.Command{
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintf(command.OutOrStdout(), "streamsql %s%s (%s, %s/%s)\n", version, revision(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			return failed(err)
+		},
+	})
+	return root
+}
+
+// scriptOnStdin takes standard input for a script, and leaves the source "-" empty.
+func scriptOnStdin(command *cobra.Command) streamsql.Script {
+	script := streamsql.Reader("stdin", command.InOrStdin())
+	command.SetIn(strings.NewReader(""))
+	return script
+}
+
+func revision() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				return fmt.Sprintf("+%.7s", setting.Value)
+			}
+		}
+	}
+	return ""
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}

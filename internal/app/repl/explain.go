@@ -1,0 +1,132 @@
+package repl
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/streamsql/streamsql"
+	"github.com/streamsql/streamsql/internal/app/planview"
+	"github.com/streamsql/streamsql/internal/app/repl/internal/render"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/planner"
+)
+
+// explain is EXPLAIN.
+type explain struct {
+	subject
+	analyze bool
+	form    planview.Form
+}
+
+func (e explain) run(s *session) error {
+	switch {
+	case e.query != 0:
+		j, err := s.job(e.query)
+		if err == nil {
+			e.print(s, j.query)
+		}
+		return err
+	case e.analyze:
+		return e.measure(s)
+	}
+	plan, err := s.plan(e.script())
+	if err != nil {
+		return err
+	}
+	for _, warning := range plan.Warnings() {
+		s.warn(warning)
+	}
+	if text := e.form.Plan(plan); text != "" {
+		s.printText(text)
+	} else {
+		s.say("This statement has no plan.")
+	}
+	return nil
+}
+
+// measure runs a query for its counts alone. A live one runs until Ctrl-C.
+func (e explain) measure(s *session) error {
+	plan, err := s.plan(e.script())
+	if err != nil {
+		return err
+	}
+	if len(plan.Queries()) == 0 {
+		return diag.Errorf(diag.Pos{}, "this statement has no query to measure")
+	}
+	start := time.Now()
+	queries, err := s.start(e.script())
+	if err != nil {
+		return err
+	}
+	if len(queries) == 0 {
+		s.say("This query runs only as part of those that read its stream. Measure one of them.")
+	}
+	for _, query := range queries {
+		if query.Live() && s.isPushed(query.Status().WaitsFor) {
+			j := s.addJob(query)
+			s.announce(j)
+			s.say(fmt.Sprintf("It has had no rows yet. Insert some, and then type EXPLAIN ANALYZE %d;", j.number))
+			continue
+		}
+		r := newResult(query, 0)
+		err = s.await(readAll(r), func(elapsed time.Duration) []string { return s.progressRow(r, elapsed) })
+		s.printNotices()
+		if e.print(s, query); e.form == planview.Text {
+			s.say(fmt.Sprintf("(%s in %.3f s)", render.Count(query.Status().Written, "row"), time.Since(start).Seconds()))
+		}
+		if query.Live() && errors.Is(err, context.Canceled) {
+			err = nil
+		}
+	}
+	return err
+}
+
+func (e explain) print(s *session, query *streamsql.Query) {
+	view := planview.Query{Plan: query.Plan()}
+	if e.analyze {
+		view.Measured = query.Operators()
+	}
+	if e.form != planview.Text {
+		s.printText(e.form.Queries(view))
+		return
+	}
+	columns := []render.Column{{Name: "rows", Number: true}, {Name: "time", Number: true}, {Name: "operator"}}
+	var rows [][]string
+	for _, line := range view.Tree() {
+		if rows = append(rows, []string{line.Rows, line.Time, line.Text}); !e.analyze {
+			s.printText(line.Text)
+		}
+	}
+	if e.analyze {
+		s.printTable(columns, rows)
+	}
+}
+
+// plan may have to read a file, to learn its columns.
+func (s *session) plan(script streamsql.Script) (*planner.Plan, error) {
+	planned := make(chan *planner.Plan, 1)
+	err := s.await(func(ctx context.Context) error {
+		plan, err := s.engine.Plan(ctx, script)
+		planned <- plan
+		return err
+	}, s.working)
+	if err != nil {
+		return nil, err
+	}
+	return <-planned, nil
+}
+
+// planResult plans a bare query.
+func (s *session) planResult(b subject) (*planner.Query, error) {
+	if first := tokenAt(b.sql, 0); b.sql != "" && !first.is("(") && !isOneOf(first, queryWords) {
+		return nil, diag.Errorf(diag.Pos{File: &diag.File{Name: typed, Text: b.sql}, Offset: first.offset}, "expected a query, such as a SELECT")
+	}
+	plan, err := s.plan(b.script())
+	if err != nil {
+		return nil, err
+	}
+	queries := plan.Queries()
+	return queries[len(queries)-1], nil
+}

@@ -1,0 +1,75 @@
+// Package job is the contract between the front door and package exec. Keeping it here keeps it out
+// of the public API.
+package job
+
+import (
+	"io"
+	"time"
+
+	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/connector/infer"
+	"github.com/streamsql/streamsql/internal/host/disk"
+	"github.com/streamsql/streamsql/internal/host/gofunc"
+)
+
+// Settings is streamsql.Options with its defaults applied, where its fields are described.
+type Settings struct {
+	Sources                  map[string][]string // by name in lower case
+	Sinks                    map[string]string   // likewise
+	Dir                      string              // what relative paths in those start from; empty for the working folder
+	Stdin                    io.Reader
+	Stdout                   io.Writer
+	Disk                     disk.Disk
+	Inferred                 *infer.Schemas // of the script that is being run; may be nil
+	Functions                gofunc.Set
+	Schemes                  []connector.Scheme
+	AllowFiles, AllowNetwork bool
+	Scripts                  []string // the files that the script was read from, which no sink may overwrite
+
+	Format               string
+	NoHeader, Timestamps bool
+	StopAtEnd            bool
+
+	Skip, Fail bool // with neither, it depends on the sources
+	Rejects    string
+	Warn       func(message string) // safe for any goroutine
+	Watch      func(Status)         // may be nil
+
+	State              string
+	CheckpointEvery    time.Duration
+	Final, Unoptimized bool // how the script was planned
+
+	Now func() time.Time
+
+	Workers, BatchSize, MaxRecursion int
+	MaxMemory                        int64
+}
+
+// Stats has the fields of streamsql.Stats.
+type Stats struct {
+	Read, Used, Late, Bad, Overlap int64
+	Dropped, Written, StateBytes   int64
+	Resumed, Checkpoints           int64
+	LongestPause                   time.Duration
+}
+
+// Status has the fields of streamsql.Status.
+type Status struct {
+	Stats
+	Done    float64
+	Streams []StreamStatus
+	Queries []QueryStatus
+}
+
+// StreamStatus has the fields of streamsql.StreamStatus.
+type StreamStatus struct {
+	Name    string
+	Seconds float64
+}
+
+// QueryStatus has the fields of streamsql.QueryStatus.
+type QueryStatus struct {
+	Place               string
+	Written, StateBytes int64
+	WaitsFor            string
+}

@@ -1,0 +1,115 @@
+// Package tables is the contract between package uda, which runs SQL on tables, and package exec,
+// which uses it. Keeping it here keeps it out of the public API.
+//
+// Rows pass through the slots of an eval.Scope. Whatever may run a body or a subquery can panic with
+// an *eval.Fault, and belongs inside Machine.Atomically.
+package tables
+
+import (
+	"iter"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/expr/eval"
+	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
+)
+
+// Host is what a Machine needs from the run that it is part of.
+type Host struct {
+	// Emit takes a borrowed row of a Print, Feed or Advance statement, once its transaction has succeeded.
+	Emit func(statement *plan.Statement, row []types.Value)
+	// ScanFile yields the borrowed rows of a table that is Streamed, with the values of the columns that are used.
+	ScanFile func(table *plan.Table) iter.Seq[[]types.Value]
+	// Poll is called now and then during long work, which it may stop by panicking.
+	Poll func()
+	// Undo says that work goes on after a fault, so a failed transaction must leave no trace.
+	Undo bool
+	// Writes says that the bodies which the plans call may change global tables.
+	Writes bool
+	// MaxRecursion is the most calls that may be in progress.
+	MaxRecursion int
+	// Counts has the operators whose rows are wanted counted. One that is compiled as part of another stays nil.
+	Counts map[*plan.Node]*int64
+}
+
+// Machine holds tables and runs plans on them. It and its forks are for one goroutine.
+type Machine interface {
+	// Fork returns a machine that shares only the global tables.
+	Fork(Host) Machine
+	// Insert adds a row to a global table.
+	Insert(table *plan.Table, row []types.Value)
+	// Forget frees a global table that no plan will use again.
+	Forget(table *plan.Table)
+	// SaveTable saves a global table, and RestoreTable replaces it before any plan is compiled against
+	// it. Like all saving and restoring here, they are called between transactions, and run no body.
+	SaveTable(table *plan.Table, to checkpoint.Scope)
+	RestoreTable(table *plan.Table, from checkpoint.Scope)
+	// Save and Restore deal with what belongs to no Groups or Frames: the next OID of each table of the
+	// routines that this machine has run. Several machines may save into one scope.
+	Save(to checkpoint.Scope)
+	Restore(from checkpoint.Scope)
+	// Atomically runs work as one transaction.
+	Atomically(work func()) *eval.Fault
+	// Compiler returns a compiler with a scope of its own.
+	Compiler() Compiler
+	// Bytes and GlobalBytes return the memory of the machine's own state, and of the global tables.
+	Bytes() int64
+	GlobalBytes() int64
+}
+
+// Step takes the row in the slots, or runs a plan to its end. It returns false to stop all further rows.
+type Step func() bool
+
+// Compiler compiles plans on tables into the slots of one scope.
+type Compiler interface {
+	// Scope returns that scope. It can compile subqueries.
+	Scope() *eval.Scope
+	// Lookup compiles a Join with a table, for one row of its left side. Its rows go to next.
+	Lookup(n *plan.Node, next Step) Step
+	// Statement compiles a statement, which sets code as SQLCODE.
+	Statement(statement *plan.Statement, code *plan.Column) func()
+	// Groups compiles an Invoke operator, whose rows go to next.
+	Groups(n *plan.Node, next Step) Groups
+	// Frames compiles an Over operator, whose rows go to next.
+	Frames(n *plan.Node, next Step) Frames
+}
+
+// Groups feeds rows to aggregates written in SQL.
+type Groups interface {
+	// Feed takes the row in the slots, and returns its group and whether it started the group.
+	Feed() (group int32, first bool)
+	// Forget takes back the start of a group, if the last Feed made one and then failed.
+	Forget()
+	// Finish ends a group's input, and Free then frees it.
+	Finish(group int32)
+	Free(group int32)
+	// Save writes a row for each group, by rising id. It starts with the key, and more adds its end.
+	Save(to checkpoint.Scope, more func(group int32, w *checkpoint.Writer))
+	// Restore comes before any Feed. It makes the groups whose encoded key it owns, numbered from 0 in
+	// the order of their rows, which any number of Groups may have saved.
+	Restore(from checkpoint.Scope, owns func(key string) bool, more func(group int32, r *checkpoint.Reader))
+	Bytes() int64
+}
+
+// Frames computes calls with OVER. Each row goes first to Admit and then to Answer. If a frame has
+// Peers, all rows of an instant go to Admit before any goes to Answer.
+type Frames interface {
+	Admit(time int64)
+	Answer(time int64)
+	// Forget takes back the row of an Admit or Answer that failed.
+	Forget()
+	// Finish ends the input.
+	Finish()
+	// Save may come between a row's Admit and its Answer, but the caller keeps that row. Restore comes
+	// before any row.
+	Save(to checkpoint.Scope)
+	Restore(from checkpoint.Scope)
+	Bytes() int64
+}
+
+// Brief returns the start of a statement's text, on one line.
+func Brief(statement *plan.Statement) string {
+	return diag.Excerpt(strings.Join(strings.Fields(statement.Source.Text()), " "))
+}

@@ -1,0 +1,173 @@
+package aggregate
+
+import (
+	"bytes"
+	"math"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/data/types"
+)
+
+// row is one copy of an input row.
+type row struct {
+	args  []types.Value
+	order []byte
+}
+
+// reference computes an aggregate from its definition. It reports false on overflow.
+func reference(f *Function, distinct bool, rows []row) (types.Value, bool) {
+	rows = slices.SortedStableFunc(slices.Values(rows), func(a, b row) int { return bytes.Compare(a.order, b.order) })
+	if distinct || f.Name == "approx_count_distinct" {
+		rows = firstOfEach(rows, f.Name == "string_agg")
+	}
+	switch f.Name {
+	case "first_value", "last_value":
+	case "arg_min", "arg_max", "min_by", "max_by":
+		rows = slices.DeleteFunc(rows, func(r row) bool { return r.args[1].Null })
+	default:
+		rows = slices.DeleteFunc(rows, func(r row) bool { return len(r.args) > 0 && r.args[0].Null })
+	}
+	if f.Name == "count" || f.Name == "approx_count_distinct" {
+		return types.Value{N: int64(len(rows))}, true
+	}
+	if len(rows) == 0 {
+		return types.Null(), true
+	}
+	by := func(i int) func(a, b row) int {
+		return func(a, b row) int { return types.Compare(f.Params[i].Kind, a.args[i], b.args[i]) }
+	}
+	switch f.Name {
+	case "first_value":
+		return rows[0].args[0], true
+	case "last_value":
+		return rows[len(rows)-1].args[0], true
+	case "min", "bool_and", "arg_min", "min_by":
+		return slices.MinFunc(rows, by(len(f.Params)-1)).args[0], true
+	case "max", "bool_or", "arg_max", "max_by":
+		return slices.MaxFunc(rows, by(len(f.Params)-1)).args[0], true
+	case "string_agg":
+		return referenceJoin(rows), true
+	case "median", "quantile":
+		slices.SortFunc(rows, by(0))
+		return referenceQuantile(f, rows), true
+	case "sum", "avg":
+		return referenceSum(f, rows)
+	}
+	return referenceVariance(f, rows), true
+}
+
+func firstOfEach(rows []row, firstArgumentOnly bool) (kept []row) {
+	for _, r := range rows {
+		same := func(k row) bool { return slices.Equal(k.args, r.args) || firstArgumentOnly && k.args[0] == r.args[0] }
+		if !slices.ContainsFunc(kept, same) {
+			kept = append(kept, r)
+		}
+	}
+	return kept
+}
+
+func referenceJoin(rows []row) types.Value {
+	text := rows[0].args[0].S
+	for _, r := range rows[1:] {
+		separator := ","
+		if len(r.args) > 1 {
+			separator = r.args[1].S
+		}
+		text += separator + r.args[0].S
+	}
+	return types.Value{S: text}
+}
+
+func referenceQuantile(f *Function, sorted []row) types.Value {
+	place := float64(0.5 * float64(len(sorted)-1))
+	if f.Name == "quantile" {
+		place = sorted[0].args[1].Float() * float64(len(sorted)-1)
+	}
+	low, high := sorted[int(math.Floor(place))].args[0], sorted[int(math.Ceil(place))].args[0]
+	part := place - math.Floor(place)
+	switch {
+	case low == high:
+		return low
+	case f.Result == types.Double:
+		return types.FromFloat(between(low.Float(), high.Float(), part))
+	}
+	gap := new(big.Rat).SetInt64(high.N - low.N)
+	return types.Value{N: low.N + roundedDigits(gap.Mul(gap, new(big.Rat).SetFloat64(part)), 0).N}
+}
+
+// rationals returns the finite values, and the sum of the others.
+func rationals(t types.Type, rows []row) (finite []*big.Rat, others float64) {
+	for _, r := range rows {
+		switch value := r.args[0]; {
+		case t != types.Double:
+			finite = append(finite, new(big.Rat).SetFrac(value.Big(), powerOfTen(t.Scale)))
+		case math.IsNaN(value.Float()) || math.IsInf(value.Float(), 0):
+			others += value.Float()
+		default:
+			finite = append(finite, new(big.Rat).SetFloat64(value.Float()))
+		}
+	}
+	return finite, others
+}
+
+func powerOfTen(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
+
+func total(terms []*big.Rat) *big.Rat {
+	sum := new(big.Rat)
+	for _, term := range terms {
+		sum.Add(sum, term)
+	}
+	return sum
+}
+
+// roundedDigits relies on FloatString, which rounds half away from zero.
+func roundedDigits(r *big.Rat, scale int) types.Value {
+	digits, _ := new(big.Int).SetString(strings.Replace(r.FloatString(scale), ".", "", 1), 10)
+	return types.FromBig(digits)
+}
+
+func referenceSum(f *Function, rows []row) (types.Value, bool) {
+	terms, others := rationals(f.Params[0], rows)
+	if others != 0 {
+		return types.FromFloat(others), true
+	}
+	sum := total(terms)
+	if f.Name == "avg" {
+		sum.Quo(sum, big.NewRat(int64(len(rows)), 1))
+	}
+	if f.Result == types.Double {
+		nearest, _ := sum.Float64()
+		return types.FromFloat(nearest), true
+	}
+	value := roundedDigits(sum, f.Result.Scale)
+	return value, value.S == "" || f.Result.Kind == types.KindDecimal
+}
+
+func referenceVariance(f *Function, rows []row) types.Value {
+	terms, others := rationals(f.Params[0], rows)
+	divisor := int64(len(rows) - 1)
+	if strings.HasSuffix(f.Name, "_pop") {
+		divisor++
+	}
+	switch {
+	case divisor == 0:
+		return types.Null()
+	case others != 0:
+		return types.FromFloat(math.NaN())
+	}
+	mean := total(terms)
+	mean.Quo(mean, big.NewRat(int64(len(terms)), 1))
+	for _, term := range terms {
+		term.Mul(term.Sub(term, mean), term)
+	}
+	spread := total(terms)
+	spread.Quo(spread, big.NewRat(divisor, 1))
+	nearest, _ := spread.Float64()
+	if strings.HasPrefix(f.Name, "stddev") {
+		rounded := new(big.Float).SetPrec(53).SetRat(spread)
+		nearest, _ = new(big.Float).SetPrec(200).Sqrt(rounded).SetPrec(53).Float64()
+	}
+	return types.FromFloat(nearest)
+}

@@ -1,0 +1,144 @@
+package ast
+
+import (
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/types"
+)
+
+// Expr is a *Duration or a pointer to a node in this file. Parentheses leave no trace.
+type Expr interface{ Node }
+
+// Literal is a constant, as text: digits with any minus sign, "true" or "false", or the inside of
+// quotes. Its Kind is Null, Int, Decimal, Double, Text, Bool or Timestamp.
+type Literal struct {
+	diag.Pos
+	Kind types.Kind
+	Text string
+}
+
+// Parameter is $n, with the value that it was given.
+type Parameter struct {
+	diag.Pos
+	Type  types.Type
+	Value types.Value
+}
+
+// Column is "name" or "table.name". SQLCODE, OID and CURRENT_TIME are Columns too.
+type Column struct {
+	diag.Pos
+	Table, Name Name
+}
+
+// Star is "*" or "table.*", in a select list or as the argument of count.
+type Star struct {
+	diag.Pos
+	Table Name
+}
+
+// Unary is "-" or "NOT" before an operand. "x NOT IN …", "x IS NOT NULL" and the like are given
+// as a NOT around the plain form.
+type Unary struct {
+	diag.Pos
+	Operator string
+	Operand  Expr
+}
+
+// Binary is one of + - * / % || = <> < <= > >= LIKE ILIKE and "IS DISTINCT FROM".
+type Binary struct {
+	diag.Pos    // of the operator
+	Operator    string
+	Left, Right Expr
+}
+
+// Logical is a flat chain of two or more operands joined by AND, or by OR.
+type Logical struct {
+	diag.Pos
+	Or       bool
+	Operands []Expr
+}
+
+// IsNull is "operand IS NULL". "x IS TRUE" and "x IS FALSE" are given as IS NOT DISTINCT FROM.
+type IsNull struct {
+	diag.Pos
+	Operand Expr
+}
+
+// Between is "operand BETWEEN low AND high".
+type Between struct {
+	diag.Pos           // of the keyword
+	Operand, Low, High Expr
+}
+
+// InList is "operand IN (a, b)".
+type InList struct {
+	diag.Pos // of the keyword
+	Operand  Expr
+	List     []Expr
+}
+
+// Quantified is "operand op ANY (query)" or "operand op ALL (query)". IN (query) is "= ANY".
+type Quantified struct {
+	diag.Pos // of the operator
+	Operand  Expr
+	Operator string
+	All      bool
+	Query    *Query
+}
+
+// Subquery is a scalar subquery, or EXISTS.
+type Subquery struct {
+	diag.Pos
+	Exists bool
+	Query  *Query
+}
+
+// Case is CASE. Operand and Else may be nil.
+type Case struct {
+	diag.Pos
+	Operand    Expr
+	When, Then []Expr
+	Else       Expr
+}
+
+// Cast is CAST, TRY_CAST or "::".
+type Cast struct {
+	diag.Pos
+	Operand Expr
+	Type    types.Type
+	Try     bool
+}
+
+// Field is "operand->name", or "call(…).name".
+type Field struct {
+	diag.Pos // of the name
+	Operand  Expr
+	Name     Name
+}
+
+// Call calls a function or an aggregate. Special syntax is given as plain arguments:
+//
+//	extract(year FROM t)            extract('year', t)
+//	position(a IN b)                position(a, b)
+//	substring(s FROM a FOR b)       substring(s, a, b)
+//	trim(LEADING c FROM s)          ltrim(s, c); likewise TRAILING and BOTH
+//	t AT TIME ZONE z                timezone(z, t)
+//	a LIKE b ESCAPE c               like(a, b, c); likewise ILIKE
+type Call struct {
+	diag.Pos
+	Name Name
+	Quantifier
+	Args    []Expr
+	OrderBy []OrderItem // string_agg(x, ',' ORDER BY y)
+	Filter  Expr        // may be nil
+	Over    *Over
+}
+
+// Over is the clause OVER (…).
+type Over struct {
+	diag.Pos
+	PartitionBy []Expr
+	OrderBy     []OrderItem
+	Rows, Range *Duration // how far back the frame reaches; both nil with no frame; CURRENT ROW alone is 0
+	Between     bool      // the frame is written BETWEEN … AND CURRENT ROW
+	Slide       *Duration
+}

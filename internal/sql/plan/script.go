@@ -1,0 +1,257 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/sql/ast"
+)
+
+// Stdout is the name of the sink that bare queries write to.
+const Stdout = "stdout"
+
+// The options of a source that are about time, and so are not the reader's.
+const (
+	MaxJumpOption     = "max_jump"
+	IdleTimeoutOption = "idle_timeout"
+)
+
+// Script is a whole script, checked and ready to run.
+type Script struct {
+	Source   []ast.Statement
+	Streams  []*Stream
+	Tables   []*Table   // the global ones that it declares
+	Earlier  []*Table   // those of earlier scripts that it uses
+	Dropped  []diag.Pos // where the names that it drops or replaces were declared
+	Routines []*Routine
+	Setup    []*Statement // on tables alone; they run first, in order
+	Code     *Column      // SQLCODE between them
+	Prints   []*Statement // of those and of the bodies that they run
+	Queries  []*Query     // the continuous ones, in the script's order
+	Warned   []*diag.Error
+
+	// Revert gives one of the Queries its Former plan, before it runs, and reports whether it has one.
+	Revert func(*Query) bool
+}
+
+// Warnings returns messages on what will run, but perhaps not as meant.
+func (s *Script) Warnings() []string { return Map(s.Warned, (*diag.Error).Error) }
+
+// Timing says where the instants of a stream's rows come from.
+type Timing uint8
+
+// The timings.
+const (
+	ByRowNumber Timing = iota
+	ByField
+	ByWallClock
+	ByFeeders // the queries that give the rows
+)
+
+// Stream is a stream, or a relation read from a changelog.
+type Stream struct {
+	Name string
+	Pos  diag.Pos
+
+	// Fields are the declared columns, and before them in a record any that are not columns: the
+	// time, then a changelog's _op. A wall clock's named column comes last and is in no record.
+	Fields     []types.Column
+	FirstShown int
+	Marked     bool   // the last field is no column either, and tells the results of windows from other rows
+	Used       []bool // by any query
+	Inferred   bool   // the columns come from the source, not from the script
+
+	Timing      Timing
+	TimeField   int // or -1
+	Clock       Clock
+	Lateness    int64         // Forever if the stream is sorted as a whole
+	MaxJump     int64         // or 0
+	IdleTimeout time.Duration // or 0
+
+	// An INT time with no unit counts seconds, which matters only once a duration has a unit.
+	LacksUnit, MeetsUnit bool
+
+	Changelog  bool
+	Debezium   bool // some source of the changelog has that format, and so may repeat events or truncate
+	PrimaryKey []int
+
+	Sources []ast.Endpoint
+	Target  *ast.Endpoint
+}
+
+// Shown returns the fields that are columns, which start at FirstShown.
+func (s *Stream) Shown() []types.Column {
+	if s.Marked {
+		return s.Fields[s.FirstShown : len(s.Fields)-1]
+	}
+	return s.Fields[s.FirstShown:]
+}
+
+// Record returns the fields that come from a source or an INSERT.
+func (s *Stream) Record() []types.Column {
+	if s.Timing == ByWallClock && s.TimeField >= 0 {
+		return s.Fields[:s.TimeField]
+	}
+	return s.Fields
+}
+
+// Table is a global table, or one that each group of a routine has for itself.
+type Table struct {
+	Name    string
+	Pos     diag.Pos
+	Columns []types.Column
+	BTree   []int    // the fields that order a scan
+	Owner   *Routine // nil if global
+	OneRow  bool     // it never holds a second row
+	Used    []bool   // which columns some plan reads; nil if none reads the table at all
+	Source  *ast.Endpoint
+
+	Inferred bool // the columns come from the source, not from the script
+	IsFile   bool // it stands for a file that FROM names
+	Streamed bool // it stays empty, and its one scan reads the source
+	Lasting  bool // later scripts may use it
+}
+
+// TakesIndexes reports whether the table keeps rows that an index, or totals, could spare a scan of.
+func (t *Table) TakesIndexes() bool { return !t.OneRow && !t.Streamed }
+
+// Field returns a column, or one of OIDField and HandleField.
+func (t *Table) Field(field int) types.Column {
+	switch field {
+	case OIDField:
+		return types.Column{Name: "OID", Type: types.Type{Kind: types.KindRef, Table: ast.Name{Text: t.Name}.Key()}}
+	case HandleField:
+		return types.Column{Name: "row", Type: types.Int}
+	}
+	return t.Columns[field]
+}
+
+// Routine is an aggregate or a table function.
+type Routine struct {
+	Name    string
+	Pos     diag.Pos
+	Kind    ast.RoutineKind
+	Params  Columns
+	Code    *Column // SQLCODE
+	Results []types.Column
+	Tables  []*Table
+	Outer   *Routine // the one that declares it, if any
+
+	ActsOutside bool // it prints, or writes a global table
+
+	InWindow *Table // of a window aggregate
+
+	// Prepare fills the tables that are declared with AS, before a group's first row.
+	Prepare, Initialize, Iterate, Expire, Terminate []*Statement
+}
+
+// Incremental reports whether r is a WINDOW AGGREGATE.
+func (r *Routine) Incremental() bool { return r.Kind == ast.WindowAggregate }
+
+// SeesOtherGroups reports whether what r does for one group could depend on, or show in, any other:
+// through a global table, what it prints, or OIDs, which count the rows of all groups.
+func (r *Routine) SeesOtherGroups() (sees bool) {
+	routines := []*Routine{r}
+	for i := 0; i < len(routines); i++ {
+		for _, statement := range routines[i].Statements() {
+			sees = sees || slices.ContainsFunc(statement.Query.Tables(), func(t *Table) bool { return t.Owner == nil })
+			statement.Query.Walk(func(n *Node) {
+				scan, ok := n.Op.(*TableScan)
+				sees = sees || ok && slices.Contains(scan.Fields, OIDField)
+				more, _ := Split(n.Routines(), func(called *Routine) bool { return !slices.Contains(routines, called) })
+				routines = append(routines, more...)
+			})
+		}
+	}
+	return sees || r.ActsOutside
+}
+
+// Action is what a statement does with the rows of its query.
+type Action uint8
+
+// The actions.
+const (
+	Insert  Action = iota // adds them to Table
+	Update                // applies the Assignments
+	Delete                // removes from Table the rows whose handles they are
+	Return                // gives them to the caller
+	Print                 // writes them to standard output
+	Feed                  // adds them to Stream
+	Advance               // promises that Stream has no more rows up to the one value
+	Load                  // has no query, and reads Table's rows from From
+)
+
+// Statement is a statement on tables alone. It reads all of its rows before it acts on any.
+type Statement struct {
+	Source      ast.Statement
+	Action      Action
+	Query       *Node
+	Table       *Table
+	Stream      *Stream
+	Assignments []Assignment
+	Output      []types.Column // what Print writes
+	From        *ast.Endpoint
+	Written     []*Table // the global ones that it changes, through bodies too; set outside bodies
+}
+
+// AsQuery returns a Print statement in the form of a query, to describe it.
+func (s *Statement) AsQuery() *Query {
+	return &Query{Source: s.Source, Root: s.Query, Output: s.Output, Sink: Stdout}
+}
+
+// Assignment sets a field of a row. Handle and Value are places in the rows of an Update's query.
+type Assignment struct {
+	Table                *Table
+	Field, Handle, Value int
+}
+
+// Query is a continuous query. Its Root gives a stream, which goes to one of Stream, Table and Sink.
+type Query struct {
+	Source ast.Statement
+	Root   *Node
+	Clock  Clock
+	Output []types.Column
+
+	Stream *Stream
+	Table  *Table
+	Sink   string // Stdout, or the name in lower case of the stream that it copies out
+
+	KeepsTime bool // the time field of Stream gets each row's own instant, so progress holds for it too
+
+	Inputs  []*Stream
+	Prints  []*Statement    // in the bodies that it runs
+	Written []*Table        // the global ones that it changes
+	Serial  bool            // it writes a global table, so it must take one row at a time
+	Twins   map[*Node]*Node // for a node that repeats the work of an earlier one, that one
+
+	// Former is set if the language's first edition gave the statement another meaning. It returns the
+	// query that this was, or nil if it was none, for a run that resumes from a checkpoint of that.
+	Former func() *Query
+}
+
+// GivesChanges reports whether the output is a relation's changes, each marked as + or -.
+func (q *Query) GivesChanges() bool {
+	root, ok := q.Root.Op.(*ToStream)
+	return ok && root.Mode == Changes
+}
+
+// Bounded reports whether the state of every operator is.
+func (q *Query) Bounded() bool {
+	all := true
+	q.Root.Walk(func(n *Node) {
+		_, bounded := n.State()
+		all = all && bounded
+	})
+	return all
+}
+
+// LastInstant returns the instant at which an input ends, if it ends after some progress. Rows that
+// are only numbered promise the next number at once, so that their own instant is complete.
+func (q *Query) LastInstant(progress int64) int64 {
+	if q.Clock.Tick == 0 {
+		return Later(progress, -1)
+	}
+	return progress
+}

@@ -1,0 +1,161 @@
+// Package schema is the inside of a catalog: what names mean, and what one script leaves for the next.
+package schema
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/host/gofunc"
+	"github.com/streamsql/streamsql/internal/sql/ast"
+	"github.com/streamsql/streamsql/internal/sql/plan"
+)
+
+// Namespace is a set of names that must differ from each other.
+type Namespace uint8
+
+// The namespaces.
+const (
+	Relations        Namespace = iota // streams, relations, tables and views
+	Functions                         // scalar functions, table functions and aggregates
+	WindowAggregates                  // each of which may share its name with a plain aggregate
+)
+
+// Catalog is a set of declarations. Planning changes only a Clone, so any other may be shared.
+type Catalog struct {
+	// Once says that one script is all there will be. Nothing can then be dropped or replaced, and a
+	// table need keep only the columns that the script reads.
+	Once bool
+	// Infer returns the columns of a file that FROM names. It is nil where no data may be read.
+	Infer func(name ast.Name, file *ast.Endpoint) ([]ast.ColumnDef, error)
+	// Host holds the program's own functions and aggregates.
+	Host gofunc.Set
+
+	outer   *Catalog
+	entries map[key]Entry
+	order   []key
+}
+
+type key struct {
+	space Namespace
+	name  string
+}
+
+// Entry is a declaration, with what planning has found out about it.
+type Entry struct {
+	ast.Declaration
+	Columns []types.Column // for a function or an aggregate, its results
+	Time    string         // the field that a stream is ordered by, if any
+
+	Table   *plan.Table   // which lasts, since it has rows; everything else is bound anew for each script
+	Feeders []*ast.Insert // the continuous queries that insert into a stream
+	Marked  bool          // the stream has been so, and stays so; see plan.Stream
+}
+
+// Clone returns a copy of c, which may be nil.
+func (c *Catalog) Clone() *Catalog {
+	if c == nil {
+		return &Catalog{}
+	}
+	clone := *c
+	clone.entries, clone.order = maps.Clone(c.entries), slices.Clone(c.order)
+	return &clone
+}
+
+// Nested returns an empty catalog that sees the names of c, unless it declares them itself.
+func (c *Catalog) Nested() *Catalog { return &Catalog{outer: c} }
+
+func keyOf(declaration ast.Declaration) key {
+	k := key{Relations, declaration.Declared().Key()}
+	switch d := declaration.(type) {
+	case *ast.CreateRoutine:
+		if k.space = Functions; d.Kind == ast.WindowAggregate {
+			k.space = WindowAggregates
+		}
+	case *ast.CreateFunction:
+		k.space = Functions
+	}
+	return k
+}
+
+// Declare records a declaration. It checks only that the name is free; the planner checks the rest.
+func (c *Catalog) Declare(declaration ast.Declaration) error {
+	name, k := declaration.Declared(), keyOf(declaration)
+	if k.space == Relations && (k.name == "stdout" || k.name == "return") {
+		return diag.Errorf(name.Pos, "the name %s is taken", name.Text).WithHint("choose another name")
+	}
+	if k.space != Relations && c.Host[k.name] != nil {
+		return diag.Errorf(name.Pos, "%s is a function of the host program", name.Text).WithHint("choose another name")
+	}
+	if earlier := c.Rival(declaration); earlier != nil {
+		fault := diag.Errorf(name.Pos, "%s is declared twice", diag.Excerpt(name.Text)).WithHint("the other declaration is at %s", earlier.Position().Place())
+		if !c.Once && c.outer == nil {
+			fault.Hint += "; to replace it, write CREATE OR REPLACE"
+		}
+		return fault
+	}
+	if c.entries == nil {
+		c.entries = map[key]Entry{}
+	}
+	c.entries[k], c.order = Entry{Declaration: declaration}, append(c.order, k)
+	return nil
+}
+
+// Rival returns the declaration that now holds the name of the given one, or nil.
+func (c *Catalog) Rival(declaration ast.Declaration) ast.Declaration {
+	return c.entries[keyOf(declaration)].Declaration
+}
+
+// Drop frees the name of a declaration.
+func (c *Catalog) Drop(declaration ast.Declaration) {
+	k := keyOf(declaration)
+	delete(c.entries, k)
+	c.order = slices.DeleteFunc(c.order, func(other key) bool { return other == k })
+}
+
+// Entry returns what is known of a declaration, which is nothing unless c itself holds it.
+func (c *Catalog) Entry(declaration ast.Declaration) Entry {
+	if entry := c.entries[keyOf(declaration)]; entry.Declaration == declaration {
+		return entry
+	}
+	return Entry{}
+}
+
+// Note changes the entry of a declaration, if c itself holds it.
+func (c *Catalog) Note(declaration ast.Declaration, change func(*Entry)) {
+	if entry := c.Entry(declaration); entry.Declaration != nil {
+		change(&entry)
+		c.entries[keyOf(declaration)] = entry
+	}
+}
+
+// Entries returns those of c itself, in the order of their declarations.
+func (c *Catalog) Entries() []Entry {
+	return plan.Map(c.order, func(k key) Entry { return c.entries[k] })
+}
+
+// Lookup returns the declaration of a name and the catalog that holds it, or nils.
+func (c *Catalog) Lookup(space Namespace, name string) (ast.Declaration, *Catalog) {
+	for k := (key{space, strings.ToLower(name)}); c != nil; c = c.outer {
+		if entry, found := c.entries[k]; found {
+			return entry.Declaration, c
+		}
+	}
+	return nil, nil
+}
+
+// Names returns the names in a namespace as they were spelled, in the order of their declarations.
+func (c *Catalog) Names(space Namespace) []string {
+	if c == nil {
+		return nil
+	}
+	names := c.outer.Names(space)
+	for _, k := range c.order {
+		if k.space == space {
+			names = append(names, c.entries[k].Declared().Text)
+		}
+	}
+	return names
+}

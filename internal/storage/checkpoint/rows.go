@@ -1,0 +1,141 @@
+package checkpoint
+
+import (
+	"encoding/binary"
+
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/storage/state"
+)
+
+// Writer writes the rows of one part. A row is some values, in the encoding of package state, and is
+// finished by End. The methods return the writer, so that a row can be written on one line.
+type Writer struct {
+	row   []byte
+	block []byte // rows, each after its length
+	count int    // of those
+	spill func(block []byte, rows int) (reusable bool)
+}
+
+// Int adds an integer.
+func (w *Writer) Int(n int64) *Writer {
+	w.row = state.AppendInt(w.row, n)
+	return w
+}
+
+// Bool adds a truth value, as 0 or 1.
+func (w *Writer) Bool(b bool) *Writer { return w.Int(types.FromBool(b).N) }
+
+// Text adds any bytes.
+func (w *Writer) Text(s string) *Writer { return w.Value(types.KindText, types.Value{S: s}) }
+
+// Value adds a value.
+func (w *Writer) Value(kind types.Kind, v types.Value) *Writer {
+	w.row = state.AppendValue(w.row, kind, v)
+	return w
+}
+
+// Values adds one value for each kind.
+func (w *Writer) Values(kinds []types.Kind, row []types.Value) *Writer {
+	w.row = state.AppendRow(w.row, kinds, row)
+	return w
+}
+
+// Encoded adds values that are encoded already.
+func (w *Writer) Encoded(values string) *Writer {
+	w.row = append(w.row, values...)
+	return w
+}
+
+// End finishes the row.
+func (w *Writer) End() {
+	const blockSize = 1 << 20
+	w.block = append(binary.AppendUvarint(w.block, uint64(len(w.row))), w.row...)
+	w.row, w.count = w.row[:0], w.count+1
+	if len(w.block) >= blockSize {
+		if w.flush(); w.block == nil {
+			w.block = make([]byte, 0, blockSize+blockSize/16)
+		}
+	}
+}
+
+func (w *Writer) flush() {
+	if w.count > 0 && !w.spill(w.block, w.count) {
+		w.block = nil
+	}
+	w.block, w.count = w.block[:0], 0
+}
+
+// Row returns the one row that write adds values to, for a position that another part will hold as text.
+func Row(write func(*Writer)) string {
+	var w Writer
+	write(&w)
+	return string(w.row)
+}
+
+// Reader reads the rows of one part, with the calls that wrote them. A row that does not hold what is
+// asked for makes it panic, which Catch turns into an error. Its strings stay valid for good.
+type Reader struct {
+	blocks []string
+	block  string
+	row    string
+}
+
+// ReadRow returns a reader that is at the start of a row from Row.
+func ReadRow(row string) *Reader { return &Reader{row: row} }
+
+// Next moves to the next row, and reports whether there is one.
+func (r *Reader) Next() bool {
+	for r.block == "" {
+		if len(r.blocks) == 0 {
+			return false
+		}
+		r.block, r.blocks = r.blocks[0], r.blocks[1:]
+	}
+	length, size := binary.Uvarint(types.Bytes(r.block))
+	if size <= 0 {
+		panic("a row has no length")
+	}
+	r.row, r.block = r.block[size:][:length], r.block[size:][length:]
+	return true
+}
+
+// More reports whether the row has more values.
+func (r *Reader) More() bool { return r.row != "" }
+
+// Int reads an integer.
+func (r *Reader) Int() (n int64) {
+	n, r.row = state.DecodeInt(r.row)
+	return n
+}
+
+// Bool reads a truth value.
+func (r *Reader) Bool() bool { return r.Int() != 0 }
+
+// Text reads bytes.
+func (r *Reader) Text() string { return r.Value(types.KindText).S }
+
+// Value reads a value.
+func (r *Reader) Value(kind types.Kind) (v types.Value) {
+	v, r.row = state.DecodeValue(r.row, kind)
+	return v
+}
+
+// Values reads one value for each kind into row.
+func (r *Reader) Values(kinds []types.Kind, row []types.Value) {
+	r.row = state.DecodeRow(r.row, kinds, row)
+}
+
+// Encoded reads some values, and leaves them encoded.
+func (r *Reader) Encoded(count int) string {
+	start := r.row
+	for range count {
+		r.Value(types.KindInt) // A value's tag tells its length, whatever its kind.
+	}
+	return start[:len(start)-len(r.row)]
+}
+
+// Rest is Encoded for all that is left of the row.
+func (r *Reader) Rest() (values string) {
+	values, r.row = r.row, ""
+	return values
+}

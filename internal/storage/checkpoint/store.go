@@ -1,0 +1,198 @@
+package checkpoint
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/streamsql/streamsql/internal/base/diag"
+)
+
+// Store is a folder of checkpoints, which one run uses at a time. Only ID may be called concurrently.
+type Store struct {
+	dir    string
+	disk   fileSystem
+	lock   *os.File
+	id     string
+	newest int64 // the highest number that a checkpoint has had
+	good   int64 // the checkpoint that was last loaded or saved
+}
+
+// Open makes the folder if need be, and locks it until Close or the end of the process.
+func Open(dir string) (*Store, error) { return open(dir, system{}) }
+
+func open(dir string, disk fileSystem) (*Store, error) {
+	s := &Store{dir: dir, disk: disk}
+	if err := s.makeFolder(filepath.Clean(dir)); err != nil {
+		return nil, folderError("make", dir, err)
+	}
+	if _, err := list(dir); err != nil { // Someone else's folder must not even get a lock file.
+		return nil, err
+	}
+	var err error
+	if s.lock, err = os.OpenFile(s.path(lockName), os.O_RDWR|os.O_CREATE, fileMode); err != nil {
+		return nil, folderError("lock", dir, err)
+	}
+	if locked, err := tryLock(s.lock); !locked {
+		s.lock.Close()
+		if err != nil {
+			return nil, folderError("lock", dir, err)
+		}
+		return nil, diag.Errorf(diag.Pos{}, "the state folder %s is in use by another run", dir).
+			WithHint("stop that run first, or give this one a folder of its own")
+	}
+	if err := s.takeOver(); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Store) path(name string) string { return filepath.Join(s.dir, name) }
+
+// makeFolder is os.MkdirAll, made durable.
+func (s *Store) makeFolder(dir string) error {
+	parent := filepath.Dir(dir)
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || parent == dir {
+		return err
+	}
+	if err := s.makeFolder(parent); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, folderMode); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return s.disk.syncFolder(parent)
+}
+
+// takeOver learns what the locked folder holds, and gives a new one its ID.
+func (s *Store) takeOver() error {
+	l, err := list(s.dir)
+	if err != nil {
+		return err
+	}
+	for _, number := range l.numbers {
+		f, err := read(s.dir, number, func(d *decoder) (*Contents, error) {
+			_, err := d.version()
+			return nil, err
+		})
+		if err != nil {
+			return folderError("read", s.dir, err)
+		}
+		if f.Newer() {
+			return diag.Errorf(diag.Pos{}, "cannot resume from %s: %v", s.path(f.Name), f.Fault).
+				WithHint("use the release that wrote it, or a later one")
+		}
+		s.newest = max(s.newest, number)
+	}
+	if s.id, s.good = l.id, s.newest; s.id == "" {
+		var random [16]byte
+		_, _ = rand.Read(random[:]) // It never fails.
+		s.id = hex.EncodeToString(random[:])
+		err = s.write(idPrefix+s.id, func(io.Writer) error { return nil })
+	}
+	if err == nil {
+		err = s.disk.syncFolder(s.dir) // The last run may have died between a rename and this.
+	}
+	if err != nil {
+		return folderError("write to", s.dir, err)
+	}
+	return nil
+}
+
+// ID is random, and the same for the folder's whole life.
+func (s *Store) ID() string { return s.id }
+
+// Load returns the newest good checkpoint, and warns of each damaged one that it passed over.
+// It returns nil, nil if the folder has none, good or bad.
+func (s *Store) Load(warn func(string)) (*Saved, error) {
+	l, err := list(s.dir)
+	if err != nil || len(l.numbers) == 0 {
+		return nil, err
+	}
+	var damage []string
+	for _, number := range l.numbers {
+		f, err := read(s.dir, number, func(d *decoder) (*Contents, error) {
+			return d.contents(func(string) bool { return true })
+		})
+		if err != nil {
+			return nil, folderError("read", s.dir, err)
+		}
+		if f.Fault != nil {
+			damage = append(damage, fmt.Sprintf("%s is damaged (%v)", s.path(f.Name), f.Fault))
+			continue
+		}
+		for _, text := range damage {
+			warn(diag.Escape(text + "; going back to " + f.Name))
+		}
+		s.good = number
+		return f.Contents.Saved, nil
+	}
+	return nil, diag.Errorf(diag.Pos{}, "there is no good checkpoint to resume from: %s", strings.Join(damage, "; ")).
+		WithHint("restore %s from a backup, or remove it to run again from the start", s.dir)
+}
+
+// Save stores a checkpoint, which is durable when it returns, and keeps one good one before it.
+// If it fails, the folder has the checkpoints that it had.
+func (s *Store) Save(snapshot *Snapshot) error {
+	s.newest++
+	if err := s.publish(fileName(s.newest), snapshot); err != nil {
+		return folderError("write a checkpoint to", s.dir, err).
+			WithHint("the checkpoints before it are intact; mend the cause, and run the same command to resume")
+	}
+	// The checkpoint counts whatever happens here, and the next Save removes what this one cannot.
+	l, _ := list(s.dir)
+	for _, number := range l.numbers {
+		if number != s.newest && number != s.good {
+			_ = s.disk.remove(s.path(fileName(number)))
+		}
+	}
+	s.good = s.newest
+	return nil
+}
+
+func (s *Store) publish(name string, snapshot *Snapshot) error {
+	_ = s.disk.remove(s.path(temporaryName)) // A run that was killed may have left one.
+	err := s.write(temporaryName, func(out io.Writer) error { return encode(out, snapshot, time.Now()) })
+	if err == nil {
+		err = s.disk.rename(s.path(temporaryName), s.path(name))
+	}
+	if err == nil {
+		err = s.disk.syncFolder(s.dir)
+	}
+	if err != nil { // The run will not commit its sinks, so no later run should find this checkpoint.
+		_ = s.disk.remove(s.path(temporaryName))
+		_ = s.disk.remove(s.path(name))
+	}
+	return err
+}
+
+// write makes a new file, and syncs it.
+func (s *Store) write(name string, fill func(io.Writer) error) (err error) {
+	out, err := s.disk.create(s.path(name))
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if closing := out.Close(); err == nil {
+			err = closing
+		}
+	}()
+	if err := fill(out); err != nil {
+		return err
+	}
+	return out.Sync()
+}
+
+// Close releases the folder.
+func (s *Store) Close() error {
+	unlock(s.lock) // Closing alone would leave it locked while a child process is between fork and exec.
+	return s.lock.Close()
+}

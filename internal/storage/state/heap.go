@@ -1,0 +1,115 @@
+package state
+
+import (
+	"iter"
+	"math"
+
+	"github.com/streamsql/streamsql/internal/data/types"
+)
+
+// IDs hands out the integers from 0, reusing those that were freed.
+type IDs struct {
+	next int32
+	free []int32
+}
+
+// New returns an id that is not in use.
+func (p *IDs) New() int32 {
+	if last := len(p.free) - 1; last >= 0 {
+		id := p.free[last]
+		p.free = p.free[:last]
+		return id
+	}
+	p.next++
+	return p.next - 1
+}
+
+// Free takes an id back.
+func (p *IDs) Free(id int32) { p.free = append(p.free, id) }
+
+// Len returns the number in use.
+func (p *IDs) Len() int { return int(p.next) - len(p.free) }
+
+// Bytes returns the memory held.
+func (p *IDs) Bytes() int64 { return SizeOf(p.free) }
+
+// Heap stores byte strings by id. It never overwrites a byte: when freed strings outweigh live ones,
+// it copies the live ones to new chunks and leaves the old chunks to the collector.
+type Heap struct {
+	ids        IDs
+	places     []place
+	chunks     [][]byte
+	live, dead int64
+}
+
+type place struct{ chunk, offset, size uint32 }
+
+const freed = math.MaxUint32 // as a place's chunk
+
+// Put stores a copy of b.
+func (h *Heap) Put(b []byte) int32 {
+	id := h.ids.New()
+	h.places = Extend(h.places, id)
+	h.places[id] = h.store(b)
+	h.live += int64(len(b))
+	return id
+}
+
+func (h *Heap) store(b []byte) place {
+	const smallest, largest = 256, 256 << 10
+	last := len(h.chunks) - 1
+	if last < 0 || len(b) > cap(h.chunks[last])-len(h.chunks[last]) {
+		size := max(len(b), smallest, int(min(h.live/4+h.dead, largest)))
+		h.chunks = append(h.chunks, make([]byte, 0, size))
+		last++
+	}
+	offset := len(h.chunks[last])
+	h.chunks[last] = append(h.chunks[last], b...)
+	return place{uint32(last), uint32(offset), uint32(len(b))}
+}
+
+// Get returns a stored string.
+func (h *Heap) Get(id int32) string {
+	p := h.places[id]
+	return types.View(h.chunks[p.chunk][p.offset : p.offset+p.size])
+}
+
+// Free forgets a string, and lets its id be reused.
+func (h *Heap) Free(id int32) {
+	size := int64(h.places[id].size)
+	h.places[id].chunk = freed
+	h.ids.Free(id)
+	h.live -= size
+	h.dead += size
+	const slack = 64 << 10
+	if h.dead > h.live+slack+int64(len(h.places)) {
+		h.compact()
+	}
+}
+
+func (h *Heap) compact() {
+	old := h.chunks
+	h.chunks, h.dead = nil, 0
+	for id, p := range h.places {
+		if p.chunk != freed {
+			h.places[id] = h.store(old[p.chunk][p.offset : p.offset+p.size])
+		}
+	}
+}
+
+// Len returns the number of strings.
+func (h *Heap) Len() int { return h.ids.Len() }
+
+// All yields the ids in use, ascending. The loop may free them.
+func (h *Heap) All() iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		for id := range h.places {
+			if h.places[id].chunk != freed && !yield(int32(id)) {
+				return
+			}
+		}
+	}
+}
+
+// Bytes returns the memory held.
+func (h *Heap) Bytes() int64 { return h.live + h.dead + SizeOf(h.places) + h.ids.Bytes() }

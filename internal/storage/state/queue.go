@@ -1,0 +1,124 @@
+package state
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/data/types"
+)
+
+// Queue holds byte strings, each with a time, first in, first out.
+type Queue struct {
+	chunks [][]byte
+	offset int // of the first entry, in the first chunk
+	size   int64
+}
+
+const entryHeader = 12 // a time and a length
+
+// Push adds a copy of row.
+func (q *Queue) Push(time int64, row []byte) {
+	const smallest, largest = 1 << 10, 256 << 10
+	need, last := entryHeader+len(row), len(q.chunks)-1
+	if last < 0 || need > cap(q.chunks[last])-len(q.chunks[last]) {
+		q.chunks = append(q.chunks, make([]byte, 0, max(need, smallest, int(min(q.size, largest)))))
+		last++
+	}
+	chunk := binary.LittleEndian.AppendUint64(q.chunks[last], uint64(time))
+	q.chunks[last] = append(binary.LittleEndian.AppendUint32(chunk, uint32(len(row))), row...)
+	q.size += int64(need)
+}
+
+// Frozen returns a copy that can be emptied on another goroutine, while q goes on.
+func (q *Queue) Frozen() Queue { return Queue{slices.Clone(q.chunks), q.offset, q.size} }
+
+// Empty reports whether the queue holds nothing.
+func (q *Queue) Empty() bool { return q.size == 0 }
+
+func (q *Queue) front() []byte {
+	for q.offset == len(q.chunks[0]) {
+		q.chunks[0] = nil
+		q.chunks, q.offset = q.chunks[1:], 0
+	}
+	return q.chunks[0][q.offset:]
+}
+
+// Time returns the time of the first entry.
+func (q *Queue) Time() int64 { return int64(binary.LittleEndian.Uint64(q.front())) }
+
+// Pop removes the first entry and returns its row.
+func (q *Queue) Pop() string {
+	entry := q.front()
+	size := entryHeader + int(binary.LittleEndian.Uint32(entry[8:]))
+	q.offset += size
+	q.size -= int64(size)
+	return types.View(entry[entryHeader:size])
+}
+
+// Bytes returns the memory held.
+func (q *Queue) Bytes() int64 { return q.size }
+
+// Timers holds ids that fall due at given times. Those due together come out in the order set.
+type Timers struct {
+	heap []timer
+	set  uint64
+}
+
+type timer struct {
+	time  int64
+	order uint64
+	id    int32
+}
+
+func (a timer) before(b timer) bool { return a.lead(b) != 0 }
+
+// lead is 1 if a comes before b, and else 0. It has no branch, since none could be predicted.
+func (a timer) lead(b timer) int {
+	_, borrow := bits.Sub64(a.order, b.order, 0)
+	_, borrow = bits.Sub64(uint64(a.time)^1<<63, uint64(b.time)^1<<63, borrow)
+	return int(borrow)
+}
+
+// Set makes id due at time.
+func (t *Timers) Set(time int64, id int32) {
+	t.set++
+	t.heap = append(t.heap, timer{})
+	t.raise(len(t.heap)-1, timer{time, t.set, id})
+}
+
+// raise puts a timer in a gap of the heap, or as far above it as it belongs.
+func (t *Timers) raise(gap int, added timer) {
+	for ; gap > 0 && added.before(t.heap[(gap-1)/2]); gap = (gap - 1) / 2 {
+		t.heap[gap] = t.heap[(gap-1)/2]
+	}
+	t.heap[gap] = added
+}
+
+// Due reports whether an id is due at or before time.
+func (t *Timers) Due(time int64) bool { return len(t.heap) > 0 && t.heap[0].time <= time }
+
+// Clone returns a copy.
+func (t *Timers) Clone() *Timers { return &Timers{slices.Clone(t.heap), t.set} }
+
+// Earliest returns the time of the earliest timer.
+func (t *Timers) Earliest() int64 { return t.heap[0].time }
+
+// Pop removes the earliest timer.
+func (t *Timers) Pop() (time int64, id int32) {
+	heap := t.heap
+	first, size, gap := heap[0], len(heap)-1, 0
+	for child := 1; child < size; child = 2*gap + 1 {
+		child += heap[child+1].lead(heap[child])
+		if child == size {
+			break // The last timer itself belongs here.
+		}
+		heap[gap], gap = heap[child], child
+	}
+	t.raise(gap, heap[size])
+	t.heap = heap[:size]
+	return first.time, first.id
+}
+
+// Bytes returns the memory held.
+func (t *Timers) Bytes() int64 { return SizeOf(t.heap) }
