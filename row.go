@@ -110,7 +110,7 @@ type Instant struct {
 }
 
 func instantOf(clock plan.Clock, ticks int64) Instant {
-	if clock == (plan.Clock{}) || ticks == plan.Dawn || ticks == plan.Forever {
+	if clock == (plan.Clock{}) || ticks == plan.MinTime || ticks == plan.Forever {
 		return Instant{}
 	}
 	return Instant{clock, ticks}

@@ -13,8 +13,8 @@ import (
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
-// keeping is the part of a run that takes checkpoints. It is zero for one that takes none.
-type keeping struct {
+// checkpointer is the part of a run that takes checkpoints. It is zero for one that takes none.
+type checkpointer struct {
 	store   *checkpoint.Store
 	meaning meaning
 	from    checkpoint.Scope // what the run resumes from, until it has; empty for a fresh run

@@ -69,7 +69,7 @@ func (e *engine) all() []*running {
 }
 
 func (e *engine) number(q *running) {
-	if !q.isPump {
+	if !q.isIngest {
 		e.lastID++
 		q.id = e.lastID
 	}

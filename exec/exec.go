@@ -55,8 +55,8 @@ type run struct {
 	gates        map[gateKey]*gate
 	watched      time.Time
 	piece        *job.Piece // the part of a source that it reads, as a stage of a distributed plan
-	guest
-	keeping
+	engineShare
+	checkpointer
 	trial
 
 	unreported []*flow.BadRow
@@ -64,8 +64,8 @@ type run struct {
 	skipped    [2]map[vector.Origin]bool // the rows that were counted lately, newest first
 }
 
-// guest is what a run shares with the engine that it is part of. It is zero for a run by itself.
-type guest struct {
+// engineShare is what a run shares with the engine that it is part of. It is zero for a run by itself.
+type engineShare struct {
 	shared   tables.Machine // has the global tables
 	hubs     map[*plan.Stream]*source.Hub
 	captured map[writerKey]*results               // the outputs that go to the host, and not to a sink
@@ -74,10 +74,10 @@ type guest struct {
 }
 
 func newRun(ctx context.Context, script *plan.Script, settings job.Settings) *run {
-	r := &run{Settings: settings, script: script, waker: source.NewWaker(ctx), keeping: keeping{interrupt: ctx}}
+	r := &run{Settings: settings, script: script, waker: source.NewWaker(ctx), checkpointer: checkpointer{interrupt: ctx}}
 	r.env = &flow.Env{Context: ctx, BatchSize: settings.BatchSize, MaxMemory: settings.MaxMemory, Ceiling: plan.Forever, Aside: func(wait func()) { wait() }, Spawn: r.waker.Go}
 	if settings.StopAtEnd {
-		r.env.Ceiling = plan.Dawn
+		r.env.Ceiling = plan.MinTime
 	}
 	return r
 }

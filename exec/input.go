@@ -156,8 +156,8 @@ func (in *input) connect(queries []*plan.Query, roots []*flow.Outlet) []*driver 
 		return producers[len(producers)-1]
 	}
 	drive := func(feed source.Feed) {
-		drivers = append(drivers, &driver{feed: feed, out: produce(), stream: stream.Stream, horizon: plan.Dawn, reached: plan.Dawn})
-		stream.Keep("driver", savedDriver{drivers[len(drivers)-1], stream})
+		drivers = append(drivers, &driver{feed: feed, out: produce(), stream: stream.Stream, horizon: plan.MinTime, reached: plan.MinTime})
+		stream.AddState("driver", savedDriver{drivers[len(drivers)-1], stream})
 	}
 	if in.source != nil {
 		drive(in.source)
@@ -206,7 +206,7 @@ func (in *input) merge(producers []*flow.Outlet) {
 		for _, producer := range producers {
 			port := aligner.Add(stream.Kinds)
 			producer.Connect(port)
-			stream.Keep("merge", savedPort{port, stream})
+			stream.AddState("merge", savedPort{port, stream})
 		}
 	}
 }

@@ -84,9 +84,9 @@ func (r *routes) starters() []*plan.Query {
 	return queries
 }
 
-// pumps returns, for each pushed stream with a source that the queries are the first to need, a query
+// ingests returns, for each pushed stream with a source that the queries are the first to need, a query
 // that only reads that source.
-func (r *routes) pumps(queries []*running) (pumps []*plan.Query) {
+func (r *routes) ingests(queries []*running) (ingests []*plan.Query) {
 	for _, stream := range r.script.Streams {
 		needs := func(q *running) bool { return q.hubs[stream] != nil }
 		if r.endpoints(stream) == nil || !slices.ContainsFunc(queries, needs) || slices.Contains(r.fed[stream.Pos], stream.Pos) {
@@ -98,23 +98,23 @@ func (r *routes) pumps(queries []*running) (pumps []*plan.Query) {
 		for i, field := range stream.Fields {
 			scan.Fields, scan.Columns = append(scan.Fields, i), append(scan.Columns, &plan.Column{Name: field.Name, Type: field.Type})
 		}
-		pumps = append(pumps, &plan.Query{
+		ingests = append(ingests, &plan.Query{
 			Source: &ast.Advance{Span: ast.Span{Pos: stream.Pos, End: stream.Pos.Offset}}, Root: plan.New(stream.Pos, scan),
 			Clock: stream.Clock, Inputs: []*plan.Stream{&whole}, Stream: stream,
 		})
 	}
-	return pumps
+	return ingests
 }
 
 // part returns the script that one query runs, with the hubs that it reads.
-func (r *routes) part(query *plan.Query, isPump bool) (*plan.Script, map[*plan.Stream]*source.Hub) {
+func (r *routes) part(query *plan.Query, isIngest bool) (*plan.Script, map[*plan.Stream]*source.Hub) {
 	needed, hubs := map[*plan.Stream]bool{}, map[*plan.Stream]*source.Hub{}
 	var need func(*plan.Query)
 	need = func(q *plan.Query) {
 		for _, stream := range q.Inputs {
 			switch {
 			case needed[stream]:
-			case !isPump && r.isPushed(stream):
+			case !isIngest && r.isPushed(stream):
 				needed[stream], hubs[stream] = true, r.hub(stream)
 			default:
 				needed[stream] = true
@@ -128,7 +128,7 @@ func (r *routes) part(query *plan.Query, isPump bool) (*plan.Script, map[*plan.S
 	}
 	need(query)
 	part := &plan.Script{Code: r.script.Code, Streams: query.Inputs, Queries: []*plan.Query{query}}
-	if !isPump {
+	if !isIngest {
 		isOwn := func(stream *plan.Stream) bool { return needed[stream] && hubs[stream] == nil }
 		part.Streams, _ = plan.Split(r.script.Streams, func(s *plan.Stream) bool { return needed[s] })
 		part.Queries, _ = plan.Split(r.script.Queries, func(q *plan.Query) bool { return q == query || isOwn(q.Stream) })

@@ -18,11 +18,11 @@ import (
 
 // running is a query of an engine: a run, and what other goroutines may know of it.
 type running struct {
-	engine *engine
-	query  *plan.Query
-	id     int
-	live   bool
-	isPump bool // it only moves a source's rows into a hub, and is shown to no one
+	engine   *engine
+	query    *plan.Query
+	id       int
+	live     bool
+	isIngest bool // it only moves a source's rows into a hub, and is shown to no one
 
 	hubs    map[*plan.Stream]*source.Hub
 	reads   []*source.Hub
@@ -34,7 +34,7 @@ type running struct {
 
 	// These belong to the goroutine that runs it.
 	run        *run
-	inlet      *source.Inlet // into the target
+	producer   *source.Producer // into the target
 	usesTables bool
 	hasTurn    bool
 	reported   time.Time
@@ -128,17 +128,17 @@ func (q *running) open() {
 
 func (q *running) feedTarget() {
 	r, stream := q.run, q.query.Stream
-	inlet, err := q.target.Join(r.env)
+	producer, err := q.target.Join(r.env)
 	must(err)
-	q.inlet, r.opened = inlet, append(r.opened, inlet)
+	q.producer, r.opened = producer, append(r.opened, producer)
 	root := r.roots[slices.Index(r.script.Queries, q.query)]
-	if q.isPump || stream.Timing == plan.ByFeeders {
-		root.Connect(inlet)
+	if q.isIngest || stream.Timing == plan.ByFeeders {
+		root.Connect(producer)
 		return
 	}
 	whole := source.Whole(r.env, stream, r.Now)
 	timed := flow.NewOutlet(r.env, whole.Kinds, r.BatchSize)
-	timed.Connect(inlet)
+	timed.Connect(producer)
 	root.Connect(whole.Retimed(timed, q.query.KeepsTime))
 	r.followsClock = r.followsClock || stream.Timing == plan.ByWallClock
 }
@@ -168,10 +168,10 @@ func (q *running) loop() {
 			q.aside(func() {})
 		}
 	})
-	if q.isPump && err != nil {
+	if q.isIngest && err != nil {
 		q.target.Fail(err)
-	} else if q.inlet != nil && q.unlessStopped(err) != nil {
-		q.inlet.Fail(err)
+	} else if q.producer != nil && q.unlessStopped(err) != nil {
+		q.producer.Fail(err)
 	}
 	q.finish(err)
 }

@@ -34,7 +34,7 @@ func (r *run) saveCounts(to checkpoint.Scope, finished bool) {
 }
 
 func (in *input) spellProgress() string {
-	if in.Reached() == plan.Dawn || in.Reached() == plan.Forever {
+	if in.Reached() == plan.MinTime || in.Reached() == plan.Forever {
 		return ""
 	}
 	return in.stream.Spell(in.Reached())
@@ -296,7 +296,7 @@ type gateKey struct {
 
 func (g *gate) after() int64 {
 	if g == nil {
-		return plan.Dawn
+		return plan.MinTime
 	}
 	return g.last
 }
@@ -311,7 +311,7 @@ func (g *gate) Push(b *vector.Batch) {
 
 // inputOf returns a stream as one query sees it.
 func (r *run) inputOf(query *plan.Query, stream *plan.Stream) operator.Input {
-	in, last, isNew := r.inputs[stream], int64(plan.Dawn), false
+	in, last, isNew := r.inputs[stream], int64(plan.MinTime), false
 	r.restoring(func() {
 		saved := r.queryScope(r.from, query).Read("inputs")
 		isNew = r.isNew(query)
@@ -319,7 +319,7 @@ func (r *run) inputOf(query *plan.Query, stream *plan.Stream) operator.Input {
 			last = saved.Int()
 		}
 	})
-	if !isNew && last == plan.Dawn {
+	if !isNew && last == plan.MinTime {
 		return in.Input
 	}
 	g := &gate{Outlet: flow.NewOutlet(r.env, nil, 1), last: last}

@@ -139,14 +139,14 @@ func (d *driver) unheard() bool { return d.tracker != nil && d.tracker.Unheard()
 
 // pastPeers returns the least progress at which d holds back none of the sources it is merged with.
 func (d *driver) pastPeers() int64 {
-	progress := int64(plan.Dawn)
+	progress := int64(plan.MinTime)
 	for _, peers := range d.peers {
 		heard, _ := plan.Split(peers, func(peer *driver) bool { return peer.stream.Clock == d.stream.Clock && !peer.unheard() })
 		if behind := furthestBehind(heard); behind != nil {
 			heard = []*driver{behind}
 		}
 		for _, peer := range heard {
-			if peer.horizon != plan.Dawn {
+			if peer.horizon != plan.MinTime {
 				progress = max(progress, plan.Later(peer.horizon, 1))
 			}
 		}
@@ -202,7 +202,7 @@ func (r *run) carryEnded(drivers []*driver, horizon int64) {
 
 // lastRead returns the latest time that any source with the given kind of time has reached.
 func lastRead(drivers []*driver, clock plan.Clock) int64 {
-	last := int64(plan.Dawn)
+	last := int64(plan.MinTime)
 	for _, d := range drivers {
 		if d.stream.Clock == clock {
 			last = max(last, d.reached)

@@ -18,7 +18,7 @@ import (
 // group implements job.Group.
 type group struct {
 	*stage
-	inlets    []*flow.Outlet   // of the exchanges
+	producers []*flow.Outlet   // of the exchanges
 	relations []*source.Stream // of the Replay operators
 	sinks     []*sink          // of the stage's Writes
 	waiting   []outputPort     // where several queries share one
@@ -54,7 +54,7 @@ func (g *group) openInlets() map[*plan.Node]*flow.Outlet {
 		switch op := n.Op.(type) {
 		case *plan.Exchange:
 			given[n] = flow.NewOutlet(g.env, n.Columns.Kinds(), g.BatchSize)
-			g.inlets = append(g.inlets, given[n])
+			g.producers = append(g.producers, given[n])
 		case *plan.Replay:
 			given[n] = flow.NewOutlet(g.env, n.Columns.Kinds(), g.BatchSize)
 			relation := &source.Stream{Shape: source.NewShape(g.env, &g.stats, op.Stream.Fields, op.Stream.Used), Stream: op.Stream}
@@ -101,13 +101,13 @@ func (g *group) reopen(s *sink) {
 
 func (g *group) Feed(exchange *plan.Node, rows *vector.Batch, progress int64, ends bool) error {
 	return g.attempt(func() {
-		inlet := g.part.Outlets[exchange]
+		producer := g.part.Outlets[exchange]
 		for start := 0; start < rows.Len(); start += g.BatchSize {
-			inlet.Push(g.view.View(rows, start, min(rows.Len(), start+g.BatchSize)))
-			inlet.Progress(inlet.Reached())
+			producer.Push(g.view.View(rows, start, min(rows.Len(), start+g.BatchSize)))
+			producer.Progress(producer.Reached())
 		}
-		if inlet.Progress(progress); ends {
-			inlet.End(plan.Forever)
+		if producer.Progress(progress); ends {
+			producer.End(plan.Forever)
 		}
 		g.env.Poll()
 	})
@@ -151,8 +151,8 @@ func (g *group) Save(to checkpoint.Scope) bool {
 		return false
 	}
 	w := to.Write("exchanges")
-	for _, inlet := range g.inlets {
-		inlet.Save(w).End()
+	for _, producer := range g.producers {
+		producer.Save(w).End()
 	}
 	for i, relation := range g.relations {
 		relation.Save(to.In(fmt.Sprint("relation#", i+1)))
@@ -168,9 +168,9 @@ func (g *group) restore(from checkpoint.Scope) {
 		panic("the stage has other operators")
 	}
 	r := from.Read("exchanges")
-	for _, inlet := range g.inlets {
+	for _, producer := range g.producers {
 		r.Next()
-		inlet.Restore(r)
+		producer.Restore(r)
 	}
 	for i, relation := range g.relations {
 		relation.Restore(from.In(fmt.Sprint("relation#", i+1)))
@@ -179,7 +179,7 @@ func (g *group) restore(from checkpoint.Scope) {
 		port.Operator.(*flow.Port).Refill(flow.ReadBatch(from.Read(fmt.Sprint("unwritten", i+1)), port.kinds))
 	}
 	g.part.Resume()
-	for _, inlet := range slices.Backward(g.inlets) {
-		inlet.Resume()
+	for _, producer := range slices.Backward(g.producers) {
+		producer.Resume()
 	}
 }

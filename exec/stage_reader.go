@@ -105,7 +105,7 @@ type reader struct {
 }
 
 func (d *distributed) OpenReader(host job.Host, piece job.Piece, saved *checkpoint.Saved) (job.Reader, error) {
-	r := &reader{stage: d.newStage(host), progress: plan.Dawn}
+	r := &reader{stage: d.newStage(host), progress: plan.MinTime}
 	r.piece, r.from.Saved, r.resumes = &piece, saved, saved != nil
 	err := r.attempt(func() { must(checkpoint.Catch(func() { r.open(d.stages) })) })
 	if err != nil {
@@ -160,7 +160,7 @@ func (r *reader) Read(rows int) (progress int64, ended bool, err error) {
 		for _, n := range r.host.Stage.Nodes {
 			if out := r.part.Outlets[n]; out.Complete != nil {
 				out.Complete(plan.Forever)
-				out.Progress(plan.Dawn)
+				out.Progress(plan.MinTime)
 			}
 		}
 	})

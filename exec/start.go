@@ -47,7 +47,7 @@ func (e *engine) Start(ctx context.Context, script *plan.Script, commit func()) 
 	s.commit()
 	commit()
 	for _, q := range slices.Concat(s.results, s.opened) {
-		if e.number(q); !q.isPump {
+		if e.number(q); !q.isIngest {
 			queries = append(queries, q)
 		}
 	}
@@ -90,8 +90,8 @@ func (s *startup) prepare() {
 	for _, query := range s.starters() {
 		s.open(query, false)
 	}
-	for _, pump := range s.pumps(s.opened) {
-		s.open(pump, true)
+	for _, ingest := range s.ingests(s.opened) {
+		s.open(ingest, true)
 	}
 }
 
@@ -149,7 +149,7 @@ func (s *startup) setUp() {
 	}))
 	must(cmp.Or(q.err, context.Cause(s.engine.ctx)))
 	for _, result := range s.results {
-		result.report = job.Report{Ended: true, Progress: plan.Dawn, Due: plan.Forever, Stats: q.report.Stats}
+		result.report = job.Report{Ended: true, Progress: plan.MinTime, Due: plan.Forever, Stats: q.report.Stats}
 		result.report.Place, result.report.Written = result.query.Source.Position().Place(), int64(result.results.rows.Len())
 		result.report.Stats.Written = result.report.Written
 		result.query.Root.Walk(func(n *plan.Node) {
@@ -164,7 +164,7 @@ func (s *startup) setUp() {
 func (s *startup) give(statement *plan.Statement, row []types.Value) {
 	if len(s.feeds) == 0 || s.feeds[len(s.feeds)-1].statement != statement {
 		kinds := plan.Map(statement.Stream.Record(), func(c types.Column) types.Kind { return c.Type.Kind })
-		s.feeds = append(s.feeds, &feed{statement, vector.NewBatch(kinds), plan.Dawn})
+		s.feeds = append(s.feeds, &feed{statement, vector.NewBatch(kinds), plan.MinTime})
 	}
 	if f := s.feeds[len(s.feeds)-1]; statement.Action == plan.Feed {
 		f.rows.Append(row, 0, 1, 0)
@@ -173,14 +173,14 @@ func (s *startup) give(statement *plan.Statement, row []types.Value) {
 	}
 }
 
-func (s *startup) open(query *plan.Query, isPump bool) {
-	script, hubs := s.part(query, isPump)
+func (s *startup) open(query *plan.Query, isIngest bool) {
+	script, hubs := s.part(query, isIngest)
 	var target *source.Hub
 	if query.Stream != nil {
 		target = s.hub(query.Stream)
 	}
 	q := s.newRunning(script, query)
-	q.isPump, q.target, q.hubs, q.run.hubs = isPump, target, hubs, hubs
+	q.isIngest, q.target, q.hubs, q.run.hubs = isIngest, target, hubs, hubs
 	for _, hub := range hubs {
 		q.reads = append(q.reads, hub)
 	}

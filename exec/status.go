@@ -60,7 +60,7 @@ func (in *input) seconds() float64 {
 	switch tick := in.stream.Clock.Tick; {
 	case in.Ended():
 		return math.Inf(1)
-	case in.Reached() == plan.Dawn:
+	case in.Reached() == plan.MinTime:
 		return math.Inf(-1)
 	case tick == 0:
 		return float64(in.Reached())

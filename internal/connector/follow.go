@@ -84,7 +84,7 @@ func (s *followSource) startAtEnd() {
 		f.skip, f.least = f.identity.Size(), f.identity.Size()
 		if s.marks {
 			f.mark.skips = f.skip > 0
-			f.sealStart(f.skip)
+			f.fingerprintStart(f.skip)
 		}
 	}
 	if s.marks && len(s.fresh) == 0 {
@@ -184,7 +184,7 @@ func (s *followSource) fileAt(path string) (*followedFile, error) {
 	f := &followedFile{name: path, file: file, identity: info}
 	if s.marks {
 		f.mark.name = s.naming.name(path)
-		f.sealStart(sealedTail)
+		f.fingerprintStart(hashedTail)
 	}
 	s.add(f)
 	return f, nil

@@ -9,10 +9,10 @@ import (
 const followedKind = "followed"
 
 // followedMark is how far a followed file has been read. Until the file has given a record it has no
-// place, and its seal serves only to know it again.
+// place, and its fingerprint serves only to know it again.
 type followedMark struct {
 	bookmark
-	skips    bool // the records in the sealed bytes are not wanted
+	skips    bool // the records in the hashed bytes are not wanted
 	finished bool
 }
 
@@ -51,9 +51,9 @@ func (r *followReader) move() bool {
 	return r.reached != before
 }
 
-// sealStart marks a file that has given no record by its first bytes, of which there may be fewer.
-func (f *followedFile) sealStart(size int64) {
-	start := &witnessed{source: io.NewSectionReader(f.file, 0, size)}
+// fingerprintStart marks a file that has given no record by its first bytes, of which there may be fewer.
+func (f *followedFile) fingerprintStart(size int64) {
+	start := &hashingReader{source: io.NewSectionReader(f.file, 0, size)}
 	_ = start.Skip(size) // A file that cannot be read is reported in its turn.
-	f.mark.seal = start.seal()
+	f.mark.fingerprint = start.fingerprint()
 }

@@ -101,7 +101,7 @@ func (r *followReader) beginRound() (err error) {
 			f.active = now
 		}
 		if changed && s.marks && !f.mark.hasPlace() && !f.mark.skips {
-			f.sealStart(sealedTail)
+			f.fingerprintStart(hashedTail)
 		}
 		if changed && f.finished && !f.warned {
 			f.warned = true
@@ -141,7 +141,7 @@ func (r *followReader) read(ctx context.Context, f *followedFile) (*Chunk, error
 	t := f.tail
 	result, err := t.next(ctx, turn{limit: f.size, final: f.final})
 	if result.chunk != nil {
-		f.mark.seal, f.mark.place, f.mark.skips = result.seal, result.place, false
+		f.mark.fingerprint, f.mark.place, f.mark.skips = result.fingerprint, result.place, false
 	}
 	if err != nil || result.chunk != nil {
 		return result.chunk, err
@@ -167,7 +167,7 @@ func (r *followReader) read(ctx context.Context, f *followedFile) (*Chunk, error
 func (r *followReader) restart(f *followedFile) {
 	f.tail, f.skip, f.least, f.mark = nil, 0, 0, followedMark{bookmark: bookmark{name: f.mark.name}}
 	if r.source.marks {
-		f.sealStart(sealedTail)
+		f.fingerprintStart(hashedTail)
 	}
 }
 

@@ -88,7 +88,7 @@ func findAll(sought []*soughtFile, candidates []*candidate) {
 	for _, suits := range []func(*soughtFile, *candidate) bool{
 		func(f *soughtFile, c *candidate) bool { return c.path == f.path && !f.finished },
 		func(f *soughtFile, c *candidate) bool { return c.path != f.path && c.named && f.hasPlace() },
-		func(f *soughtFile, c *candidate) bool { return !f.finished && f.seal.size > 0 && f.isAkin(c) },
+		func(f *soughtFile, c *candidate) bool { return !f.finished && f.fingerprint.size > 0 && f.isAkin(c) },
 		func(f *soughtFile, _ *candidate) bool { return !f.finished && f.hasPlace() },
 	} {
 		for _, f := range slices.Backward(sought) {
@@ -108,11 +108,11 @@ func (f *soughtFile) isAkin(c *candidate) bool {
 	return ok && strings.IndexAny(rest, ".-_") == 0
 }
 
-// try takes a candidate if it starts with the sealed bytes, or does so once it is unpacked.
+// try takes a candidate if it starts with the hashed bytes, or does so once it is unpacked.
 func (f *soughtFile) try(c *candidate) {
 	extension := filepath.Ext(c.path)
 	packed := (extension == ".gz" || extension == ".zst") && !f.skips && f.isAkin(c)
-	if !packed && c.info.Size() < f.seal.size {
+	if !packed && c.info.Size() < f.fingerprint.size {
 		return
 	}
 	file, err := os.Open(c.path)
@@ -120,10 +120,10 @@ func (f *soughtFile) try(c *candidate) {
 		return
 	}
 	whole := func() io.Reader { return io.NewSectionReader(file, 0, c.info.Size()) }
-	end := &witnessed{witness: witness{headless: true}, source: whole()} // rules out most files at little cost
-	holds := end.Skip(f.seal.size) == nil && end.seal().tail == f.seal.tail && f.seal.check(&witnessed{source: whole()}) == nil
+	end := &hashingReader{hasher: hasher{headless: true}, source: whole()} // rules out most files at little cost
+	holds := end.Skip(f.fingerprint.size) == nil && end.fingerprint().tail == f.fingerprint.tail && f.fingerprint.check(&hashingReader{source: whole()}) == nil
 	if !holds && packed {
-		holds = f.seal.check(&witnessed{source: &unpacker{source: whole()}}) == nil
+		holds = f.fingerprint.check(&hashingReader{source: &unpacker{source: whole()}}) == nil
 	}
 	if info, err := file.Stat(); err != nil || !holds || !os.SameFile(info, c.info) {
 		file.Close()
@@ -144,10 +144,10 @@ func (s *followSource) takeUp(sought *soughtFile) {
 	info := sought.found.info
 	f := &followedFile{name: sought.path, file: sought.file, identity: info, mark: sought.followedMark, finished: sought.finished, least: info.Size()}
 	if f.mark.skips {
-		f.skip = f.mark.seal.size
+		f.skip = f.mark.fingerprint.size
 	}
 	if f.finished {
-		f.size = min(f.mark.seal.size, info.Size())
+		f.size = min(f.mark.fingerprint.size, info.Size())
 	}
 	s.add(f)
 }

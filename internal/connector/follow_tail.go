@@ -24,7 +24,7 @@ type turn struct {
 // tail reads a followed file from its start until it ends or is truncated. Its goroutine reads only
 // during a turn, and between turns its fields may be looked at.
 type tail struct {
-	pump
+	liveDecoder
 	file   *os.File
 	turns  chan turn
 	inTurn bool // it belongs to the caller of next
@@ -34,21 +34,21 @@ type tail struct {
 	offset      int64
 	first, last []byte // the marks
 	inHole      bool
-	hole        int64    // its size
-	seen        *witness // nil unless chunks have positions
+	hole        int64   // its size
+	seen        *hasher // nil unless chunks have positions
 	truncated   bool
 }
 
 func (r *followReader) startTail(f *followedFile) *tail {
 	t := &tail{file: f.file, turns: make(chan turn, 1), skip: f.skip}
-	t.pump = pump{
-		ctx: r.ctx, decoders: r.source.decoders, name: f.name, results: make(chan pumped),
+	t.liveDecoder = liveDecoder{
+		ctx: r.ctx, decoders: r.source.decoders, name: f.name, results: make(chan decoded),
 		wanted: func() bool { return t.skip == 0 },
 	}
 	text := &unpacker{source: t}
 	if r.source.marks {
-		t.seen, t.from = new(witness), f.mark.place
-		t.seal = func(input *decode.Input) seal { return sealAfter(input, text, t.seen, t.hole) }
+		t.seen, t.from = new(hasher), f.mark.place
+		t.fingerprint = func(input *decode.Input) fingerprint { return fingerprintAfter(input, text, t.seen, t.hole) }
 	}
 	go func() {
 		if t.awaitTurn() == nil {
@@ -59,7 +59,7 @@ func (r *followReader) startTail(f *followedFile) *tail {
 }
 
 // next returns the next result of a turn, which it begins unless one is under way.
-func (t *tail) next(ctx context.Context, turn turn) (pumped, error) {
+func (t *tail) next(ctx context.Context, turn turn) (decoded, error) {
 	if !t.inTurn {
 		t.turns <- turn
 	}
@@ -76,8 +76,8 @@ func (t *tail) awaitTurn() error {
 	return t.ctx.Err()
 }
 
-// Read gives the pump the file's next bytes. When the turn has no more it ends the turn and waits.
-// As the pump reads only when it has no whole record left, it has by then sent them all.
+// Read gives the decoder the file's next bytes. When the turn has no more it ends the turn and waits.
+// As the decoder reads only when it has no whole record left, it has by then sent them all.
 func (t *tail) Read(buffer []byte) (int, error) {
 	for {
 		if t.offset >= t.skip {
@@ -104,7 +104,7 @@ func (t *tail) Read(buffer []byte) (int, error) {
 			return 0, io.EOF
 		default:
 			t.skip = 0 // If any was left, the file has shrunk.
-			t.send(pumped{})
+			t.send(decoded{})
 			if err := t.awaitTurn(); err != nil {
 				return 0, err
 			}

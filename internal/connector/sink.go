@@ -83,7 +83,7 @@ func OpenSink(ctx context.Context, e Endpoint, outputs [][]types.Column, setting
 	if err != nil {
 		return nil, err
 	}
-	options.Continues = settings.Resume != "" && (to.sealed == nil || to.sealed.size > 0)
+	options.Continues = settings.Resume != "" && (to.hashed == nil || to.hashed.size > 0)
 	return &Sink{rows: encode.NewWriter(to, outputs, options), to: to}, nil
 }
 

@@ -25,7 +25,7 @@ type destination struct {
 	packer packer      // nil unless the file is compressed
 	packed io.Writer   // where the packer writes
 	atRest bool        // the packer has ended its stream, and begins another at the next write
-	sealed *sealedFile // nil unless it is a file that checkpoints cover
+	hashed *hashedFile // nil unless it is a file that checkpoints cover
 }
 
 // packer is a compressor. Closing it ends its stream and leaves the file open.
@@ -73,8 +73,8 @@ func createFile(ctx context.Context, e Endpoint, path string, settings SinkSetti
 	}
 	d.closer, d.to = file, interruptibleFile(ctx, file)
 	if settings.Durable && ExactSink(e) {
-		d.sealed = &sealedFile{witness: kept, file: file}
-		d.to = d.sealed
+		d.hashed = &hashedFile{hasher: kept, file: file}
+		d.to = d.hashed
 	}
 	if d.packer, err = newPacker(d.to, path); err != nil {
 		return nil, errors.Join(err, file.Close())

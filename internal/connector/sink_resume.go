@@ -16,9 +16,9 @@ const (
 	sentKind    = "sent"
 )
 
-// sealedFile is a sink's regular file in a run that takes checkpoints.
-type sealedFile struct {
-	witness
+// hashedFile is a sink's regular file in a run that takes checkpoints.
+type hashedFile struct {
+	hasher
 	file *os.File
 
 	// These belong to the caller of secure.
@@ -26,13 +26,13 @@ type sealedFile struct {
 	err    error // A sync that has failed may have dropped the data, and yet succeed when tried again.
 }
 
-func (f *sealedFile) Write(data []byte) (int, error) {
+func (f *hashedFile) Write(data []byte) (int, error) {
 	n, err := f.file.Write(data)
 	f.see(data[:n])
 	return n, err
 }
 
-func (f *sealedFile) secure() error {
+func (f *hashedFile) secure() error {
 	if f.err == nil {
 		f.err = f.file.Sync()
 	}
@@ -52,23 +52,23 @@ func CheckSinkResume(e Endpoint, position string) error {
 	return err
 }
 
-// writtenBefore returns a witness of the bytes that a sink's file holds up to a position.
-func writtenBefore(e Endpoint, position string) (witness, error) {
+// writtenBefore returns a hasher of the bytes that a sink's file holds up to a position.
+func writtenBefore(e Endpoint, position string) (hasher, error) {
 	path := SinkFile(e)
 	switch {
 	case position == "":
-		return witness{}, nil
+		return hasher{}, nil
 	case path == "" || !ExactSink(e):
-		return witness{}, ReadPosition(e, position, sentKind, func(*checkpoint.Reader) {})
+		return hasher{}, ReadPosition(e, position, sentKind, func(*checkpoint.Reader) {})
 	}
-	var want seal
-	if err := ReadPosition(e, position, writtenKind, func(r *checkpoint.Reader) { want = readSeal(r) }); err != nil || want.size == 0 {
-		return witness{}, err
+	var want fingerprint
+	if err := ReadPosition(e, position, writtenKind, func(r *checkpoint.Reader) { want = readFingerprint(r) }); err != nil || want.size == 0 {
+		return hasher{}, err
 	}
-	var seen witness
-	err := sourceFile{name: path}.inspect(func(file *witnessed) error {
+	var seen hasher
+	err := sourceFile{name: path}.inspect(func(file *hashingReader) error {
 		err := want.check(file)
-		seen = file.witness
+		seen = file.hasher
 		return err
 	})
 	if errors.Is(err, fs.ErrNotExist) {
@@ -83,7 +83,7 @@ func writtenBefore(e Endpoint, position string) (witness, error) {
 // DescribeSinkPosition says, for people, how far a sink had been written. It reads under checkpoint.Catch.
 func DescribeSinkPosition(position string) string {
 	if r := checkpoint.ReadRow(position); r.More() && r.Text() == writtenKind {
-		return fmt.Sprintf("%d bytes written", readSeal(r).size)
+		return fmt.Sprintf("%d bytes written", readFingerprint(r).size)
 	}
 	return "its rows so far have been sent"
 }
@@ -93,18 +93,18 @@ func (s *Sink) Mark() (string, error) {
 	if s.rows != nil && s.err == nil && s.record(s.rows.Flush()) == nil {
 		_ = s.record(s.to.endPacking())
 	}
-	if s.to == nil || s.to.sealed == nil {
+	if s.to == nil || s.to.hashed == nil {
 		return Position(sentKind, func(*checkpoint.Writer) {}), s.err
 	}
-	return Position(writtenKind, s.to.sealed.seal().write), s.err
+	return Position(writtenKind, s.to.hashed.fingerprint().write), s.err
 }
 
 // Secure implements Durable.
 func (s *Sink) Secure() error {
-	if s.to == nil || s.to.sealed == nil {
+	if s.to == nil || s.to.hashed == nil {
 		return nil
 	}
-	if err := s.to.sealed.secure(); err != nil {
+	if err := s.to.hashed.secure(); err != nil {
 		return &sinkError{s.to.name, err}
 	}
 	return nil

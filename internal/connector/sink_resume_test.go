@@ -107,10 +107,10 @@ func TestFailedSyncIsNotForgotten(t *testing.T) {
 	sink, err := openDurable(t, sinkEndpoint(t.TempDir(), "a"), "", nil)
 	check(t, err)
 	defer sink.Close()
-	file := sink.to.sealed.file
-	sink.to.sealed.file = nil
+	file := sink.to.hashed.file
+	sink.to.hashed.file = nil
 	first := sink.Secure()
-	if sink.to.sealed.file = file; first == nil || sink.Secure() == nil {
+	if sink.to.hashed.file = file; first == nil || sink.Secure() == nil {
 		t.Errorf("got %v, and then %v", first, sink.Secure())
 	}
 }

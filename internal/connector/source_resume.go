@@ -19,13 +19,13 @@ import (
 
 // bookmark is how far one file has been read.
 type bookmark struct {
-	name  string // as naming gives it
-	seal  seal   // of the stored bytes that the records so far came from
-	place decode.Place
+	name        string      // as naming gives it
+	fingerprint fingerprint // of the stored bytes that the records so far came from
+	place       decode.Place
 }
 
 func (b *bookmark) write(w *checkpoint.Writer) {
-	b.seal.write(w.Text(b.name))
+	b.fingerprint.write(w.Text(b.name))
 	w.Int(b.place.Offset).Int(b.place.Line).Bool(b.place.InArray).Bool(b.place.Unended)
 	if b.place.History != "" {
 		w.Value(types.KindText, types.Null()).Text(b.place.History)
@@ -34,7 +34,7 @@ func (b *bookmark) write(w *checkpoint.Writer) {
 
 func readBookmark(r *checkpoint.Reader) bookmark {
 	b := bookmark{
-		name: r.Text(), seal: readSeal(r),
+		name: r.Text(), fingerprint: readFingerprint(r),
 		place: decode.Place{Offset: ReadCount(r), Line: ReadCount(r), InArray: r.Bool(), Unended: r.Bool()},
 	}
 	if ahead := *r; ahead.More() && ahead.Value(types.KindText).Null {
@@ -44,13 +44,13 @@ func readBookmark(r *checkpoint.Reader) bookmark {
 	return b
 }
 
-// sealAfter seals the stored bytes that an input's blocks came from, not counting some at the start
-// that are no text. If the text is not stored as it is, the seal covers all that has been read.
-func sealAfter(input *decode.Input, text *unpacker, stored *witness, noText int64) seal {
+// fingerprintAfter fingerprints the stored bytes that an input's blocks came from, not counting some at the start
+// that are no text. If the text is not stored as it is, the fingerprint covers all that has been read.
+func fingerprintAfter(input *decode.Input, text *unpacker, stored *hasher, noText int64) fingerprint {
 	if text.method != "" || input.IsTranscoded() {
-		return stored.seal()
+		return stored.fingerprint()
 	}
-	return stored.sealNear(noText + input.Place().Offset)
+	return stored.fingerprintNear(noText + input.Place().Offset)
 }
 
 // naming names a source's files in a way that holds wherever they are moved together: by their paths
@@ -94,7 +94,7 @@ func (p *filePosition) encode() string {
 }
 
 // sumUp adds a whole file to a sum of files.
-func sumUp(sum uint32, name string, whole seal) uint32 {
+func sumUp(sum uint32, name string, whole fingerprint) uint32 {
 	return crc32.Update(sum, crc32.IEEETable, fmt.Appendf(nil, "%s %d %d\n", name, whole.size, whole.tail))
 }
 
@@ -102,13 +102,13 @@ func sumUp(sum uint32, name string, whole seal) uint32 {
 type fileMarker struct {
 	naming
 	next filePosition // where the next file to be begun is read from; it has a place only on resuming
-	file *witnessed
+	file *hashingReader
 	text *unpacker
 }
 
 // begin returns the input of a file.
 func (m *fileMarker) begin(path string, file decode.File, stored io.Reader, config *decode.Config) *decode.Input {
-	m.file = &witnessed{source: stored}
+	m.file = &hashingReader{source: stored}
 	m.text = &unpacker{source: m.file}
 	input := decode.NewInput(m.text, file, config)
 	input.StartAt(m.next.place)
@@ -119,11 +119,11 @@ func (m *fileMarker) begin(path string, file decode.File, stored io.Reader, conf
 // position returns the position after the input's last block, but for the lines of its blocks.
 func (m *fileMarker) position(input *decode.Input) filePosition {
 	position := m.next
-	position.seal, position.place = sealAfter(input, m.text, &m.file.witness, 0), input.Place()
+	position.fingerprint, position.place = fingerprintAfter(input, m.text, &m.file.hasher, 0), input.Place()
 	return position
 }
 
-func (m *fileMarker) end() { m.next.earlier = sumUp(m.next.earlier, m.next.name, m.file.seal()) }
+func (m *fileMarker) end() { m.next.earlier = sumUp(m.next.earlier, m.next.name, m.file.fingerprint()) }
 
 // mark makes readers give positions, and moves them to those that are to be resumed.
 func (p *sourcePlan) mark(readers []*fileReader, settings Settings) error {
@@ -168,12 +168,12 @@ func (r *fileReader) indexOf(path string) int {
 // resume drops the files that had been read, having checked that it drops no row that had not.
 func (r *fileReader) resume(e Endpoint, path string, from filePosition) error {
 	index := r.indexOf(path)
-	if err := r.files[index].inspect(from.seal.check); err != nil {
+	if err := r.files[index].inspect(from.fingerprint.check); err != nil {
 		return CannotResume(e, path, err.Error(), "put back the file that was being read")
 	}
 	var earlier uint32
 	for _, file := range r.files[:index] {
-		whole, err := file.sealEnd()
+		whole, err := file.fingerprintEnd()
 		if err != nil {
 			return cannotRead(file.disk, e, file.name, err)
 		}
@@ -189,25 +189,25 @@ func (r *fileReader) resume(e Endpoint, path string, from filePosition) error {
 }
 
 // inspect opens the file for look.
-func (f sourceFile) inspect(look func(*witnessed) error) error {
+func (f sourceFile) inspect(look func(*hashingReader) error) error {
 	file, err := f.disk.Open(f.name)
 	if err != nil {
 		return withoutPath(err)
 	}
 	defer file.Close()
-	return withoutPath(look(&witnessed{source: file}))
+	return withoutPath(look(&hashingReader{source: file}))
 }
 
-// sealEnd returns the size and the tail of the whole file's seal.
-func (f sourceFile) sealEnd() (whole seal, err error) {
+// fingerprintEnd returns the size and the tail of the whole file's fingerprint.
+func (f sourceFile) fingerprintEnd() (whole fingerprint, err error) {
 	var info fs.FileInfo
 	if info, err = f.disk.Stat(f.name); err != nil {
 		return whole, err
 	}
-	err = f.inspect(func(file *witnessed) error {
+	err = f.inspect(func(file *hashingReader) error {
 		file.headless = true
 		err := file.Skip(info.Size())
-		whole = file.seal()
+		whole = file.fingerprint()
 		return err
 	})
 	if errors.Is(err, io.EOF) {

@@ -231,7 +231,7 @@ func TestARecordAfterThePositionMayBeMended(t *testing.T) {
 // The middle of the file is a hole so large that reading it would never end.
 func TestResumingAHugeFileSeeks(t *testing.T) {
 	const size = 1 << 40
-	head, tail := strings.Repeat("1,abcde\n", sealedHead/8+recentSize), strings.Repeat("2,abcde\n", recentSize)
+	head, tail := strings.Repeat("1,abcde\n", hashedHead/8+recentSize), strings.Repeat("2,abcde\n", recentSize)
 	dir := folderWith(t, map[string]string{"a": head})
 	file, err := os.OpenFile(filepath.Join(dir, "a"), os.O_RDWR, 0)
 	check(t, err)
@@ -239,9 +239,9 @@ func TestResumingAHugeFileSeeks(t *testing.T) {
 	if _, err := file.WriteAt([]byte(tail+"3,z\n"), size-int64(len(tail))); err != nil {
 		t.Skip("the file system has no room for a sparse file:", err)
 	}
-	stored := &witnessed{source: file}
+	stored := &hashingReader{source: file}
 	check(t, stored.Skip(size))
-	from := filePosition{bookmark: bookmark{seal: stored.seal(), place: decode.Place{Offset: size, Line: 77}}}
+	from := filePosition{bookmark: bookmark{fingerprint: stored.fingerprint(), place: decode.Place{Offset: size, Line: 77}}}
 	run := followedRun{t: t, e: sourceEndpoint(dir, "a", "follow=true"), marks: map[string]string{"": Position(followedKind, func(w *checkpoint.Writer) {
 		from.write(w)
 		w.Bool(false).Bool(false)
@@ -275,14 +275,14 @@ func TestPipesGiveNoPosition(t *testing.T) {
 // Whatever a position holds, resuming from it ends, and with no panic.
 func FuzzPosition(f *testing.F) {
 	const text = "n,note\n1,x\n2,y\n"
-	var seen witness
+	var seen hasher
 	seen.see([]byte(text[:11]))
-	at := bookmark{seal: seen.seal(), place: decode.Place{Offset: 11, Line: 3}}
+	at := bookmark{fingerprint: seen.fingerprint(), place: decode.Place{Offset: 11, Line: 3}}
 	followed := Position(followedKind, func(w *checkpoint.Writer) {
 		at.write(w)
 		w.Bool(false).Bool(false)
 	})
-	for _, whole := range []string{(&filePosition{bookmark: at}).encode(), Position(writtenKind, at.seal.write), followed} {
+	for _, whole := range []string{(&filePosition{bookmark: at}).encode(), Position(writtenKind, at.fingerprint.write), followed} {
 		for end := range len(whole) + 1 {
 			f.Add(whole[:end])
 			f.Add(whole[:end] + "\x01" + whole[min(end+1, len(whole)):])

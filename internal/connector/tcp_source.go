@@ -139,17 +139,17 @@ func sleep(ctx context.Context, d time.Duration) error {
 
 // connection reads what one client sends.
 type connection struct {
-	pump
+	liveDecoder
 	cancel     context.CancelFunc
 	source     *tcpSource
 	socket     net.Conn
-	unfinished int64 // the bytes read since a record last ended; the pump's goroutine owns it
+	unfinished int64 // the bytes read since a record last ended; the decoder's goroutine owns it
 	ended      bool
 }
 
 func (s *tcpSource) start(socket net.Conn, name string) *connection {
 	c := &connection{source: s, socket: socket}
-	c.pump = pump{decoders: s.decoders, name: name, results: make(chan pumped), wanted: func() bool {
+	c.liveDecoder = liveDecoder{decoders: s.decoders, name: name, results: make(chan decoded), wanted: func() bool {
 		c.settle()
 		return true
 	}}
@@ -164,7 +164,7 @@ func (s *tcpSource) start(socket net.Conn, name string) *connection {
 	return c
 }
 
-// Read gives the pump the client's bytes.
+// Read gives the decoder the client's bytes.
 func (c *connection) Read(buffer []byte) (int, error) {
 	config := c.decoders.config
 	n, err := c.socket.Read(buffer)

@@ -44,14 +44,16 @@ type Port struct {
 }
 
 // NewAligner returns an aligner with no inputs.
-func NewAligner(to Aligned) *Aligner { return &Aligner{to: to, reached: plan.Dawn, last: plan.Forever} }
+func NewAligner(to Aligned) *Aligner {
+	return &Aligner{to: to, reached: plan.MinTime, last: plan.Forever}
+}
 
 // Add adds an input after the others.
 func (a *Aligner) Add(kinds []types.Kind) *Port { return a.Insert(len(a.ports), kinds) }
 
 // Insert adds an input at a place. It must give no row before those already passed on.
 func (a *Aligner) Insert(at int, kinds []types.Kind) *Port {
-	p := &Port{aligner: a, waiting: vector.NewBatch(kinds), progress: plan.Dawn, front: plan.Dawn}
+	p := &Port{aligner: a, waiting: vector.NewBatch(kinds), progress: plan.MinTime, front: plan.MinTime}
 	a.ports = slices.Insert(a.ports, at, p)
 	a.renumber(at)
 	heap.Push(&a.queue, p)

@@ -40,19 +40,19 @@ type Outlet struct {
 	// Spent is the time that the Profile has charged to its operator.
 	Spent time.Duration
 
-	size         int
-	consumers    []Operator
-	progress     int64
-	closed       bool // by the end, or by a failure
-	ended        bool
-	last         int64 // that it ended with
-	resumesEnded bool
-	suspects     suspects
+	size          int
+	consumers     []Operator
+	progress      int64
+	closed        bool // by the end, or by a failure
+	ended         bool
+	last          int64 // that it ended with
+	resumesEnded  bool
+	pendingErrors pendingErrors
 }
 
 // NewOutlet returns an outlet that sends batches of about size rows.
 func NewOutlet(env *Env, kinds []types.Kind, size int) *Outlet {
-	return &Outlet{Env: env, Batch: vector.NewBatch(kinds), size: size, progress: plan.Dawn}
+	return &Outlet{Env: env, Batch: vector.NewBatch(kinds), size: size, progress: plan.MinTime}
 }
 
 // Connect adds a consumer.

@@ -27,7 +27,7 @@ func (q *query) maybeAtEnd(op withholder, wanted bool) kept {
 	if !wanted {
 		return op
 	}
-	return &atEnd{withholder: op, query: q, progress: plan.Dawn}
+	return &atEnd{withholder: op, query: q, progress: plan.MinTime}
 }
 
 // Progress stays at or before the instant that may turn out to be the last.
@@ -53,7 +53,7 @@ type final struct {
 }
 
 func (q *query) newFinal(n *plan.Node, op *plan.ToStream, out *flow.Outlet) *final {
-	return &final{net: newNet(n, op, out), query: q, latest: plan.Dawn}
+	return &final{net: newNet(n, op, out), query: q, latest: plan.MinTime}
 }
 
 func (f *final) Push(b *vector.Batch) {
@@ -74,7 +74,7 @@ func (f *final) End(last int64) {
 	f.Outlet.End(last)
 }
 
-func (f *final) restore(from shelf) {
+func (f *final) restore(from stateScope) {
 	if f.net.restore(from); f.pending.Len() > 0 {
 		f.latest = f.pending.Times[f.pending.Len()-1]
 	}

@@ -40,7 +40,7 @@ type query struct {
 	inputs  map[*plan.Stream]Input
 	built   map[*plan.Node]*flow.Outlet
 	order   []*plan.Node // those that are built, each before those that it is the first to read
-	keepers map[*plan.Node][]keeper
+	states  map[*plan.Node][]saver
 	serial  ports
 	shards  []*shard
 	running *step // the operator whose transaction is in progress
@@ -52,7 +52,7 @@ type query struct {
 }
 
 func newQuery(host Host, p *plan.Query) *query {
-	q := &query{Host: host, Query: p, size: host.Env.BatchSize, inputs: map[*plan.Stream]Input{}, built: map[*plan.Node]*flow.Outlet{}, keepers: map[*plan.Node][]keeper{}}
+	q := &query{Host: host, Query: p, size: host.Env.BatchSize, inputs: map[*plan.Stream]Input{}, built: map[*plan.Node]*flow.Outlet{}, states: map[*plan.Node][]saver{}}
 	limits := host.Limits
 	limits.Writes, limits.Emit = p.Serial, func(statement *plan.Statement, row []types.Value) { q.running.print(statement, row) }
 	q.machine = host.Tables.Fork(limits)
@@ -138,7 +138,7 @@ func (q *query) connect(n *plan.Node, out *flow.Outlet) {
 // kept is an operator with state.
 type kept interface {
 	flow.Operator
-	keeper
+	saver
 }
 
 func (q *query) newUnary(n *plan.Node, out *flow.Outlet) kept {
@@ -154,7 +154,7 @@ func (q *query) newUnary(n *plan.Node, out *flow.Outlet) kept {
 	case *plan.Ticks:
 		return &ticks{Outlet: out, grid: op.Grid, next: plan.Forever}
 	case *plan.Leaders:
-		return &leaders{Outlet: out, op: op, column: n.Columns.Index(op.Key.Column), end: plan.Dawn}
+		return &leaders{Outlet: out, op: op, column: n.Columns.Index(op.Key.Column), end: plan.MinTime}
 	case *plan.During:
 		return newDuring(n, op, out)
 	case *plan.Pane:
@@ -185,7 +185,7 @@ func (q *query) align(n *plan.Node, op flow.Aligned, inputs ...*plan.Node) []*fl
 	q.track(n, aligner.Bytes)
 	q.Env.TrackWait(aligner.WaitsUntil)
 	var waiting ports
-	q.keepers[n] = append(q.keepers[n], &waiting)
+	q.states[n] = append(q.states[n], &waiting)
 	return plan.Map(inputs, func(input *plan.Node) *flow.Port {
 		port := aligner.Add(input.Columns.Kinds())
 		waiting = append(waiting, alignedInput{port, input.Columns.Kinds(), slices.Index(n.Inputs, input)})
@@ -199,8 +199,8 @@ func (q *query) register(n *plan.Node, op interface{ End(last int64) }) *flow.Ou
 	if holder, ok := op.(stateful); ok {
 		q.track(n, holder.Bytes)
 	}
-	if holder, ok := op.(keeper); ok {
-		q.keepers[n] = append(q.keepers[n], holder)
+	if holder, ok := op.(saver); ok {
+		q.states[n] = append(q.states[n], holder)
 	}
 	if holder, ok := op.(exactWaiter); ok && q.Env.Groups > 0 {
 		q.Env.TrackWait(holder.givesAt)

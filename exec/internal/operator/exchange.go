@@ -60,7 +60,7 @@ func (q *query) connectExchange(n *plan.Node, how *split, out *flow.Outlet) {
 		q.build(input).Connect(out.Guard(exchangeInput{x, i}))
 	}
 	q.track(n, x.bytes)
-	q.keepers[n] = []keeper{x}
+	q.states[n] = []saver{x}
 	q.Env.TrackWait(x.waitsUntil)
 	q.Env.TrackLag(func() (lagged bool) {
 		out.Guarded(func() { lagged = x.drain() })
@@ -75,7 +75,7 @@ func (x *exchange) newRound() *round {
 		return r
 	}
 	return &round{inputs: plan.Map(x.split.inputs, func(input splitInput) roundInput {
-		return roundInput{rows: vector.NewBatch(input.kinds), progress: plan.Dawn}
+		return roundInput{rows: vector.NewBatch(input.kinds), progress: plan.MinTime}
 	})}
 }
 

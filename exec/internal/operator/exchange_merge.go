@@ -27,7 +27,7 @@ func (x *exchange) collect() {
 	for i := range r.inputs {
 		part := &r.inputs[i]
 		part.rows.Truncate(0)
-		*part = roundInput{rows: part.rows, owners: part.owners[:0], progress: plan.Dawn}
+		*part = roundInput{rows: part.rows, owners: part.owners[:0], progress: plan.MinTime}
 	}
 	r.used = false
 	x.Measure() // Only now is it known what the shards hold, and the next round may free it.

@@ -37,7 +37,7 @@ type invoke struct {
 type life struct{ born, ends int64 }
 
 func (q *query) newInvoke(n *plan.Node, op *plan.Invoke, out *flow.Outlet) *invoke {
-	o := &invoke{step: q.newStep(n, out), op: op, now: plan.Dawn}
+	o := &invoke{step: q.newStep(n, out), op: op, now: plan.MinTime}
 	o.groups = o.compiler.Groups(n, o.write)
 	o.feed = func() { o.group, o.first = o.groups.Feed() }
 	o.finish = func() { o.groups.Finish(o.group) }

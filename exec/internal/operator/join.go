@@ -62,7 +62,7 @@ func (j *join) deadlineOf(m plan.Moment) func() int64 {
 			return plan.Forever
 		}
 		if value.Null {
-			return plan.Dawn
+			return plan.MinTime
 		}
 		return plan.Later(value.N, m.Offset)
 	}

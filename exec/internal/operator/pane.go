@@ -20,7 +20,7 @@ type pane struct {
 }
 
 func (q *query) newPane(n *plan.Node, op *plan.Pane, out *flow.Outlet) *pane {
-	return &pane{groups: q.newGroups(n, op.Grouping, accumulate.Never, op.Merge, out), op: op, end: plan.Dawn}
+	return &pane{groups: q.newGroups(n, op.Grouping, accumulate.Never, op.Merge, out), op: op, end: plan.MinTime}
 }
 
 func (p *pane) Push(b *vector.Batch) {

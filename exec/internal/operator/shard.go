@@ -22,7 +22,7 @@ type shard struct {
 
 	// These belong to its goroutine, or to the exchange's while that is drained.
 	query  *query
-	inlets []*flow.Outlet
+	inputs []*flow.Outlet
 	out    *flow.Outlet
 	last   int64
 	picked []int32
@@ -68,8 +68,8 @@ func (q *query) newShard(n *plan.Node, how *split, number int) *shard {
 	s.query = newQuery(host, &alone)
 	s.query.tagged, s.query.share = how.ordered, share{split: how, number: number}
 	for _, input := range n.Inputs {
-		s.inlets = append(s.inlets, flow.NewOutlet(host.Env, input.Columns.Kinds(), q.size))
-		s.query.built[input] = s.inlets[len(s.inlets)-1]
+		s.inputs = append(s.inputs, flow.NewOutlet(host.Env, input.Columns.Kinds(), q.size))
+		s.query.built[input] = s.inputs[len(s.inputs)-1]
 	}
 	s.out = s.query.build(n)
 	s.out.Connect(s)
@@ -103,7 +103,7 @@ func (s *shard) takeRounds() (err error) {
 
 func (s *shard) take(r *round) {
 	s.out.Ceiling = r.ceiling
-	for i, inlet := range s.inlets {
+	for i, input := range s.inputs {
 		part := &r.inputs[i]
 		s.picked = s.picked[:0]
 		for row, owner := range part.owners {
@@ -111,16 +111,16 @@ func (s *shard) take(r *round) {
 				s.picked = s.picked[:len(s.picked)-1]
 			}
 		}
-		for rows := s.picked; len(rows) > 0; rows = rows[min(len(rows), inlet.Size()):] {
-			inlet.Batch.AppendRows(part.rows, rows[:min(len(rows), inlet.Size())])
-			inlet.Flush()
+		for rows := s.picked; len(rows) > 0; rows = rows[min(len(rows), input.Size()):] {
+			input.Batch.AppendRows(part.rows, rows[:min(len(rows), input.Size())])
+			input.Flush()
 		}
 		// Idle groups end before any row of their instant, whichever shard has that.
 		if s.query.invoke != nil && part.rows.Len() > 0 {
 			s.query.invoke.complete(part.rows.Times[part.rows.Len()-1])
 		}
-		if inlet.Progress(part.progress); part.ends {
-			inlet.End(part.last)
+		if input.Progress(part.progress); part.ends {
+			input.End(part.last)
 		}
 	}
 	s.out.Flush()

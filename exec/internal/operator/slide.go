@@ -82,7 +82,7 @@ func appendBounds(columns []vector.Vector, bounds plan.Bounds, start, end int64)
 
 // boundValue returns NULL for a bound that its type cannot hold, such as an unbounded window's start.
 func boundValue(column *plan.Column, t int64) types.Value {
-	if t == plan.Dawn || t == plan.Forever || column.Type.Kind == types.KindTimestamp && (t < types.MinTimestamp || t > types.MaxTimestamp) {
+	if t == plan.MinTime || t == plan.Forever || column.Type.Kind == types.KindTimestamp && (t < types.MinTimestamp || t > types.MaxTimestamp) {
 		return types.Null()
 	}
 	return types.Value{N: t}

@@ -39,7 +39,7 @@ type countedEntry struct {
 
 func (q *query) newSnapshot(n *plan.Node, op *plan.ToStream, out *flow.Outlet) *snapshot {
 	scope := eval.NewScope()
-	s := &snapshot{Outlet: out, query: q, op: op, in: scope.Row(n.Input().Columns), next: plan.Forever, latest: plan.Dawn}
+	s := &snapshot{Outlet: out, query: q, op: op, in: scope.Row(n.Input().Columns), next: plan.Forever, latest: plan.MinTime}
 	s.order, s.row = scope.SortKey(op.Order), scope.Key(op.Visible)
 	return s
 }

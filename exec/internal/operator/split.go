@@ -65,7 +65,7 @@ func (q *query) splitOf(n *plan.Node) *split {
 		return nil
 	}
 	for i, input := range n.Inputs {
-		s.inputs = append(s.inputs, splitInput{input.Columns.Kinds(), input.Columns.Indexes(keys[i]), plan.Dawn})
+		s.inputs = append(s.inputs, splitInput{input.Columns.Kinds(), input.Columns.Indexes(keys[i]), plan.MinTime})
 	}
 	return s
 }

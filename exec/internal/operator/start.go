@@ -25,7 +25,7 @@ func (q *query) connectStart(n *plan.Node, out *flow.Outlet) {
 		waiting = append(waiting, alignedInput{Port: aligner.Add(nil)})
 		input.Connect(&firstRow{Port: waiting[i].Port})
 	}
-	q.keepers[n] = []keeper{waiting}
+	q.states[n] = []saver{waiting}
 }
 
 func (s *start) Take(_ int, b *vector.Batch, first, _ int) { s.begin(b.Times[first]) }

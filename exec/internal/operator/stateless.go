@@ -21,7 +21,7 @@ type stateless struct {
 
 func (s *stateless) Push(b *vector.Batch) {
 	s.input = b
-	if s.allRows != nil && !s.HasSuspects() && eval.Catch(s.allRows) == nil {
+	if s.allRows != nil && !s.HasPendingErrors() && eval.Catch(s.allRows) == nil {
 		s.Outlet.Push(s.result)
 		return
 	}

@@ -117,7 +117,7 @@ func (s *step) fail(fault *eval.Fault, columns plan.Columns, weight int64, final
 	if final {
 		s.Drop(bad)
 	} else {
-		s.Suspect(bad, state.AppendRow(nil, columns.Kinds(), row), weight)
+		s.DeferError(bad, state.AppendRow(nil, columns.Kinds(), row), weight)
 	}
 }
 

@@ -30,8 +30,8 @@ type ending struct {
 
 // Chained returns an empty chain of feeds whose rows have the given shape.
 func (s *Stream) Chained(record Shape) *Chain {
-	c := &Chain{Stream: s, record: record, before: ending{time: plan.Dawn}, current: ending{time: plan.Dawn}}
-	s.Keep("chain", c)
+	c := &Chain{Stream: s, record: record, before: ending{time: plan.MinTime}, current: ending{time: plan.MinTime}}
+	s.AddState("chain", c)
 	return c
 }
 
@@ -47,7 +47,7 @@ func (c *Chain) Next() (*vector.Batch, int64, error) {
 		}
 		b, progress, err := c.feeds[0].Next()
 		if len(c.feeds) > 1 && tracker != nil && tracker.failure != nil {
-			progress = plan.Dawn // Its end is not the stream's, whose LATENESS still holds.
+			progress = plan.MinTime // Its end is not the stream's, whose LATENESS still holds.
 		}
 		if !errors.Is(err, io.EOF) {
 			return b, progress, err
@@ -61,7 +61,7 @@ func (c *Chain) moveOn() {
 	if c.current.time >= c.before.time {
 		c.before = c.current
 	}
-	c.current, c.ahead, c.feeds = ending{time: plan.Dawn}, ending{}, c.feeds[1:]
+	c.current, c.ahead, c.feeds = ending{time: plan.MinTime}, ending{}, c.feeds[1:]
 }
 
 // Records returns a partition's rows as they come, without those at its start that are overlap. It keeps
@@ -89,7 +89,7 @@ func (l *link) Next() (*vector.Batch, int64, error) {
 	if len(c.feeds) > 1 {
 		c.noteEnding(b)
 	}
-	if l.leading && c.before.time != plan.Dawn {
+	if l.leading && c.before.time != plan.MinTime {
 		b, l.leading = c.dropOverlap(b)
 	}
 	return b, progress, nil
@@ -132,7 +132,7 @@ func (c *Chain) noteUnlessJumped(b *vector.Batch) {
 		}
 		known, ahead := max(c.before.time, c.current.time), c.ahead
 		c.ahead = ending{}
-		switch jumps := known != plan.Dawn && time.N > plan.Later(known, c.MaxJump); {
+		switch jumps := known != plan.MinTime && time.N > plan.Later(known, c.MaxJump); {
 		case jumps && ahead.rows.Len() == 0:
 			c.ahead.time = time.N
 			c.ahead.rows.Add(c.encode(b, i), 1)

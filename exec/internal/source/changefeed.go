@@ -260,7 +260,7 @@ func (c *changeFeed) reject(b *vector.Batch, i int, cause, hint string) {
 	c.Drop(&flow.BadRow{Time: b.Times[i], Origin: b.Origin(i), Raw: b.RawAt(i), Err: &diag.Error{Cause: cause, Hint: hint}})
 }
 
-// Save implements Keeper.
+// Save implements Stateful.
 func (c *changeFeed) Save(to checkpoint.Scope) {
 	c.changelog.Save(to)
 	w := to.Write("numbers")
@@ -274,7 +274,7 @@ func (c *changeFeed) Save(to checkpoint.Scope) {
 	c.recent.save(to.Write("recent"))
 }
 
-// Restore implements Keeper.
+// Restore implements Stateful.
 func (c *changeFeed) Restore(from checkpoint.Scope) {
 	c.changelog.Restore(from)
 	if r := from.Read("numbers"); r.Next() {

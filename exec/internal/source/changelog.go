@@ -41,14 +41,14 @@ func (s *Stream) Changes(out *flow.Outlet) flow.Operator {
 	}
 	var relation interface {
 		flow.Operator
-		Keeper
+		Stateful
 		bytes() int64
 	} = c
 	if s.Debezium {
 		relation = newChangeFeed(c)
 	}
 	s.Track(s.Pos, func() string { return "the relation " + s.Name }, relation.bytes)
-	s.Keep("relation", relation)
+	s.AddState("relation", relation)
 	return out.Guard(relation)
 }
 

@@ -75,18 +75,18 @@ func (s Shape) marked(reader connector.Reader, mark func(position string)) *reco
 func (r *records) Next() (*vector.Batch, int64, error) {
 	if r.failure != nil && r.lenient {
 		r.failure = nil
-		return r.rows(r.taken, len(r.chunk.Lines)), plan.Dawn, nil
+		return r.rows(r.taken, len(r.chunk.Lines)), plan.MinTime, nil
 	}
 	if r.failure != nil {
 		return nil, 0, r.failure
 	}
 	chunk, err := r.reader.Next(r.Context)
 	if err != nil {
-		return r.none, plan.Dawn, err
+		return r.none, plan.MinTime, err
 	}
 	r.chunk, r.taken = chunk, len(chunk.Lines)
 	if r.lenient {
-		return r.rows(0, r.taken), plan.Dawn, nil
+		return r.rows(0, r.taken), plan.MinTime, nil
 	}
 	r.mark(chunk.Position)
 	file := r.Origin(chunk.File, 0)
@@ -100,7 +100,7 @@ func (r *records) Next() (*vector.Batch, int64, error) {
 		}
 	}
 	r.Stats.Read += int64(r.taken)
-	return r.rows(0, r.taken), plan.Dawn, nil
+	return r.rows(0, r.taken), plan.MinTime, nil
 }
 
 // rows returns some rows of the last chunk.
@@ -136,7 +136,7 @@ type Literals struct {
 // Literals returns a feed with no rows yet, whose records have the given shape.
 func (s *Stream) Literals(record Shape) *Literals {
 	l := &Literals{Shape: record, stream: s}
-	s.Keep("values", l)
+	s.AddState("values", l)
 	return l
 }
 
@@ -147,8 +147,8 @@ type literalPart struct {
 }
 
 func (l *Literals) open() *literalPart {
-	if len(l.parts) == 0 || l.parts[len(l.parts)-1].progress != plan.Dawn {
-		l.parts = append(l.parts, literalPart{rows: vector.NewBatch(l.Kinds), progress: plan.Dawn})
+	if len(l.parts) == 0 || l.parts[len(l.parts)-1].progress != plan.MinTime {
+		l.parts = append(l.parts, literalPart{rows: vector.NewBatch(l.Kinds), progress: plan.MinTime})
 	}
 	return &l.parts[len(l.parts)-1]
 }
@@ -172,7 +172,7 @@ func (l *Literals) Next() (*vector.Batch, int64, error) {
 	if len(l.parts) == 0 {
 		return nil, 0, io.EOF
 	}
-	part, progress := &l.parts[0], int64(plan.Dawn)
+	part, progress := &l.parts[0], int64(plan.MinTime)
 	rows := l.view.View(part.rows, part.next, min(part.rows.Len(), part.next+l.BatchSize))
 	if part.next += rows.Len(); part.next == part.rows.Len() {
 		progress, l.parts = part.progress, l.parts[1:]

@@ -23,14 +23,14 @@ type Hub struct {
 	// Stream is the stream as it was bound when the hub was made.
 	*plan.Stream
 
-	mutex    sync.Mutex
-	shape    *Stream
-	aligner  *flow.Aligner
-	inlets   []*Inlet
-	joined   int       // inlets, ever
-	direct   *Inlet    // the host's, once it has used it
-	timeline *timeline // likewise
-	claimed  bool      // the host has, or may
+	mutex     sync.Mutex
+	shape     *Stream
+	aligner   *flow.Aligner
+	producers []*Producer
+	joined    int       // producers, ever
+	direct    *Producer // the host's, once it has used it
+	timeline  *timeline // likewise
+	claimed   bool      // the host has, or may
 
 	pending  *chunk // the rows that no reader has been offered
 	spare    []*chunk
@@ -54,7 +54,7 @@ type chunk struct {
 
 // NewHub returns a hub that offers its readers about batchSize rows at once.
 func NewHub(stream *plan.Stream, batchSize int, now func() time.Time) *Hub {
-	h := &Hub{Stream: stream, shape: Whole(&flow.Env{BatchSize: batchSize}, stream, now), progress: plan.Dawn}
+	h := &Hub{Stream: stream, shape: Whole(&flow.Env{BatchSize: batchSize}, stream, now), progress: plan.MinTime}
 	h.aligner, h.pending = flow.NewAligner(publisher{h}), h.newChunk()
 	h.single = vector.NewBatch(h.shape.Kinds[:len(stream.Record())])
 	return h
@@ -93,7 +93,7 @@ func (h *Hub) Insert(ctx context.Context, records *vector.Batch) error {
 	if err := h.awaitRoom(ctx); err != nil {
 		return err
 	}
-	return h.add(records, plan.Dawn)
+	return h.add(records, plan.MinTime)
 }
 
 // InsertRow is Insert for one record. If no other row can come before it, it goes straight to the readers.
@@ -107,13 +107,13 @@ func (h *Hub) InsertRow(ctx context.Context, record []types.Value) error {
 		return err
 	}
 	time, isNext := int64(0), false
-	if len(h.inlets) == 1 {
+	if len(h.producers) == 1 {
 		time, isNext = h.timeline.addNext(record)
 	}
 	if !isNext {
 		h.single.Truncate(0)
 		h.single.Append(record, 0, 1, 0)
-		return h.add(h.single, plan.Dawn)
+		return h.add(h.single, plan.MinTime)
 	}
 	if len(h.readers) > 0 {
 		h.pending.rows.Append(record, time, 1, 0)
@@ -210,12 +210,12 @@ func (h *Hub) end(err error) {
 
 // tick moves a stream that is timed by the clock, and that no source or query moves.
 func (h *Hub) tick() {
-	if h.Timing == plan.ByWallClock && h.Sources == nil && (h.direct != nil || len(h.inlets) == 0) && h.openDirect() == nil {
+	if h.Timing == plan.ByWallClock && h.Sources == nil && (h.direct != nil || len(h.producers) == 0) && h.openDirect() == nil {
 		h.direct.pass(h.timeline.number(&vector.Batch{}), h.timeline.progress)
 	}
 }
 
-// publisher takes the rows of a hub's inlets, in order.
+// publisher takes the rows of a hub's producers, in order.
 type publisher struct{ *Hub }
 
 func (p publisher) Take(_ int, b *vector.Batch, start, end int) {
@@ -227,7 +227,7 @@ func (p publisher) Take(_ int, b *vector.Batch, start, end int) {
 }
 
 func (p publisher) Progress(t int64) { p.progress = max(p.progress, t) }
-func (publisher) End(int64)          {} // No port ends: one whose inlet has left rests.
+func (publisher) End(int64)          {} // No port ends: one whose producer has left rests.
 
 func (h *Hub) offerIfFull() {
 	if h.pending.rows.Len() >= h.shape.BatchSize {
@@ -300,5 +300,5 @@ func await(ctx context.Context, signal <-chan struct{}) error {
 
 // isFed reports whether more rows may come: from a query, or from the host, even if it has given none yet.
 func (h *Hub) isFed() bool {
-	return h.claimed && h.direct == nil || slices.ContainsFunc(h.inlets, func(in *Inlet) bool { return !in.closed })
+	return h.claimed && h.direct == nil || slices.ContainsFunc(h.producers, func(in *Producer) bool { return !in.closed })
 }

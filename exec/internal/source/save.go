@@ -14,35 +14,35 @@ import (
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
-// Keeper is a part of a stream's way in whose state a checkpoint holds.
-type Keeper interface {
+// Stateful is a part of a stream's way in whose state a checkpoint holds.
+type Stateful interface {
 	Save(to checkpoint.Scope)
 	Restore(from checkpoint.Scope)
 }
 
-type keeper struct {
-	Keeper
+type namedState struct {
+	Stateful
 	name string
 }
 
-// Keep has the stream save and restore something, under its kind and its number among those of that kind.
-func (s *Stream) Keep(kind string, k Keeper) {
+// AddState has the stream save and restore something, under its kind and its number among those of that kind.
+func (s *Stream) AddState(kind string, k Stateful) {
 	if s.kinds == nil {
 		s.kinds = map[string]int{}
 	}
 	s.kinds[kind]++
-	s.keepers = append(s.keepers, keeper{k, fmt.Sprint(kind, "#", s.kinds[kind])})
+	s.states = append(s.states, namedState{k, fmt.Sprint(kind, "#", s.kinds[kind])})
 }
 
 // Save writes all that is held on the stream's way in.
 func (s *Stream) Save(to checkpoint.Scope) {
 	s.SaveFields(to)
-	for _, k := range s.keepers {
+	for _, k := range s.states {
 		k.Save(to.In(k.name))
 	}
 }
 
-// SaveFields is Save without the keepers, whose rows it tells the columns of.
+// SaveFields is Save without the stateful parts, whose rows it tells the columns of.
 func (s *Stream) SaveFields(to checkpoint.Scope) {
 	w := to.Write("fields").Bool(s.jumpedLast)
 	for _, field := range s.Shape.Fields {
@@ -57,7 +57,7 @@ func (s *Stream) Restore(from checkpoint.Scope) (wasRead bool) {
 	if !s.RestoreFields(from) {
 		return false
 	}
-	for _, k := range s.keepers {
+	for _, k := range s.states {
 		k.Restore(from.In(k.name))
 	}
 	return true
@@ -66,7 +66,7 @@ func (s *Stream) Restore(from checkpoint.Scope) (wasRead bool) {
 // RestoreFields undoes SaveFields.
 func (s *Stream) RestoreFields(from checkpoint.Scope) (wasRead bool) {
 	r := from.Read("fields")
-	if s.LatestHeld = plan.Dawn; !r.Next() {
+	if s.LatestHeld = plan.MinTime; !r.Next() {
 		return false
 	}
 	for s.jumpedLast = r.Bool(); r.More(); {
@@ -190,7 +190,7 @@ func (m *Marks) marker(p connector.Partition) func(position string) {
 	return move
 }
 
-// Save implements Keeper. A feed that has been read to its end is not read again.
+// Save implements Stateful. A feed that has been read to its end is not read again.
 func (c *Chain) Save(to checkpoint.Scope) {
 	leading := true
 	if len(c.feeds) > 0 {
@@ -213,7 +213,7 @@ func (c *Chain) endings() iter.Seq2[string, *ending] {
 	}
 }
 
-// Restore implements Keeper.
+// Restore implements Stateful.
 func (c *Chain) Restore(from checkpoint.Scope) {
 	r := from.Read("numbers")
 	r.Next()
@@ -233,7 +233,7 @@ func (c *Chain) Restore(from checkpoint.Scope) {
 	}
 }
 
-// Save implements Keeper.
+// Save implements Stateful.
 func (t *Tracker) Save(to checkpoint.Scope) {
 	to.Write("numbers").Int(t.progress).End()
 	w := to.Write("partitions")
@@ -252,7 +252,7 @@ func (p *partition) isPastOverlap() bool {
 	return p.pastOverlap
 }
 
-// Restore implements Keeper. A partition waits for its reader to join again, unless none can.
+// Restore implements Stateful. A partition waits for its reader to join again, unless none can.
 func (t *Tracker) Restore(from checkpoint.Scope) {
 	if r := from.Read("numbers"); r.Next() {
 		t.progress = r.Int()
@@ -268,7 +268,7 @@ func (t *Tracker) Restore(from checkpoint.Scope) {
 	t.restored = true
 }
 
-// Save implements Keeper.
+// Save implements Stateful.
 func (l *Literals) Save(to checkpoint.Scope) {
 	w := to.Write("parts")
 	for i, part := range l.parts {
@@ -277,7 +277,7 @@ func (l *Literals) Save(to checkpoint.Scope) {
 	}
 }
 
-// Restore implements Keeper.
+// Restore implements Stateful.
 func (l *Literals) Restore(from checkpoint.Scope) {
 	for r := from.Read("parts"); r.Next(); {
 		rows := l.stream.readWidened(from.Read(fmt.Sprint("rows", len(l.parts)+1)), len(l.Kinds))

@@ -33,7 +33,7 @@ func (h *Hub) Subscribe(shape *Stream, waker *Waker) *Subscription {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	h.offer()
-	s := &Subscription{Stream: shape, hub: h, waker: waker, origin: shape.Origin(h.Name, 0), reached: plan.Dawn}
+	s := &Subscription{Stream: shape, hub: h, waker: waker, origin: shape.Origin(h.Name, 0), reached: plan.MinTime}
 	h.readers = append(h.readers, s)
 	shape.Track(h.Pos, func() string { return "the queue of rows for " + h.Name }, s.bytes)
 	return s

@@ -38,13 +38,13 @@ type disorder struct {
 	need
 	largest int64
 	file    fileTime
-	ahead   int64 // the time of the last row if that was beyond max_jump, or else plan.Dawn
+	ahead   int64 // the time of the last row if that was beyond max_jump, or else plan.MinTime
 }
 
 // measure adds the rows from start on to the timeline's disorder, except those that no LATENESS lets in.
 func (t *timeline) measure(b *vector.Batch, start int) {
 	if t.disorder == nil {
-		t.disorder = &disorder{largest: t.largest, file: t.file, ahead: plan.Dawn}
+		t.disorder = &disorder{largest: t.largest, file: t.file, ahead: plan.MinTime}
 		if t.jumped.Len() > 0 {
 			t.disorder.ahead = t.jumped.Columns[t.timeColumn()].Ints[0]
 		}
@@ -56,13 +56,13 @@ func (t *timeline) measure(b *vector.Batch, start int) {
 			continue
 		}
 		jumps := func() bool {
-			return t.MaxJump > 0 && d.largest != plan.Dawn && time.N > plan.Later(d.largest, t.MaxJump)
+			return t.MaxJump > 0 && d.largest != plan.MinTime && time.N > plan.Later(d.largest, t.MaxJump)
 		}
-		if jumps() && d.ahead != plan.Dawn {
+		if jumps() && d.ahead != plan.MinTime {
 			d.add(b.Origin(i), d.ahead)
 		}
 		if d.ahead = time.N; !jumps() {
-			d.ahead = plan.Dawn
+			d.ahead = plan.MinTime
 			d.add(b.Origin(i), time.N)
 		}
 	}

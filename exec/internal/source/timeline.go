@@ -25,8 +25,8 @@ type Stream struct {
 	// The last row of a live source's partition jumped. If the next row, in another, does too, then time really has.
 	jumpedLast bool
 
-	keepers []keeper
-	kinds   map[string]int
+	states []namedState
+	kinds  map[string]int
 
 	// These are set by Restore.
 	Restored    []*flow.Outlet // to be resumed
@@ -40,7 +40,7 @@ func (s *Stream) timeColumn() int { return slices.Index(s.Shape.Fields, s.TimeFi
 // progressAt returns the progress that a row's time makes.
 func (s *Stream) progressAt(time int64) int64 {
 	if s.Lateness == plan.Forever {
-		return plan.Dawn
+		return plan.MinTime
 	}
 	return plan.Later(time, -s.Lateness)
 }
@@ -74,7 +74,7 @@ type timeline struct {
 }
 
 func (s *Stream) newTimeline() *timeline {
-	return &timeline{Stream: s, largest: plan.Dawn, progress: plan.Dawn, ready: vector.NewBatch(s.Kinds), jumped: vector.NewBatch(s.Kinds)}
+	return &timeline{Stream: s, largest: plan.MinTime, progress: plan.MinTime, ready: vector.NewBatch(s.Kinds), jumped: vector.NewBatch(s.Kinds)}
 }
 
 func (t *timeline) bytes() int64 { return t.held.Bytes() + t.timers.Bytes() }
@@ -177,7 +177,7 @@ func (t *timeline) addRow(b *vector.Batch, i int) *flow.BadRow {
 	if t.Debezium && time.N < known && decode.IsEvent(b.Columns[t.FirstShown-1].Texts[i]) {
 		time.N, b.Columns[t.timeColumn()].Ints[i] = known, known
 	}
-	jumps := t.MaxJump > 0 && known != plan.Dawn && time.N > plan.Later(known, t.MaxJump) && !t.jumpedLast
+	jumps := t.MaxJump > 0 && known != plan.MinTime && time.N > plan.Later(known, t.MaxJump) && !t.jumpedLast
 	if t.jumped.Len() > 0 {
 		if jumps && t.jumped.Columns[t.timeColumn()].Ints[0] >= t.progress {
 			t.hold(t.jumped, 0)
@@ -294,7 +294,7 @@ type timed struct {
 func (s *Stream) Timed(input Feed) Feed {
 	t := &timed{timeline: s.newTimeline(), input: input}
 	t.track()
-	s.Keep("timeline", t.timeline)
+	s.AddState("timeline", t.timeline)
 	return t
 }
 
@@ -333,11 +333,11 @@ type retimer struct {
 func (s *Stream) Retimed(out *flow.Outlet, keepsTime bool) flow.Operator {
 	r := &retimer{out, s.newTimeline(), keepsTime}
 	r.timeline.track()
-	s.Keep("feeder", r)
+	s.AddState("feeder", r)
 	return out.Guard(r)
 }
 
-func (r *retimer) Push(b *vector.Batch) { r.pass(r.timeline.add(b, plan.Dawn)) }
+func (r *retimer) Push(b *vector.Batch) { r.pass(r.timeline.add(b, plan.MinTime)) }
 
 func (r *retimer) pass(ready *vector.Batch, bad *flow.BadRow) {
 	r.Outlet.Push(ready)

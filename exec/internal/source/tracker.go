@@ -36,11 +36,11 @@ type Tracker struct {
 	progress   int64
 	failure    error
 
-	heard    time.Time // when a record last came
-	coasting bool      // all are silent, so progress follows the clock
-	coasted  int64     // the progress at which that began, or plan.Dawn if there was none
-	earlier  int64     // the progress of the source before a THEN
-	lead     int64     // see Follow
+	heard     time.Time // when a record last came
+	byClock   bool      // all are silent, so progress follows the clock
+	clockFrom int64     // the progress at which that began, or plan.MinTime if there was none
+	earlier   int64     // the progress of the source before a THEN
+	lead      int64     // see Follow
 }
 
 type partition struct {
@@ -62,10 +62,10 @@ func (c *Chain) Tracked(accept func() ([]connector.Partition, error), marks *Mar
 	s, record := c.Stream, c.record
 	t := &Tracker{
 		Stream: s, chain: c, accept: accept, marks: marks, rows: vector.NewBatch(record.Kinds), none: vector.NewBatch(record.Kinds),
-		progress: plan.Dawn, coasted: plan.Dawn, earlier: plan.Dawn, lead: plan.Dawn,
+		progress: plan.MinTime, clockFrom: plan.MinTime, earlier: plan.MinTime, lead: plan.MinTime,
 	}
 	t.aligner = flow.NewAligner(t)
-	s.Keep("partitions", t)
+	s.AddState("partitions", t)
 	s.trackHeld("the merging of the partitions of ", func() int64 {
 		total := t.aligner.Bytes()
 		for _, p := range t.partitions {
@@ -89,7 +89,7 @@ func (t *Tracker) Progress(time int64) { t.progress = max(t.progress, time) }
 func (t *Tracker) End(int64) {}
 
 // Unheard reports whether the source is idle without ever having had a time for the clock to move on.
-func (t *Tracker) Unheard() bool { return t.coasting && t.coasted == plan.Dawn }
+func (t *Tracker) Unheard() bool { return t.byClock && t.clockFrom == plan.MinTime }
 
 // Follow gives the progress that an Unheard source takes on, so that it holds nothing back.
 func (t *Tracker) Follow(progress int64) { t.lead = progress }
@@ -213,8 +213,8 @@ func (t *Tracker) read(p *partition, now time.Time) bool {
 		t.rows.AppendRange(b, 0, b.Len())
 	case b.Len() > 0:
 		t.carry(p, t.progress)
-		p.idle, p.heard, t.heard, t.coasting = false, now, now, false
-		p.add(b, plan.Dawn)
+		p.idle, p.heard, t.heard, t.byClock = false, now, now, false
+		p.add(b, plan.MinTime)
 	}
 	return true
 }
@@ -260,7 +260,7 @@ func (t *Tracker) carryIdle(now time.Time) {
 		for _, p := range t.partitions {
 			target = max(target, p.timeline.progress)
 		}
-		target = t.coast(target, now)
+		target = t.idleProgress(target, now)
 	}
 	for _, p := range t.partitions {
 		if p.idle && !p.port.Resting() {
@@ -272,19 +272,19 @@ func (t *Tracker) carryIdle(now time.Time) {
 	}
 }
 
-// coast returns the progress of a source that has no active partition, and had reached from.
-func (t *Tracker) coast(from int64, now time.Time) int64 {
+// idleProgress returns the progress of a source that has no active partition, and had reached from.
+func (t *Tracker) idleProgress(from int64, now time.Time) int64 {
 	silence := now.Sub(t.heard) - t.IdleTimeout
 	if t.IdleTimeout == 0 || t.Timing != plan.ByField || silence < 0 {
 		return from
 	}
-	if !t.coasting {
-		t.coasting, t.coasted = true, max(from, t.earlier)
+	if !t.byClock {
+		t.byClock, t.clockFrom = true, max(from, t.earlier)
 	}
 	if t.Unheard() {
 		return max(from, t.lead)
 	}
-	return max(from, plan.Later(t.coasted, silence.Microseconds()/t.Clock.Tick))
+	return max(from, plan.Later(t.clockFrom, silence.Microseconds()/t.Clock.Tick))
 }
 
 func (t *Tracker) dropEnded() {

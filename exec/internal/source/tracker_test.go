@@ -44,7 +44,7 @@ func (q *queue) Next(context.Context) (*connector.Chunk, error) {
 }
 
 func newStage(lateness int64, idle time.Duration) *stage {
-	s := &stage{now: time.Unix(1e9, 0), queues: map[int]*queue{}, progress: plan.Dawn}
+	s := &stage{now: time.Unix(1e9, 0), queues: map[int]*queue{}, progress: plan.MinTime}
 	env := &flow.Env{Context: context.Background(), Skip: func(*flow.BadRow) { s.late++ }}
 	fields := []types.Column{{Name: "t", Type: types.Int}, {Name: "p", Type: types.Int}}
 	stream := &Stream{
@@ -133,7 +133,7 @@ func TestTracker(t *testing.T) {
 		late           int
 	}{
 		{"the slowest partition decides", 0, 0, "join 1; join 2; send 1 1 9; send 2 2 4", "1/1 2/2 4/2", 4, 0},
-		{"a silent one holds all back", 0, 0, "join 1; join 2; send 1 1 9; wait 999", "", plan.Dawn, 0},
+		{"a silent one holds all back", 0, 0, "join 1; join 2; send 1 1 9; wait 999", "", plan.MinTime, 0},
 		{"ties go by number", 0, 0, "join 2; join 1; send 2 5 6; send 1 5 5 7", "5/1 5/1 5/2 6/2", 6, 0},
 		{"one that ends holds nothing back", 0, 0, "join 1; join 2; send 2 1 9; end 1", "1/2 9/2", 9, 0},
 		{"one that joins does not move time back", 0, 0, "join 1; send 1 9; join 2; send 2 3 10; send 1 11", "9/1 10/2", 10, 1},

@@ -35,7 +35,7 @@ func (j *Job) rebuild(stage *plan.Stage, number int, journal [][]byte, at cursor
 	g.call = call
 	for _, link := range stage.Receives {
 		if link.Input == 0 {
-			g.inboxes = append(g.inboxes, &inbox{exchange: link.Exchange, slots: g.slots, progress: plan.Dawn})
+			g.inboxes = append(g.inboxes, &inbox{exchange: link.Exchange, slots: g.slots, progress: plan.MinTime})
 		}
 		in := g.inboxOf(link)
 		in.open, in.tagged = in.open+j.Groups(link.From), in.tagged || link.Tagged

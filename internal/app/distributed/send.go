@@ -69,7 +69,7 @@ func (j *Job) newOutbox(stage *plan.Stage, number int) *outbox {
 	o := &outbox{job: j, stage: stage, slots: j.slots(stage), number: number, senders: map[*plan.Link]*sender{}, picked: make([][]int32, j.KeyGroups)}
 	for _, link := range stage.Sends {
 		o.senders[link] = &sender{
-			sent: sent{latest: plan.Dawn}, link: link, waiting: map[int]*waitingRows{},
+			sent: sent{latest: plan.MinTime}, link: link, waiting: map[int]*waitingRows{},
 			key: link.Rows().Columns.Indexes(link.Exchange.Op.(*plan.Exchange).Key),
 		}
 	}

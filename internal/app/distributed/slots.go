@@ -46,7 +46,7 @@ func (s slots) before(progress int64) int64 { return s.of(plan.Later(progress, -
 func (s slots) after(slot int64) int64 {
 	switch {
 	case slot < s.first:
-		return plan.Dawn
+		return plan.MinTime
 	case slot >= s.last:
 		return plan.Forever
 	}

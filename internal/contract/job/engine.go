@@ -51,7 +51,7 @@ type Query interface {
 type Report struct {
 	QueryStatus
 	Stats         Stats
-	Progress, Due int64 // plan.Dawn and plan.Forever stand for none
+	Progress, Due int64 // plan.MinTime and plan.Forever stand for none
 	Ended         bool
 	Operators     []OperatorStatus
 }

@@ -28,7 +28,7 @@ func (s *Scope) call(e *plan.Expr) Func {
 		left, right := args[0], args[1]
 		return func() types.Value {
 			a, b := left.Value(), right.Value()
-			if sum, ok := scalar.AddInt(a.N, sign*b.N); ok && !a.Null && !b.Null && b.N != plan.Dawn {
+			if sum, ok := scalar.AddInt(a.N, sign*b.N); ok && !a.Null && !b.Null && b.N != plan.MinTime {
 				return types.Value{N: sum}
 			}
 			values[0], values[1] = a, b

@@ -9,7 +9,7 @@ import (
 
 // The ends of time. No row's instant is further than MaxInstant from zero.
 const (
-	Dawn       = math.MinInt64
+	MinTime    = math.MinInt64
 	Forever    = math.MaxInt64
 	MaxInstant = 1 << 62
 )
@@ -21,7 +21,7 @@ func Later(t, d int64) int64 {
 	case d > 0 && sum < t:
 		return Forever
 	case d < 0 && sum > t:
-		return Dawn
+		return MinTime
 	}
 	return sum
 }
@@ -169,7 +169,7 @@ func (g Grid) longest() int64 {
 func (g Grid) Start(end int64) int64 {
 	switch {
 	case g.Size == Forever:
-		return Dawn
+		return MinTime
 	case g.OnCalendar() && g.Tumbles():
 		return search(Later(end, -g.longest()), end, func(t int64) bool { return g.Next(t) >= end })
 	case g.Zone != nil && g.Size%(86400e6/g.Tick) == 0:

@@ -57,7 +57,7 @@ func TestGridOfTicks(t *testing.T) {
 func TestGridAtTheEndsOfTime(t *testing.T) {
 	unbounded, months := Grid{Size: Forever, Slide: 10, Tick: 1}, Grid{Size: 1, Slide: 1, Months: true, Tick: 1e6}
 	for name, c := range map[string]struct{ got, want int64 }{
-		"an unbounded window's start":       {unbounded.Start(10), Dawn},
+		"an unbounded window's start":       {unbounded.Start(10), MinTime},
 		"leaving an unbounded window":       {unbounded.Leave(3), Forever},
 		"a boundary that would overflow":    {unbounded.Next(Forever - 1), Forever},
 		"a month after the calendar's last": {months.Next(MaxInstant), Forever},

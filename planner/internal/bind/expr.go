@@ -27,7 +27,7 @@ func (s *scope) anyExpr(expr ast.Expr) *plan.Expr {
 	case *ast.Parameter:
 		return plan.NewExpr(plan.Expr{Op: plan.Constant, Type: e.Type, Value: e.Value, Pos: e.Pos})
 	case *ast.Duration:
-		length := ticks(e, plan.Clock{Type: types.Timestamp, Tick: 1}, "an interval", plan.Dawn)
+		length := ticks(e, plan.Clock{Type: types.Timestamp, Tick: 1}, "an interval", plan.MinTime)
 		return plan.NewConstant(types.Interval, types.Value{N: length})
 	case *ast.Column:
 		return s.column(e)

@@ -143,7 +143,7 @@ func (s *scope) shift(now ast.Expr, clock plan.Clock) int64 {
 		}
 	}
 	if sum.Operator == "-" {
-		return -ticksOf(distance, s.timer, what, plan.Dawn)
+		return -ticksOf(distance, s.timer, what, plan.MinTime)
 	}
-	return ticksOf(distance, s.timer, what, plan.Dawn)
+	return ticksOf(distance, s.timer, what, plan.MinTime)
 }

@@ -166,7 +166,7 @@ func shifted(e *plan.Expr) (*plan.Column, int64) {
 	const longest = 1 << 40 // seconds that still fit as microseconds
 	step, sign := e.Args[1], map[string]int64{"+": 1, "-": -1}[e.Func.Name]
 	switch {
-	case sign == 0 || step.Value.N == plan.Dawn:
+	case sign == 0 || step.Value.N == plan.MinTime:
 	case step.Type == types.Interval, step.Type == types.Int && e.Type == types.Int:
 		return e.Args[0].Column, sign * step.Value.N
 	case step.Type == types.Int && max(step.Value.N, -step.Value.N) < longest:

@@ -9,7 +9,7 @@ import (
 )
 
 // saveQueue writes a queue's entries, as change tells what each means.
-func (s shelf) saveQueue(name string, queue *state.Queue, change func(time int64, row string) flow.Change) {
+func (s stateScope) saveQueue(name string, queue *state.Queue, change func(time int64, row string) flow.Change) {
 	frozen := queue.Frozen()
 	s.WriteLater(name, func(w *checkpoint.Writer) {
 		for rest := frozen.Frozen(); !rest.Empty(); {
@@ -23,7 +23,7 @@ func timedRow(time int64, row string) flow.Change {
 	return flow.Change{Time: time, Weight: 1, Row: row}
 }
 
-func (s shelf) restoreQueue(name string, queue *state.Queue) {
+func (s stateScope) restoreQueue(name string, queue *state.Queue) {
 	var row []byte
 	for b := range s.changes(name, 0) {
 		row = state.AppendFrom(row[:0], b.Columns, 0)
@@ -31,10 +31,10 @@ func (s shelf) restoreQueue(name string, queue *state.Queue) {
 	}
 }
 
-func (w *rangeWindow) save(to shelf)      { to.saveQueue("leaving", &w.held, timedRow) }
-func (w *rangeWindow) restore(from shelf) { from.restoreQueue("leaving", &w.held) }
+func (w *rangeWindow) save(to stateScope)      { to.saveQueue("leaving", &w.held, timedRow) }
+func (w *rangeWindow) restore(from stateScope) { from.restoreQueue("leaving", &w.held) }
 
-func (w *slideWindow) save(to shelf) {
+func (w *slideWindow) save(to stateScope) {
 	to.saveNumbers(&w.start, &w.end, &w.due)
 	to.saveQueue("rows", &w.held, timedRow)
 	to.saveQueue("entering", &w.waiting, func(time int64, entry string) flow.Change {
@@ -43,7 +43,7 @@ func (w *slideWindow) save(to shelf) {
 	})
 }
 
-func (w *slideWindow) restore(from shelf) {
+func (w *slideWindow) restore(from stateScope) {
 	from.restoreNumbers(&w.start, &w.end, &w.due)
 	from.restoreQueue("rows", &w.held)
 	for b := range from.changes("entering", 0) {
@@ -52,17 +52,17 @@ func (w *slideWindow) restore(from shelf) {
 	}
 }
 
-func (t *ticks) save(to shelf)      { to.saveNumbers(&t.latest, &t.next) }
-func (t *ticks) restore(from shelf) { from.restoreNumbers(&t.latest, &t.next) }
+func (t *ticks) save(to stateScope)      { to.saveNumbers(&t.latest, &t.next) }
+func (t *ticks) restore(from stateScope) { from.restoreNumbers(&t.latest, &t.next) }
 
-func (l *leaders) save(to shelf) {
+func (l *leaders) save(to stateScope) {
 	last := l.end - 1
 	to.saveQueue("rows", &l.rows, func(origin int64, row string) flow.Change {
 		return flow.Change{Time: last, Weight: 1, Origin: vector.Origin(origin), Row: row}
 	})
 }
 
-func (l *leaders) restore(from shelf) {
+func (l *leaders) restore(from stateScope) {
 	for b := range from.changes("rows", 0) {
 		l.Push(b)
 	}
@@ -75,7 +75,7 @@ func (p *partitions) listRows(key int32, add func(flow.Change), time func(first 
 	}
 }
 
-func (p *partitions) saveRows(to shelf, time func(key int32) int64) {
+func (p *partitions) saveRows(to stateScope, time func(key int32) int64) {
 	to.saveChanges("rows", p.rows.Len(), func(add func(flow.Change)) {
 		for key := range p.keys.All() {
 			p.listRows(key, add, func(bool) int64 { return time(key) })
@@ -90,7 +90,7 @@ func (p *partitions) addSaved(b *vector.Batch) (key, row int32, first bool) {
 
 func timeless(int32) int64 { return 0 }
 
-func (w *rowsWindow) save(to shelf) {
+func (w *rowsWindow) save(to stateScope) {
 	if w.op.Range == 0 {
 		w.saveRows(to, timeless)
 		return
@@ -102,7 +102,7 @@ func (w *rowsWindow) save(to shelf) {
 	})
 }
 
-func (w *rowsWindow) restore(from shelf) {
+func (w *rowsWindow) restore(from stateScope) {
 	for b := range from.changes("rows", 0) {
 		if key, row, _ := w.addSaved(b); w.op.Range > 0 {
 			w.expires = state.Extend(w.expires, row)
@@ -112,20 +112,20 @@ func (w *rowsWindow) restore(from shelf) {
 	}
 }
 
-func (w *lastRows) save(to shelf) { w.saveRows(to, timeless) }
+func (w *lastRows) save(to stateScope) { w.saveRows(to, timeless) }
 
-func (w *lastRows) restore(from shelf) {
+func (w *lastRows) restore(from stateScope) {
 	for b := range from.changes("rows", 0) {
 		w.addSaved(b)
 	}
 }
 
-func (c *counter) save(to shelf) {
+func (c *counter) save(to stateScope) {
 	to.saveNumbers(&c.windows)
 	c.saveRows(to, func(key int32) int64 { return c.since[key] })
 }
 
-func (c *counter) restore(from shelf) {
+func (c *counter) restore(from stateScope) {
 	from.restoreNumbers(&c.windows)
 	for b := range from.changes("rows", 0) {
 		key, _, _ := c.addSaved(b)
@@ -135,7 +135,7 @@ func (c *counter) restore(from shelf) {
 }
 
 // A session's first row has the time at which it started, and any other that of its latest row.
-func (s *sessions) save(to shelf) {
+func (s *sessions) save(to stateScope) {
 	to.saveNumbers(&s.windows)
 	to.saveChanges("rows", s.rows.Len(), func(add func(flow.Change)) {
 		for key := s.open.byEnd.First(); key >= 0; key = s.open.links.Next(key) {
@@ -149,7 +149,7 @@ func (s *sessions) save(to shelf) {
 	})
 }
 
-func (s *sessions) restore(from shelf) {
+func (s *sessions) restore(from stateScope) {
 	from.restoreNumbers(&s.windows)
 	for b := range from.changes("rows", 0) {
 		key, _, first := s.addSaved(b)
@@ -157,7 +157,7 @@ func (s *sessions) restore(from shelf) {
 	}
 }
 
-func (d *during) save(to shelf) {
+func (d *during) save(to stateScope) {
 	to.saveChanges("scheduled", d.scheduled.Len(), func(add func(flow.Change)) {
 		for id := range d.scheduled.All() {
 			if time, row := state.DecodeInt(d.scheduled.Key(id)); d.changes[id].weight != 0 {
@@ -167,13 +167,13 @@ func (d *during) save(to shelf) {
 	})
 }
 
-func (d *during) restore(from shelf) {
+func (d *during) restore(from stateScope) {
 	for b := range from.changes("scheduled", 0) {
 		d.schedule(b.Times[0], b, 0, 1)
 	}
 }
 
-func (s *stamp) save(to shelf) {
+func (s *stamp) save(to stateScope) {
 	to.saveNumbers(&s.end, &s.now, new(types.FromBool(s.open).N))
 	to.saveChanges("rows", s.rows.Len(), func(add func(flow.Change)) {
 		for row, count := range s.rows.All() {
@@ -182,7 +182,7 @@ func (s *stamp) save(to shelf) {
 	})
 }
 
-func (s *stamp) restore(from shelf) {
+func (s *stamp) restore(from stateScope) {
 	var open int64
 	from.restoreNumbers(&s.end, &s.now, &open)
 	s.open = open != 0

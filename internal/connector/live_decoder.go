@@ -35,31 +35,31 @@ func (p *decoderPool) decode(input *decode.Input, block []byte, chunk *Chunk) in
 	return decoder.Decode(chunk)
 }
 
-// pump decodes one live input on a goroutine of its own, at most one chunk ahead of its reader.
-type pump struct {
+// liveDecoder decodes one live input on a goroutine of its own, at most one chunk ahead of its reader.
+type liveDecoder struct {
 	ctx      context.Context // stops the goroutine
 	decoders *decoderPool
 	name     string
 	// results has no buffer, so a send shows that the reader is done with the chunk before. That is
 	// why two chunks are enough.
-	results chan pumped
+	results chan decoded
 	// wanted is called for each block, which is passed over if it returns false.
-	wanted func() bool
-	from   decode.Place
-	seal   func(*decode.Input) seal // nil unless chunks have positions
+	wanted      func() bool
+	from        decode.Place
+	fingerprint func(*decode.Input) fingerprint // nil unless chunks have positions
 }
 
-// pumped is a chunk, or else the input's end: io.EOF or a *decode.Fault whose line is the input's.
+// decoded is a chunk, or else the input's end: io.EOF or a *decode.Fault whose line is the input's.
 // With neither, it says that a followed file has no more for now.
-type pumped struct {
-	chunk *Chunk
-	place decode.Place // after the chunk, if the pump seals
-	seal  seal
-	err   error
+type decoded struct {
+	chunk       *Chunk
+	place       decode.Place // after the chunk, if chunks have positions
+	fingerprint fingerprint
+	err         error
 }
 
 // run sends all that source gives, and then its end.
-func (p *pump) run(source io.Reader, format decode.Format) {
+func (p *liveDecoder) run(source io.Reader, format decode.Format) {
 	input := decode.NewInput(source, decode.File{Format: format, Live: true}, p.decoders.config)
 	input.StartAt(p.from)
 	chunk, spare := new(Chunk), new(Chunk)
@@ -70,7 +70,7 @@ func (p *pump) run(source io.Reader, format decode.Format) {
 			if fault, ok := errors.AsType[*decode.Fault](err); ok {
 				fault.Line += lines
 			}
-			p.send(pumped{err: err})
+			p.send(decoded{err: err})
 			return
 		}
 		if buffer = block; cap(buffer) > 4*p.decoders.config.BlockSize {
@@ -84,9 +84,9 @@ func (p *pump) run(source io.Reader, format decode.Format) {
 		chunk.File = p.name
 		shiftLines(chunk, lines)
 		if lines += ended; len(chunk.Lines)+len(chunk.Bad) > 0 {
-			result := pumped{chunk: chunk}
-			if p.seal != nil {
-				result.place, result.seal = input.Place(), p.seal(input)
+			result := decoded{chunk: chunk}
+			if p.fingerprint != nil {
+				result.place, result.fingerprint = input.Place(), p.fingerprint(input)
 				result.place.Line += lines
 				result.place.History = chunk.History
 			}
@@ -96,7 +96,7 @@ func (p *pump) run(source io.Reader, format decode.Format) {
 	}
 }
 
-func (p *pump) send(result pumped) {
+func (p *liveDecoder) send(result decoded) {
 	select {
 	case p.results <- result:
 	case <-p.ctx.Done():
@@ -104,22 +104,22 @@ func (p *pump) send(result pumped) {
 }
 
 // receive waits for the next result. It loses nothing if it is interrupted.
-func (p *pump) receive(ctx context.Context) (pumped, error) {
+func (p *liveDecoder) receive(ctx context.Context) (decoded, error) {
 	select {
 	case result := <-p.results:
 		if result.err != nil && p.ctx.Err() != nil {
-			return pumped{}, p.ctx.Err() // Stopping made the read fail, which is no fault of the input.
+			return decoded{}, p.ctx.Err() // Stopping made the read fail, which is no fault of the input.
 		}
 		return result, nil
 	case <-ctx.Done():
-		return pumped{}, ctx.Err()
+		return decoded{}, ctx.Err()
 	case <-p.ctx.Done():
-		return pumped{}, p.ctx.Err()
+		return decoded{}, p.ctx.Err()
 	}
 }
 
 // badChunk returns a chunk without rows that reports a fault as a bad record.
-func (p *pump) badChunk(fault *decode.Fault) *Chunk {
+func (p *liveDecoder) badChunk(fault *decode.Fault) *Chunk {
 	chunk := p.decoders.emptyChunk()
 	chunk.File, chunk.Bad = p.name, []BadRecord{{Line: fault.Line, Cause: fault.Cause, Hint: fault.Hint}}
 	return chunk

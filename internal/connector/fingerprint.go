@@ -10,52 +10,52 @@ import (
 
 // The first two are part of the format of checkpoints.
 const (
-	sealedHead = 8 << 20
-	sealedTail = 1 << 10
-	recentSize = 8 << 10 // lets a seal end some way before the last byte that was read
+	hashedHead = 8 << 20
+	hashedTail = 1 << 10
+	recentSize = 8 << 10 // lets a fingerprint end some way before the last byte that was read
 )
 
-// seal identifies the first bytes of a file by their content, so that it holds for a copy and for
+// fingerprint identifies the first bytes of a file by their content, so that it holds for a copy and for
 // a file that has grown. Checking it takes a bounded time, however many they are.
-type seal struct {
+type fingerprint struct {
 	size       int64
-	head, tail uint32 // the CRC-32 of the first sealedHead of them, and of the last sealedTail
+	head, tail uint32 // the CRC-32 of the first hashedHead of them, and of the last hashedTail
 }
 
-func (s seal) write(w *checkpoint.Writer) { w.Int(s.size).Int(int64(s.head)).Int(int64(s.tail)) }
+func (s fingerprint) write(w *checkpoint.Writer) { w.Int(s.size).Int(int64(s.head)).Int(int64(s.tail)) }
 
-func readSeal(r *checkpoint.Reader) seal {
-	return seal{size: ReadCount(r), head: uint32(ReadCount(r)), tail: uint32(ReadCount(r))}
+func readFingerprint(r *checkpoint.Reader) fingerprint {
+	return fingerprint{size: ReadCount(r), head: uint32(ReadCount(r)), tail: uint32(ReadCount(r))}
 }
 
-// What can be wrong with a file that was sealed.
+// What can be wrong with a file that was hashed.
 var (
 	errCut     = errors.New("it is shorter than it was at the checkpoint")
 	errChanged = errors.New("it has been replaced or changed since the checkpoint")
 )
 
-// check reads file from its start to the end of the seal, and returns errCut or errChanged unless it fits.
-func (s seal) check(file *witnessed) error {
+// check reads file from its start to the end of the fingerprint, and returns errCut or errChanged unless it fits.
+func (s fingerprint) check(file *hashingReader) error {
 	switch err := file.Skip(s.size); {
 	case errors.Is(err, io.EOF):
 		return errCut
 	case err != nil:
 		return err
-	case file.seal() != s:
+	case file.fingerprint() != s:
 		return errChanged
 	}
 	return nil
 }
 
-// witness is shown the bytes of a file in order, and seals them.
-type witness struct {
+// hasher is shown the bytes of a file in order, and fingerprints them.
+type hasher struct {
 	size     int64
 	recent   []byte // the last of them
 	head     uint32 // of those before recent
 	headless bool   // the head is of no interest, so it need not be read
 }
 
-func (w *witness) see(data []byte) {
+func (w *hasher) see(data []byte) {
 	start, excess := w.size-int64(len(w.recent)), max(len(w.recent)+len(data)-recentSize, 0)
 	old := min(excess, len(w.recent))
 	w.head = extendHead(w.head, start, w.recent[:old])
@@ -66,30 +66,30 @@ func (w *witness) see(data []byte) {
 
 // extendHead adds to a head's sum what it covers of data, which is at the given offset in its file.
 func extendHead(sum uint32, offset int64, data []byte) uint32 {
-	return crc32.Update(sum, crc32.IEEETable, data[:max(min(int64(len(data)), sealedHead-offset), 0)])
+	return crc32.Update(sum, crc32.IEEETable, data[:max(min(int64(len(data)), hashedHead-offset), 0)])
 }
 
-func (w *witness) seal() seal { return w.sealNear(w.size) }
+func (w *hasher) fingerprint() fingerprint { return w.fingerprintNear(w.size) }
 
-// sealNear seals the given number of bytes, or as few more as it can.
-func (w *witness) sealNear(size int64) seal {
+// fingerprintNear fingerprints the given number of bytes, or as few more as it can.
+func (w *hasher) fingerprintNear(size int64) fingerprint {
 	start := w.size - int64(len(w.recent))
 	if start > 0 {
-		size = max(size, start+sealedTail)
+		size = max(size, start+hashedTail)
 	}
 	covered := w.recent[:min(size, w.size)-start]
-	return seal{
+	return fingerprint{
 		size: start + int64(len(covered)), head: extendHead(w.head, start, covered),
-		tail: crc32.ChecksumIEEE(covered[max(len(covered)-sealedTail, 0):]),
+		tail: crc32.ChecksumIEEE(covered[max(len(covered)-hashedTail, 0):]),
 	}
 }
 
-// skip passes over n bytes of a source that shows w what is read from it. For those that no seal will
+// skip passes over n bytes of a source that shows w what is read from it. For those that no fingerprint will
 // cover it calls jump, which moves the source on, or reports that it cannot.
-func (w *witness) skip(source io.Reader, n int64, jump func(n int64) bool) error {
+func (w *hasher) skip(source io.Reader, n int64, jump func(n int64) bool) error {
 	end := w.size + n
 	if !w.headless {
-		if _, err := io.CopyN(io.Discard, source, min(n, sealedHead+recentSize-w.size)); err != nil {
+		if _, err := io.CopyN(io.Discard, source, min(n, hashedHead+recentSize-w.size)); err != nil {
 			return err
 		}
 	}
@@ -100,19 +100,19 @@ func (w *witness) skip(source io.Reader, n int64, jump func(n int64) bool) error
 	return err
 }
 
-// witnessed reads a file from its start, before a witness.
-type witnessed struct {
-	witness
+// hashingReader reads a file from its start, before a hasher.
+type hashingReader struct {
+	hasher
 	source io.Reader // it is skipped quickly if it is an io.Seeker
 }
 
-func (f *witnessed) Read(buffer []byte) (int, error) {
+func (f *hashingReader) Read(buffer []byte) (int, error) {
 	n, err := f.source.Read(buffer)
 	f.see(buffer[:n])
 	return n, err
 }
 
-func (f *witnessed) Skip(n int64) error {
+func (f *hashingReader) Skip(n int64) error {
 	return f.skip(f, n, func(n int64) bool {
 		seeker, ok := f.source.(io.Seeker)
 		if ok {

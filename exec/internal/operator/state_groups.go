@@ -24,7 +24,7 @@ func keyInserter(keys *state.Index, width int) func(key *vector.Batch) (id int32
 	}
 }
 
-func (a *aggregate) save(to shelf) {
+func (a *aggregate) save(to stateScope) {
 	w := to.Write("groups")
 	for id := range a.keys.All() {
 		if rows := a.tallies[id].rows; rows > 0 {
@@ -45,7 +45,7 @@ func (a *aggregate) save(to shelf) {
 	}
 }
 
-func (a *aggregate) restore(from shelf) {
+func (a *aggregate) restore(from stateScope) {
 	insert := keyInserter(&a.keys, len(a.keyColumns))
 	groupOf := func(key *vector.Batch) (int32, *groupTally) {
 		id, _ := insert(key)
@@ -78,7 +78,7 @@ func (a *aggregate) restore(from shelf) {
 	}
 }
 
-func (p *pane) save(to shelf) {
+func (p *pane) save(to stateScope) {
 	w := to.Write("groups")
 	for _, id := range p.live {
 		key := checkpoint.ReadRow(p.keys.Key(id)).Encoded(len(p.keyColumns))
@@ -87,7 +87,7 @@ func (p *pane) save(to shelf) {
 	}
 }
 
-func (p *pane) restore(from shelf) {
+func (p *pane) restore(from stateScope) {
 	insert := keyInserter(&p.keys, len(p.keyColumns))
 	for key, r := range from.groups("groups", p.keyColumns) {
 		// Several shards may have had partial results for one key. Bytes after the key keep them apart.
@@ -100,7 +100,7 @@ func (p *pane) restore(from shelf) {
 	}
 }
 
-func (s *sessionGroups) save(to shelf) {
+func (s *sessionGroups) save(to stateScope) {
 	to.saveNumbers(&s.windows)
 	w := to.Write("groups")
 	for key := s.open.byEnd.First(); key >= 0; key = s.open.links.Next(key) {
@@ -109,7 +109,7 @@ func (s *sessionGroups) save(to shelf) {
 	}
 }
 
-func (s *sessionGroups) restore(from shelf) {
+func (s *sessionGroups) restore(from stateScope) {
 	from.restoreNumbers(&s.windows)
 	insert := keyInserter(&s.keys, len(s.partition))
 	for saved, r := range from.groups("groups", s.op.Window.Partition) {
@@ -120,7 +120,7 @@ func (s *sessionGroups) restore(from shelf) {
 	}
 }
 
-func (o *invoke) save(to shelf) {
+func (o *invoke) save(to stateScope) {
 	to.saveNumbers(&o.now, &o.time, new(max(o.born, int64(o.count))))
 	o.groups.Save(to.Scope, func(group int32, w *checkpoint.Writer) {
 		if o.numbers() {
@@ -131,7 +131,7 @@ func (o *invoke) save(to shelf) {
 	})
 }
 
-func (o *invoke) restore(from shelf) {
+func (o *invoke) restore(from stateScope) {
 	from.restoreNumbers(&o.now, &o.time, &o.born)
 	o.restored = true
 	kinds := o.op.Keys.Kinds()
@@ -149,7 +149,7 @@ func (o *invoke) restore(from shelf) {
 	}
 }
 
-func (o *over) save(to shelf) {
+func (o *over) save(to stateScope) {
 	to.saveNumbers(&o.time)
 	o.frames.Save(to.Scope)
 	if o.admitted != nil {
@@ -157,7 +157,7 @@ func (o *over) save(to shelf) {
 	}
 }
 
-func (o *over) restore(from shelf) {
+func (o *over) restore(from stateScope) {
 	from.restoreNumbers(&o.time)
 	o.frames.Restore(from.Scope)
 	for b := range from.changes("admitted", 0) {
@@ -166,7 +166,7 @@ func (o *over) restore(from shelf) {
 	}
 }
 
-func (r *rerun) save(to shelf) {
+func (r *rerun) save(to stateScope) {
 	to.saveChanges("rows", 0, func(add func(flow.Change)) {
 		for id := range r.keys.All() {
 			listEntries(&r.forest, r.groups[id].rows, 0, add)
@@ -183,7 +183,7 @@ func (r *rerun) save(to shelf) {
 	}
 }
 
-func (r *rerun) restore(from shelf) {
+func (r *rerun) restore(from stateScope) {
 	for b := range from.changes("rows", 0) {
 		r.Push(b)
 	}

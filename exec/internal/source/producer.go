@@ -9,28 +9,28 @@ import (
 	"github.com/streamsql/streamsql/internal/data/vector"
 )
 
-// Inlet is one thing that gives a hub rows. The hub merges them by time.
-type Inlet struct {
+// Producer is one thing that gives a hub rows. The hub merges them by time.
+type Producer struct {
 	hub    *Hub
 	port   *flow.Port
 	closed bool
 	env    *flow.Env // of the query that it takes the rows of, if any
 }
 
-func (h *Hub) join() *Inlet {
-	for i, in := range slices.Backward(h.inlets) {
+func (h *Hub) join() *Producer {
+	for i, in := range slices.Backward(h.producers) {
 		if in.closed && in.port.Waiting() == 0 {
-			h.inlets = slices.Delete(h.inlets, i, i+1)
+			h.producers = slices.Delete(h.producers, i, i+1)
 			h.aligner.Remove(i)
 		}
 	}
-	in := &Inlet{hub: h, port: h.aligner.Add(h.shape.Kinds)}
-	h.inlets, h.joined = append(h.inlets, in), h.joined+1
+	in := &Producer{hub: h, port: h.aligner.Add(h.shape.Kinds)}
+	h.producers, h.joined = append(h.producers, in), h.joined+1
 	return in
 }
 
 // Join returns the consumer for a query's rows, which have all fields of the stream, and their instants.
-func (h *Hub) Join(env *flow.Env) (*Inlet, error) {
+func (h *Hub) Join(env *flow.Env) (*Producer, error) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	if h.done != nil {
@@ -41,10 +41,10 @@ func (h *Hub) Join(env *flow.Env) (*Inlet, error) {
 	return in, nil
 }
 
-func (in *Inlet) pass(b *vector.Batch, progress int64) {
+func (in *Producer) pass(b *vector.Batch, progress int64) {
 	switch h := in.hub; {
 	case b.Len() == 0:
-	case len(h.inlets) == 1:
+	case len(h.producers) == 1:
 		publisher{h}.Take(0, b, 0, b.Len())
 	default:
 		in.port.Push(b)
@@ -52,7 +52,7 @@ func (in *Inlet) pass(b *vector.Batch, progress int64) {
 	in.port.Progress(progress)
 }
 
-func (in *Inlet) leave(ended bool) {
+func (in *Producer) leave(ended bool) {
 	if in.closed {
 		return
 	}
@@ -64,7 +64,7 @@ func (in *Inlet) leave(ended bool) {
 }
 
 // Fail is End for a query that has failed. If the stream has had its rows from nothing else, it fails too.
-func (in *Inlet) Fail(err error) {
+func (in *Producer) Fail(err error) {
 	h := in.hub
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
@@ -75,7 +75,7 @@ func (in *Inlet) Fail(err error) {
 }
 
 // Push implements flow.Operator. It waits while a reader is far behind.
-func (in *Inlet) Push(b *vector.Batch) {
+func (in *Producer) Push(b *vector.Batch) {
 	h := in.hub
 	h.mutex.Lock()
 	reached := h.progress
@@ -95,7 +95,7 @@ func (in *Inlet) Push(b *vector.Batch) {
 }
 
 // Progress implements flow.Operator.
-func (in *Inlet) Progress(t int64) {
+func (in *Producer) Progress(t int64) {
 	in.hub.mutex.Lock()
 	defer in.hub.mutex.Unlock()
 	if t > in.port.Reached() {
@@ -105,14 +105,14 @@ func (in *Inlet) Progress(t int64) {
 }
 
 // End implements flow.Operator.
-func (in *Inlet) End(int64) {
+func (in *Producer) End(int64) {
 	in.hub.mutex.Lock()
 	defer in.hub.mutex.Unlock()
 	in.leave(true)
 }
 
-// Close makes an inlet that has not ended hold nothing back. The stream goes on.
-func (in *Inlet) Close() error {
+// Close makes a producer that has not ended hold nothing back. The stream goes on.
+func (in *Producer) Close() error {
 	in.hub.mutex.Lock()
 	defer in.hub.mutex.Unlock()
 	in.leave(false)

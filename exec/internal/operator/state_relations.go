@@ -12,7 +12,7 @@ import (
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
-func (j *join) save(to shelf) {
+func (j *join) save(to stateScope) {
 	for own, side := range j.sides {
 		list := func(visit func(id int32)) {
 			for key := range j.keys.All() {
@@ -42,7 +42,7 @@ func (j *join) save(to shelf) {
 	}
 }
 
-func (j *join) restore(from shelf) {
+func (j *join) restore(from stateScope) {
 	for own, side := range j.sides {
 		for b, r := range from.changes(fmt.Sprint("rows", own+1), own) {
 			for c, slot := range side.slots {
@@ -76,7 +76,7 @@ func listEntries(forest *state.Forest, tree state.Tree, time int64, add func(flo
 	})
 }
 
-func (r *rank) save(to shelf) {
+func (r *rank) save(to stateScope) {
 	to.saveEach("rows", r.forest.Len(), func(add func(flow.Change)) {
 		for partition := range r.keys.All() {
 			listEntries(&r.forest, r.trees[partition].rows, 0, add)
@@ -90,7 +90,7 @@ func (r *rank) save(to shelf) {
 }
 
 // changeWriter returns a function that writes a stored row with its columns back in their order.
-func (r *rank) changeWriter(to shelf) func(*checkpoint.Writer, flow.Change) {
+func (r *rank) changeWriter(to stateScope) func(*checkpoint.Writer, flow.Change) {
 	kinds, row, stored := to.node.Input().Columns.Kinds(), make([]types.Value, len(r.stored)), r.stored
 	return func(w *checkpoint.Writer, c flow.Change) {
 		for _, place := range stored {
@@ -100,10 +100,10 @@ func (r *rank) changeWriter(to shelf) func(*checkpoint.Writer, flow.Change) {
 	}
 }
 
-func (r *rank) restore(from shelf) { replayRanks(from, r.Outlet, r) }
-func (t *top) restore(from shelf)  { replayRanks(from, t.Outlet, t) }
+func (r *rank) restore(from stateScope) { replayRanks(from, r.Outlet, r) }
+func (t *top) restore(from stateScope)  { replayRanks(from, t.Outlet, t) }
 
-func replayRanks(from shelf, out *flow.Outlet, r withholder) {
+func replayRanks(from stateScope, out *flow.Outlet, r withholder) {
 	out.Muted(func() {
 		count := 0
 		for b := range from.changes("rows", 0) {
@@ -119,7 +119,7 @@ func replayRanks(from shelf, out *flow.Outlet, r withholder) {
 	}
 }
 
-func (t *top) save(to shelf) {
+func (t *top) save(to stateScope) {
 	list := func(places, except []topPlace, time int64, add func(flow.Change)) {
 		for _, p := range places {
 			if p.row != 0 && !slices.Contains(except, p) {
@@ -142,7 +142,7 @@ func (t *top) save(to shelf) {
 	})
 }
 
-func (t *threshold) save(to shelf) {
+func (t *threshold) save(to stateScope) {
 	to.saveChanges("rows", t.forest.Len(), func(add func(flow.Change)) {
 		for id := range t.keys.All() {
 			listEntries(&t.forest, t.groups[id].rows, 0, add)
@@ -164,7 +164,7 @@ func (t *threshold) save(to shelf) {
 	}
 }
 
-func (t *threshold) restore(from shelf) {
+func (t *threshold) restore(from stateScope) {
 	t.Muted(func() {
 		for b := range from.changes("bars", 1) {
 			t.takeBar(b, 0)
@@ -181,7 +181,7 @@ func (t *threshold) restore(from shelf) {
 
 // The columns that a snapshot is sorted by need not be among those that it keeps, so each row comes
 // with its sort key.
-func (s *snapshot) save(to shelf) {
+func (s *snapshot) save(to stateScope) {
 	to.saveNumbers(&s.next, &s.latest)
 	to.saveEach("rows", s.rows.Len(), func(add func(flow.Change)) {
 		for entry, count := range s.rows.All() {
@@ -193,7 +193,7 @@ func (s *snapshot) save(to shelf) {
 	})
 }
 
-func (s *snapshot) restore(from shelf) {
+func (s *snapshot) restore(from stateScope) {
 	from.restoreNumbers(&s.next, &s.latest)
 	for r := from.Read("rows"); r.Next(); from.Poll() {
 		count, key := r.Int(), r.Text()
@@ -203,19 +203,19 @@ func (s *snapshot) restore(from shelf) {
 	}
 }
 
-func (o *net) save(to shelf) {
+func (o *net) save(to stateScope) {
 	frozen := vector.NewBatch(to.node.Input().Columns.Kinds())
 	frozen.AppendRange(o.pending, 0, o.pending.Len())
 	to.WriteLater("changes", func(w *checkpoint.Writer) { flow.WriteBatch(w, frozen, 0) })
 }
 
-func (o *net) restore(from shelf) {
+func (o *net) restore(from stateScope) {
 	for r := from.Read("changes"); r.Next(); from.Poll() {
 		flow.ReadChange(r, o.pending)
 	}
 }
 
-func (o *number) save(to shelf)      { to.saveNumbers(&o.next) }
-func (o *number) restore(from shelf) { from.restoreNumbers(&o.next) }
-func (o *limit) save(to shelf)       { to.saveNumbers(&o.left) }
-func (o *limit) restore(from shelf)  { from.restoreNumbers(&o.left) }
+func (o *number) save(to stateScope)      { to.saveNumbers(&o.next) }
+func (o *number) restore(from stateScope) { from.restoreNumbers(&o.next) }
+func (o *limit) save(to stateScope)       { to.saveNumbers(&o.left) }
+func (o *limit) restore(from stateScope)  { from.restoreNumbers(&o.left) }

@@ -14,16 +14,16 @@ import (
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
-// keeper is an operator whose state a checkpoint holds. It is saved between rounds, when its input has
+// saver is an operator whose state a checkpoint holds. It is saved between rounds, when its input has
 // made progress and its output has been sent, though an instant may be open. It is restored when new.
 // docs/checkpoint-format.md lists the parts of each, which every later release must read.
-type keeper interface {
-	save(to shelf)
-	restore(from shelf)
+type saver interface {
+	save(to stateScope)
+	restore(from stateScope)
 }
 
-// shelf is where the parts of one operator lie in a checkpoint.
-type shelf struct {
+// stateScope is where the parts of one operator lie in a checkpoint.
+type stateScope struct {
 	checkpoint.Scope
 	query *query
 	node  *plan.Node
@@ -94,14 +94,14 @@ type Running struct {
 	query   *query
 }
 
-// shelves yields the query's nodes that have state, each before those that it reads.
-func (r Running) shelves(scope checkpoint.Scope) iter.Seq2[shelf, *flow.Outlet] {
-	return func(yield func(shelf, *flow.Outlet) bool) {
+// stateScopes yields the query's nodes that have state, each before those that it reads.
+func (r Running) stateScopes(scope checkpoint.Scope) iter.Seq2[stateScope, *flow.Outlet] {
+	return func(yield func(stateScope, *flow.Outlet) bool) {
 		counts := map[string]int{}
 		for _, n := range r.query.order {
 			if kind := kindOf(n); kind != "" {
 				counts[kind]++
-				if !yield(shelf{scope.In(fmt.Sprint(kind, "#", counts[kind])), r.query, n}, r.Outlets[n]) {
+				if !yield(stateScope{scope.In(fmt.Sprint(kind, "#", counts[kind])), r.query, n}, r.Outlets[n]) {
 					return
 				}
 			}
@@ -113,27 +113,27 @@ func (r Running) shelves(scope checkpoint.Scope) iter.Seq2[shelf, *flow.Outlet] 
 func (r Running) Settled() bool { return r.query.settled() }
 
 func (q *query) settled() bool {
-	return !slices.ContainsFunc(q.order, func(n *plan.Node) bool { return q.built[n].HasSuspects() }) &&
+	return !slices.ContainsFunc(q.order, func(n *plan.Node) bool { return q.built[n].HasPendingErrors() }) &&
 		!slices.ContainsFunc(q.shards, func(s *shard) bool { return !s.query.settled() })
 }
 
 // Save writes the query's state. Its exchanges must have been drained.
 func (r Running) Save(to checkpoint.Scope) {
 	shapes := to.Write("operators")
-	for s, out := range r.shelves(to) {
+	for s, out := range r.stateScopes(to) {
 		out.Save(shapes.Text(strings.TrimPrefix(s.Prefix, to.Prefix)).Text(shapeOf(s.node))).End()
 		if !out.Ended() {
 			s.saveAll()
 		}
 	}
 	r.query.machine.Save(to)
-	r.query.serial.save(shelf{to.In("serial"), r.query, nil})
+	r.query.serial.save(stateScope{to.In("serial"), r.query, nil})
 }
 
 // Restore undoes Save, and reports whether the checkpoint had the same operators.
 func (r Running) Restore(from checkpoint.Scope) (fits bool) {
 	shapes := from.Read("operators")
-	for s, out := range r.shelves(from) {
+	for s, out := range r.stateScopes(from) {
 		if !shapes.Next() || from.Prefix+shapes.Text() != s.Prefix || shapes.Text() != shapeOf(s.node) {
 			return false
 		}
@@ -142,36 +142,36 @@ func (r Running) Restore(from checkpoint.Scope) (fits bool) {
 		}
 	}
 	r.query.machine.Restore(from)
-	r.query.serial.restore(shelf{from.In("serial"), r.query, nil})
+	r.query.serial.restore(stateScope{from.In("serial"), r.query, nil})
 	return !shapes.Next()
 }
 
 // Resume follows Restore, once that has been called for the whole run.
 func (r Running) Resume() {
-	for _, out := range r.shelves(checkpoint.Scope{}) {
+	for _, out := range r.stateScopes(checkpoint.Scope{}) {
 		out.Resume()
 	}
 }
 
-func (s shelf) saveAll() {
-	for _, k := range s.query.keepers[s.node] {
+func (s stateScope) saveAll() {
+	for _, k := range s.query.states[s.node] {
 		k.save(s)
 	}
 }
 
-func (s shelf) restoreAll() {
-	for _, k := range s.query.keepers[s.node] {
+func (s stateScope) restoreAll() {
+	for _, k := range s.query.states[s.node] {
 		k.restore(s)
 	}
 }
 
 // saveChanges writes a part of changes, of which there are about count. Since their strings never
 // change, the run waits only while they are listed, and not while they are written.
-func (s shelf) saveChanges(name string, count int, list func(add func(flow.Change))) {
+func (s stateScope) saveChanges(name string, count int, list func(add func(flow.Change))) {
 	s.saveEach(name, count, list, func(w *checkpoint.Writer, c flow.Change) { c.Write(w, "").End() })
 }
 
-func (s shelf) saveEach(name string, count int, list func(add func(flow.Change)), write func(*checkpoint.Writer, flow.Change)) {
+func (s stateScope) saveEach(name string, count int, list func(add func(flow.Change)), write func(*checkpoint.Writer, flow.Change)) {
 	changes := make([]flow.Change, 0, count)
 	list(func(c flow.Change) { changes = append(changes, c) })
 	s.WriteLater(name, func(w *checkpoint.Writer) {
@@ -183,7 +183,7 @@ func (s shelf) saveEach(name string, count int, list func(add func(flow.Change))
 
 // changes yields the saved rows of one input, each as a batch of its own, with the rest of its row.
 // A shard gets only those that are its own.
-func (s shelf) changes(name string, input int) iter.Seq2[*vector.Batch, *checkpoint.Reader] {
+func (s stateScope) changes(name string, input int) iter.Seq2[*vector.Batch, *checkpoint.Reader] {
 	return func(yield func(*vector.Batch, *checkpoint.Reader) bool) {
 		b := vector.NewBatch(s.node.Inputs[input].Columns.Kinds())
 		for r := s.Read(name); r.Next(); b.Truncate(0) {
@@ -196,11 +196,11 @@ func (s shelf) changes(name string, input int) iter.Seq2[*vector.Batch, *checkpo
 }
 
 // Poll lets a long restore be interrupted, or stopped for its size.
-func (s shelf) Poll() { s.query.Env.Work(1) }
+func (s stateScope) Poll() { s.query.Env.Work(1) }
 
 // groups yields the saved rows that start with a key, which is given as a batch of one row. A shard
 // gets only those that are its own.
-func (s shelf) groups(name string, key plan.Columns) iter.Seq2[*vector.Batch, *checkpoint.Reader] {
+func (s stateScope) groups(name string, key plan.Columns) iter.Seq2[*vector.Batch, *checkpoint.Reader] {
 	return func(yield func(*vector.Batch, *checkpoint.Reader) bool) {
 		b, kinds := vector.NewBatch(key.Kinds()), key.Kinds()
 		for r := s.Read(name); r.Next(); b.Truncate(0) {
@@ -215,7 +215,7 @@ func (s shelf) groups(name string, key plan.Columns) iter.Seq2[*vector.Batch, *c
 }
 
 // saveNumbers writes what an operator has beside rows.
-func (s shelf) saveNumbers(numbers ...*int64) {
+func (s stateScope) saveNumbers(numbers ...*int64) {
 	w := s.Write("numbers")
 	for _, n := range numbers {
 		w.Int(*n)
@@ -224,7 +224,7 @@ func (s shelf) saveNumbers(numbers ...*int64) {
 }
 
 // restoreNumbers undoes saveNumbers. Of those of several shards, it takes the greatest.
-func (s shelf) restoreNumbers(numbers ...*int64) {
+func (s stateScope) restoreNumbers(numbers ...*int64) {
 	r := s.Read("numbers")
 	for first := true; r.Next(); first = false {
 		for _, n := range numbers {
@@ -272,13 +272,13 @@ type alignedInput struct {
 	input int // among the node's, for a node that may be split
 }
 
-func (p ports) save(to shelf) {
+func (p ports) save(to stateScope) {
 	for i, port := range p {
 		port.Save(to.Write(fmt.Sprint("waiting", i+1)))
 	}
 }
 
-func (p ports) restore(from shelf) {
+func (p ports) restore(from stateScope) {
 	for i, port := range p {
 		saved, own := flow.ReadBatch(from.Read(fmt.Sprint("waiting", i+1)), port.kinds), vector.NewBatch(port.kinds)
 		var row vector.Batch
@@ -291,15 +291,15 @@ func (p ports) restore(from shelf) {
 	}
 }
 
-func (x *exchange) save(to shelf) {
+func (x *exchange) save(to stateScope) {
 	for _, s := range x.shards {
-		shelf{to.Scope, s.query, to.node}.saveAll()
+		stateScope{to.Scope, s.query, to.node}.saveAll()
 	}
 }
 
-func (x *exchange) restore(from shelf) {
+func (x *exchange) restore(from stateScope) {
 	for _, s := range x.shards {
-		shelf{from.Scope, s.query, from.node}.restoreAll()
+		stateScope{from.Scope, s.query, from.node}.restoreAll()
 		if s.latest.bytes = s.out.StateBytes(); s.query.invoke != nil {
 			x.sequence = vector.Origin(s.query.invoke.born+1) * tagStep
 		}

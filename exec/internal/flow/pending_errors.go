@@ -7,14 +7,14 @@ import (
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
-// suspects holds the changes that failed in the current instant. A row that is inserted and deleted
+// pendingErrors holds the changes that failed in the current instant. A row that is inserted and deleted
 // within one instant is in no relation, so its failure does not count.
-type suspects struct {
+type pendingErrors struct {
 	rows  state.Index
-	found []suspect // by id, which is the order of arrival
+	found []pendingError // by id, which is the order of arrival
 }
 
-type suspect struct {
+type pendingError struct {
 	bad    *BadRow
 	weight int64
 }
@@ -63,23 +63,23 @@ func (o *Outlet) Guarded(work func()) {
 	work()
 }
 
-// Suspect is Drop for a change to a relation, which is judged when its instant is complete.
+// DeferError is Drop for a change to a relation, which is judged when its instant is complete.
 // The operator must call Settle before it emits a row of a later instant.
-func (o *Outlet) Suspect(bad *BadRow, row []byte, weight int64) {
-	id, added := o.suspects.rows.Insert(row)
+func (o *Outlet) DeferError(bad *BadRow, row []byte, weight int64) {
+	id, added := o.pendingErrors.rows.Insert(row)
 	if added {
-		o.suspects.found = append(o.suspects.found, suspect{bad: bad})
+		o.pendingErrors.found = append(o.pendingErrors.found, pendingError{bad: bad})
 	}
-	o.suspects.found[id].weight += weight
+	o.pendingErrors.found[id].weight += weight
 }
 
-// HasSuspects reports whether any change awaits judgement.
-func (o *Outlet) HasSuspects() bool { return len(o.suspects.found) > 0 }
+// HasPendingErrors reports whether any change awaits judgement.
+func (o *Outlet) HasPendingErrors() bool { return len(o.pendingErrors.found) > 0 }
 
-// Settle judges the suspects if their instant is before t.
+// Settle judges the pending errors if their instant is before t.
 func (o *Outlet) Settle(t int64) {
-	if found := o.suspects.found; len(found) > 0 && found[0].bad.Time < t {
-		o.suspects = suspects{}
+	if found := o.pendingErrors.found; len(found) > 0 && found[0].bad.Time < t {
+		o.pendingErrors = pendingErrors{}
 		var all []*BadRow
 		for _, s := range found {
 			if s.weight > 0 {
