@@ -118,7 +118,7 @@ func (q *query) connect(n *plan.Node, out *flow.Outlet) {
 		switch {
 		case op.Mode == plan.Final && n.Input().InsertOnly():
 			q.attach(n, q.newFinal(n, op, out))
-		case op.Mode == plan.RStream || op.Mode == plan.Final:
+		case op.Snapshots():
 			s := q.newSnapshot(n, op, out)
 			s.reporters = q.align(n, s, n.Inputs...)[1:]
 		default:

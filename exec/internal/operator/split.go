@@ -32,38 +32,16 @@ func (q *query) splitOf(n *plan.Node) *split {
 	if q.Workers < 2 || q.Serial || len(n.Subqueries()) > 0 {
 		return nil
 	}
-	s := &split{shards: min(q.Workers, mostShards)}
-	keys := make([]plan.Columns, len(n.Inputs))
-	spread := false
-	switch op := n.Op.(type) {
-	case *plan.Aggregate:
-		keys[0] = op.Keys
-	case *plan.Rank:
-		keys[0] = op.Partition
-	case *plan.Window:
-		if op.Kind == plan.RowsWindow && op.Range == 0 {
-			keys[0] = op.Partition
-		}
-	case *plan.Pane:
-		// Partial results are merged later anyway, so the rows of a hot key can go to all shards.
-		if spread = op.Partial; !spread {
-			keys[0] = op.Keys
-		}
-	case *plan.Invoke:
-		// Where the clock is stopped, idle groups end at a time that depends on all others.
-		if !slices.ContainsFunc(n.Routines(), (*plan.Routine).SeesOtherGroups) && (op.Idle == 0 || q.Env.Ceiling == plan.Forever) {
-			keys[0], s.ordered = op.Keys, !op.Rerun
-		}
-	case *plan.Join:
-		for _, key := range op.Keys {
-			if left, right := key.Sides[0], key.Sides[1]; left.Op == plan.Ref && right.Op == plan.Ref && !op.Probe && !n.Inputs[1].Timeless {
-				keys[0], keys[1] = append(keys[0], left.Column), append(keys[1], right.Column)
-			}
-		}
+	p := n.Partitioning()
+	keys := p.KeyColumns()
+	if p.Placement == plan.Anywhere {
+		keys = make([]plan.Columns, len(n.Inputs))
 	}
-	if !spread && (len(keys) == 0 || len(keys[0]) == 0) {
+	// Where the clock is stopped, what waits for time ends at an instant that depends on all other keys.
+	if !p.Sharded || keys == nil || n.WaitsForTime() && q.Env.Ceiling != plan.Forever {
 		return nil
 	}
+	s := &split{shards: min(q.Workers, mostShards), ordered: p.Sequenced}
 	for i, input := range n.Inputs {
 		s.inputs = append(s.inputs, splitInput{input.Columns.Kinds(), input.Columns.Indexes(keys[i]), plan.MinTime})
 	}

@@ -29,57 +29,6 @@ type stateScope struct {
 	node  *plan.Node
 }
 
-// kindOf returns the name that a node's state goes by, or "" if it has none. With its number among
-// the query's nodes of that kind, it does not depend on filters and projections.
-func kindOf(n *plan.Node) string {
-	switch op := n.Op.(type) {
-	case *plan.Start:
-		return "start"
-	case *plan.Union:
-		return "union"
-	case *plan.Stamp:
-		return "stamp"
-	case *plan.Threshold:
-		return "threshold"
-	case *plan.Join:
-		if !n.Inputs[1].Timeless {
-			return "join"
-		}
-	case *plan.ToStream:
-		return "output"
-	case *plan.Number:
-		return "number"
-	case *plan.Limit:
-		return "limit"
-	case *plan.Window:
-		return "window"
-	case *plan.Burst:
-		return "burst"
-	case *plan.Sessions:
-		return "sessions"
-	case *plan.Ticks:
-		return "ticks"
-	case *plan.Leaders:
-		return "leaders"
-	case *plan.During:
-		return "during"
-	case *plan.Pane:
-		return "pane"
-	case *plan.Aggregate:
-		return "aggregate"
-	case *plan.Rank:
-		return "rank"
-	case *plan.Over:
-		return "over"
-	case *plan.Invoke:
-		if op.Rerun {
-			return "rerun"
-		}
-		return "invoke"
-	}
-	return ""
-}
-
 // shapeOf spells the types of what a node takes and gives, which a checkpoint must agree on.
 func shapeOf(n *plan.Node) string {
 	return strings.Join(plan.Map(append(slices.Clone(n.Inputs), n), func(n *plan.Node) string {
@@ -94,12 +43,13 @@ type Running struct {
 	query   *query
 }
 
-// stateScopes yields the query's nodes that have state, each before those that it reads.
+// stateScopes yields the query's nodes that have state, each before those that it reads. A node's
+// number among those of its kind does not depend on filters and projections.
 func (r Running) stateScopes(scope checkpoint.Scope) iter.Seq2[stateScope, *flow.Outlet] {
 	return func(yield func(stateScope, *flow.Outlet) bool) {
 		counts := map[string]int{}
 		for _, n := range r.query.order {
-			if kind := kindOf(n); kind != "" {
+			if kind := n.StateKind(); kind != "" {
 				counts[kind]++
 				if !yield(stateScope{scope.In(fmt.Sprint(kind, "#", counts[kind])), r.query, n}, r.Outlets[n]) {
 					return

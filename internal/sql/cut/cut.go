@@ -100,40 +100,51 @@ func (c *cutter) place(s step) flow {
 
 func (c *cutter) input(s step, i int) flow { return c.place(step{s.Inputs[i], s.query}) }
 
+func (c *cutter) inputs(s step) []flow {
+	return plan.Map(s.Inputs, func(input *plan.Node) flow { return c.place(step{input, s.query}) })
+}
+
+// placeNew goes by an operator's partitioning, unless the operator is where rows come from, or has a
+// way to send fewer of them.
 func (c *cutter) placeNew(s step) flow {
-	if isStateless(s.Node) {
-		return c.then(c.input(s, 0), s)
-	}
 	switch op := s.Op.(type) {
 	case *plan.Scan:
 		return c.scan(s, op)
 	case *plan.Start:
 		return c.start(s)
 	case *plan.Union:
-		return c.union(s, s.Arrival, plan.Map(s.Inputs, func(input *plan.Node) flow { return c.place(step{input, s.query}) }))
-	case *plan.Join:
-		if op.Probe {
-			return c.alone(s, true, c.input(s, 0), c.input(s, 1))
-		}
-		return c.join(s, op.Keys)
-	case *plan.Threshold:
-		return c.join(s, op.Keys)
-	case *plan.Stamp:
-		return c.alone(s, false, c.input(s, 0), c.input(s, 1))
-	case *plan.ToStream:
-		if op.Mode == plan.RStream || op.Mode == plan.Final {
-			return c.snapshot(s)
-		}
+		return c.union(s, s.Arrival, c.inputs(s))
 	case *plan.Ticks:
 		return c.ticks(s, op.Grid)
+	case *plan.ToStream:
+		if op.Snapshots() {
+			return c.snapshot(s)
+		}
 	case *plan.Pane:
-		return c.pane(s, op)
+		if !op.Partial {
+			return c.inHalves(s, op.Grouping, op.Grid, func(merge plan.Grouping) plan.Op {
+				return &plan.Pane{Grouping: merge, Grid: op.Grid, Merge: true}
+			})
+		}
 	case *plan.Aggregate:
-		return c.aggregate(s, op)
-	case *plan.Invoke, *plan.Over:
-		return c.bodies(s)
+		if !op.Merge && s.Input().InsertOnly() {
+			return c.inHalves(s, op.Grouping, eachInstant, func(merge plan.Grouping) plan.Op {
+				return &plan.Aggregate{Grouping: merge, Merge: true, AtEnd: op.AtEnd}
+			})
+		}
 	}
-	if canWait(s.Node) {
+	switch p := s.Partitioning(); {
+	case p.Placement == plan.Stateless:
+		return c.then(c.input(s, 0), s)
+	case p.Placement == plan.Anywhere:
+		return c.each(c.settle(c.input(s, 0), false), s)
+	case p.Placement == plan.Together:
+		return c.alone(s, p.Order == plan.NeedsOrder, c.inputs(s)...)
+	case len(s.Inputs) > 1:
+		return c.join(s, p)
+	case p.Sequenced && len(p.Key) > 0:
+		return c.sequenced(s, p)
+	case p.Deferred:
 		return c.input(s, 0).putOff(s)
 	}
 	return c.keyed(s, c.input(s, 0))

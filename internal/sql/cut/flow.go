@@ -115,7 +115,7 @@ func (c *cutter) approach(f flow, query *plan.Query, n need) approach {
 	key := below(last.Node, n.key)
 	lost := len(key) < len(n.key) && (n.whole || len(key) == 0)
 	// Work that many key groups could share is not left to one, unless its order is wanted.
-	if wasted := len(n.key) == 0 && !n.ordered && last.Arrival && !isStateless(last.Node) && len(keyOf(last.Node)) > 0; lost || wasted {
+	if wasted := len(n.key) == 0 && !n.ordered && last.Arrival && len(last.Partitioning().Key) > 0; lost || wasted {
 		return approach{branches: c.settle(f, n.ordered), key: n.key, query: query}
 	}
 	return c.approachStep(rest, last, need{key, n.whole, n.ordered})
@@ -126,8 +126,9 @@ func (c *cutter) approachStep(input flow, s step, n need) approach {
 	if _, shrinks := s.Op.(*plan.Leaders); shrinks && !n.ordered {
 		input = c.each(c.settle(input, false), s)
 	}
-	n.ordered = needsOrder(s.Node, n.ordered)
-	needsEnd := givesRowsAtTheEnd(s.Node) && len(n.key) > 0
+	p := s.Partitioning()
+	n.ordered = p.Order == plan.NeedsOrder || p.Order == plan.KeepsOrder && n.ordered
+	needsEnd := p.AtEnd && len(n.key) > 0
 	if needsEnd {
 		input = flow{branches: c.settle(input, n.ordered)}
 	}
@@ -146,7 +147,7 @@ func (c *cutter) settle(f flow, ordered bool) []branch {
 	if isStateless(last.Node) {
 		return c.each(c.settle(rest, ordered), last).branches
 	}
-	n := need{key: keyOf(last.Node), ordered: ordered && last.Arrival}
+	n := need{key: last.Partitioning().Key, ordered: ordered && last.Arrival}
 	if n.ordered {
 		n.key = nil
 	}

@@ -8,7 +8,7 @@ import (
 
 // keyed runs a step of one input where rows meet by its own key.
 func (c *cutter) keyed(s step, input flow) flow {
-	return flow{branches: c.meet(c.approachStep(input, s, need{key: keyOf(s.Node)}))}
+	return flow{branches: c.meet(c.approachStep(input, s, need{key: s.Partitioning().Key}))}
 }
 
 // alone runs a step on one key.
@@ -17,58 +17,34 @@ func (c *cutter) alone(s step, ordered bool, inputs ...flow) flow {
 	return flow{branches: []branch{c.apply(s, met...)}}
 }
 
-func (c *cutter) join(s step, keys []plan.JoinKey) flow {
+// join runs a step of two inputs where rows meet by its pairs of keys.
+func (c *cutter) join(s step, p plan.Partitioning) flow {
 	// A key that is computed gets a column for the length of the exchange.
 	sides := make([]approach, 2)
 	for side := range sides {
 		var key plan.Columns
 		var computed []plan.Item
-		for _, k := range keys {
-			switch e := k.Sides[side]; {
-			case !canSplitBy(k):
-			case e.Op == plan.Ref:
+		for _, k := range p.Pairs {
+			if e := k.Sides[side]; e.Op == plan.Ref {
 				key = append(key, e.Column)
-			default:
+			} else {
 				computed = append(computed, plan.Item{Column: &plan.Column{Name: "key", Type: e.Type}, Expr: e})
 				key = append(key, computed[len(computed)-1].Column)
 			}
 		}
-		input := c.input(s, side)
+		input, wanted := c.input(s, side), need{key: key, whole: true, ordered: p.Order == plan.NeedsOrder}
 		if len(computed) == 0 {
-			sides[side] = c.approach(input, s.query, need{key: key, whole: true})
+			sides[side] = c.approach(input, s.query, wanted)
 			continue
 		}
 		extended := step{input.top().Extend(computed...), s.query}
-		sides[side] = c.approach(c.then(input, extended), s.query, need{key: key, whole: true})
+		sides[side] = c.approach(c.then(input, extended), s.query, wanted)
 		sides[side].after = append(sides[side].after, step{extended.Select(input.columns()), s.query})
 	}
 	return flow{branches: []branch{c.apply(s, c.meet(sides...)...)}}
 }
 
-// canSplitBy reports whether both sides of a key depend on their row alone.
-func canSplitBy(key plan.JoinKey) bool {
-	return !slices.ContainsFunc(key.Sides[:], func(e *plan.Expr) bool { return e.HasNow || e.RunsBody })
-}
-
 var eachInstant = plan.Grid{Size: 1, Slide: 1}
-
-func (c *cutter) pane(s step, op *plan.Pane) flow {
-	if op.Partial {
-		return c.each(c.settle(c.input(s, 0), false), s)
-	}
-	return c.inHalves(s, op.Grouping, op.Grid, func(merge plan.Grouping) plan.Op {
-		return &plan.Pane{Grouping: merge, Grid: op.Grid, Merge: true}
-	})
-}
-
-func (c *cutter) aggregate(s step, op *plan.Aggregate) flow {
-	if op.Merge || !s.Input().InsertOnly() {
-		return c.keyed(s, c.input(s, 0))
-	}
-	return c.inHalves(s, op.Grouping, eachInstant, func(merge plan.Grouping) plan.Op {
-		return &plan.Aggregate{Grouping: merge, Merge: true, AtEnd: op.AtEnd}
-	})
-}
 
 // inHalves sends each group's partial result for each interval of a grid, in place of its rows, if it can.
 func (c *cutter) inHalves(s step, g plan.Grouping, grid plan.Grid, merging func(plan.Grouping) plan.Op) flow {
@@ -116,17 +92,14 @@ func (c *cutter) start(s step) flow {
 	return c.alone(s, false, c.union(s, false, firsts))
 }
 
-// bodies places an Invoke or an Over. Its results are in the order of the rows that caused them, so if
-// those rows can be numbered, the key groups' results can be merged again. Those that come from a group's end cannot.
-func (c *cutter) bodies(s step) flow {
-	input, key := c.input(s, 0), keyOf(s.Node)
-	if op, ok := s.Op.(*plan.Invoke); ok && op.Rerun || len(key) == 0 {
-		return c.keyed(s, input)
-	}
-	if givesRowsAtTheEnd(s.Node) || len(input.pending) > 0 || slices.ContainsFunc(input.branches, func(b branch) bool { return b.stage.Split }) {
+// sequenced places a step whose results are in the order of the rows that caused them. If those rows
+// can be numbered, the key groups' results can be merged again. Those that come from a group's end cannot.
+func (c *cutter) sequenced(s step, p plan.Partitioning) flow {
+	input := c.input(s, 0)
+	if p.AtEnd || len(input.pending) > 0 || slices.ContainsFunc(input.branches, func(b branch) bool { return b.stage.Split }) {
 		return input.putOff(s)
 	}
-	rows := approach{branches: input.branches, key: key, query: s.query}
+	rows := approach{branches: input.branches, key: p.Key, query: s.query}
 	b := c.apply(s, c.exchange(rows, c.newStageFor(rows, true), true))
 	b.tagged = true
 	return flow{branches: []branch{b}}

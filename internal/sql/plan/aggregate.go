@@ -36,6 +36,23 @@ func (c BuiltIn) describe(p *printer) string {
 	return p.named(text, c.Result)
 }
 
+// keepsValues reports whether the call's state grows with the number of rows in a group.
+func (c BuiltIn) keepsValues(insertOnly bool) bool {
+	switch c.Func.Name {
+	case "median", "quantile", "string_agg":
+		return true
+	case "min", "max", "first_value", "last_value", "arg_min", "arg_max", "approx_count_distinct":
+		return !insertOnly
+	}
+	return c.Distinct || c.Func.Replays(insertOnly)
+}
+
+// unsaveable returns the calls whose state no checkpoint can hold, where rows leave in the given way.
+func unsaveable(removal aggregate.Removal, calls ...BuiltIn) []BuiltIn {
+	_, others := Split(calls, func(call BuiltIn) bool { return call.Func.Saves(removal) })
+	return others
+}
+
 // Grouping is the part that all grouping operators share. They give the Keys, then the results.
 type Grouping struct {
 	Keys  Columns
@@ -74,20 +91,27 @@ func (g Grouping) Halves() (partial, merge Grouping, ok bool) {
 	return partial, merge, true
 }
 
-func (g Grouping) derive(n *Node) {
+// only returns g without the calls whose results are not needed.
+func (g Grouping) only(need Columns) Grouping {
+	g.Calls, _ = Split(g.Calls, func(call BuiltIn) bool { return need.Has(call.Result) })
+	return g
+}
+
+func (g Grouping) deriveColumns(n *Node) {
 	n.Columns = slices.Concat(g.Keys, g.Results())
 	n.MayFail = n.MayFail || slices.ContainsFunc(g.Calls, func(c BuiltIn) bool {
 		return !slices.Contains([]string{"count", "min", "max"}, c.Func.Name)
 	})
 }
 
-func (g Grouping) describe(p *printer, _ *Node) string {
+func (g Grouping) spelling(p *printer) string {
 	calls := list(g.Calls, func(c BuiltIn) string { return c.describe(p) })
 	return clause(" ", calls) + clause(" by ", p.columns(g.Keys))
 }
 
 // Aggregate gives a row for each group that has rows. With no calls it is DISTINCT.
 type Aggregate struct {
+	noExprs
 	Grouping
 	Always bool // there are no keys, and there is a row even when the input is empty
 	Merge  bool // each call's one argument is a partial result from a Pane
@@ -95,7 +119,7 @@ type Aggregate struct {
 }
 
 func (o *Aggregate) derive(n *Node) {
-	o.Grouping.derive(n)
+	o.deriveColumns(n)
 	n.unique(o.Keys)
 	n.OneRow, n.Bounded = o.Always, n.Bounded || len(o.Keys) == 0
 	n.Arrival = false
@@ -105,7 +129,7 @@ func (o *Aggregate) derive(n *Node) {
 	n.endsOnly(o.AtEnd)
 }
 
-func (o *Aggregate) describe(p *printer, n *Node) string {
+func (o *Aggregate) describe(p *printer, _ *Node) string {
 	name := "Aggregate"
 	switch {
 	case o.Merge:
@@ -115,5 +139,25 @@ func (o *Aggregate) describe(p *printer, n *Node) string {
 	case len(o.Calls) == 0:
 		name = "Distinct"
 	}
-	return name + o.Grouping.describe(p, n) + atEnd(o.AtEnd)
+	return name + o.spelling(p) + atEnd(o.AtEnd)
 }
+
+func (o *Aggregate) prune(n *Node, need Columns) *Node {
+	pruned := *o
+	pruned.Grouping = o.only(need)
+	return n.reading(&pruned, pruned.Reads())
+}
+
+func (o *Aggregate) retention(n *Node) retention {
+	input := n.Input()
+	r := retention{kind: "aggregate", unsaveable: unsaveable(input.Removal, o.Calls...)}
+	r.kept, r.grows = "one row"+forEach(o.Keys), !input.Bounded && len(o.Keys) > 0
+	if slices.ContainsFunc(o.Calls, func(call BuiltIn) bool { return call.keepsValues(input.InsertOnly()) }) {
+		r.kept, r.grows = "each group's values", !input.Bounded
+	}
+	return r
+}
+
+func (o *Aggregate) partitioning(*Node) Partitioning { return Partitioning{Key: o.Keys, Sharded: true} }
+
+func (*Aggregate) lineage(*Node) Lineage { return Lineage{} }

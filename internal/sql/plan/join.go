@@ -101,6 +101,36 @@ func (o *Join) describe(p *printer, n *Node) string {
 	return name
 }
 
+func (o *Join) prune(n *Node, need Columns) *Node {
+	if o.Kind == MarkJoin && !need.Has(o.Mark) {
+		return n.Input().atLeast(need)
+	}
+	return n.readingBoth(o, need)
+}
+
+func (o *Join) retention(n *Node) retention {
+	switch {
+	case n.Inputs[1].Timeless:
+		return retention{}
+	case o.Probe:
+		return retention{kind: "join", kept: "the frame's rows"}
+	}
+	grows := func(side int) bool { return !n.Inputs[side].Bounded && o.Deadlines[side] == nil }
+	return retention{kind: "join", kept: "the rows that can still match", grows: grows(0) || grows(1)}
+}
+
+func (o *Join) partitioning(n *Node) Partitioning {
+	switch {
+	case n.Inputs[1].Timeless:
+		return rowByRow
+	case o.Probe:
+		return Partitioning{Placement: Together, Order: NeedsOrder}
+	}
+	return Partitioning{Pairs: ofRowsAlone(o.Keys), Sharded: true}
+}
+
+func (o *Join) lineage(n *Node) Lineage { return Lineage{Passes: o.Probe || n.Inputs[1].Timeless} }
+
 // Threshold keeps the rows of its first input that pass the tests against the one row which its second
 // has for their key. The tests compare Value, of the first, with Pivots, of the second; so when only
 // those move, just the rows between their old and new places can change sides.
@@ -119,6 +149,23 @@ func (o *Threshold) mapExprs(f func(*Expr) *Expr) Op {
 
 func (o *Threshold) describe(p *printer, _ *Node) string {
 	return "Threshold " + p.tests(o.Tests) + p.keys(o.Keys)
+}
+
+// prune has nothing to do, since this operator is made after the last pruning.
+func (*Threshold) prune(n *Node, _ Columns) *Node { return n }
+
+func (*Threshold) retention(n *Node) retention { return keepsInput("threshold", n) }
+
+func (o *Threshold) partitioning(*Node) Partitioning { return Partitioning{Pairs: ofRowsAlone(o.Keys)} }
+
+func (*Threshold) lineage(*Node) Lineage { return Lineage{} }
+
+// ofRowsAlone returns the keys whose sides both depend on nothing but their row.
+func ofRowsAlone(keys []JoinKey) []JoinKey {
+	_, pure := Split(keys, func(key JoinKey) bool {
+		return slices.ContainsFunc(key.Sides[:], func(e *Expr) bool { return e.HasNow || e.RunsBody })
+	})
+	return pure
 }
 
 func mapKeys(keys []JoinKey, f func(*Expr) *Expr) []JoinKey {

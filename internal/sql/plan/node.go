@@ -13,19 +13,6 @@ import (
 	"github.com/streamsql/streamsql/internal/expr/aggregate"
 )
 
-// Op is an operator with its settings.
-type Op interface {
-	// derive sets the node's columns, and corrects the properties it inherits from its first input.
-	derive(n *Node)
-	// describe returns the operator's name and all of its settings. Equal text means equal work.
-	describe(p *printer, n *Node) string
-}
-
-// evaluator is an Op that holds expressions. All others name only columns of their input.
-type evaluator interface {
-	mapExprs(f func(*Expr) *Expr) Op
-}
-
 // Node is an operator applied to its inputs.
 type Node struct {
 	Op      Op
@@ -35,6 +22,8 @@ type Node struct {
 	Free    Columns // parameters and columns of enclosing queries that it reads
 	Effects
 	Properties
+
+	routines []*Routine
 }
 
 // Properties is what the planner knows of a node's output.
@@ -108,23 +97,17 @@ func (n *Node) With(inputs ...*Node) *Node {
 
 // Exprs returns the expressions of n's operator.
 func (n *Node) Exprs() (all []*Expr) {
-	if op, ok := n.Op.(evaluator); ok {
-		op.mapExprs(func(e *Expr) *Expr {
-			all = append(all, e)
-			return e
-		})
-	}
+	n.Op.mapExprs(func(e *Expr) *Expr {
+		all = append(all, e)
+		return e
+	})
 	return all
 }
 
 // MapExprs returns n with f applied to each expression of its operator.
 func (n *Node) MapExprs(f func(*Expr) *Expr) *Node {
-	op, ok := n.Op.(evaluator)
-	if !ok {
-		return n
-	}
 	changed := false
-	mapped := op.mapExprs(func(e *Expr) *Expr {
+	mapped := n.Op.mapExprs(func(e *Expr) *Expr {
 		result := f(e)
 		changed = changed || result != e
 		return result
@@ -161,21 +144,7 @@ func (n *Node) Subqueries() (all []*Node) {
 }
 
 // Routines returns the routines that n's own operator calls.
-func (n *Node) Routines() (all []*Routine) {
-	switch op := n.Op.(type) {
-	case *TableCall:
-		all = append(all, op.Routine)
-	case *Invoke:
-		all = Map(op.Users, func(call UserCall) *Routine { return call.Routine })
-	case *Over:
-		for _, call := range op.Calls {
-			if call.Routine != nil {
-				all = append(all, call.Routine)
-			}
-		}
-	}
-	return all
-}
+func (n *Node) Routines() []*Routine { return n.routines }
 
 // Where returns the rows of n for which all of the tests are true.
 func (n *Node) Where(tests ...*Expr) *Node {
@@ -227,3 +196,8 @@ func (n *Node) stream() {
 
 // unique records that no two rows agree on key.
 func (n *Node) unique(key Columns) { n.Keyed, n.Key = true, key }
+
+// calls records that the operator runs a routine's body.
+func (n *Node) calls(r *Routine) {
+	n.routines, n.MayFail, n.RunsBody = append(n.routines, r), true, true
+}

@@ -55,6 +55,8 @@ func clause(opening, text string) string {
 	return opening + text
 }
 
+func forEach(keys Columns) string { return clause(" for each ", new(printer).columns(keys)) }
+
 func count(n int64) string {
 	if n == Forever {
 		return "UNBOUNDED"

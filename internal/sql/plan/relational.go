@@ -14,6 +14,14 @@ func (o *Filter) mapExprs(f func(*Expr) *Expr) Op { return &Filter{Map(o.Tests, 
 
 func (o *Filter) describe(p *printer, _ *Node) string { return "Filter " + p.tests(o.Tests) }
 
+func (o *Filter) prune(n *Node, need Columns) *Node { return n.readingInPassing(o, need) }
+
+func (*Filter) retention(*Node) retention { return retention{} }
+
+func (*Filter) partitioning(*Node) Partitioning { return rowByRow }
+
+func (*Filter) lineage(*Node) Lineage { return Lineage{Passes: true, Times: SameTimes} }
+
 // Item is a column and the expression that gives it.
 type Item struct {
 	Column *Column
@@ -52,9 +60,25 @@ func (o *Project) describe(p *printer, _ *Node) string {
 	return "Project" + clause(" ", list(o.Items, func(item Item) string { return p.named(p.expr(item.Expr), item.Column) }))
 }
 
+func (o *Project) prune(n *Node, need Columns) *Node {
+	var wanted ColumnSet
+	wanted.Add(need...)
+	items, _ := Split(o.Items, func(item Item) bool { return wanted.Has(item.Column) })
+	return n.readingInPassing(&Project{items}, nil)
+}
+
+func (*Project) retention(*Node) retention { return retention{} }
+
+func (*Project) partitioning(*Node) Partitioning { return rowByRow }
+
+func (*Project) lineage(*Node) Lineage { return Lineage{Passes: true} }
+
 // Union gives the rows of all of its inputs, which match by position. Within an instant, an
 // earlier input's rows come first.
-type Union struct{ Columns Columns }
+type Union struct {
+	noExprs
+	Columns Columns
+}
 
 func (o *Union) derive(n *Node) {
 	n.Columns, n.Keyed, n.Instant = o.Columns, false, nil
@@ -68,8 +92,26 @@ func (o *Union) derive(n *Node) {
 
 func (o *Union) describe(p *printer, _ *Node) string { return "Union " + p.columns(o.Columns) }
 
+func (*Union) prune(n *Node, need Columns) *Node {
+	places := n.Columns.Indexes(need)
+	return New(n.Pos, &Union{Columns: need}, Map(n.Inputs, func(input *Node) *Node {
+		return input.exactly(Map(places, func(at int) *Column { return input.Columns[at] }))
+	})...)
+}
+
+func (*Union) retention(*Node) retention { return retention{kind: "union"} }
+
+func (*Union) partitioning(*Node) Partitioning {
+	return Partitioning{Placement: Anywhere, Order: KeepsOrder}
+}
+
+func (*Union) lineage(*Node) Lineage { return Lineage{} }
+
 // Repeat gives each row as many times as its column Count says.
-type Repeat struct{ Count *Column }
+type Repeat struct {
+	noExprs
+	Count *Column
+}
 
 func (*Repeat) derive(n *Node) {
 	n.Keyed = false
@@ -78,9 +120,18 @@ func (*Repeat) derive(n *Node) {
 
 func (o *Repeat) describe(p *printer, _ *Node) string { return "Repeat " + p.column(o.Count) }
 
+func (o *Repeat) prune(n *Node, need Columns) *Node { return n.reading(o, need.With(o.Count)) }
+
+func (*Repeat) retention(*Node) retention { return retention{} }
+
+func (*Repeat) partitioning(*Node) Partitioning { return rowByRow }
+
+func (*Repeat) lineage(*Node) Lineage { return Lineage{Times: RevisedTimes} }
+
 // Number adds a column that counts the rows of a stream or a table, so that their order survives
 // a window or a sort.
 type Number struct {
+	noExprs
 	Column    *Column
 	Partition Columns // if any, only the order of rows that agree on them matters from here on
 }
@@ -91,15 +142,41 @@ func (o *Number) describe(p *printer, _ *Node) string {
 	return "Number " + p.column(o.Column) + clause(" for each ", p.columns(o.Partition))
 }
 
+func (o *Number) prune(n *Node, need Columns) *Node {
+	if !need.Has(o.Column) {
+		return n.Input().atLeast(need)
+	}
+	return n.reading(&Number{Column: o.Column, Partition: o.Partition.Within(need)}, need)
+}
+
+func (*Number) retention(*Node) retention { return retention{kind: "number"} }
+
+func (o *Number) partitioning(*Node) Partitioning {
+	return Partitioning{Key: o.Partition, Order: NeedsOrder}
+}
+
+func (*Number) lineage(*Node) Lineage { return Lineage{Passes: true, Times: SameTimes} }
+
 // Sort orders the rows of a table. It is stable.
-type Sort struct{ Order Order }
+type Sort struct {
+	noExprs
+	onTables
+	Order Order
+}
 
 func (*Sort) derive(*Node) {}
 
 func (o *Sort) describe(p *printer, _ *Node) string { return "Sort " + p.order(o.Order) }
 
+func (o *Sort) prune(n *Node, need Columns) *Node {
+	return n.reading(o, need.With(o.Order.Columns()...))
+}
+
 // Limit ends a stream or a table after Count rows.
-type Limit struct{ Count int64 }
+type Limit struct {
+	noExprs
+	Count int64
+}
 
 func (o *Limit) derive(n *Node) {
 	n.Bounded = true
@@ -110,51 +187,17 @@ func (o *Limit) derive(n *Node) {
 
 func (o *Limit) describe(*printer, *Node) string { return fmt.Sprint("Limit ", o.Count) }
 
-// Ranking is a ranking function.
-type Ranking uint8
+func (o *Limit) prune(n *Node, need Columns) *Node { return n.reading(o, need) }
 
-// The ranking functions.
-const (
-	RowNumber Ranking = iota
-	RankWithGaps
-	DenseRank
-)
+func (*Limit) retention(*Node) retention { return retention{kind: "limit"} }
 
-func (r Ranking) String() string { return [...]string{"row_number", "rank", "dense_rank"}[r] }
+func (*Limit) partitioning(*Node) Partitioning { return Partitioning{Order: NeedsOrder} }
 
-// NoLimit is the Limit of a Rank that keeps every row.
-const NoLimit = Forever
-
-// Rank ranks the rows of each partition, and keeps those ranked at most Limit.
-type Rank struct {
-	Ranking   Ranking
-	Partition Columns
-	Order     Order
-	Limit     int64
-	Result    *Column // nil if only the limit matters
-	AtEnd     bool    // see endsOnly
-}
-
-func (o *Rank) derive(n *Node) {
-	n.Columns = n.Columns.With(o.Result)
-	n.changes()
-	n.endsOnly(o.AtEnd)
-	n.Bounded = n.Bounded || o.Limit != NoLimit && len(o.Partition) == 0
-}
-
-func (o *Rank) describe(p *printer, _ *Node) string {
-	text := "Rank " + o.Ranking.String()
-	if o.Result != nil {
-		text = p.named(text, o.Result)
-	}
-	if o.Limit != NoLimit {
-		text += fmt.Sprint(" <= ", o.Limit)
-	}
-	return text + clause(" for each ", p.columns(o.Partition)) + clause(" by ", p.order(o.Order)) + atEnd(o.AtEnd)
-}
+func (*Limit) lineage(*Node) Lineage { return Lineage{Begins: true, Passes: true, Times: SameTimes} }
 
 // Values gives rows of expressions.
 type Values struct {
+	onTables
 	Columns Columns
 	Rows    [][]*Expr
 }
@@ -165,7 +208,7 @@ func (o *Values) derive(n *Node) {
 }
 
 func (o *Values) mapExprs(f func(*Expr) *Expr) Op {
-	return &Values{o.Columns, Map(o.Rows, func(row []*Expr) []*Expr { return Map(row, f) })}
+	return &Values{Columns: o.Columns, Rows: Map(o.Rows, func(row []*Expr) []*Expr { return Map(row, f) })}
 }
 
 func (o *Values) describe(p *printer, _ *Node) string {
@@ -177,3 +220,5 @@ func (o *Values) describe(p *printer, _ *Node) string {
 	p.columns(o.Columns) // Numbers them, in a fingerprint.
 	return strings.TrimSuffix("Values "+list(rows, func(row []*Expr) string { return "(" + list(row, p.expr) + ")" }), " ()") + more
 }
+
+func (o *Values) prune(n *Node, need Columns) *Node { return n.reading(o, need) }

@@ -58,6 +58,7 @@ func (l *Link) Rows() *Node { return l.Exchange.Inputs[l.Input] }
 // agree on Key go to one key group; with no Key, those from one sender do. Within an instant they are in
 // the order of their input, their tag, their sender and their sending.
 type Exchange struct {
+	noExprs
 	Key      Columns
 	Numbered bool  // each row gets a tag, which tells its place in that order
 	From     []int // the stage of each input
@@ -85,12 +86,33 @@ func (o *Exchange) describe(p *printer, _ *Node) string {
 	return text
 }
 
+// prune has nothing to do, since this operator is made after the last pruning.
+func (*Exchange) prune(n *Node, _ Columns) *Node { return n }
+
+func (*Exchange) retention(*Node) retention { return retention{} }
+
+func (o *Exchange) partitioning(*Node) Partitioning { return Partitioning{Key: o.Key} }
+
+func (*Exchange) lineage(*Node) Lineage { return Lineage{} }
+
 // Replay turns the records of a changelog, with the fields that the script uses, into its changes.
-type Replay struct{ Stream *Stream }
+type Replay struct {
+	noExprs
+	Stream *Stream
+}
 
 func (*Replay) derive(n *Node) { n.changes() }
 
 func (o *Replay) describe(*printer, *Node) string { return "Replay " + o.Stream.Name }
+
+// prune has nothing to do, since this operator is made after the last pruning.
+func (*Replay) prune(n *Node, _ Columns) *Node { return n }
+
+func (*Replay) retention(*Node) retention { return retention{kept: "the relation's rows", grows: true} }
+
+func (*Replay) partitioning(*Node) Partitioning { return Partitioning{} }
+
+func (*Replay) lineage(*Node) Lineage { return Lineage{} }
 
 // Explain describes the stages.
 func (d *Distributed) Explain() string {

@@ -1,15 +1,14 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/data/types"
-	"github.com/streamsql/streamsql/internal/expr/aggregate"
 )
 
 // Scan gives some fields of a stream's rows, or of a relation's changes.
 type Scan struct {
+	noExprs
 	Stream  *Stream
 	Fields  []int
 	Columns Columns
@@ -29,9 +28,28 @@ func (o *Scan) describe(p *printer, _ *Node) string {
 	return "Scan " + o.Stream.Name + p.fields(o.Fields, o.Columns)
 }
 
+func (o *Scan) prune(n *Node, need Columns) *Node {
+	return New(n.Pos, &Scan{Stream: o.Stream, Fields: neededFields(n, o.Fields, need), Columns: need})
+}
+
+// retention tells of what the stream's source keeps, and saves.
+func (o *Scan) retention(*Node) retention {
+	switch {
+	case o.Stream.Changelog:
+		return retention{kept: "the relation's rows", grows: true}
+	case o.Stream.Lateness == Forever:
+		return retention{kept: "all rows, to sort them", grows: true}
+	}
+	return retention{}
+}
+
+func (*Scan) partitioning(*Node) Partitioning { return Partitioning{Placement: Anywhere} }
+
+func (*Scan) lineage(*Node) Lineage { return Lineage{Begins: true} }
+
 // Start inserts one row with no columns at the query's first instant. In a Stage, an input stands for
 // the query's streams.
-type Start struct{}
+type Start struct{ noExprs }
 
 func (*Start) derive(n *Node) {
 	n.Properties = Properties{Arrival: true, Bounded: true, OneRow: true}
@@ -40,194 +58,13 @@ func (*Start) derive(n *Node) {
 
 func (*Start) describe(*printer, *Node) string { return "Start" }
 
-// WindowKind is the rule by which a window holds rows.
-type WindowKind uint8
+func (o *Start) prune(n *Node, need Columns) *Node { return n.reading(o, need) }
 
-// The kinds of window.
-const (
-	UnboundedWindow WindowKind = iota
-	RangeWindow                // the last Range ticks
-	RowsWindow                 // each key's last Rows rows, and if Range is set only those that young
-	SlideWindow                // by the Grid
-	CountWindow                // for one tick, at each Every-th row of a key: its last Rows rows
-	SessionWindow              // for one tick, Range after a key's last row: its run of rows
-)
+func (*Start) retention(*Node) retention { return retention{kind: "start"} }
 
-// Window turns a stream into a relation, by retracting what it let in.
-type Window struct {
-	Kind               WindowKind
-	Partition          Columns
-	Range, Rows, Every int64 // Rows is Forever for ROWS UNBOUNDED
-	Grid               Grid
-	AtEnd              bool // for a RowsWindow with no Range; see endsOnly
-	Now                bool // spelled [NOW], which unlike a RANGE of one tick lets RSTREAM keep the order of arrival
+func (*Start) partitioning(*Node) Partitioning { return Partitioning{Placement: Together} }
 
-	// These are added to each row unless nil. A window whose rows belong to several of the
-	// Grid's intervals leaves Bounds to a Stamp. ID tells apart windows that end together.
-	Bounds
-	ID *Column
-}
-
-// Bounds are the columns window_start and window_end.
-type Bounds struct{ Start, End *Column }
-
-// Added returns the columns that the window adds to its input's.
-func (o *Window) Added() Columns { return Columns{}.With(o.Start, o.End, o.ID) }
-
-// Reports says whether the window gives final results at set instants.
-func (o *Window) Reports() bool { return o.Kind >= SlideWindow }
-
-// ByTime reports whether the window holds every row for a while, whatever other rows there are.
-func (o *Window) ByTime() bool {
-	return o.Kind <= RangeWindow || o.Kind == SlideWindow && o.Grid.Size >= o.Grid.Slide
-}
-
-func (o *Window) derive(n *Node) {
-	if o.Kind == UnboundedWindow {
-		return
-	}
-	n.Columns = n.Columns.With(o.Added()...)
-	n.changes()
-	switch o.Kind {
-	case RowsWindow:
-		n.Bounded = len(o.Partition) == 0 || o.Range > 0
-		if len(o.Partition) == 0 {
-			n.Removal = aggregate.InOrder
-		}
-	case SlideWindow:
-		n.Removal, n.Bounded = aggregate.InOrder, o.Grid.Size != Forever
-		if !n.Bounded {
-			n.Removal = aggregate.Never
-		}
-	default:
-		n.Removal, n.Bounded = aggregate.InOrder, o.Rows != Forever
-	}
-	n.Keyed = false
-	n.endsOnly(o.AtEnd)
-}
-
-func (o *Window) describe(p *printer, _ *Node) string {
-	return "Window " + o.spelling(p) + atEnd(o.AtEnd)
-}
-
-func (o *Window) spelling(p *printer) string {
-	text := "RANGE UNBOUNDED"
-	switch o.Kind {
-	case RangeWindow:
-		text = "RANGE " + p.ticks(o.Range)
-		if o.Range == 1 {
-			text = "NOW"
-		}
-	case RowsWindow:
-		text = "ROWS " + count(o.Rows)
-		if o.Range > 0 {
-			text += " RANGE " + p.ticks(o.Range)
-		}
-	case SlideWindow:
-		text = p.grid(o.Grid)
-	case CountWindow:
-		text = fmt.Sprint("ROWS ", count(o.Rows), " SLIDE ", o.Every)
-	case SessionWindow:
-		text = "SESSION " + p.ticks(o.Range)
-	}
-	if len(o.Partition) > 0 {
-		text = "PARTITION BY " + p.columns(o.Partition) + " " + text
-	}
-	return "[" + text + "]" + p.added(o.Start, o.End, o.ID)
-}
-
-// Burst inserts the rows of each count or session window, at its end. Under a window of one tick
-// it is that window.
-type Burst struct{ Window *Window }
-
-func (o *Burst) derive(n *Node) {
-	n.stream()
-	n.Columns, n.Arrival = n.Columns.With(o.Window.Added()...), false
-}
-
-func (o *Burst) describe(p *printer, _ *Node) string { return "Burst " + o.Window.spelling(p) }
-
-// Ticks inserts a row with no columns at each boundary whose window holds a row of the input;
-// for an unbounded Grid, a new row.
-type Ticks struct{ Grid Grid }
-
-func (*Ticks) derive(n *Node) {
-	n.stream()
-	n.Columns = nil
-}
-
-func (o *Ticks) describe(p *printer, _ *Node) string { return "Ticks [" + p.grid(o.Grid) + "]" }
-
-// Stamp adds the current window's Bounds to each row of its first input, so all rows change at each
-// of the Ticks that are its second.
-type Stamp struct {
-	Grid Grid
-	Bounds
-}
-
-func (o *Stamp) derive(n *Node) {
-	n.Columns = n.Columns.With(o.Start, o.End)
-	n.changes()
-}
-
-func (o *Stamp) describe(p *printer, _ *Node) string {
-	return "Stamp [" + p.grid(o.Grid) + "]" + p.added(o.Start, o.End)
-}
-
-// Pane aggregates a stream over each interval of a tumbling Grid, keeps no rows, and inserts each
-// group's row at the interval's last tick.
-type Pane struct {
-	Grouping
-	Grid    Grid
-	Partial bool // the results are for an Aggregate or another Pane to merge
-	Merge   bool // as in Aggregate
-}
-
-func (o *Pane) derive(n *Node) {
-	o.Grouping.derive(n)
-	n.stream()
-	n.Arrival = false
-}
-
-func (o *Pane) describe(p *printer, n *Node) string {
-	name := "AggregateEach"
-	if o.Partial {
-		name = "Panes"
-	} else if o.Merge {
-		name = "MergeEach"
-	}
-	return name + " [" + p.grid(o.Grid) + "]" + o.Grouping.describe(p, n)
-}
-
-// Sessions is a Pane of one tick over the Burst of a session window, without the rows in between. Its
-// Keys are the Window's ID, and any of its Partition and Bounds.
-type Sessions struct {
-	Grouping
-	Window *Window
-}
-
-func (o *Sessions) derive(n *Node) {
-	o.Grouping.derive(n)
-	n.stream()
-	n.Arrival = false
-}
-
-func (o *Sessions) describe(p *printer, n *Node) string {
-	return "AggregateSessions " + o.Window.spelling(p) + o.Grouping.describe(p, n)
-}
-
-// Leaders keeps, of each interval of a tumbling Grid, the rows that sort first by Key, and inserts
-// them at the interval's last tick.
-type Leaders struct {
-	Grid Grid
-	Key  SortKey
-}
-
-func (*Leaders) derive(n *Node) { n.stream() }
-
-func (o *Leaders) describe(p *printer, _ *Node) string {
-	return "Leaders [" + p.grid(o.Grid) + "] by " + p.order(Order{o.Key})
-}
+func (*Start) lineage(*Node) Lineage { return Lineage{} }
 
 // During holds each row from the latest of the moments From until just before the earliest of Until.
 // A NULL moment keeps the row out.
@@ -250,6 +87,18 @@ func (o *During) describe(p *printer, _ *Node) string {
 	return "During" + clause(" from ", list(o.From, p.moment)) + clause(" until ", list(o.Until, p.moment))
 }
 
+func (o *During) prune(n *Node, need Columns) *Node { return n.reading(o, need) }
+
+func (*During) retention(*Node) retention {
+	return retention{kind: "during", kept: "rows until they enter or leave", waitsForTime: true}
+}
+
+func (*During) partitioning(n *Node) Partitioning {
+	return Partitioning{Key: n.Input().Columns, Deferred: true}
+}
+
+func (*During) lineage(*Node) Lineage { return Lineage{Times: LaterTimes} }
+
 // OutputMode is a way to turn a relation into a stream.
 type OutputMode uint8
 
@@ -266,6 +115,7 @@ const (
 // Order and then by those columns. RStream reports when any further input has a row, or if
 // Every is set, at its multiples for as long as those inputs run.
 type ToStream struct {
+	noExprs
 	Mode    OutputMode
 	Visible Columns
 	Order   Order
@@ -279,6 +129,9 @@ type ToStream struct {
 // NewSign returns the column that marks a change as + or -.
 func NewSign() *Column { return &Column{Name: "_op", Type: types.Text} }
 
+// Snapshots reports whether the operator gives the whole relation, and not its changes.
+func (o *ToStream) Snapshots() bool { return o.Mode == RStream || o.Mode == Final }
+
 func (o *ToStream) derive(n *Node) {
 	n.stream()
 	n.Columns = Columns{}.With(o.Sign).With(o.Visible...)
@@ -291,3 +144,29 @@ func (o *ToStream) describe(p *printer, _ *Node) string {
 	}
 	return text + clause(" ", p.columns(o.Visible)) + clause(" by ", p.order(o.Order))
 }
+
+func (o *ToStream) prune(n *Node, need Columns) *Node {
+	pruned := *o
+	if o.OnlySorts {
+		pruned.Visible = need
+	}
+	return n.reading(&pruned, pruned.Visible.With(o.Order.Columns()...))
+}
+
+func (o *ToStream) retention(n *Node) retention {
+	if !o.Snapshots() {
+		return retention{kind: "output"}
+	}
+	r := keepsInput("output", n)
+	r.waitsForEnd = o.Mode == Final
+	return r
+}
+
+func (o *ToStream) partitioning(*Node) Partitioning {
+	if o.Snapshots() {
+		return Partitioning{Placement: Together}
+	}
+	return Partitioning{Key: o.Visible, Deferred: true}
+}
+
+func (o *ToStream) lineage(*Node) Lineage { return Lineage{Begins: !o.OnlySorts, Passes: o.OnlySorts} }

@@ -16,6 +16,7 @@ const (
 // TableScan gives some fields of a table's rows, in scan order unless Order is set.
 // With one input, the table is a scratch copy of that input's rows, kept while they cannot change.
 type TableScan struct {
+	onTables
 	Table   *Table
 	Fields  []int
 	Columns Columns
@@ -74,9 +75,19 @@ func (o *TableScan) describe(p *printer, n *Node) string {
 		clause(" where ", p.fieldTests(o.Table, slices.Concat(o.Keys, o.Range))) + clause(" by ", o.Table.spellOrder(o.Order))
 }
 
+func (o *TableScan) prune(n *Node, need Columns) *Node {
+	pruned := *o
+	pruned.Fields, pruned.Columns = neededFields(n, o.Fields, need), need
+	if len(n.Inputs) > 0 {
+		return n.reading(&pruned, n.Input().Columns)
+	}
+	return n.reading(&pruned, nil)
+}
+
 // Totals gives aggregates, which the table keeps up to date, of the rows that pass the Keys.
 // The calls' arguments are among Columns, which stand for Fields.
 type Totals struct {
+	onTables
 	Table   *Table
 	Fields  []int
 	Columns Columns
@@ -85,7 +96,7 @@ type Totals struct {
 }
 
 func (o *Totals) derive(n *Node) {
-	Grouping{Calls: o.Calls}.derive(n)
+	Grouping{Calls: o.Calls}.deriveColumns(n)
 	n.OneRow = true
 	n.unique(nil)
 }
@@ -96,10 +107,12 @@ func (o *Totals) mapExprs(f func(*Expr) *Expr) Op {
 	return &mapped
 }
 
-func (o *Totals) describe(p *printer, n *Node) string {
-	return "Totals " + o.Table.Name + p.fields(o.Fields, o.Columns) + Grouping{Calls: o.Calls}.describe(p, n) +
+func (o *Totals) describe(p *printer, _ *Node) string {
+	return "Totals " + o.Table.Name + p.fields(o.Fields, o.Columns) + Grouping{Calls: o.Calls}.spelling(p) +
 		clause(" where ", p.fieldTests(o.Table, o.Keys))
 }
+
+func (o *Totals) prune(n *Node, need Columns) *Node { return n.reading(o, need) }
 
 // Tables returns the stored tables that n reads, leaving out those of the bodies that it calls.
 func (n *Node) Tables() (all []*Table) {
@@ -124,29 +137,42 @@ func (n *Node) StreamsFile() bool {
 
 // Guard gives no rows, and does not run its input, unless tests that read no row are all true.
 // Hints are tests that a Filter below repeats, so one that fails counts as true.
-type Guard struct{ Tests, Hints []*Expr }
+type Guard struct {
+	onTables
+	Tests, Hints []*Expr
+}
 
 func (*Guard) derive(*Node) {}
 
-func (o *Guard) mapExprs(f func(*Expr) *Expr) Op { return &Guard{Map(o.Tests, f), Map(o.Hints, f)} }
+func (o *Guard) mapExprs(f func(*Expr) *Expr) Op {
+	return &Guard{Tests: Map(o.Tests, f), Hints: Map(o.Hints, f)}
+}
 
 func (o *Guard) describe(p *printer, _ *Node) string {
 	return "Guard " + p.tests(slices.Concat(o.Tests, o.Hints))
 }
 
+func (o *Guard) prune(n *Node, need Columns) *Node { return n.reading(o, need) }
+
 // TableCall gives the rows that a table function returns.
 type TableCall struct {
+	onTables
 	Routine *Routine
 	Args    []*Expr
 	Columns Columns
 }
 
-func (o *TableCall) derive(n *Node) { n.Columns, n.MayFail, n.RunsBody = o.Columns, true, true }
+func (o *TableCall) derive(n *Node) {
+	n.Columns = o.Columns
+	n.calls(o.Routine)
+}
 
 func (o *TableCall) mapExprs(f func(*Expr) *Expr) Op {
-	return &TableCall{o.Routine, Map(o.Args, f), o.Columns}
+	return &TableCall{Routine: o.Routine, Args: Map(o.Args, f), Columns: o.Columns}
 }
 
 func (o *TableCall) describe(p *printer, _ *Node) string {
 	return fmt.Sprintf("Call %s(%s) AS (%s)", o.Routine.Name, list(o.Args, p.expr), p.columns(o.Columns))
 }
+
+func (o *TableCall) prune(n *Node, need Columns) *Node { return n.reading(o, need) }

@@ -18,31 +18,15 @@ func inputsOf(n *plan.Node) (inputs []*plan.Node) {
 			return
 		}
 		seen[n] = true
-		switch op := n.Op.(type) {
-		case *plan.Stamp:
-			visit(n.Input())
-			return
-		case *plan.Scan, *plan.Window, *plan.Limit:
+		switch lineage := n.Lineage(); {
+		case lineage.Begins:
 			inputs = append(inputs, n)
-			return
-		case *plan.ToStream:
-			if !op.OnlySorts {
-				inputs = append(inputs, n)
-				return
+		case lineage.Passes || is[*plan.Stamp](n.Op):
+			visit(n.Input())
+		default:
+			for _, input := range n.Inputs {
+				visit(input)
 			}
-		case *plan.Join:
-			if op.Probe {
-				visit(n.Input())
-				return
-			}
-		case *plan.Invoke:
-			if !op.Rerun {
-				inputs = append(inputs, n)
-				return
-			}
-		}
-		for _, input := range n.Inputs {
-			visit(input)
 		}
 	}
 	visit(n)

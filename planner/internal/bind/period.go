@@ -55,28 +55,15 @@ func (b *binder) natureOf(n *plan.Node) nature {
 			return results
 		}
 	case *plan.Join:
-		if !passesRows(n) {
+		if !n.Lineage().Passes {
 			return b.natureOfJoin(n, op)
 		}
 	}
 	from := b.natureOf(n.Input())
-	if from == mixed && !passesRows(n) || from == 0 && is[*plan.ToStream](n.Op) {
+	if from == mixed && !n.Lineage().Passes || from == 0 && is[*plan.ToStream](n.Op) {
 		return events
 	}
 	return from
-}
-
-// passesRows reports whether each row of n comes from one row of its first input, at that one's instant.
-func passesRows(n *plan.Node) bool {
-	switch op := n.Op.(type) {
-	case *plan.Project, *plan.Filter, *plan.Over, *plan.Limit, *plan.Number:
-		return true
-	case *plan.ToStream:
-		return op.OnlySorts
-	case *plan.Join:
-		return op.Probe || n.Inputs[1].Timeless
-	}
-	return false
 }
 
 // natureOfJoin goes by the side that the other is looked up for, where the two differ.

@@ -49,8 +49,6 @@ func (b *binder) timeOf(n *plan.Node, c *plan.Column) timing {
 		return timing{isTime: true, endsSpan: b.natureOf(n) == results, atInsert: true}
 	case *plan.Project:
 		return b.timeIn(n.Input(), op.Items[at].Expr)
-	case *plan.Filter, *plan.Limit, *plan.Number:
-		return b.timeOf(n.Input(), c)
 	case *plan.Union:
 		t := b.timeOf(n.Input(), n.Input().Columns[at])
 		for _, input := range n.Inputs[1:] {
@@ -65,22 +63,21 @@ func (b *binder) timeOf(n *plan.Node, c *plan.Column) timing {
 		return b.timeInJoin(n, op, c)
 	case *plan.ToStream:
 		return b.timeInStream(n, op, c)
-	case *plan.Over:
-		if op.Calls[0].Closes() {
-			return b.timeOf(n.Input(), c).later()
-		}
-		return b.timeOf(n.Input(), c)
 	case *plan.Aggregate:
 		if op.Keys.Has(c) {
 			t := b.timeOf(n.Input(), c)
 			t.atInsert = t.atInsert && n.InsertOnly()
 			return t
 		}
-	case *plan.Invoke, *plan.Rank, *plan.Repeat:
+	}
+	switch n.Lineage().Times {
+	case plan.SameTimes:
+		return b.timeOf(n.Input(), c)
+	case plan.RevisedTimes:
 		t := b.timeOf(n.Input(), c)
 		t.atInsert = false
 		return t
-	case *plan.During:
+	case plan.LaterTimes:
 		return b.timeOf(n.Input(), c).later()
 	}
 	return timing{}

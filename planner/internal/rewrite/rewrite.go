@@ -55,18 +55,18 @@ func rewriteQuery(script *plan.Script, query *plan.Query, optimize bool) {
 
 func rewrite(n *plan.Node, optimize bool, files map[*plan.Table]bool) *plan.Node {
 	if !optimize {
-		n = pruneAll(apply(n, dropUnboundedWindow, splitBurst, lowerAggregateAll, lowerLookup))
+		n = apply(n, dropUnboundedWindow, splitBurst, lowerAggregateAll, lowerLookup).Pruned()
 		streamFiles(n, files)
 		return n
 	}
 	n = apply(n, dropUnboundedWindow, splitBurst, dropDistinct, expandAny, limitRank,
 		mergeFilters, pushFilter, pushJoinTests, avoidCrossJoin, lowerLookup)
-	n = once(apply(pruneAll(n), mergeProjects), keepLeaders)
+	n = once(apply(n.Pruned(), mergeProjects), keepLeaders)
 	n = apply(n, lowerAggregateAll, aggregatePanes, slideFrames, reportInstants)
 	n = once(once(n, guardExists), hoistGuard)
 	streamFiles(n, files)
 	n = apply(n, hashJoin, computeKey, seekRows, indexRows)
-	return apply(pruneAll(n), mergeProjects, keepTotals, seekFirst, sortByThreshold, stampLast, aggregateSessions)
+	return apply(n.Pruned(), mergeProjects, keepTotals, seekFirst, sortByThreshold, stampLast, aggregateSessions)
 }
 
 // apply rewrites from the leaves up, until no rule matches anywhere. Earlier rules go first.

@@ -189,7 +189,7 @@ func keepLeaders(n *plan.Node) *plan.Node {
 func drawnFrom(part *plan.Node, column *plan.Column, whole *plan.Node, wholeColumn *plan.Column) bool {
 	spell := func(n *plan.Node, c *plan.Column) string {
 		var text strings.Builder
-		apply(pruneAll(n.Select(plan.Columns{c})), mergeProjects).Walk(func(n *plan.Node) { text.WriteString(n.Fingerprint() + "\n") })
+		apply(n.Select(plan.Columns{c}).Pruned(), mergeProjects).Walk(func(n *plan.Node) { text.WriteString(n.Fingerprint() + "\n") })
 		return text.String()
 	}
 	for want := spell(whole, wholeColumn); spell(part, column) != want; part = part.Input() {
