@@ -242,3 +242,57 @@ func (a *aggregate) Bytes() int64 {
 	return a.bytes() + state.SizeOf(a.tallies) + state.SizeOf(a.emptied) + state.SizeOf(a.touched) + state.SizeOf(a.changes) +
 		flow.BatchBytes(a.draft.keys) + flow.BatchBytes(a.draft.results)
 }
+
+func (a *aggregate) save(to stateScope) {
+	w := to.Write("groups")
+	for id := range a.keys.All() {
+		if rows := a.tallies[id].rows; rows > 0 {
+			a.calls.Save(id, w.Encoded(a.keys.Key(id)).Int(rows))
+			w.End()
+		}
+	}
+	w = to.Write("changed")
+	for i, id := range a.touched {
+		change := a.changes[i]
+		w.Encoded(a.keys.Key(id)).Int(a.now).Int(int64(change.origin)).Bool(change.before >= 0)
+		for _, v := range a.draft.results.Columns {
+			if change.before >= 0 && !a.atEnd {
+				w.Value(v.Kind, v.At(int(a.draft.firstResult+change.before)))
+			}
+		}
+		w.End()
+	}
+}
+
+func (a *aggregate) restore(from stateScope) {
+	insert := keyInserter(&a.keys, len(a.keyColumns))
+	groupOf := func(key *vector.Batch) (int32, *groupTally) {
+		id, _ := insert(key)
+		a.tallies = state.Extend(a.tallies, id)
+		return id, &a.tallies[id]
+	}
+	for key, r := range from.groups("groups", a.keyColumns) {
+		id, tally := groupOf(key)
+		tally.rows = r.Int()
+		a.calls.Restore(id, r)
+	}
+	d := &a.draft
+	for key, r := range from.groups("changed", a.keyColumns) {
+		id, tally := groupOf(key)
+		a.enter(r.Int())
+		change := groupChange{before: -1, origin: vector.Origin(r.Int())}
+		if hadRow := r.Bool(); !a.atEnd {
+			for c := range key.Columns {
+				d.keys.Columns[c].AppendFrom(&key.Columns[c], 0)
+			}
+			if d.keyCount++; hadRow {
+				state.DecodeInto(r.Rest(), d.results.Columns)
+				change.before, d.resultCount = d.resultCount, d.resultCount+1
+			}
+		}
+		tally.touched, a.touched, a.changes = true, append(a.touched, id), append(a.changes, change)
+		if tally.emptied = tally.rows == 0; tally.emptied {
+			a.emptied = append(a.emptied, id)
+		}
+	}
+}

@@ -1,5 +1,9 @@
-// Package operator runs continuous queries on batches of changes. Each file holds one operator, and
-// each operator's work follows the size of the change, not that of the relation.
+// Package operator runs continuous queries on batches of changes. Build walks a plan from its root, and
+// connects an operator for each node to the outlets of its inputs, which then push batches into it.
+//
+// Each operator lies in one file, with the instant that it waits for and its saving and restoring.
+// Its work follows the size of the change, not that of the relation. With several workers, an exchange
+// runs it as shards, by the key of the node's plan.Partitioning.
 package operator
 
 import (
@@ -9,7 +13,6 @@ import (
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/contract/tables"
 	"github.com/streamsql/streamsql/internal/data/types"
-	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
@@ -220,18 +223,4 @@ func (q *query) track(n *plan.Node, bytes func() int64) {
 	q.Env.Track(n.Pos, func() string {
 		return "the operator " + n.Name() + " of the query at " + q.Source.Position().Place()
 	}, bytes)
-}
-
-// tableWriter appends rows to a global table.
-type tableWriter struct {
-	*flow.Outlet
-	query *query
-	row   []types.Value
-}
-
-func (w *tableWriter) Push(b *vector.Batch) {
-	for i := range b.Len() {
-		b.Load(i, w.row)
-		w.query.machine.Insert(w.query.Table, w.row)
-	}
 }

@@ -87,3 +87,21 @@ func (d *during) complete(through int64) {
 func (d *during) Bytes() int64 {
 	return d.scheduled.Bytes() + state.SizeOf(d.changes) + d.timers.Bytes()
 }
+
+func (d *during) waitsUntil() int64 { return dueIf(d.scheduled.Len() > 0, d.timers.Earliest) }
+
+func (d *during) save(to stateScope) {
+	to.saveChanges("scheduled", d.scheduled.Len(), func(add func(flow.Change)) {
+		for id := range d.scheduled.All() {
+			if time, row := state.DecodeInt(d.scheduled.Key(id)); d.changes[id].weight != 0 {
+				add(flow.Change{Time: time, Weight: d.changes[id].weight, Origin: d.changes[id].origin, Row: row})
+			}
+		}
+	})
+}
+
+func (d *during) restore(from stateScope) {
+	for b := range from.changes("scheduled", 0) {
+		d.schedule(b.Times[0], b, 0, 1)
+	}
+}

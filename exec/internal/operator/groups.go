@@ -70,3 +70,16 @@ func (g *groups) free(group int32) {
 }
 
 func (g *groups) bytes() int64 { return g.keys.Bytes() + g.calls.Bytes() }
+
+// keyInserter returns a function that adds a saved key of some width to an index.
+func keyInserter(keys *state.Index, width int) func(key *vector.Batch) (id int32, added bool) {
+	var lookup state.Lookup
+	places := make([]int, width)
+	for c := range places {
+		places[c] = c
+	}
+	return func(key *vector.Batch) (int32, bool) {
+		lookup.Begin(keys, key, places)
+		return lookup.Insert(0)
+	}
+}

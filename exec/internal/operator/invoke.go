@@ -8,6 +8,7 @@ import (
 	"github.com/streamsql/streamsql/internal/contract/tables"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
@@ -150,3 +151,36 @@ func (o *invoke) End(last int64) {
 }
 
 func (o *invoke) Bytes() int64 { return o.groups.Bytes() + o.links.Bytes() + state.SizeOf(o.lives) }
+
+func (o *invoke) waitsUntil() int64 {
+	return dueIf(!o.byUse.Empty(), func() int64 { return o.lives[o.byUse.First()].ends })
+}
+
+func (o *invoke) save(to stateScope) {
+	to.saveNumbers(&o.now, &o.time, new(max(o.born, int64(o.count))))
+	o.groups.Save(to.Scope, func(group int32, w *checkpoint.Writer) {
+		if o.numbers() {
+			w.Int(o.lives[group].born).Int(o.lives[group].ends)
+		} else {
+			w.Int(int64(group) + 1).Int(0)
+		}
+	})
+}
+
+func (o *invoke) restore(from stateScope) {
+	from.restoreNumbers(&o.now, &o.time, &o.born)
+	o.restored = true
+	kinds := o.op.Keys.Kinds()
+	o.groups.Restore(from.Scope, func(key string) bool { return from.query.share.ownsKey(key, kinds) }, func(group int32, r *checkpoint.Reader) {
+		o.lives = state.Extend(o.lives, group)
+		o.lives[group], o.due = life{r.Int(), r.Int()}, append(o.due, group)
+	})
+	if o.op.Idle == 0 {
+		o.count = int32(len(o.due))
+		return
+	}
+	slices.SortFunc(o.due, func(a, b int32) int { return cmp.Compare(o.lives[a].ends, o.lives[b].ends) })
+	for _, group := range o.due {
+		o.links.Append(&o.byUse, group)
+	}
+}

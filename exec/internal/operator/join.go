@@ -1,13 +1,16 @@
 package operator
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	accumulate "github.com/streamsql/streamsql/internal/expr/aggregate"
 	"github.com/streamsql/streamsql/internal/expr/eval"
+	"github.com/streamsql/streamsql/internal/expr/scalar"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
@@ -250,3 +253,68 @@ func (j *join) dropIfEmpty(key int32) {
 }
 
 func (j *join) Bytes() int64 { return j.keys.Bytes() + j.sides[0].bytes() + j.sides[1].bytes() }
+
+// product multiplies two weights. Equal rows are kept as one, so many joins can reach any number.
+func (j *join) product(a, b int64) int64 {
+	const most = 1 << 48 // leaves room for sums of weights
+	weight, ok := scalar.MulInt(a, b)
+	if !ok || weight > most || weight < -most {
+		panic(flow.Abort{Err: diag.Errorf(j.node.Pos, "this join gives more than %d copies of one row", most).WithHint("check its condition")})
+	}
+	return weight
+}
+
+func (j *join) save(to stateScope) {
+	for own, side := range j.sides {
+		list := func(visit func(id int32)) {
+			for key := range j.keys.All() {
+				for id := side.lists[key].First(); id >= 0; id = side.links.Next(id) {
+					visit(id)
+				}
+			}
+		}
+		change := func(id int32) flow.Change { return flow.Change{Weight: side.rows[id].count, Row: side.row(id)} }
+		name := fmt.Sprint("rows", own+1)
+		if !side.tracked {
+			to.saveChanges(name, side.distinct.Len()+side.plain.Len(), func(add func(flow.Change)) { list(func(id int32) { add(change(id)) }) })
+			continue
+		}
+		w := to.Write(name)
+		write := func(id int32) {
+			c, mark := change(id), side.marks[id]
+			c.Time = j.now
+			c.Write(w, "").Int(mark.matches).Int(mark.shown).Bool(mark.matched).Bool(mark.touched).End()
+		}
+		list(write)
+		for _, id := range side.touched {
+			if side.rows[id].count == 0 {
+				write(id)
+			}
+		}
+	}
+}
+
+func (j *join) restore(from stateScope) {
+	for own, side := range j.sides {
+		for b, r := range from.changes(fmt.Sprint("rows", own+1), own) {
+			for c, slot := range side.slots {
+				*slot = b.Columns[c].At(0)
+			}
+			side.key.compute()
+			deadline := int64(plan.Forever)
+			if side.deadline != nil {
+				deadline = side.deadline()
+			}
+			key, _ := j.keys.Insert(side.key.bytes)
+			side.lists, j.sides[1-own].lists = state.Extend(side.lists, key), state.Extend(j.sides[1-own].lists, key)
+			if id := side.apply(key, b.Weight(0), deadline); side.tracked {
+				side.marks[id] = joinMark{matches: r.Int(), shown: r.Int(), matched: r.Bool()}
+				if r.Bool() {
+					j.enter(b.Times[0])
+					side.touch(id)
+				}
+			}
+			j.dropIfEmpty(key)
+		}
+	}
+}

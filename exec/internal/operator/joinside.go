@@ -3,12 +3,9 @@ package operator
 import (
 	"slices"
 
-	"github.com/streamsql/streamsql/exec/internal/flow"
-	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
 	accumulate "github.com/streamsql/streamsql/internal/expr/aggregate"
 	"github.com/streamsql/streamsql/internal/expr/eval"
-	"github.com/streamsql/streamsql/internal/expr/scalar"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
@@ -147,14 +144,4 @@ func (s *joinSide) touch(id int32) {
 func (s *joinSide) bytes() int64 {
 	return s.distinct.Bytes() + s.plain.Bytes() + state.SizeOf(s.rows) + state.SizeOf(s.lists) + s.links.Bytes() +
 		s.timers.Bytes() + state.SizeOf(s.marks) + state.SizeOf(s.touched)
-}
-
-// product multiplies two weights. Equal rows are kept as one, so many joins can reach any number.
-func (j *join) product(a, b int64) int64 {
-	const most = 1 << 48 // leaves room for sums of weights
-	weight, ok := scalar.MulInt(a, b)
-	if !ok || weight > most || weight < -most {
-		panic(flow.Abort{Err: diag.Errorf(j.node.Pos, "this join gives more than %d copies of one row", most).WithHint("check its condition")})
-	}
-	return weight
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
 // net gives each instant's net change, sorted: its deletions for DSTREAM, its insertions for ISTREAM,
@@ -195,3 +196,19 @@ func (o *net) send() {
 }
 
 func (o *net) Bytes() int64 { return flow.BatchBytes(o.pending) }
+
+func (o *net) waitsUntil() int64 {
+	return dueIf(o.pending.Len() > 0, func() int64 { return o.pending.Times[0] })
+}
+
+func (o *net) save(to stateScope) {
+	frozen := vector.NewBatch(to.node.Input().Columns.Kinds())
+	frozen.AppendRange(o.pending, 0, o.pending.Len())
+	to.WriteLater("changes", func(w *checkpoint.Writer) { flow.WriteBatch(w, frozen, 0) })
+}
+
+func (o *net) restore(from stateScope) {
+	for r := from.Read("changes"); r.Next(); from.Poll() {
+		flow.ReadChange(r, o.pending)
+	}
+}

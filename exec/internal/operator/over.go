@@ -79,3 +79,20 @@ func (o *over) Bytes() int64 {
 	}
 	return o.frames.Bytes() + flow.BatchBytes(o.admitted)
 }
+
+func (o *over) save(to stateScope) {
+	to.saveNumbers(&o.time)
+	o.frames.Save(to.Scope)
+	if o.admitted != nil {
+		flow.WriteBatch(to.Write("admitted"), o.admitted, 0)
+	}
+}
+
+func (o *over) restore(from stateScope) {
+	from.restoreNumbers(&o.time)
+	o.frames.Restore(from.Scope)
+	for b := range from.changes("admitted", 0) {
+		o.enter(b.Times[0])
+		o.admitted.AppendRange(b, 0, 1)
+	}
+}

@@ -2,11 +2,11 @@ package operator
 
 import (
 	"github.com/streamsql/streamsql/exec/internal/flow"
-	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	accumulate "github.com/streamsql/streamsql/internal/expr/aggregate"
 	"github.com/streamsql/streamsql/internal/expr/eval"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
@@ -63,44 +63,30 @@ func (p *pane) complete(through int64) {
 
 func (p *pane) Bytes() int64 { return p.bytes() + state.SizeOf(p.live) }
 
-// leaders keeps the rows of each interval of a grid that sort first so far. NULL never leads.
-type leaders struct {
-	*flow.Outlet
-	op     *plan.Leaders
-	column int
-	end    int64
-	best   types.Value
-	rows   state.Queue // with their origins in place of times
-	buffer []byte
+func (p *pane) givesAt() int64 { return dueIf(p.keys.Len() > 0, func() int64 { return p.end - 1 }) }
+
+func (p *pane) waitsUntil() int64 {
+	return dueIf(p.keys.Len() > 0, func() int64 { return p.op.Grid.Place(p.end) })
 }
 
-func (l *leaders) Push(b *vector.Batch) {
-	keys := &b.Columns[l.column]
-	for i, time := range b.Times {
-		if time >= l.end {
-			l.complete(time - 1)
-			l.end, l.best = l.op.Grid.Until(time), types.Null()
-		}
-		key := keys.At(i)
-		order := l.op.Key.Compare(keys.Kind, key, l.best)
-		if key.Null || order > 0 {
-			continue
-		}
-		for l.best = key; order < 0 && !l.rows.Empty(); {
-			l.rows.Pop()
-		}
-		l.buffer = state.AppendFrom(l.buffer[:0], b.Columns, i)
-		l.rows.Push(int64(b.Origin(i)), l.buffer)
-		l.Holding(l, l.Bytes())
+func (p *pane) save(to stateScope) {
+	w := to.Write("groups")
+	for _, id := range p.live {
+		key := checkpoint.ReadRow(p.keys.Key(id)).Encoded(len(p.keyColumns))
+		p.calls.Save(id, w.Encoded(key).Int(p.end))
+		w.End()
 	}
 }
 
-func (l *leaders) complete(through int64) {
-	for plan.Later(through, 1) >= l.end && !l.rows.Empty() {
-		origin := vector.Origin(l.rows.Time())
-		state.DecodeInto(l.rows.Pop(), l.Batch.Columns)
-		l.Commit(l.end-1, 1, origin)
+func (p *pane) restore(from stateScope) {
+	insert := keyInserter(&p.keys, len(p.keyColumns))
+	for key, r := range from.groups("groups", p.keyColumns) {
+		// Several shards may have had partial results for one key. Bytes after the key keep them apart.
+		id, added := insert(key)
+		if !added {
+			id, _ = p.keys.Insert(state.AppendInt([]byte(p.keys.Key(id)), int64(len(p.live))))
+		}
+		p.live, p.end = append(p.live, id), r.Int()
+		p.calls.Restore(id, r)
 	}
 }
-
-func (l *leaders) Bytes() int64 { return l.rows.Bytes() }

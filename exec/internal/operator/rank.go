@@ -10,6 +10,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/expr/eval"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
@@ -300,3 +301,29 @@ func (r *rank) Bytes() int64 {
 	return r.keys.Bytes() + r.forest.Bytes() + state.SizeOf(r.trees) + state.SizeOf(r.changes) +
 		state.SizeOf(r.entries) + state.SizeOf(r.before) + state.SizeOf(r.after)
 }
+
+func (r *rank) save(to stateScope) {
+	to.saveEach("rows", r.forest.Len(), func(add func(flow.Change)) {
+		for partition := range r.keys.All() {
+			listEntries(&r.forest, r.trees[partition].rows, 0, add)
+		}
+	}, r.changeWriter(to))
+	w, write := to.Write("changes"), r.changeWriter(to)
+	for _, c := range r.changes {
+		_, row := state.Unseal(types.View(r.entries[c.start:c.end]))
+		write(w, flow.Change{Time: r.now, Weight: c.weight, Row: row})
+	}
+}
+
+// changeWriter returns a function that writes a stored row with its columns back in their order.
+func (r *rank) changeWriter(to stateScope) func(*checkpoint.Writer, flow.Change) {
+	kinds, row, stored := to.node.Input().Columns.Kinds(), make([]types.Value, len(r.stored)), r.stored
+	return func(w *checkpoint.Writer, c flow.Change) {
+		for _, place := range stored {
+			row[place], c.Row = state.DecodeValue(c.Row, kinds[place])
+		}
+		c.Write(w, "").Values(kinds, row).End()
+	}
+}
+
+func (r *rank) restore(from stateScope) { replayRanks(from, r.Outlet, r) }

@@ -3,6 +3,7 @@ package operator
 import (
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/contract/tables"
+	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/expr/eval"
 	"github.com/streamsql/streamsql/internal/sql/plan"
@@ -113,4 +114,49 @@ func (r *rerun) emit(rows state.List, weight int64) {
 
 func (r *rerun) Bytes() int64 {
 	return r.keys.Bytes() + r.forest.Bytes() + r.outputs.Bytes() + state.SizeOf(r.groups)
+}
+
+func (r *rerun) save(to stateScope) {
+	to.saveChanges("rows", 0, func(add func(flow.Change)) {
+		for id := range r.keys.All() {
+			listEntries(&r.forest, r.groups[id].rows, 0, add)
+		}
+	})
+	results, changed := to.Write("results"), to.Write("changed")
+	for id := range r.keys.All() {
+		for row := r.groups[id].output.First(); row >= 0; row = r.outputs.Next(row) {
+			results.Encoded(r.outputs.Get(row)).End()
+		}
+	}
+	for _, id := range r.changed {
+		changed.Encoded(r.keys.Key(id)).Int(r.now).End()
+	}
+}
+
+func (r *rerun) restore(from stateScope) {
+	for b := range from.changes("rows", 0) {
+		r.Push(b)
+	}
+	for _, id := range r.changed {
+		r.groups[id].changed = false
+	}
+	r.changed, r.open = r.changed[:0], false
+	slots := r.scope.Slots(r.op.Keys)
+	groupOf := func(key *vector.Batch) int32 {
+		for c, slot := range slots {
+			*slot = key.Columns[c].At(0)
+		}
+		id, _ := r.keys.Insert(r.key.Bytes())
+		r.groups = state.Extend(r.groups, id)
+		return id
+	}
+	for key, rest := range from.groups("results", r.op.Keys) {
+		id := groupOf(key)
+		r.outputs.Push(&r.groups[id].output, append(r.key.Bytes(), types.Bytes(rest.Rest())...))
+	}
+	for key, rest := range from.groups("changed", r.op.Keys) {
+		id := groupOf(key)
+		r.enter(rest.Int())
+		r.groups[id].changed, r.changed = true, append(r.changed, id)
+	}
 }

@@ -2,10 +2,7 @@ package operator
 
 import (
 	"github.com/streamsql/streamsql/exec/internal/flow"
-	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
-	accumulate "github.com/streamsql/streamsql/internal/expr/aggregate"
-	"github.com/streamsql/streamsql/internal/expr/eval"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
@@ -44,6 +41,10 @@ func (s *openSessions) pop(through int64) int32 {
 
 func (s *openSessions) bytes() int64 { return state.SizeOf(s.spans) + s.links.Bytes() }
 
+func (s *openSessions) waitsUntil() int64 {
+	return dueIf(!s.byEnd.Empty(), func() int64 { return s.spans[s.byEnd.First()].end })
+}
+
 // sessions ends a window when its key has been silent for the gap.
 type sessions struct {
 	burst
@@ -68,73 +69,27 @@ func (s *sessions) complete(through int64) {
 
 func (s *sessions) Bytes() int64 { return s.bytes() + s.open.bytes() }
 
-// sessionGroups aggregates the rows of each session as they come, and gives a row when it ends.
-type sessionGroups struct {
-	*step
-	op        *plan.Sessions
-	partition []int // places among the input's columns
-	lookup    state.Lookup
-	kinds     []types.Kind // of the partition
-	keys      state.Index
-	calls     *eval.Calls
-	open      openSessions
-	windows   int64 // the number that have ended
+func (s *sessions) waitsUntil() int64 { return s.open.waitsUntil() }
 
-	ended []types.Value // the bounds, number and partition of the session that is ending
-	place []int         // of each key among those
-	row   []types.Value
+// A session's first row has the time at which it started, and any other that of its latest row.
+func (s *sessions) save(to stateScope) {
+	to.saveNumbers(&s.windows)
+	to.saveChanges("rows", s.rows.Len(), func(add func(flow.Change)) {
+		for key := s.open.byEnd.First(); key >= 0; key = s.open.links.Next(key) {
+			s.listRows(key, add, func(first bool) int64 {
+				if first {
+					return s.open.spans[key].start
+				}
+				return s.open.spans[key].end - s.open.gap
+			})
+		}
+	})
 }
 
-func (q *query) newSessionGroups(n *plan.Node, op *plan.Sessions, out *flow.Outlet) *sessionGroups {
-	s, w := q.newStep(n, out), op.Window
-	known := append(plan.Columns{w.Start, w.End, w.ID}, w.Partition...)
-	return &sessionGroups{
-		step: s, op: op, partition: n.Input().Columns.Indexes(w.Partition), kinds: w.Partition.Kinds(),
-		calls: s.scope.Calls(op.Calls, accumulate.Never),
-		open:  openSessions{gap: w.Range}, ended: make([]types.Value, len(known)), place: known.Indexes(op.Keys),
+func (s *sessions) restore(from stateScope) {
+	from.restoreNumbers(&s.windows)
+	for b := range from.changes("rows", 0) {
+		key, _, first := s.addSaved(b)
+		s.open.extend(key, first, b.Times[0])
 	}
 }
-
-func (s *sessionGroups) Push(b *vector.Batch) {
-	s.lookup.Begin(&s.keys, b, s.partition)
-	for i, time := range b.Times {
-		s.complete(time)
-		b.Load(i, s.in)
-		key, first := s.lookup.Insert(i)
-		s.open.extend(key, first, time)
-		s.calls.Add(key, 1)
-	}
-}
-
-func (s *sessionGroups) complete(through int64) {
-	for key := s.open.pop(through); key >= 0; key = s.open.pop(through) {
-		s.finish(key, s.open.spans[key])
-		s.calls.Reset(key)
-		s.keys.Delete(key)
-	}
-}
-
-func (s *sessionGroups) finish(key int32, span span) {
-	w := s.op.Window
-	s.windows++
-	if w.Start != nil {
-		s.ended[0] = boundValue(w.Start, span.start)
-	}
-	if w.End != nil {
-		s.ended[1] = boundValue(w.End, span.end)
-	}
-	s.ended[2].N = s.Unique(s.windows)
-	state.DecodeRow(s.keys.Key(key), s.kinds, s.ended[3:])
-	s.row = s.row[:0]
-	for _, at := range s.place {
-		s.row = append(s.row, s.ended[at])
-	}
-	var fault *eval.Fault
-	if s.row, fault = s.calls.AppendResults(s.row, key); fault != nil {
-		s.Drop(s.badRow(fault, span.end, clause("for the group ", s.op.Keys, s.row[:len(s.place)])))
-		return
-	}
-	s.Emit(s.row, span.end, 1, 0)
-}
-
-func (s *sessionGroups) Bytes() int64 { return s.keys.Bytes() + s.calls.Bytes() + s.open.bytes() }

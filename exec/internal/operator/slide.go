@@ -95,85 +95,26 @@ func (w *slideWindow) Progress(t int64) {
 
 func (w *slideWindow) Bytes() int64 { return w.waiting.Bytes() + w.held.Bytes() }
 
-// ticks marks the boundaries at which a slideWindow would hold a row.
-type ticks struct {
-	*flow.Outlet
-	grid   plan.Grid
-	latest int64 // the time of the last row
-	next   int64 // the next boundary that might hold it
+func (w *slideWindow) givesAt() int64 { return w.due }
+
+func (w *slideWindow) waitsUntil() int64 {
+	return dueIf(!w.waiting.Empty(), func() int64 { return w.due })
 }
 
-func (t *ticks) Push(b *vector.Batch) {
-	for _, time := range b.Times {
-		if time = t.grid.Place(time); time >= t.next {
-			t.complete(time)
-		}
-		t.latest = time
-		if t.next == plan.Forever {
-			t.next = t.grid.Next(time)
-		}
+func (w *slideWindow) save(to stateScope) {
+	to.saveNumbers(&w.start, &w.end, &w.due)
+	to.saveQueue("rows", &w.held, timedRow)
+	to.saveQueue("entering", &w.waiting, func(time int64, entry string) flow.Change {
+		origin, row := state.DecodeInt(entry)
+		return flow.Change{Time: time, Weight: 1, Origin: vector.Origin(origin), Row: row}
+	})
+}
+
+func (w *slideWindow) restore(from stateScope) {
+	from.restoreNumbers(&w.start, &w.end, &w.due)
+	from.restoreQueue("rows", &w.held)
+	for b := range from.changes("entering", 0) {
+		w.buffer = state.AppendFrom(state.AppendInt(w.buffer[:0], int64(b.Origin(0))), b.Columns, 0)
+		w.waiting.Push(b.Times[0], w.buffer)
 	}
 }
-
-func (t *ticks) complete(through int64) {
-	for t.next <= through && t.next != plan.Forever {
-		holds := t.grid.Start(t.next) <= t.latest
-		if holds {
-			t.Commit(t.next, 1, 0)
-		}
-		t.next = t.grid.Next(t.next)
-		if !holds || t.grid.Size == plan.Forever {
-			t.next = plan.Forever
-		}
-	}
-}
-
-func (t *ticks) Progress(time int64) {
-	time = min(t.grid.Place(time), t.Ceiling)
-	t.Outlet.Progress(plan.Later(time, 1))
-}
-
-// stamp gives each row of a relation the bounds of the current window.
-type stamp struct {
-	*flow.Outlet
-	instants
-	op     *plan.Stamp
-	width  int
-	rows   state.Bag
-	end    int64 // of the window whose rows are out
-	buffer []byte
-}
-
-func newStamp(n *plan.Node, op *plan.Stamp, out *flow.Outlet) *stamp {
-	s := &stamp{Outlet: out, op: op, width: len(n.Input().Columns)}
-	s.close = func() {
-		s.end = s.now
-		s.emitAll(1)
-	}
-	return s
-}
-
-func (s *stamp) Take(input int, b *vector.Batch, start, end int) {
-	for i := start; i < end; i++ {
-		s.complete(b.Times[i] - 1)
-		if !s.open {
-			s.enter(b.Times[i])
-			s.emitAll(-1)
-		}
-		if input == 0 {
-			s.buffer = state.AppendFrom(s.buffer[:0], b.Columns, i)
-			s.rows.Add(s.buffer, b.Weight(i))
-		}
-	}
-}
-
-func (s *stamp) emitAll(sign int64) {
-	start := s.op.Grid.Start(s.end)
-	for row, count := range s.rows.All() {
-		state.DecodeInto(row, s.Batch.Columns[:s.width])
-		appendBounds(s.Batch.Columns[s.width:], s.op.Bounds, start, s.end)
-		s.Commit(s.now, sign*count, 0)
-	}
-}
-
-func (s *stamp) Bytes() int64 { return s.rows.Bytes() }

@@ -10,6 +10,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/expr/eval"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
@@ -136,4 +137,30 @@ func (s *snapshot) End(last int64) {
 
 func (s *snapshot) Bytes() int64 {
 	return s.rows.Bytes() + state.SizeOf(s.sorted)
+}
+
+func (s *snapshot) waitsUntil() int64 { return s.next }
+
+// The columns that a snapshot is sorted by need not be among those that it keeps, so each row comes
+// with its sort key.
+func (s *snapshot) save(to stateScope) {
+	to.saveNumbers(&s.next, &s.latest)
+	to.saveEach("rows", s.rows.Len(), func(add func(flow.Change)) {
+		for entry, count := range s.rows.All() {
+			add(flow.Change{Weight: count, Row: entry})
+		}
+	}, func(w *checkpoint.Writer, c flow.Change) {
+		key, row := state.Unseal(c.Row)
+		w.Int(c.Weight).Text(key).Encoded(row).End()
+	})
+}
+
+func (s *snapshot) restore(from stateScope) {
+	from.restoreNumbers(&s.next, &s.latest)
+	for r := from.Read("rows"); r.Next(); from.Poll() {
+		count, key := r.Int(), r.Text()
+		s.row.Decode(r.Rest())
+		s.entry = state.Seal(s.row.Append(append(s.entry[:0], key...)), len(key))
+		s.rows.Add(s.entry, count)
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
 // mostShards is about where the one goroutine that splits and merges becomes the limit.
@@ -69,3 +70,31 @@ func (s *split) assign(owners []uint8, input int, b *vector.Batch) []uint8 {
 }
 
 func (s *split) shardOf(hash uint64) uint8 { return uint8(vector.Bucket(hash, s.shards)) }
+
+// share is the part of an operator's keys that one shard has. The zero share has them all.
+type share struct {
+	split  *split
+	number int
+	owners []uint8
+}
+
+func (s *share) ownsRow(input int, b *vector.Batch) bool {
+	if s.split == nil {
+		return true
+	}
+	s.owners = s.split.assign(s.owners[:0], input, b)
+	return int(s.owners[0]) == s.number
+}
+
+func (s *share) ownsKey(encoded string, kinds []types.Kind) bool {
+	if s.split == nil || s.split.inputs[0].key == nil {
+		return s.number == 0
+	}
+	var hash uint64
+	for _, kind := range kinds {
+		var v types.Value
+		v, encoded = state.DecodeValue(encoded, kind)
+		hash = vector.HashValue(hash, v)
+	}
+	return int(s.split.shardOf(hash)) == s.number
+}

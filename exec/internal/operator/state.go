@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
-	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
@@ -131,6 +130,38 @@ func (s stateScope) saveEach(name string, count int, list func(add func(flow.Cha
 	})
 }
 
+// saveQueue writes a queue's entries, as change tells what each means.
+func (s stateScope) saveQueue(name string, queue *state.Queue, change func(time int64, row string) flow.Change) {
+	frozen := queue.Frozen()
+	s.WriteLater(name, func(w *checkpoint.Writer) {
+		for rest := frozen.Frozen(); !rest.Empty(); {
+			time := rest.Time()
+			change(time, rest.Pop()).Write(w, "").End()
+		}
+	})
+}
+
+func (s stateScope) restoreQueue(name string, queue *state.Queue) {
+	var row []byte
+	for b := range s.changes(name, 0) {
+		row = state.AppendFrom(row[:0], b.Columns, 0)
+		queue.Push(b.Times[0], row)
+	}
+}
+
+func timedRow(time int64, row string) flow.Change {
+	return flow.Change{Time: time, Weight: 1, Row: row}
+}
+
+// listEntries gives the rows of a tree of sealed entries.
+func listEntries(forest *state.Forest, tree state.Tree, time int64, add func(flow.Change)) {
+	forest.Ascend(tree, "", func(entry string, count int64) bool {
+		_, row := state.Unseal(entry)
+		add(flow.Change{Time: time, Weight: count, Row: row})
+		return true
+	})
+}
+
 // changes yields the saved rows of one input, each as a batch of its own, with the rest of its row.
 // A shard gets only those that are its own.
 func (s stateScope) changes(name string, input int) iter.Seq2[*vector.Batch, *checkpoint.Reader] {
@@ -181,77 +212,6 @@ func (s stateScope) restoreNumbers(numbers ...*int64) {
 			if saved := r.Int(); first || saved > *n {
 				*n = saved
 			}
-		}
-	}
-}
-
-// share is the part of an operator's keys that one shard has. The zero share has them all.
-type share struct {
-	split  *split
-	number int
-	owners []uint8
-}
-
-func (s *share) ownsRow(input int, b *vector.Batch) bool {
-	if s.split == nil {
-		return true
-	}
-	s.owners = s.split.assign(s.owners[:0], input, b)
-	return int(s.owners[0]) == s.number
-}
-
-func (s *share) ownsKey(encoded string, kinds []types.Kind) bool {
-	if s.split == nil || s.split.inputs[0].key == nil {
-		return s.number == 0
-	}
-	var hash uint64
-	for _, kind := range kinds {
-		var v types.Value
-		v, encoded = state.DecodeValue(encoded, kind)
-		hash = vector.HashValue(hash, v)
-	}
-	return int(s.split.shardOf(hash)) == s.number
-}
-
-// ports keeps the rows that wait in an aligner.
-type ports []alignedInput
-
-type alignedInput struct {
-	*flow.Port
-	kinds []types.Kind
-	input int // among the node's, for a node that may be split
-}
-
-func (p ports) save(to stateScope) {
-	for i, port := range p {
-		port.Save(to.Write(fmt.Sprint("waiting", i+1)))
-	}
-}
-
-func (p ports) restore(from stateScope) {
-	for i, port := range p {
-		saved, own := flow.ReadBatch(from.Read(fmt.Sprint("waiting", i+1)), port.kinds), vector.NewBatch(port.kinds)
-		var row vector.Batch
-		for at := range saved.Len() {
-			if from.query.share.ownsRow(port.input, row.View(saved, at, at+1)) {
-				own.AppendRange(saved, at, at+1)
-			}
-		}
-		port.Refill(own)
-	}
-}
-
-func (x *exchange) save(to stateScope) {
-	for _, s := range x.shards {
-		stateScope{to.Scope, s.query, to.node}.saveAll()
-	}
-}
-
-func (x *exchange) restore(from stateScope) {
-	for _, s := range x.shards {
-		stateScope{from.Scope, s.query, from.node}.restoreAll()
-		if s.latest.bytes = s.out.StateBytes(); s.query.invoke != nil {
-			x.sequence = vector.Origin(s.query.invoke.born+1) * tagStep
 		}
 	}
 }

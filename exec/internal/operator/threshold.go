@@ -8,6 +8,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/expr/eval"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
@@ -192,3 +193,40 @@ func (t *threshold) dropIfEmpty(id int32) {
 }
 
 func (t *threshold) Bytes() int64 { return t.keys.Bytes() + t.forest.Bytes() + state.SizeOf(t.groups) }
+
+func (t *threshold) save(to stateScope) {
+	to.saveChanges("rows", t.forest.Len(), func(add func(flow.Change)) {
+		for id := range t.keys.All() {
+			listEntries(&t.forest, t.groups[id].rows, 0, add)
+		}
+	})
+	write := func(w *checkpoint.Writer, tree state.Tree, time, sign int64) {
+		t.forest.Ascend(tree, "", func(row string, count int64) bool {
+			flow.Change{Time: time, Weight: sign * count, Row: row}.Write(w, "").End()
+			return true
+		})
+	}
+	bars, changes := to.Write("bars"), to.Write("changes")
+	for id := range t.keys.All() {
+		write(bars, t.groups[id].applied, 0, 1)
+	}
+	for _, id := range t.moved {
+		write(changes, t.groups[id].applied, t.now, -1)
+		write(changes, t.groups[id].bars, t.now, 1)
+	}
+}
+
+func (t *threshold) restore(from stateScope) {
+	t.Muted(func() {
+		for b := range from.changes("bars", 1) {
+			t.takeBar(b, 0)
+		}
+		for b := range from.changes("rows", 0) {
+			t.takeRow(b, 0)
+		}
+		t.moveBars()
+	})
+	for b := range from.changes("changes", 1) {
+		t.Take(0, b, 0, 1)
+	}
+}

@@ -163,3 +163,28 @@ func (t *top) giveAll(time int64) {
 func (t *top) Bytes() int64 {
 	return t.keys.Bytes() + t.heap.Bytes() + state.SizeOf(t.places) + state.SizeOf(t.isOpen) + state.SizeOf(t.previous) + state.SizeOf(t.evicted)
 }
+
+func (t *top) restore(from stateScope) { replayRanks(from, t.Outlet, t) }
+
+func (t *top) save(to stateScope) {
+	list := func(places, except []topPlace, time int64, add func(flow.Change)) {
+		for _, p := range places {
+			if p.row != 0 && !slices.Contains(except, p) {
+				add(timedRow(time, t.heap.Get(p.row-1)))
+			}
+		}
+	}
+	to.saveChanges("rows", t.heap.Len(), func(add func(flow.Change)) {
+		for partition, open := range t.isOpen {
+			if !open {
+				list(t.placesOf(int32(partition)), nil, 0, add)
+			}
+		}
+		list(t.previous, nil, 0, add)
+	})
+	to.saveChanges("changes", 0, func(add func(flow.Change)) {
+		for i, partition := range t.touched {
+			list(t.placesOf(partition), t.previous[i*t.limit:][:t.limit], t.now, add)
+		}
+	})
+}

@@ -52,3 +52,13 @@ func (w *rangeWindow) complete(through int64) {
 }
 
 func (w *rangeWindow) Bytes() int64 { return w.held.Bytes() }
+
+func (w *rangeWindow) givesAt() int64 { return dueIf(!w.held.Empty(), w.held.Time) }
+
+func (w *rangeWindow) waitsUntil() int64 {
+	return dueIf(w.length > 1 && !w.held.Empty(), w.held.Time)
+}
+
+func (w *rangeWindow) save(to stateScope) { to.saveQueue("leaving", &w.held, timedRow) }
+
+func (w *rangeWindow) restore(from stateScope) { from.restoreQueue("leaving", &w.held) }
