@@ -5,6 +5,7 @@ package flow
 import (
 	"time"
 
+	"github.com/streamsql/streamsql/internal/base/invariants"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
@@ -103,9 +104,16 @@ func (o *Outlet) send(b *vector.Batch) {
 	if o.closed {
 		return
 	}
+	var digest uint64
+	if invariants.Enabled {
+		digest = b.Lend(o.progress)
+	}
 	o.progress, o.Sent = b.Times[b.Len()-1], o.Sent+int64(b.Len())
 	for _, consumer := range o.consumers {
 		consumer.Push(b)
+		if invariants.Enabled {
+			b.TakeBack(digest)
+		}
 	}
 }
 

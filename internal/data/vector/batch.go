@@ -1,6 +1,9 @@
 package vector
 
-import "github.com/streamsql/streamsql/internal/data/types"
+import (
+	"github.com/streamsql/streamsql/internal/base/invariants"
+	"github.com/streamsql/streamsql/internal/data/types"
+)
 
 // Batch is a run of changes in time order. It may span many instants, and an instant many batches.
 type Batch struct {
@@ -135,6 +138,9 @@ func (b *Batch) Pick(from *Batch, columns []int) *Batch {
 
 // AppendRange adds the rows of from in [start, end).
 func (b *Batch) AppendRange(from *Batch, start, end int) {
+	if invariants.Enabled {
+		b.assertTakes(from)
+	}
 	have := b.Len()
 	for c := range b.Columns {
 		b.Columns[c].AppendRange(&from.Columns[c], start, end)
@@ -152,6 +158,9 @@ func (b *Batch) AppendRange(from *Batch, start, end int) {
 
 // AppendRows adds the given rows of from.
 func (b *Batch) AppendRows(from *Batch, rows []int32) {
+	if invariants.Enabled {
+		b.assertTakes(from)
+	}
 	have := b.Len()
 	for c := range b.Columns {
 		b.Columns[c].AppendRows(&from.Columns[c], rows)

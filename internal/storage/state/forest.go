@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"strings"
 
+	"github.com/streamsql/streamsql/internal/base/invariants"
 	"github.com/streamsql/streamsql/internal/data/types"
 )
 
@@ -14,6 +15,7 @@ type Tree int32
 // Forest holds any number of Trees. They are treaps whose nodes count what is below them, so a bag
 // costs nothing while empty and finds its k-th entry in logarithmic time.
 type Forest struct {
+	audits invariants.Pacer
 	keys   Heap
 	nodes  []node // by Tree, which is the key's id plus 1; nodes[0] stands for the empty tree
 	random uint64
@@ -51,6 +53,9 @@ func (f *Forest) Add(root *Tree, key []byte, weight int64) {
 		f.link(root, f.join(f.nodes[t].child[0], f.nodes[t].child[1]), -1)
 	default:
 		f.nodes[t].count += weight
+	}
+	if invariants.Enabled {
+		f.audit(*root)
 	}
 }
 
@@ -135,6 +140,9 @@ func (f *Forest) Total(t Tree) int64 {
 // At returns the entry that has k entries before it, and the number of its copies.
 // k must be less than the total.
 func (f *Forest) At(t Tree, k int64) (key string, count int64) {
+	if invariants.Enabled {
+		invariants.Assert(0 <= k && k < f.Total(t), "a tree has no entry of this rank")
+	}
 	for {
 		n := &f.nodes[t]
 		switch before := f.nodes[n.child[0]].total; {

@@ -4,13 +4,15 @@ import (
 	"iter"
 	"math"
 
+	"github.com/streamsql/streamsql/internal/base/invariants"
 	"github.com/streamsql/streamsql/internal/data/types"
 )
 
 // IDs hands out the integers from 0, reusing those that were freed.
 type IDs struct {
-	next int32
-	free []int32
+	audits invariants.Pacer
+	next   int32
+	free   []int32
 }
 
 // New returns an id that is not in use.
@@ -25,7 +27,12 @@ func (p *IDs) New() int32 {
 }
 
 // Free takes an id back.
-func (p *IDs) Free(id int32) { p.free = append(p.free, id) }
+func (p *IDs) Free(id int32) {
+	p.free = append(p.free, id)
+	if invariants.Enabled {
+		p.audit()
+	}
+}
 
 // Len returns the number in use.
 func (p *IDs) Len() int { return int(p.next) - len(p.free) }
@@ -36,6 +43,7 @@ func (p *IDs) Bytes() int64 { return SizeOf(p.free) }
 // Heap stores byte strings by id. It never overwrites a byte: when freed strings outweigh live ones,
 // it copies the live ones to new chunks and leaves the old chunks to the collector.
 type Heap struct {
+	audits     invariants.Pacer
 	ids        IDs
 	places     []place
 	chunks     [][]byte
@@ -76,6 +84,9 @@ func (h *Heap) Get(id int32) string {
 
 // Free forgets a string, and lets its id be reused.
 func (h *Heap) Free(id int32) {
+	if invariants.Enabled {
+		h.auditFree(id)
+	}
 	size := int64(h.places[id].size)
 	h.places[id].chunk = freed
 	h.ids.Free(id)

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"iter"
+
+	"github.com/streamsql/streamsql/internal/base/invariants"
 )
 
 // Slots is an open-addressed hash table of ids. It knows their hashes; the caller knows their keys.
@@ -59,6 +61,9 @@ func (s *Slots) Remove(hash uint32, id int32) {
 	mask := uint32(len(s.slots) - 1)
 	gap := hash & mask
 	for int32(s.slots[gap]) != id+1 {
+		if invariants.Enabled {
+			invariants.Assert(s.slots[gap] != 0, "an id is not in the hash table under its hash")
+		}
 		gap = (gap + 1) & mask
 	}
 	for at := (gap + 1) & mask; s.slots[at] != 0; at = (at + 1) & mask {
@@ -76,11 +81,12 @@ func (s *Slots) Bytes() int64 { return SizeOf(s.slots) }
 
 // Index gives each distinct key an id. Ids depend only on the order of calls, never on hashes.
 type Index struct {
-	keys  Heap
-	words []uint64 // by id: see wordOf
-	slots Slots
-	seed  maphash.Seed
-	salt  uint64 // 0 until the first key
+	audits invariants.Pacer
+	keys   Heap
+	words  []uint64 // by id: see wordOf
+	slots  Slots
+	seed   maphash.Seed
+	salt   uint64 // 0 until the first key
 
 	recent int32 // the id that Insert last found, plus 1: a hot key, or the only one, needs no hashing
 }
@@ -153,6 +159,9 @@ func (x *Index) insert(key []byte, word uint64) (id int32, added bool) {
 		x.words = Extend(x.words, id)
 		x.words[id] = word
 		x.slots.Add(x.hash(word), id)
+		if invariants.Enabled {
+			x.audit()
+		}
 	}
 	x.recent = id + 1
 	return id, added
@@ -166,6 +175,9 @@ func (x *Index) Delete(id int32) {
 	x.slots.Remove(x.hash(x.words[id]), id)
 	x.keys.Free(id)
 	x.recent = 0
+	if invariants.Enabled {
+		x.audit()
+	}
 }
 
 // Len returns the number of keys.

@@ -1,5 +1,7 @@
 package state
 
+import "github.com/streamsql/streamsql/internal/base/invariants"
+
 // List is the ends of a doubly linked list of ids. The zero List is empty.
 type List struct{ first, last int32 } // each plus 1
 
@@ -14,7 +16,8 @@ func (l List) Empty() bool { return l.first == 0 }
 
 // Links holds the links of any number of Lists. An id is in at most one of them.
 type Links struct {
-	links []link
+	audits invariants.Pacer
+	links  []link
 }
 
 type link struct{ previous, next int32 } // each plus 1
@@ -35,10 +38,16 @@ func (k *Links) InsertAfter(l *List, previous, id int32) {
 	k.links[id] = link{previous + 1, *forward}
 	*k.backward(l, *forward) = id + 1
 	*forward = id + 1
+	if invariants.Enabled {
+		k.audit(*l, id)
+	}
 }
 
 // Remove takes id out of l.
 func (k *Links) Remove(l *List, id int32) {
+	if invariants.Enabled {
+		k.audit(*l, id)
+	}
 	own := k.links[id]
 	*k.forward(l, own.previous) = own.next
 	*k.backward(l, own.next) = own.previous

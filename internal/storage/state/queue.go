@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/streamsql/streamsql/internal/base/invariants"
 	"github.com/streamsql/streamsql/internal/data/types"
 )
 
@@ -37,6 +38,9 @@ func (q *Queue) Frozen() Queue { return Queue{slices.Clone(q.chunks), q.offset, 
 func (q *Queue) Empty() bool { return q.size == 0 }
 
 func (q *Queue) front() []byte {
+	if invariants.Enabled {
+		invariants.Assert(q.size > 0, "an empty queue has no first entry")
+	}
 	for q.offset == len(q.chunks[0]) {
 		q.chunks[0] = nil
 		q.chunks, q.offset = q.chunks[1:], 0
@@ -61,8 +65,9 @@ func (q *Queue) Bytes() int64 { return q.size }
 
 // Timers holds ids that fall due at given times. Those due together come out in the order set.
 type Timers struct {
-	heap []timer
-	set  uint64
+	audits invariants.Pacer
+	heap   []timer
+	set    uint64
 }
 
 type timer struct {
@@ -99,13 +104,16 @@ func (t *Timers) raise(gap int, added timer) {
 func (t *Timers) Due(time int64) bool { return len(t.heap) > 0 && t.heap[0].time <= time }
 
 // Clone returns a copy.
-func (t *Timers) Clone() *Timers { return &Timers{slices.Clone(t.heap), t.set} }
+func (t *Timers) Clone() *Timers { return &Timers{heap: slices.Clone(t.heap), set: t.set} }
 
 // Earliest returns the time of the earliest timer.
 func (t *Timers) Earliest() int64 { return t.heap[0].time }
 
 // Pop removes the earliest timer.
 func (t *Timers) Pop() (time int64, id int32) {
+	if invariants.Enabled {
+		t.audit()
+	}
 	heap := t.heap
 	first, size, gap := heap[0], len(heap)-1, 0
 	for child := 1; child < size; child = 2*gap + 1 {
