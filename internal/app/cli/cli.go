@@ -19,8 +19,6 @@ import (
 	"github.com/streamsql/streamsql/internal/base/diag"
 )
 
-const version = "0.1.0"
-
 // The exit statuses.
 const (
 	statusDone        = 0
@@ -81,7 +79,7 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 }
 
 func rootCommand() *cobra.Command {
-	flags := new(runFlags)
+	flags, wantsVersion := new(runFlags), false
 	root := &cobra.Command{
 		Use:   "streamsql",
 		Short: "Continuous SQL queries over streams",
@@ -90,6 +88,9 @@ func rootCommand() *cobra.Command {
 		Example:       "  streamsql run -e \"SELECT 'hello' AS greeting\"\n  streamsql run --source bid=bids.csv query.sql",
 		SilenceErrors: true, SilenceUsage: true,
 		RunE: func(command *cobra.Command, _ []string) error {
+			if wantsVersion {
+				return printVersion(command, nil)
+			}
 			if isTerminal(command.InOrStdin()) {
 				return flags.shell(command)
 			}
@@ -97,12 +98,9 @@ func rootCommand() *cobra.Command {
 		},
 	}
 	flags.defineForShell(root)
+	root.Flags().BoolVar(&wantsVersion, "version", false, "print the version")
 	root.AddCommand(runCommand(), explainCommand(), testCommand(), stateCommand(), genCommand(), &cobra.Command{
-		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			_, err := fmt.Fprintf(command.OutOrStdout(), "streamsql %s%s (%s, %s/%s)\n", version, revision(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
-			return failed(err)
-		},
+		Use: "version", Short: "Print the version", Args: cobra.NoArgs, RunE: printVersion,
 	})
 	return root
 }
@@ -114,15 +112,17 @@ func scriptOnStdin(command *cobra.Command) streamsql.Script {
 	return script
 }
 
-func revision() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, setting := range info.Settings {
-			if setting.Key == "vcs.revision" {
-				return fmt.Sprintf("+%.7s", setting.Value)
-			}
-		}
+func printVersion(command *cobra.Command, _ []string) error {
+	_, err := fmt.Fprintf(command.OutOrStdout(), "streamsql %s (%s, %s/%s)\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return failed(err)
+}
+
+// version is what Go stamped on the build: a tag, or else the time and hash of the commit. "go run" stamps nothing.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version[1:]
 	}
-	return ""
+	return "0.0.0-devel"
 }
 
 func isTerminal(stream any) bool {

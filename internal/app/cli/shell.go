@@ -24,5 +24,5 @@ func (f *runFlags) shell(command *cobra.Command) error {
 		return errors.New("the shell needs a terminal for its output too; to send results elsewhere, use streamsql run")
 	}
 	in, out := command.InOrStdin().(*os.File), command.OutOrStdout().(*os.File)
-	return failed(repl.Run(command.Context(), in, out, f.options(command), "streamsql "+version))
+	return failed(repl.Run(command.Context(), in, out, f.options(command), "streamsql "+version()))
 }
