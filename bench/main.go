@@ -2,7 +2,7 @@
 //
 //	go run ./bench [flags] [SUITE...]
 //
-// All suites run by default. docs/performance.md describes them, and -write puts their tables into it.
+// All suites run by default. docs/performance.md describes them, and -write renews the tables that it has.
 // Each target is a ratio between programs that take turns in one run, so it means much the same on any
 // idle machine. A suite checks its answers before it reports a time.
 //
@@ -44,27 +44,31 @@ type bench struct {
 }
 
 type suite struct {
-	name string
-	run  func(*bench, context.Context) error
+	name        string
+	run         func(*bench, context.Context) error
+	isPublished bool
 }
+
+// The figures that a user would ask for are published in docs/performance.md. The others are only printed.
+const published, printed = true, false
 
 func allSuites() []suite {
 	return []suite{
-		{"nexmark", (*bench).nexmarkSuite},
-		{"workers", (*bench).workersSuite},
-		{"filters", (*bench).filtersSuite},
-		{"startup", (*bench).startupSuite},
-		{"scaling", (*bench).scalingSuite},
-		{"windows", (*bench).windowsSuite},
-		{"streammill", (*bench).streamMillSuite},
-		{"aggregate", (*bench).aggregateSuite},
-		{"jsonl", (*bench).jsonlSuite},
-		{"latency", (*bench).latencySuite},
-		{"limits", (*bench).limitsSuite},
-		{"backpressure", (*bench).backpressureSuite},
-		{"checkpoint", (*bench).checkpointSuite},
-		{"embedding", (*bench).embeddingSuite},
-		{"beam", (*bench).beamSuite},
+		{"nexmark", (*bench).nexmarkSuite, published},
+		{"workers", (*bench).workersSuite, published},
+		{"filters", (*bench).filtersSuite, printed},
+		{"startup", (*bench).startupSuite, printed},
+		{"scaling", (*bench).scalingSuite, published},
+		{"windows", (*bench).windowsSuite, printed},
+		{"streammill", (*bench).streamMillSuite, printed},
+		{"aggregate", (*bench).aggregateSuite, published},
+		{"jsonl", (*bench).jsonlSuite, published},
+		{"latency", (*bench).latencySuite, published},
+		{"limits", (*bench).limitsSuite, printed},
+		{"backpressure", (*bench).backpressureSuite, printed},
+		{"checkpoint", (*bench).checkpointSuite, published},
+		{"embedding", (*bench).embeddingSuite, published},
+		{"beam", (*bench).beamSuite, published},
 	}
 }
 
@@ -98,7 +102,7 @@ func parseFlags(suites []suite) *bench {
 	flag.StringVar(&b.duckdb, "duckdb", "", "use this `program` as DuckDB (default: install "+duckDBPackage+" with micromamba)")
 	flag.Func("queries", "in the suites nexmark, workers, scaling and checkpoint, run only this `list`, such as q1,q5", narrowing(&b.queries))
 	flag.Func("peers", "in the suite nexmark, race only this `list` (default duckdb,flink)", narrowing(&b.peers))
-	flag.BoolVar(&b.write, "write", false, "also put the figures of each suite that finishes into docs/performance.md")
+	flag.BoolVar(&b.write, "write", false, "also renew the tables in docs/performance.md of each suite that finishes")
 	flag.StringVar(&b.streamMill, "streammill", "",
 		"take the suite streammill's queries from this `file`, in which the lines \"-- name: schema\", q1, q3 and q4\n"+
 			"start sections (default: the scripts in testdata/nexmark/streammill)")
@@ -190,7 +194,7 @@ func (b *bench) runSuite(ctx context.Context, s suite) error {
 		return err
 	}
 	printParagraph(fmt.Sprintf("Measured in %v at scale %g on %s.", time.Since(start).Round(time.Second), b.scale, describeMachine()))
-	if !b.write {
+	if !b.write || !s.isPublished {
 		return nil
 	}
 	return b.publish(s.name, figures.String())

@@ -114,13 +114,17 @@ func TestWithFigures(t *testing.T) {
 	}
 }
 
-func TestEachSuiteHasAPlaceInTheDocs(t *testing.T) {
+func TestTheDocsNameEachSuiteAndHoldOnlyPublishedFigures(t *testing.T) {
 	page, err := os.ReadFile("../docs/performance.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, s := range allSuites() {
-		_, err := withFigures(string(page), s.name, "")
-		checkError(t, s.name, err, "")
+		if !strings.Contains(string(page), "`"+s.name+"`") {
+			t.Errorf("the page does not name %s", s.name)
+		}
+		if _, err := withFigures(string(page), s.name, ""); (err == nil) != s.isPublished {
+			t.Errorf("%s: published is %v, but to write its figures gives the error %v", s.name, s.isPublished, err)
+		}
 	}
 }
