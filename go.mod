@@ -3,7 +3,6 @@ module github.com/streamsql/streamsql
 go 1.26.0
 
 require (
-	github.com/alecthomas/participle/v2 v2.1.4
 	github.com/chzyer/readline v1.5.1
 	github.com/creack/pty v1.1.24
 	github.com/klauspost/compress v1.20.5

@@ -4,72 +4,97 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/alecthomas/participle/v2/lexer"
-
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
-// collectionSyntax declares a stream, a relation, a view or a table. It admits the clauses of all
-// four, so that one which is out of place gets an error that says why.
-type collectionSyntax struct {
-	Name    part[ast.Name] `parser:"@@"`
-	Columns []columnSyntax `parser:"('(' @@ (',' @@)* ')')?"`
-	Clauses []clauseSyntax `parser:"@@*"`
+// clauses holds what follows the columns of a stream, a relation, a view or a table.
+type clauses struct {
+	written     []string // their keywords
+	order       *ast.TimeClause
+	lateness    *ast.Duration
+	sources     []ast.Endpoint
+	target      *ast.Endpoint
+	btree, hash []ast.Name
+	as          *ast.Query
 }
-
-type columnSyntax struct {
-	Pos        lexer.Position
-	PrimaryKey part[[]ast.Name] `parser:"(?= 'PRIMARY' 'KEY') Word Word @@"`
-	Name       part[ast.Name]   `parser:"| @@"`
-	Type       part[types.Type] `parser:"@@"`
-}
-
-type clauseSyntax struct {
-	Pos      lexer.Position
-	Order    part[*ast.TimeClause] `parser:"'ORDER' 'BY' @@"`
-	Lateness part[*ast.Duration]   `parser:"| 'LATENESS' @@"`
-	Sources  []endpointSyntax      `parser:"| 'SOURCE' @@ ('THEN' @@)*"`
-	Target   *endpointSyntax       `parser:"| 'TARGET' @@"`
-	Index    part[[]ast.Name]      `parser:"| ('BTREE' | 'HASH') @@ | 'MEMORY' | 'LOCAL'"`
-	As       part[*ast.Query]      `parser:"| 'AS' @@"`
-}
-
-// clauses holds the clauses of a declaration by their first keyword.
-type clauses map[string]clauseSyntax
 
 func (p *parser) collection(header ast.Header, kind string) ast.Declaration {
-	s := p.collections()
-	header.Span, header.Name = p.spanFrom(header.Pos), s.Name.value()
-	written := p.checkClauses(kind, s.Clauses)
-	as := optional(written["AS"].As)
+	header.Name = p.name("a name")
+	var columns []ast.ColumnDef
+	var key []ast.Name
+	if p.at("(") {
+		columns, key = p.columnDefs(kind == "RELATION")
+	}
+	c := p.clauses(kind)
+	header.Span = p.spanFrom(header.Pos)
 	switch {
-	case as != nil:
+	case c.as != nil:
 	case kind == "VIEW":
 		panic(p.expected("AS and a query"))
-	case s.Columns == nil && s.Clauses == nil && !p.at(";") && p.tok.kind != endToken:
+	case columns == nil && c.written == nil && !p.at(";") && p.tok.kind != endToken:
 		panic(p.expected("a column list or AS"))
-	case s.Columns == nil && kind == "RELATION": // Those of a stream or a table can be inferred.
+	case columns == nil && kind == "RELATION": // Those of a stream or a table can be inferred.
 		panic(diag.Errorf(header.Name.Pos, "%s has no column list", diag.Quote(header.Name.Text)).
 			WithHint("list its columns after its name: (id INT, name TEXT)"))
-	}
-	columns, key := p.columnDefs(s.Columns, kind == "RELATION")
-	if as == nil {
+	default:
 		requireTypes(columns)
 	}
-	switch kind {
-	case "VIEW":
-		return &ast.CreateView{Header: header, Columns: columns, As: as}
-	case "TABLE":
-		return written.table(&ast.CreateTable{Header: header, Columns: columns, As: as})
+	switch {
+	case kind == "VIEW":
+		return &ast.CreateView{Header: header, Columns: columns, As: c.as}
+	case kind == "TABLE" && len(c.sources) > 1:
+		panic(diag.Errorf(c.sources[1].Pos, "a TABLE has one source").WithHint("add more files with LOAD FROM 'file' INTO the table"))
+	case kind == "TABLE":
+		table := &ast.CreateTable{Header: header, Columns: columns, BTree: c.btree, Hash: c.hash, As: c.as}
+		if c.sources != nil {
+			table.Source = &c.sources[0]
+		}
+		return table
+	case kind == "RELATION" && c.order == nil:
+		panic(p.expectedOr("ORDER BY", "a RELATION needs the time of each change: ORDER BY ts INT"))
 	}
-	stream := &ast.CreateStream{Header: header, Changelog: kind == "RELATION", Columns: columns, PrimaryKey: key, As: as}
-	return p.stream(stream, written)
+	return &ast.CreateStream{
+		Header: header, Changelog: kind == "RELATION", Columns: columns, PrimaryKey: key,
+		Order: c.order, Lateness: c.lateness, Sources: c.sources, Target: c.target, As: c.as,
+	}
 }
 
-// checkClauses refuses clauses that are repeated, exclude each other or do not suit the kind.
-func (p *parser) checkClauses(kind string, all []clauseSyntax) clauses {
+// clauses reads the clauses of all four kinds, so that one which is out of place gets an error that says why.
+func (p *parser) clauses(kind string) (c clauses) {
+	for {
+		pos, keyword := p.pos(), p.tok.key
+		switch {
+		case p.accept("ORDER"):
+			p.expect("BY")
+			keyword, c.order = "ORDER BY", p.timeClause()
+			c.order.Pos = pos
+		case p.accept("LATENESS"):
+			c.lateness = p.extent(false)
+		case p.accept("SOURCE"):
+			for c.sources = []ast.Endpoint{p.endpoint()}; p.accept("THEN"); {
+				p.checkListLength(len(c.sources))
+				c.sources = append(c.sources, p.endpoint())
+			}
+		case p.accept("TARGET"):
+			c.target = new(p.endpoint())
+		case p.accept("BTREE"):
+			c.btree = p.columnNames()
+		case p.accept("HASH"):
+			c.hash = p.columnNames()
+		case p.accept("AS"):
+			c.as = p.query()
+		case !p.accept("MEMORY") && !p.accept("LOCAL"):
+			return c
+		}
+		checkClause(pos, kind, keyword, c.written)
+		c.written = append(c.written, keyword)
+	}
+}
+
+// checkClause refuses a clause that does not suit the kind, or that an earlier one repeats or excludes.
+func checkClause(pos diag.Pos, kind, keyword string, written []string) {
 	var allowed, rivals []string
 	switch kind {
 	case "STREAM":
@@ -81,73 +106,38 @@ func (p *parser) checkClauses(kind string, all []clauseSyntax) clauses {
 	default:
 		allowed = []string{"AS"}
 	}
-	written := clauses{}
-	for _, clause := range all {
-		pos, keyword := p.posAt(clause.Pos.Offset), scan(p.file.Text, clause.Pos.Offset).key
-		if keyword == "ORDER" {
-			keyword = "ORDER BY"
-		}
-		if !slices.Contains(allowed, keyword) {
-			panic(diag.Errorf(pos, "a %s cannot have %s", kind, keyword).WithHint("it may have %s", strings.Join(allowed, ", ")))
-		}
-		if _, twice := written[keyword]; twice {
-			panic(repeated(pos, keyword))
-		}
-		for earlier := range written {
-			if slices.Contains(rivals, earlier+" "+keyword) || slices.Contains(rivals, keyword+" "+earlier) {
-				panic(diag.Errorf(pos, "a %s cannot have both %s and %s", kind, earlier, keyword))
-			}
-		}
-		written[keyword] = clause
+	if !slices.Contains(allowed, keyword) {
+		panic(diag.Errorf(pos, "a %s cannot have %s", kind, keyword).WithHint("it may have %s", strings.Join(allowed, ", ")))
 	}
-	return written
+	if slices.Contains(written, keyword) {
+		panic(repeated(pos, keyword))
+	}
+	for _, earlier := range written {
+		if slices.Contains(rivals, earlier+" "+keyword) || slices.Contains(rivals, keyword+" "+earlier) {
+			panic(diag.Errorf(pos, "a %s cannot have both %s and %s", kind, earlier, keyword))
+		}
+	}
 }
 
-func (c clauses) table(table *ast.CreateTable) *ast.CreateTable {
-	table.BTree, table.Hash = optional(c["BTREE"].Index), optional(c["HASH"].Index)
-	for _, source := range c["SOURCE"].Sources {
-		endpoint := source.endpoint(nil)
-		if table.Source != nil {
-			panic(diag.Errorf(endpoint.Pos, "a TABLE has one source").WithHint("add more files with LOAD FROM 'file' INTO the table"))
-		}
-		table.Source = &endpoint
-	}
-	return table
-}
-
-func (p *parser) stream(stream *ast.CreateStream, c clauses) *ast.CreateStream {
-	if clause, found := c["ORDER BY"]; found {
-		stream.Order = clause.Order.value()
-		stream.Order.Pos = p.posAt(clause.Pos.Offset)
-	} else if stream.Changelog {
-		panic(p.expectedOr("ORDER BY", "a RELATION needs the time of each change: ORDER BY ts INT"))
-	}
-	stream.Lateness = optional(c["LATENESS"].Lateness)
-	for _, source := range c["SOURCE"].Sources {
-		stream.Sources = append(stream.Sources, source.endpoint(nil))
-	}
-	if target := c["TARGET"].Target; target != nil {
-		stream.Target = new(target.endpoint(nil))
-	}
-	return stream
-}
-
-// columnDefs separates the columns of a list from its PRIMARY KEY.
-func (p *parser) columnDefs(entries []columnSyntax, mayHaveKey bool) (columns []ast.ColumnDef, key []ast.Name) {
-	for _, entry := range entries {
-		switch pos := p.posAt(entry.Pos.Offset); {
-		case entry.PrimaryKey == nil:
-			columns = append(columns, ast.ColumnDef{Name: entry.Name.value(), Type: entry.Type.value()})
+// columnDefs reads a list of columns, among which a PRIMARY KEY may stand.
+func (p *parser) columnDefs(mayHaveKey bool) (columns []ast.ColumnDef, key []ast.Name) {
+	entries := parenthesized(p, func() diag.Pos {
+		pos := p.pos()
+		switch {
+		case !p.acceptPair("PRIMARY", "KEY"):
+			columns = append(columns, ast.ColumnDef{Name: p.name("a name"), Type: p.columnType()})
 		case !mayHaveKey:
 			panic(diag.Errorf(pos, "only a RELATION has a PRIMARY KEY").
 				WithHint("to index a TABLE, write BTREE(…) or HASH(…) after its columns"))
 		case key != nil:
 			panic(repeated(pos, "PRIMARY KEY"))
-		case len(entries) == 1:
-			panic(diag.Errorf(pos, "a RELATION needs columns beside its PRIMARY KEY"))
 		default:
-			key = entry.PrimaryKey.value()
+			key = p.columnNames()
 		}
+		return pos
+	})
+	if columns == nil {
+		panic(diag.Errorf(entries[0], "a RELATION needs columns beside its PRIMARY KEY"))
 	}
 	return columns, key
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
-// A cursor is a place in a script, with all that a parser must forget between scripts.
+// A cursor is a place in a script, with what is counted against the limits on the way there.
 type cursor struct {
 	file            *diag.File
 	prev, tok, next token // tok is the first token that has not been consumed

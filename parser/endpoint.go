@@ -7,33 +7,29 @@ import (
 	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
-type endpointSyntax struct {
-	URI     part[location] `parser:"@@"`
-	Options *optionsSyntax `parser:"@@?"`
-}
+func (p *parser) location() ast.Name { return p.quotedText("a file name or a URI") }
 
-type optionsSyntax struct {
-	List []part[ast.Option] `parser:"'WITH' '(' @@ (',' @@)* ')'"`
-}
-
-// endpoint returns the URI with its own options and any that come later in the statement.
-func (s endpointSyntax) endpoint(later *optionsSyntax) ast.Endpoint {
-	endpoint := ast.Endpoint{Pos: s.URI.value().Pos, URI: s.URI.value().Text}
-	seen := map[string]bool{}
-	for _, options := range []*optionsSyntax{s.Options, later} {
-		if options == nil {
-			continue
-		}
-		for _, item := range options.List {
-			option := item.value()
-			if seen[option.Name.Key()] {
-				panic(repeated(option.Name.Pos, "the option "+diag.Quote(option.Name.Text)))
-			}
-			seen[option.Name.Key()] = true
-			endpoint.Options = append(endpoint.Options, option)
-		}
-	}
+// endpoint reads a URI and its options.
+func (p *parser) endpoint() ast.Endpoint {
+	uri := p.location()
+	endpoint := ast.Endpoint{Pos: uri.Pos, URI: uri.Text}
+	p.addOptions(&endpoint)
 	return endpoint
+}
+
+// addOptions reads "WITH (option, …)" if it is there.
+func (p *parser) addOptions(endpoint *ast.Endpoint) {
+	if !p.accept("WITH") {
+		return
+	}
+	endpoint.Options = append(endpoint.Options, parenthesized(p, p.option)...)
+	seen := map[string]bool{}
+	for _, option := range endpoint.Options {
+		if seen[option.Name.Key()] {
+			panic(repeated(option.Name.Pos, "the option "+diag.Quote(option.Name.Text)))
+		}
+		seen[option.Name.Key()] = true
+	}
 }
 
 // option reads "name = value".

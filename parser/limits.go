@@ -2,9 +2,9 @@ package parser
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/base/memory"
 )
 
 // These bounds are fixed, and far beyond what a person or a generator of queries writes.
@@ -13,18 +13,11 @@ const (
 	maxHeight = 20_000
 	// maxListItems bounds every list but the rows of VALUES and the items of IN, which hold data.
 	maxListItems = 100_000
-	// maxGrammarTokens bounds the tokens of one statement that participle holds, at 64 bytes each.
-	// The query or expression that ends a statement does not count.
-	maxGrammarTokens = 250_000
 )
 
 func scriptTooLarge(script Script, most int) *diag.Error {
-	limit := fmt.Sprintf("%d bytes", most)
-	if most%(1<<20) == 0 {
-		limit = fmt.Sprintf("%d MiB", most>>20)
-	}
 	name := diag.Excerpt(cmp.Or(script.Name, "the text"))
-	return diag.Errorf(diag.Pos{}, "%s is larger than the script size limit of %s", name, limit).
+	return diag.Errorf(diag.Pos{}, "%s is larger than the script size limit of %s", name, memory.Size(most)).
 		WithHint("raise the limit with --max-script-size, or keep rows in a file and read it with SOURCE")
 }
 

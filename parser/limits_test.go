@@ -86,7 +86,6 @@ func TestHeightAddsUpAlongAPath(t *testing.T) {
 
 func TestLongLists(t *testing.T) {
 	wantError(t, "SELECT 1"+strings.Repeat(",1", maxListItems), Limits{}, "limit of 100000 items")
-	long := "a IN (1" + strings.Repeat(",1", maxGrammarTokens/2) + ")"
-	mustParse(t, "UPDATE t SET a = 1 WHERE "+long)
-	wantError(t, "UPDATE t SET a = "+long+" WHERE b", Limits{}, "past 250000 words and symbols")
+	wantError(t, "STREAM s SOURCE 'a'"+strings.Repeat(" THEN 'a'", maxListItems), Limits{}, "limit of 100000 items")
+	mustParse(t, "UPDATE t SET a = a IN (1"+strings.Repeat(",1", 2*maxListItems)+") WHERE b")
 }

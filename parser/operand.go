@@ -67,7 +67,7 @@ func (p *parser) missingOperand(what string) *diag.Error {
 		err.Hint = "a subquery needs parentheses of its own"
 	case p.tok.isReserved() && !p.next.startsOperand() && p.next.key != "*":
 		err.Hint = reservedHint(p.tok)
-	case p.prev.key == "," && (p.tok.kind == wordToken || p.at(")") || p.tok.endsClauses()):
+	case p.prev.key == "," && (p.tok.kind == wordToken || p.at(")") || p.at("{") || p.atStatementEnd()):
 		err.Hint = "remove the comma before it"
 	}
 	return err

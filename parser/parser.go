@@ -1,14 +1,12 @@
 // Package parser turns the text of a script into statements.
 //
-// Statements are described by participle grammar structs. Queries, expressions and the small parts
-// that they share with statements are read by recursive descent, which never backtracks, so time is
+// It reads by recursive descent, a method for each construct, and never backtracks, so time is
 // linear in the length of the script. The parser checks form alone; the planner checks meaning.
 package parser
 
 import (
 	"cmp"
 	"strings"
-	"sync"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 )
@@ -42,10 +40,6 @@ const (
 	defaultNesting     = 200
 )
 
-// idleParsers spares most calls of Parse the building of grammars. Participle passes no state to
-// a production, so each grammar is tied to one parser and cannot be shared.
-var idleParsers = sync.Pool{New: func() any { return newParser() }}
-
 // Parse returns the statements of a script, or its first fault as an *Error.
 // It reads no file: INCLUDE is returned like any other statement. It is safe for concurrent use.
 func Parse(script Script, limits Limits) (statements []Statement, err error) {
@@ -55,12 +49,7 @@ func Parse(script Script, limits Limits) (statements []Statement, err error) {
 	// An editor hides a byte-order mark, so it must not count as a column.
 	file := &diag.File{Name: script.Name, Dir: script.Dir, Text: strings.TrimPrefix(script.Text, "\ufeff"), Normalize: normalize}
 
-	p := idleParsers.Get().(*parser)
-	defer func() {
-		p.cursor = cursor{}
-		idleParsers.Put(p)
-	}()
-	p.cursor = cursor{file: file, maxNesting: cmp.Or(limits.Nesting, defaultNesting), args: script.Args, argsUsed: make([]bool, len(script.Args))}
+	p := &parser{cursor{file: file, maxNesting: cmp.Or(limits.Nesting, defaultNesting), args: script.Args, argsUsed: make([]bool, len(script.Args))}}
 	if fault := diag.Catch(func() { statements = p.script() }); fault != nil {
 		return nil, new(Error(fault.Report()))
 	}
@@ -69,28 +58,4 @@ func Parse(script Script, limits Limits) (statements []Statement, err error) {
 
 // A parser has a method for each construct, which starts at the construct's first token and stops
 // after its last. A method reports an error by panicking with a *diag.Error, which Parse recovers.
-type parser struct {
-	cursor
-
-	collections func() *collectionSyntax
-	signatures  func() *signatureSyntax
-	inserts     func() *insertSyntax
-	updates     func() *updateSyntax
-	deletes     func() *deleteSyntax
-	loads       func() *loadSyntax
-	advances    func() *advanceSyntax
-	includes    func() *includeSyntax
-}
-
-func newParser() *parser {
-	p := &parser{}
-	p.collections = grammar[collectionSyntax](p)
-	p.signatures = grammar[signatureSyntax](p)
-	p.inserts = grammar[insertSyntax](p)
-	p.updates = grammar[updateSyntax](p)
-	p.deletes = grammar[deleteSyntax](p)
-	p.loads = grammar[loadSyntax](p)
-	p.advances = grammar[advanceSyntax](p)
-	p.includes = grammar[includeSyntax](p)
-	return p
-}
+type parser struct{ cursor }

@@ -2,18 +2,8 @@ package parser
 
 import (
 	"github.com/streamsql/streamsql/internal/base/diag"
-	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/sql/ast"
 )
-
-// signatureSyntax declares a function or an aggregate, up to the brace that opens its body.
-type signatureSyntax struct {
-	Name    part[ast.Name]   `parser:"@@"`
-	Params  []columnSyntax   `parser:"'(' (')' | @@ (',' @@)* ')')"`
-	Results []columnSyntax   `parser:"(':' | 'RETURNS') 'TABLE'? ('(' @@ (',' @@)* ')'"`
-	Returns part[resultType] `parser:"| @@)"`
-	Body    part[ast.Expr]   `parser:"('AS' @@)?"`
-}
 
 func (p *parser) routine(header ast.Header, kind string) ast.Declaration {
 	routine, start := &ast.CreateRoutine{Header: header}, header.Pos
@@ -23,29 +13,41 @@ func (p *parser) routine(header ast.Header, kind string) ast.Declaration {
 	case "WINDOW":
 		routine.Kind = ast.WindowAggregate
 	}
-	s := p.signatures()
-	routine.Name = s.Name.value()
-	routine.Params, _ = p.columnDefs(s.Params, false)
-	routine.Results, _ = p.columnDefs(s.Results, false)
-	requireTypes(routine.Params)
-	requireTypes(routine.Results)
-
-	mayBeScalar := routine.Kind == ast.TableFunction && s.Returns != nil
-	switch {
-	case s.Body != nil && mayBeScalar:
+	routine.Name = p.name("a name")
+	if !p.acceptPair("(", ")") {
+		routine.Params = p.typedColumns()
+	}
+	if !p.accept(":") && !p.accept("RETURNS") {
+		panic(p.expected("':' or RETURNS"))
+	}
+	p.accept("TABLE")
+	mayBeScalar := routine.Kind == ast.TableFunction && !p.at("(")
+	if p.at("(") {
+		routine.Results = p.typedColumns()
+	} else {
+		routine.Results = []ast.ColumnDef{{Type: p.dataType()}}
+	}
+	if p.accept("AS") {
+		body := p.expr()
+		if !mayBeScalar {
+			panic(diag.Errorf(body.Position(), "only a FUNCTION that returns one value can be an expression").
+				WithHint("write the body in braces: { INSERT INTO RETURN … }"))
+		}
 		routine.Span = p.spanFrom(start)
-		return &ast.CreateFunction{Header: routine.Header, Params: routine.Params, Returns: types.Type(s.Returns.value()), Body: s.Body.value()}
-	case s.Body != nil:
-		panic(diag.Errorf(s.Body.value().Position(), "only a FUNCTION that returns one value can be an expression").
-			WithHint("write the body in braces: { INSERT INTO RETURN … }"))
-	case mayBeScalar && !p.at("{"):
+		return &ast.CreateFunction{Header: routine.Header, Params: routine.Params, Returns: routine.Results[0].Type, Body: body}
+	}
+	if mayBeScalar && !p.at("{") {
 		panic(p.expected("AS or '{'"))
-	case s.Returns != nil:
-		routine.Results = []ast.ColumnDef{{Type: types.Type(s.Returns.value())}}
 	}
 	p.body(routine)
 	routine.Span = p.spanFrom(start)
 	return routine
+}
+
+func (p *parser) typedColumns() []ast.ColumnDef {
+	columns, _ := p.columnDefs(false)
+	requireTypes(columns)
+	return columns
 }
 
 // body reads the braces of a routine: declarations, and either labelled blocks or plain statements.

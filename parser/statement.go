@@ -8,47 +8,6 @@ import (
 	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
-type insertSyntax struct {
-	Target  part[ast.Name]      `parser:"'INSERT' 'INTO' @@"`
-	Columns part[targetColumns] `parser:"@@"`
-	Query   part[*ast.Query]    `parser:"@@"`
-}
-
-type updateSyntax struct {
-	Table part[ast.Name]     `parser:"'UPDATE' @@"`
-	Alias part[aliasName]    `parser:"@@"`
-	Set   []assignmentSyntax `parser:"'SET' @@ (',' @@)*"`
-	Where part[ast.Expr]     `parser:"('WHERE' @@)?"`
-}
-
-type assignmentSyntax struct {
-	First     part[ast.Name]   `parser:"@@"`
-	Qualified part[ast.Name]   `parser:"('.' @@)?"`
-	Fields    []part[ast.Name] `parser:"('->' @@)*"`
-	Value     part[ast.Expr]   `parser:"'=' @@"`
-}
-
-type deleteSyntax struct {
-	Table part[ast.Name]  `parser:"'DELETE' 'FROM' @@"`
-	Alias part[aliasName] `parser:"@@"`
-	Where part[ast.Expr]  `parser:"('WHERE' @@)?"`
-}
-
-type loadSyntax struct {
-	From    endpointSyntax `parser:"'LOAD' 'FROM' @@"`
-	Table   part[ast.Name] `parser:"'INTO' @@"`
-	Options *optionsSyntax `parser:"@@?"`
-}
-
-type advanceSyntax struct {
-	Stream part[ast.Name] `parser:"'ADVANCE' ('TO' | @@ 'TO')"`
-	To     part[ast.Expr] `parser:"@@"`
-}
-
-type includeSyntax struct {
-	Path part[location] `parser:"'INCLUDE' @@"`
-}
-
 func (p *parser) script() []Statement {
 	var statements []Statement
 	p.seek(0)
@@ -70,7 +29,7 @@ func (p *parser) statement() ast.Statement {
 	outer := p.startTree()
 	statement := p.unterminatedStatement()
 	p.endTree(outer)
-	if p.prev.key == "}" || p.tok.endsClauses() && !p.at("{") {
+	if p.prev.key == "}" || p.atStatementEnd() {
 		return statement
 	}
 	err := p.expected("';'")
@@ -80,6 +39,8 @@ func (p *parser) statement() ast.Statement {
 	panic(err)
 }
 
+func (p *parser) atStatementEnd() bool { return p.at(";") || p.atBlockEnd() }
+
 func (p *parser) unterminatedStatement() ast.Statement {
 	start := p.pos()
 	if p.at("(") || p.at("VALUES") || startsQuery(p.tok, p.next) {
@@ -88,24 +49,25 @@ func (p *parser) unterminatedStatement() ast.Statement {
 	}
 	switch p.tok.key {
 	case "INSERT":
-		s := p.inserts()
-		return &ast.Insert{Span: p.spanFrom(start), Target: s.Target.value(), Columns: s.Columns.value(), Query: s.Query.value()}
+		p.expect("INSERT", "INTO")
+		target, columns, query := p.name("a name"), p.insertColumns(), p.query()
+		return &ast.Insert{Span: p.spanFrom(start), Target: target, Columns: columns, Query: query}
 	case "UPDATE":
 		return p.update()
 	case "DELETE":
-		s := p.deletes()
-		return &ast.Delete{Span: p.spanFrom(start), Table: s.Table.value(), Alias: ast.Name(s.Alias.value()), Where: optional(s.Where)}
+		p.expect("DELETE", "FROM")
+		table, alias, where := p.name("a name"), p.alias(), p.condition("WHERE")
+		return &ast.Delete{Span: p.spanFrom(start), Table: table, Alias: alias, Where: where}
 	case "LOAD":
-		s := p.loads()
-		return &ast.Load{Span: p.spanFrom(start), From: s.From.endpoint(s.Options), Table: s.Table.value()}
+		return p.load()
 	case "ADVANCE":
-		s := p.advances()
-		return &ast.Advance{Span: p.spanFrom(start), Stream: optional(s.Stream), To: s.To.value()}
+		return p.advance()
 	case "DROP":
 		return p.drop()
 	case "INCLUDE":
-		s := p.includes()
-		return &ast.Include{Span: p.spanFrom(start), Path: s.Path.value().Text}
+		p.take()
+		path := p.location()
+		return &ast.Include{Span: p.spanFrom(start), Path: path.Text}
 	}
 	return p.declaration()
 }
@@ -160,28 +122,53 @@ func (p *parser) drop() *ast.Drop {
 	return drop
 }
 
+func (p *parser) load() *ast.Load {
+	start := p.pos()
+	p.expect("LOAD", "FROM")
+	from := p.endpoint()
+	p.expect("INTO")
+	table := p.name("a name")
+	p.addOptions(&from)
+	return &ast.Load{Span: p.spanFrom(start), From: from, Table: table}
+}
+
+func (p *parser) advance() *ast.Advance {
+	start, advance := p.pos(), &ast.Advance{}
+	if p.take(); !p.at("TO") {
+		advance.Stream = p.name("a name")
+	}
+	p.expect("TO")
+	advance.To = p.expr()
+	advance.Span = p.spanFrom(start)
+	return advance
+}
+
 func (p *parser) update() *ast.Update {
 	start := p.pos()
-	s := p.updates()
-	update := &ast.Update{Span: p.spanFrom(start), Table: s.Table.value(), Alias: ast.Name(s.Alias.value()), Where: optional(s.Where)}
-	for _, set := range s.Set {
-		path := []ast.Name{set.First.value()}
-		if set.Qualified != nil {
-			path[0] = set.Qualified.value()
-		}
-		for _, field := range set.Fields {
-			path = append(path, field.value())
-		}
-		if len(path) > maxHeight {
+	p.take()
+	table, alias := p.name("a name"), p.alias()
+	p.expect("SET")
+	set, where := list(p, p.assignment), p.condition("WHERE")
+	return &ast.Update{Span: p.spanFrom(start), Table: table, Alias: alias, Set: set, Where: where}
+}
+
+// assignment reads "[table.]column[->field…] = value", and drops the table.
+func (p *parser) assignment() ast.Assignment {
+	path := []ast.Name{p.name("a name")}
+	if p.accept(".") {
+		path[0] = p.name("a name")
+	}
+	for p.accept("->") {
+		if path = append(path, p.name("a name")); len(path) > maxHeight {
 			panic(diag.Errorf(path[0].Pos, "references are chained more than %d deep", maxHeight))
 		}
-		update.Set = append(update.Set, ast.Assignment{Path: path, Value: set.Value.value()})
 	}
-	return update
+	p.expect("=")
+	return ast.Assignment{Path: path, Value: p.expr()}
 }
 
 // insertColumns reads the column list of an INSERT, unless the parenthesis opens its query.
-func (p *parser) insertColumns() targetColumns {
+func (p *parser) insertColumns() []ast.Name {
 	if !p.at("(") || p.next.key == "(" || startsQuery(p.next, p.after(p.next)) {
 		return nil
 	}
