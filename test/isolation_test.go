@@ -69,7 +69,7 @@ func TestAHostLinksNoLibraryOfTheCommandLineKafkaOrBeam(t *testing.T) {
 	if err != nil || !strings.Contains(string(listed), "decimal") {
 		t.Fatalf("go list gave %q and %v", listed, err)
 	}
-	for _, library := range []string{"cobra", "pflag", "readline", "franz-go", "kafka", "beam"} {
+	for _, library := range []string{"cobra", "pflag", "readline", "VictoriaMetrics", "golang.org/x/net", "humanize", "franz-go", "kafka", "beam"} {
 		if strings.Contains(string(listed), library) {
 			t.Errorf("the package depends on %s", library)
 		}

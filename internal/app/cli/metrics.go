@@ -1,80 +1,111 @@
 package cli
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
 	"strconv"
 	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/VictoriaMetrics/metrics"
+	"golang.org/x/net/netutil"
 
 	"github.com/streamsql/streamsql"
 )
 
-// exposition is a page in Prometheus's text format, version 0.0.4.
-type exposition struct {
-	strings.Builder
-	name string // of the family that is being written
+// What clients can take from a run.
+const (
+	mostScrapes    = 32 // at once
+	scrapeTimeout  = 5 * time.Second
+	largestRequest = 16 << 10
+)
+
+// metricsServer answers GET /metrics with the last status that it was given.
+type metricsServer struct {
+	http.Server
+	status atomic.Pointer[streamsql.Status]
 }
 
-func metricsPage(status streamsql.Status) string {
-	page := new(exposition)
-	for _, counter := range []struct {
-		name, help string
-		rows       int64
-	}{
-		{"read", "Rows read from all sources.", status.Read},
-		{"used", "Rows read and not skipped.", status.Used},
-		{"late", "Rows skipped because they came too late.", status.Late},
-		{"bad", "Rows skipped because they could not be read or made an expression fail.", status.Bad},
-		{"overlap", "Rows dropped after a THEN because they had been read before it.", status.Overlap},
-		{"dropped", "Rows that a query computed and that were then skipped.", status.Dropped},
-		{"written", "Rows written to all sinks.", status.Written},
+// listenAddress returns the parser of a flag that takes PORT, :PORT or HOST:PORT. The first two mean loopback.
+func listenAddress(target *string) func(string) error {
+	return func(text string) error {
+		if !strings.Contains(text, ":") {
+			text = ":" + text
+		}
+		host, port, err := net.SplitHostPort(text)
+		if _, badPort := strconv.ParseUint(port, 10, 16); err != nil || badPort != nil {
+			return errors.New("write it as PORT or HOST:PORT, with a port from 0 to 65535")
+		}
+		*target = net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port)
+		return nil
+	}
+}
+
+// serveMetrics serves until the server is closed. Its Addr has the port that it got.
+func serveMetrics(ctx context.Context, address string) (*metricsServer, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		if cause, ok := errors.AsType[*net.OpError](err); ok {
+			err = cause.Err
+		}
+		return nil, fmt.Errorf("cannot serve metrics on %s: %w\nhint: give --metrics another address; port 0 picks a free one", address, err)
+	}
+	routes := http.NewServeMux()
+	s := &metricsServer{Server: http.Server{
+		Addr: listener.Addr().String(), Handler: routes,
+		ReadTimeout: scrapeTimeout, WriteTimeout: scrapeTimeout, MaxHeaderBytes: largestRequest,
+		ErrorLog: log.New(io.Discard, "", 0), // A client's trouble is no concern of the run's.
+	}}
+	routes.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+		writeMetrics(w, *s.status.Load())
+	})
+	s.SetKeepAlivesEnabled(false) // An idle client would hold one of the places.
+	s.update(streamsql.Status{Done: -1})
+	go func() { _ = s.Serve(netutil.LimitListener(listener, mostScrapes)) }()
+	return s, nil
+}
+
+func (s *metricsServer) update(status streamsql.Status) { s.status.Store(&status) }
+
+// writeMetrics writes a status in Prometheus's text format.
+func writeMetrics(w io.Writer, status streamsql.Status) {
+	set := metrics.NewSet()
+	counter := func(name string, rows int64) { set.GetOrCreateCounter("streamsql_" + name).Set(uint64(rows)) }
+	gauge := func(name string, value float64) { set.GetOrCreateGauge("streamsql_"+name, nil).Set(value) }
+	for fate, rows := range map[string]int64{
+		"read": status.Read, "used": status.Used, "late": status.Late, "bad": status.Bad,
+		"overlap": status.Overlap, "dropped": status.Dropped, "written": status.Written,
 	} {
-		page.family("rows_"+counter.name+"_total", "counter", counter.help)
-		page.sample(float64(counter.rows))
+		counter("rows_"+fate+"_total", rows)
 	}
 	if status.Done >= 0 {
-		page.family("input_done_ratio", "gauge", "The share of the input that has been read.")
-		page.sample(status.Done)
+		gauge("input_done_ratio", status.Done)
 	}
-	page.family("stream_progress", "gauge", "The time that no later row can be before, in seconds since 1970 or as a row's number.")
 	for _, stream := range status.Streams {
-		page.sample(stream.Seconds, label("stream", stream.Name))
+		gauge("stream_progress{stream="+labelValue(stream.Name)+"}", stream.Seconds)
 	}
-	page.queries(status.Queries)
-	return page.String()
-}
-
-func (e *exposition) queries(queries []streamsql.QueryStatus) {
-	// Two queries can have one place, as two -e flags do, so each has its number too.
-	labels := func(i int) string { return label("query", strconv.Itoa(i+1)) + "," + label("place", queries[i].Place) }
-	e.family("query_rows_total", "counter", "Rows that the query has given.")
-	for i, query := range queries {
-		e.sample(float64(query.Written), labels(i))
-	}
-	e.family("query_state_bytes", "gauge", "The memory that the query's windows, joins and groups hold.")
-	for i, query := range queries {
-		e.sample(float64(query.StateBytes), labels(i))
-	}
-	e.family("query_waits_for", "gauge", "1 for the query's input that is furthest behind.")
-	for i, query := range queries {
+	for i, query := range status.Queries {
+		// Two queries can have one place, as two -e flags do, so each has its number too.
+		labels := fmt.Sprintf(`query="%d",place=%s`, i+1, labelValue(query.Place))
+		counter("query_rows_total{"+labels+"}", query.Written)
+		gauge("query_state_bytes{"+labels+"}", float64(query.StateBytes))
 		if query.WaitsFor != "" {
-			e.sample(1, labels(i), label("stream", query.WaitsFor))
+			gauge("query_waits_for{"+labels+",stream="+labelValue(query.WaitsFor)+"}", 1)
 		}
 	}
+	metrics.ExposeMetadata(true)
+	set.WritePrometheus(w)
 }
 
-func (e *exposition) family(name, kind, help string) {
-	e.name = "streamsql_" + name
-	fmt.Fprintf(e, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", e.name, help, kind)
-}
-
-func (e *exposition) sample(value float64, labels ...string) {
-	e.WriteString(e.name)
-	if len(labels) > 0 {
-		e.WriteString("{" + strings.Join(labels, ",") + "}")
-	}
-	e.WriteString(" " + strconv.FormatFloat(value, 'f', -1, 64) + "\n")
-}
-
-func label(name, value string) string {
-	return name + `="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(strings.ToValidUTF8(value, "\uFFFD")) + `"`
+// labelValue quotes text, which the library leaves to its caller. The format has only these three escapes.
+func labelValue(text string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(strings.ToValidUTF8(text, "\uFFFD")) + `"`
 }

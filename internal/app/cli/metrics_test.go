@@ -13,7 +13,8 @@ import (
 )
 
 func TestMetricsPage(t *testing.T) {
-	page := metricsPage(streamsql.Status{
+	var page strings.Builder
+	writeMetrics(&page, streamsql.Status{
 		Stats: streamsql.Stats{Read: 12_345_678, Late: 2}, Done: -1,
 		Streams: []streamsql.StreamStatus{{Name: "a\"\\\n\xff", Seconds: math.Inf(-1)}, {Name: "b", Seconds: 1767261600.25}},
 		Queries: []streamsql.QueryStatus{{Place: "-e:1:1", StateBytes: 64}, {Place: "-e:1:1", Written: 3, WaitsFor: "b"}},
@@ -22,13 +23,13 @@ func TestMetricsPage(t *testing.T) {
 		"# TYPE streamsql_rows_read_total counter\nstreamsql_rows_read_total 12345678",
 		"streamsql_rows_late_total 2",
 		`streamsql_stream_progress{stream="a\"\\\n` + "\uFFFD\"} -Inf",
-		`streamsql_stream_progress{stream="b"} 1767261600.25`,
+		`streamsql_stream_progress{stream="b"} 1.76726160025e+09`,
 		`streamsql_query_state_bytes{query="1",place="-e:1:1"} 64`,
 		`streamsql_query_rows_total{query="2",place="-e:1:1"} 3`,
 		"gauge\n" + `streamsql_query_waits_for{query="2",place="-e:1:1",stream="b"} 1`,
 	} {
-		if !strings.Contains(page, want+"\n") {
-			t.Errorf("no %q in\n%s", want, page)
+		if !strings.Contains(page.String(), want+"\n") {
+			t.Errorf("no %q in\n%s", want, &page)
 		}
 	}
 }
@@ -44,33 +45,40 @@ func TestListenAddress(t *testing.T) {
 	}
 }
 
-func noStatus() *streamsql.Status { return new(streamsql.Status) }
-
-func TestRespond(t *testing.T) {
-	for request, want := range map[string]string{
-		"GET /metrics?x=1 HTTP/1.1\r\nHost: a\r\n\r\n": "200",
-		"HEAD /metrics HTTP/1.0\n\n":                   "200",
-		"GET / HTTP/1.1\r\n\r\n":                       "404",
-		"POST /metrics HTTP/1.1\r\n\r\n":               "405",
-		"GET /metrics HTTP/1.1\r\n":                    "400",
-		"\r\n":                                         "400",
-		"GET /metrics HTTP/1.1\r\n" + strings.Repeat("a: b\r\n", largestRequest) + "\r\n": "400",
-	} {
-		if got := respond(strings.NewReader(request), noStatus); !strings.HasPrefix(got, "HTTP/1.1 "+want) {
-			t.Errorf("%.40q: got %.40q", request, got)
-		}
+func FuzzMetricsKeepAnyNameOnOneLine(f *testing.F) {
+	for _, name := range []string{`a\`, `\",b="{}`, "\r\n\x00"} {
+		f.Add(name)
 	}
+	f.Fuzz(func(t *testing.T, name string) {
+		var page strings.Builder
+		writeMetrics(&page, streamsql.Status{Streams: []streamsql.StreamStatus{{Name: name, Seconds: 7}}})
+		_, sample, _ := strings.Cut(page.String(), "\nstreamsql_stream_progress{")
+		if strings.Count(sample, "\n") != 1 || !strings.HasSuffix(sample, "\"} 7\n") {
+			t.Errorf("got %q", sample)
+		}
+	})
 }
 
-func FuzzRespond(f *testing.F) {
-	f.Add("GET /metrics HTTP/1.1\r\n\r\n")
-	f.Fuzz(func(t *testing.T, request string) {
-		response, err := http.ReadResponse(bufio.NewReader(strings.NewReader(respond(strings.NewReader(request), noStatus))), nil)
+func TestMetricsServerAnswersOnlyScrapes(t *testing.T) {
+	server, err := serveMetrics(t.Context(), "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
+	for line, want := range map[string]int{
+		"GET /metrics?x=1": 200, "HEAD /metrics": 200, "GET /": 404, "POST /metrics": 405,
+		"GET /metrics?" + strings.Repeat("x", 2*largestRequest): 431,
+	} {
+		method, path, _ := strings.Cut(line, " ")
+		request, _ := http.NewRequestWithContext(t.Context(), method, "http://"+server.Addr+path, nil)
+		response, err := http.DefaultClient.Do(request)
 		if err != nil {
 			t.Fatal(err)
 		}
-		response.Body.Close()
-	})
+		if response.Body.Close(); response.StatusCode != want {
+			t.Errorf("%.40s: got %s, want %d", line, response.Status, want)
+		}
+	}
 }
 
 func TestMetricsOfARunThatIsThenInterrupted(t *testing.T) {

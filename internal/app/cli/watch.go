@@ -23,9 +23,9 @@ func (f *runFlags) runWatched(command *cobra.Command, scripts []streamsql.Script
 		if err != nil {
 			return streamsql.Stats{}, err
 		}
-		defer server.listener.Close()
+		defer server.Close()
 		if strings.HasSuffix(f.metrics, ":0") {
-			fmt.Fprintf(stderr, "serving metrics on http://%s/metrics\n", server.listener.Addr())
+			fmt.Fprintf(stderr, "serving metrics on http://%s/metrics\n", server.Addr)
 		}
 		options.Watch = server.update
 	}
