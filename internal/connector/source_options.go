@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/base/memory"
 	"github.com/streamsql/streamsql/internal/data/convert"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/format/decode"
@@ -217,13 +218,11 @@ func (o Option) between(least, most int) (int, error) {
 	return n, nil
 }
 
-// size reads a number of bytes, such as 4096 or 64MiB. KB and MB count as KiB and MiB do.
+// size reads a number of bytes, such as 4096 or 64MiB.
 func (o Option) size(most int) (int, error) {
-	unit := strings.TrimLeft(o.Value, "0123456789")
-	n, err := strconv.Atoi(strings.TrimSuffix(o.Value, unit))
-	shift, known := map[string]int{"": 0, "b": 0, "k": 10, "kb": 10, "kib": 10, "m": 20, "mb": 20, "mib": 20}[strings.ToLower(strings.TrimSpace(unit))]
-	if err != nil || !known || n < 1 || n > most>>shift {
-		return 0, o.invalid(fmt.Sprintf("a size such as '64MiB', up to %d MiB", most>>20))
+	size, err := memory.Parse(o.Value)
+	if err != nil || size > memory.Size(most) {
+		return 0, o.invalid("a size such as '64MiB', up to " + memory.Size(most).String())
 	}
-	return n << shift, nil
+	return int(size), nil
 }

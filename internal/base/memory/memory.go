@@ -2,13 +2,15 @@
 package memory
 
 import (
+	"cmp"
 	"fmt"
 	"os"
-	"path"
 	"runtime"
 	"runtime/metrics"
 	"strconv"
 	"strings"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
 // Size is a number of bytes.
@@ -23,7 +25,8 @@ func (s Size) String() string {
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", value), ".0") + " " + units[0]
 }
 
-// Parse reads a size such as 512MiB, 2G or 1.5GB. Every unit is a power of 1,024.
+// Parse reads a size such as 512MiB, 2G or 1.5GB. Every unit is a power of 1,024, which is why
+// humanize.ParseBytes will not do; it also reads 1,5G as 15G.
 func Parse(text string) (Size, error) {
 	number := strings.TrimRight(strings.ToUpper(text), "KMGTIB ")
 	unit := strings.TrimSuffix(strings.TrimSuffix(strings.TrimSpace(strings.ToUpper(text)[len(number):]), "B"), "I")
@@ -37,24 +40,13 @@ func Parse(text string) (Size, error) {
 	return Size(value), nil
 }
 
-// Available returns the memory that the process may use: the least of the machine's memory, its
-// control group's limit and its own. Where the system does not say, as outside Linux, it is 8 GiB.
+// Available returns the memory that the process may use: the least of the machine's memory, the limits
+// of its control group and of those around that, and its own. A machine that does not say has 8 GiB.
 func Available() int64 {
-	least := numberAfter("/proc/meminfo", "MemTotal:") << 10
-	if least == 0 {
-		return 8 << 30
-	}
-	limits := []int64{
-		roomUnder("Max address space", "VmSize:"), roomUnder("Max data size", "VmData:"),
-		numberAfter("/sys/fs/cgroup/memory/memory.limit_in_bytes", ""),
-	}
-	for group := "/" + wordAfter("/proc/self/cgroup", "0::/"); ; group = path.Dir(group) {
-		limits = append(limits, numberAfter(path.Join("/sys/fs/cgroup", group, "memory.max"), ""))
-		if group == "/" {
-			break
-		}
-	}
-	for _, limit := range limits {
+	machine, _ := memlimit.FromSystem() // Each gives 0 where there is no limit to be found.
+	group, _ := memlimit.FromCgroup()
+	least := cmp.Or(int64(machine), 8<<30)
+	for _, limit := range []int64{int64(group), roomUnder("Max address space", "VmSize:"), roomUnder("Max data size", "VmData:")} {
 		if limit > 0 {
 			least = min(least, limit)
 		}
@@ -88,16 +80,11 @@ func HeapExceeds(limit int64) bool {
 	return heap() > limit
 }
 
-// wordAfter returns the word that follows a label on its line of a file, or "".
-func wordAfter(file, label string) string {
+// numberAfter returns the number that follows a label on its line of a file, or 0 for "unlimited" and the like.
+func numberAfter(file, label string) int64 {
 	content, _ := os.ReadFile(file)
 	_, rest, _ := strings.Cut(string(content), label)
 	line, _, _ := strings.Cut(rest, "\n")
-	return append(strings.Fields(line), "")[0]
-}
-
-// numberAfter is wordAfter for a number, and gives 0 for "unlimited" and the like.
-func numberAfter(file, label string) int64 {
-	number, _ := strconv.ParseInt(wordAfter(file, label), 10, 64)
+	number, _ := strconv.ParseInt(append(strings.Fields(line), "")[0], 10, 64)
 	return number
 }

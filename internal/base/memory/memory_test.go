@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
 func TestString(t *testing.T) {
@@ -25,7 +27,7 @@ func TestParse(t *testing.T) {
 			t.Errorf("Parse(%q) = %d, %v; want %d", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", "MiB", "0", "0.5", "-1G", "1KM", "1BB", "1II", "1X", "NaN", "Inf", "1e30", "9999999T"} {
+	for _, text := range []string{"", "MiB", "0", "0.5", "-1G", "1KM", "1BB", "1II", "1X", "1,5G", "NaN", "Inf", "1e30", "9999999T"} {
 		if got, err := Parse(text); err == nil || !strings.Contains(err.Error(), "is not a size") {
 			t.Errorf("Parse(%q) = %d, %v; want an error", text, got, err)
 		}
@@ -61,5 +63,15 @@ func TestNumberAfter(t *testing.T) {
 func TestAvailableIsPlausible(t *testing.T) {
 	if got := Available(); got < 16<<20 || got > 1<<50 {
 		t.Errorf("got %s", Size(got))
+	}
+}
+
+func TestAvailableIsWithinTheControlGroup(t *testing.T) {
+	limit, err := memlimit.FromCgroup()
+	if err != nil {
+		t.Skip(err)
+	}
+	if got := Available(); got > int64(limit) {
+		t.Errorf("got %s in a group of %s", Size(got), Size(limit))
 	}
 }
