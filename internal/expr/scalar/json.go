@@ -1,17 +1,21 @@
 package scalar
 
 import (
-	"encoding/json"
+	"bytes"
+	"errors"
+	"io"
 	"strconv"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
 )
 
 const maxJSONNesting = 200
+
+var errJSONTooDeep = errors.New("too deep")
 
 func jsonForms() []form {
 	return []form{
@@ -21,7 +25,9 @@ func jsonForms() []form {
 
 type jsonPath struct {
 	steps    []jsonStep
-	document []byte // a copy for json.Valid
+	document strings.Reader
+	decoder  jsontext.Decoder
+	picked   []byte // the scalar at the path as it is written, or empty
 	out      builder
 }
 
@@ -69,126 +75,67 @@ func cutJSONStep(s string) (step jsonStep, rest string, ok bool) {
 
 // value gives the string, number or boolean at the path, and NULL for anything else.
 func (p *jsonPath) value(args []types.Value) (types.Value, error) {
-	s := skipJSONSpace(args[0].S)
-	if _, nesting := skipJSONValue(s); nesting > maxJSONNesting {
+	p.document.Reset(args[0].S)
+	p.decoder.Reset(&p.document, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	err := p.read(p.steps, true)
+	if errors.Is(err, errJSONTooDeep) {
 		return fail(errorf("the JSON is nested more than %d deep", maxJSONNesting))
 	}
-	if p.document = append(p.document[:0], s...); !json.Valid(p.document) {
+	if _, end := p.decoder.ReadToken(); err != nil || !errors.Is(end, io.EOF) {
 		return fail(errorf("json_value cannot read %s as JSON", diag.Quote(args[0].S)))
 	}
-	for i := 0; i < len(p.steps) && s != ""; i++ {
-		s = p.follow(&p.steps[i], s)
-	}
-	if s == "" || s[0] == '{' || s[0] == '[' || s[0] == 'n' {
+	if len(p.picked) == 0 || p.picked[0] == 'n' {
 		return types.Null(), nil
 	}
-	end, _ := skipJSONValue(s)
+	return p.out.keep(appendJSONScalar(p.out.buf, p.picked)), nil
+}
+
+// read checks one value. If that is on the path, it picks what the steps that are left lead to.
+// Of members with one key, the last counts.
+func (p *jsonPath) read(steps []jsonStep, onPath bool) error {
+	if onPath {
+		p.picked = p.picked[:0]
+	}
+	kind := p.decoder.PeekKind()
+	if kind != '{' && kind != '[' {
+		scalar, err := p.decoder.ReadValue()
+		if onPath && len(steps) == 0 {
+			p.picked = append(p.picked, scalar...)
+		}
+		return err
+	}
+	if _, err := p.decoder.ReadToken(); err != nil {
+		return err
+	}
+	if p.decoder.StackDepth() > maxJSONNesting {
+		return errJSONTooDeep
+	}
+	onPath = onPath && len(steps) > 0 && steps[0].isIndex == (kind == '[')
+	for index := 0; p.decoder.PeekKind() != '}' && p.decoder.PeekKind() != ']'; index++ {
+		follows := onPath && index == steps[0].index
+		if kind == '{' {
+			key, err := p.decoder.ReadToken()
+			if err != nil {
+				return err
+			}
+			follows = onPath && key.String() == steps[0].key
+		}
+		if err := p.read(steps[min(1, len(steps)):], follows); err != nil {
+			return err
+		}
+	}
+	_, err := p.decoder.ReadToken()
+	return err
+}
+
+// appendJSONScalar appends what a valid string stands for, or a number or a boolean as it is written.
+func appendJSONScalar(buf, scalar []byte) []byte {
 	switch {
-	case s[0] != '"':
-		return textResult(s[:end])
-	case strings.Contains(s[:end], `\`):
-		return p.out.keep(appendUnescaped(p.out.buf, s[1:end-1])), nil
+	case scalar[0] != '"':
+		return append(buf, scalar...)
+	case !bytes.ContainsRune(scalar, '\\'):
+		return append(buf, scalar[1:len(scalar)-1]...)
 	}
-	return textResult(s[1 : end-1])
-}
-
-// follow returns the text from the start of what a step picks in the valid JSON value at the start
-// of s, or "". Of members with one key it picks the last.
-func (p *jsonPath) follow(step *jsonStep, s string) (picked string) {
-	if step.isIndex && s[0] != '[' || !step.isIndex && s[0] != '{' {
-		return ""
-	}
-	for index := 0; s[0] != ']' && s[0] != '}'; index++ {
-		if s = skipJSONSpace(s[1:]); s[0] == ']' || s[0] == '}' {
-			break
-		}
-		if !step.isIndex {
-			end := skipJSONString(s)
-			key := s[1 : end-1]
-			s = skipJSONSpace(skipJSONSpace(s[end:])[1:])
-			if p.isKey(key, step.key) {
-				picked = s
-			}
-		} else if index == step.index {
-			return s
-		}
-		end, _ := skipJSONValue(s)
-		s = skipJSONSpace(s[end:])
-	}
-	return picked
-}
-
-func (p *jsonPath) isKey(escaped, key string) bool {
-	if !strings.Contains(escaped, `\`) {
-		return escaped == key
-	}
-	p.document = appendUnescaped(p.document[:0], escaped)
-	return string(p.document) == key
-}
-
-func skipJSONSpace(s string) string {
-	for s != "" && isJSONSpace(s[0]) {
-		s = s[1:]
-	}
-	return s
-}
-
-func isJSONSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\t' || c == '\r' }
-
-// skipJSONValue returns the length of the value at the start of s, and how deep it nests. It ends
-// on text that is not JSON too.
-func skipJSONValue(s string) (end, nesting int) {
-	for depth := 0; end < len(s); end++ {
-		switch c := s[end]; {
-		case c == '"':
-			end += skipJSONString(s[end:]) - 1
-		case c == '{' || c == '[':
-			depth++
-			nesting = max(nesting, depth)
-		case depth == 0 && (c == ',' || c == '}' || c == ']' || isJSONSpace(c)):
-			return end, nesting
-		case c == '}' || c == ']':
-			depth--
-		}
-	}
-	return end, nesting
-}
-
-// skipJSONString returns the length, with its quotes, of the string at the start of s.
-func skipJSONString(s string) int {
-	for at := 1; at < len(s); at++ {
-		switch s[at] {
-		case '\\':
-			at++
-		case '"':
-			return at + 1
-		}
-	}
-	return len(s)
-}
-
-// appendUnescaped appends what the inside of a valid JSON string stands for.
-func appendUnescaped(buf []byte, s string) []byte {
-	for {
-		plain, rest, found := strings.Cut(s, `\`)
-		if buf = append(buf, plain...); !found {
-			return buf
-		}
-		if rest[0] != 'u' {
-			buf, s = append(buf, "\"\\/\b\f\n\r\t"[strings.IndexByte(`"\/bfnrt`, rest[0])]), rest[1:]
-			continue
-		}
-		r := hexRune(rest[1:5])
-		if s = rest[5:]; strings.HasPrefix(s, `\u`) {
-			if pair := utf16.DecodeRune(r, hexRune(s[2:6])); pair != utf8.RuneError {
-				r, s = pair, s[6:]
-			}
-		}
-		buf = utf8.AppendRune(buf, r)
-	}
-}
-
-func hexRune(digits string) rune {
-	code, _ := strconv.ParseUint(digits, 16, 16) // The JSON is valid.
-	return rune(code)
+	buf, _ = jsontext.AppendUnquote(buf, scalar) // What is not Unicode becomes U+FFFD.
+	return buf
 }

@@ -84,7 +84,18 @@ func TestJSONAndURLs(t *testing.T) {
 		{"json_value", of(document, `$."k 1"`), "TEXT true"},
 		{"json_value", of(document, "$.d"), "TEXT 2"},
 		{"json_value", of(document, "$.a[*]"), "!JSON path"},
+		{"json_value", of(`{"a": {"b": 1}, "a": {}}`, "$.a.b"), "TEXT NULL"},
+		{"json_value", of(`{"": 1}`, "$[0]"), "TEXT NULL"},
+		{"json_value", of(`[1]`, "$['']"), "TEXT NULL"},
+		{"json_value", of("\"caf\xe9\"", "$"), "TEXT caf\xe9"},
+		{"json_value", of(`"\ud800!"`, "$"), "TEXT \ufffd!"},
+		{"json_value", of(strings.Repeat("[", 200)+strings.Repeat("]", 200), "$"), "TEXT NULL"},
 		{"json_value", of(`{"a": 1`, "$.a"), "!as JSON"},
+		{"json_value", of(`{"a": 1,}`, "$.a"), "!as JSON"},
+		{"json_value", of(`{"a": 1]`, "$.a"), "!as JSON"},
+		{"json_value", of(`1 2`, "$"), "!as JSON"},
+		{"json_value", of(`[1] [`, "$"), "!as JSON"},
+		{"json_value", of(``, "$"), "!as JSON"},
 		{"json_value", of(strings.Repeat("[", 1e6), "$"), "!nested more than 200"},
 		{"url_host", of(url), "TEXT Example.com"},
 		{"url_host", of("http://[::1]:80"), "TEXT ::1"},
@@ -144,8 +155,12 @@ func FuzzJSONValueAgreesWithPackageJSON(f *testing.F) {
 	f.Add(`{"a": 1, "\u0061": [{"a": "]"}, -1e5 ] }`)
 	f.Fuzz(func(t *testing.T, document string) {
 		document = strings.ToValidUTF8(document, "")
-		if !json.Valid([]byte(document)) || strings.Count(document, "[")+strings.Count(document, "{") > maxJSONNesting {
+		if strings.Count(document, "[")+strings.Count(document, "{") > maxJSONNesting {
 			evaluate("json_value", document, "$.a[1]")
+			return
+		}
+		if !json.Valid([]byte(document)) {
+			checkExamples(t, []example{{"json_value", of(document, "$.a[1]"), "!as JSON"}})
 			return
 		}
 		decoder := json.NewDecoder(strings.NewReader(document))
