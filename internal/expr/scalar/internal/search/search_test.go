@@ -104,18 +104,34 @@ func FuzzFind(f *testing.F) {
 	f.Fuzz(func(t *testing.T, pattern, text string) { compare(t, pattern, Options{}, text) })
 }
 
+// BenchmarkFind is the case for this package, which is worth its code only at twice the speed of regexp.
 func BenchmarkFind(b *testing.B) {
-	const pattern, text = `(&|^)page=([^&]*)`, "https://www.example.com/shop/lamps/desk/item.htm?query=1&page=123456"
-	b.Run("search", func(b *testing.B) {
-		searcher, _ := Compile(pattern, Options{})
-		for b.Loop() {
-			searcher.Find(text, 0)
-		}
-	})
-	b.Run("regexp", func(b *testing.B) {
-		plain := regexp.MustCompile(pattern)
-		for b.Loop() {
-			plain.FindStringSubmatchIndex(text)
-		}
-	})
+	const (
+		url    = "https://www.example.com/shop/lamps/desk/item.htm?query=1&channel_id=123456"
+		access = `203.0.113.7 - ann [10/Oct/2026:13:55:36 +0000] "GET /shop/lamps?page=2 HTTP/1.1" 200 2326 "https://example.com/" "Mozilla/5.0 (X11; Linux x86_64) Firefox/131.0"`
+		syslog = "Oct 10 13:55:36 web1 sshd[24200]: Failed password for invalid user admin from 203.0.113.7 port 38926 ssh2"
+		app    = "2026-10-10T13:55:36.120Z INFO [pool-1-thread-3] c.e.shop.OrderService - order 88231 for user=ann took 250 ms"
+	)
+	for _, c := range []struct{ name, pattern, text string }{
+		{"q21", `(&|^)channel_id=([^&]*)`, url},
+		{"access", `^(\S+) \S+ (\S+) \[([^\]]+)\] "(\w+) (\S+) [^"]*" (\d{3}) (\d+|-)`, access},
+		{"agent", `(Chrome|Firefox|Safari)/(\d+)`, access},
+		{"sshd", `Failed password for (?:invalid user )?(\S+) from (\S+)`, syslog},
+		{"address", `\b\d{1,3}(?:\.\d{1,3}){3}\b`, syslog},
+		{"latency", `(\d+) ms`, app},
+		{"absent", `(?i)error|timeout|refused`, app},
+	} {
+		b.Run(c.name+"/search", func(b *testing.B) {
+			searcher, _ := Compile(c.pattern, Options{})
+			for b.Loop() {
+				searcher.Find(c.text, 0)
+			}
+		})
+		b.Run(c.name+"/regexp", func(b *testing.B) {
+			plain := regexp.MustCompile(c.pattern)
+			for b.Loop() {
+				plain.FindStringSubmatchIndex(c.text)
+			}
+		})
+	}
 }
