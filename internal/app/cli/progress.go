@@ -8,13 +8,14 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"golang.org/x/term"
 
 	"github.com/streamsql/streamsql"
 )
 
 // progressBar keeps a line at the bottom of a terminal, and takes it away while anything else is
-// written there. It is written by hand because the libraries for this slow the start of every run.
+// written there. That is most of its code, and a library that draws bars would leave it to us.
 type progressBar struct {
 	terminal io.Writer
 	width    func() int
@@ -103,13 +104,9 @@ func progressLine(status streamsql.Status, elapsed time.Duration, width int) str
 }
 
 func rounded(n float64) string {
-	switch {
-	case n >= 1e9:
-		return fmt.Sprintf("%.1fG", n/1e9)
-	case n >= 1e6:
-		return fmt.Sprintf("%.1fM", n/1e6)
-	case n >= 1e3:
-		return fmt.Sprintf("%.1fk", n/1e3)
+	if n < 1000 {
+		return fmt.Sprintf("%.0f", n)
 	}
-	return fmt.Sprintf("%.0f", n)
+	value, prefix := humanize.ComputeSI(n)
+	return fmt.Sprintf("%.1f%s", value, prefix)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/streamsql/streamsql/internal/app/planview"
 	"github.com/streamsql/streamsql/internal/app/repl/internal/render"
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/format/table"
 	"github.com/streamsql/streamsql/planner"
 )
 
@@ -92,7 +93,7 @@ func (e explain) print(s *session, query *streamsql.Query) {
 		s.printText(e.form.Queries(view))
 		return
 	}
-	columns := []render.Column{{Name: "rows", Number: true}, {Name: "time", Number: true}, {Name: "operator"}}
+	columns := []table.Column{{Name: "rows", Number: true}, {Name: "time", Number: true}, {Name: "operator"}}
 	var rows [][]string
 	for _, line := range view.Tree() {
 		if rows = append(rows, []string{line.Rows, line.Time, line.Text}); !e.analyze {

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/clipperhouse/displaywidth"
+
 	"github.com/streamsql/streamsql/internal/app/repl/internal/console"
 	"github.com/streamsql/streamsql/internal/app/repl/internal/render"
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/format/table"
 )
 
 // typed is the name of a script that was typed.
@@ -71,15 +74,15 @@ func (s *session) printWrapped(ink render.Ink, text string) {
 }
 
 // printTable prints a whole table of the shell's own.
-func (s *session) printTable(columns []render.Column, rows [][]string) {
+func (s *session) printTable(columns []table.Column, rows [][]string) {
 	s.print(s.layOut(render.NewTable(columns), s.style(), rows)...)
 }
 
-func (s *session) layOut(table *render.Table, style render.Style, rows [][]string) []string {
+func (s *session) layOut(t *render.Table, style render.Style, rows [][]string) []string {
 	if s.records {
-		return table.Records(style, rows)
+		return t.Records(style, rows)
 	}
-	return table.Lines(style, rows)
+	return t.Lines(style, rows)
 }
 
 func (s *session) report(err error) {
@@ -92,16 +95,13 @@ func (s *session) report(err error) {
 
 // fitExcerpt cuts a line of a script so that it does not wrap, which would part it from its caret.
 func fitExcerpt(line, caret string, width int) []string {
-	if diag.Width(line) >= width {
-		dropped := 0
-		for at, r := range line {
-			if len(caret)-dropped <= max(width*2/3, 1) {
-				if dropped > 0 {
-					line, caret = "…"+line[at:], caret[dropped-1:]
-				}
-				break
-			}
-			dropped += diag.Width(string(r))
+	if displaywidth.String(line) >= width {
+		at, dropped := 0, 0
+		for characters := displaywidth.StringGraphemes(line); len(caret)-dropped > max(width*2/3, 1) && characters.Next(); {
+			at, dropped = at+len(characters.Value()), dropped+characters.Width()
+		}
+		if dropped > 0 {
+			line, caret = "…"+line[at:], caret[dropped-1:]
 		}
 	}
 	return []string{render.Cut(line, width), caret}

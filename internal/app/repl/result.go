@@ -4,10 +4,12 @@ import (
 	"database/sql"
 	"sync"
 
+	"github.com/clipperhouse/displaywidth"
+
 	"github.com/streamsql/streamsql"
 	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/app/repl/internal/render"
-	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/format/table"
 )
 
 const defaultRowLimit = 40
@@ -29,9 +31,9 @@ func newResult(query *streamsql.Query, room int) *result {
 	return &result{query: query, table: render.NewTable(columnsOf(query.Columns())), room: room}
 }
 
-func columnsOf(columns []catalog.Column) (shown []render.Column) {
+func columnsOf(columns []catalog.Column) (shown []table.Column) {
 	for _, column := range columns {
-		shown = append(shown, render.Column{Name: column.Name, Number: isNumber(column)})
+		shown = append(shown, table.Column{Name: column.Name, Number: isNumber(column)})
 	}
 	return shown
 }
@@ -89,7 +91,7 @@ func (s *session) printPending(r *result, tag string) {
 		r.table.Interrupt()
 	}
 	style := s.style()
-	style.Width = max(style.Width-diag.Width(tag), 1)
+	style.Width = max(style.Width-displaywidth.String(tag), 1)
 	for _, line := range s.layOut(r.table, style, rows) {
 		s.print(style.Paint(render.Faint, tag) + line)
 	}

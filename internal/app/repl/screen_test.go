@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/clipperhouse/displaywidth"
+
 	"github.com/streamsql/streamsql/internal/base/diag"
 )
 
@@ -57,7 +59,7 @@ func (s *screen) write(data []byte) {
 }
 
 func (s *screen) put(character string) {
-	width := diag.Width(character)
+	width := displaywidth.String(character)
 	if s.column+width > s.width {
 		s.wrapped[s.row], s.row, s.column = true, s.row+1, 0
 	}

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clipperhouse/displaywidth"
+
 	"github.com/streamsql/streamsql/internal/app/repl/internal/render"
 	"github.com/streamsql/streamsql/internal/base/diag"
 )
@@ -69,7 +71,7 @@ func (help) run(s *session) error {
 	const indent, narrowest = 20, 50
 	style := s.style()
 	for _, topic := range helpTopics {
-		words, margin := style.Paint(render.Bold, topic[0])+strings.Repeat(" ", indent-diag.Width(topic[0])), indent
+		words, margin := style.Paint(render.Bold, topic[0])+strings.Repeat(" ", indent-displaywidth.String(topic[0])), indent
 		if style.Width < narrowest {
 			s.print(style.Paint(render.Bold, topic[0]))
 			words, margin = "  ", 2

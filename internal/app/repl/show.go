@@ -7,9 +7,9 @@ import (
 	"unicode"
 
 	"github.com/streamsql/streamsql/catalog"
-	"github.com/streamsql/streamsql/internal/app/repl/internal/render"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/base/memory"
+	"github.com/streamsql/streamsql/internal/format/table"
 	"github.com/streamsql/streamsql/parser"
 )
 
@@ -34,7 +34,7 @@ func (c showEntries) run(s *session) error {
 		s.say("There are no " + c.what + ".")
 		return nil
 	}
-	s.printTable([]render.Column{{Name: "name"}, {Name: "kind"}, {Name: "columns"}}, rows)
+	s.printTable([]table.Column{{Name: "name"}, {Name: "kind"}, {Name: "columns"}}, rows)
 	return nil
 }
 
@@ -53,7 +53,7 @@ func (showQueries) run(s *session) error {
 		s.say("No query is running.")
 		return nil
 	}
-	s.printTable([]render.Column{
+	s.printTable([]table.Column{
 		{Name: "query", Number: true}, {Name: "rows", Number: true}, {Name: "state", Number: true},
 		{Name: "progress", Number: true}, {Name: "due", Number: true}, {Name: "text"},
 	}, rows)
@@ -94,7 +94,7 @@ func (c describe) run(s *session) error {
 		}
 		rows = append(rows, []string{column.Name, kind})
 	}
-	s.printTable([]render.Column{{Name: "column"}, {Name: "type"}}, rows)
+	s.printTable([]table.Column{{Name: "column"}, {Name: "type"}}, rows)
 	if text != "" {
 		s.printText("\n" + diag.Redact(text))
 	}

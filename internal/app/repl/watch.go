@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/clipperhouse/displaywidth"
+
 	"github.com/streamsql/streamsql"
 	"github.com/streamsql/streamsql/internal/app/repl/internal/render"
 	"github.com/streamsql/streamsql/internal/base/diag"
@@ -206,7 +208,7 @@ func (s *session) panelRows() []string {
 			dash = "-"
 		}
 		text = render.Cut(dash+dash+" "+text+" ", style.Width)
-		return []string{style.Paint(render.Faint, text+strings.Repeat(dash, style.Width-diag.Width(text)))}
+		return []string{style.Paint(render.Faint, text+strings.Repeat(dash, style.Width-displaywidth.String(text)))}
 	}
 	return p.current(style, s.panelHeight(), func(lines []string, note string) []string {
 		if note += "; Ctrl-C closes"; !p.drawn.due.IsZero() {

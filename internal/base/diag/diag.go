@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"github.com/clipperhouse/displaywidth"
 )
 
 // File is the text of a script.
@@ -62,7 +64,7 @@ func (p Pos) Caret() string {
 	}
 	shown := func(part []rune) string { return Escape(strings.ReplaceAll(string(part), "\t", " ")) }
 	left := shown(before)
-	return "  " + left + shown(after) + "\n  " + strings.Repeat(" ", Width(left)) + "^"
+	return "  " + left + shown(after) + "\n  " + strings.Repeat(" ", displaywidth.String(left)) + "^"
 }
 
 // Error is a fault that a user can mend.

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/clipperhouse/displaywidth"
 )
 
 func TestRedact(t *testing.T) {
@@ -80,7 +82,7 @@ func TestAnyPlaceInAnyTextHasACaret(t *testing.T) {
 		}
 		file := &File{Text: text.String()}
 		for _, offset := range append(places, text.Len()) {
-			if line, caret, _ := strings.Cut(Pos{file, offset}.Caret(), "\n"); len(caret) > Width(line)+1 {
+			if line, caret, _ := strings.Cut(Pos{file, offset}.Caret(), "\n"); len(caret) > displaywidth.String(line)+1 {
 				t.Fatalf("at %d in %q, the caret is past the line", offset, file.Text)
 			}
 		}

@@ -1,12 +1,10 @@
 package encode
 
 import (
-	"strings"
-
-	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/convert"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/format/table"
 )
 
 const (
@@ -16,7 +14,6 @@ const (
 	// widestColumn keeps one long value from padding all others. A longer one is not cut: it
 	// pushes the rest of its own row to the right.
 	widestColumn = 100
-	columnGap    = 2
 )
 
 // tableWriter aligns rows for people to read, a page at a time. Columns never shrink. A heading
@@ -24,65 +21,48 @@ const (
 type tableWriter struct {
 	*destination
 	headings bool
-	tables   []table
-	shown    *table // the one whose row came last
+	tables   []outputTable
+	shown    *outputTable // the one whose row came last
 
-	rows  []*table // the page: whose each row is
-	cells []cell   // and the cells of all of them, in order
-	text  []byte   // which the cells point into
+	rows  []*outputTable // the page: whose each row is
+	cells []table.Cell   // and the cells of all of them, in order
+	text  []byte         // which the cells point into
 
 	out []byte
 	err error
 }
 
-// table is the layout of one output.
-type table struct {
+// outputTable is the layout of one output.
+type outputTable struct {
+	table.Layout
 	columns []types.Column
-	names   []cell
-	widths  []int
 	widened bool // since its heading was shown
 }
 
-// cell is text that is safe to show, and the number of a terminal's columns that it takes.
-type cell struct {
-	text  string
-	width int
-}
-
-func newCell(text string) cell {
-	text = diag.Escape(text)
-	return cell{text, diag.Width(text)}
-}
-
 func newTableWriter(to *destination, outputs [][]types.Column, headings bool) *tableWriter {
-	w := &tableWriter{destination: to, headings: headings, tables: make([]table, len(outputs))}
-	for i, columns := range outputs {
-		t := &w.tables[i]
-		*t = table{columns: columns, widths: make([]int, len(columns))}
-		for c, column := range columns {
-			t.names = append(t.names, newCell(column.Name))
-			if headings {
-				t.fit(c, t.names[c])
-			}
+	w := &tableWriter{destination: to, headings: headings}
+	for _, columns := range outputs {
+		var shown []table.Column
+		for _, column := range columns {
+			shown = append(shown, table.Column{Name: column.Name, Number: column.Type.IsNumber()})
 		}
+		layout := table.NewLayout(shown, 0)
+		if headings {
+			layout.Widen(layout.Names(), widestColumn)
+		}
+		w.tables = append(w.tables, outputTable{Layout: layout, columns: columns})
 	}
 	return w
-}
-
-func (t *table) fit(column int, value cell) {
-	if needed := min(value.width, widestColumn); needed > t.widths[column] {
-		t.widths[column], t.widened = needed, true
-	}
 }
 
 func (w *tableWriter) Write(output int, b *vector.Batch) error {
 	t := &w.tables[output]
 	for row := 0; row < b.Len() && w.err == nil; row++ {
+		first := len(w.cells)
 		for c, column := range t.columns {
-			value := newCell(w.spell(column.Type, b.Columns[c].At(row)))
-			t.fit(c, value)
-			w.cells = append(w.cells, value)
+			w.cells = append(w.cells, table.NewCell(w.spell(column.Type, b.Columns[c].At(row))))
 		}
+		t.widened = t.Widen(w.cells[first:], widestColumn) || t.widened
 		if w.rows = append(w.rows, t); len(w.rows) >= pageRows || len(w.text) >= pageBytes {
 			w.err = w.Flush()
 		}
@@ -109,7 +89,7 @@ func (w *tableWriter) Flush() error {
 		if t != w.shown || t.widened {
 			w.addHeading(t)
 		}
-		w.out, cells = t.appendLine(w.out, cells[:len(t.columns)]), cells[len(t.columns):]
+		w.out, cells = append(t.Append(w.out, cells[:len(t.columns)]), '\n'), cells[len(t.columns):]
 	}
 	w.err = w.deliver(w.out, len(w.rows))
 	w.rows, w.cells, w.text, w.out = w.rows[:0], w.cells[:0], w.text[:0], w.out[:0]
@@ -124,7 +104,7 @@ func (w *tableWriter) Close() error {
 	return w.Flush()
 }
 
-func (w *tableWriter) addHeading(t *table) {
+func (w *tableWriter) addHeading(t *outputTable) {
 	first := w.shown == nil
 	w.shown, t.widened = t, false
 	if !w.headings {
@@ -133,35 +113,6 @@ func (w *tableWriter) addHeading(t *table) {
 	if !first {
 		w.out = append(w.out, '\n')
 	}
-	w.out = t.appendLine(w.out, t.names)
-	for c, n := range t.widths {
-		if c > 0 {
-			w.out = appendSpaces(w.out, columnGap)
-		}
-		w.out = append(w.out, strings.Repeat("-", n)...)
-	}
-	w.out = append(w.out, '\n')
-}
-
-// appendLine appends one cell for each column, numbers to the right, and no padding after the last.
-func (t *table) appendLine(out []byte, cells []cell) []byte {
-	owed := 0
-	for c, value := range cells {
-		padding := max(t.widths[c]-value.width, 0)
-		if t.columns[c].Type.IsNumber() {
-			owed, padding = owed+padding, 0
-		}
-		if value.text != "" {
-			out, owed = append(appendSpaces(out, owed), value.text...), 0
-		}
-		owed += padding + columnGap
-	}
-	return append(out, '\n')
-}
-
-func appendSpaces(out []byte, n int) []byte {
-	for range n {
-		out = append(out, ' ')
-	}
-	return out
+	w.out = append(t.Append(w.out, t.Names()), '\n')
+	w.out = append(t.Append(w.out, t.Rule()), '\n')
 }

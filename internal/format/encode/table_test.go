@@ -35,6 +35,11 @@ func TestTableLayout(t *testing.T) {
 			[]string{"t     n", "----  -", "日本  0", "e\u0301     0", "😀    0"},
 		},
 		{
+			"emoji of several code points", columnsOf("t n", types.Text, types.Int),
+			[]row{{text("👍🏽"), {}}, {text("❤\ufe0f"), {}}},
+			[]string{"t   n", "--  -", "👍🏽  0", "❤\ufe0f  0"},
+		},
+		{
 			"control characters", columnsOf("\x07 n", types.Text, types.Int),
 			[]row{{text("\x1b[2J\n"), {}}},
 			[]string{`\a         n`, `---------  -`, `\x1b[2J\n  0`},

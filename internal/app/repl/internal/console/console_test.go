@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/clipperhouse/displaywidth"
+
 	"github.com/streamsql/streamsql/internal/base/diag"
 )
 
@@ -145,7 +147,7 @@ func FuzzKeys(f *testing.F) {
 		edit(e, keys, int(size)+1)
 		frame := e.Frame("> ", ". ", 9)
 		for _, row := range frame.Rows {
-			if diag.Width(row) >= 9 || diag.Escape(row) != row {
+			if displaywidth.String(row) >= 9 || diag.Escape(row) != row {
 				t.Errorf("the row %q is too wide or unsafe", row)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/chzyer/readline"
+	"github.com/clipperhouse/displaywidth"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 )
@@ -149,12 +150,12 @@ func (e *Editor) Frame(prompt, more string, width int) Frame {
 		row.Reset()
 	}
 	write := func(text string) {
-		for _, r := range Visible(text) {
-			cells := diag.Width(string(r))
+		for characters := displaywidth.StringGraphemes(Visible(text)); characters.Next(); {
+			cells := characters.Width()
 			if column > 0 && column+cells >= width {
 				endRow()
 			}
-			row.WriteRune(r)
+			row.WriteString(characters.Value())
 			column += cells
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/clipperhouse/displaywidth"
 )
 
 // Frame is what stands at the foot of the screen and is redrawn in place. Each row must be
@@ -108,12 +108,4 @@ func move(steps int, direction byte) string {
 }
 
 // cells measures a row, in which colours take no room.
-func cells(row string) (total int) {
-	for {
-		text, rest, coloured := strings.Cut(row, escape)
-		if total += diag.Width(text); !coloured {
-			return total
-		}
-		_, row, _ = strings.Cut(rest, "m")
-	}
-}
+func cells(row string) int { return displaywidth.Options{ControlSequences: true}.String(row) }

@@ -4,7 +4,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/clipperhouse/displaywidth"
 )
 
 // Bar is one bar of a chart.
@@ -19,8 +19,8 @@ func (s Style) Bars(bars []Bar) (lines []string) {
 	var labelWidth, textWidth int
 	var values span
 	for _, bar := range bars {
-		labelWidth = max(labelWidth, diag.Width(Cut(bar.Label, s.Width/2)))
-		textWidth = max(textWidth, diag.Width(Cut(bar.Text, s.Width/2)))
+		labelWidth = max(labelWidth, displaywidth.String(Cut(bar.Label, s.Width/2)))
+		textWidth = max(textWidth, displaywidth.String(Cut(bar.Text, s.Width/2)))
 		if finite(bar.Value) {
 			values = values.with(bar.Value)
 		}

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/clipperhouse/displaywidth"
 )
 
 // Series is one line of a chart.
@@ -66,7 +66,7 @@ func (s Style) Chart(all []Series, height int) []string {
 		lines = append(lines, padLeft(marks[row], margin)+axis+c.row(row, s))
 	}
 	ends := Cut(first.Label, columns)
-	if room := columns - diag.Width(ends); last.X > first.X && room > 2 {
+	if room := columns - displaywidth.String(ends); last.X > first.X && room > 2 {
 		ends += padLeft(Cut(last.Label, room-1), room)
 	}
 	indent := spaces(margin + 2)

@@ -8,7 +8,10 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/clipperhouse/displaywidth"
+
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/format/table"
 )
 
 func check(t *testing.T, got []string, want ...string) {
@@ -19,7 +22,7 @@ func check(t *testing.T, got []string, want ...string) {
 }
 
 func TestTableRepeatsItsHeadingOnlyWhenItMust(t *testing.T) {
-	table, style := NewTable([]Column{{Name: "item"}, {Name: "n", Number: true}}), Style{Width: 40}
+	table, style := NewTable([]table.Column{{Name: "item"}, {Name: "n", Number: true}}), Style{Width: 40}
 	check(t, table.Lines(style, [][]string{{"日本語", "10"}, {"a\n", "2"}}), "item     n", "------  --", "日本語  10", `a\n      2`)
 	check(t, table.Lines(style, [][]string{{"b", "3"}}), "b        3")
 	check(t, table.Lines(style, [][]string{{"c", "400"}}), "item      n", "------  ---", "c       400")
@@ -36,7 +39,7 @@ func TestTableCutsTextBeforeNumbers(t *testing.T) {
 		28: "abcdefghijklmnopqrstuvwxyz …",
 		6:  "abc… …",
 	} {
-		table := NewTable([]Column{{Name: "a"}, {Name: "b", Number: true}})
+		table := NewTable([]table.Column{{Name: "a"}, {Name: "b", Number: true}})
 		if check(t, table.Lines(Style{Width: width}, rows)[2:], want); table.Cropped() != (width < 43) {
 			t.Errorf("at width %d, Cropped is %v", width, table.Cropped())
 		}
@@ -73,12 +76,12 @@ func TestEverythingFitsAndIsSafe(t *testing.T) {
 	number := rapid.OneOf(rapid.Float64(), rapid.SampledFrom([]float64{0, 1, math.NaN(), math.Inf(1), math.MaxFloat64, -math.MaxFloat64}))
 	rapid.Check(t, func(t *rapid.T) {
 		style := Style{Width: rapid.IntRange(1, 60).Draw(t, "width"), ASCII: rapid.Bool().Draw(t, "ascii")}
-		var columns []Column
+		var columns []table.Column
 		var bars []Bar
 		var series []Series
 		row := rapid.SliceOfN(text, 1, MostSeries).Draw(t, "row")
 		for _, value := range row {
-			columns = append(columns, Column{text.Draw(t, "name"), rapid.Bool().Draw(t, "number")})
+			columns = append(columns, table.Column{Name: text.Draw(t, "name"), Number: rapid.Bool().Draw(t, "number")})
 			bars = append(bars, Bar{value, number.Draw(t, "value"), text.Draw(t, "text")})
 			series = append(series, Series{value, []Point{{number.Draw(t, "x"), number.Draw(t, "y"), value}, {number.Draw(t, "x"), number.Draw(t, "y"), value}}})
 		}
@@ -88,7 +91,7 @@ func TestEverythingFitsAndIsSafe(t *testing.T) {
 			t.Fatalf("the chart has %d lines", len(chart))
 		}
 		for _, line := range slices.Concat(NewTable(columns).Lines(style, [][]string{row}), style.Bars(bars), chart, style.Grid(row)) {
-			if diag.Width(line) > style.Width || diag.Escape(line) != line {
+			if displaywidth.String(line) > style.Width || diag.Escape(line) != line {
 				t.Fatalf("the line %q is too wide or unsafe", line)
 			}
 		}

@@ -3,8 +3,10 @@
 package render
 
 import (
-	"strconv"
 	"strings"
+
+	"github.com/clipperhouse/displaywidth"
+	"github.com/dustin/go-humanize"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 )
@@ -40,19 +42,10 @@ func (s Style) Paint(ink Ink, text string) string {
 
 // Cut escapes text and shortens it to a width, ending it with "…" if some is left out.
 func Cut(text string, width int) string {
-	if text = diag.Escape(text); diag.Width(text) <= width {
-		return text
-	}
 	if width < 1 {
 		return ""
 	}
-	used := 0
-	for at, r := range text {
-		if used += diag.Width(string(r)); used >= width {
-			return text[:at] + "…"
-		}
-	}
-	return text
+	return displaywidth.TruncateString(diag.Escape(text), width, "…")
 }
 
 // Wrap escapes a sentence and breaks it between words. A word that is too wide stays whole.
@@ -60,7 +53,7 @@ func Wrap(text string, width int) (lines []string) {
 	words := strings.Split(diag.Escape(text), " ")
 	line := words[0]
 	for _, word := range words[1:] {
-		if diag.Width(line)+1+diag.Width(word) > width {
+		if displaywidth.String(line)+1+displaywidth.String(word) > width {
 			lines, line = append(lines, line), word
 		} else {
 			line += " " + word
@@ -71,21 +64,17 @@ func Wrap(text string, width int) (lines []string) {
 
 // Count spells a number of things: "1 row", or "12,345 rows".
 func Count[N int | int64](n N, thing string) string {
-	digits := strconv.FormatInt(int64(n), 10)
-	for at := len(digits) - 3; at > 0; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
 	if n != 1 {
 		thing += "s"
 	}
-	return digits + " " + thing
+	return humanize.Comma(int64(n)) + " " + thing
 }
 
 // Grid lays words out in as many columns as fit.
 func (s Style) Grid(words []string) (lines []string) {
 	widest := 0
 	for _, word := range words {
-		widest = max(widest, diag.Width(Cut(word, s.Width)))
+		widest = max(widest, displaywidth.String(Cut(word, s.Width)))
 	}
 	across := max((s.Width+len(gap))/(widest+len(gap)), 1)
 	lines = make([]string, (len(words)+across-1)/across)
@@ -101,6 +90,6 @@ func (s Style) Grid(words []string) (lines []string) {
 
 func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
 
-func padLeft(text string, width int) string { return spaces(width-diag.Width(text)) + text }
+func padLeft(text string, width int) string { return spaces(width-displaywidth.String(text)) + text }
 
-func padRight(text string, width int) string { return text + spaces(width-diag.Width(text)) }
+func padRight(text string, width int) string { return text + spaces(width-displaywidth.String(text)) }
