@@ -1,4 +1,3 @@
-// Package connector opens the URIs that a script reads and writes.
 package connector
 
 import (

@@ -1,4 +1,7 @@
 // Package command is streamsql-beam: flags, and the submission of one Transform.
+//
+// It plans the script first, so that what cannot run is refused before a runner is reached. For a Prism in this process
+// it then runs itself again, off the network; see package loopback. A runner starts the same binary as its worker.
 package command
 
 import (

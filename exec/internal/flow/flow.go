@@ -1,5 +1,3 @@
-// Package flow is what all operators share: the push interface, the outlet that they write to, the
-// alignment of several inputs by time, and the run's handling of bad rows and of memory.
 package flow
 
 import (

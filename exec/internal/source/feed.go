@@ -1,5 +1,3 @@
-// Package source turns records into streams: it gives rows their instants, puts them in order, and
-// tells how far time has come.
 package source
 
 import (

@@ -1,4 +1,3 @@
-// Package cli is the command line: flags and wiring, built on the front door.
 package cli
 
 import (

@@ -1,4 +1,3 @@
-// Package diag gives errors a place in a script, a caret and a hint, and keeps secrets out of them.
 package diag
 
 import (

@@ -1,4 +1,3 @@
-// Package types defines SQL's types and the one form that a value of any of them takes.
 package types
 
 import "fmt"

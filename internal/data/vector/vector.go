@@ -1,4 +1,3 @@
-// Package vector holds rows as typed columns, and the batches of changes that operators pass.
 package vector
 
 import (

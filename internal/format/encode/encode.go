@@ -1,4 +1,3 @@
-// Package encode writes rows as CSV, JSON lines or a table for people to read.
 package encode
 
 import (

@@ -1,4 +1,3 @@
-// Package gofunc makes SQL functions and aggregates of a host program's Go code.
 package gofunc
 
 import (
