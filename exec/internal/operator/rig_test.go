@@ -117,6 +117,7 @@ func (r rig) handOver(t *testing.T, next rig) rig {
 		t.Fatal("the checkpoint does not fit its own query")
 	}
 	next.Resume()
+	next.input.Progress(r.input.Reached()) // A run restores its inputs too.
 	return next
 }
 
