@@ -116,7 +116,11 @@ func (p *parser) namedSource() *ast.Source {
 	switch {
 	case p.tok.kind == stringToken || p.tok.kind == parameterToken:
 		path := p.quotedText("a file name")
-		return &ast.Source{File: &ast.Endpoint{Pos: path.Pos, URI: path.Text}}
+		file := &ast.Endpoint{Pos: path.Pos, URI: path.Text}
+		if p.next.key == "(" && p.accept("WITH") {
+			file.Options = parenthesized(p, p.option)
+		}
+		return &ast.Source{File: file}
 	case p.tok.key == "/" || p.tok.key == "." || p.tok.isName() && p.next.key == "/":
 		panic(diag.Errorf(p.pos(), "a file's path needs single quotes").WithHint("write FROM 'folder/file.csv'"))
 	case !p.tok.isName():

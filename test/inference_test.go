@@ -35,6 +35,8 @@ func TestLateRecordsGiveWhatAFullLookWould(t *testing.T) {
 		{"a first time", "s.csv", csv("", "2026-01-01 10:00"), "SELECT max(v) FROM s", "2026-01-01T10:00:00Z"},
 		{"a word", "s.csv", csv("true", "yes"), "SELECT max(v) FROM s", "yes"},
 		{"thousands", "s.csv", csv(`"1,001"`, `"1,000,000"`), "SELECT min(v / 2) FROM s", "500"},
+		{"thousands in points", "s.csv", csv("1.251", "1.251.000"), "SELECT min(v / 2) FROM s", "625"},
+		{"more places", "s.csv", csv("0.1234567890123456789", "0.12345678901234567891"), "SELECT max(v) FROM s", "0.12345678901234567891"},
 		{"the order of a date", "s.csv", csv("01/02/2026", "13/02/2026"), "SELECT min(v) FROM s", "2026-02-01T00:00:00Z"},
 		{"a string", "s.jsonl", json("7", `{"v":"10"}`), "SELECT max(v) FROM s", "7"},
 		{"a key that is named", "s.jsonl", json("7", `{"w":2}`), "SELECT max(w) FROM s", "2"},
@@ -122,6 +124,30 @@ func TestWhatStandardInputShowsTooLateIsABadRow(t *testing.T) {
 		options := streamsql.Options{Stdin: strings.NewReader(`{"v":1}` + "\n" + pastTheSample(`{"v":1}`+"\n") + last)}
 		_, err := runText(t.Context(), options, "CREATE STREAM s SOURCE '-' WITH (format = 'jsonl'); SELECT v FROM s WHERE v > 1")
 		wantErrorWith(t, err, want)
+	}
+}
+
+func TestALimitWaitsToKnowWhetherAMarkIsNull(t *testing.T) {
+	files := fstest.MapFS{"s.csv": {Data: []byte("v,pad\n" + pastTheSample("NA,"+filler+"\n") + "9,\n")}}
+	if got, err := runText(t.Context(), streamsql.Options{FS: files}, "SELECT v FROM 's.csv' WHERE v IS NOT NULL LIMIT 1"); got != "v\n9\n" || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestAColumnThatStandardInputLeavesEmptyHasNoOrder(t *testing.T) {
+	options := streamsql.Options{Stdin: strings.NewReader("v,pad\n" + pastTheSample(","+filler+"\n") + "9,\n10,\n")}
+	_, err := runText(t.Context(), options, "SELECT max(v) FROM '-'")
+	wantErrorWith(t, err, "the first records have no value for it")
+}
+
+func TestAResumedRunKeepsItsDecimalMark(t *testing.T) {
+	const script = "CREATE STREAM s (v DOUBLE, pad TEXT) SOURCE 's.csv'; SELECT v FROM s WHERE v > 2"
+	options := inFolder(t, map[string]string{"s.csv": pastTheSample("1.250," + filler + "\n")})
+	mustInterrupt(t, options, script, 1)
+	appendTo(t, "s.csv", `"2,5",`)
+	got, err := runText(t.Context(), options, script)
+	if wantErrorWith(t, err, "cannot read '2,5'"); got != "" {
+		t.Errorf("got %.50q", got)
 	}
 }
 

@@ -59,6 +59,14 @@ func Infer(ctx context.Context, endpoints []Endpoint, q Question, settings *Sett
 		}
 	}
 	columns := survey.Columns()
+	if kept, ok := settings.Stdin.(*replay); ok && endpoints[0].URI == "-" && !kept.ended {
+		for i, column := range columns {
+			if column.Empty {
+				columns[i].Doubt = diag.Errorf(diag.Pos{}, "the column %s is TEXT only because the first records have no value for it", diag.Excerpt(column.Name)).
+					WithHint("list the columns of %s, or convert the column with TRY_CAST", q.Name)
+			}
+		}
+	}
 	switch {
 	case len(columns) > 0:
 		return columns, survey.IsPartial(), nil

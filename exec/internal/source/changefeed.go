@@ -28,11 +28,11 @@ type changeFeed struct {
 	recent    recent          // deleted keys or, with no key, the events' IDs
 	truncated decode.Position // by the latest truncation
 	removed   removal
+	table     int64 // of the last event
 
 	// These serve a relation with no key.
 	forgotten decode.Position // just past the events that have left recent
 	snapshot  decode.Position // of the last row that a snapshot gave
-	table     int64           // of the last event
 	run       int64           // moves on whenever a snapshot has ended or starts again
 
 	row, old []types.Value
@@ -61,11 +61,14 @@ func (c *changeFeed) Push(b *vector.Batch) {
 		case !decode.IsEvent(op): // It is from a source in another format.
 			c.apply(b, i)
 		case e.Position.Precedes(c.truncated):
+		case e.Op == 't' && e.Table != 0 && c.table != 0 && e.Table != c.table:
+			c.reject(b, i, "this truncates another table than the one that the event before it changed", "give "+c.stream.Name+" the events of one table")
 		case len(c.stream.PrimaryKey) == 0:
 			c.applyOnce(&e, b, i, previous)
 		case e.Op == 't':
 			c.truncate(e.Position, b.Times[i])
 		default:
+			c.table = e.Table
 			c.applyByKey(&e, b, i, previous)
 		}
 	}
@@ -83,6 +86,8 @@ func (c *changeFeed) applyByKey(e *decode.Event, b *vector.Batch, i int, previou
 	case e.Position.Precedes(last.position):
 	case e.Op == 'd' && id < 0 && slices.ContainsFunc(c.keyColumns, isNull):
 		c.reject(b, i, "this delete lacks the PRIMARY KEY of "+c.stream.Name+" in its before", "declare the table's own primary key, or give the table REPLICA IDENTITY FULL")
+	case !e.Removes && len(e.Unchanged) == 0 && slices.ContainsFunc(c.keyColumns, isNull):
+		c.reject(b, i, "this event has no value for the PRIMARY KEY of "+c.stream.Name, "name the key's columns as the table does")
 	case e.Removes && (id >= 0 || e.Op == 'd'):
 		if id >= 0 {
 			c.take(e, id, b.Times[i])

@@ -112,10 +112,11 @@ func (s *search) word(start, end int) {
 	}
 }
 
-// startsOpaqueURI reports whether a word is the scheme of a URI without //. One letter would be a drive on
-// Windows, and all that a nexmark: URI holds is the generator's settings.
+// startsOpaqueURI reports whether a word is the scheme of a URI without //. One letter before a slash is a drive
+// on Windows, and all that a nexmark: URI holds is the generator's settings.
 func (s *search) startsOpaqueURI(word string, end int) bool {
-	if byteAt(s.text, end) != ':' || len(word) < 2 || !isLetter(word[0]) || strings.Contains(word, "_") || word == "nexmark" {
+	isDrive := len(word) == 1 && strings.IndexByte(`\/`, byteAt(s.text, end+1)) >= 0
+	if byteAt(s.text, end) != ':' || isDrive || !isLetter(word[0]) || strings.Contains(word, "_") || word == "nexmark" {
 		return false
 	}
 	return byteAt(s.text, end+1) != ':' && !strings.HasPrefix(s.text[end:], "://") && !strings.HasPrefix(s.text[s.skip(end+1, isInName):], "://")

@@ -151,7 +151,7 @@ func (s *Schemas) columns(name ast.Name, time types.Column, declared []ast.Endpo
 		s.sources = append(s.sources, found)
 	}
 	return plan.Map(found.columns, func(c Column) ast.ColumnDef {
-		return ast.ColumnDef{Name: ast.Name{Pos: name.Pos, Text: c.Name, Quoted: true}, Type: c.Type}
+		return ast.ColumnDef{Name: ast.Name{Pos: name.Pos, Text: c.Name, Quoted: true}, Type: c.Type, Doubt: c.Doubt}
 	}), nil
 }
 
@@ -162,8 +162,12 @@ func (s *Schemas) Describe(declared diag.Pos, read *connector.Schema) {
 		return
 	}
 	read.Sampled = true
+	untyped := map[string]bool{}
+	for _, column := range found.columns {
+		untyped[column.Name] = column.Untyped
+	}
 	for i, field := range read.Fields {
-		read.Fields[i].Untyped = slices.ContainsFunc(found.columns, func(c Column) bool { return c.Untyped && c.Name == field.Name })
+		read.Fields[i].Untyped = untyped[field.Name]
 	}
 }
 
@@ -226,7 +230,10 @@ func (s *Schemas) Warnings(script *plan.Script) (all []string) {
 		found := s.at(declared)
 		for i := 0; found != nil && i < len(found.columns); i++ {
 			column := found.columns[i]
-			if at := slices.Index(fields, column.Column); column.Doubt != nil && !column.Untyped && at >= 0 && at < len(used) && used[at] {
+			if column.Doubt == nil || column.Untyped {
+				continue
+			}
+			if at := slices.Index(fields, column.Column); at >= 0 && at < len(used) && used[at] {
 				all = append(all, column.Doubt.Error())
 			}
 		}

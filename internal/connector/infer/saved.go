@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
-// inferable lists the types that a column may be given.
+// inferable lists the types that a column may be given, besides a DECIMAL.
 func inferable() []types.Type {
 	return []types.Type{types.Text, types.Int, types.Double, types.Bool, types.Timestamp}
 }
@@ -21,7 +22,11 @@ func inferable() []types.Type {
 // files have grown.
 func (s *Schemas) Save(declared diag.Pos, w *checkpoint.Writer) {
 	for _, column := range s.at(declared).columns {
-		w.Text(column.Name).Text(column.Type.String()).Int(column.Tick)
+		spelled := column.Type.String()
+		if column.Type.Kind == types.KindDecimal {
+			spelled = fmt.Sprint("DECIMAL ", column.Type.Scale)
+		}
+		w.Text(column.Name).Text(spelled).Int(column.Tick)
 	}
 }
 
@@ -30,7 +35,10 @@ func (s *Schemas) Restore(declared diag.Pos, r *checkpoint.Reader) {
 	var columns []Column
 	for r.More() {
 		name, spelled := r.Text(), r.Text()
-		t := inferable()[slices.IndexFunc(inferable(), func(t types.Type) bool { return t.String() == spelled })]
+		t := types.Decimal(0)
+		if _, err := fmt.Sscanf(spelled, "DECIMAL %d", &t.Scale); err != nil {
+			t = inferable()[slices.IndexFunc(inferable(), func(t types.Type) bool { return t.String() == spelled })]
+		}
 		columns = append(columns, Column{Column: types.Column{Name: name, Type: t}, Tick: r.Int()})
 	}
 	s.set(s.at(declared), columns)

@@ -193,7 +193,7 @@ func (p *TimeParser) mismatch(s string) error {
 	first, rest, _ := cutDigits(s, 0)
 	if first != "" && len(first) <= 2 && len(rest) > 1 && strings.IndexByte("/.-", rest[0]) >= 0 && isDigit(rest[1]) {
 		return err.WithHint("the day or the month could come first; give a pattern such as "+
-			"'dd%[1]cMM%[1]cyyyy HH:mm' or 'MM%[1]cdd%[1]cyyyy HH:mm' "+whereToGiveFormat, rest[0])
+			"'dd%[1]cMM%[1]cyyyy[ HH:mm][:ss]' or 'MM%[1]cdd%[1]cyyyy[ HH:mm][:ss]' "+whereToGiveFormat, rest[0])
 	}
 	return err.WithHint("write it as 2026-01-31 10:00:00, or give a pattern such as 'dd/MMM/yyyy:HH:mm:ss Z' " + whereToGiveFormat)
 }

@@ -14,11 +14,14 @@ type Series struct {
 	Backward bool  // the series came to that hour from its end, as a file with the newest row first does
 }
 
+// Month is the longest that one can be.
+const Month = 31 * Day
+
 // How far times may step back by being out of order. A longer step means that the clocks were set
 // back, or that a new year has begun.
 const (
 	disorderInHour = 5 * Minute
-	disorderInYear = 90 * Day
+	disorderInYear = Month
 )
 
 // LacksYear reports whether the format has a day but no year.

@@ -64,7 +64,7 @@ func (s *scanner) orderedDate(w *wallTime, order DateOrder) {
 	}
 }
 
-// namedDate reads 31 Jan 2026, 31-Jan-2026 or January 31, 2026, perhaps after a weekday.
+// namedDate reads 31 Jan 2026, 31-Jan-26 or January 31, 2026, perhaps after a weekday.
 func (s *scanner) namedDate(w *wallTime) {
 	if w.weekday = s.weekdayName(); w.weekday > 0 {
 		s.accept(',')
@@ -75,6 +75,11 @@ func (s *scanner) namedDate(w *wallTime) {
 		separator := s.separator(" -/")
 		w.month = s.monthName()
 		s.require(s.accept(separator))
+		if year, _, _ := cutDigits(s.rest, 0); len(year) == 2 && separator == '-' { // as spreadsheets and Oracle write it
+			s.require(w.month > 0)
+			w.year = fullYear(s.number(2, 2))
+			return
+		}
 	} else {
 		w.month = s.monthName()
 		s.require(s.acceptSpaces())

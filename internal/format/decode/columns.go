@@ -72,7 +72,8 @@ func (c *converter) convertColumn(t *table, field int, column *vector.Vector) {
 func (c *converter) rejectValues(t *table, field int) {
 	why := problem{cause: "column " + c.config.Fields[field].Name + ": its type has not been inferred"}
 	for i, cell := range t.cells[field] {
-		if !cell.isNull() && !c.config.isNull(strings.TrimSpace(t.view(cell))) {
+		// A mark for a gap is text, unless a later value makes it NULL.
+		if !cell.isNull() && (c.config.Fields[field].Type == types.Text || !c.config.isNull(strings.TrimSpace(t.view(cell)))) {
 			t.reject(i, why)
 		}
 	}
@@ -132,7 +133,7 @@ func (c *converter) parse(field int, text string, form form) (value types.Value,
 	known := diag.At(diag.Pos{}, err)
 	why := problem{"column " + column.Name + ": " + known.Cause, known.Hint}
 	switch {
-	case isMissing(text) || isSpreadsheetError(text) || isAnyOf(text, "nan", "none", "nil", "?"):
+	case isMissing(text) || isSpreadsheetError(text) || isAnyOf(text, "nan", "nil", "?"):
 		why.hint = "if it stands for NULL, set null = " + diag.Quote(text)
 	case c.config.Inferred && c.file.history.file.Live && !strings.Contains(why.hint, "decimal_separator"):
 		why.hint = "that type was inferred from the first records; list the columns of " + c.config.Name + " to choose another"
@@ -193,7 +194,7 @@ func (c *converter) checkTexts(t *table, field int, texts []string) {
 	for i, text := range texts {
 		switch {
 		case field == c.config.Op && text != "+" && text != "-":
-			t.reject(i, problem{"column " + name + ": " + diag.Quote(text) + " is neither + nor -", "write + to add a row and - to remove one"})
+			t.reject(i, problem{"column " + name + ": " + diag.Quote(text) + " is neither + nor -", "write + to add a row and - to remove one; for Debezium's events, set format = 'debezium'"})
 		case !c.file.isValid(text):
 			t.reject(i, c.file.invalid("column "+name+":", text))
 		}

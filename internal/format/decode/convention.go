@@ -102,8 +102,12 @@ func (c *converter) settle(field int, next clue) convention {
 	var own evidence
 	own.add(next)
 	verdict := own.verdict(unsettled, c.file.csv.delimiter, whole)
-	if h.file.Reopen != nil && (next.shows == unsettled || h.resumed) {
+	if h.file.Reopen != nil && next.shows == unsettled {
 		verdict = h.lookAhead(field, next, c.file.csv.delimiter, whole)
+	}
+	// What a sample took for fractions are thousands, so only a full survey can tell whether the column has any.
+	if c.config.Sampled && next.doubts == point && verdict == comma && c.config.Fields[field].Type.Kind != types.KindInt {
+		verdict = undecided
 	}
 	if verdict != undecided || !h.file.Live && h.file.Reopen != nil { // Otherwise a later value may still show it.
 		h.conventions[field].Store(uint32(verdict))

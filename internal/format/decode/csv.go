@@ -156,7 +156,7 @@ func (s *csvScanner) addUnusual(t *table, from int, line int32) (int, int32) {
 		}
 		if why.cause != "" {
 			if file.escape == 0 && bytes.Contains(written, []byte(`\"`)) {
-				why.hint = `if a backslash sets a quote apart, set escape = '\'`
+				why.hint = setEscape
 			}
 			t.reject(len(t.rows), why)
 			s.fields = s.fields[:first]
@@ -192,6 +192,8 @@ func (s *csvScanner) wrongWidth(record string, fields int) problem {
 	switch {
 	case strings.HasPrefix(record, `{"`) || strings.HasPrefix(record, "[{"):
 		why.hint = "if the file is JSON, set format = 'jsonl'"
+	case s.config.Comment != "" && strings.HasPrefix(record, s.config.Comment):
+		why.hint = "a comment may stand only above the header; remove it, or drop such lines with --on-error skip"
 	case fields == 1 && file.header == "":
 		why.hint = "if the fields are not separated by " + delimiter + ", set the option delimiter"
 	case fields == 1:

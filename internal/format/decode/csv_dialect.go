@@ -98,7 +98,10 @@ func (d *dialect) closing(text []byte, from int) (quote int, how closure) {
 	return quote, unknown
 }
 
-const doubleQuotes = `write a quote inside a quoted field twice: ""`
+const (
+	doubleQuotes = `write a quote inside a quoted field twice: ""`
+	setEscape    = `if a backslash sets a quote apart, set escape = '\'`
+)
 
 // record appends the fields of the record at text[start], and returns the offset of the newline that
 // ends it. The text must end in one. A quote that is not closed spoils only its own line.
@@ -139,8 +142,8 @@ func (d *dialect) fieldEnd(text []byte, at int) int {
 
 // trim drops from an unquoted field the carriage return of a CRLF, and any padding.
 func (d *dialect) trim(text []byte, start, end int) span {
-	if end > start && text[end] == '\n' && text[end-1] == '\r' {
-		end--
+	if text[end] == '\n' {
+		end = int(withoutReturn(text, span{int32(start), int32(end)}).end)
 	}
 	for d.padded && start < end && text[start] == ' ' {
 		start++

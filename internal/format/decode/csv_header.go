@@ -16,13 +16,14 @@ type headerSearch struct {
 	names  *nameIndex
 	values valueReader
 
-	lines   int    // so far, besides comments and blank ones
-	first   []line // the readings of the first
-	record  *line  // the first, if it reads as a record
-	partial *line  // the first that names some columns, but not all
-	comment *line  // the last comment that names all columns
-	fitting []byte // for each line, the delimiters that give it the right number of fields
-	start   int    // of the first line that is no comment
+	lines    int    // so far, besides comments and blank ones
+	first    []line // the readings of the first
+	record   *line  // the first, if it reads as a record
+	hasValue bool   // that record has one which is not text
+	partial  *line  // the first that names some columns, but not all
+	comment  *line  // the last comment that names all columns
+	fitting  []byte // for each line, the delimiters that give it the right number of fields
+	start    int    // of the first line that is no comment
 }
 
 // startListed finds the delimiter and the header of a file whose columns are listed.
@@ -32,7 +33,7 @@ func (in *Input) startListed() *Fault {
 	if in.file.Live {
 		most = liveHeaderLines
 	}
-	for at, decided := 0, false; !decided && s.lines < most && at <= headerBytes; {
+	for at, decided, afterBlank := 0, false, false; !decided && s.lines < most && at-s.start <= headerBytes && at < commentBytes; {
 		end, fault := in.peekRecord(at, lineSplitter{})
 		if fault != nil && s.lines == 0 {
 			return fault
@@ -48,10 +49,12 @@ func (in *Input) startListed() *Fault {
 			if fault != nil {
 				return fault
 			}
-			if header, named := s.bestHeader(readings); named == len(in.config.Fields) && in.config.Header != NoHeader {
+			if header, named := s.bestHeader(readings); named == len(in.config.Fields) && in.config.Header != NoHeader && (!s.hasValue || s.lines == 1 || afterBlank) {
 				return s.useHeader(header)
 			}
-			end, decided = widest(readings).end, s.noteLine(readings)
+			end, decided, afterBlank = widest(readings).end, s.noteLine(readings), false
+		} else {
+			afterBlank = true
 		}
 		at = end
 	}
@@ -133,8 +136,9 @@ func (s *headerSearch) noteLine(readings []line) (decided bool) {
 	if s.record == nil {
 		s.record = record
 	}
-	// A line of nothing but text may be a title that a spreadsheet has padded.
-	return hasValue || len(s.config.Fields) == 1 || s.config.Header == NoHeader || s.file.Live && !record.isLone()
+	// It may still be a title that a spreadsheet has padded, or a detail such as an account's number.
+	s.hasValue = hasValue
+	return len(s.config.Fields) == 1 || s.config.Header == NoHeader || s.file.Live && (hasValue || !record.isLone())
 }
 
 // bestHeader returns the reading that names the most columns, and their number.
@@ -207,6 +211,9 @@ func (s *headerSearch) withoutHeader() *Fault {
 // useHeader matches the columns with a header.
 func (s *headerSearch) useHeader(header line) *Fault {
 	fields := s.config.Fields
+	if s.partial == nil || header.start != s.partial.start {
+		header = s.withRowNames(header)
+	}
 	positions, repeated := matchNames(fields, header.fields)
 	missing := slices.Index(positions, -1)
 	var spare []string

@@ -16,17 +16,18 @@ func (in *Input) findHeading() (heading, *Fault) {
 		return heading{}, fault
 	}
 	defer closer.Close()
-	end := 0
-	for lines := 0; lines < sniffedLines && end < headerBytes; {
+	end, whole := 0, false
+	for lines, size := 0, 0; lines < sniffedLines && size < headerBytes && end < commentBytes; {
 		next, fault := top.peekRecord(end, lineSplitter{})
 		if fault != nil && end == 0 {
 			return heading{}, fault
 		}
 		if next == end {
+			whole = fault == nil
 			break
 		}
 		if isComment, _ := in.config.comment(top.pending[end:next]); !isComment && !isBlank(top.pending[end:next], ' ') {
-			lines++
+			lines, size = lines+1, size+next-end
 		}
 		end = next
 	}
@@ -35,7 +36,7 @@ func (in *Input) findHeading() (heading, *Fault) {
 		why := in.layout.checkText("the first line", string(first))
 		return heading{}, why.fault()
 	}
-	h, fault := sniff(text, in.dialects(), in.config)
+	h, fault := sniff(text, whole, in.dialects(), in.config)
 	if fault != nil {
 		return h, fault
 	}
@@ -43,7 +44,9 @@ func (in *Input) findHeading() (heading, *Fault) {
 		h.dialect = in.dialects()[0]
 	}
 	in.has(h.end)
-	h.end = min(h.end, len(in.pending))
+	if h.end = min(h.end, len(in.pending)); h.isHeader {
+		h.line = in.withRowNames(h.line)
+	}
 	return h, nil
 }
 
@@ -107,8 +110,14 @@ func (in *Input) startInferred() *Fault {
 	// Empty fields at the end have no column, so they must stay empty.
 	_, named := h.filled()
 	file.width = max(named, slices.Max(file.positions)+1)
+	taken := make([]bool, len(names))
+	for _, position := range file.positions {
+		if position >= 0 {
+			taken[position] = true
+		}
+	}
 	for position, name := range names[:file.width] {
-		if !slices.Contains(file.positions, position) {
+		if !taken[position] {
 			if why := in.config.noteNewColumn(name, in.file.Live); why.cause != "" {
 				return why.fault()
 			}

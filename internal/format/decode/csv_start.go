@@ -14,6 +14,7 @@ const (
 	headerLines     = 100
 	liveHeaderLines = 10
 	headerBytes     = 1 << 20
+	commentBytes    = 64 << 20 // with the comments above it
 )
 
 // heading is the line with which a file's table starts: its header, or else its first record.
@@ -110,7 +111,8 @@ func (in *Input) useHeading(h heading) *Fault {
 		file.header = string(written)
 		in.skip(h.end - h.start)
 	}
-	if in.endsRowsWithDelimiter(h.dialect, width) {
+	// In a lone record, an empty field more could as well mean a delimiter that lacks its quotes.
+	if in.firstRecordsAll(h.dialect, 0, width, func(l line) bool { return len(l.fields) == width+1 && l.fields[width] == "" }) {
 		file.most++
 	}
 	if in.config.ShortRows {
@@ -120,19 +122,30 @@ func (in *Input) useHeading(h heading) *Fault {
 	return nil
 }
 
-// endsRowsWithDelimiter reports whether the first records all have one field more, which is empty.
-// In a lone record that could as well mean a delimiter that lacks its quotes.
-func (in *Input) endsRowsWithDelimiter(d dialect, width int) bool {
+// withRowNames returns a header with an empty name in front, if its records start with a field that it lacks,
+// as those of R's write.table do. Unless that is quoted or tabs divide the fields, a stray delimiter is as likely.
+func (in *Input) withRowNames(header line) line {
+	width := len(header.fields)
+	if in.firstRecordsAll(header.dialect, header.end, width, func(l line) bool {
+		return len(l.fields) == width+1 && l.fields[width] != "" && (l.delimiter == '\t' || in.pending[l.start] == '"' && in.pending[header.start] == '"')
+	}) {
+		header.fields = slices.Insert(slices.Clone(header.fields), 0, "")
+	}
+	return header
+}
+
+// firstRecordsAll reports whether there are records from an offset on, and the first of them pass a test.
+func (in *Input) firstRecordsAll(d dialect, start, width int, test func(line) bool) bool {
 	wanted, found := 10, 0
 	if in.file.Live {
 		wanted = 1
 	}
-	for start := 0; found < wanted && start < headerBytes; {
+	for limit := start + headerBytes; found < wanted && start < limit; {
 		l, ok, _ := in.peekLine(d, start)
 		if !ok {
 			break
 		}
-		if filled, reach := l.filled(); filled > 0 && len(l.fields) == width+1 && reach <= width {
+		if filled, _ := l.filled(); filled > 0 && test(l) {
 			found++
 		} else if filled > 0 || len(l.fields) == width {
 			return false

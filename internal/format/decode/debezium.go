@@ -2,6 +2,7 @@ package decode
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
@@ -32,6 +33,7 @@ type envelopes struct {
 func (r *jsonRecords) wantEnvelope() {
 	r.envelopes = &envelopes{source: newSourceReader(r.config), values: newLogicalReader(r.config), made: madeSlot}
 	for _, image := range []string{"before", "after"} {
+		r.keys.within(image).meet = r.meetKey
 		for i, field := range r.config.Fields {
 			if i == r.config.Time || i == r.config.Op {
 				r.slotNames = append(r.slotNames, field.Name)
@@ -84,6 +86,11 @@ func (r *jsonRecords) addChange(t *table, at row) problem {
 		return problem{
 			"this delete has no before, so it does not say which row has gone",
 			"give the table a primary key and declare it as the PRIMARY KEY of " + r.config.Name + ", or give the table REPLICA IDENTITY FULL",
+		}
+	}
+	if adds && !slices.ContainsFunc(after[:fields], func(s slot) bool { return s.end != 0 }) {
+		if keys := r.unmatchedKeys(r.keys.within("after"), t.text[envelope[afterSlot].start:envelope[afterSlot].end]); keys != "" {
+			return problem{"no key under after matches a column of " + r.config.Name + "; the keys are " + keys, "name the columns after the keys"}
 		}
 	}
 	if why := r.envelopes.values.useSchema(t.view(envelope[schemaSlot].span)); why.cause != "" {

@@ -95,7 +95,8 @@ func (d *Decoder) convert(chunk *Chunk) {
 	}
 	chunk.History = ""
 	if d.config.KeepHistory {
-		chunk.History = d.file.history.save(inTurn != nil)
+		d.values.turn.await()
+		chunk.History = d.file.history.save()
 	}
 }
 
@@ -111,7 +112,7 @@ func (d *Decoder) scan() int32 {
 		}
 		return d.regex.scan(&d.table)
 	}
-	if d.json == nil {
+	if d.json == nil || d.json.history != d.file.history && (d.json.history.file.Reopen != nil || d.file.history.file.Reopen != nil) {
 		d.json = newJSONRecords(d.config, &d.file)
 	}
 	if d.file.freeForm {

@@ -42,6 +42,8 @@ func (in *Input) decodeText() *Fault {
 		return faultf("unpack it, or save the sheet as CSV", "the file is a ZIP archive or a spreadsheet, not text")
 	case in.hasPrefix("PAR1\x15"):
 		return faultf("convert it to CSV or JSON Lines", "the file is in Parquet, not text")
+	case in.hasPrefix("BZh91AY&SY") || in.hasPrefix("\xfd7zXZ\x00"):
+		return faultf("unpack it, or compress it with gzip or zstd", "the file is compressed with bzip2 or xz")
 	case named != nil && named != unicode.UTF8:
 		in.transcode(named.NewDecoder())
 	}

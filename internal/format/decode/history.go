@@ -2,6 +2,7 @@ package decode
 
 import (
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/streamsql/streamsql/internal/data/convert"
@@ -17,7 +18,8 @@ type history struct {
 	conventions []atomic.Uint32  // for each field
 	series      []convert.Series // likewise; the next file of the same partition goes on with them
 	years       []int            // likewise: of its first time in this file, if that has none, and has come
-	resumed     bool             // the records do not start with the file's first
+
+	rivals func() map[string]bool // see rivalKeys
 
 	// These belong to lookAhead.
 	evidence  []evidence
@@ -28,6 +30,7 @@ type history struct {
 func newHistory(file File, config *Config) *history {
 	n := len(config.Fields)
 	h := &history{config: config, file: file, conventions: make([]atomic.Uint32, n), series: make([]convert.Series, n), years: make([]int, n)}
+	h.rivals = sync.OnceValue(h.rivalKeys)
 	for i, field := range config.Fields {
 		if field.Type.IsNumber() {
 			h.conventions[i].Store(uint32(config.DecimalSeparator))
@@ -38,20 +41,12 @@ func newHistory(file File, config *Config) *history {
 
 func (h *history) convention(field int) convention { return convention(h.conventions[field].Load()) }
 
-// save returns what a resumed reader could not find again from the file. Series says that the caller
-// has the turn, since some field needs one.
-func (h *history) save(series bool) string {
-	if !series && h.file.Reopen != nil {
-		return ""
-	}
+// save returns what has been settled. The caller must have the turn.
+func (h *history) save() string {
 	return checkpoint.Row(func(w *checkpoint.Writer) {
-		for field := range h.series {
-			var s convert.Series
-			if series {
-				s = h.series[field]
-			}
+		for field, s := range h.series {
 			convention := h.convention(field)
-			if h.file.Reopen != nil {
+			if convention == undecided { // The file may grow.
 				convention = unsettled
 			}
 			if s.Count > 0 || convention != unsettled {
@@ -62,7 +57,6 @@ func (h *history) save(series bool) string {
 }
 
 func (h *history) restore(saved string) error {
-	h.resumed = true
 	return checkpoint.Catch(func() {
 		for r := checkpoint.ReadRow(saved); r.More(); {
 			field, convention := r.Int(), r.Int()

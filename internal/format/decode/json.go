@@ -11,6 +11,7 @@ import (
 type jsonRecords struct {
 	config    *Config
 	file      *layout
+	history   *history // of the file that the keys were met in
 	debezium  bool
 	keys      keySet
 	slotNames []string // the first are the schema's fields
@@ -20,7 +21,7 @@ type jsonRecords struct {
 }
 
 func newJSONRecords(config *Config, file *layout) *jsonRecords {
-	r := &jsonRecords{config: config, file: file, debezium: file.format == Debezium, cells: make([]span, len(config.Fields))}
+	r := &jsonRecords{config: config, file: file, history: file.history, debezium: file.format == Debezium, cells: make([]span, len(config.Fields))}
 	if r.debezium {
 		r.wantEnvelope()
 	} else {
@@ -35,7 +36,7 @@ func newJSONRecords(config *Config, file *layout) *jsonRecords {
 
 // meetKey implements keySet.meet. Inference makes a column of each spelling of a key, so it allows no other.
 func (r *jsonRecords) meetKey(key string, found *member) *member {
-	if found != nil && found.how != exactly && r.config.Inferred {
+	if found != nil && found.how != exactly && (r.config.Inferred || r.history.rivals()[key]) {
 		found = nil
 	}
 	if found != nil && found.column != "" {
@@ -53,7 +54,7 @@ func (r *jsonRecords) refusal(key string) problem {
 		return r.file.invalid("the key", key)
 	case len(r.config.Fields) == 0: // A survey is still to find them.
 	case r.config.Inferred:
-		return r.config.noteNewColumn(key, r.file.history.file.Live)
+		return r.config.noteNewColumn(key, r.history.file.Live)
 	default:
 		r.config.Warn.noteKey(key, "")
 	}
@@ -129,26 +130,37 @@ func (r *jsonRecords) checkKeys(start int) (bad bool) {
 		s.why = problem{"two keys match the column " + r.slotNames[tied], "keys match without their case, spaces and punctuation"}
 		return true
 	}
-	var keys []string
 	record := jsonScanner{text: s.text[start:], maxNesting: s.maxNesting}
 	for key := range record.members() {
 		if found := r.keys.find(key); found != nil && found.refused {
 			s.why = r.refusal(key)
 			return true
 		}
-		if len(keys) < 20 {
-			keys = append(keys, diag.Quote(key))
-		}
 	}
 	if s.refused {
 		s.why = problem{"a key is not valid in the file's encoding", nameTheEncoding}
-	} else if !s.matched && len(keys) > 0 && !r.config.Inferred {
+	} else if keys := r.unmatchedKeys(&r.keys, record.text); keys != "" && !r.config.Inferred {
 		s.why = problem{
-			"no key matches a column of " + r.config.Name + "; the keys are " + strings.Join(keys, ", "),
+			"no key matches a column of " + r.config.Name + "; the keys are " + keys,
 			`name the columns after the keys, a nested one as "outer.inner"; or name an array of records with the option records`,
 		}
 	}
 	return s.why.cause != ""
+}
+
+// unmatchedKeys lists the first keys of an object, or returns "" if one of them is wanted.
+func (r *jsonRecords) unmatchedKeys(wanted *keySet, object []byte) string {
+	var keys []string
+	scanner := jsonScanner{text: object, maxNesting: r.config.MaxNesting}
+	for key := range scanner.members() {
+		if wanted.find(key) != nil {
+			return ""
+		}
+		if len(keys) < 20 {
+			keys = append(keys, diag.Quote(key))
+		}
+	}
+	return strings.Join(keys, ", ")
 }
 
 // fillCells sets a cell for each field from the first of slots.

@@ -63,31 +63,39 @@ func (in *Input) peekObject() (object []byte, overLines bool) {
 	return in.pending, len(line) == 1
 }
 
-// wrapperKey returns the key of an object's one array of objects, if it has no column. Where no columns
-// are listed, the array must be all that the object has, or else the object all that a document has.
+// wrapperKey returns the key of an object's one array of objects, if it has no column. Where no columns are
+// listed, the file must be no JSON Lines, and the array all that the object has or the object all that the file has.
 func (in *Input) wrapperKey(object []byte) (key string, found bool) {
-	var keys keySet
+	var columns keySet
 	for _, field := range in.config.Fields {
-		keys.addColumn(field.Name, -1)
+		columns.addColumn(field.Name, -1)
 	}
 	var arrays, empty []string
-	members, size := 0, len(object)
+	own, inner := map[string]bool{}, 0
 	s := jsonScanner{text: object, maxNesting: in.config.MaxNesting}
 	for name, value := range s.members() {
-		if members++; !in.config.Inferred && keys.find(name) != nil {
+		if own[strings.Clone(name)] = true; !in.config.Inferred && columns.find(name) != nil {
 			return "", false
 		}
-		if first := s.peek(s.skipSpace(int(value.start) + 1)); s.peek(int(value.start)) == '[' && first == '{' {
-			arrays = append(arrays, strings.Clone(name))
-		} else if s.peek(int(value.start)) == '[' && first == ']' {
+		if first := s.skipSpace(int(value.start) + 1); s.peek(int(value.start)) == '[' && s.peek(first) == '{' {
+			arrays, inner = append(arrays, strings.Clone(name)), first
+		} else if s.peek(int(value.start)) == '[' && s.peek(first) == ']' {
 			empty = append(empty, strings.Clone(name))
 		}
 	}
-	if arrays == nil && !in.config.Inferred {
+	isDocument := func() bool { return !in.file.HasLines && !in.file.Live && in.endsAfter(len(object)) }
+	if arrays == nil && !in.file.HasLines && (!in.config.Inferred || len(own) == 1 && isDocument()) {
 		arrays = empty
 	}
-	if len(arrays) != 1 || in.config.Inferred && members > 1 && (in.file.HasLines || in.file.Live || !in.endsAfter(size)) {
+	if len(arrays) != 1 || in.config.Inferred && (in.file.HasLines || len(own) > 1 && !isDocument()) {
 		return "", false
+	}
+	// An order that has an id, as each of its items has, is a record itself.
+	s.text = object[inner:]
+	for name := range s.members() {
+		if in.config.Inferred && inner > 0 && own[name] && name != arrays[0] {
+			return "", false
+		}
 	}
 	return arrays[0], true
 }

@@ -24,6 +24,7 @@ func TestJSONLines(t *testing.T) {
 		{"two keys", two, `{"userid":null,"UserId":2}`, nil, lines("1 bad: two keys match the column user_id…")},
 		{"the exact key wins", two, `{"userid":1,"UserId":2,"user_id":3,"USER_ID":4}`, nil, lines("1: 3 NULL")},
 		{"keys that differ in case", "t int, T int", `{"T":1,"t":2}`, nil, lines("1: 2 1")},
+		{"a key beside a better one is another field", "t int, n int", `{"T":1,"n":1}` + "\n" + `{"T":2,"t":3}`, nil, lines("1: NULL 1", "2: 3 NULL")},
 		{"no key matches", two, `{"user":{"id":1},"memo":2}`, nil, lines("1 bad: no key matches a column of s; the keys are 'user', 'memo'…")},
 		{"a key in another encoding", two, "{\"note\":1,\"caf\xe9\":2}", nil, lines(`1 bad: the key 'caf\xe9' is not valid UTF-8 (name the file's encoding…`)},
 		{"numbers that JSON lacks", "v double", "{\"v\":NaN}\n{\"v\":Infinity}\n{\"v\":-Infinity}\n{\"v\":Nope}", nil, lines("1: NaN", "2: Infinity", "3: -Infinity", "4 bad…")},

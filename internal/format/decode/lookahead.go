@@ -22,6 +22,7 @@ func (h *history) scanAhead(from Place, wanted func(Field) bool, visit func(t *t
 	}
 	in, closer := h.file.reopen(&config)
 	defer closer.Close()
+	in.layout.history.rivals = func() map[string]bool { return nil } // Only the run needs to know.
 	in.StartAt(from)
 	for decoder := NewDecoder(&config); decoder.take(in) == nil; {
 		if decoder.scan(); !visit(&decoder.table) {
@@ -76,6 +77,35 @@ func (h *history) gather(t *table) {
 			}
 		}
 	}
+}
+
+// rivalKeys returns the keys that some record at the start of a JSON file has beside a better match for the
+// same column. They are other fields, and so fill that column in no record.
+func (h *history) rivalKeys() map[string]bool {
+	rivals, index := map[string]bool{}, indexFields(h.config.Fields)
+	if h.file.Reopen == nil {
+		return nil
+	}
+	read := 0
+	h.scanAhead(Place{}, func(Field) bool { return false }, func(t *table) bool {
+		for _, record := range t.rows {
+			best, matches := map[int]match{}, map[string]match{}
+			scanner := jsonScanner{text: t.text[record.start:record.end], maxNesting: h.config.MaxNesting}
+			for key := range scanner.members() {
+				if field, how := index.find(key); field >= 0 {
+					best[field], matches[strings.Clone(key)] = max(best[field], how), how
+				}
+			}
+			for key, how := range matches {
+				if field, _ := index.find(key); how < best[field] {
+					rivals[key] = true
+				}
+			}
+		}
+		read += len(t.text)
+		return read < 16<<10
+	})
+	return rivals
 }
 
 // firstYear returns the year of a column's first time, which is written without one. The times at the

@@ -3,6 +3,7 @@ package decode
 import (
 	"encoding/binary"
 	"math"
+	"net/netip"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -46,7 +47,7 @@ func (c *converter) parseNumber(field int, text string, form form) (types.Value,
 		mark = point
 	}
 	if mark == point || strings.IndexByte(text, '.') < 0 {
-		if strings.IndexByte(text, ',') < 0 {
+		if strings.IndexByte(text, ',') < 0 && (t.Kind != types.KindDecimal || !c.config.Inferred) {
 			if value, err := convert.Parse(t, text); err == nil {
 				return value, nil
 			}
@@ -75,6 +76,9 @@ func (c *converter) parseNumber(field int, text string, form form) (types.Value,
 		return types.Value{}, err.WithHint("the column's fractions were taken to start with '%c'; write them all alike, or set decimal_separator", mark)
 	}
 	plain := types.View(c.digits)
+	if places, ok := placesOf(plain); t.Kind == types.KindDecimal && c.config.Inferred && (!ok || places > t.Scale) {
+		return types.Value{}, diag.Errorf(diag.Pos{}, "%s has more digits than the values that %s was inferred from", diag.Quote(text), t)
+	}
 	if whole, fraction, _ := strings.Cut(plain, "."); t.Kind == types.KindInt && !c.config.Inferred && strings.Trim(fraction, "0") == "" {
 		plain = whole // Data frames write whole numbers so, in a column that has gaps.
 	}
@@ -122,7 +126,9 @@ func appendPlainNumber(plain []byte, text string, mark convention) (_ []byte, ok
 	}
 	for between := text[:size]; grouped && strings.HasPrefix(text, between); {
 		var group string
-		if group, text = cutDigits(text[size:]); len(group) != 3 {
+		group, text = cutDigits(text[size:])
+		isLakh := between == "," && len(group) == 2 && len(whole) <= 2 && strings.HasPrefix(text, between) // India writes 12,50,000.
+		if len(group) != 3 && !isLakh {
 			return plain, false
 		}
 		plain = append(plain, group...)
@@ -151,17 +157,32 @@ func cutDigits(text string) (digits, rest string) {
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
-// isCode reports whether a number is written as postal codes and telephone numbers are.
+// isCode reports whether a number is written as postal codes, telephone numbers and IP addresses are.
 func isCode(text string) bool {
-	if digits, rest := cutDigits(strings.TrimPrefix(text, "+")); text[0] == '+' && digits != "" && rest == "" {
+	const shortestTelephone = 7
+	if digits, rest := cutDigits(strings.TrimPrefix(text, "+")); text[0] == '+' && len(digits) >= shortestTelephone && rest == "" {
 		return true
 	}
-	digits, rest := cutDigits(strings.TrimPrefix(text, "-"))
+	if strings.Count(text, ".") == 3 {
+		if _, err := netip.ParseAddr(text); err == nil {
+			return true
+		}
+	}
+	digits, rest := cutDigits(strings.TrimLeft(text, "+-"))
 	return len(digits) > 1 && digits[0] == '0' || strings.HasPrefix(rest, " ") && !strings.ContainsAny(rest, ".,")
 }
 
-// A DOUBLE keeps any number of so many digits, and none of more than so many.
-const alwaysKept, mostKept = 15, 17
+// placesOf returns the digits of a plain number's fraction. It reports false unless an inferred DECIMAL could
+// hold the number: one with a whole part too long for a DOUBLE is more likely a name than an amount.
+func placesOf(plain string) (places int, ok bool) {
+	const mostPlaces = 38
+	whole, rest := cutDigits(strings.TrimLeft(plain, "+-"))
+	fraction, rest := cutDigits(strings.TrimPrefix(rest, "."))
+	return len(fraction), rest == "" && len(whole) <= alwaysKept && len(fraction) <= mostPlaces
+}
+
+// A DOUBLE keeps any number of so many digits. One of more it keeps if they spell it, as NumPy's 19 do.
+const alwaysKept, mostKept = 15, 40
 
 // keepsDigits reports whether f, which was read from text, has all of its digits.
 func keepsDigits(f float64, text string) bool {

@@ -41,7 +41,9 @@ func TestInferredColumns(t *testing.T) {
 		{"a\n0\n-0.5\n+1.5\nNaN", "[{a DOUBLE}]"},
 		{"a\n1.0", "[{a DOUBLE}]"},
 		{"a\n0.10000000000000001\n0.30000000000000004", "[{a DOUBLE}]"},
-		{"a\n0.10000000000000004001", "[{a TEXT}]"},
+		{"a\n0.10000000000000004001\n2", "[{a DECIMAL}]"},
+		{"a\n9.000000000000000222e-01", "[{a DOUBLE}]"},
+		{"a,b,c\n+300,\"12,50,000\",192.168.100.101", "[{a INT} {b INT} {c TEXT}]"},
 		{"a\n1e-999", "[{a TEXT}]"},
 		{"a\nNan\nInf", "[{a TEXT}]"},
 		{"a\n555 123 456", "[{a TEXT}]"},
@@ -79,6 +81,16 @@ func TestInferredColumns(t *testing.T) {
 		{"sep=|\na,b|c\nx,y|1\n", "[{a,b TEXT} {c INT}]"},
 		{"land,2019,2020\nPeru,5,6\n", "[{land TEXT} {2019 INT} {2020 INT}]"},
 		{"ann,2019,2020\nbob,2018,2021\n", "[{column1 TEXT} {column2 INT} {column3 INT}]"},
+		{",0,1\n0,10,20\n", "[{column1 INT} {0 INT} {1 INT}]"},
+		{"Year,1,2,Total\n2025,5,6,11\n", "[{Year INT} {1 INT} {2 INT} {Total INT}]"},
+		{"land,2026-01-01,2026-02-01\nPeru,5,6\n", "[{land TEXT} {2026-01-01 INT} {2026-02-01 INT}]"},
+		{"Made,2026-01-01\nitem,qty\ntea,2\n", "[{item TEXT} {qty INT}]"},
+		{"\"x\",\"y\"\n\"r1\",1.5,2\n", "[{column1 TEXT} {x DOUBLE} {y INT}]"},
+		{"Sales in March\nitem;qty\ntea;2\n", "[{item TEXT} {qty INT}]"},
+		{"id,text\n1,\"a; b\nc; d\"\n2,\"e; f\ng; h\"\n", "[{id INT} {text TEXT}]"},
+		{"id,text\n" + strings.Repeat("1,\"Dear Ann,\n\n"+strings.Repeat("we came, we saw, we left\n", 30)+"\"\n", 20), "[{id INT} {text TEXT}]"},
+		{strings.Repeat("# a remark, of some length, that is made again and again\n", 25_000) + "a,b\n1,2\n", "[{a INT} {b INT}]"},
+		{"a,b\r\r\n1,x\r\r\n", "[{a INT} {b TEXT}]"},
 		{"a, b\n1, x\n", "[{a INT} {b TEXT}]"},
 		{"a,b\n1,x\na,b\n2,y\n", "[{a INT} {b TEXT}]"},
 	} {
@@ -92,18 +104,30 @@ func TestInferredColumns(t *testing.T) {
 // Finding the header must not cost a record.
 func TestInferenceKeepsEveryRecord(t *testing.T) {
 	for text, want := range map[string]int{
-		"1,,\n2,3,4\n5,6,7\n":           3,
-		"tea,,\ncake,3,4\n":             1, // Its first line could as well be a header.
-		"#ff0000,255\n#00ff00,128\n":    2,
-		"#ff0000,255\nblue,3\n":         2,
-		"a,b,\nx,y,z\np,q,r\n":          2,
-		"a,b\nx,NA\n\ny,NA\nz,3\n":      3,
-		"a,b\n1,2\n\nc,d\n3,4\n":        3,
-		"tag\n#one\n#two\n":             2,
-		"name,note\nann,\nbob,\ncy,1\n": 3,
+		"1,,\n2,3,4\n5,6,7\n":                                   3,
+		"tea,,\ncake,3,4\n":                                     1, // Its first line could as well be a header.
+		"#ff0000,255\n#00ff00,128\n":                            2,
+		"#ff0000,255\nblue,3\n":                                 2,
+		"a,b,\nx,y,z\np,q,r\n":                                  2,
+		"a,b\nx,NA\n\ny,NA\nz,3\n":                              3,
+		"a,b\n1,2\n\nc,d\n3,4\n":                                3,
+		"name\nann\nbob\ncy\nAC|DC\n":                           4,
+		"genres\nAction|Comedy\nDrama|War\n":                    2,
+		"name,room\nann,B2\nbob,A1\n\ncy,C3\ndee,101\neve,D4\n": 5,
+		"ann,1,2\nbob,5,7\n":                                    2,
+		"tag\n#one\n#two\n":                                     2,
+		"name,note\nann,\nbob,\ncy,1\n":                         3,
 	} {
 		if survey, fault := surveyOf(text, CSV, 0); survey.Records != want || fault != nil {
 			t.Errorf("%q has %d records, not %d: %v", text, want, survey.Records, fault)
+		}
+	}
+}
+
+func TestALineThatMayBeTheHeaderIsNotPassedOver(t *testing.T) {
+	for _, text := range []string{"name,,\nann,x,y\nbob,z,w\n", "code,name\n\nA1,ann\n7,cy\n", "#name,town\nann,Lyon\n"} {
+		if _, fault := surveyOf(text, CSV, 0); fault == nil || !strings.Contains(fault.Hint, "header = true") {
+			t.Errorf("%q gives %v", text, fault)
 		}
 	}
 }
@@ -116,7 +140,7 @@ func isGood(line string) bool {
 func TestSampleIsRightOrRefusesARecord(t *testing.T) {
 	values := []string{
 		"", "1", "-7", "0", "007", "+5", "2.5", "1.0", "1.250", "1e3", "NaN", "NA", "-", "null", "true", "yes", "x", "12345678901234567", "0.12345678901234567890",
-		"2026-01-01", "13/01/2026", "02/01/2026", "12,500", "1,250,000", "2,5", " 4", "1 234", "#REF!",
+		"2026-01-01", "13/01/2026", "02/01/2026", "12,500", "1,250,000", "1.250.000", "+4930123", "10.6666666666666667", "2,5", " 4", "1 234", "#REF!",
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		isJSON, few := rapid.Bool().Draw(t, "JSON"), rapid.SliceOfN(rapid.SampledFrom(values), 1, 3).Draw(t, "values")

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
@@ -17,6 +19,7 @@ type InferredColumn struct {
 	types.Column
 	Tick    int64 // of a time that is an INT: its unit in microseconds, unless that is the second
 	Untyped bool  // as in Field; only a partial survey sets it
+	Empty   bool  // it has no value at all
 
 	// Doubt says why the column is TEXT although it looks like something else, and Unusable why it cannot be the time.
 	Doubt, Unusable *diag.Error
@@ -25,16 +28,16 @@ type InferredColumn struct {
 	Unnamed, Respelled bool
 }
 
-// typeSet is some of the types that can be inferred. DECIMAL is not among them, since a source that cannot be
-// read twice could have a later value with more places, which it would round.
+// typeSet is some of the types that can be inferred.
 type typeSet uint8
 
 const (
 	asInt typeSet = 1 << iota
 	asDouble
+	asDecimal
 	asBool
 	asTimestamp
-	asAny = asInt | asDouble | asBool | asTimestamp
+	asAny = asInt | asDouble | asDecimal | asBool | asTimestamp
 )
 
 // tally is what the values of one column say about its type.
@@ -48,9 +51,10 @@ type tally struct {
 	ruledOut          typeSet
 	evidence          evidence // in the current file
 	undecided         bool     // some file leaves its convention open
+	places            int      // of its longest fraction
 	respelled         bool
 
-	// Among the first: the values that some type takes, the texts that none does, and those of them that are amounts.
+	// Among the first: the values that some type takes, the texts that none does, and those of them that are amounts or dates all the same.
 	values, words, amounts int
 	hasCode                bool
 	firstWord              string // with its place
@@ -74,7 +78,10 @@ func (t *tally) add(text string, form form, s *Survey, at place) {
 			if form == jsonLiteral && clue != noClue {
 				fits, clue = asDouble, noClue
 			}
-			t.note(fits, clue)
+			t.note(fits|asDecimal, clue)
+			if point := strings.IndexByte(text, '.'); point >= 0 {
+				t.places = max(t.places, len(text)-point-1)
+			}
 			t.hasFraction = t.hasFraction || fits&asInt == 0 || clue.doubts == point
 			return
 		}
@@ -96,13 +103,23 @@ func (t *tally) add(text string, form form, s *Survey, at place) {
 // noteWord counts a text that makes the column TEXT. A code such as 01234 is meant to.
 func (t *tally) noteWord(text string, isCode bool, at place) {
 	t.values, t.words, t.hasCode = t.values-1, t.words+1, t.hasCode || isCode
-	bare := strings.TrimFunc(text, func(r rune) bool { return unicode.Is(unicode.Sc, r) || r == '%' || unicode.IsSpace(r) })
-	if _, isNumber := numberClue(bare); isNumber && bare != text {
+	bare := strings.TrimFunc(text, func(r rune) bool {
+		return unicode.Is(unicode.Sc, r) || strings.ContainsRune("%()-", r) || unicode.IsSpace(r)
+	})
+	if _, isNumber := numberClue(bare); isNumber && bare != text || isShortDate(text) {
 		t.amounts++
 	}
 	if t.firstWord == "" {
 		t.firstWord = fmt.Sprintf("%s at %s:%d", diag.Quote(text), diag.Escape(at.file), at.line)
 	}
+}
+
+// isShortDate reports whether a text starts as 31.12.25 and 1/5/26 do, whose year could be either end.
+func isShortDate(text string) bool {
+	date, _, _ := strings.Cut(text, " ")
+	parts := strings.FieldsFunc(date, func(r rune) bool { return r == '/' || r == '.' })
+	return len(parts) == 3 && len(parts[2]) == 2 && !slices.ContainsFunc(parts, func(part string) bool { return len(part) > 2 || digitsOf(part) != part }) &&
+		(strings.Contains(date, "/") || len(date) == len("31.12.25"))
 }
 
 func (t *tally) note(fits typeSet, clue clue) {
@@ -171,6 +188,11 @@ func (t *tally) judge(text string, form form, s *Survey) (fits typeSet, _ clue, 
 	}
 	if err == nil && keepsDigits(value.Float(), text) {
 		fits |= asDouble
+	} else {
+		t.respelled = true
+	}
+	if places, ok := placesOf(plain); ok {
+		fits, t.places = fits|asDecimal, max(t.places, places)
 	}
 	return fits, clue, true
 }
@@ -191,20 +213,22 @@ func (t *tally) endFile(verdict convention, partial bool) {
 
 // inferred gives the column the first type that fits all of its values.
 func (t *tally) inferred(partial bool) InferredColumn {
-	column := InferredColumn{Column: types.Column{Name: t.name, Type: types.Text}, Untyped: partial && (!t.hasValue || t.undecided), Unnamed: t.unnamed, Respelled: t.respelled}
+	column := InferredColumn{Column: types.Column{Name: t.name, Type: types.Text}, Untyped: partial && (!t.hasValue || t.undecided), Empty: !t.hasValue, Unnamed: t.unnamed, Respelled: t.respelled}
 	switch left := asAny &^ t.ruledOut; {
 	case !t.hasValue:
 	case left&asInt != 0:
 		column.Type = types.Int
 	case left&asDouble != 0:
 		column.Type = types.Double
+	case left&asDecimal != 0:
+		column.Type = types.Decimal(t.places)
 	case left&asBool != 0:
 		column.Type = types.Bool
 	case left&asTimestamp != 0:
 		column.Type = types.Timestamp
 	case t.words > 0 && !t.hasCode && t.values+t.amounts > t.words-t.amounts:
-		column.Doubt = diag.Errorf(diag.Pos{}, "the column %s is TEXT, and so is compared as text, only because of values such as %s", diag.Excerpt(t.name), t.firstWord).
-			WithHint("mend those, name a mark for NULL with the option null, or convert the column with TRY_CAST")
+		column.Doubt = diag.Errorf(diag.Pos{}, "the column %s is TEXT only because of values such as %s", diag.Excerpt(t.name), t.firstWord).
+			WithHint("mend those, set the option null or time_format, or convert the column with TRY_CAST")
 	case t.words == 0 && t.undecided && t.times > 0:
 		column.Doubt = diag.Errorf(diag.Pos{}, "the column %s is TEXT, because its dates do not show whether the day or the month comes first", diag.Excerpt(t.name)).
 			WithHint("say so with a time_format such as 'dd/MM/yyyy'")
@@ -227,6 +251,9 @@ func (t *tally) asTime(s *Survey) InferredColumn {
 	middle := slices.Sorted(slices.Values(t.counts))[len(t.counts)/2]
 	scale, isEpoch := convert.EpochScale(middle)
 	switch {
+	case s.time.Type == types.Unknown && !slices.ContainsFunc(t.counts, func(count float64) bool { return !spellsDate(count) }):
+		column.Unusable = diag.Errorf(diag.Pos{}, "the times in %s, such as %.0f, could be dates or counts", diag.Excerpt(t.name), middle).
+			WithHint("set a time_format such as 'yyyyMMdd' or 'yyyyMMddHHmmss', or write ORDER BY %s INT", diag.Excerpt(t.name))
 	case isEpoch && scale >= 0 && (!t.hasFraction || s.time.Type == types.Int):
 		if scale < 6 {
 			column.Tick = int64(math.Pow10(scale))
@@ -238,4 +265,15 @@ func (t *tally) asTime(s *Survey) InferredColumn {
 			WithHint("set time_format to 'epoch_s', 'epoch_ms', 'epoch_us', 'epoch_ns' or a pattern such as 'yyyyMMddHHmmss'; save a spreadsheet's dates as text")
 	}
 	return column
+}
+
+// spellsDate reports whether a number's digits are those of a recent date, perhaps with its hour, minute and second.
+func spellsDate(count float64) bool {
+	const layout = "20060102150405"
+	digits := strconv.FormatFloat(count, 'f', -1, 64)
+	if len(digits) < len("20060102") || len(digits) > len(layout) {
+		return false
+	}
+	date, err := time.Parse(layout[:len(digits)], digits)
+	return err == nil && date.Year() >= 1900 && date.Year() <= 2100
 }

@@ -121,9 +121,9 @@ func (t *table) eachLine(visit func(row)) (lines int32) {
 	return lines
 }
 
-// withoutReturn drops the carriage return of a line that ends in CRLF.
+// withoutReturn drops the carriage return of a line that ends in CRLF, or the two that Python writes on Windows.
 func withoutReturn(text []byte, line span) span {
-	if line.end > line.start && text[line.end-1] == '\r' {
+	for line.end > line.start && text[line.end-1] == '\r' {
 		line.end--
 	}
 	return line

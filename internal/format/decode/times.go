@@ -1,8 +1,6 @@
 package decode
 
 import (
-	"cmp"
-
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/convert"
 	"github.com/streamsql/streamsql/internal/data/vector"
@@ -69,5 +67,12 @@ func (c *converter) nextTime(field int, text string) (int64, error) {
 	if parser.LacksYear() && c.config.Year == 0 && (h.years[field] == 0 || series.Count == 0 && h.file.Reopen == nil) {
 		h.years[field], *series = h.firstYear(field, text, parser), convert.Series{}
 	}
-	return parser.ParseNext(text, series, cmp.Or(c.config.Year, h.years[field]))
+	if parser.LacksYear() && h.years[field] == 0 { // A file goes on from the one before only if it starts where that ended.
+		next := *series
+		if micros, err := parser.ParseNext(text, &next, c.config.Year); err == nil && micros-series.Last > convert.Month {
+			*series = convert.Series{}
+		}
+		h.years[field] = c.config.Year
+	}
+	return parser.ParseNext(text, series, h.years[field])
 }

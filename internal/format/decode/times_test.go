@@ -56,7 +56,7 @@ func TestTimesWithNoYearEndBeforeTheFileWasWritten(t *testing.T) {
 		instant := time.Date(2023, 1, 1, 0, 0, 0, 0, time.UTC)
 		instant = instant.AddDate(0, 0, rapid.IntRange(0, 800).Draw(t, "start"))
 		var instants []time.Time
-		for _, hours := range rapid.SliceOfN(rapid.IntRange(-48, 24*60), 1, 30).Draw(t, "steps") {
+		for _, hours := range rapid.SliceOfN(rapid.IntRange(-48, 24*300), 1, 15).Draw(t, "steps") {
 			instant = instant.Add(time.Duration(hours) * time.Hour)
 			instants = append(instants, instant)
 		}

@@ -58,7 +58,9 @@ func (v valueReader) isValue(text string) bool { return v.kindOf(text) != types.
 func isTruth(text string) bool { return isAnyOf(text, "true", "false") }
 
 // isMissing reports whether a text is one of the usual marks for a gap among values.
-func isMissing(text string) bool { return isAnyOf(text, "na", "n/a", "#n/a", "null", `\n`, "-") }
+func isMissing(text string) bool {
+	return isAnyOf(text, "na", "n/a", "#n/a", "#nv", "none", "null", `\n`, "-")
+}
 
 // isSpreadsheetError reports whether a text is what a spreadsheet shows for a formula that has failed.
 func isSpreadsheetError(text string) bool {

@@ -81,8 +81,8 @@ func (w *Warnings) Finish() {
 	}
 	w.finished = true
 	slices.Sort(w.others)
-	for _, field := range w.schema.Fields {
-		if w.matched[field.Name] {
+	for i, field := range w.schema.Fields {
+		if w.matched[field.Name] || w.schema.Op >= 0 && (i == w.schema.Op || i == w.schema.Time) { // Without those a row is bad.
 			continue
 		}
 		warning := diag.Errorf(diag.Pos{}, "no record of %s has had a key for the column %s, so it is NULL", w.schema.Name, diag.Excerpt(field.Name))

@@ -107,8 +107,9 @@ type Drop struct {
 
 // ColumnDef declares a column or a parameter. Its Type is types.Unknown where it was left out.
 type ColumnDef struct {
-	Name Name
-	Type types.Type
+	Name  Name
+	Type  types.Type
+	Doubt *diag.Error // why it was inferred as TEXT, if it looks like numbers or dates
 }
 
 // CreateStream is CREATE STREAM, or CREATE RELATION if Changelog is set.

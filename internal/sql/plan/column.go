@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
@@ -13,6 +14,8 @@ type Column struct {
 	Name string
 	Type types.Type
 	From string // the item of FROM that it was first read from, if any
+
+	Doubt *diag.Error // as in ast.ColumnDef
 }
 
 // Ref returns an expression that reads c.

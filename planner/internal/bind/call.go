@@ -43,7 +43,11 @@ func directionOf(item ast.OrderItem) state.Direction {
 }
 
 func (s *scope) sortExprs(items []ast.OrderItem) []sortExpr {
-	return plan.Map(items, func(item ast.OrderItem) sortExpr { return sortExpr{s.expr(item.Expr), directionOf(item)} })
+	return plan.Map(items, func(item ast.OrderItem) sortExpr {
+		key := s.expr(item.Expr)
+		checkOrder(key, item.Expr.Position())
+		return sortExpr{key, directionOf(item)}
+	})
 }
 
 // mapExprs replaces each expression of c.
@@ -209,6 +213,9 @@ func (s *scope) builtIn(c *call) {
 		argTypes := plan.Map(c.args, func(arg *plan.Expr) types.Type { return arg.Type })
 		function, err := aggregate.Resolve(e.Name.Key(), argTypes, plan.Map(c.args, constantOf), e.Distinct)
 		check(e.Pos, err)
+		if name := e.Name.Key(); name == "min" || name == "max" {
+			checkOrder(c.args[0], e.Pos)
+		}
 		c.builtIn, c.args = function, coerceAll(c.args, function.Params, e.Pos)
 	}
 	c.order, c.results = s.sortExprs(e.OrderBy), plan.Columns{{Name: e.Name.Key(), Type: c.builtIn.Result}}

@@ -111,9 +111,10 @@ func (s *scope) file(source *ast.Source) (*relation, ast.Name) {
 	if stream, ok := s.files[source].(*ast.CreateStream); ok {
 		return s.scan(stream, name), name
 	}
-	table := s.table(s.files[source].(*ast.CreateTable), s.binder.names)
+	declared := s.files[source].(*ast.CreateTable)
+	table := s.table(declared, s.binder.names)
 	table.IsFile = true
-	return scanTable(table, name.Pos), name
+	return withDoubts(scanTable(table, name.Pos), declared.Columns), name
 }
 
 // keepTable makes a declared table last for later scripts, which may read any of its columns.
