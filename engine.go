@@ -45,6 +45,14 @@ type Engine struct {
 // ErrClosed is the error of a call on an Engine, or on one of its streams, after Engine.Close.
 var ErrClosed = job.ErrClosed
 
+// checkOpened refuses an Engine that has not come from Open.
+func (e *Engine) checkOpened() error {
+	if e.inner == nil {
+		return public(misuse("this Engine has not been opened").WithHint("get one from streamsql.Open"))
+	}
+	return nil
+}
+
 // Open returns an engine with no declarations. MaxMemory limits each of its queries. Stdout takes only
 // what the bodies of aggregates print. Rejects, Watch, State and a sink for "stdout" are for Run alone.
 func Open(options Options) (*Engine, error) {
@@ -64,6 +72,9 @@ func Open(options Options) (*Engine, error) {
 // Close stops all queries where they are, and returns when nothing of the engine is running. It reports
 // a sink that could not be finished. To have the queries take what was inserted, call Sync first.
 func (e *Engine) Close() error {
+	if err := e.checkOpened(); err != nil {
+		return err
+	}
 	e.cancel(ErrClosed)
 	e.turn <- struct{}{}
 	defer func() { <-e.turn }()
@@ -71,8 +82,33 @@ func (e *Engine) Close() error {
 	return public(e.inner.Close())
 }
 
+// backPressureError is the error of work that has done nothing, because a stream that it inserts into has a
+// reader that is far behind.
+type backPressureError struct{ room <-chan struct{} }
+
+func (backPressureError) Error() string { return "a query is too far behind" }
+
 // inTurn does work while no other call changes the engine. Its context ends with ctx or the engine.
-func (e *Engine) inTurn(ctx context.Context, work func(context.Context) error) (err error) {
+// Work that meets back-pressure waits outside its turn, so that it holds up no other call, and is done again.
+func (e *Engine) inTurn(ctx context.Context, work func(context.Context) error) error {
+	if err := e.checkOpened(); err != nil {
+		return err
+	}
+	for {
+		err := e.takeTurn(ctx, work)
+		held, ok := errors.AsType[backPressureError](err)
+		if !ok {
+			return public(err)
+		}
+		select {
+		case <-held.room:
+		case <-ctx.Done():
+		case <-e.ctx.Done():
+		}
+	}
+}
+
+func (e *Engine) takeTurn(ctx context.Context, work func(context.Context) error) (err error) {
 	defer diag.Contain(&err)
 	select {
 	case e.turn <- struct{}{}:
@@ -87,7 +123,7 @@ func (e *Engine) inTurn(ctx context.Context, work func(context.Context) error) (
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(e.ctx, func() { cancel(ErrClosed) })()
-	return public(work(ctx))
+	return work(ctx)
 }
 
 // Start runs a script's statements and starts its queries, with args for $1, $2 and so on. The queries
@@ -121,9 +157,12 @@ func (e *Engine) parse(script Script, args []any) ([]parser.Statement, error) {
 }
 
 func (e *Engine) start(ctx context.Context, statements []parser.Statement) (queries []*Query, err error) {
-	for len(statements) > 0 && err == nil {
+	for first := true; len(statements) > 0 && err == nil; first = false {
 		count := firstScript(statements)
 		err = planning{options: e.options, settings: &e.settings, sampling: true, warns: true}.withPlan(ctx, *e.Catalog(), statements[:count], func(script *plan.Script, names catalog.Catalog) error {
+			if room := e.inner.Room(script); room != nil && first {
+				return backPressureError{room}
+			}
 			started, err := e.inner.Start(ctx, script, func() {
 				e.mutex.Lock()
 				defer e.mutex.Unlock()
@@ -300,6 +339,9 @@ func (e *Engine) Stream(ctx context.Context, name string) (stream *Stream, err e
 // Sync waits until each Live query has taken all that was inserted before the call, and its results
 // are Ready. Meanwhile results pile up without holding a query back, so no one need be reading them.
 func (e *Engine) Sync(ctx context.Context) error {
+	if err := e.checkOpened(); err != nil {
+		return err
+	}
 	if err := e.inner.Sync(ctx); err != nil {
 		return err
 	}

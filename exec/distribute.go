@@ -21,9 +21,9 @@ type distributed struct {
 	stages   *plan.Distributed
 }
 
-func init() { job.Distribute = distribute }
-
-func distribute(script *plan.Script, settings job.Settings) (_ job.Distributed, err error) {
+// Distribute cuts a script into stages, or says why it can run only on one machine. It touches no source
+// or sink. Bare queries give their rows to the host, unless the settings name a sink for them.
+func Distribute(script *plan.Script, settings job.Settings) (_ job.Distributed, err error) {
 	settings.Workers = 1
 	d := &distributed{script: new(*script), whole: script, settings: settings}
 	var results []*plan.Query

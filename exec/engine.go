@@ -97,6 +97,18 @@ func (e *engine) Stream(script *plan.Script, stream *plan.Stream) (_ job.Stream,
 	return hub, err
 }
 
+func (e *engine) Room(script *plan.Script) <-chan struct{} {
+	for _, statement := range script.Setup {
+		if statement.Action != plan.Feed || e.hubs[statement.Stream.Pos] == nil {
+			continue
+		}
+		if room := e.hubs[statement.Stream.Pos].Room(); room != nil {
+			return room
+		}
+	}
+	return nil
+}
+
 // Sync asks each live query to catch up, after those that feed it have.
 func (e *engine) Sync(ctx context.Context) error {
 	live, _ := plan.Split(e.all(), (*running).Live)

@@ -135,19 +135,13 @@ func (r *run) checkMeaning(from checkpoint.Scope) {
 	r.checkShadows()
 }
 
-// checkShadows aborts if a new function or aggregate takes the place of a built-in one in an old statement.
+// checkShadows aborts if a new function or aggregate takes over a call in an old statement.
 func (r *run) checkShadows() {
-	for i, statement := range r.script.Source {
-		added, declares := statement.(ast.Declaration)
-		if !declares || r.meaning.isOld(statement) || !slices.Contains([]string{"FUNCTION", "AGGREGATE"}, ast.KindOf(added)) {
-			continue
-		}
-		call := " " + added.Declared().Key() + " ("
-		for _, later := range r.script.Source[i+1:] {
-			if r.meaning.isOld(later) && strings.Contains(later.Position().File.Normalize(later.Text()), call) {
-				must(diag.Errorf(statement.Position(), "this is new since the checkpoint in %s, and would change the statement at %s, which is not", diag.Quote(r.State), later.Position().Place()).
-					WithHint("give it another name, " + startAfresh))
-			}
+	for _, call := range r.script.Calls {
+		caller, declaration := r.statementAt(call.Pos), r.statementAt(call.Declared)
+		if r.meaning.isOld(caller) && !r.meaning.isOld(declaration) {
+			must(diag.Errorf(declaration.Position(), "this is new since the checkpoint in %s, and would change the statement at %s, which is not", diag.Quote(r.State), caller.Position().Place()).
+				WithHint("give it another name, " + startAfresh))
 		}
 	}
 }
@@ -173,13 +167,6 @@ func (r *run) checkAdditions() {
 		}
 		for _, table := range query.Written {
 			refuse(query.Source, table.Name, table.Pos)
-		}
-	}
-	for _, added := range r.script.Routines { // A window aggregate takes over from a plain one of its name.
-		for _, other := range r.script.Routines {
-			if added.Incremental() && strings.EqualFold(added.Name, other.Name) {
-				refuse(r.statementAt(added.Pos), other.Name, other.Pos)
-			}
 		}
 	}
 }

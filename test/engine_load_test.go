@@ -161,6 +161,45 @@ func TestAnUnreadQueryHoldsInsertsBackAndLosesNothing(t *testing.T) {
 	}
 }
 
+func TestInsertValuesWaitsForAQueryThatIsFarBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		engine := openEngine(t, streamsql.Options{}, "CREATE STREAM s (n INT)")
+		unread := queryOf(t, engine, "SELECT n FROM s")
+		flooding, stop := context.WithCancel(t.Context())
+		_, failure := flood(flooding, streamOf(t, engine, "s"))
+		stop()
+		<-failure
+		marked := queryOf(t, engine, "SELECT n FROM s WHERE n < 0 LIMIT 1")
+
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+		if err := engine.Exec(ctx, "INSERT INTO s VALUES (-1)"); !errors.Is(err, context.DeadlineExceeded) {
+			t.Fatalf("got %v", err)
+		}
+		inserted := make(chan error)
+		go func() { inserted <- engine.Exec(t.Context(), "INSERT INTO s VALUES (-2)") }()
+		synctest.Wait()
+		mustExec(t, engine, "CREATE TABLE t (n INT)") // The wait holds up nothing else.
+		unread.Stop()
+		noError(t, <-inserted)
+		var got []int64
+		for n, err := range streamsql.Structs[int64](marked) {
+			noError(t, err)
+			got = append(got, n)
+		}
+		if len(got) != 1 || got[0] != -2 {
+			t.Errorf("got %v, want only the row of the insert that succeeded", got)
+		}
+	})
+}
+
+func TestAnEngineThatWasNotOpenedSaysSo(t *testing.T) {
+	var engine streamsql.Engine
+	for _, err := range []error{engine.Exec(t.Context(), "CREATE TABLE t (n INT)"), engine.Sync(t.Context()), engine.Close()} {
+		wantErrorWith(t, err, "has not been opened")
+	}
+}
+
 func TestAQueryThatStopsHoldsNothingBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		engine := openEngine(t, streamsql.Options{}, "CREATE STREAM s (n INT)")

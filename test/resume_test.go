@@ -151,6 +151,8 @@ func TestWhatIsRefusedOnResuming(t *testing.T) {
 		sources      []string
 	}{
 		{pairs + "CREATE FUNCTION ABS(x INT) RETURNS INT AS 5;" + old, "would change the statement at", nil},
+		{pairs + `CREATE FUNCTION "abs"(x INT) RETURNS INT AS 5;` + old, "would change the statement at", nil},
+		{pairs + old + "CREATE FUNCTION abs(x INT) RETURNS INT AS 5;", "would change the statement at", nil},
 		{pairs + sum + old, "would change the statement at", nil},
 		{pairs + old, "the number of sources of s is 2, but was 1", []string{"a.csv", "b.csv"}},
 		{pairs + old + "SELECT b FROM s;", "needs rows of s that the checkpoint", nil},

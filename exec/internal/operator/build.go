@@ -149,7 +149,7 @@ func (q *query) newUnary(n *plan.Node, out *flow.Outlet) kept {
 	case *plan.Number:
 		return &number{Outlet: out}
 	case *plan.Limit:
-		return &limit{Outlet: out, left: op.Count}
+		return q.newLimit(n, op, out)
 	case *plan.Window:
 		return q.newWindow(n, op, out)
 	case *plan.Burst:

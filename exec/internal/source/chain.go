@@ -46,8 +46,9 @@ func (c *Chain) Next() (*vector.Batch, int64, error) {
 			tracker.earlier = c.progressAt(c.before.time)
 		}
 		b, progress, err := c.feeds[0].Next()
-		if len(c.feeds) > 1 && tracker != nil && tracker.failure != nil {
-			progress = plan.MinTime // Its end is not the stream's, whose LATENESS still holds.
+		if len(c.feeds) > 1 && tracker != nil && !tracker.byClock {
+			// Its end, which lets go of all its rows, is not the stream's, whose LATENESS still holds.
+			progress = min(progress, c.progressAt(max(c.before.time, c.current.time)))
 		}
 		if !errors.Is(err, io.EOF) {
 			return b, progress, err

@@ -271,7 +271,14 @@ func (h *Hub) wake() {
 	}
 }
 
-// needsRoom returns nil, or if a reader is far behind, a channel that is closed when none is.
+// Room returns nil, or if a reader is far behind, a channel that is closed when none is.
+func (h *Hub) Room() <-chan struct{} {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	return h.needsRoom()
+}
+
+// needsRoom is Room for a caller that holds the mutex.
 func (h *Hub) needsRoom() <-chan struct{} {
 	if h.full == 0 || h.done != nil {
 		return nil

@@ -20,7 +20,7 @@ import (
 
 	"github.com/streamsql/streamsql"
 	"github.com/streamsql/streamsql/catalog"
-	_ "github.com/streamsql/streamsql/exec" // for job.Distribute
+	"github.com/streamsql/streamsql/exec"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/base/memory"
 	"github.com/streamsql/streamsql/internal/base/opaque"
@@ -132,7 +132,7 @@ func (s Spec) Build(host Host) (_ *Job, err error) {
 	if err != nil {
 		return nil, err
 	}
-	engine, err := job.Distribute(opaque.Open(*checked), s.settings(host))
+	engine, err := exec.Distribute(opaque.Open(*checked), s.settings(host))
 	if err != nil {
 		return nil, public(err)
 	}

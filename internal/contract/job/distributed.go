@@ -8,11 +8,6 @@ import (
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
-// Distribute cuts a script into stages, or says why it can run only on one machine. It touches no source
-// or sink. Bare queries give their rows to the host, unless the settings name a sink for them.
-// Package exec sets it, since a name that it exported would be a promise to everyone.
-var Distribute func(*plan.Script, Settings) (Distributed, error)
-
 // Distributed is a script cut into stages, which it can start one copy of at a time. Moving rows between
 // those, and keeping their state, is up to the caller. Goroutines may share it.
 type Distributed interface {

@@ -16,6 +16,9 @@ var ErrClosed = errors.New("the engine is closed")
 // Engine runs one script after another, and keeps their tables and queries. The public types of the
 // same names describe these methods. Start, Stream and Close are for one goroutine at a time.
 type Engine interface {
+	// Room returns nil, or if the script inserts into a stream that has a reader far behind, a channel that is
+	// closed when that has caught up.
+	Room(*plan.Script) <-chan struct{}
 	// Start calls commit once nothing can undo the script's declarations. It may fail after that.
 	Start(ctx context.Context, script *plan.Script, commit func()) ([]Query, error)
 	Stream(script *plan.Script, stream *plan.Stream) (Stream, error)

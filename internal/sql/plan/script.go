@@ -30,11 +30,15 @@ type Script struct {
 	Code     *Column      // SQLCODE between them
 	Prints   []*Statement // of those and of the bodies that they run
 	Queries  []*Query     // the continuous ones, in the script's order
+	Calls    []CallSite   // of the functions and aggregates that are declared in SQL
 	Warned   []*diag.Error
 
 	// Revert gives one of the Queries its Former plan, before it runs, and reports whether it has one.
 	Revert func(*Query) bool
 }
+
+// CallSite is where a function or an aggregate is called, and the declaration that its name resolved to.
+type CallSite struct{ Pos, Declared diag.Pos }
 
 // Warnings returns messages on what will run, but perhaps not as meant.
 func (s *Script) Warnings() []string { return Map(s.Warned, (*diag.Error).Error) }

@@ -85,6 +85,9 @@ func (s *scope) call(e *ast.Call) []field {
 	if incremental != nil && e.Over != nil {
 		declared, owner = incremental, incrementalOwner
 	}
+	if declared != nil {
+		s.script.Calls = append(s.script.Calls, plan.CallSite{Pos: e.Pos, Declared: declared.Declared().Pos})
+	}
 	_, ranks := rankingOf(name)
 	switch d := declared.(type) {
 	case *ast.CreateRoutine:
