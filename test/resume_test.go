@@ -153,6 +153,7 @@ func TestWhatIsRefusedOnResuming(t *testing.T) {
 		{pairs + "CREATE FUNCTION ABS(x INT) RETURNS INT AS 5;" + old, "would change the statement at", nil},
 		{pairs + `CREATE FUNCTION "abs"(x INT) RETURNS INT AS 5;` + old, "would change the statement at", nil},
 		{pairs + old + "CREATE FUNCTION abs(x INT) RETURNS INT AS 5;", "would change the statement at", nil},
+		{pairs + strings.Replace(sum, "AGGREGATE", "WINDOW AGGREGATE", 1) + old, "would change the statement at", nil},
 		{pairs + sum + old, "would change the statement at", nil},
 		{pairs + old, "the number of sources of s is 2, but was 1", []string{"a.csv", "b.csv"}},
 		{pairs + old + "SELECT b FROM s;", "needs rows of s that the checkpoint", nil},
