@@ -164,19 +164,21 @@ func TestSkipPlainStopsAtEverySpecialByte(t *testing.T) {
 }
 
 func FuzzJSON(f *testing.F) {
-	for _, seed := range []string{`{"a":"\ud83d\ude00\n","b":[1.5e-3,{"a":null}]}`, "[{\"a\":true},\n2]", "{\n\"b\":\"\\ud800\"}", `{"a":-0,"A":1}`} {
+	for _, seed := range []string{`{"a":"\ud83d\ude00\n","b":[1.5e-3,{"a":null}]}`, "[{\"a\":true},\n2]", "{\n\"b\":\"\\ud800\"}", `{"a":-0,"A":1}`, `{"":0}`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, data string) {
 		config := configOf("a text, b text")
 		config.MaxNesting = 9999
 		readEveryWay(t, data, JSON, config)
-		// After a record that has set the usual keys, a line is good exactly if it is a valid object.
-		if !strings.HasPrefix(data, "{") || strings.Contains(data, "\n") || !utf8.ValidString(data) {
+		// After a record that has set the usual keys, a line is well formed exactly if it is a valid object.
+		beyondJSON := strings.Contains(data, "NaN") || strings.Contains(data, "Infinity")
+		if !strings.HasPrefix(data, "{") || strings.Contains(data, "\n") || !utf8.ValidString(data) || beyondJSON {
 			return
 		}
 		got := transcript(strings.NewReader("{\"a\":1,\"b\":2}\n"+data), File{Format: JSON}, config)[1]
-		if isGood := !strings.HasPrefix(got, "2 bad") || strings.HasPrefix(got, "2 bad: two keys"); isGood != json.Valid([]byte(data)) {
+		badKeys := strings.HasPrefix(got, "2 bad: two keys") || strings.HasPrefix(got, "2 bad: no key matches")
+		if wellFormed := !strings.HasPrefix(got, "2 bad") || badKeys; wellFormed != json.Valid([]byte(data)) {
 			t.Fatalf("%q gave %s", data, got)
 		}
 	})
