@@ -45,7 +45,7 @@ func directionOf(item ast.OrderItem) state.Direction {
 func (s *scope) sortExprs(items []ast.OrderItem) []sortExpr {
 	return plan.Map(items, func(item ast.OrderItem) sortExpr {
 		key := s.expr(item.Expr)
-		checkOrder(key, item.Expr.Position())
+		checkOrder(item.Expr.Position(), key)
 		return sortExpr{key, directionOf(item)}
 	})
 }
@@ -215,9 +215,9 @@ func (s *scope) builtIn(c *call) {
 	} else {
 		argTypes := plan.Map(c.args, func(arg *plan.Expr) types.Type { return arg.Type })
 		function, err := aggregate.Resolve(e.Name.Key(), argTypes, plan.Map(c.args, constantOf), e.Distinct)
-		check(e.Pos, err)
+		checkResolved(e.Pos, err, c.args)
 		if name := e.Name.Key(); name == "min" || name == "max" {
-			checkOrder(c.args[0], e.Pos)
+			checkOrder(e.Pos, c.args...)
 		}
 		c.builtIn, c.args = function, coerceAll(c.args, function.Params, e.Pos)
 	}

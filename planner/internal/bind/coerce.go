@@ -102,7 +102,10 @@ func callScalar(name string, args []*plan.Expr, pos diag.Pos) *plan.Expr {
 	function, err := scalar.Resolve(name, plan.Map(args, func(e *plan.Expr) scalar.Arg {
 		return scalar.Arg{Type: e.Type, Constant: constantOf(e)}
 	}))
-	check(pos, err)
+	checkResolved(pos, err, args)
+	if name == "greatest" || name == "least" {
+		checkOrder(pos, args...)
+	}
 	return apply(plan.Call, function, coerceAll(args, function.Params, pos), pos)
 }
 

@@ -17,8 +17,26 @@ func withDoubts(r *relation, columns []ast.ColumnDef) *relation {
 }
 
 // checkOrder refuses to rank such a column's values, since as text 9 comes after 10.
-func checkOrder(e *plan.Expr, pos diag.Pos) {
-	if e.Column != nil && e.Column.Doubt != nil {
-		panic(diag.Errorf(pos, "%s, so its order would be that of text", e.Column.Doubt.Cause).WithHint("%s; for the order of text, write %s || ''", e.Column.Doubt.Hint, diag.Excerpt(e.Column.Name)))
+func checkOrder(pos diag.Pos, ranked ...*plan.Expr) {
+	if c := doubtful(ranked); c != nil {
+		panic(diag.Errorf(pos, "%s, so its order would be that of text", c.Doubt.Cause).WithHint("%s; for the order of text, write %s || ''", c.Doubt.Hint, diag.Excerpt(c.Name)))
 	}
+}
+
+// checkResolved is check for a function that may have refused its arguments. If one is such a column, the
+// hint says why that is TEXT.
+func checkResolved(pos diag.Pos, err error, args []*plan.Expr) {
+	if c := doubtful(args); err != nil && c != nil {
+		panic(diag.At(pos, err).WithHint("%s; %s", c.Doubt.Cause, c.Doubt.Hint))
+	}
+	check(pos, err)
+}
+
+func doubtful(exprs []*plan.Expr) *plan.Column {
+	for _, e := range exprs {
+		if e.Column != nil && e.Column.Doubt != nil {
+			return e.Column
+		}
+	}
+	return nil
 }

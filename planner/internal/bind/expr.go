@@ -141,6 +141,9 @@ func (s *scope) binary(e *ast.Binary) *plan.Expr {
 func compare(left *plan.Expr, c plan.Comparison, right *plan.Expr, pos diag.Pos) *plan.Expr {
 	// Stream Mill's programs test a REF with = NULL and <> NULL.
 	refAndNull := min(left.Type.Kind, right.Type.Kind) == types.KindNull && max(left.Type.Kind, right.Type.Kind) == types.KindRef
+	if c != plan.Equal && c != plan.NotEqual && c != plan.Same {
+		checkOrder(pos, left, right)
+	}
 	both := comparands(pos, left, right)
 	switch {
 	case refAndNull && c == plan.Equal:

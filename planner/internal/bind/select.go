@@ -52,7 +52,7 @@ func (s *scope) selectBlock(source *ast.Select, q *ast.Query) *relation {
 		if e == nil {
 			e = b.in("ORDER BY", &b.block, &b.block).expr(item.Expr)
 		}
-		checkOrder(e, item.Expr.Position())
+		checkOrder(item.Expr.Position(), e)
 		b.orderBy = append(b.orderBy, sortExpr{e, directionOf(item)})
 	}
 	if len(b.block.aggregates) > 0 || len(source.GroupBy) > 0 || b.having != nil || source.Idle != nil {
