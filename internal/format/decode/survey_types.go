@@ -3,6 +3,7 @@ package decode
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,6 +59,8 @@ type tally struct {
 	values, words, amounts int
 	hasCode                bool
 	firstWord              string // with its place
+	clocks                 int    // the words that are times of day
+	oddClock               string // the first of those that is out of its order as text, with its place
 
 	// Of a column that may be the time:
 	times       int       // the values that are timestamps
@@ -109,10 +112,22 @@ func (t *tally) noteWord(text string, isCode bool, at place) {
 	if _, isNumber := numberClue(bare); isNumber && bare != text || isShortDate(text) {
 		t.amounts++
 	}
+	cite := func() string { return fmt.Sprintf("%s at %s:%d", diag.Quote(text), diag.Escape(at.file), at.line) }
 	if t.firstWord == "" {
-		t.firstWord = fmt.Sprintf("%s at %s:%d", diag.Quote(text), diag.Escape(at.file), at.line)
+		t.firstWord = cite()
+	}
+	if strings.IndexByte(text, ':') < 0 {
+		return
+	}
+	if parts := clockTime.FindStringSubmatch(text); parts != nil {
+		if t.clocks++; t.oddClock == "" && (len(parts[1]) == 1 || parts[2] != "") {
+			t.oddClock = cite()
+		}
 	}
 }
+
+// clockTime captures the hour, and any AM or PM.
+var clockTime = regexp.MustCompile(`^(\d\d?):[0-5]\d(?::[0-5]\d(?:\.\d+)?)? ?((?i:[ap]m)?)$`)
 
 // isShortDate reports whether a text starts as 31.12.25 and 1/5/26 do, whose year could be either end.
 func isShortDate(text string) bool {
@@ -229,6 +244,9 @@ func (t *tally) inferred(partial bool) InferredColumn {
 	case t.words > 0 && !t.hasCode && t.values+t.amounts > t.words-t.amounts:
 		column.Doubt = diag.Errorf(diag.Pos{}, "the column %s is TEXT only because of values such as %s", diag.Excerpt(t.name), t.firstWord).
 			WithHint("mend those, set the option null or time_format, or convert the column with TRY_CAST")
+	case t.oddClock != "" && t.clocks > t.values+t.words-t.clocks:
+		column.Doubt = diag.Errorf(diag.Pos{}, "the column %s is TEXT, because times such as %s have no date", diag.Excerpt(t.name), t.oddClock).
+			WithHint("read them with a time_format such as 'H:mm' or 'h:mm a', or CAST the column AS INTERVAL")
 	case t.words == 0 && t.undecided && t.times > 0:
 		column.Doubt = diag.Errorf(diag.Pos{}, "the column %s is TEXT, because its dates do not show whether the day or the month comes first", diag.Excerpt(t.name)).
 			WithHint("say so with a time_format such as 'dd/MM/yyyy'")
