@@ -79,7 +79,7 @@ type planning struct {
 }
 
 // withPlan plans statements and calls use with the plan and the catalog that it leaves. If that fails and the
-// columns were only sampled, it infers them in full and tries again.
+// columns were only sampled, or a checkpoint has others, it tries again with those that hold.
 func (p planning) withPlan(ctx context.Context, names catalog.Catalog, statements []parser.Statement, use func(*plan.Script, catalog.Catalog) error) error {
 	settings := p.settings
 	host := connector.Settings{Stdin: settings.Stdin, AllowFiles: settings.AllowFiles, Disk: settings.Disk, Schemes: settings.Schemes}
@@ -98,6 +98,8 @@ func (p planning) withPlan(ctx context.Context, names catalog.Catalog, statement
 			if err = use(script, changed); err == nil {
 				return nil
 			}
+		} else if p.sampling && settings.State != "" && exec.RestoreColumns(syntaxOf(statements), *settings) {
+			continue
 		}
 		if again, err := schemas.ShouldRetry(err); !again {
 			return err
@@ -105,11 +107,15 @@ func (p planning) withPlan(ctx context.Context, names catalog.Catalog, statement
 	}
 }
 
+func syntaxOf(statements []parser.Statement) []ast.Statement {
+	return plan.Map(statements, func(s parser.Statement) ast.Statement { return s.(ast.Statement) })
+}
+
 // build plans statements, and reads the sources whose columns they leave out.
 func (p planning) build(names *catalog.Catalog, statements []parser.Statement) (*plan.Script, error) {
 	options, settings := p.options, p.settings
 	inferring := opaque.Open(*names).Clone()
-	if err := settings.Inferred.Fill(inferring, plan.Map(statements, func(s parser.Statement) ast.Statement { return s.(ast.Statement) })); err != nil {
+	if err := settings.Inferred.Fill(inferring, syntaxOf(statements)); err != nil {
 		return nil, err
 	}
 	inferring.Host, inferring.Infer = settings.Functions, settings.Inferred.File

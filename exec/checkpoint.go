@@ -61,17 +61,22 @@ func outlasting(ctx context.Context) (context.Context, context.CancelFunc) {
 	}
 }
 
-// openStore loads the newest checkpoint, and reports whether that is of a run which has finished.
-func (r *run) openStore() (finished bool) {
-	r.checkSaveable()
+// loadCheckpoint opens the store, and loads the newest checkpoint and its inferred columns.
+func (r *run) loadCheckpoint() {
 	store, err := checkpoint.Open(r.State)
 	must(err)
 	r.store, r.meaning = store, newMeaning(r.script)
 	saved, err := store.Load(r.Warn)
 	must(err)
 	r.from.Saved, r.resumes = cmp.Or(saved, new(checkpoint.Saved)), saved != nil
+	r.restoring(r.restoreInferred)
+}
+
+// openStore checks the newest checkpoint, and reports whether that is of a run which has finished.
+func (r *run) openStore() (finished bool) {
+	r.checkSaveable()
+	r.loadCheckpoint()
 	r.restoring(func() {
-		r.restoreInferred()
 		r.checkMeaning(r.from)
 		finished = r.restoreCounts()
 	})

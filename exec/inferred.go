@@ -1,23 +1,37 @@
 package exec
 
 import (
+	"errors"
+	"os"
+
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/connector/infer"
+	"github.com/streamsql/streamsql/internal/contract/job"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/sql/ast"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
+// RestoreColumns is for statements that could not be planned with the columns that their sources show today.
+// It gives them those of the checkpoint in settings.State, and reports whether these are others.
+func RestoreColumns(statements []ast.Statement, settings job.Settings) (revised bool) {
+	if _, err := os.Stat(settings.State); err != nil {
+		return false
+	}
+	r := &run{Settings: settings, script: &plan.Script{Source: statements}}
+	r.Warn = func(string) {} // The run will.
+	err := diag.CatchAbort(r.loadCheckpoint)
+	if r.store != nil {
+		_ = r.store.Close() // Nothing has been written.
+	}
+	return errors.Is(err, infer.ErrRevised)
+}
+
 // eachInferred visits the streams and tables whose columns are inferred, with what a checkpoint calls them.
 func (r *run) eachInferred(visit func(name string, declared diag.Pos)) {
-	for _, stream := range r.script.Streams {
-		if stream.Inferred {
-			visit(r.nameOf(stream.Name, stream.Pos), stream.Pos)
-		}
-	}
-	for _, table := range r.script.Tables {
-		if table.Inferred {
-			visit(r.nameOf(table.Name, table.Pos), table.Pos)
-		}
+	for name, declared := range r.Inferred.All() {
+		visit(r.nameOf(name, declared), declared)
 	}
 }
 

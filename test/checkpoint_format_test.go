@@ -151,6 +151,16 @@ func TestQueriesResumeWithTheirFirstMeaning(t *testing.T) {
 	}
 }
 
+// The job in inferred2 is of that release too. Its script is wrong for the columns that are inferred today.
+func TestAScriptThatNeedsItsOldColumnsResumes(t *testing.T) {
+	want := readText(t, filepath.Join(fixtures, "inferred2/want.csv"))
+	enterJob(t, "inferred2/first", "inferred2/rest", "inferred2/saved")
+	stats, err := streamsql.Run(t.Context(), jobOptions(), streamsql.File("script.sql"))
+	if got := readText(t, "out.csv"); err != nil || got != want || stats.Resumed == 0 {
+		t.Errorf("resumed after %d rows, with the error %v\n%s", stats.Resumed, err, scripttest.Diff(want, got))
+	}
+}
+
 // The job in inferred1 was begun by a release that inferred other columns, and kept only a hash of them.
 func TestInferredColumnsAreRecoveredFromTheirHash(t *testing.T) {
 	want := readText(t, filepath.Join(fixtures, "inferred1/want.csv"))

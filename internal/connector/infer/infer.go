@@ -10,6 +10,7 @@ package infer
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
@@ -155,6 +156,17 @@ func (s *Schemas) columns(name ast.Name, time types.Column, declared []ast.Endpo
 	}), nil
 }
 
+// All yields the name of each stream or table whose columns have been inferred, and where it is declared.
+func (s *Schemas) All() iter.Seq2[string, diag.Pos] {
+	return func(yield func(string, diag.Pos) bool) {
+		for i := 0; s != nil && i < len(s.sources); i++ {
+			if question := s.sources[i].question; !yield(question.Name, question.Pos) {
+				return
+			}
+		}
+	}
+}
+
 // Describe tells the readers of what is declared at a place how far to trust its columns.
 func (s *Schemas) Describe(declared diag.Pos, read *connector.Schema) {
 	found := s.at(declared)
@@ -207,7 +219,8 @@ func (s *Schemas) Confirm() error {
 
 func (s *Schemas) set(found *source, columns []Column) {
 	same := slices.EqualFunc(found.columns, columns, func(a, b Column) bool {
-		return a.Column == b.Column && a.Tick == b.Tick && a.Untyped == b.Untyped && (a.Unusable == nil) == (b.Unusable == nil)
+		return a.Column == b.Column && a.Tick == b.Tick && a.Untyped == b.Untyped &&
+			(a.Unusable == nil) == (b.Unusable == nil) && (a.Doubt == nil) == (b.Doubt == nil)
 	})
 	found.columns, found.sampled, s.revised = columns, false, s.revised || !same
 }

@@ -114,7 +114,7 @@ func (s *scope) file(source *ast.Source) (*relation, ast.Name) {
 	declared := s.files[source].(*ast.CreateTable)
 	table := s.table(declared, s.binder.names)
 	table.IsFile = true
-	return withDoubts(scanTable(table, name.Pos), declared.Columns), name
+	return s.withDoubts(scanTable(table, name.Pos), declared), name
 }
 
 // keepTable makes a declared table last for later scripts, which may read any of its columns.

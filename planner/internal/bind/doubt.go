@@ -6,11 +6,20 @@ import (
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
-// withDoubts marks the columns of a declaration's scan that were inferred as TEXT, but look like numbers or dates.
-func withDoubts(r *relation, columns []ast.ColumnDef) *relation {
+// noteDoubts records which columns of a declaration were inferred as TEXT but look like numbers or dates,
+// or come as they are from such columns of its defining query, which may be nil.
+func (b *binder) noteDoubts(d ast.Declaration, columns []ast.ColumnDef, defining *relation) {
+	b.doubts[d] = plan.Map(columns, func(c ast.ColumnDef) *diag.Error { return c.Doubt })
+	if len(columns) == 0 && defining != nil {
+		b.doubts[d] = plan.Map(defining.fields, func(f field) *diag.Error { return doubtOf(f.expr) })
+	}
+}
+
+// withDoubts marks those columns in a scan of the declaration.
+func (b *binder) withDoubts(r *relation, d ast.Declaration) *relation {
 	for i, f := range shown(r.fields) {
-		if i < len(columns) {
-			f.column().Doubt = columns[i].Doubt
+		if i < len(b.doubts[d]) {
+			f.column().Doubt = b.doubts[d][i]
 		}
 	}
 	return r
@@ -30,6 +39,13 @@ func checkResolved(pos diag.Pos, err error, args []*plan.Expr) {
 		panic(diag.At(pos, err).WithHint("%s; %s", c.Doubt.Cause, c.Doubt.Hint))
 	}
 	check(pos, err)
+}
+
+func doubtOf(exprs ...*plan.Expr) *diag.Error {
+	if c := doubtful(exprs); c != nil {
+		return c.Doubt
+	}
+	return nil
 }
 
 func doubtful(exprs []*plan.Expr) *plan.Column {

@@ -75,7 +75,7 @@ func (s *scope) named(name ast.Name) *relation {
 	declared, owner := s.names.Lookup(schema.Relations, name.Text)
 	switch d := declared.(type) {
 	case *ast.CreateTable:
-		return withDoubts(scanTable(s.table(d, owner), name.Pos), d.Columns)
+		return s.withDoubts(scanTable(s.table(d, owner), name.Pos), d)
 	case *ast.CreateView:
 		return s.view(d, owner, name.Pos)
 	case *ast.CreateStream:
@@ -125,7 +125,7 @@ func (s *scope) scan(d *ast.CreateStream, name ast.Name) *relation {
 		scan.Fields = append(scan.Fields, stream.FirstShown+i)
 		scan.Columns = append(scan.Columns, &plan.Column{Name: column.Name, Type: column.Type})
 	}
-	return withDoubts(&relation{node: plan.New(name.Pos, scan), fields: fieldsOf(scan.Columns)}, d.Columns)
+	return s.withDoubts(&relation{node: plan.New(name.Pos, scan), fields: fieldsOf(scan.Columns)}, d)
 }
 
 func scanTable(table *plan.Table, pos diag.Pos) *relation {

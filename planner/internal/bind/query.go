@@ -157,7 +157,7 @@ func (s *scope) setOperation(e *ast.SetOperation) *relation {
 	var columns plan.Columns
 	for c, first := range operands[0].fields {
 		values := plan.Map(operands, func(r *relation) *plan.Expr { return r.fields[c].value() })
-		columns = append(columns, &plan.Column{Name: first.name, Type: commonType(values, e.Pos, "column "+strconv.Itoa(c+1)+" of "+name)})
+		columns = append(columns, &plan.Column{Name: first.name, Type: commonType(values, e.Pos, "column "+strconv.Itoa(c+1)+" of "+name), Doubt: doubtOf(values...)})
 	}
 	// Streams merge, from the left, for as long as both sides are streams.
 	merging := 0

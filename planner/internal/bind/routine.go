@@ -19,6 +19,7 @@ func (b *binder) table(d *ast.CreateTable, owner *schema.Catalog) *plan.Table {
 	}
 	if table := b.names.Entry(d).Table; table != nil {
 		b.tables[d], b.script.Earlier = table, append(b.script.Earlier, table)
+		b.noteDoubts(d, d.Columns, nil)
 		return table
 	}
 	defer b.enter(d, d.Name.Pos)()
@@ -31,6 +32,7 @@ func (b *binder) table(d *ast.CreateTable, owner *schema.Catalog) *plan.Table {
 		}
 	}
 	table.Columns = declaredColumns(d.Name, d.Columns, defining)
+	b.noteDoubts(d, d.Columns, defining)
 	for _, key := range d.BTree {
 		table.BTree = append(table.BTree, fieldNamed(table.Columns, key))
 	}

@@ -32,6 +32,7 @@ type binder struct {
 	open     map[ast.Declaration]bool          // being bound; meeting one again is a cycle
 
 	lineages map[*plan.Stream]lineage
+	doubts   map[ast.Declaration][]*diag.Error // of each column
 
 	feeders map[string][]*ast.Insert    // by the name of their target
 	feeds   map[ast.Statement]insertion // those that were bound along with their stream
@@ -60,7 +61,7 @@ func (i insertion) source() ast.Statement {
 
 func newBinder(names *schema.Catalog, options Options) *binder {
 	return &binder{
-		Options: options, names: names, script: &plan.Script{Code: newCode()},
+		Options: options, names: names, script: &plan.Script{Code: newCode()}, doubts: map[ast.Declaration][]*diag.Error{},
 		streams: map[*ast.CreateStream]*plan.Stream{}, tables: map[*ast.CreateTable]*plan.Table{},
 		routines: map[*ast.CreateRoutine]*plan.Routine{}, bodies: map[*schema.Catalog]*plan.Routine{},
 		open: map[ast.Declaration]bool{}, feeders: map[string][]*ast.Insert{},

@@ -30,6 +30,7 @@ func (b *binder) streamAt(d *ast.CreateStream, use diag.Pos) *plan.Stream {
 		defining = own.query(d.As, columnTypes(d.Columns))
 	}
 	stream.Fields = declaredColumns(d.Name, d.Columns, defining)
+	b.noteDoubts(d, d.Columns, defining)
 	setTime(stream, d)
 	for _, key := range d.PrimaryKey {
 		stream.PrimaryKey = append(stream.PrimaryKey, fieldNamed(stream.Fields, key))
