@@ -8,6 +8,9 @@ FUZZTIME ?= 10s
 SUITES ?= nexmark
 LINTER ?= golangci-lint
 
+# The linter's cache names files by their full paths, so one that two checkouts shared would report on the other's.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
+
 MODULE := github.com/streamsql/streamsql
 
 .PHONY: test lint fuzz bench rewrite tidy
