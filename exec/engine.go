@@ -7,33 +7,33 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 
+	"github.com/streamsql/streamsql/exec/internal/dataflow"
 	"github.com/streamsql/streamsql/exec/internal/source"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/contract/job"
-	"github.com/streamsql/streamsql/internal/contract/tables"
 	"github.com/streamsql/streamsql/internal/sql/plan"
-	"github.com/streamsql/streamsql/uda"
 )
 
 // engine keeps what outlasts a script: tables, the streams that rows are pushed into, and running
-// queries. Each query is a run of its own, on a goroutine of its own.
+// queries. Each query is a job of its graph.
 type engine struct {
 	settings *job.Settings
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
 
-	tables  tables.Machine
-	turn    chan struct{} // holds a token while some run uses the tables
+	graph   *dataflow.Graph
+	cuts    atomic.Int32 // that are being waited for
 	lasting map[diag.Pos]*plan.Table
-	loaded  []*plan.Table // all that may have rows; it belongs to the turn
+	loaded  []*plan.Table // all that may have rows
 
 	// These two are by where the stream is declared, since each script binds a stream anew.
 	hubs map[diag.Pos]*source.Hub
 	fed  map[diag.Pos][]diag.Pos // the statements that have been started to feed it
 
 	mutex   sync.Mutex
-	running []*running
+	running []*query
 	lastID  int
 }
 
@@ -44,7 +44,7 @@ var errStopped = errors.New("stopped")
 func Open(settings *job.Settings) job.Engine {
 	settings.Stdout = &sharedWriter{to: settings.Stdout}
 	e := &engine{
-		settings: settings, tables: uda.New(tables.Host{}), turn: make(chan struct{}, 1),
+		settings: settings, graph: dataflow.NewGraph(*settings),
 		lasting: map[diag.Pos]*plan.Table{}, hubs: map[diag.Pos]*source.Hub{}, fed: map[diag.Pos][]diag.Pos{},
 	}
 	e.ctx, e.cancel = context.WithCancelCause(context.Background())
@@ -62,30 +62,33 @@ func (w *sharedWriter) Write(p []byte) (int, error) {
 	return w.to.Write(p)
 }
 
-func (e *engine) all() []*running {
+func (e *engine) all() []*query {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	return slices.Clone(e.running)
 }
 
-func (e *engine) number(q *running) {
+func (e *engine) number(q *query) {
 	if !q.isIngest {
 		e.lastID++
 		q.id = e.lastID
 	}
 }
 
-func (e *engine) launch(q *running) {
+func (e *engine) launch(queries []*query) {
+	if len(queries) == 0 {
+		return
+	}
 	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	e.running = append(e.running, q)
-	go q.loop()
+	e.running = append(e.running, queries...)
+	e.mutex.Unlock()
+	e.graph.Join(plan.Map(queries, func(q *query) *dataflow.Job { return q.job })...)
 }
 
-func (e *engine) retire(q *running) {
+func (e *engine) retire(q *query) {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
-	e.running = slices.DeleteFunc(e.running, func(other *running) bool { return other == q })
+	e.running = slices.DeleteFunc(e.running, func(other *query) bool { return other == q })
 }
 
 func (e *engine) Stream(script *plan.Script, stream *plan.Stream) (_ job.Stream, err error) {
@@ -109,34 +112,25 @@ func (e *engine) Room(script *plan.Script) <-chan struct{} {
 	return nil
 }
 
-// Sync asks each live query to catch up, after those that feed it have.
-func (e *engine) Sync(ctx context.Context) error {
-	live, _ := plan.Split(e.all(), (*running).Live)
-	for _, q := range live {
-		defer q.results.lift()()
+func (e *engine) Sync(ctx context.Context) error { return e.cut(ctx, nil) }
+
+// cut is dataflow.Graph.Cut, during which no live query is held back by its unread results.
+func (e *engine) cut(ctx context.Context, holder *dataflow.Job) error {
+	e.cuts.Add(1)
+	defer e.cuts.Add(-1)
+	for _, q := range e.all() {
+		q.results.makeRoom()
 	}
-	for len(live) > 0 {
-		fed := map[*source.Hub]bool{}
-		for _, q := range live {
-			fed[q.target] = true
-		}
-		var first []*running
-		live, first = plan.Split(live, func(q *running) bool {
-			return slices.ContainsFunc(q.reads, func(hub *source.Hub) bool { return fed[hub] })
-		})
-		if first == nil { // Replaced views have left a cycle among the queries.
-			live, first = nil, live
-		}
-		for i, caughtUp := range plan.Map(first, (*running).sync) {
-			select {
-			case <-caughtUp:
-			case <-first[i].done:
-			case <-ctx.Done():
-				return context.Cause(ctx)
-			}
-		}
+	return e.graph.Cut(ctx, holder)
+}
+
+// dropHub forgets the hub of the stream that is declared at a place, if it has one.
+func (e *engine) dropHub(pos diag.Pos) {
+	if hub := e.hubs[pos]; hub != nil {
+		e.graph.Drop(hub, diag.Errorf(diag.Pos{}, "the stream %s has been dropped or replaced", hub.Name).WithHint("ask the engine for it again"))
 	}
-	return nil
+	delete(e.hubs, pos)
+	delete(e.fed, pos)
 }
 
 func (e *engine) Close() (err error) {
@@ -147,7 +141,8 @@ func (e *engine) Close() (err error) {
 		err = cmp.Or(err, q.closing)
 	}
 	for _, hub := range e.hubs {
-		hub.Fail(job.ErrClosed)
+		e.graph.Drop(hub, job.ErrClosed)
 	}
+	e.graph.Wait()
 	return err
 }

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/data/types"
@@ -13,12 +14,12 @@ import (
 type results struct {
 	env   *flow.Env // nil if it never holds anything back
 	kinds []types.Kind
+	cuts  *atomic.Int32 // those that wait for the query, during which it is not held back; may be nil
 	room  chan struct{} // gets a signal when the query may go on
 
 	mutex       sync.Mutex
 	arrived     sync.Cond
 	rows, spare *vector.Batch
-	lifts       int
 	ended       bool
 }
 
@@ -55,7 +56,7 @@ func (r *results) isFull() bool {
 	const most = 1 << 14
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	return r.rows.Len() >= most && r.lifts == 0
+	return r.rows.Len() >= most && (r.cuts == nil || r.cuts.Load() == 0)
 }
 
 func (r *results) makeRoom() {
@@ -63,18 +64,6 @@ func (r *results) makeRoom() {
 	case r.room <- struct{}{}:
 	default:
 	}
-}
-
-// lift stops holding the query back, until the returned function is called.
-func (r *results) lift() (restore func()) {
-	add := func(lifts int) {
-		r.mutex.Lock()
-		defer r.mutex.Unlock()
-		r.lifts += lifts
-	}
-	add(1)
-	r.makeRoom()
-	return func() { add(-1) }
 }
 
 func (r *results) end() {

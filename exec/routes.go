@@ -58,11 +58,11 @@ func (r *routes) hub(stream *plan.Stream) *source.Hub {
 	case hub != nil && hub.Timing == stream.Timing && hub.Clock == stream.Clock && slices.Equal(hub.Fields, stream.Fields):
 		return hub
 	case hub != nil && hub.InUse():
-		must(diag.Errorf(stream.Pos, "this would change the time or the columns of %s, which is in use", stream.Name).
+		diag.Must(diag.Errorf(stream.Pos, "this would change the time or the columns of %s, which is in use", stream.Name).
 			WithHint("declare it with ORDER BY a column, or start the queries that feed it before those that read it"))
 	}
-	delete(r.fed, stream.Pos)
-	r.hubs[stream.Pos] = source.NewHub(stream, r.settings.BatchSize, r.settings.Now)
+	r.dropHub(stream.Pos)
+	r.hubs[stream.Pos] = r.graph.NewHub(stream, *r.settings)
 	return r.hubs[stream.Pos]
 }
 
@@ -70,7 +70,7 @@ func (r *routes) hub(stream *plan.Stream) *source.Hub {
 func (r *routes) direct(stream *plan.Stream, pos diag.Pos) *source.Hub {
 	defined := slices.ContainsFunc(r.script.Setup, func(s *plan.Statement) bool { return s.Stream == stream && definesRows(s) })
 	if defined || r.endpoints(stream) != nil || stream.Changelog || stream.Timing == plan.ByFeeders {
-		must(diag.Errorf(pos, "%s has its rows from a source or a query, so none can be inserted", stream.Name).
+		diag.Must(diag.Errorf(pos, "%s has its rows from a source or a query, so none can be inserted", stream.Name).
 			WithHint("insert into a stream of its own, and merge the two with UNION"))
 	}
 	return r.hub(stream)
@@ -86,9 +86,9 @@ func (r *routes) starters() []*plan.Query {
 
 // ingests returns, for each pushed stream with a source that the queries are the first to need, a query
 // that only reads that source.
-func (r *routes) ingests(queries []*running) (ingests []*plan.Query) {
+func (r *routes) ingests(queries []*query) (ingests []*plan.Query) {
 	for _, stream := range r.script.Streams {
-		needs := func(q *running) bool { return q.hubs[stream] != nil }
+		needs := func(q *query) bool { return q.hubs[stream] != nil }
 		if r.endpoints(stream) == nil || !slices.ContainsFunc(queries, needs) || slices.Contains(r.fed[stream.Pos], stream.Pos) {
 			continue
 		}
@@ -107,7 +107,7 @@ func (r *routes) ingests(queries []*running) (ingests []*plan.Query) {
 }
 
 // part returns the script that one query runs, with the hubs that it reads.
-func (r *routes) part(query *plan.Query, isIngest bool) (*plan.Script, map[*plan.Stream]*source.Hub) {
+func (r *routes) part(root *plan.Query, isIngest bool) (*plan.Script, map[*plan.Stream]*source.Hub) {
 	needed, hubs := map[*plan.Stream]bool{}, map[*plan.Stream]*source.Hub{}
 	var need func(*plan.Query)
 	need = func(q *plan.Query) {
@@ -126,12 +126,12 @@ func (r *routes) part(query *plan.Query, isIngest bool) (*plan.Script, map[*plan
 			}
 		}
 	}
-	need(query)
-	part := &plan.Script{Code: r.script.Code, Streams: query.Inputs, Queries: []*plan.Query{query}}
+	need(root)
+	part := &plan.Script{Code: r.script.Code, Streams: root.Inputs, Queries: []*plan.Query{root}}
 	if !isIngest {
 		isOwn := func(stream *plan.Stream) bool { return needed[stream] && hubs[stream] == nil }
 		part.Streams, _ = plan.Split(r.script.Streams, func(s *plan.Stream) bool { return needed[s] })
-		part.Queries, _ = plan.Split(r.script.Queries, func(q *plan.Query) bool { return q == query || isOwn(q.Stream) })
+		part.Queries, _ = plan.Split(r.script.Queries, func(q *plan.Query) bool { return q == root || isOwn(q.Stream) })
 		part.Setup, _ = plan.Split(r.script.Setup, func(s *plan.Statement) bool { return isOwn(s.Stream) })
 	}
 	if len(r.script.Tables)+len(r.script.Earlier) > 0 {

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"slices"
 
+	"github.com/streamsql/streamsql/exec/internal/dataflow"
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/exec/internal/source"
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/contract/job"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
@@ -22,8 +23,8 @@ import (
 type startup struct {
 	*routes
 	ctx     context.Context
-	results []*running // of the statements on tables
-	opened  []*running
+	results []*query // of the statements on tables
+	opened  []*query
 	feeds   []*feed
 }
 
@@ -39,9 +40,14 @@ func (e *engine) Start(ctx context.Context, script *plan.Script, commit func()) 
 	defer s.forgetTables()
 	if err := diag.CatchAbort(s.prepare); err != nil {
 		for _, q := range s.opened {
-			q.finish(err)
+			q.job.Failed = nil // What it was to feed is as it was.
+			q.job.End(err)
 		}
-		maps.DeleteFunc(e.hubs, func(pos diag.Pos, hub *source.Hub) bool { return !hub.InUse() && e.fed[pos] == nil })
+		for pos, hub := range e.hubs {
+			if !hub.InUse() && e.fed[pos] == nil {
+				e.dropHub(pos)
+			}
+		}
 		return nil, err
 	}
 	s.commit()
@@ -51,9 +57,7 @@ func (e *engine) Start(ctx context.Context, script *plan.Script, commit func()) 
 			queries = append(queries, q)
 		}
 	}
-	for _, q := range s.opened {
-		e.launch(q)
-	}
+	e.launch(s.opened)
 	return queries, diag.CatchAbort(s.pushRows)
 }
 
@@ -62,7 +66,7 @@ func (s *startup) prepare() {
 		return statement.Action == plan.Print && !statement.Query.RunsBody
 	}
 	if reads, _ := plan.Split(s.script.Setup, onlyReads); len(reads) < len(s.script.Source) || len(reads) < len(s.script.Setup) {
-		must(s.settings.Inferred.Confirm()) // Nothing else could be taken back.
+		diag.Must(s.settings.Inferred.Confirm()) // Nothing else could be taken back.
 	}
 	for _, statement := range s.script.Setup {
 		if statement.Stream != nil && !definesRows(statement) {
@@ -70,25 +74,22 @@ func (s *startup) prepare() {
 		}
 	}
 	// Each query opens its own sink, so all are checked before the first file is emptied.
-	whole := &run{Settings: s.settingsFor(s.script), script: s.script}
-	for _, query := range s.script.Queries {
-		if query.Sink != "" {
-			whole.checkSink(query.Sink)
+	whole := &dataflow.Endpoints{Settings: s.settingsFor(s.script), Script: s.script}
+	for _, p := range s.script.Queries {
+		if p.Sink != "" {
+			whole.CheckSink(p.Sink)
 		}
 	}
 	leaving := s.checkDrops()
-	if len(s.script.Earlier) > 0 && len(s.script.Setup) > 0 {
-		must(s.Sync(s.ctx)) // A change to a table is seen by later rows only.
-	}
 	s.setUp()
 	for _, q := range leaving {
 		q.Stop(nil)
-		if stream := q.query.Stream; stream != nil {
+		if stream := q.plan.Stream; stream != nil {
 			delete(s.fed, stream.Pos)
 		}
 	}
-	for _, query := range s.starters() {
-		s.open(query, false)
+	for _, p := range s.starters() {
+		s.open(p, false)
 	}
 	for _, ingest := range s.ingests(s.opened) {
 		s.open(ingest, true)
@@ -97,20 +98,20 @@ func (s *startup) prepare() {
 
 // checkDrops refuses to drop what a running query needs, and returns the queries that go with a
 // dropped stream because they only feed it, or write it to its TARGET.
-func (s *startup) checkDrops() (leaving []*running) {
+func (s *startup) checkDrops() (leaving []*query) {
 	isDropped := func(pos diag.Pos) bool { return slices.Contains(s.script.Dropped, pos) }
 	for _, q := range s.all() {
-		declaration, _ := q.query.Source.(ast.Declaration)
-		if q.query.Stream != nil && isDropped(q.query.Stream.Pos) || declaration != nil && isDropped(declaration.Declared().Pos) {
+		declaration, _ := q.plan.Source.(ast.Declaration)
+		if q.plan.Stream != nil && isDropped(q.plan.Stream.Pos) || declaration != nil && isDropped(declaration.Declared().Pos) {
 			leaving = append(leaving, q)
 			continue
 		}
 		refuse := func(name string, pos diag.Pos) {
 			if isDropped(pos) {
-				must(diag.Errorf(diag.Pos{}, "%s is in use by query %d", name, q.id).WithHint("stop that query first"))
+				diag.Must(diag.Errorf(diag.Pos{}, "%s is in use by query %d", name, q.id).WithHint("stop that query first"))
 			}
 		}
-		for _, hub := range q.reads {
+		for _, hub := range q.hubs {
 			refuse(hub.Name, hub.Pos)
 		}
 		for _, table := range q.tables {
@@ -129,30 +130,36 @@ func (s *startup) setUp() {
 	if len(script.Tables)+len(script.Setup) == 0 {
 		return
 	}
-	q := s.newRunning(script, nil)
+	q := s.newQuery(script, nil)
 	given := map[*plan.Node]*int64{}
-	q.run.give, q.run.captured, q.run.given = s.give, map[writerKey]*results{}, given
+	j, captured := q.job, map[*plan.Statement]connector.Output{}
+	j.Give, j.Counted = s.give, given
+	j.Capture = func(_ *plan.Query, statement *plan.Statement) connector.Output { return captured[statement] }
 	for _, statement := range script.Setup {
 		if statement.Action == plan.Print {
-			result := &running{query: statement.AsQuery(), results: newResults(statement.Query.Columns.Kinds(), nil), done: q.done, cancel: q.cancel}
-			q.run.captured[writerKey{nil, statement}], s.results = result.results, append(s.results, result)
+			result := &query{plan: statement.AsQuery(), results: newResults(statement.Query.Columns.Kinds(), nil), done: q.done, cancel: q.cancel}
+			captured[statement], s.results = result.results, append(s.results, result)
 			statement.Query.Walk(func(n *plan.Node) { given[n] = nil })
 		}
 	}
-	q.finish(q.attend(s.ctx, func() {
-		if q.hasTurn {
-			s.loaded = append(s.loaded, script.Tables...)
-		}
-		q.run.check()
-		q.run.beginTrial()
-		q.run.open()
-	}))
-	must(cmp.Or(q.err, context.Cause(s.engine.ctx)))
+	s.loaded = append(s.loaded, script.Tables...)
+	var err error
+	if len(script.Earlier) > 0 && len(script.Setup) > 0 {
+		err = s.cut(s.ctx, j) // A change to a table is seen by later rows only.
+	}
+	if err == nil {
+		err = j.Do(s.ctx, func() {
+			j.Check()
+			j.Open()
+		})
+	}
+	j.End(err)
+	diag.Must(cmp.Or(q.err, context.Cause(s.engine.ctx)))
 	for _, result := range s.results {
 		result.report = job.Report{Ended: true, Progress: plan.MinTime, Due: plan.Forever, Stats: q.report.Stats}
-		result.report.Place, result.report.Written = result.query.Source.Position().Place(), int64(result.results.rows.Len())
+		result.report.Place, result.report.Written = result.plan.Source.Position().Place(), int64(result.results.rows.Len())
 		result.report.Stats.Written = result.report.Written
-		result.query.Root.Walk(func(n *plan.Node) {
+		result.plan.Root.Walk(func(n *plan.Node) {
 			if rows := given[n]; rows != nil {
 				result.report.Operators = append(result.report.Operators, job.OperatorStatus{Node: n, Rows: *rows})
 			}
@@ -173,28 +180,24 @@ func (s *startup) give(statement *plan.Statement, row []types.Value) {
 	}
 }
 
-func (s *startup) open(query *plan.Query, isIngest bool) {
-	script, hubs := s.part(query, isIngest)
+func (s *startup) open(p *plan.Query, isIngest bool) {
+	script, hubs := s.part(p, isIngest)
 	var target *source.Hub
-	if query.Stream != nil {
-		target = s.hub(query.Stream)
+	if p.Stream != nil {
+		target = s.hub(p.Stream)
 	}
-	q := s.newRunning(script, query)
-	q.isIngest, q.target, q.hubs, q.run.hubs = isIngest, target, hubs, hubs
-	for _, hub := range hubs {
-		q.reads = append(q.reads, hub)
-	}
+	q := s.newQuery(script, p)
+	q.isIngest, q.target, q.hubs = isIngest, target, hubs
 	s.opened = append(s.opened, q)
-	must(q.attend(s.ctx, q.open))
+	diag.Must(q.job.Do(s.ctx, q.open))
+	if q.live {
+		q.results.cuts = &s.cuts
+	}
 }
 
 func (s *startup) commit() {
 	for _, pos := range s.script.Dropped {
-		if hub := s.hubs[pos]; hub != nil {
-			hub.Fail(diag.Errorf(diag.Pos{}, "the stream %s has been dropped or replaced", hub.Name).WithHint("ask the engine for it again"))
-		}
-		delete(s.hubs, pos)
-		delete(s.fed, pos)
+		s.dropHub(pos)
 		delete(s.lasting, pos)
 	}
 	for _, table := range s.script.Tables {
@@ -203,8 +206,8 @@ func (s *startup) commit() {
 		}
 	}
 	for _, q := range s.opened {
-		if stream := q.query.Stream; stream != nil {
-			s.fed[stream.Pos] = append(s.fed[stream.Pos], q.query.Source.Position())
+		if stream := q.plan.Stream; stream != nil {
+			s.fed[stream.Pos] = append(s.fed[stream.Pos], q.plan.Source.Position())
 		}
 	}
 }
@@ -220,7 +223,7 @@ func (s *startup) pushRows() {
 		if f.statement.Action == plan.Advance {
 			continue // It can fail only on a stream that has ended, which is as far as time goes.
 		}
-		if must(err); !hub.HasReaders() {
+		if diag.Must(err); !hub.HasReaders() {
 			s.settings.Warn(diag.Errorf(f.statement.Source.Position(), "no query reads %s, and a stream keeps no rows", hub.Name).
 				WithHint("start the query first, or use a TABLE").Error())
 		}
@@ -232,18 +235,11 @@ func (s *startup) forgetTables() {
 	if len(s.script.Tables)+len(s.script.Dropped) == 0 {
 		return
 	}
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-s.ctx.Done():
-		return
-	}
-	queries := s.all()
-	s.loaded = slices.DeleteFunc(s.loaded, func(table *plan.Table) bool {
-		unused := s.lasting[table.Pos] != table && !slices.ContainsFunc(queries, func(q *running) bool { return slices.Contains(q.tables, table) })
-		if unused {
-			s.tables.Forget(table)
-		}
+	s.graph.ForgetTables(s.ctx, func() (unused []*plan.Table) {
+		queries := s.all()
+		s.loaded, unused = plan.Split(s.loaded, func(table *plan.Table) bool {
+			return s.lasting[table.Pos] == table || slices.ContainsFunc(queries, func(q *query) bool { return slices.Contains(q.tables, table) })
+		})
 		return unused
 	})
 }

@@ -4,15 +4,15 @@ import (
 	"context"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
-	"github.com/streamsql/streamsql/internal/base/memory"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
-// Env is the state that the operators of one run share.
+// Env is the state that the operators of one job share.
 type Env struct {
 	Context   context.Context
 	BatchSize int
-	MaxMemory int64 // 0 for three quarters of what the process may use
+	// Account is what the state is charged to. Without one, it has no limit.
+	Account *Account
 
 	// Skip takes each bad row. If it is nil, a bad row stops the run instead.
 	Skip func(*BadRow)
@@ -40,12 +40,12 @@ type Env struct {
 	Profile *Profile
 
 	origins
-	guardsHeap bool
-	holders    []holder
-	crest      crest
-	waiters    []func() int64
-	laggards   []func() bool
-	work       int
+	budget   *Budget // in a Fork
+	holders  []holder
+	crest    crest
+	waiters  []func() int64
+	laggards []func() bool
+	work     int
 }
 
 type holder struct {
@@ -54,7 +54,12 @@ type holder struct {
 	name  func() string
 	mend  string // how to hold less
 	bytes func() int64
+	// shared is the account of what several jobs hold together; nil for what is one job's own.
+	shared *Account
 }
+
+// BoundIt is the mend for state that keeps growing.
+const BoundIt = "bound it with a window or with IDLE"
 
 // crest is the most that one holder has told of since state was last measured.
 type crest struct {
@@ -68,7 +73,10 @@ type Abort = diag.Abort
 
 // Fork returns an environment for operators on another goroutine, which gives all bad rows to skip.
 func (e *Env) Fork(skip func(*BadRow)) *Env {
-	fork := &Env{Context: e.Context, BatchSize: e.BatchSize, MaxMemory: e.MaxMemory, Ceiling: e.Ceiling, Skip: skip}
+	fork := &Env{Context: e.Context, BatchSize: e.BatchSize, Ceiling: e.Ceiling, Skip: skip}
+	if e.Account != nil {
+		fork.budget = e.Account.budget
+	}
 	if e.Profile != nil {
 		fork.Profile = new(Profile)
 	}
@@ -102,12 +110,17 @@ func (e *Env) StateBytes() (total int64) {
 
 // Track counts some state against the limit on memory.
 func (e *Env) Track(pos diag.Pos, name func() string, bytes func() int64) {
-	e.holders = append(e.holders, holder{e.Owner, pos, name, "bound it with a window or with IDLE", bytes})
+	e.holders = append(e.holders, holder{e.Owner, pos, name, BoundIt, bytes, nil})
 }
 
 // TrackStore is Track for what is no operator's state, and so needs another mend than a window.
 func (e *Env) TrackStore(name, mend string, bytes func() int64) {
-	e.holders = append(e.holders, holder{e.Owner, diag.Pos{}, func() string { return name }, mend, bytes})
+	e.TrackShared(nil, diag.Pos{}, name, mend, bytes)
+}
+
+// TrackShared is TrackStore for what several jobs hold together, which is charged once, to an account of its own.
+func (e *Env) TrackShared(account *Account, pos diag.Pos, name, mend string, bytes func() int64) {
+	e.holders = append(e.holders, holder{e.Owner, pos, func() string { return name }, mend, bytes, account})
 }
 
 // TrackWait counts something that holds rows until the instant that it returns is complete.
@@ -167,27 +180,25 @@ func (e *Env) Poll() {
 	if e.Context.Err() != nil {
 		panic(Abort{Err: context.Cause(e.Context)})
 	}
-	var total, most int64
-	var largest holder
+	var own, total int64
+	var largest holding
+	shared := make([]holding, 0, 4)
 	for _, h := range e.holders {
 		bytes := h.bytes()
-		total += bytes
-		if bytes > most {
-			most, largest = bytes, h
+		if total += bytes; h.shared != nil {
+			shared = append(shared, holding{h, bytes})
+		} else if own += bytes; bytes > largest.held || largest.name == nil {
+			largest = holding{h, bytes}
 		}
 	}
 	e.notePeak(total)
 	if e.OnPoll != nil {
 		e.OnPoll()
 	}
-	const surelyAvailable = 16 << 20 // spares a small run from asking the system
-	if e.MaxMemory == 0 && total > surelyAvailable {
-		e.MaxMemory, e.guardsHeap = memory.Available()/4*3, true
-	}
-	// The default limit is there to keep the process alive, and the heap holds more than is counted.
-	if e.MaxMemory > 0 && total > e.MaxMemory || e.guardsHeap && total > e.MaxMemory/4 && memory.HeapExceeds(e.MaxMemory) {
-		panic(Abort{Err: diag.Errorf(largest.pos, "state has passed the limit of %s; %s holds %s", memory.Size(e.MaxMemory), largest.name(), memory.Size(most)).
-			WithHint("%s, or raise the limit with --max-memory", largest.mend)})
+	if e.Account != nil {
+		diag.Must(e.Account.charge(own, largest, shared))
+	} else if e.budget != nil {
+		diag.Must(e.budget.check(own, largest))
 	}
 }
 

@@ -31,8 +31,11 @@ func (h *Hub) join() *Producer {
 
 // Join returns the consumer for a query's rows, which have all fields of the stream, and their instants.
 func (h *Hub) Join(env *flow.Env) (*Producer, error) {
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
+	h.intake.mutex.Lock()
+	defer h.intake.mutex.Unlock()
+	if h.closing {
+		h.admit()
+	}
 	if h.done != nil {
 		return nil, h.ended()
 	}
@@ -41,15 +44,13 @@ func (h *Hub) Join(env *flow.Env) (*Producer, error) {
 	return in, nil
 }
 
-func (in *Producer) pass(b *vector.Batch, progress int64) {
-	switch h := in.hub; {
-	case b.Len() == 0:
-	case len(h.producers) == 1:
+func (in *Producer) pass(b *vector.Batch) {
+	if h := in.hub; len(h.producers) == 1 {
 		publisher{h}.Take(0, b, 0, b.Len())
-	default:
+	} else {
 		in.port.Push(b)
 	}
-	in.port.Progress(progress)
+	in.port.Progress(b.Times[b.Len()-1])
 }
 
 func (in *Producer) leave(ended bool) {
@@ -66,8 +67,8 @@ func (in *Producer) leave(ended bool) {
 // Fail is End for a query that has failed. If the stream has had its rows from nothing else, it fails too.
 func (in *Producer) Fail(err error) {
 	h := in.hub
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
+	h.intake.mutex.Lock()
+	defer h.intake.mutex.Unlock()
 	if !in.closed && h.joined == 1 && !h.claimed {
 		h.end(err)
 	}
@@ -77,14 +78,14 @@ func (in *Producer) Fail(err error) {
 // Push implements flow.Operator. It waits while a reader is far behind.
 func (in *Producer) Push(b *vector.Batch) {
 	h := in.hub
-	h.mutex.Lock()
+	h.intake.mutex.Lock()
 	reached := h.progress
 	if b.Times[0] >= reached {
-		in.pass(b, b.Times[b.Len()-1])
+		in.pass(b)
 		h.wake()
 	}
-	room := h.needsRoom()
-	h.mutex.Unlock()
+	room := h.roomBelow(ReadAhead)
+	h.intake.mutex.Unlock()
 	if b.Times[0] < reached {
 		panic(flow.Abort{Err: diag.Errorf(h.Pos, "a query gives %s rows for the time %s, but it has moved on to %s", h.Name, h.shape.Spell(b.Times[0]), h.shape.Spell(reached)).
 			WithHint("start all the queries that feed a stream in one script")})
@@ -96,8 +97,8 @@ func (in *Producer) Push(b *vector.Batch) {
 
 // Progress implements flow.Operator.
 func (in *Producer) Progress(t int64) {
-	in.hub.mutex.Lock()
-	defer in.hub.mutex.Unlock()
+	in.hub.intake.mutex.Lock()
+	defer in.hub.intake.mutex.Unlock()
 	if t > in.port.Reached() {
 		in.port.Progress(t)
 		in.hub.wake()
@@ -106,15 +107,15 @@ func (in *Producer) Progress(t int64) {
 
 // End implements flow.Operator.
 func (in *Producer) End(int64) {
-	in.hub.mutex.Lock()
-	defer in.hub.mutex.Unlock()
+	in.hub.intake.mutex.Lock()
+	defer in.hub.intake.mutex.Unlock()
 	in.leave(true)
 }
 
 // Close makes a producer that has not ended hold nothing back. The stream goes on.
 func (in *Producer) Close() error {
-	in.hub.mutex.Lock()
-	defer in.hub.mutex.Unlock()
+	in.hub.intake.mutex.Lock()
+	defer in.hub.intake.mutex.Unlock()
 	in.leave(false)
 	return nil
 }

@@ -11,42 +11,36 @@ import (
 // Subscription is the Feed of a hub's rows for one query.
 type Subscription struct {
 	*Stream
-	hub   *Hub
-	waker *Waker
+	hub  *Hub
+	wake func() // nil until it has started
 
-	// These belong to the hub's mutex.
-	queue   []*chunk
+	// These belong to the intake's mutex.
+	next    int // the number of the chunk to take
 	current *chunk
-	behind  int // the rows in the queue
 	asleep  bool
 
 	failure       error
 	reached       int64 // the progress that was given before the end
-	owed          int   // see Mark
 	origin, count vector.Origin
 	origins       []vector.Origin
 	view          vector.Batch
 }
 
-// Subscribe returns a feed of the rows that come from now on. Messages number them from 1.
-func (h *Hub) Subscribe(shape *Stream, waker *Waker) *Subscription {
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
-	h.offer()
-	s := &Subscription{Stream: shape, hub: h, waker: waker, origin: shape.Origin(h.Name, 0), reached: plan.MinTime}
-	h.readers = append(h.readers, s)
-	shape.Track(h.Pos, func() string { return "the queue of rows for " + h.Name }, s.bytes)
-	return s
+// Subscribe returns a feed that is not to be read before its Start. Messages number its rows from 1.
+func (h *Hub) Subscribe(shape *Stream) *Subscription {
+	shape.TrackShared(h.account, h.Pos, "the queue of rows for "+h.Name, flow.BoundIt, h.bytes)
+	return &Subscription{Stream: shape, hub: h, origin: shape.Origin(h.Name, 0), reached: plan.MinTime}
 }
 
-func (s *Subscription) bytes() int64 {
+// Start has the feed give the rows that come from now on. Once Next has given ErrWaiting, wake is called
+// when there is more. It must not use a hub.
+func (s *Subscription) Start(wake func()) {
 	h := s.hub
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
-	if h.timeline == nil {
-		return h.aligner.Bytes()
-	}
-	return h.aligner.Bytes() + h.timeline.bytes()
+	h.intake.mutex.Lock()
+	defer h.intake.mutex.Unlock()
+	h.offer()
+	s.wake, s.next = wake, h.first+len(h.log)
+	h.readers++
 }
 
 // Next implements Feed.
@@ -54,7 +48,6 @@ func (s *Subscription) Next() (*vector.Batch, int64, error) {
 	if s.failure != nil {
 		return nil, 0, s.failure
 	}
-	s.owed = max(0, s.owed-1)
 	c, progress, err := s.take()
 	if c == nil {
 		return nil, progress, err
@@ -83,21 +76,20 @@ func (s *Subscription) Next() (*vector.Batch, int64, error) {
 
 func (s *Subscription) take() (*chunk, int64, error) {
 	h := s.hub
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
+	h.intake.mutex.Lock()
+	defer h.intake.mutex.Unlock()
 	if s.current != nil {
 		h.release(s.current)
 		s.current = nil
 	}
-	if len(s.queue) == 0 {
-		h.tick()
+	if s.next == h.first+len(h.log) {
 		h.offer()
 	}
 	switch {
-	case len(s.queue) > 0:
-		s.current = s.queue[0]
-		s.queue = slices.Delete(s.queue, 0, 1)
-		s.fallBehind(-s.current.rows.Len())
+	case s.next < h.first+len(h.log):
+		s.current = h.log[s.next-h.first]
+		s.next++
+		h.noteTaken(s.current)
 		return s.current, s.current.progress, nil
 	case h.done != nil && s.reached < h.progress:
 		s.reached = h.progress
@@ -105,48 +97,16 @@ func (s *Subscription) take() (*chunk, int64, error) {
 	case h.done != nil:
 		return nil, 0, h.done
 	case !s.asleep:
-		s.asleep, h.sleepers = true, h.sleepers+1
+		s.asleep, h.sleepers = true, append(h.sleepers, s)
 	}
 	return nil, h.progress, ErrWaiting
 }
 
-func (s *Subscription) fallBehind(rows int) {
-	h, before := s.hub, s.behind
-	switch s.behind += rows; {
-	case before < ReadAhead && s.behind >= ReadAhead:
-		h.full++
-	case before >= ReadAhead && s.behind < ReadAhead:
-		if h.full--; h.full == 0 {
-			h.makeRoom()
-		}
-	}
-}
-
-func (s *Subscription) wake() {
-	if s.asleep {
-		s.asleep, s.hub.sleepers = false, s.hub.sleepers-1
-		s.waker.Wake()
-	}
-}
-
-// Mark notes how far the hub has come, for CaughtUp.
-func (s *Subscription) Mark() {
-	h := s.hub
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
-	h.tick()
-	h.offer()
-	s.owed = len(s.queue) + 2 // Progress and the end come after the rows.
-}
-
-// CaughtUp reports whether Next has given all that the hub had at the last Mark.
-func (s *Subscription) CaughtUp() bool { return s.owed == 0 }
-
 // Due returns the time of the earliest row that waits out its LATENESS in the hub, or plan.Forever.
 func (s *Subscription) Due() int64 {
 	h := s.hub
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
+	h.intake.mutex.Lock()
+	defer h.intake.mutex.Unlock()
 	if h.timeline == nil || h.timeline.held.Len() == 0 {
 		return plan.Forever
 	}
@@ -155,15 +115,26 @@ func (s *Subscription) Due() int64 {
 
 // Close unsubscribes.
 func (s *Subscription) Close() error {
+	if s.wake != nil {
+		s.leave()
+		s.hub.account.Shrink(s.hub.bytes())
+	}
+	return nil
+}
+
+func (s *Subscription) leave() {
 	h := s.hub
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
+	h.intake.mutex.Lock()
+	defer h.intake.mutex.Unlock()
 	h.offer()
-	s.wake()
-	s.fallBehind(-s.behind)
-	for _, c := range s.queue {
+	if h.readers--; s.asleep {
+		h.sleepers = slices.DeleteFunc(h.sleepers, func(other *Subscription) bool { return other == s })
+	}
+	for _, c := range slices.Clone(h.log[s.next-h.first:]) {
+		h.noteTaken(c)
 		h.release(c)
 	}
-	h.readers = slices.DeleteFunc(h.readers, func(other *Subscription) bool { return other == s })
-	return nil
+	if s.current != nil {
+		h.release(s.current)
+	}
 }

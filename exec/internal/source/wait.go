@@ -14,6 +14,8 @@ import (
 type Waker struct {
 	// Ready gets a signal when such a call has returned.
 	Ready chan struct{}
+	// OnWake, if set, is called then too.
+	OnWake func()
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -40,6 +42,9 @@ func (w *Waker) Wake() {
 	select {
 	case w.Ready <- struct{}{}:
 	default:
+	}
+	if w.OnWake != nil {
+		w.OnWake()
 	}
 }
 

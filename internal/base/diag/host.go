@@ -9,6 +9,13 @@ import (
 // Abort is the panic that ends a run at once, from however deep, whatever is done with bad rows.
 type Abort struct{ Err error }
 
+// Must aborts with err, unless that is nil.
+func Must(err error) {
+	if err != nil {
+		panic(Abort{Err: err})
+	}
+}
+
 // Panicked returns the error for a panic in a host's code, which is described by who. The deferred
 // function that recovered it must make the call, so that the stack still shows where it began.
 func Panicked(pos Pos, who string, thrown any) *Error {

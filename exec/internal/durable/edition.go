@@ -1,4 +1,4 @@
-package exec
+package durable
 
 import (
 	"github.com/streamsql/streamsql/internal/base/diag"
@@ -10,22 +10,22 @@ import (
 const firstEdition, currentEdition = 1, 2
 
 // restoreEditions plans by the first edition the queries that the checkpoint has by it.
-func (r *run) restoreEditions() {
-	r.reverted = map[*plan.Query]bool{}
-	for _, query := range r.script.Queries {
-		saved := r.queryScope(r.from, query).Read("edition")
-		if r.isNew(query) || saved.Next() && saved.Int() != firstEdition || !r.script.Revert(query) {
+func (c *Checkpointer) restoreEditions() {
+	c.reverted = map[*plan.Query]bool{}
+	for _, query := range c.Script.Queries {
+		saved := c.queryScope(c.from, query).Read("edition")
+		if c.isNew(query) || saved.Next() && saved.Int() != firstEdition || !c.Script.Revert(query) {
 			continue
 		}
-		r.reverted[query] = true
-		r.Warn(diag.Errorf(query.Source.Position(), "this query keeps the meaning that it had in the release which began the run in %s", diag.Quote(r.State)).
+		c.reverted[query] = true
+		c.Warn(diag.Errorf(query.Source.Position(), "this query keeps the meaning that it had in the release which began the run in %s", diag.Quote(c.State)).
 			WithHint("CHANGELOG.md says what has changed; for today's meaning, start afresh with another --state folder").Error())
 	}
 }
 
-func (r *run) saveEdition(query *plan.Query, to checkpoint.Scope) {
+func (c *Checkpointer) saveEdition(query *plan.Query, to checkpoint.Scope) {
 	edition := int64(currentEdition)
-	if r.reverted[query] {
+	if c.reverted[query] {
 		edition = firstEdition
 	}
 	to.Write("edition").Int(edition).End()

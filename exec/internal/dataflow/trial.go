@@ -1,4 +1,4 @@
-package exec
+package dataflow
 
 import (
 	"context"
@@ -6,89 +6,91 @@ import (
 	"io"
 	"slices"
 
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
-// trial is the part of a run whose columns rest on a sample, and which may yet have to start again. Until it
+// trial is the part of a job whose columns rest on a sample, and which may yet have to start again. Until it
 // knows, it opens no sink and skips no row. Package infer has the whole story.
 type trial struct {
-	onTrial   bool
+	*Job
+	isOn      bool
 	unchecked int // the readers of sampled sources that have not come to their end
 	held      []heldRows
 	heldBytes int
 }
 
 type heldRows struct {
-	sink   *sink
+	sink   *Sink
 	output int
 	rows   *vector.Batch
 }
 
-// beginTrial comes before anything is opened. A run that could not be repeated confirms its columns at once.
-func (r *run) beginTrial() {
-	readsOnce := slices.ContainsFunc(r.readings(), func(read reading) bool {
-		return read.used != nil && slices.ContainsFunc(read.endpoints, func(e connector.Endpoint) bool { return connector.MayWait(e, r.readSettings()) })
+// begin comes before anything is opened. A run that could not be repeated confirms its columns at once.
+func (t *trial) begin() {
+	readsOnce := slices.ContainsFunc(t.readings(), func(read Reading) bool {
+		return read.Used != nil && slices.ContainsFunc(read.Endpoints, func(e connector.Endpoint) bool { return connector.MayWait(e, t.ReadSettings()) })
 	})
-	if r.onTrial = r.Inferred.AreSampled() && r.State == "" && !r.live && !readsOnce; !r.onTrial {
-		r.checkSamples()
+	if t.isOn = t.Inferred.AreSampled() && t.State == "" && !t.Live && !readsOnce; !t.isOn {
+		t.checkSamples()
 	}
 }
 
 // confirm ends the trial, before something that cannot be taken back.
-func (r *run) confirm() {
-	if r.onTrial && r.unchecked > 0 {
-		r.checkSamples()
+func (t *trial) confirm() {
+	if t.isOn && t.unchecked > 0 {
+		t.checkSamples()
 	}
-	r.acceptTrial()
+	t.accept()
 }
 
 // checkSamples reads the sampled sources through, and aborts if that changes their columns. Their readers find
 // a record that would, and are much faster than a survey. A checkpoint holds all columns, so it needs one.
-func (r *run) checkSamples() {
-	if r.State != "" || slices.ContainsFunc(r.readings(), r.hasMisfit) {
-		must(r.Inferred.Confirm())
+func (t *trial) checkSamples() {
+	if t.State != "" || slices.ContainsFunc(t.readings(), t.hasMisfit) {
+		diag.Must(t.Inferred.Confirm())
 	}
-	r.Inferred.Accept()
+	t.Inferred.Accept()
 }
 
-func (r *run) hasMisfit(read reading) bool {
-	if !read.schema.Sampled || read.used == nil {
+func (t *trial) hasMisfit(read Reading) bool {
+	if !read.Schema.Sampled || read.Used == nil {
 		return false
 	}
-	for i, field := range read.schema.Fields { // Any text is TEXT.
-		read.schema.Fields[i].Used = field.Used && (field.Type != types.Text || field.Untyped)
+	for i, field := range read.Schema.Fields { // Any text is TEXT.
+		read.Schema.Fields[i].Used = field.Used && (field.Type != types.Text || field.Untyped)
 	}
-	settings := r.readSettings()
+	settings := t.ReadSettings()
 	settings.Warn = nil
-	return slices.ContainsFunc(read.endpoints, func(e connector.Endpoint) bool {
-		return r.isLive(e) || connector.MayWait(e, settings) || !connector.IsClean(r.env.Context, e, read.schema, settings)
+	return slices.ContainsFunc(read.Endpoints, func(e connector.Endpoint) bool {
+		return t.IsLive(e) || connector.MayWait(e, settings) || !connector.IsClean(t.Env.Context, e, read.Schema, settings)
 	})
 }
 
-// acceptTrial ends the trial with the columns as they are, and writes what has been held.
-func (r *run) acceptTrial() {
-	if !r.onTrial {
+// accept ends the trial with the columns as they are, and writes what has been held.
+func (t *trial) accept() {
+	if !t.isOn {
 		return
 	}
-	r.Inferred.Accept()
-	held := r.held
-	r.trial = trial{}
-	for _, s := range r.outputs.sinks {
+	t.Inferred.Accept()
+	held := t.held
+	*t = trial{Job: t.Job}
+	for _, s := range t.Outputs.Sinks {
 		s.Output = nil
 	}
-	r.openSinks()
+	t.Outputs.open()
 	for _, h := range held {
-		must(h.sink.Write(h.output, h.rows))
+		diag.Must(h.sink.Write(h.output, h.rows))
 	}
 }
 
 // heldOutput stands in for a sink during a trial.
 type heldOutput struct {
-	*run
-	sink *sink
+	*trial
+	sink *Sink
 }
 
 func (h heldOutput) Write(output int, b *vector.Batch) error {
@@ -116,7 +118,7 @@ func (heldOutput) Close() error { return nil }
 // checkedReader counts the end of a sampled source, by which all of its records have been held to its columns.
 type checkedReader struct {
 	connector.Reader
-	run   *run
+	trial *trial
 	ended bool
 }
 
@@ -124,7 +126,7 @@ func (c *checkedReader) Next(ctx context.Context) (*connector.Chunk, error) {
 	chunk, err := c.Reader.Next(ctx)
 	if errors.Is(err, io.EOF) && !c.ended {
 		c.ended = true
-		c.run.unchecked--
+		c.trial.unchecked--
 	}
 	return chunk, err
 }

@@ -1,9 +1,11 @@
-package exec
+package durable
 
 import (
+	"context"
 	"errors"
 	"os"
 
+	"github.com/streamsql/streamsql/exec/internal/dataflow"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector/infer"
 	"github.com/streamsql/streamsql/internal/contract/job"
@@ -19,52 +21,52 @@ func RestoreColumns(statements []ast.Statement, settings job.Settings) (revised 
 	if _, err := os.Stat(settings.State); err != nil {
 		return false
 	}
-	r := &run{Settings: settings, script: &plan.Script{Source: statements}}
-	r.Warn = func(string) {} // The run will.
-	err := diag.CatchAbort(r.loadCheckpoint)
-	if r.store != nil {
-		_ = r.store.Close() // Nothing has been written.
+	c := &Checkpointer{Job: dataflow.NewJob(context.Background(), &plan.Script{Source: statements}, settings)}
+	c.Warn = func(string) {} // The run will.
+	err := diag.CatchAbort(c.loadCheckpoint)
+	if c.store != nil {
+		_ = c.store.Close() // Nothing has been written.
 	}
 	return errors.Is(err, infer.ErrRevised)
 }
 
 // eachInferred visits the streams and tables whose columns are inferred, with what a checkpoint calls them.
-func (r *run) eachInferred(visit func(name string, declared diag.Pos)) {
-	for name, declared := range r.Inferred.All() {
-		visit(r.nameOf(name, declared), declared)
+func (c *Checkpointer) eachInferred(visit func(name string, declared diag.Pos)) {
+	for name, declared := range c.Inferred.All() {
+		visit(c.nameOf(name, declared), declared)
 	}
 }
 
-func (r *run) saveInferred(w *checkpoint.Writer) {
-	r.eachInferred(func(name string, declared diag.Pos) {
-		r.Inferred.Save(declared, w.Text(name))
+func (c *Checkpointer) saveInferred(w *checkpoint.Writer) {
+	c.eachInferred(func(name string, declared diag.Pos) {
+		c.Inferred.Save(declared, w.Text(name))
 		w.End()
 	})
 }
 
 // restoreInferred gives the script the columns that it had, and aborts if it has to be planned again for them.
-func (r *run) restoreInferred() {
+func (c *Checkpointer) restoreInferred() {
 	statements := map[string]bool{}
-	for saved := r.from.Read("statements"); saved.Next(); {
+	for saved := c.from.Read("statements"); saved.Next(); {
 		statements[saved.Text()] = true
 	}
-	r.eachInferred(func(name string, declared diag.Pos) {
-		for saved := r.from.Read("inferred"); saved.Next(); {
+	c.eachInferred(func(name string, declared diag.Pos) {
+		for saved := c.from.Read("inferred"); saved.Next(); {
 			if saved.Text() == name {
-				r.Inferred.Restore(declared, saved)
+				c.Inferred.Restore(declared, saved)
 			}
 		}
-		if r.from.Read("inferred").Next() {
+		if c.from.Read("inferred").Next() {
 			return
 		}
-		statement := r.statementAt(declared)
+		statement := c.statementAt(declared)
 		declaration, declares := statement.(ast.Declaration)
-		must(r.Inferred.Recover(declared, func(columns []types.Column) bool {
+		diag.Must(c.Inferred.Recover(declared, func(columns []types.Column) bool {
 			if !declares || declaration.Declared().Pos != declared { // It is a file in FROM, whose columns were not even hashed.
-				return statements[r.keyAt(declared)]
+				return statements[c.keyAt(declared)]
 			}
 			return statements[statementKey(statement, columns)]
 		}))
 	})
-	must(r.Inferred.Confirm())
+	diag.Must(c.Inferred.Confirm())
 }

@@ -1,4 +1,4 @@
-package exec
+package stage
 
 import (
 	"fmt"
@@ -14,12 +14,12 @@ import (
 // eachGroup stands in a file's name for the number of the key group that writes it.
 const eachGroup = "*"
 
-func (r *run) isFileOfEachGroup(e connector.Endpoint) bool {
-	return r.schemeOf(e) == nil && connector.SinkFile(e) != "" && strings.Contains(e.URI, eachGroup)
+func (r submission) isFileOfEachGroup(e connector.Endpoint) bool {
+	return r.SchemeOf(e) == nil && connector.SinkFile(e) != "" && strings.Contains(e.URI, eachGroup)
 }
 
 // sinkOfGroup returns what one key group writes to.
-func (r *run) sinkOfGroup(e connector.Endpoint, group int) connector.Endpoint {
+func (r submission) sinkOfGroup(e connector.Endpoint, group int) connector.Endpoint {
 	if r.isFileOfEachGroup(e) {
 		e.URI = strings.ReplaceAll(e.URI, eachGroup, fmt.Sprintf("%04d", group))
 	}
@@ -32,27 +32,27 @@ func patternOfAnyGroup(path string) string {
 }
 
 // checkSinkFiles aborts if a file would have two writers, or would seem to be of a set that it is left over from.
-func (d *distributed) checkSinkFiles(r *run, groups func(*plan.Stage) int) {
+func (d *distributed) checkSinkFiles(r submission, groups func(*plan.Stage) int) {
 	d.planSinks(r)
 	written := map[string]bool{}
 	for _, stage := range d.stages.Stages {
 		for _, write := range stage.Writes {
-			e := r.outputs.sinks[write.Sink].endpoint
-			if r.schemeOf(e) != nil || connector.SinkFile(e) == "" {
+			e := r.Outputs.Sinks[write.Sink].Endpoint
+			if r.SchemeOf(e) != nil || connector.SinkFile(e) == "" {
 				continue
 			}
 			var own []string
 			for group := range groups(stage) {
 				path := connector.SinkFile(r.sinkOfGroup(e, group))
 				if written[path] {
-					must(diag.Errorf(e.Pos, "two sinks would write %s", path).WithHint("give them names that no key group's number makes the same"))
+					diag.Must(diag.Errorf(e.Pos, "two sinks would write %s", path).WithHint("give them names that no key group's number makes the same"))
 				}
-				r.checkNotInput(r.sinkOfGroup(e, group))
+				r.CheckNotInput(r.sinkOfGroup(e, group))
 				written[path], own = true, append(own, path)
 			}
 			found, _ := filepath.Glob(patternOfAnyGroup(connector.SinkFile(e)))
 			if at := slices.IndexFunc(found, func(path string) bool { return !slices.Contains(own, path) }); at >= 0 {
-				must(diag.Errorf(e.Pos, "%s would be taken for a part of %s, but this job writes only %d of those", found[at], diag.Quote(e.URI), len(own)).
+				diag.Must(diag.Errorf(e.Pos, "%s would be taken for a part of %s, but this job writes only %d of those", found[at], diag.Quote(e.URI), len(own)).
 					WithHint("remove the files of the earlier job, or write to other names"))
 			}
 		}

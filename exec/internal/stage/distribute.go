@@ -1,4 +1,4 @@
-package exec
+package stage
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/streamsql/streamsql/exec/internal/dataflow"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/contract/job"
@@ -13,12 +14,19 @@ import (
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
-// distributed implements job.Distributed. Each copy of a stage is a run of its own, which is not scheduled but called.
+// distributed implements job.Distributed.
 type distributed struct {
 	script   *plan.Script // without the queries whose rows go to the host
 	whole    *plan.Script
 	settings job.Settings
 	stages   *plan.Distributed
+}
+
+// submission is a job that only looks at the whole script, before any stage runs.
+type submission struct{ *dataflow.Job }
+
+func (d *distributed) newSubmission(ctx context.Context) submission {
+	return submission{dataflow.NewJob(ctx, d.whole, d.settings)}
 }
 
 // Distribute cuts a script into stages, or says why it can run only on one machine. It touches no source
@@ -28,11 +36,11 @@ func Distribute(script *plan.Script, settings job.Settings) (_ job.Distributed, 
 	d := &distributed{script: new(*script), whole: script, settings: settings}
 	var results []*plan.Query
 	results, d.script.Queries = plan.Split(script.Queries, func(q *plan.Query) bool { return q.Sink == plan.Stdout && settings.Sinks[plan.Stdout] == "" })
-	r := newRun(context.Background(), script, settings)
+	r := d.newSubmission(context.Background())
 	r.Warn = func(string) {} // The script has been checked before.
 	fault := diag.Catch(func() {
 		err = diag.CatchAbort(func() {
-			r.check()
+			r.Check()
 			r.refuseLocalOnly()
 			d.settings.Skip = r.Skip
 			outputs := d.sinkOutputs()
@@ -42,7 +50,7 @@ func Distribute(script *plan.Script, settings job.Settings) (_ job.Distributed, 
 			if len(outputs) == 0 {
 				refuse(diag.Pos{}, "a script that gives no rows", "add a SELECT, or give a stream a TARGET")
 			}
-			d.stages = cut.Script(script, outputs, func(s *plan.Stream) bool { return slices.ContainsFunc(r.streamReading(s).endpoints, r.isLive) })
+			d.stages = cut.Script(script, outputs, func(s *plan.Stream) bool { return slices.ContainsFunc(r.StreamReading(s).Endpoints, r.IsLive) })
 		})
 	})
 	if fault != nil {
@@ -54,21 +62,21 @@ func Distribute(script *plan.Script, settings job.Settings) (_ job.Distributed, 
 func (d *distributed) Plan() *plan.Distributed { return d.stages }
 
 // planSinks gives a run the sinks of the script, in the same order every time, and opens none.
-func (d *distributed) planSinks(r *run) {
-	r.script = d.script
-	r.planSinks()
-	r.script = d.whole
+func (d *distributed) planSinks(r submission) {
+	r.Script = d.script
+	r.Outputs.Plan()
+	r.Script = d.whole
 }
 
 func (d *distributed) sinkOutputs() (outputs []cut.Output) {
-	r := newRun(context.Background(), d.whole, d.settings)
+	r := d.newSubmission(context.Background())
 	d.planSinks(r)
-	for number, s := range r.outputs.sinks {
-		e := s.endpoint
+	for number, s := range r.Outputs.Sinks {
+		e := s.Endpoint
 		r.refuseLocalSink(e)
 		output := cut.Output{Sink: number, Name: diag.Redact(e.URI)}
-		output.Queries, _ = plan.Split(d.script.Queries, func(q *plan.Query) bool { return q.Sink != "" && r.outputs.writers[writerKey{q, nil}].sink == s })
-		if key := optionOf(e, "key"); r.schemeOf(e) == nil {
+		output.Queries, _ = plan.Split(d.script.Queries, func(q *plan.Query) bool { return q.Sink != "" && r.Outputs.SinkOf(q) == s })
+		if key := optionOf(e, "key"); r.SchemeOf(e) == nil {
 			output.Spread = r.isFileOfEachGroup(e) || connector.Discards(e)
 		} else if key != "" {
 			output.Key = keyColumns(output.Queries, key)
@@ -101,11 +109,11 @@ func keyColumns(queries []*plan.Query, name string) (key plan.Columns) {
 }
 
 func refuse(pos diag.Pos, what, mend string) {
-	must(diag.Errorf(pos, "Beam cannot run %s", what).WithHint("%s", mend))
+	diag.Must(diag.Errorf(pos, "Beam cannot run %s", what).WithHint("%s", mend))
 }
 
 // refuseLocalOnly aborts if something in the script needs one process, or would not give the same rows again.
-func (r *run) refuseLocalOnly() {
+func (r submission) refuseLocalOnly() {
 	switch {
 	case r.StopAtEnd:
 		refuse(diag.Pos{}, "with --at-end stop: no worker knows when the others' input has ended", "leave it out, so that all windows close")
@@ -114,10 +122,10 @@ func (r *run) refuseLocalOnly() {
 	case r.State != "":
 		refuse(diag.Pos{}, "with --state: the runner keeps the state", "leave it out, and turn on the runner's checkpoints")
 	}
-	for _, statement := range r.script.Prints {
+	for _, statement := range r.Script.Prints {
 		refuse(statement.Source.Position(), "a statement that prints rows of tables", "run it with streamsql")
 	}
-	for _, query := range r.script.Queries {
+	for _, query := range r.Script.Queries {
 		for _, statement := range query.Prints {
 			refuse(statement.Source.Position(), "a body that prints: it may run twice, and on any worker", "use INSERT INTO RETURN")
 		}
@@ -130,8 +138,8 @@ func (r *run) refuseLocalOnly() {
 	}
 }
 
-func (r *run) refuseLocalStream(stream *plan.Stream) {
-	isFed := slices.ContainsFunc(r.script.Queries, func(q *plan.Query) bool { return q.Stream == stream })
+func (r submission) refuseLocalStream(stream *plan.Stream) {
+	isFed := slices.ContainsFunc(r.Script.Queries, func(q *plan.Query) bool { return q.Stream == stream })
 	switch {
 	case stream.Timing == plan.ByWallClock:
 		refuse(stream.Pos, "a stream that is timed by the clock: a bundle that is tried again would give other rows", "order it by a column")
@@ -141,23 +149,23 @@ func (r *run) refuseLocalStream(stream *plan.Stream) {
 		refuse(stream.Pos, "LATENESS UNBOUNDED: one worker would store all rows again with each round", "declare the LATENESS that the input needs, which streamsql run works out")
 	case isFed && stream.Timing != plan.ByFeeders:
 		refuse(stream.Pos, "a stream that gives a query's rows new instants: a watermark cannot be set back", "declare it without ORDER BY, so that they keep their own")
-	case isFed && r.hasValues(stream):
+	case isFed && r.HasValues(stream):
 		refuse(stream.Pos, "a stream that both a query and INSERT … VALUES feed", "insert the values into a stream of their own")
 	}
-	for _, e := range r.streamReading(stream).endpoints {
+	for _, e := range r.StreamReading(stream).Endpoints {
 		switch pos := cmp.Or(e.Pos, stream.Pos); {
-		case !r.isExact(e, connector.Resumable) || r.schemeOf(e) == nil && r.isLive(e):
+		case !r.IsExact(e, connector.Resumable) || r.SchemeOf(e) == nil && r.IsLive(e):
 			refuse(pos, "the source "+diag.Quote(e.URI)+", which only one process can follow", "read whole files, or Kafka")
-		case r.isLive(e) && stream.Timing != plan.ByField:
+		case r.IsLive(e) && stream.Timing != plan.ByField:
 			refuse(pos, "a live source whose rows are only numbered: their order would be that of arrival", "give "+stream.Name+" an ORDER BY")
 		}
 	}
 }
 
-func (r *run) refuseLocalSink(e connector.Endpoint) {
+func (r submission) refuseLocalSink(e connector.Endpoint) {
 	switch {
-	case r.schemeOf(e) != nil:
-	case e.URI != standard && !connector.ExactSink(e):
+	case r.SchemeOf(e) != nil:
+	case e.URI != dataflow.Standard && !connector.ExactSink(e):
 		refuse(e.Pos, "the sink "+diag.Quote(e.URI)+", which is no plain file that every worker could open again", "write to a file, to Kafka, or to discard:")
 	case strings.EqualFold(cmp.Or(optionOf(e, "format"), r.Format), "table"):
 		refuse(e.Pos, "a sink in the format table, which needs all rows in one process", "write csv, tsv or jsonl")

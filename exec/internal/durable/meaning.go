@@ -1,4 +1,4 @@
-package exec
+package durable
 
 import (
 	"crypto/sha256"
@@ -51,55 +51,57 @@ func inferredColumns(statement ast.Statement) []types.Column {
 	} else if table, ok := statement.(*ast.CreateTable); ok && table.Inferred {
 		columns = table.Columns
 	}
-	return plan.Map(columns, func(c ast.ColumnDef) types.Column { return types.Column{Name: c.Name.Text, Type: c.Type} })
+	return plan.Map(columns, func(d ast.ColumnDef) types.Column { return types.Column{Name: d.Name.Text, Type: d.Type} })
 }
 
 func (m meaning) isOld(statement ast.Statement) bool { return m.saved[m.keys[statement.Position()]] }
 
 // statementAt returns the statement that a place is in.
-func (r *run) statementAt(pos diag.Pos) ast.Statement {
-	return r.script.Source[slices.IndexFunc(r.script.Source, func(s ast.Statement) bool {
+func (c *Checkpointer) statementAt(pos diag.Pos) ast.Statement {
+	return c.Script.Source[slices.IndexFunc(c.Script.Source, func(s ast.Statement) bool {
 		start := s.Position()
 		return start.File == pos.File && start.Offset <= pos.Offset && pos.Offset < start.Offset+len(s.Text())
 	})]
 }
 
-func (r *run) keyAt(pos diag.Pos) string { return r.meaning.keys[r.statementAt(pos).Position()] }
+func (c *Checkpointer) keyAt(pos diag.Pos) string {
+	return c.meaning.keys[c.statementAt(pos).Position()]
+}
 
 // nameOf returns what a stream or a table goes by in a checkpoint. Those that FROM 'file' stands for
 // may share a name, so they go by their statement too.
-func (r *run) nameOf(name string, pos diag.Pos) string {
+func (c *Checkpointer) nameOf(name string, pos diag.Pos) string {
 	if pos.File.Text[pos.Offset] == '\'' {
-		earlier := pos.File.Normalize(pos.File.Text[r.statementAt(pos).Position().Offset:pos.Offset])
-		return fmt.Sprint(r.keyAt(pos), ":", len(earlier))
+		earlier := pos.File.Normalize(pos.File.Text[c.statementAt(pos).Position().Offset:pos.Offset])
+		return fmt.Sprint(c.keyAt(pos), ":", len(earlier))
 	}
 	return strings.ToLower(name)
 }
 
 // flags returns the settings that change what a script gives.
-func (r *run) flags() map[string]string {
+func (c *Checkpointer) flags() map[string]string {
 	flags := map[string]string{
-		"--final": strconv.FormatBool(r.Final), "--timestamps": strconv.FormatBool(r.Timestamps), "--no-header": strconv.FormatBool(r.NoHeader),
-		"--unoptimized": strconv.FormatBool(r.Unoptimized), "--format": r.Format, "--at-end": "flush",
+		"--final": strconv.FormatBool(c.Final), "--timestamps": strconv.FormatBool(c.Timestamps), "--no-header": strconv.FormatBool(c.NoHeader),
+		"--unoptimized": strconv.FormatBool(c.Unoptimized), "--format": c.Format, "--at-end": "flush",
 	}
-	if r.StopAtEnd {
+	if c.StopAtEnd {
 		flags["--at-end"] = "stop"
 	}
-	if r.Format == "table" { // It is the default on a terminal, and means csv for any file.
+	if c.Format == "table" { // It is the default on a terminal, and means csv for any file.
 		flags["--format"] = "csv"
 	}
 	return flags
 }
 
-func (r *run) saveMeaning(to checkpoint.Scope) {
-	w, flags := to.Write("flags"), r.flags()
+func (c *Checkpointer) saveMeaning(to checkpoint.Scope) {
+	w, flags := to.Write("flags"), c.flags()
 	for _, name := range slices.Sorted(maps.Keys(flags)) {
 		w.Text(name).Text(flags[name]).End()
 	}
-	r.saveInferred(to.Write("inferred"))
+	c.saveInferred(to.Write("inferred"))
 	w = to.Write("statements")
-	for _, statement := range r.script.Source {
-		w.Text(r.meaning.keys[statement.Position()]).Text(statement.Position().Place()).Text(brief(statement)).End()
+	for _, statement := range c.Script.Source {
+		w.Text(c.meaning.keys[statement.Position()]).Text(statement.Position().Place()).Text(brief(statement)).End()
 	}
 }
 
@@ -110,50 +112,50 @@ func brief(statement ast.Statement) string {
 }
 
 // checkMeaning aborts unless the script may go on from the checkpoint.
-func (r *run) checkMeaning(from checkpoint.Scope) {
-	flags := r.flags()
+func (c *Checkpointer) checkMeaning(from checkpoint.Scope) {
+	flags := c.flags()
 	for saved := from.Read("flags"); saved.Next(); {
 		if name, value := saved.Text(), saved.Text(); flags[name] != value {
-			must(diag.Errorf(diag.Pos{}, "the checkpoint in %s was taken with %s = %s", diag.Quote(r.State), name, value).WithHint("run with the same flags, " + startAfresh))
+			diag.Must(diag.Errorf(diag.Pos{}, "the checkpoint in %s was taken with %s = %s", diag.Quote(c.State), name, value).WithHint("run with the same flags, " + startAfresh))
 		}
 	}
-	rest := r.script.Source
+	rest := c.Script.Source
 	for saved := from.Read("statements"); saved.Next(); {
 		key, place, text := saved.Text(), saved.Text(), saved.Text()
-		at := slices.IndexFunc(rest, func(s ast.Statement) bool { return r.meaning.keys[s.Position()] == key })
+		at := slices.IndexFunc(rest, func(s ast.Statement) bool { return c.meaning.keys[s.Position()] == key })
 		if at < 0 {
 			var pos diag.Pos
 			if len(rest) > 0 {
 				pos = rest[0].Position()
 			}
-			must(diag.Errorf(pos, "the checkpoint in %s was taken of a statement that has been changed, moved or removed: at %s, %s", diag.Quote(r.State), place, text).
+			diag.Must(diag.Errorf(pos, "the checkpoint in %s was taken of a statement that has been changed, moved or removed: at %s, %s", diag.Quote(c.State), place, text).
 				WithHint("put it back as it was, " + startAfresh))
 		}
-		r.meaning.saved[key], rest = true, rest[at+1:]
+		c.meaning.saved[key], rest = true, rest[at+1:]
 	}
-	r.checkAdditions()
-	r.checkShadows()
+	c.checkAdditions()
+	c.checkShadows()
 }
 
 // checkShadows aborts if a new function or aggregate takes over a call in an old statement.
-func (r *run) checkShadows() {
-	for _, call := range r.script.Calls {
-		caller, declaration := r.statementAt(call.Pos), r.statementAt(call.Declared)
-		if r.meaning.isOld(caller) && !r.meaning.isOld(declaration) {
-			must(diag.Errorf(declaration.Position(), "this is new since the checkpoint in %s, and would change the statement at %s, which is not", diag.Quote(r.State), caller.Position().Place()).
+func (c *Checkpointer) checkShadows() {
+	for _, call := range c.Script.Calls {
+		caller, declaration := c.statementAt(call.Pos), c.statementAt(call.Declared)
+		if c.meaning.isOld(caller) && !c.meaning.isOld(declaration) {
+			diag.Must(diag.Errorf(declaration.Position(), "this is new since the checkpoint in %s, and would change the statement at %s, which is not", diag.Quote(c.State), caller.Position().Place()).
 				WithHint("give it another name, " + startAfresh))
 		}
 	}
 }
 
-func (r *run) checkAdditions() {
+func (c *Checkpointer) checkAdditions() {
 	refuse := func(statement ast.Statement, name string, declared diag.Pos) {
-		if !r.meaning.isOld(statement) && r.meaning.saved[r.keyAt(declared)] {
-			must(diag.Errorf(statement.Position(), "this is new since the checkpoint in %s, and would change %s, which is not", diag.Quote(r.State), name).
+		if !c.meaning.isOld(statement) && c.meaning.saved[c.keyAt(declared)] {
+			diag.Must(diag.Errorf(statement.Position(), "this is new since the checkpoint in %s, and would change %s, which is not", diag.Quote(c.State), name).
 				WithHint("give it a stream or a table of its own, " + startAfresh))
 		}
 	}
-	for _, statement := range r.script.Setup {
+	for _, statement := range c.Script.Setup {
 		if statement.Stream != nil {
 			refuse(statement.Source, statement.Stream.Name, statement.Stream.Pos)
 		}
@@ -161,7 +163,7 @@ func (r *run) checkAdditions() {
 			refuse(statement.Source, table.Name, table.Pos)
 		}
 	}
-	for _, query := range r.script.Queries {
+	for _, query := range c.Script.Queries {
 		if query.Stream != nil {
 			refuse(query.Source, query.Stream.Name, query.Stream.Pos)
 		}

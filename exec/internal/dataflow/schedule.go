@@ -1,36 +1,45 @@
-package exec
+package dataflow
 
 import (
+	"errors"
 	"slices"
 	"time"
 
+	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/exec/internal/source"
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
+// scheduler decides which of a job's sources is read next, and how far each is passed on.
+type scheduler struct {
+	*Job
+	drivers []*driver
+}
+
 // finished reports whether the output is complete, or else all sources have ended, and then ends the run.
-func (r *run) finished() bool {
-	if !r.outputs.complete() && furthestBehind(r.drivers) == nil {
-		r.stopClock(r.drivers)
+func (s *scheduler) finished() bool {
+	if !s.Outputs.Complete() && furthestBehind(s.drivers) == nil {
+		s.stopClock()
 		return true
 	}
-	return r.outputs.complete()
+	return s.Outputs.Complete()
 }
 
 // step does one round of work, and reports whether there may be more without waiting.
-func (r *run) step() (moved bool) {
-	if r.live {
-		moved = r.stepApart(r.drivers)
+func (s *scheduler) step() (moved bool) {
+	if s.Live {
+		moved = s.stepApart()
 	} else {
-		moved = r.stepTogether(r.drivers)
+		moved = s.stepTogether()
 	}
 	// Each round reports the rows that it skips, so shards may not lag if the report is to be repeatable.
-	if len(r.unreported) > 0 || r.Skip && !r.live {
-		r.env.Drain()
-		r.reportSkipped()
+	if len(s.rejects.unreported) > 0 || s.Skip && !s.Live {
+		s.Env.Drain()
+		s.rejects.report()
 	}
-	if !r.outputs.complete() {
-		r.env.Poll()
+	if !s.Outputs.Complete() {
+		s.Env.Poll()
 	}
 	return moved
 }
@@ -38,36 +47,36 @@ func (r *run) step() (moved bool) {
 // stepTogether reads the source that is furthest behind, and lets all go as far as that one has come.
 // So no operator waits on more than a chunk of any input, and a run that fails stops at the same place
 // in every source, however fast each was read.
-func (r *run) stepTogether(drivers []*driver) (moved bool) {
-	behind := furthestBehind(drivers)
-	if r.env.Failure != nil || behind.failure != nil {
-		if r.env.Drain(); r.outputs.complete() {
+func (s *scheduler) stepTogether() (moved bool) {
+	behind := furthestBehind(s.drivers)
+	if s.Env.Failure != nil || behind.failure != nil {
+		if s.Env.Drain(); s.Outputs.Complete() {
 			return true
 		}
 	}
-	switch failure := r.env.Failure; {
+	switch failure := s.Env.Failure; {
 	case failure != nil && (behind.horizon > failure.Time || behind.waiting || behind.failure != nil && behind.horizon == failure.Time):
-		must(failure)
+		diag.Must(failure)
 	case behind.failure != nil:
-		r.failAt(behind)
+		s.failAt(behind)
 	}
-	r.read(behind)
+	s.read(behind)
 	horizon := int64(plan.Forever)
-	next := furthestBehind(drivers)
+	next := furthestBehind(s.drivers)
 	if next != nil {
 		horizon = next.horizon
 	}
-	for _, d := range drivers {
-		d.push(horizon, r.BatchSize)
+	for _, d := range s.drivers {
+		d.push(horizon, s.BatchSize)
 	}
-	r.carryEnded(drivers, horizon)
+	s.carryEnded(horizon)
 	return !behind.waiting || next != behind
 }
 
 // stepApart is the round for a run that has a live source, whose silence must stall only the queries
 // that need it. Each source gives what it has, unless it is far ahead of all that it is merged with.
-func (r *run) stepApart(drivers []*driver) (moved bool) {
-	for _, d := range drivers {
+func (s *scheduler) stepApart() (moved bool) {
+	for _, d := range s.drivers {
 		// A hub is never left waiting, since the host may fill one stream before it turns to another.
 		if _, pushed := d.feed.(*source.Subscription); pushed || d.isAwaited() {
 			d.ahead = 0
@@ -78,48 +87,41 @@ func (r *run) stepApart(drivers []*driver) (moved bool) {
 		if d.unheard() {
 			d.tracker.Follow(d.pastPeers())
 		}
-		r.read(d)
-		d.push(d.horizon, r.BatchSize)
+		s.read(d)
+		d.push(d.horizon, s.BatchSize)
 		if d.failure != nil {
-			r.env.Drain()
-			r.failAt(d)
+			s.Env.Drain()
+			s.failAt(d)
 		}
 		d.ahead, moved = d.ahead+d.next, moved || !d.waiting || d.next > 0
 	}
-	r.carryEnded(drivers, plan.Forever)
-	r.checkFailure()
+	s.carryEnded(plan.Forever)
+	s.checkFailure()
 	// A result must not wait for a buffer to fill, even while input never pauses.
 	const longestUnflushed = 2 * time.Millisecond
-	if moved && time.Since(r.outputs.flushed) > longestUnflushed {
-		r.flush()
+	if moved && time.Since(s.Outputs.flushed) > longestUnflushed {
+		s.Flush()
 	}
 	return moved
 }
 
 // checkFailure aborts if a bad row has stopped some query, and the output is not complete without it.
-func (r *run) checkFailure() {
-	if r.env.Failure == nil {
+func (s *scheduler) checkFailure() {
+	if s.Env.Failure == nil {
 		return
 	}
-	if r.env.Drain(); !r.outputs.complete() {
-		must(r.env.Failure)
+	if s.Env.Drain(); !s.Outputs.Complete() {
+		diag.Must(s.Env.Failure)
 	}
 }
 
-// flush lets readers see all that the input so far has released.
-func (r *run) flush() {
-	r.env.Drain()
-	r.reportSkipped()
-	r.outputs.flush()
-}
-
-func (r *run) findPeers() {
-	for _, query := range r.script.Queries {
-		if !r.isOutput(query) {
+func (s *scheduler) findPeers() {
+	for _, query := range s.Script.Queries {
+		if !s.isOutput(query) {
 			continue
 		}
-		streams := r.upstream(query)
-		needed, _ := plan.Split(r.drivers, func(d *driver) bool { return slices.Contains(streams, d.stream) })
+		streams := s.upstream(query)
+		needed, _ := plan.Split(s.drivers, func(d *driver) bool { return slices.Contains(streams, d.stream) })
 		for _, d := range needed {
 			d.peers = append(d.peers, needed)
 		}
@@ -154,30 +156,13 @@ func (d *driver) pastPeers() int64 {
 	return progress
 }
 
-// wait writes out what is complete, and sleeps until there may be input, or the clock has moved, or
-// the longest time has passed unless that is 0. It reports whether there may be input.
-func (r *run) wait(longest time.Duration) (woken bool) {
-	if r.flush(); r.outputs.complete() || r.env.Failure != nil {
-		return true
-	}
-	if r.followsClock {
-		longest = 5 * time.Millisecond
-	}
-	var expired <-chan time.Time
-	if longest > 0 {
-		timer := time.NewTimer(longest)
-		defer timer.Stop()
-		expired = timer.C
-	}
-	r.env.Aside(func() {
-		select {
-		case <-r.waker.Ready:
-			woken = true
-		case <-expired:
-		case <-r.interrupt.Done():
-		}
+// lags reports whether a hub has rows that have not been taken, or with wholly, whether a source that ends has
+// rows that some query waits for.
+func (s *scheduler) lags(wholly bool) bool {
+	return slices.ContainsFunc(s.drivers, func(d *driver) bool {
+		_, pushed := d.feed.(*source.Subscription)
+		return !d.ended && !d.waiting && (pushed || wholly && !d.endless && d.isAwaited())
 	})
-	return woken
 }
 
 // furthestBehind returns the driver that has not ended with the least horizon, or nil. On a tie, one
@@ -192,10 +177,10 @@ func furthestBehind(drivers []*driver) (behind *driver) {
 }
 
 // carryEnded moves the sources that have ended along with the others, where time is not to run on.
-func (r *run) carryEnded(drivers []*driver, horizon int64) {
-	for _, d := range drivers {
-		if d.ended && r.StopAtEnd {
-			d.out.Progress(min(horizon, lastRead(drivers, d.stream.Clock)))
+func (s *scheduler) carryEnded(horizon int64) {
+	for _, d := range s.drivers {
+		if d.ended && s.StopAtEnd {
+			d.out.Progress(min(horizon, lastRead(s.drivers, d.stream.Clock)))
 		}
 	}
 }
@@ -212,9 +197,20 @@ func lastRead(drivers []*driver, clock plan.Clock) int64 {
 }
 
 // stopClock ends the sources whose time was not to run on.
-func (r *run) stopClock(drivers []*driver) {
-	for _, d := range drivers {
-		d.out.End(lastRead(drivers, d.stream.Clock))
+func (s *scheduler) stopClock() {
+	for _, d := range s.drivers {
+		d.out.End(lastRead(s.drivers, d.stream.Clock))
 	}
-	r.checkFailure()
+	s.checkFailure()
+}
+
+// failAt aborts with the failure of a driver. If that is a late row, and the input ends, it first reads
+// on, to tell what would let all rows in.
+func (s *scheduler) failAt(d *driver) {
+	if bad, ok := errors.AsType[*flow.BadRow](d.failure); ok && bad.Late && !d.endless {
+		s.Flush()
+		own, _ := plan.Split(s.drivers, func(other *driver) bool { return other.stream == d.stream && !other.endless })
+		s.Inputs[d.stream].Stream.Survey(s.Interrupt, s.Waker, bad, plan.Map(own, func(d *driver) source.Feed { return d.feed }))
+	}
+	diag.Must(d.failure)
 }

@@ -1,13 +1,15 @@
-package exec
+package stage
 
 import (
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/streamsql/streamsql/exec/internal/dataflow"
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/exec/internal/operator"
 	"github.com/streamsql/streamsql/exec/internal/source"
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/contract/job"
 	"github.com/streamsql/streamsql/internal/data/vector"
@@ -18,26 +20,26 @@ import (
 // group implements job.Group.
 type group struct {
 	*stage
-	producers []*flow.Outlet   // of the exchanges
-	relations []*source.Stream // of the Replay operators
-	sinks     []*sink          // of the stage's Writes
-	waiting   []outputPort     // where several queries share one
+	producers []*flow.Outlet        // of the exchanges
+	relations []*source.Stream      // of the Replay operators
+	sinks     []*dataflow.Sink      // of the stage's Writes
+	waiting   []dataflow.OutputPort // where several queries share one
 	view      vector.Batch
 }
 
 func (d *distributed) OpenGroup(host job.Host, saved *checkpoint.Saved) (job.Group, error) {
 	g := &group{stage: d.newStage(host)}
 	err := g.attempt(func() {
-		g.build(d.stages, g.openInlets(), operator.Input{})
+		g.build(d.stages, g.openInputs(), operator.Input{})
 		if len(host.Stage.Writes) > 0 {
-			d.planSinks(g.run)
+			d.planSinks(submission{g.Job})
 		}
 		for _, write := range host.Stage.Writes {
 			g.connectSink(write)
 		}
 		if saved != nil {
 			g.muted = true
-			must(checkpoint.Catch(func() { g.restore(checkpoint.Scope{Saved: saved}) }))
+			diag.Must(checkpoint.Catch(func() { g.restore(checkpoint.Scope{Saved: saved}) }))
 		}
 	})
 	if err != nil {
@@ -47,17 +49,17 @@ func (d *distributed) OpenGroup(host job.Host, saved *checkpoint.Saved) (job.Gro
 	return g, nil
 }
 
-// openInlets returns the outlets of the nodes that are no operators of a query.
-func (g *group) openInlets() map[*plan.Node]*flow.Outlet {
+// openInputs returns the outlets of the nodes that are no operators of a query.
+func (g *group) openInputs() map[*plan.Node]*flow.Outlet {
 	given := map[*plan.Node]*flow.Outlet{}
 	for _, n := range g.host.Stage.Nodes {
 		switch op := n.Op.(type) {
 		case *plan.Exchange:
-			given[n] = flow.NewOutlet(g.env, n.Columns.Kinds(), g.BatchSize)
+			given[n] = flow.NewOutlet(g.Env, n.Columns.Kinds(), g.BatchSize)
 			g.producers = append(g.producers, given[n])
 		case *plan.Replay:
-			given[n] = flow.NewOutlet(g.env, n.Columns.Kinds(), g.BatchSize)
-			relation := &source.Stream{Shape: source.NewShape(g.env, &g.stats, op.Stream.Fields, op.Stream.Used), Stream: op.Stream}
+			given[n] = flow.NewOutlet(g.Env, n.Columns.Kinds(), g.BatchSize)
+			relation := &source.Stream{Shape: source.NewShape(g.Env, &g.Stats, op.Stream.Fields, op.Stream.Used), Stream: op.Stream}
 			given[n.Input()].Connect(relation.Changes(given[n]))
 			g.relations = append(g.relations, relation)
 		}
@@ -66,37 +68,35 @@ func (g *group) openInlets() map[*plan.Node]*flow.Outlet {
 }
 
 func (g *group) connectSink(write plan.Write) {
-	s := g.outputs.sinks[write.Sink]
-	s.endpoint = g.sinkOfGroup(s.endpoint, g.host.Group)
+	s := g.Outputs.Sinks[write.Sink]
+	s.Endpoint = submission{g.Job}.sinkOfGroup(s.Endpoint, g.host.Group)
 	g.sinks = append(g.sinks, s)
-	var m *merger
+	var m *dataflow.Merger
 	if len(write.Roots) > 1 {
-		m = &merger{}
-		m.aligner = flow.NewAligner(m)
-		g.env.TrackWait(m.aligner.WaitsUntil)
+		m = dataflow.NewMerger()
+		g.Env.TrackWait(m.WaitsUntil)
 	}
 	for i, root := range write.Roots {
-		w := g.outputs.writers[writerKey{write.Queries[i], nil}]
-		port := m.port(root.Columns.Kinds(), func(b *vector.Batch) {
+		port := m.Port(root.Columns.Kinds(), func(b *vector.Batch) {
 			if !g.muted {
 				g.reopen(s)
-				g.outputs.write(w, b)
+				g.Outputs.Write(write.Queries[i], b)
 			}
 		})
 		if g.part.Outlets[root].Connect(port); m != nil {
-			g.waiting = append(g.waiting, outputPort{port, root.Columns.Kinds()})
+			g.waiting = append(g.waiting, dataflow.OutputPort{Operator: port, Kinds: root.Columns.Kinds()})
 		}
 	}
 }
 
 // reopen opens a sink unless it is open. A file is cut back to its position, which undoes any attempt that failed.
-func (g *group) reopen(s *sink) {
+func (g *group) reopen(s *dataflow.Sink) {
 	if s.Output != nil {
 		return
 	}
-	settings := g.sinkSettings(s)
-	settings.Durable = g.schemeOf(s.endpoint) == nil
-	s.Output = g.openSink(s.endpoint, s.schemas, settings)
+	settings := g.Outputs.Settings(s)
+	settings.Durable = g.SchemeOf(s.Endpoint) == nil
+	g.Outputs.Open(s, settings)
 }
 
 func (g *group) Feed(exchange *plan.Node, rows *vector.Batch, progress int64, ends bool) error {
@@ -109,18 +109,18 @@ func (g *group) Feed(exchange *plan.Node, rows *vector.Batch, progress int64, en
 		if producer.Progress(progress); ends {
 			producer.End(plan.Forever)
 		}
-		g.env.Poll()
+		g.Env.Poll()
 	})
 }
 
-func (g *group) Due() int64 { return g.env.Due() }
+func (g *group) Due() int64 { return g.Env.Due() }
 
 func (g *group) Mute() { g.muted = true }
 
 func (g *group) Unmute(positions []string) {
 	g.muted = false
 	for i, position := range positions {
-		g.sinks[i].position = position
+		g.sinks[i].Position = position
 	}
 }
 
@@ -129,18 +129,18 @@ func (g *group) Unmute(positions []string) {
 func (g *group) Commit() (positions []string, err error) {
 	err = g.attempt(func() {
 		for _, s := range g.sinks {
-			if s.position == "" {
+			if s.Position == "" {
 				g.reopen(s) // Even a file with no rows is written.
 			}
 			if file, ok := s.Output.(*connector.Sink); ok {
 				position, err := file.Mark()
-				must(err)
-				must(errors.Join(file.Secure(), file.Close()))
-				s.Output, s.position = nil, position
+				diag.Must(err)
+				diag.Must(errors.Join(file.Secure(), file.Close()))
+				s.Output, s.Position = nil, position
 			} else if s.Output != nil {
-				must(s.Flush())
+				diag.Must(s.Flush())
 			}
-			positions = append(positions, s.position)
+			positions = append(positions, s.Position)
 		}
 	})
 	return positions, err
@@ -176,7 +176,7 @@ func (g *group) restore(from checkpoint.Scope) {
 		relation.Restore(from.In(fmt.Sprint("relation#", i+1)))
 	}
 	for i, port := range g.waiting {
-		port.Operator.(*flow.Port).Refill(flow.ReadBatch(from.Read(fmt.Sprint("unwritten", i+1)), port.kinds))
+		port.Operator.(*flow.Port).Refill(flow.ReadBatch(from.Read(fmt.Sprint("unwritten", i+1)), port.Kinds))
 	}
 	g.part.Resume()
 	for _, producer := range slices.Backward(g.producers) {

@@ -1,4 +1,4 @@
-package exec
+package dataflow
 
 import (
 	"context"
@@ -8,8 +8,10 @@ import (
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/exec/internal/source"
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
 // driver pushes the rows of one feed into the operators.
@@ -37,19 +39,19 @@ type driver struct {
 }
 
 // read reads a driver's feed once. All that it read before must have been pushed.
-func (r *run) read(d *driver) {
-	outer := r.env.Profile.Charge(&d.out.Spent)
+func (s *scheduler) read(d *driver) {
+	outer := s.Env.Profile.Charge(&d.out.Spent)
 	rows, progress, err := d.feed.Next()
-	r.env.Profile.Charge(outer)
+	s.Env.Profile.Charge(outer)
 	d.rows, d.next, d.waiting = nil, 0, errors.Is(err, source.ErrWaiting)
 	switch {
 	case err == nil || d.waiting:
 		d.rows, d.horizon = rows, max(d.horizon, progress)
-	case r.env.Context.Err() != nil:
-		must(context.Cause(r.env.Context))
+	case s.Env.Context.Err() != nil:
+		diag.Must(context.Cause(s.Env.Context))
 	case !errors.Is(err, io.EOF):
 		d.failure = err
-	case r.StopAtEnd:
+	case s.StopAtEnd:
 		d.ended = true
 	default:
 		d.ended = true
@@ -76,4 +78,25 @@ func (d *driver) push(through int64, size int) {
 	}
 	d.reached = max(d.reached, plan.Later(through, -1))
 	d.out.Progress(through)
+}
+
+// savedDriver keeps the rows that a driver has read and not pushed.
+type savedDriver struct {
+	*driver
+	shape *source.Stream
+}
+
+func (d savedDriver) Save(to checkpoint.Scope) {
+	d.out.Save(to.Write("numbers").Int(d.horizon).Int(d.reached).Bool(d.ended)).End()
+	if d.rows != nil {
+		flow.WriteBatch(to.Write("rows"), d.rows, d.next)
+	}
+}
+
+func (d savedDriver) Restore(from checkpoint.Scope) {
+	saved := from.Read("numbers")
+	saved.Next()
+	d.horizon, d.reached, d.ended = saved.Int(), saved.Int(), saved.Bool()
+	d.out.Restore(saved)
+	d.rows, d.shape.Restored = d.shape.ReadRows(from.Read("rows"), len(d.shape.Kinds)), append(d.shape.Restored, d.out)
 }

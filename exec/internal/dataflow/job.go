@@ -1,0 +1,214 @@
+package dataflow
+
+import (
+	"context"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/exec/internal/operator"
+	"github.com/streamsql/streamsql/exec/internal/source"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/contract/job"
+	"github.com/streamsql/streamsql/internal/contract/tables"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/uda"
+)
+
+// Job is some queries that succeed or fail together, with their sources and sinks. It is for one goroutine at a
+// time: that of its maker until it joins a graph, and then whichever steps it.
+type Job struct {
+	Endpoints
+	Links
+	Env   *flow.Env
+	Waker *source.Waker
+	Stats job.Stats
+	Live  bool // some source never ends; known after Check
+
+	// These are there after Open.
+	Machine   tables.Machine
+	Inputs    map[*plan.Stream]*Input // the streams that queries read
+	Operators []operator.Running      // of each query
+	Outputs   Outputs
+
+	loader    loader
+	scheduler scheduler
+	rejects   rejects
+	trial     trial
+	node      node
+
+	followsClock bool // time may move without input
+	opened       []io.Closer
+	positions    []connector.Positioned // nil for a source that cannot tell
+	watched      time.Time
+}
+
+// Links ties a job to what lies outside its script. Each is optional, and is set before Open.
+type Links struct {
+	// Recovery keeps the job's state from one run to the next.
+	Recovery Recovery
+	// Interrupt asks the job to stop. The job's own context may outlast it, for a last checkpoint.
+	Interrupt context.Context
+	// Piece is the part of a source that the job reads, as a stage of a distributed plan.
+	Piece *job.Piece
+
+	// Hubs has the streams that are pushed to the job.
+	Hubs map[*plan.Stream]*source.Hub
+	// SharesTables says that the global tables are the graph's, and not the job's own.
+	SharesTables bool
+	// Capture returns what takes the rows of a query, or else of a statement, in place of a sink; or nil.
+	Capture func(*plan.Query, *plan.Statement) connector.Output
+	// Give takes the rows that statements give streams.
+	Give func(*plan.Statement, []types.Value)
+	// Counted gets the rows that each operator of a result on tables has given.
+	Counted map[*plan.Node]*int64
+
+	// Report is called about ten times a second while there is news, or with Restless, all the time.
+	Report   func()
+	Restless bool
+	// Failed is called with what has stopped the job, before it is closed.
+	Failed func(cause error)
+	// Ended is called once the job has been closed: with what stopped it, and with what went wrong in closing it.
+	Ended func(cause, closing error)
+}
+
+// NewJob returns a job that is part of no graph, and is not scheduled but called.
+func NewJob(ctx context.Context, script *plan.Script, settings job.Settings) *Job {
+	return newJob(ctx, script, settings, flow.NewBudget(settings.MaxMemory).Open(nil))
+}
+
+func newJob(ctx context.Context, script *plan.Script, settings job.Settings, account *flow.Account) *Job {
+	j := &Job{Endpoints: Endpoints{settings, script}, Waker: source.NewWaker(ctx), Inputs: map[*plan.Stream]*Input{}}
+	j.Links = Links{Recovery: afresh{}, Interrupt: ctx, Capture: func(*plan.Query, *plan.Statement) connector.Output { return nil }}
+	j.loader.Job, j.scheduler.Job, j.rejects.Job, j.trial.Job, j.Outputs.job = j, j, j, j, j
+	j.Env = &flow.Env{Context: ctx, BatchSize: settings.BatchSize, Account: account, Ceiling: plan.Forever, Aside: j.aside, Spawn: j.Waker.Go}
+	if settings.StopAtEnd {
+		j.Env.Ceiling = plan.MinTime
+	}
+	return j
+}
+
+// Check aborts if something is wrong with the job's sources and sinks, without touching them.
+func (j *Job) Check() { j.Live = j.Endpoints.Check(len(j.Hubs) > 0) }
+
+// Open does all that comes between the check and the first row of a stream.
+func (j *Job) Open() {
+	j.trial.begin()
+	j.newMachine()
+	// Sinks are opened last, so that a missing file or a refused checkpoint leaves an earlier result as it is.
+	j.Recovery.RestoreTables()
+	loadTables := j.loader.openTables()
+	j.openInputs()
+	j.Outputs.Plan()
+	j.Recovery.RestoreSinks()
+	j.connect()
+	j.Recovery.RestoreState()
+	j.Outputs.open()
+	loadTables()
+	j.loader.setUp()
+	j.Recovery.Resume()
+	// A job that resumes with a live source, and had none, may have been saved with rows that its drivers held back.
+	for i := 0; j.Live && i < len(j.scheduler.drivers); i++ {
+		if d := j.scheduler.drivers[i]; d.horizon > plan.MinTime {
+			d.push(d.horizon, j.BatchSize)
+		}
+	}
+	if j.Report != nil {
+		j.Env.OnPoll = j.reportLately
+		j.report()
+	}
+}
+
+// LoadTables is Open for a job that only fills its tables, and the Inputs that it has been given.
+func (j *Job) LoadTables() {
+	j.newMachine()
+	j.rejects.start()
+	j.loader.openTables()()
+	j.loader.setUp()
+	j.rejects.report()
+}
+
+func (j *Job) newMachine() {
+	const name, mend = "the storage of the script's tables", "keep fewer rows in tables, read a large file with CREATE STREAM … SOURCE"
+	host := j.TableHost()
+	host.Emit = j.loader.emitFromSetup
+	if !j.SharesTables {
+		j.Machine = uda.New(host)
+		j.Env.TrackStore(name, mend, func() int64 { return j.Machine.Bytes() + j.Machine.GlobalBytes() })
+		return
+	}
+	host.Undo = true // The tables outlast a statement that fails.
+	shared := &j.node.graph.tables
+	j.Machine = shared.Fork(host)
+	j.Env.TrackStore(name, mend, j.Machine.Bytes)
+	j.Env.TrackShared(shared.account, diag.Pos{}, name, mend, j.Machine.GlobalBytes)
+}
+
+// TableHost returns what SQL on tables needs from the job, but for Emit.
+func (j *Job) TableHost() tables.Host {
+	return tables.Host{Poll: j.Env.Poll, Undo: j.Skip, MaxRecursion: j.MaxRecursion, Counts: j.Counted, ScanFile: j.loader.scanFile}
+}
+
+// connect builds the queries, and joins them to each other, to their sinks and to their sources.
+func (j *Job) connect() {
+	j.Outputs.planMergers()
+	for _, query := range j.Script.Queries {
+		built := operator.Build(operator.Host{
+			Env: j.Env, Workers: j.Workers, Tables: j.Machine, Limits: j.TableHost(),
+			Input:   func(stream *plan.Stream) operator.Input { return j.Recovery.Input(query, j.Inputs[stream]) },
+			Printer: func() flow.Operator { return j.Outputs.printer(query) },
+		}, query)
+		j.Operators = append(j.Operators, built)
+		j.Outputs.attach(query, built.Root)
+	}
+	for _, stream := range j.Script.Streams {
+		if in := j.Inputs[stream]; in != nil {
+			j.scheduler.drivers = append(j.scheduler.drivers, in.connect(j.Script.Queries, j.Operators)...)
+		}
+	}
+	if j.Live {
+		j.scheduler.findPeers()
+	}
+}
+
+// Feed has one query of an open job give its rows to a hub. Unless they are timed, they get their instants as the
+// hub's stream asks.
+func (j *Job) Feed(query *plan.Query, hub *source.Hub, timed bool) *source.Producer {
+	producer, err := hub.Join(j.Env)
+	diag.Must(err)
+	j.opened, j.node.target = append(j.opened, producer), hub
+	root := j.Operators[slices.Index(j.Script.Queries, query)].Root
+	if timed {
+		root.Connect(producer)
+		return producer
+	}
+	whole := source.Whole(j.Env, query.Stream, j.Now)
+	out := flow.NewOutlet(j.Env, whole.Kinds, j.BatchSize)
+	out.Connect(producer)
+	root.Connect(whole.Retimed(out, query.KeepsTime))
+	j.followsClock = j.followsClock || query.Stream.Timing == plan.ByWallClock
+	return producer
+}
+
+// Own has the job close something when it ends.
+func (j *Job) Own(opened io.Closer) { j.opened = append(j.opened, opened) }
+
+// Flush lets readers see all that the input so far has released.
+func (j *Job) Flush() {
+	j.Env.Drain()
+	j.rejects.report()
+	j.Outputs.flush()
+}
+
+// Close releases all that the job has opened. It reports a sink or a checkpoint that could not be finished.
+func (j *Job) Close() error {
+	j.Waker.Stop()
+	for _, opened := range slices.Backward(j.opened) {
+		_ = opened.Close() // Whatever was read from it has been checked.
+	}
+	j.Env.Account.Close()
+	return j.Recovery.Close(j.Outputs.close)
+}

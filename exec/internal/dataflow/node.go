@@ -1,0 +1,196 @@
+package dataflow
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/streamsql/streamsql/exec/internal/source"
+	"github.com/streamsql/streamsql/internal/base/diag"
+)
+
+const (
+	// timeSlice is how long a job goes on in one round, once it has taken what its hubs have for it.
+	timeSlice = 2 * time.Millisecond
+	// clockEvery is how often a job looks at the clock, if that moves its time.
+	clockEvery  = 5 * time.Millisecond
+	reportEvery = 100 * time.Millisecond
+)
+
+// node is a job's place in a graph. It is zero for a job that is part of none.
+type node struct {
+	graph  *Graph
+	cancel context.CancelCauseFunc
+	target *source.Hub // that the job feeds; may be nil
+
+	// These belong to the graph's mutex.
+	joined, listed, stepping bool
+	yields                   bool // it has kept others from the tables, and sits out a round
+	level                    int
+	woken                    reason
+	began                    time.Time // its step
+
+	isAside   atomic.Bool
+	hasTables bool
+	timer     *time.Timer
+	unwatch   []func() bool
+}
+
+// Cancel has the job end, with a cause. Any goroutine may call it.
+func (j *Job) Cancel(cause error) { j.node.cancel(cause) }
+
+// Reads reports whether a hub is one of the job's.
+func (j *Job) Reads(hub *source.Hub) bool {
+	return slices.Contains(slices.Collect(maps.Values(j.Hubs)), hub)
+}
+
+// Do does work on a job that has not joined its graph, such as opening it. If ctx is done first, so is the job.
+func (j *Job) Do(ctx context.Context, work func()) error {
+	stop := context.AfterFunc(ctx, func() { j.Cancel(context.Cause(ctx)) })
+	err := j.attempt(func() {
+		j.takeTables()
+		work()
+	})
+	j.measure()
+	if j.yieldTables(); !stop() {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// attempt returns what stopped some work, if anything did.
+func (*Job) attempt(work func()) (err error) {
+	defer diag.Contain(&err)
+	return diag.CatchAbort(work)
+}
+
+// measure brings the peak of the job's state up to date, unless another is changing the tables that are part of it.
+func (j *Job) measure() {
+	if j.node.hasTables || !j.SharesTables {
+		_ = j.attempt(j.Env.Measure) // After a fault of the engine, state may be in no shape to tell its size.
+	}
+}
+
+// subscribe starts the job's reading of its hubs.
+func (j *Job) subscribe() {
+	for _, d := range j.scheduler.drivers {
+		if subscription, ok := d.feed.(*source.Subscription); ok {
+			subscription.Start(func() { j.node.graph.wake(j, byHub) })
+		}
+	}
+}
+
+// step does the job's share of a round. It returns why the job needs another even if nothing wakes it, or else
+// that it has ended. With drains, the graph is working toward a cut.
+func (j *Job) step(why reason, drains bool) (again reason, ended bool) {
+	err := j.attempt(func() {
+		diag.Must(context.Cause(j.Env.Context))
+		if again, ended = j.advance(why, drains && j.Live); ended {
+			j.Recovery.Finish()
+		}
+	})
+	if ended = ended || err != nil; ended {
+		j.End(err)
+	}
+	j.yieldTables()
+	return again, ended
+}
+
+func (j *Job) advance(why reason, drains bool) (again reason, ended bool) {
+	s, start := &j.scheduler, time.Now()
+	for !s.finished() {
+		moved := s.step()
+		if moved {
+			why = byInput
+		}
+		isOver := time.Since(start) > timeSlice
+		rests := !moved || (drains || isOver) && !s.lags(drains)
+		if rests && (!moved || drains) && !j.Outputs.Complete() {
+			j.Flush()
+		}
+		j.Recovery.AtRest()
+		switch {
+		case j.Outputs.Complete() || j.Env.Failure != nil: // The next pass ends the job.
+		case rests:
+			return j.rest(moved, drains || why == byTimer && !j.followsClock), false
+		case isOver && j.node.isAside.Load(): // It may have the tables, and others their turn.
+			return byHub, false
+		}
+	}
+	return asleep, true
+}
+
+// rest ends a step that has left no row behind. An idle job costs nothing, once its report is up to date.
+func (j *Job) rest(hasMore, reports bool) (again reason) {
+	if reports && !j.Restless {
+		j.report()
+	}
+	if hasMore {
+		return byInput
+	}
+	switch n, wait := &j.node, reportEvery; {
+	case reports && !j.followsClock && !j.Restless:
+	default:
+		if j.followsClock {
+			wait = clockEvery
+		}
+		if n.timer == nil {
+			n.timer = time.AfterFunc(wait, func() { n.graph.wake(j, byTimer) })
+		} else {
+			n.timer.Reset(wait)
+		}
+	}
+	return asleep
+}
+
+func (j *Job) reportLately() {
+	if time.Since(j.watched) >= reportEvery {
+		j.report()
+	}
+}
+
+func (j *Job) report() {
+	if j.watched = time.Now(); j.Report != nil {
+		j.Report()
+	}
+}
+
+// aside implements flow.Env.Aside. The rounds go on meanwhile, and other jobs can use the tables.
+func (j *Job) aside(wait func()) {
+	if g := j.node.graph; g != nil {
+		if j.Env.OnPoll != nil {
+			j.Env.OnPoll()
+		}
+		j.yieldTables()
+		g.mutex.Lock()
+		g.setAside(j)
+		g.mutex.Unlock()
+	}
+	wait()
+	j.takeTables()
+}
+
+// End closes a job of a graph, and tells Ended. The graph does so for one that has joined it.
+func (j *Job) End(cause error) {
+	if j.Failed != nil && cause != nil {
+		j.Failed(cause)
+	}
+	if cause == nil || j.Interrupt.Err() != nil {
+		cause = cmp.Or(j.attempt(j.trial.accept), cause)
+	}
+	closing := j.attempt(j.rejects.report)
+	j.measure()
+	j.yieldTables()
+	closing = cmp.Or(closing, j.attempt(func() { diag.Must(j.Close()) }))
+	for _, stop := range j.node.unwatch {
+		stop()
+	}
+	if j.node.timer != nil {
+		j.node.timer.Stop()
+	}
+	j.Ended(cause, closing)
+	j.Cancel(nil)
+}

@@ -1,0 +1,52 @@
+package dataflow
+
+import (
+	"github.com/streamsql/streamsql/exec/internal/operator"
+	"github.com/streamsql/streamsql/exec/internal/source"
+	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/sql/ast"
+	"github.com/streamsql/streamsql/internal/sql/plan"
+)
+
+// Recovery keeps a job's state from one run to the next. Its methods may abort.
+type Recovery interface {
+	// Ran reports whether an earlier run has carried out a statement, and Has whether it left a table's rows.
+	Ran(ast.Statement) bool
+	Has(*plan.Table) bool
+	// Marks returns how far each source of a stream has been read, or nil if no position is kept.
+	Marks(*plan.Stream, []connector.Endpoint) []*source.Marks
+	// Input returns a stream as one query is to see it.
+	Input(*plan.Query, *Input) operator.Input
+	// Opening completes the settings of a sink that is about to be opened.
+	Opening(*Sink, *connector.SinkSettings)
+
+	// Job.Open calls these four in turn: first of all; once the sinks are planned; once the operators are built,
+	// while nothing has been written; and last of all.
+	RestoreTables()
+	RestoreSinks()
+	RestoreState()
+	Resume()
+
+	// AtRest is called whenever every row that has been read is in some state, or on its way out through Job.Flush.
+	AtRest()
+	// Finish follows the last row.
+	Finish()
+	// Close calls closeSinks when it needs them no more.
+	Close(closeSinks func() error) error
+}
+
+// afresh is the Recovery of a job that keeps nothing.
+type afresh struct{}
+
+func (afresh) Ran(ast.Statement) bool                                   { return false }
+func (afresh) Has(*plan.Table) bool                                     { return false }
+func (afresh) Marks(*plan.Stream, []connector.Endpoint) []*source.Marks { return nil }
+func (afresh) Input(_ *plan.Query, in *Input) operator.Input            { return in.Input }
+func (afresh) Opening(*Sink, *connector.SinkSettings)                   {}
+func (afresh) RestoreTables()                                           {}
+func (afresh) RestoreSinks()                                            {}
+func (afresh) RestoreState()                                            {}
+func (afresh) Resume()                                                  {}
+func (afresh) AtRest()                                                  {}
+func (afresh) Finish()                                                  {}
+func (afresh) Close(closeSinks func() error) error                      { return closeSinks() }

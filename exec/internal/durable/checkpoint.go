@@ -1,0 +1,260 @@
+// Package durable lets a job survive a crash. Its Checkpointer is the job's dataflow.Recovery: it checks that a
+// checkpoint belongs to the script, restores sources, operators and sinks from it while the job opens, and takes new
+// ones between the job's steps. docs/checkpoint-format.md describes what they hold.
+package durable
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/streamsql/streamsql/exec/internal/dataflow"
+	"github.com/streamsql/streamsql/exec/internal/source"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
+)
+
+// Checkpointer takes the checkpoints of a job, and resumes it from one. It implements dataflow.Recovery.
+type Checkpointer struct {
+	*dataflow.Job
+	store   *checkpoint.Store
+	meaning meaning
+	from    checkpoint.Scope // what the run resumes from, until it has; empty for a fresh run
+	resumes bool
+
+	reverted map[*plan.Query]bool // those that go on under the first edition of the language
+
+	gates   map[gateKey]*gate
+	wasRead map[*plan.Stream]bool // by the run that this one resumes
+
+	due      time.Time   // by the run's clock
+	rested   time.Time   // by the real one: from then on, a checkpoint keeps them within their share
+	storing  chan stored // not nil while one is being stored
+	activity [2]int64    // the rows that had been read and written at the last one
+}
+
+type stored struct {
+	err    error
+	rested time.Time
+}
+
+const (
+	// Checkpoints are being taken or stored for at most one part in this many of a run's time.
+	checkpointShare = 10
+	// An interrupted run has this long to reach the end of its round, before it is stopped where it is.
+	grace = 5 * time.Second
+)
+
+// Outlasting returns a context that ends a while after ctx, or when it is cancelled.
+func Outlasting(ctx context.Context) (context.Context, context.CancelFunc) {
+	later, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		timer := time.NewTimer(grace)
+		defer timer.Stop()
+		select {
+		case <-timer.C:
+			cancel(context.Cause(ctx))
+		case <-later.Done():
+		}
+	})
+	return later, func() {
+		stop()
+		cancel(nil)
+	}
+}
+
+// loadCheckpoint opens the store, and loads the newest checkpoint and its inferred columns.
+func (c *Checkpointer) loadCheckpoint() {
+	store, err := checkpoint.Open(c.State)
+	diag.Must(err)
+	c.store, c.meaning = store, newMeaning(c.Script)
+	saved, err := store.Load(c.Warn)
+	diag.Must(err)
+	c.from.Saved, c.resumes = cmp.Or(saved, new(checkpoint.Saved)), saved != nil
+	c.restoring(c.restoreInferred)
+}
+
+// Attach has a job that has been checked, and not opened, keep its state in the folder of its settings. It checks the
+// newest checkpoint there, and reports whether that is of a run which has finished.
+func Attach(j *dataflow.Job) (finished bool) {
+	c := &Checkpointer{Job: j, gates: map[gateKey]*gate{}, wasRead: map[*plan.Stream]bool{}}
+	j.Recovery = c
+	c.checkSaveable()
+	c.loadCheckpoint()
+	c.restoring(func() {
+		c.checkMeaning(c.from)
+		finished = c.restoreCounts()
+	})
+	if finished {
+		c.Warn("the run in " + diag.Quote(c.State) + " has finished, so there is nothing to do")
+		return true
+	}
+	c.restoring(c.restoreEditions)
+	c.warnOfInexactEnds()
+	return false
+}
+
+// restoring does work that reads the checkpoint, if there is one.
+func (c *Checkpointer) restoring(work func()) {
+	if c.resumes {
+		diag.Must(checkpoint.Catch(work))
+	}
+}
+
+// checkSaveable aborts if the script has state that cannot be saved.
+func (c *Checkpointer) checkSaveable() {
+	c.Script.Walk(func(n *plan.Node) {
+		for _, call := range n.Unsaveable() {
+			diag.Must(diag.Errorf(call.Pos, "the state of %s cannot be kept in a checkpoint", call.Func.Name).
+				WithHint("give its accumulator the methods MarshalBinary and UnmarshalBinary"))
+		}
+	})
+}
+
+func (c *Checkpointer) warnOfInexactEnds() {
+	for _, stream := range c.Script.Streams {
+		read := c.StreamReading(stream)
+		for _, e := range read.Endpoints {
+			if read.Used != nil && !c.IsExact(e, connector.Resumable) {
+				c.Warn("the source " + diag.Quote(e.URI) + " of " + diag.Excerpt(stream.Name) +
+					" cannot be read again: after a crash, its rows since the last checkpoint are lost unless they are sent again")
+			}
+		}
+	}
+}
+
+// Opening implements dataflow.Recovery.
+func (c *Checkpointer) Opening(s *dataflow.Sink, settings *connector.SinkSettings) {
+	settings.Durable, settings.RunID = true, c.store.ID()
+	if e := s.Endpoint; !c.IsExact(e, connector.ExactSink) {
+		c.Warn("the sink " + diag.Quote(e.URI) + " cannot take rows back: after a crash it loses none, but those since the last checkpoint come again")
+	}
+}
+
+// AtRest takes a checkpoint if one is due, and ends the run with one if it has been interrupted.
+func (c *Checkpointer) AtRest() {
+	now := c.Now()
+	if c.Interrupt.Err() != nil {
+		c.lastCheckpoint()
+		diag.Must(context.Cause(c.Interrupt))
+	}
+	select {
+	case outcome := <-c.storing:
+		c.noteStored(outcome)
+	default:
+	}
+	full := slices.ContainsFunc(c.Outputs.Sinks, isFull)
+	if full {
+		c.awaitStored() // Only a checkpoint empties the sink, so the run can go no faster than they do.
+	}
+	due := c.storing == nil && !now.Before(c.due) && !time.Now().Before(c.rested) && c.hasChanged()
+	if (full || due) && c.takeCheckpoint(false) {
+		c.due = now.Add(c.CheckpointEvery)
+	}
+}
+
+func isFull(s *dataflow.Sink) bool {
+	holder, ok := s.Output.(connector.Holder)
+	return ok && holder.IsFull()
+}
+
+// scheduleFirst has a live run take its first checkpoint soon, since that fixes where its sources start.
+func (c *Checkpointer) scheduleFirst() {
+	wait := c.CheckpointEvery
+	if c.Live {
+		wait = min(wait, time.Second)
+	}
+	c.due, c.activity = c.Now().Add(wait), [2]int64{-1, -1}
+}
+
+// hasChanged looks at positions too, since one can move without a row, as when a log is rotated.
+func (c *Checkpointer) hasChanged() bool {
+	for _, in := range c.Inputs {
+		if slices.ContainsFunc(in.Marks, (*source.Marks).HaveMoved) {
+			return true
+		}
+	}
+	return c.activity != [2]int64{c.Stats.Read, c.Stats.Written}
+}
+
+func (c *Checkpointer) lastCheckpoint() {
+	c.awaitStored()
+	if !c.takeCheckpoint(false) {
+		c.Warn("a bad row is pending, so no checkpoint could be taken; the run will resume from the one before")
+	}
+	c.awaitStored()
+}
+
+// Finish notes that the run has finished, which needs none of its state. A run that has finished
+// opens no sink, so one whose rows a crash could keep from their commit gets a checkpoint before that.
+func (c *Checkpointer) Finish() {
+	c.awaitStored()
+	if slices.ContainsFunc(c.Outputs.Sinks, func(s *dataflow.Sink) bool { return c.SchemeOf(s.Endpoint) != nil }) {
+		c.takeCheckpoint(false)
+		c.awaitStored()
+	}
+	c.takeCheckpoint(true)
+	c.awaitStored()
+}
+
+// takeCheckpoint starts to store the run's state, unless a bad row is on its way to stop the run.
+func (c *Checkpointer) takeCheckpoint(finished bool) (taken bool) {
+	c.Flush()
+	if !c.Outputs.Complete() && !c.settled() {
+		return false
+	}
+	start, to := time.Now(), checkpoint.Scope{Snapshot: new(checkpoint.Snapshot)}
+	c.saveCounts(to, finished)
+	c.saveMeaning(to)
+	sinks := c.markSinks(to)
+	if !finished {
+		c.saveState(to)
+	}
+	c.Stats.Checkpoints++
+	c.Stats.LongestPause = max(c.Stats.LongestPause, time.Since(start))
+	c.activity, c.storing = [2]int64{c.Stats.Read, c.Stats.Written}, make(chan stored, 1)
+	go func(store *checkpoint.Store, done chan<- stored) {
+		err := storeAll(store, to.Snapshot, sinks)
+		done <- stored{err, start.Add(checkpointShare * time.Since(start))}
+	}(c.store, c.storing)
+	return true
+}
+
+func storeAll(store *checkpoint.Store, snapshot *checkpoint.Snapshot, sinks []connector.Durable) (err error) {
+	defer diag.Contain(&err)
+	for _, sink := range sinks {
+		if err := sink.Secure(); err != nil {
+			return err
+		}
+	}
+	if err := store.Save(snapshot); err != nil {
+		return err
+	}
+	for _, sink := range sinks {
+		err = cmp.Or(err, sink.Commit())
+	}
+	return err
+}
+
+func (c *Checkpointer) awaitStored() {
+	if c.storing != nil {
+		c.noteStored(<-c.storing)
+	}
+}
+
+func (c *Checkpointer) noteStored(outcome stored) {
+	c.storing, c.rested = nil, outcome.rested
+	diag.Must(outcome.err)
+}
+
+// Close implements dataflow.Recovery.
+func (c *Checkpointer) Close(closeSinks func() error) error {
+	err := diag.CatchAbort(c.awaitStored)
+	if err = cmp.Or(err, closeSinks()); c.store != nil {
+		err = cmp.Or(err, c.store.Close())
+	}
+	return err
+}

@@ -1,0 +1,342 @@
+package durable
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/internal/dataflow"
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/exec/internal/operator"
+	"github.com/streamsql/streamsql/exec/internal/source"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/sql/ast"
+	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
+)
+
+// RestoreTables implements dataflow.Recovery.
+func (c *Checkpointer) RestoreTables() { c.restoring(c.restoreTables) }
+
+// RestoreSinks implements dataflow.Recovery.
+func (c *Checkpointer) RestoreSinks() { c.restoring(c.resumeSinks) }
+
+// RestoreState implements dataflow.Recovery.
+func (c *Checkpointer) RestoreState() { c.restoring(c.restoreState) }
+
+// Resume implements dataflow.Recovery.
+func (c *Checkpointer) Resume() {
+	c.restoring(c.resume)
+	c.from = checkpoint.Scope{}
+	c.scheduleFirst()
+}
+
+// Ran implements dataflow.Recovery.
+func (c *Checkpointer) Ran(statement ast.Statement) bool { return c.meaning.isOld(statement) }
+
+func (c *Checkpointer) counters() []*int64 {
+	return []*int64{&c.Stats.Read, &c.Stats.Late, &c.Stats.Bad, &c.Stats.Overlap, &c.Stats.Dropped, &c.Stats.Written}
+}
+
+func (c *Checkpointer) saveCounts(to checkpoint.Scope, finished bool) {
+	w := to.Write("run").Bool(finished)
+	for _, counter := range c.counters() {
+		w.Int(*counter)
+	}
+	w.Int(c.Env.Ceiling).End()
+	w = to.Write("streams")
+	for _, stream := range c.Script.Streams {
+		if in := c.Inputs[stream]; in != nil {
+			w.Text(stream.Name).Text(spellProgress(in)).Bool(in.Ended()).End()
+		}
+	}
+}
+
+func spellProgress(in *dataflow.Input) string {
+	if in.Reached() == plan.MinTime || in.Reached() == plan.Forever {
+		return ""
+	}
+	return in.Stream.Spell(in.Reached())
+}
+
+func (c *Checkpointer) restoreCounts() (finished bool) {
+	saved := c.from.Read("run")
+	saved.Next()
+	finished = saved.Bool()
+	for _, counter := range c.counters() {
+		*counter = saved.Int()
+	}
+	c.Stats.Resumed, c.Env.Ceiling = c.Stats.Read, saved.Int()
+	c.Env.RestoreOrigins(c.from.Read("origins"))
+	return finished
+}
+
+// markSinks saves where each sink has come to, and returns those that take part in checkpoints.
+func (c *Checkpointer) markSinks(to checkpoint.Scope) (all []connector.Durable) {
+	w := to.Write("sinks")
+	for _, s := range c.Outputs.Sinks {
+		position := ""
+		if durable, ok := s.Output.(connector.Durable); ok {
+			var err error
+			position, err = durable.Mark()
+			diag.Must(err)
+			all = append(all, durable)
+		}
+		w.Text(diag.Redact(s.Endpoint.URI)).Text(position).Text(s.Names[0]).End()
+	}
+	return all
+}
+
+// resumeSinks gives the sinks their positions.
+func (c *Checkpointer) resumeSinks() {
+	for saved := c.from.Read("sinks"); saved.Next(); {
+		uri, position, name := saved.Text(), saved.Text(), saved.Text()
+		at := slices.IndexFunc(c.Outputs.Sinks, func(s *dataflow.Sink) bool { return slices.Contains(s.Names, name) })
+		if at < 0 || c.Outputs.Sinks[at].Position != "" {
+			diag.Must(diag.Errorf(diag.Pos{}, "the checkpoint in %s was taken with %s written to %s", diag.Quote(c.State), name, diag.Quote(uri)).
+				WithHint("run with the same flags, " + startAfresh))
+		}
+		s := c.Outputs.Sinks[at]
+		if s.Position = position; c.SchemeOf(s.Endpoint) == nil && c.AllowFiles {
+			diag.Must(connector.CheckSinkResume(s.Endpoint, position)) // before any sink is cut back
+		}
+	}
+}
+
+func (c *Checkpointer) settled() bool {
+	return !c.Env.Doomed && !slices.ContainsFunc(c.Operators, func(query operator.Running) bool { return !query.Settled() })
+}
+
+func (c *Checkpointer) tableScope(scope checkpoint.Scope, table *plan.Table) checkpoint.Scope {
+	return scope.In("table").In(c.nameOf(table.Name, table.Pos))
+}
+
+func (c *Checkpointer) streamScope(scope checkpoint.Scope, stream *plan.Stream) checkpoint.Scope {
+	return scope.In("stream").In(c.nameOf(stream.Name, stream.Pos))
+}
+
+// queryScope tells apart the two queries that one declaration can have: its AS, and its copy to a sink.
+func (c *Checkpointer) queryScope(scope checkpoint.Scope, query *plan.Query) checkpoint.Scope {
+	if query.Sink != "" && query.Sink != plan.Stdout {
+		return scope.In("query").In(c.meaning.keys[query.Source.Position()] + ":sink")
+	}
+	return scope.In("query").In(c.meaning.keys[query.Source.Position()])
+}
+
+func (c *Checkpointer) saveState(to checkpoint.Scope) {
+	c.Env.SaveOrigins(to.Write("origins"))
+	c.SaveSkipped(to.Write("skipped"))
+	for _, table := range c.Script.Tables {
+		scope := c.tableScope(to, table)
+		c.Machine.SaveTable(table, scope)
+		if read := c.TableReading(table); read.Endpoints != nil && read.Used == nil {
+			scope.Write("unread").Bool(true).End()
+		}
+		w := scope.Write("loaded")
+		for field := range table.Columns {
+			w.Bool(c.isLoaded(table, field))
+		}
+		w.End()
+	}
+	for _, stream := range c.Script.Streams {
+		if in := c.Inputs[stream]; in != nil {
+			scope := c.streamScope(to, stream)
+			in.Stream.Save(scope)
+			scope.Write("sources").Int(int64(len(in.Marks))).End()
+			for i, marks := range in.Marks {
+				marks.Save(scope.Write(fmt.Sprint("source", i+1)))
+			}
+		}
+	}
+	for i, query := range c.Script.Queries {
+		scope := c.queryScope(to, query)
+		c.Operators[i].Save(scope)
+		c.saveEdition(query, scope)
+		w := scope.Write("inputs")
+		for _, stream := range query.Inputs {
+			w.Int(c.gates[gateKey{query, stream}].after()).End()
+		}
+		for i, port := range c.Outputs.Ports[query] {
+			if waiting, ok := port.Operator.(*flow.Port); ok {
+				waiting.Save(scope.Write(fmt.Sprint("unwritten", i+1)))
+			}
+		}
+	}
+}
+
+// isLoaded reports whether a table has the values of a column, as it does unless it was read from a file without it.
+func (c *Checkpointer) isLoaded(table *plan.Table, field int) bool {
+	fromFile := c.TableReading(table).Endpoints != nil ||
+		slices.ContainsFunc(c.Script.Setup, func(s *plan.Statement) bool { return s.Action == plan.Load && s.Table == table })
+	return !fromFile || table.Used != nil && table.Used[field]
+}
+
+// Has reports whether a table comes from the checkpoint, and not from its source.
+func (c *Checkpointer) Has(table *plan.Table) bool {
+	return c.resumes && c.meaning.saved[c.keyAt(table.Pos)] && (!c.wasUnread(table) || c.isWritten(table))
+}
+
+// wasUnread reports whether a table's source had not been read, because no query needed it.
+func (c *Checkpointer) wasUnread(table *plan.Table) bool {
+	return c.tableScope(c.from, table).Read("unread").Next()
+}
+
+func (c *Checkpointer) isWritten(table *plan.Table) bool {
+	return slices.ContainsFunc(c.Script.Setup, func(s *plan.Statement) bool { return s.Table == table || slices.Contains(s.Written, table) }) ||
+		slices.ContainsFunc(c.Script.Queries, func(q *plan.Query) bool { return slices.Contains(q.Written, table) })
+}
+
+func (c *Checkpointer) restoreTables() {
+	for _, table := range c.Script.Tables {
+		if !c.Has(table) {
+			continue
+		}
+		if c.wasUnread(table) && table.Used != nil {
+			diag.Must(diag.Errorf(table.Pos, "the checkpoint in %s has %s without the rows of its source, which no query read", diag.Quote(c.State), table.Name).
+				WithHint("read the file into another table for the new query, " + startAfresh))
+		}
+		scope := c.tableScope(c.from, table)
+		loaded := scope.Read("loaded")
+		loaded.Next()
+		for field, column := range table.Columns {
+			if !loaded.Bool() && c.isLoaded(table, field) {
+				diag.Must(diag.Errorf(table.Pos, "the checkpoint in %s has %s without its column %s, which no query read", diag.Quote(c.State), table.Name, column.Name).
+					WithHint("read the file into another table for the new query, " + startAfresh))
+			}
+		}
+		c.Machine.RestoreTable(table, scope)
+	}
+}
+
+// checkSources aborts if a stream has another number of sources than it had, as it can by --source.
+func (c *Checkpointer) checkSources(stream *plan.Stream, count int) {
+	for saved := c.streamScope(c.from, stream).Read("sources"); saved.Next(); {
+		if before := int(saved.Int()); before != count {
+			diag.Must(diag.Errorf(stream.Pos, "the number of sources of %s is %d, but was %d for the checkpoint in %s", stream.Name, count, before, diag.Quote(c.State)).
+				WithHint("run with the same flags, " + startAfresh))
+		}
+	}
+}
+
+// Marks implements dataflow.Recovery.
+func (c *Checkpointer) Marks(stream *plan.Stream, endpoints []connector.Endpoint) []*source.Marks {
+	all := plan.Map(endpoints, func(connector.Endpoint) *source.Marks { return new(source.Marks) })
+	c.restoring(func() {
+		c.checkSources(stream, len(endpoints))
+		for i, e := range endpoints {
+			all[i] = source.ReadMarks(c.streamScope(c.from, stream).Read(fmt.Sprint("source", i+1)))
+			all[i].Resumable = c.IsExact(e, connector.Resumable)
+		}
+	})
+	return all
+}
+
+// restoreState gives the streams and the queries their state. It writes nothing.
+func (c *Checkpointer) restoreState() {
+	c.RestoreSkipped(c.from.Read("skipped"))
+	for _, stream := range c.Script.Streams {
+		if in := c.Inputs[stream]; in != nil {
+			c.wasRead[stream] = in.Stream.Restore(c.streamScope(c.from, stream))
+		}
+	}
+	for i, query := range c.Script.Queries {
+		if c.isNew(query) {
+			c.checkNewQuery(query)
+			continue
+		}
+		scope := c.queryScope(c.from, query)
+		if !c.Operators[i].Restore(scope) {
+			diag.Must(diag.Errorf(query.Source.Position(), "this query is not planned as it was for the checkpoint in %s", diag.Quote(c.State)).
+				WithHint("give it the same sources and functions as before, " + startAfresh))
+		}
+	}
+}
+
+func (c *Checkpointer) isNew(query *plan.Query) bool {
+	return !c.queryScope(c.from, query).Read("inputs").Next()
+}
+
+func (c *Checkpointer) checkNewQuery(query *plan.Query) {
+	for _, stream := range query.Inputs {
+		if in := c.Inputs[stream]; c.wasRead[stream] && (stream.Changelog || in.Stream.HasUntimed && in.Stream.Widened()) {
+			diag.Must(diag.Errorf(query.Source.Position(), "this query is new, and needs rows of %s that the checkpoint in %s does not have", stream.Name, diag.Quote(c.State)).
+				WithHint("declare its source again under another name, " + startAfresh))
+		}
+	}
+}
+
+// resume sets the restored run going, once its sinks are open.
+func (c *Checkpointer) resume() {
+	for _, query := range c.Script.Queries {
+		for i, port := range c.Outputs.Ports[query] {
+			rows := flow.ReadBatch(c.queryScope(c.from, query).Read(fmt.Sprint("unwritten", i+1)), port.Kinds)
+			if waiting, ok := port.Operator.(*flow.Port); ok {
+				waiting.Refill(rows)
+			} else if rows.Len() > 0 { // A live source has been added, so output is no longer merged.
+				port.Push(rows)
+			}
+		}
+	}
+	for _, query := range c.Operators {
+		query.Resume()
+	}
+	for _, stream := range c.Script.Streams {
+		for i := 0; c.Inputs[stream] != nil && i < len(c.Inputs[stream].Stream.Restored); i++ {
+			c.Inputs[stream].Stream.Restored[i].Resume()
+		}
+	}
+	c.Env.Drain()
+	for key, g := range c.gates {
+		if in := c.Inputs[key.stream]; c.isNew(key.query) && c.meaning.saved[c.keyAt(key.stream.Pos)] {
+			g.last = max(in.Stream.LatestHeld, key.query.LastInstant(in.Reached()))
+		}
+	}
+}
+
+// gate keeps from a query that was added to a resumed run the instants that had begun by then, so
+// that it sees no part of one, and no row that was saved without the columns it needs.
+type gate struct {
+	*flow.Outlet
+	last int64
+	view vector.Batch
+}
+
+type gateKey struct {
+	query  *plan.Query
+	stream *plan.Stream
+}
+
+func (g *gate) after() int64 {
+	if g == nil {
+		return plan.MinTime
+	}
+	return g.last
+}
+
+func (g *gate) Push(b *vector.Batch) {
+	start := 0
+	for start < b.Len() && b.Times[start] <= g.last {
+		start++
+	}
+	g.Outlet.Push(g.view.View(b, start, b.Len()))
+}
+
+// Input implements dataflow.Recovery.
+func (c *Checkpointer) Input(query *plan.Query, in *dataflow.Input) operator.Input {
+	stream, last, isNew := in.Stream.Stream, int64(plan.MinTime), false
+	c.restoring(func() {
+		saved := c.queryScope(c.from, query).Read("inputs")
+		isNew = c.isNew(query)
+		for i := 0; saved.Next() && i <= slices.Index(query.Inputs, stream); i++ {
+			last = saved.Int()
+		}
+	})
+	if !isNew && last == plan.MinTime {
+		return in.Input
+	}
+	g := &gate{Outlet: flow.NewOutlet(c.Env, nil, 1), last: last}
+	in.Connect(g)
+	c.gates[gateKey{query, stream}] = g
+	return operator.Input{Outlet: g.Outlet, Fields: in.Fields}
+}
