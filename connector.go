@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/connector/host"
 
 	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/base/diag"
@@ -72,22 +75,53 @@ type Sink interface {
 // hostScheme is a Scheme in the form that the engine uses.
 type hostScheme struct{ Scheme }
 
-func (h hostScheme) Prefix() string { return h.Name + ":" }
+func (h hostScheme) Name() string { return h.Scheme.Name }
 
-func (h hostScheme) IsLive() bool { return h.Live }
-
-func (h hostScheme) CheckSource(e connector.Endpoint, _ connector.Schema) error {
-	if h.Scheme.OpenSource == nil {
-		return diag.Errorf(e.Pos, "cannot read %s: the connector %s has no sources", diag.Quote(e.URI), h.Name)
+func (h hostScheme) Source(e connector.Endpoint) *connector.Readable {
+	switch {
+	case !strings.HasPrefix(e.URI, h.Name()+":"):
+		return nil
+	case h.OpenSource == nil:
+		return connector.RefuseSource(func(string) error {
+			return diag.Errorf(e.Pos, "cannot read %s: the connector %s has no sources", diag.Quote(e.URI), h.Name())
+		})
 	}
-	return checkOptions(e)
+	return &connector.Readable{
+		Live: h.Live, Waits: true,
+		Check: func(connector.Schema) error { return checkOptions(e) },
+		Open: func(ctx context.Context, s connector.Schema, settings connector.Settings) (connector.Source, error) {
+			source, err := openHost(ctx, h.OpenSource, "source", e, plan.Map(s.Fields, func(f connector.Field) types.Column { return f.Column }))
+			if err != nil {
+				return nil, err
+			}
+			return host.NewSource(ctx, source, e, s, settings), nil
+		},
+	}
 }
 
-func (h hostScheme) CheckSink(e connector.Endpoint) error {
-	if h.Scheme.OpenSink == nil {
-		return diag.Errorf(e.Pos, "cannot write to %s: the connector %s has no sinks", diag.Quote(e.URI), h.Name)
+func (h hostScheme) Sink(e connector.Endpoint) *connector.Writable {
+	switch {
+	case !strings.HasPrefix(e.URI, h.Name()+":"):
+		return nil
+	case h.OpenSink == nil:
+		return connector.RefuseSink(diag.Errorf(e.Pos, "cannot write to %s: the connector %s has no sinks", diag.Quote(e.URI), h.Name()))
 	}
-	return checkOptions(e)
+	return &connector.Writable{
+		ByOptions: true,
+		Check:     func() error { return checkOptions(e) },
+		Open: func(ctx context.Context, outputs [][]types.Column, settings connector.SinkSettings) (connector.Output, error) {
+			var sinks hostSinks
+			for i, columns := range outputs {
+				sink, err := openHost(ctx, h.OpenSink, "sink", e, columns)
+				if err != nil {
+					_ = sinks.Close()
+					return nil, err
+				}
+				sinks = append(sinks, &hostSink{sink: sink, endpoint: e, header: header{columns: columns, clock: settings.Clocks[i]}})
+			}
+			return sinks, nil
+		},
+	}
 }
 
 func checkOptions(e connector.Endpoint) error {
@@ -107,7 +141,7 @@ func openHost[T comparable](ctx context.Context, open func(context.Context, Endp
 	for _, option := range e.Options {
 		described.Options[option.Name] = option.Value
 	}
-	err := connector.CallHost(e, role, func() (err error) {
+	err := host.Call(e, role, func() (err error) {
 		var none T
 		if opened, err = open(ctx, described); err == nil && opened == none {
 			return errors.New("opening it gave nil, and no error")
@@ -115,31 +149,6 @@ func openHost[T comparable](ctx context.Context, open func(context.Context, Endp
 		return err
 	})
 	return opened, err
-}
-
-func (h hostScheme) OpenSource(ctx context.Context, e connector.Endpoint, s connector.Schema, settings connector.Settings) (connector.Source, error) {
-	columns := plan.Map(s.Fields, func(f connector.Field) types.Column { return f.Column })
-	source, err := openHost(ctx, h.Scheme.OpenSource, "source", e, columns)
-	if err != nil {
-		return nil, err
-	}
-	return connector.NewHostSource(ctx, source, e, s, settings), nil
-}
-
-func (h hostScheme) OpenSink(ctx context.Context, e connector.Endpoint, outputs [][]types.Column, settings connector.SinkSettings) (connector.Output, error) {
-	if err := h.CheckSink(e); err != nil { // That for rejected rows has not been checked.
-		return nil, err
-	}
-	var sinks hostSinks
-	for i, columns := range outputs {
-		sink, err := openHost(ctx, h.Scheme.OpenSink, "sink", e, columns)
-		if err != nil {
-			_ = sinks.Close()
-			return nil, err
-		}
-		sinks = append(sinks, &hostSink{sink: sink, endpoint: e, header: header{columns: columns, clock: settings.Clocks[i]}})
-	}
-	return sinks, nil
 }
 
 // hostSinks has a Sink for each query that writes to one URI.
@@ -156,7 +165,7 @@ type hostSink struct {
 
 func (s *hostSink) call(work func() error) error {
 	if s.failure == nil {
-		s.failure = connector.CallHost(s.endpoint, "sink", work)
+		s.failure = host.Call(s.endpoint, "sink", work)
 	}
 	return s.failure
 }
@@ -187,7 +196,7 @@ func (sinks hostSinks) Flush() (err error) {
 func (sinks hostSinks) Close() error {
 	err := sinks.Flush()
 	for _, s := range sinks {
-		err = cmp.Or(err, connector.CallHost(s.endpoint, "sink", s.sink.Close))
+		err = cmp.Or(err, host.Call(s.endpoint, "sink", s.sink.Close))
 	}
 	return err
 }

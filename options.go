@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/streamsql/streamsql/internal/connector/schemes"
+
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/base/opaque"
 	"github.com/streamsql/streamsql/internal/connector"
@@ -111,9 +113,10 @@ const (
 
 func (o Options) settings() (job.Settings, error) {
 	const defaultBatchSize, largestBatch, mostWorkers = 1024, 1 << 20, 1024
+	added := plan.Map(o.Connectors, opaque.Open[Connector])
 	s := job.Settings{
 		Sources: map[string][]string{}, Sinks: map[string]string{},
-		Stdin: o.Stdin, Stdout: o.Stdout, AllowFiles: o.AllowFiles, AllowNetwork: o.AllowNetwork, Schemes: plan.Map(o.Connectors, opaque.Open[Connector]), Disk: disk.Disk{FS: o.FS},
+		Stdin: o.Stdin, Stdout: o.Stdout, AllowFiles: o.AllowFiles, AllowNetwork: o.AllowNetwork, Schemes: schemes.With(added...), Disk: disk.Disk{FS: o.FS},
 		Format: cmp.Or(o.Format, "csv"), NoHeader: o.NoHeader, Timestamps: o.Timestamps, StopAtEnd: o.StopAtEnd,
 		Skip: o.OnError == Skip || o.Rejects != "", Fail: o.OnError == Fail, Rejects: o.Rejects,
 		Workers:   min(cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), mostWorkers),
@@ -156,5 +159,5 @@ func (o Options) settings() (job.Settings, error) {
 	}
 	functions, err := functionSet(o.Functions)
 	s.Functions = functions
-	return s, cmp.Or(err, connector.CheckSchemes(s.Schemes))
+	return s, cmp.Or(err, schemes.Check(added))
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/base/memory"
-	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/connector/file"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
@@ -47,20 +47,20 @@ func (p *statePage) line(depth int, format string, args ...any) {
 	p.WriteString(strings.Repeat("  ", depth) + diag.Escape(diag.Redact(fmt.Sprintf(format, args...))) + "\n")
 }
 
-func (p *statePage) checkpoint(file checkpoint.File) {
+func (p *statePage) checkpoint(stored checkpoint.File) {
 	if p.Len() > 0 {
 		p.line(0, "")
 	}
 	switch {
-	case file.Newer():
-		p.line(0, "%s: too new: %v", file.Name, file.Fault)
+	case stored.Newer():
+		p.line(0, "%s: too new: %v", stored.Name, stored.Fault)
 		return
-	case file.Fault != nil:
-		p.line(0, "%s: damaged: %v", file.Name, file.Fault)
+	case stored.Fault != nil:
+		p.line(0, "%s: damaged: %v", stored.Name, stored.Fault)
 		return
 	}
-	c := file.Contents
-	p.line(0, "%s: good; taken %s; %s in format %d", file.Name, c.Taken.UTC().Format(time.RFC3339), memory.Size(file.Bytes), c.Version)
+	c := stored.Contents
+	p.line(0, "%s: good; taken %s; %s in format %d", stored.Name, c.Taken.UTC().Format(time.RFC3339), memory.Size(stored.Bytes), c.Version)
 	for r := c.Saved.Part("run"); r.Next(); {
 		stage := "not finished"
 		if r.Bool() {
@@ -85,7 +85,7 @@ func (p *statePage) checkpoint(file checkpoint.File) {
 		}
 	}
 	for r := c.Saved.Part("sinks"); r.Next(); {
-		p.line(1, "sink %s: %s", r.Text(), connector.DescribeSinkPosition(r.Text()))
+		p.line(1, "sink %s: %s", r.Text(), file.DescribeSinkPosition(r.Text()))
 	}
 	p.state(c)
 }

@@ -82,8 +82,8 @@ type planning struct {
 // columns were only sampled, or a checkpoint has others, it tries again with those that hold.
 func (p planning) withPlan(ctx context.Context, names catalog.Catalog, statements []parser.Statement, use func(*plan.Script, catalog.Catalog) error) error {
 	settings := p.settings
-	host := connector.Settings{Stdin: settings.Stdin, AllowFiles: settings.AllowFiles, Disk: settings.Disk, Schemes: settings.Schemes}
-	schemas := infer.New(ctx, &host, settings.Sources)
+	host := connector.Settings{Stdin: settings.Stdin, AllowFiles: settings.AllowFiles, Disk: settings.Disk}
+	schemas := infer.New(ctx, settings.Schemes, &host, settings.Sources)
 	schemas.Sampling, settings.Inferred = p.sampling, schemas
 	for warned := map[string]bool{}; ; {
 		changed := names

@@ -45,7 +45,7 @@ func (r *routes) isPushed(stream *plan.Stream) bool {
 	hub, endpoints := r.hubs[stream.Pos], r.endpoints(stream)
 	r.pushed[stream] = hub != nil && hub.InUse() ||
 		// A late reader of a changelog would get deletions of rows that it never saw.
-		!stream.Changelog && slices.ContainsFunc(endpoints, connector.IsExclusive) ||
+		!stream.Changelog && slices.ContainsFunc(endpoints, func(e connector.Endpoint) bool { return r.settings.Schemes.Source(e).Exclusive }) ||
 		endpoints == nil && !slices.ContainsFunc(fills, definesRows) && (fills != nil || feeders == nil) ||
 		slices.ContainsFunc(feeders, func(q *plan.Query) bool { return slices.ContainsFunc(q.Inputs, r.isPushed) })
 	return r.pushed[stream]

@@ -103,7 +103,7 @@ func (c *cluster) wantWarning(part string) {
 }
 
 func (c *cluster) tryOpen(options ...string) (connector.Source, error) {
-	source, err := testScheme().OpenSource(c.ctx, endpointOf(c.uri, options...), testSchema(), c.settings())
+	source, err := testScheme().openSource(c.ctx, endpointOf(c.uri, options...), testSchema(), c.settings())
 	if err == nil {
 		c.t.Cleanup(func() { check(c.t, source.Close()) })
 	}

@@ -36,7 +36,7 @@ func TestBadEndpoints(t *testing.T) {
 	} {
 		words := strings.Fields(test.endpoint)
 		e := endpointOf(words[0], words[1:]...)
-		for want, err := range map[*string]error{&test.source: scheme{}.CheckSource(e, testSchema()), &test.sink: scheme{}.CheckSink(e)} {
+		for want, err := range map[*string]error{&test.source: scheme{}.Source(e).Check(testSchema()), &test.sink: scheme{}.Sink(e).Check()} {
 			if (err == nil) != (*want == "") || err != nil && !strings.Contains(err.Error(), *want) {
 				t.Errorf("%s: got %v, want %q", test.endpoint, err, *want)
 			}

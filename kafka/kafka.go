@@ -7,7 +7,11 @@
 package kafka
 
 import (
+	"context"
+	"strings"
 	"time"
+
+	"github.com/streamsql/streamsql/internal/data/types"
 
 	"github.com/streamsql/streamsql"
 	"github.com/streamsql/streamsql/internal/base/opaque"
@@ -34,9 +38,36 @@ type scheme struct {
 	transactionLimit time.Duration // after which a broker aborts a transaction, as when its run has crashed
 }
 
-func (scheme) Prefix() string { return prefix }
+func (scheme) Name() string { return "kafka" }
 
-func (scheme) IsLive() bool { return true }
+func (k scheme) Source(e connector.Endpoint) *connector.Readable {
+	if !strings.HasPrefix(e.URI, prefix) {
+		return nil
+	}
+	return &connector.Readable{
+		Live: true, Divisible: true, Positions: true, Waits: true,
+		Check: func(s connector.Schema) error {
+			_, err := planSource(e, s)
+			return err
+		},
+		Open: func(ctx context.Context, s connector.Schema, settings connector.Settings) (connector.Source, error) {
+			return k.openSource(ctx, e, s, settings)
+		},
+	}
+}
 
-// Resumable says that both sources and sinks are exact across a crash.
-func (scheme) Resumable() bool { return true }
+func (k scheme) Sink(e connector.Endpoint) *connector.Writable {
+	if !strings.HasPrefix(e.URI, prefix) {
+		return nil
+	}
+	return &connector.Writable{
+		Key: e.Option("key"), ByOptions: true, Exact: true,
+		Check: func() error {
+			_, err := planSink(e)
+			return err
+		},
+		Open: func(ctx context.Context, outputs [][]types.Column, settings connector.SinkSettings) (connector.Output, error) {
+			return k.openSink(ctx, e, outputs, settings)
+		},
+	}
+}

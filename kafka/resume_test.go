@@ -37,7 +37,7 @@ func (m marked) Next(ctx context.Context) (*connector.Chunk, error) {
 func (c *cluster) resume(marks []connector.Mark, use func([]marked), options ...string) ([]connector.Mark, error) {
 	settings := c.settings()
 	settings.Marks, settings.Resume = true, marks
-	source, err := testScheme().OpenSource(c.ctx, endpointOf(c.uri, options...), testSchema(), settings)
+	source, err := testScheme().openSource(c.ctx, endpointOf(c.uri, options...), testSchema(), settings)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +129,7 @@ func TestResumingATopicThatChanged(t *testing.T) {
 
 func (c *cluster) tryExactSink(ctx context.Context, k scheme, position string, options ...string) (*exactSink, error) {
 	settings := connector.SinkSettings{AllowNetwork: true, Warn: c.settings().Warn, Durable: true, Resume: position, RunID: "run"}
-	output, err := k.OpenSink(ctx, endpointOf(c.uri, append(options, "format=csv")...), [][]types.Column{testColumns()}, settings)
+	output, err := k.openSink(ctx, endpointOf(c.uri, append(options, "format=csv")...), [][]types.Column{testColumns()}, settings)
 	if err != nil {
 		return nil, err
 	}

@@ -69,7 +69,7 @@ func TestTLS(t *testing.T) {
 		_, err := c.tryOpen(options...)
 		wantError(t, err, want)
 	}
-	_, err := testScheme().OpenSource(c.ctx, endpointOf(c.uri, "tls_ca="+serverFile), testSchema(), connector.Settings{AllowNetwork: true})
+	_, err := testScheme().openSource(c.ctx, endpointOf(c.uri, "tls_ca="+serverFile), testSchema(), connector.Settings{AllowNetwork: true})
 	wantError(t, err, "the host has not allowed files")
 }
 

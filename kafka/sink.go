@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/streamsql/streamsql/internal/connector/bytestream"
+
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
@@ -51,23 +53,18 @@ func planSink(e connector.Endpoint) (plan sinkPlan, err error) {
 	}
 	plan.key, plan.batchSize = rest.take("key"), defaultBatchSize
 	if size := rest.take("max_record_size"); size != nil {
-		if plan.batchSize, err = connector.Size(*size, largestBatch); err != nil {
+		if plan.batchSize, err = size.Size(largestBatch); err != nil {
 			return plan, err
 		}
 		if plan.batchSize < smallestBatch {
 			return plan, diag.Errorf(size.Pos, "the option max_record_size must be at least 1 KiB")
 		}
 	}
-	plan.encoding, err = connector.Encoding(rest, "jsonl")
+	plan.encoding, err = bytestream.Encoding(rest, "jsonl")
 	return plan, err
 }
 
-func (scheme) CheckSink(e connector.Endpoint) error {
-	_, err := planSink(e)
-	return err
-}
-
-func (k scheme) OpenSink(ctx context.Context, e connector.Endpoint, outputs [][]types.Column, settings connector.SinkSettings) (connector.Output, error) {
+func (k scheme) openSink(ctx context.Context, e connector.Endpoint, outputs [][]types.Column, settings connector.SinkSettings) (connector.Output, error) {
 	plan, err := planSink(e)
 	if err != nil {
 		return nil, err

@@ -21,7 +21,7 @@ import (
 
 func (c *cluster) trySink(ctx context.Context, k scheme, options ...string) (connector.Output, error) {
 	settings := connector.SinkSettings{AllowNetwork: true, AllowFiles: true, Format: "table", Warn: c.settings().Warn}
-	output, err := k.OpenSink(ctx, endpointOf(c.uri, options...), [][]types.Column{testColumns()}, settings)
+	output, err := k.openSink(ctx, endpointOf(c.uri, options...), [][]types.Column{testColumns()}, settings)
 	if err == nil {
 		c.t.Cleanup(func() { output.Close() })
 	}

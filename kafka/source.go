@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/streamsql/streamsql/internal/connector/bytestream"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -40,16 +42,11 @@ func planSource(e connector.Endpoint, s connector.Schema) (plan sourcePlan, err 
 		return plan, err
 	}
 	plan.startsAtEnd = start == "end"
-	plan.config, plan.format, err = connector.Decoding(rest, s)
+	plan.config, plan.format, err = bytestream.Decoding(rest, s)
 	return plan, err
 }
 
-func (scheme) CheckSource(e connector.Endpoint, s connector.Schema) error {
-	_, err := planSource(e, s)
-	return err
-}
-
-func (k scheme) OpenSource(ctx context.Context, e connector.Endpoint, schema connector.Schema, settings connector.Settings) (connector.Source, error) {
+func (k scheme) openSource(ctx context.Context, e connector.Endpoint, schema connector.Schema, settings connector.Settings) (connector.Source, error) {
 	plan, err := planSource(e, schema)
 	if err != nil {
 		return nil, err

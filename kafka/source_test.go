@@ -187,7 +187,7 @@ func TestFailuresAtTheStart(t *testing.T) {
 	refusing, silent := newPort(t), newPort(t)
 	refusing.down()
 	open := func(k scheme, uri string) error {
-		source, err := k.OpenSource(c.ctx, endpointOf(uri), testSchema(), c.settings())
+		source, err := k.openSource(c.ctx, endpointOf(uri), testSchema(), c.settings())
 		if err == nil {
 			return source.Close()
 		}
@@ -206,7 +206,7 @@ func TestOnePartitionHasItsFirstMessagesOnceItIsOpen(t *testing.T) {
 	check(t, c.peer(kgo.RecordPartitioner(kgo.ManualPartitioner())).ProduceSync(c.ctx, &kgo.Record{Partition: 1, Value: []byte("1,lamp")}).FirstErr())
 	settings := c.settings()
 	settings.Partition, settings.Partitions = 1, 2
-	opened, err := testScheme().OpenSource(c.ctx, endpointOf(c.uri), testSchema(), settings)
+	opened, err := testScheme().openSource(c.ctx, endpointOf(c.uri), testSchema(), settings)
 	check(t, err)
 	defer opened.Close()
 	if messages, err := opened.(*source).reader(1).pop(); messages == nil {

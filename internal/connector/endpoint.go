@@ -1,9 +1,33 @@
 package connector
 
 import (
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/format/option"
 	"github.com/streamsql/streamsql/internal/sql/ast"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
+
+// Endpoint is a URI with its options, from a script or a flag.
+type Endpoint struct {
+	Pos     diag.Pos // zero if it comes from a flag
+	URI     string
+	Dir     string // the folder that a relative path starts from; empty for the working folder
+	Options []Option
+	Listed  []string // if set, the files that it stands for, whatever matches by now
+}
+
+// Option is one setting of an endpoint.
+type Option = option.Option
+
+// Option returns the value of an option, or "" if it is not given.
+func (e Endpoint) Option(name string) string {
+	if at := slices.IndexFunc(e.Options, func(o Option) bool { return o.Name == name }); at >= 0 {
+		return e.Options[at].Value
+	}
+	return ""
+}
 
 func endpointOf(declared ast.Endpoint) Endpoint {
 	e := Endpoint{Pos: declared.Pos, URI: declared.URI, Dir: declared.File.Dir}

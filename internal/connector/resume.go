@@ -1,17 +1,14 @@
 package connector
 
 import (
-	"slices"
-
 	"github.com/streamsql/streamsql/internal/base/diag"
-	"github.com/streamsql/streamsql/internal/host/disk"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
 // Mark is how far one partition of a source has been read. Its Position is a checkpoint.Row that only
 // the connector understands, and that later releases must understand too.
 type Mark struct {
-	Number   int // as in Partition; for the readers from Open, their place
+	Number   int // as in Partition; for the readers of a source that ends, their place
 	Name     string
 	Position string
 }
@@ -32,20 +29,6 @@ type Durable interface {
 type Holder interface {
 	// IsFull reports whether the next checkpoint should not wait for its time. It is called between writes.
 	IsFull() bool
-}
-
-// Resumable reports whether a source that no Scheme serves gives positions.
-func Resumable(e Endpoint) bool {
-	if IsExclusive(e) {
-		return false
-	}
-	return !slices.ContainsFunc(Files(disk.Disk{}, e), func(path string) bool { return !holdsData(disk.Disk{}, path) })
-}
-
-// ExactSink reports whether a sink that no Scheme serves repeats no row after a crash.
-func ExactSink(e Endpoint) bool {
-	path := SinkFile(e)
-	return e.URI == discardURI || path != "" && holdsData(disk.Disk{}, path)
 }
 
 const startAfresh = "start afresh with an empty state folder"

@@ -2,33 +2,12 @@ package connector
 
 import (
 	"context"
-	"errors"
 	"io"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/format/decode"
 	"github.com/streamsql/streamsql/internal/host/disk"
 )
-
-// Endpoint is a URI with its options, from a script or a flag.
-type Endpoint struct {
-	Pos     diag.Pos // zero if it comes from a flag
-	URI     string
-	Dir     string // the folder that a relative path starts from; empty for the working folder
-	Options []Option
-	Listed  []string // if set, the files that it stands for, whatever matches by now
-}
-
-func (e Endpoint) isNexmark() bool { return strings.HasPrefix(e.URI, "nexmark:") }
-
-// Option is one setting of an endpoint.
-type Option struct {
-	Pos         diag.Pos
-	Name, Value string // Name is in lower case
-}
 
 // What a source is asked for and what it gives are defined by the package that decodes records.
 type (
@@ -45,7 +24,6 @@ type Settings struct {
 	Stdin      io.Reader // what the URI "-" reads
 	AllowFiles bool      // without it, a URI that names a file is an error, unless Disk has an FS
 	Disk       disk.Disk
-	Schemes    []Scheme
 	Now        func() time.Time // nil for the computer's clock
 
 	AllowNetwork bool                 // without it, so is one that names a socket
@@ -54,7 +32,7 @@ type Settings struct {
 	Marks  bool   // the run takes checkpoints, so chunks have positions
 	Resume []Mark // the last position of each of the endpoint's partitions that had one, ended ones too
 
-	// Unless Partitions is 0, a Scheme's source must have that many, and only the one Partition is read.
+	// Unless Partitions is 0, a Divisible source must have that many, and only the one Partition is read.
 	// Start is the position that it had when the job was submitted.
 	Partition, Partitions int
 	Start                 string
@@ -68,6 +46,14 @@ func (s Settings) Apply(config *decode.Config, endless bool) {
 	}
 }
 
+// Warner returns Warn, or a function that does nothing if that is nil.
+func (s Settings) Warner() func(message string) {
+	if s.Warn == nil {
+		return func(string) {}
+	}
+	return s.Warn
+}
+
 // Reader reads one partition of a source, decoding ahead on other goroutines.
 type Reader interface {
 	// Next returns the next chunk, or io.EOF after the last. The chunk and its slices are the
@@ -78,113 +64,29 @@ type Reader interface {
 	Close() error
 }
 
-// Check validates the form of a source's URI and its options. It touches no file.
-func Check(e Endpoint, s Schema) error {
-	if e.isNexmark() {
-		return checkNexmark(e, s)
-	}
-	_, err := planSource(e, s)
-	return err
+// Source is an input that has been opened. If it is live, its partitions come and go while it runs.
+type Source interface {
+	// Accept waits until there are new partitions, and returns them. Those that exist at the start
+	// all come from the first call. It returns io.EOF when no more will ever come.
+	// One goroutine calls it, while others read the partitions.
+	Accept(ctx context.Context) ([]Partition, error)
+	// Close releases the source. It may be called while Accept or a Next is returning from a done ctx.
+	Close() error
 }
 
-// Open returns a source's one Reader or, if it is partitioned, one for each file in name order.
-// Nothing is read before the first call of Next, except to check that what is resumed is unchanged.
-// The readers stop when ctx is done.
-func Open(ctx context.Context, e Endpoint, s Schema, settings Settings) ([]Reader, error) {
-	if scheme := SchemeOf(settings.Schemes, e); scheme != nil {
-		return openFinite(ctx, scheme, e, s, settings)
-	}
-	if e.isNexmark() {
-		reader, err := openNexmark(e, s, settings)
-		if err != nil {
-			return nil, err
-		}
-		return []Reader{reader}, nil
-	}
-	plan, err := planSource(e, s)
-	if err != nil {
-		return nil, err
-	}
-	if IsLive(e) {
-		return nil, diag.Errorf(e.Pos, "%s never ends, so %s cannot be loaded from it", diag.Quote(e.URI), s.Name).
-			WithHint("read a file to its end, without the option follow")
-	}
-	files, err := plan.files(settings)
-	if err != nil {
-		return nil, err
-	}
-	own := plan.readers(ctx, files, settings)
-	readers := make([]Reader, len(own))
-	for i, r := range own {
-		readers[i] = r
-	}
-	if settings.Marks {
-		if err := plan.mark(own, settings); err != nil {
-			for _, r := range own {
-				r.Close()
-			}
-			return nil, err
-		}
-	}
-	return readers, nil
+// Partition is a part of a source that is in order by itself. Rows of one instant are ordered by the
+// Number of their partition, and then by its Name. The engine closes the Reader after its io.EOF,
+// or at the end of the run. A partition that is not being read must hold its producer back.
+type Partition struct {
+	Number int
+	Name   string
+	// Position is where it starts, like that of a Chunk. It is set if a resumed run could not tell that otherwise.
+	Position string
+	Reader
 }
 
-// IsClean reads a source to its end, and reports whether it has neither a bad record nor a fault.
-func IsClean(ctx context.Context, e Endpoint, s Schema, settings Settings) bool {
-	readers, err := Open(ctx, e, s, settings)
-	clean := err == nil
-	for _, reader := range readers {
-		for clean {
-			chunk, err := reader.Next(ctx)
-			if errors.Is(err, io.EOF) {
-				break
-			}
-			clean = err == nil && len(chunk.Bad) == 0
-		}
-		reader.Close()
-	}
-	return clean
-}
-
-// IsLive reports whether a source never ends, and so must be opened with OpenLive. The option follow
-// means nothing to standard input, which waits for its writer anyway.
-func IsLive(e Endpoint) bool {
-	return e.isTCP() || e.URI != "-" && !e.isNexmark() && slices.ContainsFunc(e.Options, func(o Option) bool {
-		follows, _ := o.truth()
-		return o.Name == "follow" && follows
-	})
-}
-
-// IsExclusive reports whether a source can be read by only one reader at a time, and only once.
-func IsExclusive(e Endpoint) bool { return e.isTCP() || e.URI == "-" }
-
-// OpenLive starts to listen, or to follow files, for an endpoint that IsLive. The source and its readers stop when ctx is done or
-// the source is closed.
-func OpenLive(ctx context.Context, e Endpoint, s Schema, settings Settings) (Source, error) {
-	plan, err := planSource(e, s)
-	if err != nil {
-		return nil, err
-	}
-	if settings.Warn == nil {
-		settings.Warn = func(string) {}
-	}
-	if e.isTCP() {
-		return plan.listen(ctx, settings)
-	}
-	return plan.follow(ctx, settings, usualPace())
-}
-
-// MayWait reports whether reading a source that ends may have to wait for its writer.
-func MayWait(e Endpoint, settings Settings) bool {
-	return e.URI == "-" || SchemeOf(settings.Schemes, e) != nil ||
-		slices.ContainsFunc(Files(settings.Disk, e), func(path string) bool { return !holdsData(settings.Disk, path) })
-}
-
-// Files returns the existing files that a source would read.
-func Files(d disk.Disk, e Endpoint) []string {
-	if e.URI == "-" || e.isNexmark() || e.isTCP() || checkSourceURI(e, "") != nil {
-		return nil
-	}
-	paths, _ := listFiles(d, e)
-	return paths
+// Positioned is a Reader that knows how far it has come. Position is called between calls of Next.
+type Positioned interface {
+	// Position returns the work done and the work in all, in any one unit; total is 0 if unknown.
+	Position() (done, total int64)
 }

@@ -20,11 +20,7 @@ func (p *Endpoints) Check(pushed bool) (live bool) {
 	for _, read := range p.readings() {
 		names = append(names, strings.ToLower(read.Schema.Name))
 		for _, e := range read.Endpoints {
-			if scheme := p.SchemeOf(e); scheme != nil {
-				diag.Must(scheme.CheckSource(e, read.Schema))
-			} else if !strings.HasSuffix(e.URI, ".so") { // A library is an error only when it is opened.
-				diag.Must(connector.Check(e, read.Schema))
-			}
+			diag.Must(p.Schemes.Source(e).Check(read.Schema))
 			live = live || p.IsLive(e) && read.Used != nil
 			if p.IsLive(e) && read.isTable {
 				diag.Must(diag.Errorf(e.Pos, "the table %s is read once, at the start, but this source never ends", read.Schema.Name).
@@ -77,14 +73,7 @@ func (p *Endpoints) checkEnds(sorted *plan.Stream) {
 }
 
 // CheckSink aborts if the sink with a query's Sink name is malformed.
-func (p *Endpoints) CheckSink(name string) {
-	e := p.SinkOf(name)
-	if scheme := p.SchemeOf(e); scheme != nil {
-		diag.Must(scheme.CheckSink(e))
-	} else {
-		diag.Must(connector.CheckSink(e))
-	}
-}
+func (p *Endpoints) CheckSink(name string) { diag.Must(p.Schemes.Sink(p.SinkOf(name)).Check()) }
 
 // warnOfEmptyFinal warns that the final rows of a time window are those after it has emptied.
 func (p *Endpoints) warnOfEmptyFinal(query *plan.Query) {
@@ -131,7 +120,7 @@ func (p *Endpoints) warnOfEndlessInput(query *plan.Query) {
 
 // CheckNotInput aborts if writing a sink would destroy a file that the script names as input.
 func (p *Endpoints) CheckNotInput(sink connector.Endpoint) {
-	path := connector.SinkFile(sink)
+	path := p.Schemes.Sink(sink).Path
 	written, err := os.Stat(path)
 	if path == "" || err != nil || !written.Mode().IsRegular() {
 		return
@@ -139,7 +128,7 @@ func (p *Endpoints) CheckNotInput(sink connector.Endpoint) {
 	inputs := slices.Clone(p.Scripts)
 	for _, read := range p.readings() {
 		for _, e := range read.Endpoints {
-			inputs = append(inputs, connector.Files(p.Disk, e)...)
+			inputs = append(inputs, p.Schemes.Source(e).Files(p.Disk)...)
 		}
 	}
 	for _, input := range inputs {

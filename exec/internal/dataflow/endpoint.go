@@ -105,18 +105,8 @@ func (p *Endpoints) SinkOf(name string) connector.Endpoint {
 	return append(connector.Rebound(declared, p.Dir, nil), connector.Endpoint{URI: Standard})[0]
 }
 
-// SchemeOf returns the connector that serves an endpoint, or nil if it needs none.
-func (p *Endpoints) SchemeOf(e connector.Endpoint) connector.Scheme {
-	return connector.SchemeOf(p.Schemes, e)
-}
-
 // IsLive reports whether a source never ends.
-func (p *Endpoints) IsLive(e connector.Endpoint) bool {
-	if scheme := p.SchemeOf(e); scheme != nil {
-		return scheme.IsLive()
-	}
-	return connector.IsLive(e)
-}
+func (p *Endpoints) IsLive(e connector.Endpoint) bool { return p.Schemes.Source(e).Live }
 
 // upstream returns the streams that a query depends on, through the queries that feed them too.
 func (p *Endpoints) upstream(query *plan.Query) []*plan.Stream {
@@ -136,17 +126,8 @@ func (p *Endpoints) upstream(query *plan.Query) []*plan.Stream {
 func (p *Endpoints) ReadSettings() connector.Settings {
 	return connector.Settings{
 		Workers: p.Workers, KeepRaw: p.Rejects != "", Stdin: p.Stdin, AllowFiles: p.AllowFiles, AllowNetwork: p.AllowNetwork, Warn: p.Warn,
-		Disk: p.Disk, Schemes: p.Schemes, Now: p.Now,
+		Disk: p.Disk, Now: p.Now,
 	}
-}
-
-// IsExact reports whether an endpoint loses and repeats nothing across a crash.
-func (p *Endpoints) IsExact(e connector.Endpoint, builtIn func(connector.Endpoint) bool) bool {
-	if scheme := p.SchemeOf(e); scheme != nil {
-		resumable, ok := scheme.(interface{ Resumable() bool })
-		return ok && resumable.Resumable()
-	}
-	return builtIn(e)
 }
 
 // HasValues reports whether the script's own statements give a stream rows or progress.

@@ -62,9 +62,9 @@ func (j *Job) NewInput(stream *plan.Stream, read Reading) *Input {
 
 // OpenReaders opens a source that ends. The readers of one that may be slow do not block.
 func (j *Job) OpenReaders(e connector.Endpoint, schema connector.Schema, settings connector.Settings, mayWait bool) []connector.Reader {
-	readers, err := connector.Open(j.Env.Context, e, schema, settings)
+	readers, err := j.Schemes.Source(e).Readers(j.Env.Context, schema, settings)
 	diag.Must(err)
-	slow := mayWait && connector.MayWait(e, j.ReadSettings())
+	slow := mayWait && j.Schemes.Source(e).MayWait(j.Disk)
 	for i := range readers {
 		j.opened = append(j.opened, readers[i])
 		if slow {
@@ -95,11 +95,7 @@ func (j *Job) partitionsOf(e connector.Endpoint, schema connector.Schema, marks 
 			return all, io.EOF
 		}, known
 	}
-	open := connector.OpenLive
-	if scheme := j.SchemeOf(e); scheme != nil {
-		open = scheme.OpenSource
-	}
-	live, err := open(j.Env.Context, e, schema, settings)
+	live, err := j.Schemes.Source(e).Open(j.Env.Context, schema, settings)
 	diag.Must(err)
 	j.opened, j.positions = append(j.opened, live), append(j.positions, nil)
 	return j.Waker.Accepting(live), nil

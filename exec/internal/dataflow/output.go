@@ -9,6 +9,7 @@ import (
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/connector/bytestream"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
@@ -75,11 +76,10 @@ func (o *Outputs) Plan() {
 	}
 	o.job.rejects.start()
 	if rejects := o.job.rejects.sink; rejects != nil {
-		if o.job.SchemeOf(rejects.Endpoint) == nil {
-			diag.Must(connector.CheckRejects(rejects.Endpoint))
-		}
+		place := o.job.Schemes.Sink(rejects.Endpoint)
+		diag.Must(bytestream.CheckRejects(place))
 		for _, s := range o.Sinks {
-			if s.place == placeOf(rejects.Endpoint) {
+			if s.place == placeOf(place) {
 				diag.Must(diag.Errorf(s.Endpoint.Pos, "%s cannot take both results and rejected rows", diag.Quote(o.job.Rejects)))
 			}
 		}
@@ -112,13 +112,7 @@ func (o *Outputs) Settings(s *Sink) connector.SinkSettings {
 
 // Open opens one sink.
 func (o *Outputs) Open(s *Sink, settings connector.SinkSettings) {
-	if scheme := o.job.SchemeOf(s.Endpoint); scheme != nil {
-		output, err := scheme.OpenSink(o.job.Env.Context, s.Endpoint, s.schemas, settings)
-		diag.Must(err)
-		s.Output = output
-		return
-	}
-	output, err := connector.OpenSink(o.job.Env.Context, s.Endpoint, s.schemas, settings)
+	output, err := o.job.Schemes.Sink(s.Endpoint).Open(o.job.Env.Context, s.schemas, settings)
 	diag.Must(err)
 	s.Output = output
 }
@@ -133,9 +127,9 @@ func (o *Outputs) Write(query *plan.Query, b *vector.Batch) {
 
 func sameOption(a, b connector.Option) bool { return a.Name == b.Name && a.Value == b.Value }
 
-func placeOf(e connector.Endpoint) string {
-	if path := connector.SinkFile(e); path != "" {
-		if absolute, err := filepath.Abs(path); err == nil {
+func placeOf(e *connector.Writable) string {
+	if e.Path != "" {
+		if absolute, err := filepath.Abs(e.Path); err == nil {
 			return absolute
 		}
 	}
@@ -148,13 +142,12 @@ func (o *Outputs) add(key writerKey, name string, columns []types.Column) {
 		o.writers[key] = &writer{sink: &Sink{Output: results}, row: row}
 		return
 	}
-	endpoint := o.job.SinkOf(name)
+	endpoint := o.job.Schemes.Sink(o.job.SinkOf(name))
 	at := slices.IndexFunc(o.Sinks, func(s *Sink) bool {
-		// A connector's options may be what tells two of its places apart.
-		return s.place == placeOf(endpoint) && (o.job.SchemeOf(endpoint) == nil || slices.EqualFunc(s.Endpoint.Options, endpoint.Options, sameOption))
+		return s.place == placeOf(endpoint) && (!endpoint.ByOptions || slices.EqualFunc(s.Endpoint.Options, endpoint.Options, sameOption))
 	})
 	if at < 0 {
-		at, o.Sinks = len(o.Sinks), append(o.Sinks, &Sink{Endpoint: endpoint, place: placeOf(endpoint)})
+		at, o.Sinks = len(o.Sinks), append(o.Sinks, &Sink{Endpoint: endpoint.Endpoint, place: placeOf(endpoint)})
 	}
 	w := &writer{sink: o.Sinks[at], output: len(o.Sinks[at].schemas), row: row}
 	if o.job.Timestamps && key.query != nil {

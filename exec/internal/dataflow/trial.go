@@ -32,7 +32,7 @@ type heldRows struct {
 // begin comes before anything is opened. A run that could not be repeated confirms its columns at once.
 func (t *trial) begin() {
 	readsOnce := slices.ContainsFunc(t.readings(), func(read Reading) bool {
-		return read.Used != nil && slices.ContainsFunc(read.Endpoints, func(e connector.Endpoint) bool { return connector.MayWait(e, t.ReadSettings()) })
+		return read.Used != nil && slices.ContainsFunc(read.Endpoints, func(e connector.Endpoint) bool { return t.Schemes.Source(e).MayWait(t.Disk) })
 	})
 	if t.isOn = t.Inferred.AreSampled() && t.State == "" && !t.Live && !readsOnce; !t.isOn {
 		t.checkSamples()
@@ -66,7 +66,8 @@ func (t *trial) hasMisfit(read Reading) bool {
 	settings := t.ReadSettings()
 	settings.Warn = nil
 	return slices.ContainsFunc(read.Endpoints, func(e connector.Endpoint) bool {
-		return t.IsLive(e) || connector.MayWait(e, settings) || !connector.IsClean(t.Env.Context, e, read.Schema, settings)
+		source := t.Schemes.Source(e)
+		return source.Live || source.MayWait(t.Disk) || !source.IsClean(t.Env.Context, read.Schema, settings)
 	})
 }
 

@@ -118,7 +118,7 @@ func (c *Checkpointer) warnOfInexactEnds() {
 	for _, stream := range c.Script.Streams {
 		read := c.StreamReading(stream)
 		for _, e := range read.Endpoints {
-			if read.Used != nil && !c.IsExact(e, connector.Resumable) {
+			if read.Used != nil && !c.Schemes.Source(e).IsResumable() {
 				c.Warn("the source " + diag.Quote(e.URI) + " of " + diag.Excerpt(stream.Name) +
 					" cannot be read again: after a crash, its rows since the last checkpoint are lost unless they are sent again")
 			}
@@ -129,7 +129,7 @@ func (c *Checkpointer) warnOfInexactEnds() {
 // Opening implements dataflow.Recovery.
 func (c *Checkpointer) Opening(s *dataflow.Sink, settings *connector.SinkSettings) {
 	settings.Durable, settings.RunID = true, c.store.ID()
-	if e := s.Endpoint; !c.IsExact(e, connector.ExactSink) {
+	if e := s.Endpoint; !c.Schemes.Sink(e).IsExact() {
 		c.Warn("the sink " + diag.Quote(e.URI) + " cannot take rows back: after a crash it loses none, but those since the last checkpoint come again")
 	}
 }
@@ -154,6 +154,11 @@ func (c *Checkpointer) AtRest() {
 	if (full || due) && c.takeCheckpoint(false) {
 		c.due = now.Add(c.CheckpointEvery)
 	}
+}
+
+func holdsRows(s *dataflow.Sink) bool {
+	_, holds := s.Output.(connector.Holder)
+	return holds
 }
 
 func isFull(s *dataflow.Sink) bool {
@@ -192,7 +197,7 @@ func (c *Checkpointer) lastCheckpoint() {
 // opens no sink, so one whose rows a crash could keep from their commit gets a checkpoint before that.
 func (c *Checkpointer) Finish() {
 	c.awaitStored()
-	if slices.ContainsFunc(c.Outputs.Sinks, func(s *dataflow.Sink) bool { return c.SchemeOf(s.Endpoint) != nil }) {
+	if slices.ContainsFunc(c.Outputs.Sinks, holdsRows) {
 		c.takeCheckpoint(false)
 		c.awaitStored()
 	}

@@ -98,8 +98,9 @@ func (c *Checkpointer) resumeSinks() {
 				WithHint("run with the same flags, " + startAfresh))
 		}
 		s := c.Outputs.Sinks[at]
-		if s.Position = position; c.SchemeOf(s.Endpoint) == nil && c.AllowFiles {
-			diag.Must(connector.CheckSinkResume(s.Endpoint, position)) // before any sink is cut back
+		s.Position = position
+		if check := c.Schemes.Sink(s.Endpoint).CheckResume; check != nil && c.AllowFiles {
+			diag.Must(check(position)) // before any sink is cut back
 		}
 	}
 }
@@ -226,7 +227,7 @@ func (c *Checkpointer) Marks(stream *plan.Stream, endpoints []connector.Endpoint
 		c.checkSources(stream, len(endpoints))
 		for i, e := range endpoints {
 			all[i] = source.ReadMarks(c.streamScope(c.from, stream).Read(fmt.Sprint("source", i+1)))
-			all[i].Resumable = c.IsExact(e, connector.Resumable)
+			all[i].Resumable = c.Schemes.Source(e).IsResumable()
 		}
 	})
 	return all

@@ -76,21 +76,13 @@ func (d *distributed) sinkOutputs() (outputs []cut.Output) {
 		r.refuseLocalSink(e)
 		output := cut.Output{Sink: number, Name: diag.Redact(e.URI)}
 		output.Queries, _ = plan.Split(d.script.Queries, func(q *plan.Query) bool { return q.Sink != "" && r.Outputs.SinkOf(q) == s })
-		if key := optionOf(e, "key"); r.SchemeOf(e) == nil {
-			output.Spread = r.isFileOfEachGroup(e) || connector.Discards(e)
-		} else if key != "" {
-			output.Key = keyColumns(output.Queries, key)
+		sink := r.Schemes.Sink(e)
+		if output.Spread = r.isFileOfEachGroup(e) || sink.Discards; sink.Key != "" {
+			output.Key = keyColumns(output.Queries, sink.Key)
 		}
 		outputs = append(outputs, output)
 	}
 	return outputs
-}
-
-func optionOf(e connector.Endpoint, name string) string {
-	if at := slices.IndexFunc(e.Options, func(o connector.Option) bool { return o.Name == name }); at >= 0 {
-		return e.Options[at].Value
-	}
-	return ""
 }
 
 // keyColumns returns each query's column of a name, or nil unless all have one, of one type.
@@ -153,21 +145,20 @@ func (r submission) refuseLocalStream(stream *plan.Stream) {
 		refuse(stream.Pos, "a stream that both a query and INSERT … VALUES feed", "insert the values into a stream of their own")
 	}
 	for _, e := range r.StreamReading(stream).Endpoints {
-		switch pos := cmp.Or(e.Pos, stream.Pos); {
-		case !r.IsExact(e, connector.Resumable) || r.SchemeOf(e) == nil && r.IsLive(e):
+		switch source, pos := r.Schemes.Source(e), cmp.Or(e.Pos, stream.Pos); {
+		case !source.IsResumable() || source.Live && !source.Divisible:
 			refuse(pos, "the source "+diag.Quote(e.URI)+", which only one process can follow", "read whole files, or Kafka")
-		case r.IsLive(e) && stream.Timing != plan.ByField:
+		case source.Live && stream.Timing != plan.ByField:
 			refuse(pos, "a live source whose rows are only numbered: their order would be that of arrival", "give "+stream.Name+" an ORDER BY")
 		}
 	}
 }
 
 func (r submission) refuseLocalSink(e connector.Endpoint) {
-	switch {
-	case r.SchemeOf(e) != nil:
-	case e.URI != dataflow.Standard && !connector.ExactSink(e):
+	switch sink := r.Schemes.Sink(e); {
+	case sink.IsLocal():
 		refuse(e.Pos, "the sink "+diag.Quote(e.URI)+", which is no plain file that every worker could open again", "write to a file, to Kafka, or to discard:")
-	case strings.EqualFold(cmp.Or(optionOf(e, "format"), r.Format), "table"):
+	case sink.Reopens && strings.EqualFold(cmp.Or(e.Option("format"), r.Format), "table"):
 		refuse(e.Pos, "a sink in the format table, which needs all rows in one process", "write csv, tsv or jsonl")
 	}
 }

@@ -95,7 +95,7 @@ func (g *group) reopen(s *dataflow.Sink) {
 		return
 	}
 	settings := g.Outputs.Settings(s)
-	settings.Durable = g.SchemeOf(s.Endpoint) == nil
+	settings.Durable = g.Schemes.Sink(s.Endpoint).Reopens
 	g.Outputs.Open(s, settings)
 }
 
@@ -125,17 +125,17 @@ func (g *group) Unmute(positions []string) {
 }
 
 // Commit closes each file, so that a copy which is left behind on some worker cannot touch it again.
-// A connector's sink stays open.
+// A sink that cannot be opened again at a position stays open.
 func (g *group) Commit() (positions []string, err error) {
 	err = g.attempt(func() {
 		for _, s := range g.sinks {
 			if s.Position == "" {
 				g.reopen(s) // Even a file with no rows is written.
 			}
-			if file, ok := s.Output.(*connector.Sink); ok {
+			if file, ok := s.Output.(connector.Durable); ok && g.Schemes.Sink(s.Endpoint).Reopens {
 				position, err := file.Mark()
 				diag.Must(err)
-				diag.Must(errors.Join(file.Secure(), file.Close()))
+				diag.Must(errors.Join(file.Secure(), s.Close()))
 				s.Output, s.Position = nil, position
 			} else if s.Output != nil {
 				diag.Must(s.Flush())

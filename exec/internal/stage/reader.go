@@ -68,10 +68,10 @@ func (r submission) piecesOf(in *dataflow.Input) (pieces []job.Piece) {
 // row's fate could depend on the file before: they give the same rows whenever no row is late.
 func (r submission) splitSource(stream *plan.Stream, read dataflow.Reading) (pieces []job.Piece) {
 	e := read.Endpoints[0]
-	if scheme := r.SchemeOf(e); scheme != nil {
+	if source := r.Schemes.Source(e); source.Divisible {
 		settings := r.ReadSettings()
 		settings.Marks = true
-		live, err := scheme.OpenSource(r.Env.Context, e, read.Schema, settings)
+		live, err := source.Open(r.Env.Context, read.Schema, settings)
 		diag.Must(err)
 		r.Own(live)
 		partitions, err := live.Accept(r.Env.Context)
@@ -80,7 +80,7 @@ func (r submission) splitSource(stream *plan.Stream, read dataflow.Reading) (pie
 			return job.Piece{Partition: p.Number, Partitions: len(partitions), Start: p.Position}
 		})
 	}
-	readers, files := r.OpenReaders(e, read.Schema, r.ReadSettings(), false), connector.Files(r.Disk, e)
+	readers, files := r.OpenReaders(e, read.Schema, r.ReadSettings(), false), r.Schemes.Source(e).Files(r.Disk)
 	if len(files) < 2 || len(readers) == 1 && (r.Skip || stream.MaxJump > 0 || stream.Debezium) {
 		return []job.Piece{r.wholeSource(read)}
 	}
@@ -88,7 +88,7 @@ func (r submission) splitSource(stream *plan.Stream, read dataflow.Reading) (pie
 }
 
 func (r submission) wholeSource(read dataflow.Reading) job.Piece {
-	return job.Piece{Files: plan.Map(read.Endpoints, func(e connector.Endpoint) []string { return connector.Files(r.Disk, e) })}
+	return job.Piece{Files: plan.Map(read.Endpoints, func(e connector.Endpoint) []string { return r.Schemes.Source(e).Files(r.Disk) })}
 }
 
 // reader implements job.Reader. Its operators keep nothing from one Read to the next that a result

@@ -8,6 +8,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/host/disk"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
@@ -15,7 +16,7 @@ import (
 const eachGroup = "*"
 
 func (r submission) isFileOfEachGroup(e connector.Endpoint) bool {
-	return r.SchemeOf(e) == nil && connector.SinkFile(e) != "" && strings.Contains(e.URI, eachGroup)
+	return r.Schemes.Sink(e).Path != "" && strings.Contains(e.URI, eachGroup)
 }
 
 // sinkOfGroup returns what one key group writes to.
@@ -28,7 +29,7 @@ func (r submission) sinkOfGroup(e connector.Endpoint, group int) connector.Endpo
 
 // patternOfAnyGroup matches a sink's file, whichever key group wrote it.
 func patternOfAnyGroup(path string) string {
-	return strings.Join(plan.Map(strings.Split(path, eachGroup), connector.LiteralPattern), "[0-9][0-9][0-9][0-9]")
+	return strings.Join(plan.Map(strings.Split(path, eachGroup), disk.LiteralPattern), "[0-9][0-9][0-9][0-9]")
 }
 
 // checkSinkFiles aborts if a file would have two writers, or would seem to be of a set that it is left over from.
@@ -38,19 +39,19 @@ func (d *distributed) checkSinkFiles(r submission, groups func(*plan.Stage) int)
 	for _, stage := range d.stages.Stages {
 		for _, write := range stage.Writes {
 			e := r.Outputs.Sinks[write.Sink].Endpoint
-			if r.SchemeOf(e) != nil || connector.SinkFile(e) == "" {
+			if r.Schemes.Sink(e).Path == "" {
 				continue
 			}
 			var own []string
 			for group := range groups(stage) {
-				path := connector.SinkFile(r.sinkOfGroup(e, group))
+				path := r.Schemes.Sink(r.sinkOfGroup(e, group)).Path
 				if written[path] {
 					diag.Must(diag.Errorf(e.Pos, "two sinks would write %s", path).WithHint("give them names that no key group's number makes the same"))
 				}
 				r.CheckNotInput(r.sinkOfGroup(e, group))
 				written[path], own = true, append(own, path)
 			}
-			found, _ := filepath.Glob(patternOfAnyGroup(connector.SinkFile(e)))
+			found, _ := filepath.Glob(patternOfAnyGroup(r.Schemes.Sink(e).Path))
 			if at := slices.IndexFunc(found, func(path string) bool { return !slices.Contains(own, path) }); at >= 0 {
 				diag.Must(diag.Errorf(e.Pos, "%s would be taken for a part of %s, but this job writes only %d of those", found[at], diag.Quote(e.URI), len(own)).
 					WithHint("remove the files of the earlier job, or write to other names"))

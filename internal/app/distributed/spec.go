@@ -9,9 +9,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/streamsql/streamsql/internal/connector/schemes"
+
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/base/opaque"
-	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/contract/job"
 	"github.com/streamsql/streamsql/internal/sql/ast"
 	"github.com/streamsql/streamsql/internal/sql/plan"
@@ -107,7 +108,7 @@ func (s *Spec) addStatements(statements []ast.Statement) {
 func (s Spec) settings(host Host) job.Settings {
 	settings := job.Settings{
 		Sources: s.Sources, Sinks: s.Sinks, Dir: s.Dir, Stdout: host.Stdout, Warn: host.Warn, Now: time.Now,
-		AllowFiles: true, AllowNetwork: true, Schemes: []connector.Scheme{opaque.Open(kafka.Connector())},
+		AllowFiles: true, AllowNetwork: true, Schemes: schemes.With(opaque.Open(kafka.Connector())),
 		Scripts: plan.Map(s.Files, func(file File) string { return absolute(s.Dir, file.Name) }),
 		Format:  s.Format, NoHeader: s.NoHeader, Timestamps: s.Timestamps, Final: s.Final, Skip: s.Skip, Fail: s.Fail,
 		StopAtEnd: s.StopAtEnd, Rejects: s.Rejects, State: s.State,

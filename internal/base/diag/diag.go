@@ -85,6 +85,14 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 }
 
 // Error returns "file:line:column: cause", then the line with a caret, then the hint.
+// WithChoices sets the hint for an unknown name: the choice that is near to it, or else all of them.
+func (e *Error) WithChoices(name string, choices []string) *Error {
+	if e.Hint = DidYouMean(name, choices); e.Hint == "" {
+		e.Hint = "choose from " + strings.Join(choices, ", ")
+	}
+	return e
+}
+
 func (e *Error) Error() string { return e.Report().String() }
 
 // Report is an Error with its place spelled out. It has the fields of parser.Error.

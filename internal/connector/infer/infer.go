@@ -37,6 +37,7 @@ type Schemas struct {
 	Sampling bool
 
 	ctx     context.Context
+	schemes connector.Registry
 	host    *connector.Settings
 	given   map[string][]string // the URIs that replace declared sources, by name in lower case
 	sources []*source
@@ -53,8 +54,8 @@ type source struct {
 }
 
 // New returns Schemas that read sources as the host says. They replace its Stdin if they read from that.
-func New(ctx context.Context, host *connector.Settings, given map[string][]string) *Schemas {
-	return &Schemas{ctx: ctx, host: host, given: given}
+func New(ctx context.Context, schemes connector.Registry, host *connector.Settings, given map[string][]string) *Schemas {
+	return &Schemas{ctx: ctx, schemes: schemes, host: host, given: given}
 }
 
 // Fill fills in the column lists that are left out of streams and tables with a source, or that it filled in before.
@@ -146,7 +147,7 @@ func (s *Schemas) columns(name ast.Name, time types.Column, declared []ast.Endpo
 			question.MostBytes = sampleSize
 		}
 		var err error
-		if found.columns, found.sampled, err = connector.Infer(s.ctx, found.endpoints, question, s.host); err != nil {
+		if found.columns, found.sampled, err = s.schemes.Infer(s.ctx, found.endpoints, question, s.host); err != nil {
 			return nil, err
 		}
 		s.sources = append(s.sources, found)
@@ -204,7 +205,7 @@ func (s *Schemas) Confirm() error {
 	s.Sampling = false
 	for _, found := range s.sources {
 		if found.sampled {
-			columns, _, err := connector.Infer(s.ctx, found.endpoints, found.question, s.host)
+			columns, _, err := s.schemes.Infer(s.ctx, found.endpoints, found.question, s.host)
 			if err != nil {
 				return err
 			}

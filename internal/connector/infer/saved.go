@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
-	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
@@ -53,7 +52,7 @@ func (s *Schemas) Recover(declared diag.Pos, matches func([]types.Column) bool) 
 	}
 	question := found.question
 	question.MostRecords, question.FirstFile = 1000, true
-	columns, _, err := connector.Infer(s.ctx, found.endpoints[:1], question, s.host)
+	columns, _, err := s.schemes.Infer(s.ctx, found.endpoints[:1], question, s.host)
 	if err != nil {
 		return err
 	}

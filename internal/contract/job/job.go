@@ -22,7 +22,7 @@ type Settings struct {
 	Disk                     disk.Disk
 	Inferred                 *infer.Schemas // of the script that is being run; may be nil
 	Functions                gofunc.Set
-	Schemes                  []connector.Scheme
+	Schemes                  connector.Registry
 	AllowFiles, AllowNetwork bool
 	Scripts                  []string // the files that the script was read from, which no sink may overwrite
 

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Disk is where files are read from. Paths have the operating system's form in either case.
@@ -22,6 +23,13 @@ func (d Disk) Open(path string) (fs.File, error) {
 
 // Stat describes a file, following links.
 func (d Disk) Stat(path string) (fs.FileInfo, error) { return either(d, path, fs.Stat, os.Stat) }
+
+// HoldsData reports false for folders, pipes and the like. What cannot be described counts, such as a broken link,
+// so that it is reported when it is opened instead of being passed over.
+func (d Disk) HoldsData(path string) bool {
+	info, err := d.Stat(path)
+	return err != nil || info.Mode().IsRegular()
+}
 
 // ReadDir lists a folder in name order.
 func (d Disk) ReadDir(path string) ([]fs.DirEntry, error) {
@@ -43,4 +51,12 @@ func either[T any](d Disk, path string, inFS func(fs.FS, string) (T, error), inO
 	default:
 		return inFS(d.FS, name)
 	}
+}
+
+// LiteralPattern returns a glob that matches only the given path.
+func LiteralPattern(path string) string {
+	if filepath.Separator != '\\' {
+		path = strings.ReplaceAll(path, `\`, `\\`)
+	}
+	return strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]").Replace(path)
 }
