@@ -82,6 +82,10 @@ type Partition struct {
 	Name   string
 	// Position is where it starts, like that of a Chunk. It is set if a resumed run could not tell that otherwise.
 	Position string
+	// Behind reports whether there may be records that Next has not returned: because some are waiting, or because
+	// there is no telling, as while a broker cannot be reached. It is cheap, any goroutine may call it, and it
+	// is false as soon as Next has returned the last record that had come. If it is nil, only Next can tell.
+	Behind func() bool
 	Reader
 }
 

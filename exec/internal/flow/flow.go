@@ -57,6 +57,9 @@ func NewOutlet(env *Env, kinds []types.Kind, size int) *Outlet {
 // Connect adds a consumer.
 func (o *Outlet) Connect(consumer Operator) { o.consumers = append(o.consumers, consumer) }
 
+// Shut lets nothing more out, not even the end.
+func (o *Outlet) Shut() { o.closed = true }
+
 // Ended reports whether the end has been passed on.
 func (o *Outlet) Ended() bool { return o.ended }
 
