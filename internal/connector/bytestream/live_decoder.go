@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/streamsql/streamsql/internal/connector"
@@ -51,6 +52,10 @@ type LiveDecoder[M any] struct {
 	From   decode.Place
 	// Marked is given the place after each chunk. It is nil unless chunks have positions.
 	Marked func(*decode.Input, decode.Place) M
+
+	ready      Decoded[M]   // is sent once it is known whether another can follow without a read
+	starved    atomic.Bool  // the bytes that were read hold no further record
+	unreceived atomic.Int32 // chunks and ends
 }
 
 // Decoded is a chunk, or else the input's end: io.EOF or a *decode.Fault whose line is the input's.
@@ -61,7 +66,7 @@ type Decoded[M any] struct {
 	Err   error
 }
 
-// Run sends all that source gives, and then its end.
+// Run sends all that source gives, and then its end. Each read of source must begin with Starve.
 func (p *LiveDecoder[M]) Run(source io.Reader, format decode.Format) {
 	input := decode.NewInput(source, decode.File{Format: format, Live: true}, p.Decoders.Config)
 	input.StartAt(p.From)
@@ -69,10 +74,12 @@ func (p *LiveDecoder[M]) Run(source io.Reader, format decode.Format) {
 	var buffer []byte
 	for lines := int64(0); p.Ctx.Err() == nil; {
 		block, err := input.Next(buffer)
-		if err != nil {
+		if p.sendReady(); err != nil {
 			if fault, ok := errors.AsType[*decode.Fault](err); ok {
 				fault.Line += lines
 			}
+			p.unreceived.Add(1)
+			p.starved.Store(true)
 			p.Send(Decoded[M]{Err: err})
 			return
 		}
@@ -87,15 +94,35 @@ func (p *LiveDecoder[M]) Run(source io.Reader, format decode.Format) {
 		chunk.File = p.Name
 		ShiftLines(chunk, lines)
 		if lines += ended; len(chunk.Lines)+len(chunk.Bad) > 0 {
-			result := Decoded[M]{Chunk: chunk}
+			p.ready.Chunk = chunk
 			if p.Marked != nil {
 				place := input.Place()
 				place.Line, place.History = place.Line+lines, chunk.History
-				result.Mark = p.Marked(input, place)
+				p.ready.Mark = p.Marked(input, place)
 			}
-			p.Send(result)
+			p.unreceived.Add(1)
 			chunk, spare = spare, chunk
 		}
+	}
+}
+
+// Starve takes note that the decoder asks for bytes, which it does only when it has no whole record left.
+func (p *LiveDecoder[M]) Starve() {
+	p.starved.Store(true)
+	p.sendReady()
+}
+
+// Feed must come before bytes are taken from where they wait, so that they are never in neither place.
+func (p *LiveDecoder[M]) Feed() { p.starved.Store(false) }
+
+// Holds reports whether the bytes that were taken may have a record that has not been received.
+// Any goroutine may call it.
+func (p *LiveDecoder[M]) Holds() bool { return !p.starved.Load() || p.unreceived.Load() > 0 }
+
+func (p *LiveDecoder[M]) sendReady() {
+	if p.ready.Chunk != nil {
+		p.Send(p.ready)
+		p.ready = Decoded[M]{}
 	}
 }
 
@@ -110,6 +137,9 @@ func (p *LiveDecoder[M]) Send(result Decoded[M]) {
 func (p *LiveDecoder[M]) Receive(ctx context.Context) (Decoded[M], error) {
 	select {
 	case result := <-p.Results:
+		if result.Chunk != nil || result.Err != nil {
+			p.unreceived.Add(-1)
+		}
 		if result.Err != nil && p.Ctx.Err() != nil {
 			return Decoded[M]{}, p.Ctx.Err() // Stopping made the read fail, which is no fault of the input.
 		}

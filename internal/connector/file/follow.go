@@ -202,7 +202,7 @@ func (s *followSource) partitionFor(path string) *followReader {
 	if r == nil {
 		r = &followReader{source: s, name: path}
 		r.ctx, r.cancel = context.WithCancel(s.ctx)
-		s.partitions[path], s.fresh = r, append(s.fresh, connector.Partition{Name: s.naming.name(path), Reader: r})
+		s.partitions[path], s.fresh = r, append(s.fresh, connector.Partition{Name: s.naming.name(path), Behind: r.isBehind, Reader: r})
 	}
 	return r
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
@@ -21,7 +22,8 @@ type followedFile struct {
 	name     string // the path that it had when it was found
 	file     *os.File
 	identity fs.FileInfo
-	departed bool // the URI no longer names it; the source's mutex guards this
+	departed bool         // the URI no longer names it; the source's mutex guards this
+	given    atomic.Int64 // the size up to which its records have been returned
 
 	// These belong to the partition's reader.
 	gone     bool      // departed, as of this round
@@ -79,6 +81,15 @@ func (r *followReader) Next(ctx context.Context) (*connector.Chunk, error) {
 	}
 }
 
+func (r *followReader) isBehind() bool {
+	r.source.mutex.Lock()
+	defer r.source.mutex.Unlock()
+	return slices.ContainsFunc(r.files, func(f *followedFile) bool {
+		info, err := f.file.Stat()
+		return err != nil || info.Size() != f.given.Load()
+	})
+}
+
 // beginRound settles how far each file is read. It measures the newest first, so whatever is read
 // from a file comes after all that was written before it to the files that it replaces.
 func (r *followReader) beginRound() (err error) {
@@ -103,6 +114,9 @@ func (r *followReader) beginRound() (err error) {
 		}
 		if changed && s.marks && !f.mark.hasPlace() && !f.mark.skips {
 			f.fingerprintStart(hashedTail)
+		}
+		if f.finished {
+			f.given.Store(f.size)
 		}
 		if changed && f.finished && !f.warned {
 			f.warned = true
@@ -141,6 +155,9 @@ func (r *followReader) read(ctx context.Context, f *followedFile) (*connector.Ch
 	}
 	t := f.tail
 	result, err := t.next(ctx, turn{limit: f.size, final: f.final})
+	if taken := t.taken.Load(); !t.Holds() {
+		f.given.Store(taken)
+	}
 	if result.Chunk != nil {
 		f.mark.fingerprint, f.mark.place, f.mark.skips = result.Mark.fingerprint, result.Mark.place, false
 	}
@@ -160,12 +177,14 @@ func (r *followReader) read(ctx context.Context, f *followedFile) (*connector.Ch
 	case errors.Is(result.Err, io.EOF):
 		f.tail, f.finished, r.idle = nil, true, false
 	}
+	f.given.Store(f.size)
 	r.round = r.round[1:]
 	return nil, nil
 }
 
 // restart makes a file be read from its start.
 func (r *followReader) restart(f *followedFile) {
+	f.given.Store(0)
 	f.tail, f.skip, f.least, f.mark = nil, 0, 0, followedMark{bookmark: bookmark{name: f.mark.name}}
 	if r.source.marks {
 		f.fingerprintStart(hashedTail)

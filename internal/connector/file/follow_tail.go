@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync/atomic"
 
 	"github.com/streamsql/streamsql/internal/connector/bytestream"
 	"github.com/streamsql/streamsql/internal/format/decode"
@@ -28,7 +29,8 @@ type tail struct {
 	bytestream.LiveDecoder[bookmark]
 	file   *os.File
 	turns  chan turn
-	inTurn bool // it belongs to the caller of next
+	inTurn bool         // it belongs to the caller of next
+	taken  atomic.Int64 // offset, for any goroutine
 
 	turn        turn
 	skip        int64 // while it is above 0, records are passed over
@@ -83,6 +85,7 @@ func (t *tail) awaitTurn() error {
 // As the decoder reads only when it has no whole record left, it has by then sent them all.
 func (t *tail) Read(buffer []byte) (int, error) {
 	for {
+		t.Starve()
 		if t.offset >= t.skip {
 			t.skip = 0
 		}
@@ -100,7 +103,9 @@ func (t *tail) Read(buffer []byte) (int, error) {
 		}
 		switch {
 		case n > 0:
-			if text := t.advance(buffer[:n]); len(text) > 0 {
+			t.Feed()
+			text := t.advance(buffer[:n])
+			if t.taken.Store(t.offset); len(text) > 0 {
 				return copy(buffer, text), nil
 			}
 		case t.turn.final:

@@ -102,7 +102,7 @@ func (s *source) serve() {
 		}
 		c := s.start(socket, fmt.Sprintf("%s#%d", s.name, number))
 		select {
-		case s.accepted <- connector.Partition{Number: number, Name: c.Name, Reader: c}:
+		case s.accepted <- connector.Partition{Number: number, Name: c.Name, Behind: c.isBehind, Reader: c}:
 		case <-s.ctx.Done():
 		}
 	}
@@ -141,6 +141,7 @@ func (s *source) start(socket net.Conn, name string) *connection {
 		c.settle()
 		return true
 	}}
+	c.Starve()
 	c.Ctx, c.cancel = context.WithCancel(s.ctx)
 	context.AfterFunc(c.Ctx, func() { socket.Close() })
 	go func() {
@@ -155,6 +156,9 @@ func (s *source) start(socket net.Conn, name string) *connection {
 // Read gives the decoder the client's bytes.
 func (c *connection) Read(buffer []byte) (int, error) {
 	config := c.Decoders.Config
+	c.Starve()
+	awaitInput(c.socket)
+	c.Feed()
 	n, err := c.socket.Read(buffer)
 	c.unfinished += int64(n)
 	all := c.source.unfinished.Add(int64(n))
@@ -166,6 +170,9 @@ func (c *connection) Read(buffer []byte) (int, error) {
 	}
 	return n, err
 }
+
+// isBehind looks at the places of a record in the order in which it passes them.
+func (c *connection) isBehind() bool { return hasInput(c.socket) || c.Holds() }
 
 // settle gives back the connection's share of the memory for unfinished records.
 func (c *connection) settle() {
