@@ -121,7 +121,7 @@ func (o Options) settings() (job.Settings, error) {
 		Skip: o.OnError == Skip || o.Rejects != "", Fail: o.OnError == Fail, Rejects: o.Rejects,
 		Workers:   min(cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), mostWorkers),
 		BatchSize: min(cmp.Or(o.BatchSize, defaultBatchSize), largestBatch),
-		State:     o.State, CheckpointEvery: cmp.Or(o.CheckpointEvery, 10*time.Second), Final: o.Final, Unoptimized: o.Unoptimized,
+		State:     o.State, CheckpointEvery: cmp.Or(o.CheckpointEvery, 10*time.Second), Final: o.Final,
 		MaxRecursion: cmp.Or(o.MaxRecursion, 10_000), MaxMemory: o.MaxMemory,
 	}
 	if s.Stdout == nil {

@@ -92,7 +92,7 @@ func (p *statePage) checkpoint(stored checkpoint.File) {
 
 // state lists the statements, each with the sizes of its operators, and then the rest of the state.
 func (p *statePage) state(c *checkpoint.Contents) {
-	holders := holdersOf(c.Parts)
+	holders := holdersOf(c)
 	for r := c.Saved.Part("statements"); r.Next(); {
 		key := r.Text()
 		p.line(1, "%s: %s", r.Text(), strings.Join(strings.Fields(r.Text()), " "))
@@ -112,18 +112,21 @@ func (p *statePage) size(depth int, part checkpoint.Part) {
 	p.line(depth, "%s: %s saved; rows: %d", part.Name, memory.Size(part.Bytes), part.Rows)
 }
 
-// holdersOf adds up the parts of each operator, under its statement's key, and of each stream and
-// table, under "". It leaves out the run's own bookkeeping.
-func holdersOf(parts []checkpoint.Part) map[string][]checkpoint.Part {
+// holdersOf adds up the parts of each operator, stream and table, under its statement's id. Format 1 does not
+// tell that of the latter two, so they come under "". It leaves out the run's own bookkeeping.
+func holdersOf(c *checkpoint.Contents) map[string][]checkpoint.Part {
 	holders := map[string][]checkpoint.Part{}
 	places := map[[2]string]int{}
-	for _, part := range parts {
+	for _, part := range c.Parts {
 		var key, name string
 		switch path := strings.SplitN(part.Name, "/", 4); {
 		case len(path) < 3:
 			continue
-		case path[0] != "query":
+		case path[0] != "query" && c.Version == 1:
 			name = path[0] + " " + path[1]
+		case path[0] != "query":
+			key, _, _ = strings.Cut(path[1], ":")
+			name = path[0]
 		case strings.Contains(path[2], "#"):
 			key, name = strings.TrimSuffix(path[1], ":sink"), path[2]
 		case strings.HasPrefix(path[2], "unwritten"):

@@ -65,26 +65,37 @@ func withScripts(ctx context.Context, options Options, scripts []Script, samplin
 		return err
 	}
 	settings.Scripts = source.paths
-	names := opaque.Seal[catalog.Catalog](&schema.Catalog{Once: true})
-	return planning{options: options, settings: &settings, sampling: sampling, warns: true}.withPlan(ctx, names, source.statements,
+	names := opaque.Seal[catalog.Catalog](&schema.Catalog{Once: true, Allows: plan.RulesOf(ctx)})
+	return planning{options: options, settings: &settings, sampling: sampling, warns: true, keepsState: sampling && settings.State != ""}.withPlan(ctx, names, source.statements,
 		func(checked *plan.Script, _ catalog.Catalog) error { return use(checked, settings) })
 }
 
 // planning says how to plan statements.
 type planning struct {
-	options  Options
-	settings *job.Settings
-	sampling bool // columns may be inferred from a sample, since the plan is to be run at once
-	warns    bool
+	options    Options
+	settings   *job.Settings
+	sampling   bool // columns may be inferred from a sample, since the plan is to be run at once
+	warns      bool
+	keepsState bool
 }
 
 // withPlan plans statements and calls use with the plan and the catalog that it leaves. If that fails and the
-// columns were only sampled, or a checkpoint has others, it tries again with those that hold.
+// columns were only sampled, it tries again with those that hold.
 func (p planning) withPlan(ctx context.Context, names catalog.Catalog, statements []parser.Statement, use func(*plan.Script, catalog.Catalog) error) error {
 	settings := p.settings
 	host := connector.Settings{Stdin: settings.Stdin, AllowFiles: settings.AllowFiles, Disk: settings.Disk}
 	schemas := infer.New(ctx, settings.Schemes, &host, settings.Sources)
 	schemas.Sampling, settings.Inferred = p.sampling, schemas
+	if p.keepsState {
+		stored, err := exec.OpenState(settings, syntaxOf(statements), p.buildAlone)
+		if settings.Store != nil {
+			defer settings.Store.Close() // All that it has stored has been synced.
+		}
+		if err != nil {
+			return err
+		}
+		opaque.Open(names).Register = stored
+	}
 	for warned := map[string]bool{}; ; {
 		changed := names
 		script, err := p.build(&changed, statements)
@@ -98,8 +109,6 @@ func (p planning) withPlan(ctx context.Context, names catalog.Catalog, statement
 			if err = use(script, changed); err == nil {
 				return nil
 			}
-		} else if p.sampling && settings.State != "" && exec.RestoreColumns(syntaxOf(statements), *settings) {
-			continue
 		}
 		if again, err := schemas.ShouldRetry(err); !again {
 			return err
@@ -109,6 +118,20 @@ func (p planning) withPlan(ctx context.Context, names catalog.Catalog, statement
 
 func syntaxOf(statements []parser.Statement) []ast.Statement {
 	return plan.Map(statements, func(s parser.Statement) ast.Statement { return s.(ast.Statement) })
+}
+
+// buildAlone plans some of a script's statements, as if it had no others.
+func (p planning) buildAlone(statements []ast.Statement, allows func(rule string) bool) (*plan.Script, error) {
+	settings := *p.settings
+	settings.Sinks = map[string]string{}
+	for _, statement := range statements {
+		if stream, ok := statement.(*ast.CreateStream); ok && p.settings.Sinks[stream.Name.Key()] != "" {
+			settings.Sinks[stream.Name.Key()] = p.settings.Sinks[stream.Name.Key()]
+		}
+	}
+	p.settings, p.options.Unoptimized = &settings, false
+	names := opaque.Seal[catalog.Catalog](&schema.Catalog{Once: true, Register: new(plan.Register), Allows: allows})
+	return p.build(&names, plan.Map(statements, func(s ast.Statement) parser.Statement { return s }))
 }
 
 // build plans statements, and reads the sources whose columns they leave out.

@@ -66,8 +66,7 @@ func Distribute(script *plan.Script, settings job.Settings) (job.Distributed, er
 	return stage.Distribute(script, settings)
 }
 
-// RestoreColumns is for statements that could not be planned with the columns that their sources show today.
-// It gives them those of the checkpoint in settings.State, and reports whether these are others.
-func RestoreColumns(statements []ast.Statement, settings job.Settings) (revised bool) {
-	return durable.RestoreColumns(statements, settings)
+// OpenState must come before the planning of a script whose settings have a State. See durable.Open.
+func OpenState(settings *job.Settings, statements []ast.Statement, planner durable.Planner) (*plan.Register, error) {
+	return durable.Open(settings, statements, planner)
 }

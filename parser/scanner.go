@@ -198,7 +198,7 @@ func continuesWord(r rune) bool {
 	return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r > unicode.MaxASCII && unicode.IsMark(r)
 }
 
-// normalize is diag.File.Normalize. Checkpoints know statements by it, so its result must never change.
+// normalize is diag.File.Normalize. Checkpoints of format 1 know statements by it, so its result must never change.
 func normalize(text string) string {
 	var words []string
 	for t := scan(text, 0); t.kind != endToken; t = scan(text, t.end()) {

@@ -7,12 +7,14 @@ package planner
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/base/opaque"
 	"github.com/streamsql/streamsql/internal/sql/ast"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/sql/schema"
 	"github.com/streamsql/streamsql/parser"
 	"github.com/streamsql/streamsql/planner/internal/bind"
 	"github.com/streamsql/streamsql/planner/internal/rewrite"
@@ -41,13 +43,25 @@ func Build(names *catalog.Catalog, statements []parser.Statement, options Option
 		names = catalog.New()
 	}
 	var script *plan.Script
-	changed := opaque.Open(*names).Clone()
-	if fault := diag.Catch(func() {
-		script = bind.Script(changed, plan.Map(statements, func(s parser.Statement) ast.Statement { return s.(ast.Statement) }), bind.Options{
-			Final: options.Final, Sinks: options.Sinks, MaxWindowsPerRow: cmp.Or(options.MaxWindowsPerRow, 100_000),
+	var changed *schema.Catalog
+	before := opaque.Open(*names).Clone()
+	allows := func(rule string) bool {
+		return (before.Allows == nil || before.Allows(rule)) && (!options.Unoptimized || bind.IsRevision(rule))
+	}
+	bindAll := func(statements []ast.Statement) {
+		changed = before.Clone()
+		script = bind.Script(changed, statements, bind.Options{
+			Final: options.Final, Sinks: options.Sinks, MaxWindowsPerRow: cmp.Or(options.MaxWindowsPerRow, 100_000), Allows: allows,
 		})
-		rewrite.Script(script, !options.Unoptimized)
-		script.Revert = func(query *plan.Query) bool { return rewrite.Revert(script, query, !options.Unoptimized) }
+	}
+	if fault := diag.Catch(func() {
+		bindAll(plan.Map(statements, func(s parser.Statement) ast.Statement { return s.(ast.Statement) }))
+		if before.Register != nil {
+			if ordered := script.Register.InStoredOrder(); !slices.Equal(ordered, script.Source) {
+				bindAll(ordered)
+			}
+		}
+		rewrite.Script(script, allows)
 	}); fault != nil {
 		return nil, new(parser.Error(fault.Report()))
 	}

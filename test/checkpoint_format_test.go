@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,7 +13,13 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql"
+	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/app/scripttest"
+	"github.com/streamsql/streamsql/internal/base/opaque"
+	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/sql/schema"
+	"github.com/streamsql/streamsql/parser"
+	"github.com/streamsql/streamsql/planner"
 )
 
 // The folder has one job, whose input is in two halves. Beside it is a folder for each format, with the
@@ -83,7 +90,7 @@ func TestEveryCheckpointFormatResumes(t *testing.T) {
 				enterJob(t, "first", "rest", filepath.Base(format))
 				description, err := streamsql.DescribeState("state")
 				for kind := range strings.FieldsSeq("stamp threshold join output number limit window burst sessions ticks leaders during pane aggregate rank over rerun invoke") {
-					if !strings.Contains(description, kind+"#1") {
+					if !strings.Contains(description, kind+"#") {
 						t.Errorf("the checkpoint has no %s; got the error %v", kind, err)
 					}
 				}
@@ -93,29 +100,52 @@ func TestEveryCheckpointFormatResumes(t *testing.T) {
 	}
 }
 
-// addFormat interrupts the job when it has read all of the first half, but has not yet seen that end.
-func addFormat(t *testing.T) {
-	to, _ := filepath.Abs(filepath.Join(fixtures, *newFormat))
-	enterJob(t, "first")
-	for read := int64(0); read < rowsInFirstHalf; {
-		ctx, interrupt := context.WithCancel(t.Context())
-		options, looks := jobOptions(), 0
-		options.Workers, options.Now = 2, func() time.Time {
+// readAndStop interrupts a script when it has read some rows, which are all that there are, but has not yet seen their end.
+func readAndStop(ctx context.Context, t *testing.T, options streamsql.Options, script streamsql.Script, rows int64) {
+	t.Helper()
+	for read := int64(0); read < rows; {
+		ctx, interrupt := context.WithCancel(ctx)
+		looks := 0
+		options.Now = func() time.Time {
 			if looks++; looks > 1 {
 				interrupt()
 			}
 			return time.Time{}
 		}
-		stats, err := streamsql.Run(ctx, options, streamsql.File("script.sql"))
+		stats, err := streamsql.Run(ctx, options, script)
 		if interrupt(); !errors.Is(err, context.Canceled) {
 			t.Fatalf("got the error %v", err)
 		}
 		read = stats.Read
 	}
+}
+
+func addFormat(t *testing.T) {
+	to, _ := filepath.Abs(filepath.Join(fixtures, *newFormat))
+	enterJob(t, "first")
+	options := jobOptions()
+	options.Workers = 2
+	readAndStop(t.Context(), t, options, streamsql.File("script.sql"), rowsInFirstHalf)
 	output, err := os.ReadFile("out.csv")
 	addFiles(t, filepath.Join(to, "state"), "state")
 	if err := errors.Join(err, os.WriteFile(filepath.Join(to, "out.csv"), output, 0o644)); err != nil {
 		t.Fatal(err)
+	}
+}
+
+// Checkpoints hold fingerprints, so a release that gives a statement another can resume none that has it.
+func TestFingerprintsNeverChange(t *testing.T) {
+	statements, err := parser.Parse(parser.Script{Text: readText(t, filepath.Join(fixtures, "fingerprints.sql"))}, parser.Limits{})
+	noError(t, err)
+	names := opaque.Seal[catalog.Catalog](&schema.Catalog{Once: true, Register: new(plan.Register)})
+	planned, err := planner.Build(&names, statements, planner.Options{})
+	noError(t, err)
+	var got strings.Builder
+	for line, e := range opaque.Open(*planned).Register.Entries {
+		fmt.Fprintln(&got, line+1, e.Meaning, plan.Map(e.Output, func(c plan.Output) string { return c.Meaning }), plan.Map(e.Clauses, func(c plan.Clause) string { return c.Meaning }))
+	}
+	if want := readText(t, filepath.Join(fixtures, "fingerprints.txt")); got.String() != want {
+		t.Error(scripttest.Diff(want, got.String()))
 	}
 }
 
@@ -141,7 +171,7 @@ func TestQueriesResumeWithTheirFirstMeaning(t *testing.T) {
 			return time.Time{}
 		}
 		_, err = streamsql.Run(ctx, options, streamsql.File("script.sql"))
-		if interrupt(); warned != 11 {
+		if interrupt(); warned != 12 {
 			t.Fatalf("run %d warned of %d queries, and ended with %v", runs+1, warned, err)
 		}
 	}
@@ -169,4 +199,26 @@ func TestInferredColumnsAreRecoveredFromTheirHash(t *testing.T) {
 	if got := readText(t, "out.csv"); err != nil || got != want || stats.Resumed != 8 {
 		t.Errorf("resumed after %d rows, with the error %v\n%s", stats.Resumed, err, scripttest.Diff(want, got))
 	}
+}
+
+// What the migration has recovered must outlast it.
+func TestMigratedColumnsAreStored(t *testing.T) {
+	want := readText(t, filepath.Join(fixtures, "inferred1/want.csv"))
+	enterJob(t, "inferred1/first", "inferred1/rest", "inferred1/saved")
+	readAndStop(t.Context(), t, jobOptions(), streamsql.File("script.sql"), 1)
+	noError(t, os.Remove("town.csv"))
+	described, _ := streamsql.DescribeState("state")
+	_, err := streamsql.Run(t.Context(), jobOptions(), streamsql.File("script.sql"))
+	if got := readText(t, "out.csv"); err != nil || got != want || !strings.Contains(described, "in format 2") {
+		t.Errorf("got the error %v\n%s\n%s", err, scripttest.Diff(want, got), described)
+	}
+}
+
+func TestFormat1KnowsAStatementOnlyByItsText(t *testing.T) {
+	enterJob(t, "first", "rest", "format1")
+	script := readText(t, "script.sql")
+	_, err := runText(t.Context(), jobOptions(), strings.Replace(script, "'fed', u, v", "'fed', u", 1))
+	wantErrorWith(t, err, "until this release has taken a checkpoint")
+	_, err = runText(t.Context(), jobOptions(), `CREATE WINDOW AGGREGATE "lag"(x INT): INT { INITIALIZE: ITERATE: { INSERT INTO RETURN VALUES (7); } };`+script)
+	wantErrorWith(t, err, "would change the statement at")
 }

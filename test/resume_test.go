@@ -14,6 +14,7 @@ import (
 
 	"github.com/streamsql/streamsql"
 	"github.com/streamsql/streamsql/internal/app/scripttest"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
 // inFolder makes a new folder with the files the working one, and returns options that keep state there.
@@ -216,6 +217,44 @@ func TestNoPasswordReachesACheckpoint(t *testing.T) {
 	}
 	if strings.Contains(seen, "hunter2") || strings.Count(seen, "go://…@in/x") < 3 || strings.Count(seen, "go://out/x?…") < 3 {
 		t.Errorf("the warnings and the checkpoints hold %q", seen)
+	}
+}
+
+// No fingerprint depends on a secret, so none could be used to test a guess, and the secret may change.
+func TestNoHashOfAPasswordReachesACheckpoint(t *testing.T) {
+	const script = `STREAM s (t INT) ORDER BY t SOURCE 'go://me:PASS@in/x?token=PASS' WITH (password = 'PASS');
+		CREATE STREAM o TARGET 'go://out/x' WITH (api_key = 'PASS') AS SELECT t FROM s; SELECT count(*) FROM s [RANGE 5];`
+	identity := func(password string) (rows []string) {
+		p := &probe{live: true, read: func(ctx context.Context, emit emitter) error {
+			err := errors.Join(emit(1), emit(2))
+			<-ctx.Done()
+			return err
+		}}
+		ctx, interrupt := context.WithCancel(t.Context())
+		defer interrupt()
+		options := p.options()
+		options.State, options.Watch = "state", func(status streamsql.Status) {
+			if status.Read > 0 {
+				interrupt()
+			}
+		}
+		_, err := runText(ctx, options, strings.ReplaceAll(script, "PASS", password))
+		wantErrorWith(t, err, "canceled")
+		parts := []string{"statements", "outputs", "clauses", "undeclared", "inferred"}
+		files, err := checkpoint.Inspect("state", parts...)
+		noError(t, err)
+		for _, part := range parts {
+			for r := files[0].Contents.Saved.Part(part); r.Next(); {
+				rows = append(rows, r.Rest())
+			}
+		}
+		return rows
+	}
+	inFolder(t, nil)
+	first := identity("hunter2")
+	inFolder(t, nil)
+	if other, resumed := identity("letmein"), identity("swordfi"); len(first) < 3 || !slices.Equal(first, other) || !slices.Equal(first, resumed) {
+		t.Errorf("got\n%q\n%q\n%q", first, other, resumed)
 	}
 }
 

@@ -42,7 +42,7 @@ func TestDescribeState(t *testing.T) {
 	s.Part("streams").Text("person").Text("9").Bool(true).End()
 	s.Part("sinks").Text("out.csv").Text(connector.Position("written", func(w *checkpoint.Writer) { w.Int(512).Int(1).Int(2) })).End()
 	s.Part("query/k1/Join#1/left").Int(1).End()
-	s.Part("table/prices/rows").Text("tea").End()
+	s.Part("table/k1:file.1/rows").Text("tea").End()
 	s.Part("query/k1/inputs").Int(0).End()
 	s.Part("query/k1:sink/Window#1/rows").Int(0).End()
 	s.Part("query/k1/Join#1/right").Int(2).End()
@@ -55,7 +55,7 @@ func TestDescribeState(t *testing.T) {
 	got = regexp.MustCompile(`taken 2[-0-9]+T[0-9:]+Z; \d+`).ReplaceAllString(got, "taken TIME; N")
 	want := `checkpoint-0000000002: damaged: it is cut short
 
-checkpoint-0000000001: good; taken TIME; N bytes in format 1
+checkpoint-0000000001: good; taken TIME; N bytes in format 2
   not finished; read 100 rows (2 late, 3 bad) and wrote 40
   flags: --final --format csv
   stream bid: at 17
@@ -64,9 +64,8 @@ checkpoint-0000000001: good; taken TIME; N bytes in format 1
   sink out.csv: 512 bytes written
   a.sql:2:1: SELECT '\x1b[2J' FROM bid
     Join#1: 6 bytes saved; rows: 2
+    table: 7 bytes saved; rows: 1
     Window#1: 2 bytes saved; rows: 1
-  outside the queries:
-    table prices: 7 bytes saved; rows: 1
 `
 	if got != want || err != nil {
 		t.Errorf("got the error %v\n%s", err, scripttest.Diff(want, got))

@@ -63,6 +63,8 @@ type Writable struct {
 	// CheckResume reports why it cannot go on from a position. It changes nothing, so a run can check all of
 	// its sinks before it cuts one back. It may be nil.
 	CheckResume func(position string) error
+	// HasHeader reports whether it would name the columns once, before all rows. It may be nil.
+	HasHeader func(outputs [][]types.Column, settings SinkSettings) bool
 	// Open starts to write for queries with the given columns. Once ctx is done, a write that its reader
 	// does not take soon fails with ctx's error.
 	Open func(ctx context.Context, outputs [][]types.Column, settings SinkSettings) (Output, error)

@@ -136,7 +136,7 @@ func (c *trial) readFromFile(t *testing.T) {
 var resumeAlways = flag.Bool("resume", false, "run every script from checkpoints too, and not only some")
 
 // runInterrupted returns the output of a run that is interrupted after each row, and resumed with
-// another number of workers. A run looks at its clock once at the start, and then after each round.
+// another number of workers, and with the rules on or off. A run looks at its clock once at the start, and then after each round.
 func (c trial) runInterrupted(t *testing.T, d dice) string {
 	t.Helper()
 	var out strings.Builder
@@ -146,7 +146,7 @@ func (c trial) runInterrupted(t *testing.T, d dice) string {
 	for rounds, read := 1, int64(0); ; rounds++ {
 		ctx, interrupt := context.WithCancel(t.Context())
 		looks, blocked := 0, false
-		c.options.Workers = d.between(1, 3)
+		c.options.Workers, c.options.Unoptimized = d.between(1, 3), d.chance(50)
 		c.options.Warn = func(message string) { blocked = blocked || strings.Contains(message, "no checkpoint could be taken") }
 		c.options.Now = func() time.Time {
 			if looks++; looks > rounds {

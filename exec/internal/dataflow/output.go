@@ -34,7 +34,7 @@ type Sink struct {
 	place    string   // what makes it the same as another
 	Names    []string // of what is written to it
 	Position string   // in the checkpoint that the run resumes from
-	schemas  [][]types.Column
+	Schemas  [][]types.Column
 	clocks   []plan.Clock
 	given    int64 // the rows that it has been counted as writing, since it was opened
 }
@@ -112,7 +112,7 @@ func (o *Outputs) Settings(s *Sink) connector.SinkSettings {
 
 // Open opens one sink.
 func (o *Outputs) Open(s *Sink, settings connector.SinkSettings) {
-	output, err := o.job.Schemes.Sink(s.Endpoint).Open(o.job.Env.Context, s.schemas, settings)
+	output, err := o.job.Schemes.Sink(s.Endpoint).Open(o.job.Env.Context, s.Schemas, settings)
 	diag.Must(err)
 	s.Output = output
 }
@@ -149,7 +149,7 @@ func (o *Outputs) add(key writerKey, name string, columns []types.Column) {
 	if at < 0 {
 		at, o.Sinks = len(o.Sinks), append(o.Sinks, &Sink{Endpoint: endpoint.Endpoint, place: placeOf(endpoint)})
 	}
-	w := &writer{sink: o.Sinks[at], output: len(o.Sinks[at].schemas), row: row}
+	w := &writer{sink: o.Sinks[at], output: len(o.Sinks[at].Schemas), row: row}
 	if o.job.Timestamps && key.query != nil {
 		w.time = &key.query.Clock.Type
 		columns = slices.Concat([]types.Column{{Name: "_time", Type: *w.time}}, columns)
@@ -159,7 +159,7 @@ func (o *Outputs) add(key writerKey, name string, columns []types.Column) {
 		clock = key.query.Clock
 	}
 	w.sink.clocks, w.sink.Names = append(w.sink.clocks, clock), append(w.sink.Names, name)
-	w.sink.schemas, o.writers[key] = append(w.sink.schemas, columns), w
+	w.sink.Schemas, o.writers[key] = append(w.sink.Schemas, columns), w
 }
 
 func (o *Outputs) write(w *writer, b *vector.Batch) {

@@ -32,7 +32,7 @@ func (r *rejects) start() {
 	if r.Rejects != "" {
 		r.sink = &Sink{
 			Endpoint: connector.Endpoint{URI: r.Rejects, Options: []connector.Option{{Name: "format", Value: "jsonl"}}},
-			Names:    []string{"the rejected rows"}, schemas: [][]types.Column{columns}, clocks: []plan.Clock{{}},
+			Names:    []string{"the rejected rows"}, Schemas: [][]types.Column{columns}, clocks: []plan.Clock{{}},
 		}
 	}
 	r.line = vector.NewBatch(plan.Map(columns, func(c types.Column) types.Kind { return c.Type.Kind }))

@@ -1,6 +1,7 @@
-// Package durable lets a job survive a crash. Its Checkpointer is the job's dataflow.Recovery: it checks that a
-// checkpoint belongs to the script, restores sources, operators and sinks from it while the job opens, and takes new
-// ones between the job's steps. docs/checkpoint-format.md describes what they hold.
+// Package durable lets a job survive a crash. Open loads the newest checkpoint before the script is planned, so that
+// the planner can give each statement that it finds there its stored id and rules. The Checkpointer is then the job's
+// dataflow.Recovery: it checks what has been edited, restores sources, operators and sinks by those ids while the job
+// opens, and takes new checkpoints between the job's steps. docs/checkpoint-format.md describes what they hold.
 package durable
 
 import (
@@ -20,15 +21,13 @@ import (
 // Checkpointer takes the checkpoints of a job, and resumes it from one. It implements dataflow.Recovery.
 type Checkpointer struct {
 	*dataflow.Job
-	store   *checkpoint.Store
-	meaning meaning
+	ids
 	from    checkpoint.Scope // what the run resumes from, until it has; empty for a fresh run
 	resumes bool
 
-	reverted map[*plan.Query]bool // those that go on under the first edition of the language
-
-	gates   map[gateKey]*gate
-	wasRead map[*plan.Stream]bool // by the run that this one resumes
+	gates     map[gateKey]*gate
+	wasRead   map[*plan.Stream]bool // by the run that this one resumes
+	unwritten []unwritten           // restored, until the sinks are open
 
 	due      time.Time   // by the run's clock
 	rested   time.Time   // by the real one: from then on, a checkpoint keeps them within their share
@@ -66,33 +65,22 @@ func Outlasting(ctx context.Context) (context.Context, context.CancelFunc) {
 	}
 }
 
-// loadCheckpoint opens the store, and loads the newest checkpoint and its inferred columns.
-func (c *Checkpointer) loadCheckpoint() {
-	store, err := checkpoint.Open(c.State)
-	diag.Must(err)
-	c.store, c.meaning = store, newMeaning(c.Script)
-	saved, err := store.Load(c.Warn)
-	diag.Must(err)
-	c.from.Saved, c.resumes = cmp.Or(saved, new(checkpoint.Saved)), saved != nil
-	c.restoring(c.restoreInferred)
-}
-
-// Attach has a job that has been checked, and not opened, keep its state in the folder of its settings. It checks the
-// newest checkpoint there, and reports whether that is of a run which has finished.
+// Attach has a job that has been checked, and not opened, keep its state in the store that Open gave its settings.
+// It checks the checkpoint that came with that, and reports whether that is of a run which has finished.
 func Attach(j *dataflow.Job) (finished bool) {
-	c := &Checkpointer{Job: j, gates: map[gateKey]*gate{}, wasRead: map[*plan.Stream]bool{}}
+	c := &Checkpointer{Job: j, ids: newIDs(j.Script), resumes: j.Saved != nil, gates: map[gateKey]*gate{}, wasRead: map[*plan.Stream]bool{}}
 	j.Recovery = c
 	c.checkSaveable()
-	c.loadCheckpoint()
+	c.from.Saved = cmp.Or(j.Saved, new(checkpoint.Saved))
 	c.restoring(func() {
-		c.checkMeaning(c.from)
+		c.checkEdits()
 		finished = c.restoreCounts()
 	})
 	if finished {
 		c.Warn("the run in " + diag.Quote(c.State) + " has finished, so there is nothing to do")
 		return true
 	}
-	c.restoring(c.restoreEditions)
+	c.warnOfMeanings()
 	c.warnOfInexactEnds()
 	return false
 }
@@ -128,7 +116,7 @@ func (c *Checkpointer) warnOfInexactEnds() {
 
 // Opening implements dataflow.Recovery.
 func (c *Checkpointer) Opening(s *dataflow.Sink, settings *connector.SinkSettings) {
-	settings.Durable, settings.RunID = true, c.store.ID()
+	settings.Durable, settings.RunID = true, c.Store.ID()
 	if e := s.Endpoint; !c.Schemes.Sink(e).IsExact() {
 		c.Warn("the sink " + diag.Quote(e.URI) + " cannot take rows back: after a crash it loses none, but those since the last checkpoint come again")
 	}
@@ -213,7 +201,9 @@ func (c *Checkpointer) takeCheckpoint(finished bool) (taken bool) {
 	}
 	start, to := time.Now(), checkpoint.Scope{Snapshot: new(checkpoint.Snapshot)}
 	c.saveCounts(to, finished)
-	c.saveMeaning(to)
+	saveFlags(&c.Settings, to.Write("flags"))
+	c.Inferred.Save(to.Write("inferred"))
+	saveRegister(c.Script.Register, to.Snapshot)
 	sinks := c.markSinks(to)
 	if !finished {
 		c.saveState(to)
@@ -224,7 +214,7 @@ func (c *Checkpointer) takeCheckpoint(finished bool) (taken bool) {
 	go func(store *checkpoint.Store, done chan<- stored) {
 		err := storeAll(store, to.Snapshot, sinks)
 		done <- stored{err, start.Add(checkpointShare * time.Since(start))}
-	}(c.store, c.storing)
+	}(c.Store, c.storing)
 	return true
 }
 
@@ -257,9 +247,5 @@ func (c *Checkpointer) noteStored(outcome stored) {
 
 // Close implements dataflow.Recovery.
 func (c *Checkpointer) Close(closeSinks func() error) error {
-	err := diag.CatchAbort(c.awaitStored)
-	if err = cmp.Or(err, closeSinks()); c.store != nil {
-		err = cmp.Or(err, c.store.Close())
-	}
-	return err
+	return cmp.Or(diag.CatchAbort(c.awaitStored), closeSinks())
 }

@@ -28,12 +28,12 @@ func (c *Checkpointer) RestoreState() { c.restoring(c.restoreState) }
 // Resume implements dataflow.Recovery.
 func (c *Checkpointer) Resume() {
 	c.restoring(c.resume)
-	c.from = checkpoint.Scope{}
+	*c.from.Saved = checkpoint.Saved{} // The settings still point at it.
 	c.scheduleFirst()
 }
 
 // Ran implements dataflow.Recovery.
-func (c *Checkpointer) Ran(statement ast.Statement) bool { return c.meaning.isOld(statement) }
+func (c *Checkpointer) Ran(statement ast.Statement) bool { return c.entries[statement].Stored != nil }
 
 func (c *Checkpointer) counters() []*int64 {
 	return []*int64{&c.Stats.Read, &c.Stats.Late, &c.Stats.Bad, &c.Stats.Overlap, &c.Stats.Dropped, &c.Stats.Written}
@@ -98,31 +98,37 @@ func (c *Checkpointer) resumeSinks() {
 				WithHint("run with the same flags, " + startAfresh))
 		}
 		s := c.Outputs.Sinks[at]
+		sink, mismatch := c.Schemes.Sink(s.Endpoint), error(nil)
+		if sink.CheckResume != nil && c.AllowFiles {
+			mismatch = sink.CheckResume(position)
+		}
+		if renamed := c.renamerOf(s); renamed != nil && sink.HasHeader != nil && sink.HasHeader(s.Schemas, c.Outputs.Settings(s)) {
+			// Rows must not come under a header that names other columns, so they start a new output.
+			if !sink.IsExact() || mismatch != nil && uri != diag.Redact(s.Endpoint.URI) {
+				continue
+			}
+			diag.Must(diag.Errorf(renamed.Source.Position(), "this query's columns are no longer those in the header of %s", diag.Quote(uri)).
+				WithHint("write the rows from here on to a new file, with --sink %s=FILE", name))
+		}
+		diag.Must(mismatch) // before any sink is cut back
 		s.Position = position
-		if check := c.Schemes.Sink(s.Endpoint).CheckResume; check != nil && c.AllowFiles {
-			diag.Must(check(position)) // before any sink is cut back
+	}
+}
+
+// renamerOf returns a query of a sink whose columns have other names than they had, or nil.
+func (c *Checkpointer) renamerOf(s *dataflow.Sink) *plan.Query {
+	for _, query := range c.Script.Queries {
+		e := c.entries[query.Source]
+		if query.Sink != "" && e.Stored != nil && c.Outputs.SinkOf(query) == s &&
+			!slices.EqualFunc(e.Output, e.Stored.Output, func(a, b plan.Output) bool { return a.Name == b.Name }) {
+			return query
 		}
 	}
+	return nil
 }
 
 func (c *Checkpointer) settled() bool {
 	return !c.Env.Doomed && !slices.ContainsFunc(c.Operators, func(query operator.Running) bool { return !query.Settled() })
-}
-
-func (c *Checkpointer) tableScope(scope checkpoint.Scope, table *plan.Table) checkpoint.Scope {
-	return scope.In("table").In(c.nameOf(table.Name, table.Pos))
-}
-
-func (c *Checkpointer) streamScope(scope checkpoint.Scope, stream *plan.Stream) checkpoint.Scope {
-	return scope.In("stream").In(c.nameOf(stream.Name, stream.Pos))
-}
-
-// queryScope tells apart the two queries that one declaration can have: its AS, and its copy to a sink.
-func (c *Checkpointer) queryScope(scope checkpoint.Scope, query *plan.Query) checkpoint.Scope {
-	if query.Sink != "" && query.Sink != plan.Stdout {
-		return scope.In("query").In(c.meaning.keys[query.Source.Position()] + ":sink")
-	}
-	return scope.In("query").In(c.meaning.keys[query.Source.Position()])
 }
 
 func (c *Checkpointer) saveState(to checkpoint.Scope) {
@@ -153,7 +159,6 @@ func (c *Checkpointer) saveState(to checkpoint.Scope) {
 	for i, query := range c.Script.Queries {
 		scope := c.queryScope(to, query)
 		c.Operators[i].Save(scope)
-		c.saveEdition(query, scope)
 		w := scope.Write("inputs")
 		for _, stream := range query.Inputs {
 			w.Int(c.gates[gateKey{query, stream}].after()).End()
@@ -175,7 +180,7 @@ func (c *Checkpointer) isLoaded(table *plan.Table, field int) bool {
 
 // Has reports whether a table comes from the checkpoint, and not from its source.
 func (c *Checkpointer) Has(table *plan.Table) bool {
-	return c.resumes && c.meaning.saved[c.keyAt(table.Pos)] && (!c.wasUnread(table) || c.isWritten(table))
+	return c.tableScope(c.from, table).Read("loaded").Next() && (!c.wasUnread(table) || c.isWritten(table))
 }
 
 // wasUnread reports whether a table's source had not been read, because no query needed it.
@@ -242,16 +247,57 @@ func (c *Checkpointer) restoreState() {
 		}
 	}
 	for i, query := range c.Script.Queries {
-		if c.isNew(query) {
-			c.checkNewQuery(query)
-			continue
-		}
-		scope := c.queryScope(c.from, query)
-		if !c.Operators[i].Restore(scope) {
-			diag.Must(diag.Errorf(query.Source.Position(), "this query is not planned as it was for the checkpoint in %s", diag.Quote(c.State)).
-				WithHint("give it the same sources and functions as before, " + startAfresh))
+		if !c.isNew(query) {
+			c.Operators[i].Restore(c.queryScope(c.from, query), c.Stats.Bad+c.Stats.Dropped > 0)
+			c.restoreUnwritten(query)
 		}
 	}
+	for _, query := range c.Script.Queries {
+		if c.isNew(query) {
+			c.checkNewQuery(query)
+		} else {
+			c.checkFields(query)
+		}
+	}
+}
+
+// restoreUnwritten reads the output that waited for other queries, with the columns that the query has now.
+func (c *Checkpointer) restoreUnwritten(query *plan.Query) {
+	ports, e := c.Outputs.Ports[query], c.entries[query.Source]
+	for i, port := range ports {
+		r := c.queryScope(c.from, query).Read(fmt.Sprint("unwritten", i+1))
+		if query.Sink != "" && i == len(ports)-1 && e.Reshaped() { // Those before it take what bodies print.
+			places := plan.Map(e.Output, func(now plan.Output) int {
+				return slices.IndexFunc(e.Stored.Output, func(stored plan.Output) bool { return stored.Meaning == now.Meaning })
+			})
+			r = r.Changed(func(r *checkpoint.Reader, w *checkpoint.Writer) {
+				if at := slices.Index(places, -1); at >= 0 || query.IsCopy() && len(places) != len(port.Kinds) {
+					diag.Must(diag.Errorf(query.Source.Position(), "the checkpoint in %s has results of this query that wait for those of others, and lack its new columns", diag.Quote(c.State)).
+						WithHint(operator.KeepSelectList))
+				}
+				r.Pick(w.Encoded(r.Encoded(flow.ChangeHead)), places)
+			})
+		}
+		c.unwritten = append(c.unwritten, unwritten{port, flow.ReadBatch(r, port.Kinds)})
+	}
+}
+
+type unwritten struct {
+	port dataflow.OutputPort
+	rows *vector.Batch
+}
+
+// checkFields aborts if a query has come to read a field that the saved rows of a stream lack.
+func (c *Checkpointer) checkFields(query *plan.Query) {
+	query.Root.Walk(func(n *plan.Node) {
+		scan, ok := n.Op.(*plan.Scan)
+		for i := 0; ok && i < len(scan.Fields); i++ {
+			if in := c.Inputs[scan.Stream].Stream; slices.Contains(in.Lacking, scan.Fields[i]) && c.gates[gateKey{query, scan.Stream}].after() < in.LacksThrough {
+				diag.Must(diag.Errorf(n.Pos, "the checkpoint in %s has rows of %s without %s, which no query read then", diag.Quote(c.State), scan.Stream.Name, scan.Columns[i].Name).
+					WithHint(operator.KeepSelectList))
+			}
+		}
+	})
 }
 
 func (c *Checkpointer) isNew(query *plan.Query) bool {
@@ -260,7 +306,7 @@ func (c *Checkpointer) isNew(query *plan.Query) bool {
 
 func (c *Checkpointer) checkNewQuery(query *plan.Query) {
 	for _, stream := range query.Inputs {
-		if in := c.Inputs[stream]; c.wasRead[stream] && (stream.Changelog || in.Stream.HasUntimed && in.Stream.Widened()) {
+		if in := c.Inputs[stream]; c.wasRead[stream] && (stream.Changelog || in.Stream.HasUntimed && in.Stream.Lacking != nil) {
 			diag.Must(diag.Errorf(query.Source.Position(), "this query is new, and needs rows of %s that the checkpoint in %s does not have", stream.Name, diag.Quote(c.State)).
 				WithHint("declare its source again under another name, " + startAfresh))
 		}
@@ -269,16 +315,14 @@ func (c *Checkpointer) checkNewQuery(query *plan.Query) {
 
 // resume sets the restored run going, once its sinks are open.
 func (c *Checkpointer) resume() {
-	for _, query := range c.Script.Queries {
-		for i, port := range c.Outputs.Ports[query] {
-			rows := flow.ReadBatch(c.queryScope(c.from, query).Read(fmt.Sprint("unwritten", i+1)), port.Kinds)
-			if waiting, ok := port.Operator.(*flow.Port); ok {
-				waiting.Refill(rows)
-			} else if rows.Len() > 0 { // A live source has been added, so output is no longer merged.
-				port.Push(rows)
-			}
+	for _, u := range c.unwritten {
+		if waiting, ok := u.port.Operator.(*flow.Port); ok {
+			waiting.Refill(u.rows)
+		} else if u.rows.Len() > 0 { // A live source has been added, so output is no longer merged.
+			u.port.Push(u.rows)
 		}
 	}
+	c.unwritten = nil
 	for _, query := range c.Operators {
 		query.Resume()
 	}
@@ -289,7 +333,7 @@ func (c *Checkpointer) resume() {
 	}
 	c.Env.Drain()
 	for key, g := range c.gates {
-		if in := c.Inputs[key.stream]; c.isNew(key.query) && c.meaning.saved[c.keyAt(key.stream.Pos)] {
+		if in := c.Inputs[key.stream]; c.isNew(key.query) && c.relations[key.stream.Pos].entry.Stored != nil {
 			g.last = max(in.Stream.LatestHeld, key.query.LastInstant(in.Reached()))
 		}
 	}
@@ -333,11 +377,14 @@ func (c *Checkpointer) Input(query *plan.Query, in *dataflow.Input) operator.Inp
 			last = saved.Int()
 		}
 	})
+	input := in.Input
+	input.ReadSaved = func(r *checkpoint.Reader) *vector.Batch { return in.Stream.ReadRows(r, len(in.Fields)) }
 	if !isNew && last == plan.MinTime {
-		return in.Input
+		return input
 	}
 	g := &gate{Outlet: flow.NewOutlet(c.Env, nil, 1), last: last}
 	in.Connect(g)
 	c.gates[gateKey{query, stream}] = g
-	return operator.Input{Outlet: g.Outlet, Fields: in.Fields}
+	input.Outlet = g.Outlet
+	return input
 }

@@ -19,6 +19,9 @@ type Change struct {
 	Row          string
 }
 
+// ChangeHead is the number of values that a saved change has before those of its row.
+const ChangeHead = 4
+
 // Write starts a row with the change. More values may follow.
 func (c Change) Write(w *checkpoint.Writer, raw string) *checkpoint.Writer {
 	return w.Int(c.Time).Int(c.Weight).Int(int64(c.Origin)).Value(types.KindText, types.Value{S: raw, Null: raw == ""}).Encoded(c.Row)

@@ -6,6 +6,7 @@ import (
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
@@ -271,13 +272,20 @@ func (a *aggregate) restore(from stateScope) {
 		a.tallies = state.Extend(a.tallies, id)
 		return id, &a.tallies[id]
 	}
-	for key, r := range from.groups("groups", a.keyColumns) {
-		id, tally := groupOf(key)
-		tally.rows = r.Int()
-		a.calls.Restore(id, r)
+	if rows := from.replayedWindow(); rows != nil {
+		watches := a.watches
+		a.watches = false // The output has had these rows.
+		rows(a.Push)
+		a.watches = watches
+	} else {
+		for key, r := range from.groups(from.readCalls(), a.keyColumns) {
+			id, tally := groupOf(key)
+			tally.rows = r.Int()
+			a.calls.Restore(id, r)
+		}
 	}
 	d := &a.draft
-	for key, r := range from.groups("changed", a.keyColumns) {
+	for key, r := range from.groups(from.Read("changed"), a.keyColumns) {
 		id, tally := groupOf(key)
 		a.enter(r.Int())
 		change := groupChange{before: -1, origin: vector.Origin(r.Int())}
@@ -286,7 +294,7 @@ func (a *aggregate) restore(from stateScope) {
 				d.keys.Columns[c].AppendFrom(&key.Columns[c], 0)
 			}
 			if d.keyCount++; hadRow {
-				state.DecodeInto(r.Rest(), d.results.Columns)
+				state.DecodeInto(checkpoint.Row(func(w *checkpoint.Writer) { r.Pick(w, from.results) }), d.results.Columns)
 				change.before, d.resultCount = d.resultCount, d.resultCount+1
 			}
 		}

@@ -13,13 +13,17 @@ import (
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/contract/tables"
 	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
 // Input is a stream as queries see it.
 type Input struct {
 	*flow.Outlet
 	Fields []int // the field of the stream that each column holds
+	// ReadSaved returns saved rows of the stream, with those columns. It is needed only by Restore.
+	ReadSaved func(*checkpoint.Reader) *vector.Batch
 }
 
 // Host is what a query needs from the run.
@@ -47,6 +51,9 @@ type query struct {
 	serial  ports
 	shards  []*shard
 	running *step // the operator whose transaction is in progress
+
+	meanings *plan.Meanings // nil until steps is called
+	stateful []plan.Step
 
 	// In a shard.
 	share  share

@@ -295,13 +295,15 @@ func (x *exchange) pass(r *round, shards []*shard) {
 
 func (x *exchange) save(to stateScope) {
 	for _, s := range x.shards {
-		stateScope{to.Scope, s.query, to.node}.saveAll()
+		to.query = s.query
+		to.saveAll()
 	}
 }
 
 func (x *exchange) restore(from stateScope) {
 	for _, s := range x.shards {
-		stateScope{from.Scope, s.query, from.node}.restoreAll()
+		from.query = s.query
+		from.restoreAll()
 		if s.latest.bytes = s.out.StateBytes(); s.query.invoke != nil {
 			x.sequence = vector.Origin(s.query.invoke.born+1) * tagStep
 		}

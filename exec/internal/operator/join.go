@@ -308,7 +308,14 @@ func (j *join) restore(from stateScope) {
 			key, _ := j.keys.Insert(side.key.bytes)
 			side.lists, j.sides[1-own].lists = state.Extend(side.lists, key), state.Extend(j.sides[1-own].lists, key)
 			if id := side.apply(key, b.Weight(0), deadline); side.tracked {
-				side.marks[id] = joinMark{matches: r.Int(), shown: r.Int(), matched: r.Bool()}
+				// Rows that differed only in a column which is no longer needed are one now.
+				mark := &side.marks[id]
+				mark.matches = r.Int()
+				if shown, matched := r.Int(), r.Bool(); mark.shown == 0 {
+					mark.shown, mark.matched = shown, matched
+				} else {
+					mark.shown += shown
+				}
 				if r.Bool() {
 					j.enter(b.Times[0])
 					side.touch(id)

@@ -208,7 +208,7 @@ func (o *net) save(to stateScope) {
 }
 
 func (o *net) restore(from stateScope) {
-	for r := from.Read("changes"); r.Next(); from.Poll() {
+	for r := from.readChanges("changes", 0); r.Next(); from.Poll() {
 		flow.ReadChange(r, o.pending)
 	}
 }

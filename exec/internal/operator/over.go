@@ -90,7 +90,7 @@ func (o *over) save(to stateScope) {
 
 func (o *over) restore(from stateScope) {
 	from.restoreNumbers(&o.time)
-	o.frames.Restore(from.Scope)
+	o.frames.Restore(from.frames())
 	for b := range from.changes("admitted", 0) {
 		o.enter(b.Times[0])
 		o.admitted.AppendRange(b, 0, 1)

@@ -80,7 +80,7 @@ func (p *pane) save(to stateScope) {
 
 func (p *pane) restore(from stateScope) {
 	insert := keyInserter(&p.keys, len(p.keyColumns))
-	for key, r := range from.groups("groups", p.keyColumns) {
+	for key, r := range from.groups(from.readCalls(), p.keyColumns) {
 		// Several shards may have had partial results for one key. Bytes after the key keep them apart.
 		id, added := insert(key)
 		if !added {

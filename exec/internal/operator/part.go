@@ -50,14 +50,11 @@ func (p Part) Save(to checkpoint.Scope) (saved bool) {
 	return true
 }
 
-// Restore undoes Save, and reports whether the same operators were saved. Resume must follow.
-func (p Part) Restore(from checkpoint.Scope) (fits bool) {
+// Restore undoes Save. Resume must follow.
+func (p Part) Restore(from checkpoint.Scope) {
 	for i, r := range p.queries {
-		if !r.Restore(from.In(fmt.Sprint("query#", i+1))) {
-			return false
-		}
+		r.Restore(from.In(fmt.Sprint("query#", i+1)), false)
 	}
-	return true
 }
 
 // Resume is Running.Resume.

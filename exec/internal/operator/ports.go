@@ -17,15 +17,21 @@ type alignedInput struct {
 	input int // among the node's, for a node that may be split
 }
 
+func waitingPart(port int) string { return fmt.Sprint("waiting", port+1) }
+
 func (p ports) save(to stateScope) {
 	for i, port := range p {
-		port.Save(to.Write(fmt.Sprint("waiting", i+1)))
+		port.Save(to.Write(waitingPart(i)))
 	}
 }
 
 func (p ports) restore(from stateScope) {
 	for i, port := range p {
-		saved, own := flow.ReadBatch(from.Read(fmt.Sprint("waiting", i+1)), port.kinds), vector.NewBatch(port.kinds)
+		r := from.Read(waitingPart(i))
+		if len(port.kinds) > 0 {
+			r = from.readChanges(waitingPart(i), port.input)
+		}
+		saved, own := flow.ReadBatch(r, port.kinds), vector.NewBatch(port.kinds)
 		var row vector.Batch
 		for at := range saved.Len() {
 			if from.query.share.ownsRow(port.input, row.View(saved, at, at+1)) {

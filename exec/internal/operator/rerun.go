@@ -150,11 +150,11 @@ func (r *rerun) restore(from stateScope) {
 		r.groups = state.Extend(r.groups, id)
 		return id
 	}
-	for key, rest := range from.groups("results", r.op.Keys) {
+	for key, rest := range from.groups(from.Read("results"), r.op.Keys) {
 		id := groupOf(key)
 		r.outputs.Push(&r.groups[id].output, append(r.key.Bytes(), types.Bytes(rest.Rest())...))
 	}
-	for key, rest := range from.groups("changed", r.op.Keys) {
+	for key, rest := range from.groups(from.Read("changed"), r.op.Keys) {
 		id := groupOf(key)
 		r.enter(rest.Int())
 		r.groups[id].changed, r.changed = true, append(r.changed, id)

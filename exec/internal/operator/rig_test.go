@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/base/opaque"
 	"github.com/streamsql/streamsql/internal/contract/tables"
 	"github.com/streamsql/streamsql/internal/data/types"
@@ -87,7 +88,7 @@ func newRig(q *plan.Query, workers, batchSize int, consumers ...flow.Operator) r
 	input, limits := flow.NewOutlet(env, eventKinds, batchSize), tables.Host{Poll: env.Poll, MaxRecursion: 10}
 	running := Build(Host{
 		Env: env, Workers: workers, Tables: uda.New(limits), Limits: limits,
-		Input: func(*plan.Stream) Input { return Input{input, []int{0, 1, 2}} },
+		Input: func(*plan.Stream) Input { return Input{Outlet: input, Fields: []int{0, 1, 2}} },
 	}, q)
 	for _, consumer := range consumers {
 		running.Root.Connect(consumer)
@@ -113,8 +114,8 @@ func (r rig) handOver(t *testing.T, next rig) rig {
 	r.Save(to)
 	saved.AddBytes(to.Snapshot.Bytes())
 	r.stop()
-	if !next.Restore(checkpoint.Scope{Saved: saved}) {
-		t.Fatal("the checkpoint does not fit its own query")
+	if err := diag.CatchAbort(func() { next.Restore(checkpoint.Scope{Saved: saved}, false) }); err != nil {
+		t.Fatal(err)
 	}
 	next.Resume()
 	next.input.Progress(r.input.Reached()) // A run restores its inputs too.

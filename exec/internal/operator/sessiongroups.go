@@ -95,7 +95,7 @@ func (s *sessionGroups) save(to stateScope) {
 func (s *sessionGroups) restore(from stateScope) {
 	from.restoreNumbers(&s.windows)
 	insert := keyInserter(&s.keys, len(s.partition))
-	for saved, r := range from.groups("groups", s.op.Window.Partition) {
+	for saved, r := range from.groups(from.readCalls(), s.op.Window.Partition) {
 		key, _ := insert(saved)
 		s.open.extend(key, true, r.Int())
 		s.open.spans[key].end = r.Int()

@@ -157,7 +157,7 @@ func (s *snapshot) save(to stateScope) {
 
 func (s *snapshot) restore(from stateScope) {
 	from.restoreNumbers(&s.next, &s.latest)
-	for r := from.Read("rows"); r.Next(); from.Poll() {
+	for r := from.fitColumns(from.Read("rows"), 2, from.stored.Results, from.own.Results, s.op.Visible); r.Next(); from.Poll() {
 		count, key := r.Int(), r.Text()
 		s.row.Decode(r.Rest())
 		s.entry = state.Seal(s.row.Append(append(s.entry[:0], key...)), len(key))

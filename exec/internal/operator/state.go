@@ -1,10 +1,8 @@
 package operator
 
 import (
-	"fmt"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/data/vector"
@@ -26,13 +24,7 @@ type stateScope struct {
 	checkpoint.Scope
 	query *query
 	node  *plan.Node
-}
-
-// shapeOf spells the types of what a node takes and gives, which a checkpoint must agree on.
-func shapeOf(n *plan.Node) string {
-	return strings.Join(plan.Map(append(slices.Clone(n.Inputs), n), func(n *plan.Node) string {
-		return strings.Join(plan.Map(n.Columns, func(c *plan.Column) string { return c.Type.String() }), " ")
-	}), ";")
+	*fit  // nil while saving
 }
 
 // Running is the operators of a query.
@@ -42,20 +34,13 @@ type Running struct {
 	query   *query
 }
 
-// stateScopes yields the query's nodes that have state, each before those that it reads. A node's
-// number among those of its kind does not depend on filters and projections.
-func (r Running) stateScopes(scope checkpoint.Scope) iter.Seq2[stateScope, *flow.Outlet] {
-	return func(yield func(stateScope, *flow.Outlet) bool) {
-		counts := map[string]int{}
-		for _, n := range r.query.order {
-			if kind := n.StateKind(); kind != "" {
-				counts[kind]++
-				if !yield(stateScope{scope.In(fmt.Sprint(kind, "#", counts[kind])), r.query, n}, r.Outlets[n]) {
-					return
-				}
-			}
-		}
+// steps returns the query's operators that have state.
+func (q *query) steps() []plan.Step {
+	if q.meanings == nil {
+		q.meanings = plan.NewMeanings()
+		q.stateful = q.meanings.Steps(q.order)
 	}
+	return q.stateful
 }
 
 // Settled reports whether the query can be saved, which it cannot while a bad row awaits judgement.
@@ -68,37 +53,40 @@ func (q *query) settled() bool {
 
 // Save writes the query's state. Its exchanges must have been drained.
 func (r Running) Save(to checkpoint.Scope) {
-	shapes := to.Write("operators")
-	for s, out := range r.stateScopes(to) {
-		out.Save(shapes.Text(strings.TrimPrefix(s.Prefix, to.Prefix)).Text(shapeOf(s.node))).End()
-		if !out.Ended() {
-			s.saveAll()
+	w := to.Write("operators")
+	for _, step := range r.query.steps() {
+		out := r.Outlets[step.Node]
+		if out.Save(WriteStep(w, step)).End(); !out.Ended() {
+			stateScope{Scope: to.In(step.Name), query: r.query, node: step.Node}.saveAll()
 		}
 	}
 	r.query.machine.Save(to)
-	r.query.serial.save(stateScope{to.In("serial"), r.query, nil})
+	r.query.serial.save(stateScope{Scope: to.In("serial")})
 }
 
-// Restore undoes Save, and reports whether the checkpoint had the same operators.
-func (r Running) Restore(from checkpoint.Scope) (fits bool) {
-	shapes := from.Read("operators")
-	for s, out := range r.stateScopes(from) {
-		if !shapes.Next() || from.Prefix+shapes.Text() != s.Prefix || shapes.Text() != shapeOf(s.node) {
-			return false
-		}
-		if out.Restore(shapes); !out.Ended() {
+// Restore undoes Save, for a query that may have another select list by now. It aborts if that needs what was
+// not saved. Skipped says whether any bad row has been skipped so far.
+func (r Running) Restore(from checkpoint.Scope, skipped bool) {
+	q := r.query
+	for _, s := range slices.Backward(q.fitSteps(from)) { // What an input lacks is the better thing to report.
+		out := r.Outlets[s.node]
+		if out.Restore(checkpoint.ReadRow(s.stored.outlet)); !out.Ended() {
+			if skipped {
+				s.checkSkipped()
+			}
 			s.restoreAll()
 		}
 	}
-	r.query.machine.Restore(from)
-	r.query.serial.restore(stateScope{from.In("serial"), r.query, nil})
-	return !shapes.Next()
+	q.machine.Restore(from)
+	for i, port := range q.serial {
+		port.Refill(q.inputs[q.Inputs[i]].ReadSaved(from.In("serial").Read(waitingPart(i))))
+	}
 }
 
 // Resume follows Restore, once that has been called for the whole run.
 func (r Running) Resume() {
-	for _, out := range r.stateScopes(checkpoint.Scope{}) {
-		out.Resume()
+	for _, step := range r.query.steps() {
+		r.Outlets[step.Node].Resume()
 	}
 }
 
@@ -167,7 +155,7 @@ func listEntries(forest *state.Forest, tree state.Tree, time int64, add func(flo
 func (s stateScope) changes(name string, input int) iter.Seq2[*vector.Batch, *checkpoint.Reader] {
 	return func(yield func(*vector.Batch, *checkpoint.Reader) bool) {
 		b := vector.NewBatch(s.node.Inputs[input].Columns.Kinds())
-		for r := s.Read(name); r.Next(); b.Truncate(0) {
+		for r := s.readChanges(name, input); r.Next(); b.Truncate(0) {
 			flow.ReadChange(r, b)
 			if s.Poll(); s.query.share.ownsRow(input, b) && !yield(b, r) {
 				return
@@ -181,10 +169,10 @@ func (s stateScope) Poll() { s.query.Env.Work(1) }
 
 // groups yields the saved rows that start with a key, which is given as a batch of one row. A shard
 // gets only those that are its own.
-func (s stateScope) groups(name string, key plan.Columns) iter.Seq2[*vector.Batch, *checkpoint.Reader] {
+func (s stateScope) groups(r *checkpoint.Reader, key plan.Columns) iter.Seq2[*vector.Batch, *checkpoint.Reader] {
 	return func(yield func(*vector.Batch, *checkpoint.Reader) bool) {
 		b, kinds := vector.NewBatch(key.Kinds()), key.Kinds()
-		for r := s.Read(name); r.Next(); b.Truncate(0) {
+		for ; r.Next(); b.Truncate(0) {
 			encoded := r.Encoded(len(key))
 			state.DecodeInto(encoded, b.Columns)
 			b.Commit(0, 1, 0)

@@ -286,7 +286,7 @@ func (c *changeFeed) Restore(from checkpoint.Scope) {
 		c.truncated, c.forgotten, c.snapshot, c.removed.position = readPosition(r), readPosition(r), readPosition(r), readPosition(r)
 		c.table, c.run, c.removed.op = r.Int(), r.Int(), byte(r.Int())
 	}
-	if rows := c.stream.readWidened(from.Read("removed"), len(c.stream.Kinds)); rows.Len() > 0 {
+	if rows := c.stream.readFields(from.Read("removed"), len(c.stream.Kinds), false); rows.Len() > 0 {
 		c.removed.row = string(state.AppendFrom(nil, rows.Columns, 0))
 	}
 	c.recent.restore(from.Read("recent"))

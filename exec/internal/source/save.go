@@ -14,7 +14,8 @@ import (
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
-// Stateful is a part of a stream's way in whose state a checkpoint holds.
+// Stateful is a part of a stream's way in whose state a checkpoint holds. It can gain state without a new format:
+// a part that a checkpoint lacks has no rows, and Reader.Ints and Reader.More let a row end early.
 type Stateful interface {
 	Save(to checkpoint.Scope)
 	Restore(from checkpoint.Scope)
@@ -44,15 +45,15 @@ func (s *Stream) Save(to checkpoint.Scope) {
 
 // SaveFields is Save without the stateful parts, whose rows it tells the columns of.
 func (s *Stream) SaveFields(to checkpoint.Scope) {
-	w := to.Write("fields").Bool(s.jumpedLast)
+	to.Write("numbers").Bool(s.jumpedLast).Int(s.LacksThrough).End()
+	w := to.Write("fields")
 	for _, field := range s.Shape.Fields {
-		w.Int(int64(field))
+		w.Text(s.FieldMeaning(field)).Bool(slices.Contains(s.Lacking, field)).End()
 	}
-	w.End()
 }
 
-// Restore undoes Save, and reports whether the stream was being read at all. A query that has been added
-// may need more fields, which the saved rows lack.
+// Restore undoes Save, and reports whether the stream was being read at all. The queries may need other
+// fields by now.
 func (s *Stream) Restore(from checkpoint.Scope) (wasRead bool) {
 	if !s.RestoreFields(from) {
 		return false
@@ -65,37 +66,55 @@ func (s *Stream) Restore(from checkpoint.Scope) (wasRead bool) {
 
 // RestoreFields undoes SaveFields.
 func (s *Stream) RestoreFields(from checkpoint.Scope) (wasRead bool) {
-	r := from.Read("fields")
+	r := from.Read("numbers")
 	if s.LatestHeld = plan.MinTime; !r.Next() {
 		return false
 	}
-	for s.jumpedLast = r.Bool(); r.More(); {
-		s.savedFields = append(s.savedFields, int(r.Int()))
+	s.jumpedLast, s.LacksThrough = r.Bool(), plan.MinTime
+	r.Ints(&s.LacksThrough)
+	for r := from.Read("fields"); r.Next(); {
+		s.savedFields = append(s.savedFields, savedField{r.Text(), r.More() && r.Bool()})
 	}
 	return true
 }
 
+type savedField struct {
+	meaning string
+	lacked  bool // the rows up to LacksThrough have NULL in its place
+}
+
 // ReadRows returns the saved rows of a part, which are on their way to the queries, with the given number
-// of the stream's columns. A field that was not saved is NULL.
+// of the stream's columns. A field that was not saved is NULL, and is noted in Lacking.
 func (s *Stream) ReadRows(r *checkpoint.Reader, width int) *vector.Batch {
-	b := s.readWidened(r, width)
+	b := s.readFields(r, width, true)
 	for _, time := range b.Times {
 		s.LatestHeld = max(s.LatestHeld, time)
 	}
 	return b
 }
 
-// readWidened is ReadRows for rows whose times say nothing of how far the stream has come.
-func (s *Stream) readWidened(r *checkpoint.Reader, width int) *vector.Batch {
-	fields := s.Shape.Fields[:width]
-	saved, _ := plan.Split(s.savedFields, func(field int) bool { return slices.Contains(fields, field) })
-	b := flow.ReadBatch(r, plan.Map(saved, func(field int) types.Kind { return s.Stream.Fields[field].Type.Kind }))
-	for c, field := range fields {
-		if !slices.Contains(saved, field) {
-			b.Columns = slices.Insert(b.Columns, c, vector.Vector{Kind: s.Kinds[c]})
-			for range b.Len() {
-				b.Columns[c].Append(types.Null())
-			}
+// readFields is ReadRows for any rows. The times of those that are not timed say nothing of how far the stream has come.
+func (s *Stream) readFields(r *checkpoint.Reader, width int, timed bool) *vector.Batch {
+	places := plan.Map(s.Shape.Fields[:width], func(field int) int {
+		meaning := s.FieldMeaning(field)
+		return slices.IndexFunc(s.savedFields, func(saved savedField) bool { return saved.meaning == meaning })
+	})
+	b := flow.ReadBatch(r.Changed(func(r *checkpoint.Reader, w *checkpoint.Writer) {
+		r.Pick(w.Encoded(r.Encoded(flow.ChangeHead)), places)
+	}), s.Kinds[:width])
+	if b.Len() == 0 {
+		return b
+	}
+	first, last := slices.Min(b.Times), slices.Max(b.Times)
+	if !timed {
+		last = plan.Forever
+	}
+	for c, field := range s.Shape.Fields[:width] {
+		if places[c] < 0 {
+			s.LacksThrough = max(s.LacksThrough, last)
+		}
+		if lacks := places[c] < 0 || s.savedFields[places[c]].lacked && first <= s.LacksThrough; lacks && !slices.Contains(s.Lacking, field) {
+			s.Lacking = append(s.Lacking, field)
 		}
 	}
 	return b
@@ -121,12 +140,12 @@ func (t *timeline) Restore(from checkpoint.Scope) {
 	for i := range held.Len() {
 		t.keep(held, i)
 	}
-	t.jumped = t.readWidened(from.Read("jumped"), len(t.Kinds))
+	t.jumped = t.readFields(from.Read("jumped"), len(t.Kinds), false)
 	t.HasUntimed = t.HasUntimed || t.jumped.Len() > 0
 	if r := from.Read("numbers"); r.Next() {
-		if t.largest, t.progress = r.Int(), r.Int(); r.More() {
-			t.file = fileTime{int(r.Int()), r.Int()}
-		}
+		file := int64(t.file.number)
+		r.Ints(&t.largest, &t.progress, &file, &t.file.largest)
+		t.file.number = int(file)
 	}
 }
 
@@ -225,7 +244,7 @@ func (c *Chain) Restore(from checkpoint.Scope) {
 	}
 	c.before.time, c.current.time = r.Int(), r.Int()
 	for name, e := range c.endings() {
-		rows := c.readWidened(from.Read(name), len(c.record.Kinds))
+		rows := c.readFields(from.Read(name), len(c.record.Kinds), false)
 		for i := range rows.Len() {
 			e.time = rows.Times[i]
 			e.rows.Add(c.encode(rows, i), rows.Weight(i))
@@ -255,7 +274,7 @@ func (p *partition) isPastOverlap() bool {
 // Restore implements Stateful. A partition waits for its reader to join again, unless none can.
 func (t *Tracker) Restore(from checkpoint.Scope) {
 	if r := from.Read("numbers"); r.Next() {
-		t.progress = r.Int()
+		r.Ints(&t.progress)
 	}
 	for r := from.Read("partitions"); r.Next(); {
 		p := &partition{Partition: connector.Partition{Number: int(r.Int()), Name: r.Text()}, timeline: t.newTimeline(), port: t.aligner.Add(t.Kinds)}
@@ -280,13 +299,10 @@ func (l *Literals) Save(to checkpoint.Scope) {
 // Restore implements Stateful.
 func (l *Literals) Restore(from checkpoint.Scope) {
 	for r := from.Read("parts"); r.Next(); {
-		rows := l.stream.readWidened(from.Read(fmt.Sprint("rows", len(l.parts)+1)), len(l.Kinds))
+		rows := l.stream.readFields(from.Read(fmt.Sprint("rows", len(l.parts)+1)), len(l.Kinds), false)
 		l.parts, l.stream.HasUntimed = append(l.parts, literalPart{rows: rows, progress: r.Int()}), true
 	}
 }
-
-// Widened reports whether the stream has more columns than when it was saved.
-func (s *Stream) Widened() bool { return len(s.Shape.Fields) > len(s.savedFields) }
 
 func (c *changelog) Save(to checkpoint.Scope) {
 	w := to.Write("rows")

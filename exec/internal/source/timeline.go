@@ -29,10 +29,12 @@ type Stream struct {
 	kinds  map[string]int
 
 	// These are set by Restore.
-	Restored    []*flow.Outlet // to be resumed
-	LatestHeld  int64          // the latest time of any row that was restored
-	HasUntimed  bool           // some have no instant yet: those of INSERT … VALUES, or one beyond max_jump
-	savedFields []int
+	Restored     []*flow.Outlet // to be resumed
+	LatestHeld   int64          // the latest time of any row that was restored
+	HasUntimed   bool           // some have no instant yet: those of INSERT … VALUES, or one beyond max_jump
+	Lacking      []int          // the fields that some were saved without, here or by an earlier run
+	LacksThrough int64          // the latest time of those
+	savedFields  []savedField
 }
 
 func (s *Stream) timeColumn() int { return slices.Index(s.Shape.Fields, s.TimeField) }

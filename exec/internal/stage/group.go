@@ -164,9 +164,7 @@ func (g *group) Save(to checkpoint.Scope) bool {
 }
 
 func (g *group) restore(from checkpoint.Scope) {
-	if !g.part.Restore(from) {
-		panic("the stage has other operators")
-	}
+	g.part.Restore(from)
 	r := from.Read("exchanges")
 	for _, producer := range g.producers {
 		r.Next()

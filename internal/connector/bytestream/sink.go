@@ -41,6 +41,11 @@ func NewSink(e connector.Endpoint, path string, shown bool, connect func(context
 			return err
 		},
 		CheckResume: func(position string) error { return CheckSent(e, position) },
+		HasHeader: func(outputs [][]types.Column, settings connector.SinkSettings) bool {
+			spec, _ := parseSink(e, path, shown) // Check and Open report any fault.
+			options, _ := spec.encoding(outputs, settings)
+			return options.Header && options.Format == encode.CSV
+		},
 		Open: func(ctx context.Context, outputs [][]types.Column, settings connector.SinkSettings) (connector.Output, error) {
 			spec, err := parseSink(e, path, shown)
 			if err != nil {

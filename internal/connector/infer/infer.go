@@ -35,6 +35,9 @@ type Column = decode.InferredColumn
 type Schemas struct {
 	// Sampling allows columns to come from a sample. Those of a declaration that outlasts its script never do.
 	Sampling bool
+	// Recall, if it is set, returns the columns that a source must keep, or nil. It may look among the guesses
+	// of an earlier release.
+	Recall func(name ast.Name, key string, guesses iter.Seq[[]Column]) []Column
 
 	ctx     context.Context
 	schemes connector.Registry
@@ -46,11 +49,11 @@ type Schemas struct {
 
 // source is the inputs of one stream or table.
 type source struct {
+	key       string // in a checkpoint: its name, or for a file that FROM names, its URI and options
 	question  connector.Question
 	endpoints []connector.Endpoint
 	columns   []Column
 	sampled   bool
-	fixed     bool // by a checkpoint
 }
 
 // New returns Schemas that read sources as the host says. They replace its Stdin if they read from that.
@@ -69,7 +72,7 @@ func (s *Schemas) Fill(names *schema.Catalog, statements []ast.Statement) (err e
 		case *ast.CreateStream:
 			if (d.Columns == nil || d.Inferred) && d.As == nil {
 				d.Inferred = true
-				if d.Columns, err = s.columns(d.Name, timeColumn(d.Order), d.Sources, names.Once); err == nil {
+				if d.Columns, err = s.columns(d.Name, d.Name.Key(), timeColumn(d.Order), d.Sources, names.Once); err == nil {
 					err = s.setUnit(d)
 				}
 			}
@@ -79,7 +82,7 @@ func (s *Schemas) Fill(names *schema.Catalog, statements []ast.Statement) (err e
 				if d.Inferred = true; d.Source != nil {
 					declared = append(declared, *d.Source)
 				}
-				d.Columns, err = s.columns(d.Name, types.Column{}, declared, names.Once)
+				d.Columns, err = s.columns(d.Name, d.Name.Key(), types.Column{}, declared, names.Once)
 			}
 		}
 	}
@@ -88,7 +91,7 @@ func (s *Schemas) Fill(names *schema.Catalog, statements []ast.Statement) (err e
 
 // File returns the columns of a file that FROM names.
 func (s *Schemas) File(name ast.Name, file *ast.Endpoint) ([]ast.ColumnDef, error) {
-	return s.columns(name, types.Column{}, []ast.Endpoint{*file}, true)
+	return s.columns(name, plan.SpellEndpoints(*file), types.Column{}, []ast.Endpoint{*file}, true)
 }
 
 func timeColumn(order *ast.TimeClause) types.Column {
@@ -132,10 +135,11 @@ func (s *Schemas) at(declared diag.Pos) *source {
 }
 
 // columns reads the declared sources, or those given in their place. With neither there are no columns.
-func (s *Schemas) columns(name ast.Name, time types.Column, declared []ast.Endpoint, maySample bool) ([]ast.ColumnDef, error) {
+func (s *Schemas) columns(name ast.Name, key string, time types.Column, declared []ast.Endpoint, maySample bool) ([]ast.ColumnDef, error) {
 	found := s.at(name.Pos)
 	if found == nil {
 		found = &source{
+			key:       key,
 			question:  connector.Question{Name: name.Text, Pos: name.Pos, Time: time},
 			endpoints: connector.Rebound(declared, "", s.given[name.Key()]),
 		}
@@ -147,7 +151,13 @@ func (s *Schemas) columns(name ast.Name, time types.Column, declared []ast.Endpo
 			question.MostBytes = sampleSize
 		}
 		var err error
-		if found.columns, found.sampled, err = s.schemes.Infer(s.ctx, found.endpoints, question, s.host); err != nil {
+		if s.Recall != nil {
+			found.columns = s.Recall(name, key, s.firstGuesses(found, &err))
+		}
+		if found.columns == nil && err == nil {
+			found.columns, found.sampled, err = s.schemes.Infer(s.ctx, found.endpoints, question, s.host)
+		}
+		if err != nil {
 			return nil, err
 		}
 		s.sources = append(s.sources, found)
@@ -155,17 +165,6 @@ func (s *Schemas) columns(name ast.Name, time types.Column, declared []ast.Endpo
 	return plan.Map(found.columns, func(c Column) ast.ColumnDef {
 		return ast.ColumnDef{Name: ast.Name{Pos: name.Pos, Text: c.Name, Quoted: true}, Type: c.Type, Doubt: c.Doubt}
 	}), nil
-}
-
-// All yields the name of each stream or table whose columns have been inferred, and where it is declared.
-func (s *Schemas) All() iter.Seq2[string, diag.Pos] {
-	return func(yield func(string, diag.Pos) bool) {
-		for i := 0; s != nil && i < len(s.sources); i++ {
-			if question := s.sources[i].question; !yield(question.Name, question.Pos) {
-				return
-			}
-		}
-	}
 }
 
 // Describe tells the readers of what is declared at a place how far to trust its columns.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
@@ -17,58 +17,63 @@ func inferable() []types.Type {
 	return []types.Type{types.Text, types.Int, types.Double, types.Bool, types.Timestamp}
 }
 
-// Save adds to a row the columns of what is declared at a place. A resumed run must keep them, however its
-// files have grown.
-func (s *Schemas) Save(declared diag.Pos, w *checkpoint.Writer) {
-	for _, column := range s.at(declared).columns {
-		spelled := column.Type.String()
-		if column.Type.Kind == types.KindDecimal {
-			spelled = fmt.Sprint("DECIMAL ", column.Type.Scale)
+// Save writes a row for each source, with its columns. A resumed run must keep them, however its files have grown.
+func (s *Schemas) Save(w *checkpoint.Writer) {
+	for _, found := range s.sources {
+		w.Text(found.key)
+		for _, column := range found.columns {
+			spelled := column.Type.String()
+			if column.Type.Kind == types.KindDecimal {
+				spelled = fmt.Sprint("DECIMAL ", column.Type.Scale)
+			}
+			w.Text(column.Name).Text(spelled).Int(column.Tick)
 		}
-		w.Text(column.Name).Text(spelled).Int(column.Tick)
+		w.End()
 	}
 }
 
-// Restore undoes Save. Confirm then tells whether that has changed anything.
-func (s *Schemas) Restore(declared diag.Pos, r *checkpoint.Reader) {
-	var columns []Column
-	for r.More() {
-		name, spelled := r.Text(), r.Text()
-		t := types.Decimal(0)
-		if _, err := fmt.Sscanf(spelled, "DECIMAL %d", &t.Scale); err != nil {
-			t = inferable()[slices.IndexFunc(inferable(), func(t types.Type) bool { return t.String() == spelled })]
+// Restore undoes Save, before anything is inferred. Sources that share a key get its rows in turn, and then the last.
+func (s *Schemas) Restore(r *checkpoint.Reader) {
+	saved := map[string][][]Column{}
+	for r.Next() {
+		key, columns := r.Text(), []Column(nil)
+		for r.More() {
+			name, spelled := r.Text(), r.Text()
+			t := types.Decimal(0)
+			if _, err := fmt.Sscanf(spelled, "DECIMAL %d", &t.Scale); err != nil {
+				t = inferable()[slices.IndexFunc(inferable(), func(t types.Type) bool { return t.String() == spelled })]
+			}
+			columns = append(columns, Column{Column: types.Column{Name: name, Type: t}, Tick: r.Int()})
 		}
-		columns = append(columns, Column{Column: types.Column{Name: name, Type: t}, Tick: r.Int()})
+		saved[key] = append(saved[key], columns)
 	}
-	s.set(s.at(declared), columns)
+	s.Recall = func(_ ast.Name, key string, _ iter.Seq[[]Column]) []Column {
+		rows := saved[key]
+		if len(rows) == 0 {
+			return nil
+		} else if len(rows) > 1 {
+			saved[key] = rows[1:]
+		}
+		return rows[0]
+	}
 }
 
-// Recover is Restore for a checkpoint that has at most a hash of the columns, which matches tests. They came
-// from the first 1,000 records of the first file, and from values in their standard spelling alone.
-func (s *Schemas) Recover(declared diag.Pos, matches func([]types.Column) bool) error {
-	found := s.at(declared)
-	if found.fixed {
-		return nil
-	}
-	question := found.question
-	question.MostRecords, question.FirstFile = 1000, true
-	columns, _, err := s.schemes.Infer(s.ctx, found.endpoints[:1], question, s.host)
-	if err != nil {
-		return err
-	}
-	for candidate := range candidates(columns) {
-		if matches(candidate) {
-			s.set(found, plan.Map(candidate, func(c types.Column) Column { return Column{Column: c} }))
-			found.fixed = true
-			break
+// firstGuesses yields the lists of columns that a checkpoint of format 1, which has at most a hash of them, could
+// have for a source. They came from the first 1,000 records of the first file, and from values in their standard
+// spelling alone. If the source cannot be read, it sets failure.
+func (s *Schemas) firstGuesses(found *source, failure *error) iter.Seq[[]Column] {
+	return func(yield func([]Column) bool) {
+		question, columns := found.question, []Column(nil)
+		question.MostRecords, question.FirstFile = 1000, true
+		if columns, _, *failure = s.schemes.Infer(s.ctx, found.endpoints[:1], question, s.host); *failure == nil {
+			candidates(columns)(yield)
 		}
 	}
-	return nil
 }
 
 // candidates yields the lists that such columns could have been given, the most likely first. Fields without a
 // name were left out, and names that differ only in case were one.
-func candidates(columns []Column) iter.Seq[[]types.Column] {
+func candidates(columns []Column) iter.Seq[[]Column] {
 	const most = 1 << 16
 	seen := map[string]bool{}
 	columns = slices.DeleteFunc(columns, func(c Column) bool {
@@ -76,13 +81,13 @@ func candidates(columns []Column) iter.Seq[[]types.Column] {
 		defer func() { seen[key] = true }()
 		return seen[key] || c.Unnamed
 	})
-	return func(yield func([]types.Column) bool) {
+	return func(yield func([]Column) bool) {
 		for number := range most {
-			candidate := plan.Map(columns, func(c Column) types.Column {
+			candidate := plan.Map(columns, func(c Column) Column {
 				if c.Respelled {
 					c.Type, number = inferable()[number%len(inferable())], number/len(inferable())
 				}
-				return c.Column
+				return Column{Column: c.Column}
 			})
 			if number > 0 || !yield(candidate) {
 				return

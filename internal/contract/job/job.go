@@ -10,6 +10,7 @@ import (
 	"github.com/streamsql/streamsql/internal/connector/infer"
 	"github.com/streamsql/streamsql/internal/host/disk"
 	"github.com/streamsql/streamsql/internal/host/gofunc"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
 // Settings is streamsql.Options with its defaults applied, where its fields are described.
@@ -35,9 +36,11 @@ type Settings struct {
 	Warn       func(message string) // safe for any goroutine
 	Watch      func(Status)         // may be nil
 
-	State              string
-	CheckpointEvery    time.Duration
-	Final, Unoptimized bool // how the script was planned
+	State           string
+	Store           *checkpoint.Store // of that folder, once it is open
+	Saved           *checkpoint.Saved // what the run resumes from, or nil
+	CheckpointEvery time.Duration
+	Final           bool // how the script was planned
 
 	Now func() time.Time
 

@@ -198,7 +198,7 @@ func (c *BatchCalls) ResultsInto(columns []vector.Vector, groups []int32) (fault
 		switch in := &c.inputs[i]; {
 		case columns == nil && in.safe:
 			continue
-		case columns != nil && in.counter != nil:
+		case columns != nil && in.counter != nil && len(columns[i].Nulls) == 0:
 			columns[i].Ints = in.counter.AppendCounts(columns[i].Ints, groups)
 			continue
 		}

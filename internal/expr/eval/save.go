@@ -5,14 +5,14 @@ import "github.com/streamsql/streamsql/internal/storage/checkpoint"
 // Save adds the state of a group's calls to the current row.
 func (c *Calls) Save(group int32, w *checkpoint.Writer) {
 	for i := range c.calls {
-		c.calls[i].Save(group, w)
+		c.calls[i].Save(group, w.Section())
 	}
 }
 
 // Restore reads what Save wrote into an empty group.
 func (c *Calls) Restore(group int32, r *checkpoint.Reader) {
 	for i := range c.calls {
-		c.calls[i].Restore(group, r)
+		c.calls[i].Restore(group, r.Section())
 	}
 }
 
@@ -20,9 +20,9 @@ func (c *Calls) Restore(group int32, r *checkpoint.Reader) {
 func (c *BatchCalls) Save(group int32, w *checkpoint.Writer) {
 	for i := range c.calls {
 		if set, mark := c.setOf(i); set != nil {
-			set.Save(group, mark, set.kind, w)
+			set.Save(group, mark, set.kind, w.Section())
 		} else {
-			c.calls[i].Save(group, w)
+			c.calls[i].Save(group, w.Section())
 		}
 	}
 }
@@ -31,9 +31,9 @@ func (c *BatchCalls) Save(group int32, w *checkpoint.Writer) {
 func (c *BatchCalls) Restore(group int32, r *checkpoint.Reader) {
 	for i := range c.calls {
 		if set, mark := c.setOf(i); set != nil {
-			set.Restore(group, mark, set.kind, r, c.calls[i].Accumulator)
+			set.Restore(group, mark, set.kind, r.Section(), c.calls[i].Accumulator)
 		} else {
-			c.calls[i].Restore(group, r)
+			c.calls[i].Restore(group, r.Section())
 		}
 	}
 }

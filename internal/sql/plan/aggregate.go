@@ -22,7 +22,9 @@ type BuiltIn struct {
 // Reads returns the columns of the input that the call needs.
 func (c BuiltIn) Reads() Columns { return c.Order.Columns().With(c.Args...).With(c.Filter) }
 
-func (c BuiltIn) describe(p *printer) string {
+func (c BuiltIn) describe(p *printer) string { return p.named(c.spelling(p), c.Result) }
+
+func (c BuiltIn) spelling(p *printer) string {
 	args := p.columns(c.Args)
 	if c.Distinct {
 		args = "DISTINCT " + args
@@ -33,7 +35,7 @@ func (c BuiltIn) describe(p *printer) string {
 	if c.Filter != nil {
 		text += " FILTER (WHERE " + p.column(c.Filter) + ")"
 	}
-	return p.named(text, c.Result)
+	return text
 }
 
 // keepsValues reports whether the call's state grows with the number of rows in a group.

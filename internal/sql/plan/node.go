@@ -17,6 +17,7 @@ import (
 type Node struct {
 	Op      Op
 	Pos     diag.Pos // the clause that needs it
+	Clause  int      // its id within the query, if it has state and the script has a Register
 	Inputs  []*Node
 	Columns Columns
 	Free    Columns // parameters and columns of enclosing queries that it reads
@@ -84,6 +85,13 @@ func New(pos diag.Pos, op Op, inputs ...*Node) *Node {
 	return n
 }
 
+// New applies op to the inputs, to do some of the work of n's clause.
+func (n *Node) New(op Op, inputs ...*Node) *Node {
+	made := New(n.Pos, op, inputs...)
+	made.Clause = n.Clause
+	return made
+}
+
 // Input returns the first input.
 func (n *Node) Input() *Node { return n.Inputs[0] }
 
@@ -92,7 +100,7 @@ func (n *Node) With(inputs ...*Node) *Node {
 	if slices.Equal(inputs, n.Inputs) {
 		return n
 	}
-	return New(n.Pos, n.Op, inputs...)
+	return n.New(n.Op, inputs...)
 }
 
 // Exprs returns the expressions of n's operator.
@@ -115,7 +123,7 @@ func (n *Node) MapExprs(f func(*Expr) *Expr) *Node {
 	if !changed {
 		return n
 	}
-	return New(n.Pos, mapped, n.Inputs...)
+	return n.New(mapped, n.Inputs...)
 }
 
 // Walk visits n and every node that it reaches, through subqueries too, parents first.
@@ -151,7 +159,7 @@ func (n *Node) Where(tests ...*Expr) *Node {
 	if len(tests) == 0 {
 		return n
 	}
-	return New(n.Pos, &Filter{Tests: tests}, n)
+	return n.New(&Filter{Tests: tests}, n)
 }
 
 // Select returns the given columns of n.
@@ -159,7 +167,7 @@ func (n *Node) Select(columns Columns) *Node {
 	if slices.Equal(columns, n.Columns) {
 		return n
 	}
-	return New(n.Pos, &Project{Items: Keep(columns)}, n)
+	return n.New(&Project{Items: Keep(columns)}, n)
 }
 
 // Extend returns n with computed columns added.
@@ -167,7 +175,7 @@ func (n *Node) Extend(items ...Item) *Node {
 	if len(items) == 0 {
 		return n
 	}
-	return New(n.Pos, &Project{Items: append(Keep(n.Columns), items...)}, n)
+	return n.New(&Project{Items: append(Keep(n.Columns), items...)}, n)
 }
 
 // changes records that rows may leave in any order.

@@ -9,6 +9,7 @@ type Op interface {
 	// derive sets the node's columns, and corrects the properties it inherits from its first input.
 	derive(n *Node)
 	// describe returns the operator's name and all of its settings. Equal text means equal work.
+	// Checkpoints hold a hash of the exact text, so only that for people may be reworded.
 	describe(p *printer, n *Node) string
 	// mapExprs returns the operator with f applied to each of its expressions.
 	mapExprs(f func(*Expr) *Expr) Op
@@ -62,7 +63,7 @@ func (n *Node) State() (kept string, bounded bool) {
 	return r.kept, !r.grows
 }
 
-// StateKind returns the name that n's state has in a checkpoint, or "" if its operator saves none.
+// StateKind returns the name that the layout of n's state has in a checkpoint, or "" if its operator saves none.
 // Every later release must read these names.
 func (n *Node) StateKind() string { return n.retention().kind }
 

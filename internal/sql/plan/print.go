@@ -17,6 +17,7 @@ type printer struct {
 	exact   bool
 	uses    map[string]int  // if not: how many of the columns in sight have each name
 	numbers map[*Column]int // if exact: columns go by the order in which they were met
+	scope   *scope          // if set too: columns and expressions go by their meanings
 }
 
 // Fingerprint returns text that is equal for two nodes only if, given equal inputs, they give
@@ -37,6 +38,9 @@ func (n *Node) Fingerprint() string {
 
 // Name returns the name of n's operator, as EXPLAIN shows it.
 func (n *Node) Name() string { return strings.Fields(n.Op.describe(new(printer), n))[0] }
+
+// Brief returns the start of n's line in EXPLAIN, for a message.
+func (n *Node) Brief() string { return diag.Excerpt(n.Op.describe(new(printer), n)) }
 
 // whole spells a node with everything below it.
 func (p *printer) whole(n *Node) string {
@@ -70,6 +74,11 @@ func (p *printer) column(c *Column) string {
 			return c.From + "." + c.Name
 		}
 		return c.Name
+	}
+	if p.scope != nil {
+		if text := p.scope.known(c); text != "" {
+			return text
+		}
 	}
 	if _, met := p.numbers[c]; !met {
 		p.numbers[c] = len(p.numbers)
@@ -199,13 +208,20 @@ func (e *Expr) isInfix() bool {
 
 // operand spells e, in parentheses if it has an operator of its own.
 func (p *printer) operand(e *Expr) string {
-	if e.isInfix() || slices.Contains([]ExprOp{Compare, Not, IsNull, In, And, Or, Any}, e.Op) {
+	if p.scope == nil && (e.isInfix() || slices.Contains([]ExprOp{Compare, Not, IsNull, In, And, Or, Any}, e.Op)) {
 		return "(" + p.expr(e) + ")"
 	}
 	return p.expr(e)
 }
 
 func (p *printer) expr(e *Expr) string {
+	if p.scope != nil {
+		return p.scope.fingerprint(e)
+	}
+	return p.spell(e)
+}
+
+func (p *printer) spell(e *Expr) string {
 	switch e.Op {
 	case Ref:
 		return p.column(e.Column)
@@ -243,7 +259,7 @@ func (p *printer) expr(e *Expr) string {
 
 func (p *printer) constant(e *Expr) string {
 	if p.exact {
-		return fmt.Sprintf("%#v%#v", e.Type, e.Value)
+		return fmt.Sprintf("%s %t %d %q", spellType(e.Type), e.Value.Null, e.Value.N, e.Value.S)
 	}
 	return Literal(e.Type, e.Value)
 }
@@ -291,7 +307,9 @@ func (p *printer) cases(e *Expr) string {
 
 func (p *printer) subquery(e *Expr) string {
 	query := "(subquery)"
-	if p.exact {
+	if p.scope != nil {
+		query = p.scope.subplan(e)
+	} else if p.exact {
 		query = p.whole(e.Query)
 	}
 	switch e.Op {

@@ -23,7 +23,7 @@ func (n *Node) narrowed(need Columns) *Node {
 
 // replaced returns op in n's place with its subqueries pruned, and adds what its expressions read to reads.
 func (n *Node) replaced(op Op, reads Columns) (*Node, Columns) {
-	n = New(n.Pos, op, n.Inputs...).MapExprs(func(e *Expr) *Expr {
+	n = n.New(op, n.Inputs...).MapExprs(func(e *Expr) *Expr {
 		return e.MapQueries(func(part *Expr) *Node {
 			if part.Op == Exists {
 				return part.Query.atLeast(nil)

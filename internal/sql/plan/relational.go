@@ -94,7 +94,7 @@ func (o *Union) describe(p *printer, _ *Node) string { return "Union " + p.colum
 
 func (*Union) prune(n *Node, need Columns) *Node {
 	places := n.Columns.Indexes(need)
-	return New(n.Pos, &Union{Columns: need}, Map(n.Inputs, func(input *Node) *Node {
+	return n.New(&Union{Columns: need}, Map(n.Inputs, func(input *Node) *Node {
 		return input.exactly(Map(places, func(at int) *Column { return input.Columns[at] }))
 	})...)
 }

@@ -30,15 +30,10 @@ type Script struct {
 	Code     *Column      // SQLCODE between them
 	Prints   []*Statement // of those and of the bodies that they run
 	Queries  []*Query     // the continuous ones, in the script's order
-	Calls    []CallSite   // of the functions and aggregates that are declared in SQL
 	Warned   []*diag.Error
 
-	// Revert gives one of the Queries its Former plan, before it runs, and reports whether it has one.
-	Revert func(*Query) bool
+	Register *Register // of the statements in Source; nil unless the catalog has one
 }
-
-// CallSite is where a function or an aggregate is called, and the declaration that its name resolved to.
-type CallSite struct{ Pos, Declared diag.Pos }
 
 // Warnings returns messages on what will run, but perhaps not as meant.
 func (s *Script) Warnings() []string { return Map(s.Warned, (*diag.Error).Error) }
@@ -143,7 +138,8 @@ type Routine struct {
 	Tables  []*Table
 	Outer   *Routine // the one that declares it, if any
 
-	ActsOutside bool // it prints, or writes a global table
+	ActsOutside bool   // it prints, or writes a global table
+	Meaning     string // of its bound body and all that this calls, if the script has a Register
 
 	InWindow *Table // of a window aggregate
 
@@ -198,6 +194,7 @@ type Statement struct {
 	Output      []types.Column // what Print writes
 	From        *ast.Endpoint
 	Written     []*Table // the global ones that it changes, through bodies too; set outside bodies
+	Rules       *Rules   // set outside bodies
 }
 
 // AsQuery returns a Print statement in the form of a query, to describe it.
@@ -217,6 +214,7 @@ type Query struct {
 	Root   *Node
 	Clock  Clock
 	Output []types.Column
+	Rules  *Rules
 
 	Stream *Stream
 	Table  *Table
@@ -229,11 +227,10 @@ type Query struct {
 	Written []*Table        // the global ones that it changes
 	Serial  bool            // it writes a global table, so it must take one row at a time
 	Twins   map[*Node]*Node // for a node that repeats the work of an earlier one, that one
-
-	// Former is set if the language's first edition gave the statement another meaning. It returns the
-	// query that this was, or nil if it was none, for a run that resumes from a checkpoint of that.
-	Former func() *Query
 }
+
+// IsCopy reports whether the query only writes a stream to its sink. Its Source is then the stream's declaration.
+func (q *Query) IsCopy() bool { return q.Sink != "" && q.Sink != Stdout }
 
 // GivesChanges reports whether the output is a relation's changes, each marked as + or -.
 func (q *Query) GivesChanges() bool {

@@ -29,7 +29,7 @@ func (o *Scan) describe(p *printer, _ *Node) string {
 }
 
 func (o *Scan) prune(n *Node, need Columns) *Node {
-	return New(n.Pos, &Scan{Stream: o.Stream, Fields: neededFields(n, o.Fields, need), Columns: need})
+	return n.New(&Scan{Stream: o.Stream, Fields: neededFields(n, o.Fields, need), Columns: need})
 }
 
 // retention tells of what the stream's source keeps, and saves.

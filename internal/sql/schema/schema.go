@@ -32,6 +32,10 @@ type Catalog struct {
 	Infer func(name ast.Name, file *ast.Endpoint) ([]ast.ColumnDef, error)
 	// Host holds the program's own functions and aggregates.
 	Host gofunc.Set
+	// Register has the statements that a checkpoint knows. If it is set, even to an empty one, a script gets its own.
+	Register *plan.Register
+	// Allows says which rules may shape the statements that are not among those. Nil stands for all.
+	Allows func(rule string) bool
 
 	outer   *Catalog
 	entries map[key]Entry

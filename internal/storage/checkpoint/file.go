@@ -15,7 +15,7 @@ import (
 // has been checked, and no block can be lost, repeated or moved.
 
 // Version is the format that this release writes, and the newest that it reads.
-const Version = 1
+const Version = 2
 
 const (
 	magic      = "streamsql state\n"
@@ -139,7 +139,7 @@ func (d *decoder) contents(wanted func(name string) bool) (*Contents, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Contents{Version: version, Taken: time.UnixMicro(int64(order.Uint64(taken))), Saved: new(Saved)}
+	c := &Contents{Version: version, Taken: time.UnixMicro(int64(order.Uint64(taken))), Saved: &Saved{Version: version}}
 	places := map[string]int{} // in c.Parts
 	var head, name, spare []byte
 	for {

@@ -46,6 +46,15 @@ func (w *Writer) Encoded(values string) *Writer {
 	return w
 }
 
+// mark starts a section. No value starts with this byte.
+const mark = 0x04
+
+// Section starts a run of values that a reader can pass over, or move, without knowing what they are.
+func (w *Writer) Section() *Writer {
+	w.row = append(w.row, mark)
+	return w
+}
+
 // End finishes the row.
 func (w *Writer) End() {
 	const blockSize = 1 << 20
@@ -78,6 +87,7 @@ type Reader struct {
 	blocks []string
 	block  string
 	row    string
+	change func(*Reader, *Writer)
 }
 
 // ReadRow returns a reader that is at the start of a row from Row.
@@ -96,7 +106,47 @@ func (r *Reader) Next() bool {
 		panic("a row has no length")
 	}
 	r.row, r.block = r.block[size:][:length], r.block[size:][length:]
+	if r.change != nil {
+		r.row = Row(func(w *Writer) { r.change(r, w) })
+	}
 	return true
+}
+
+// Changed returns a reader whose rows are what change writes, without End, for each of r's.
+func (r *Reader) Changed(change func(*Reader, *Writer)) *Reader {
+	return &Reader{blocks: r.blocks, block: r.block, change: change}
+}
+
+// Section passes the start of a section, if one is next.
+func (r *Reader) Section() *Reader {
+	if r.More() && r.row[0] == mark {
+		r.row = r.row[1:]
+	}
+	return r
+}
+
+// Sections reads the rest of the row: its values before the first section, and those of each.
+func (r *Reader) Sections() (head string, sections []string) {
+	values := func() string {
+		start := r.row
+		for r.More() && r.row[0] != mark {
+			r.Encoded(1)
+		}
+		return start[:len(start)-len(r.row)]
+	}
+	for head = values(); r.More(); {
+		r.Section()
+		sections = append(sections, values())
+	}
+	return head, sections
+}
+
+// Ints reads as many of the integers as the row still has, and leaves the others as they are. So a row that
+// is read with it may gain integers at its end without a new format.
+func (r *Reader) Ints(numbers ...*int64) {
+	for i := 0; i < len(numbers) && r.More(); i++ {
+		*numbers[i] = r.Int()
+	}
 }
 
 // More reports whether the row has more values.
@@ -138,4 +188,19 @@ func (r *Reader) Encoded(count int) string {
 func (r *Reader) Rest() (values string) {
 	values, r.row = r.row, ""
 	return values
+}
+
+// Pick reads the rest of the row, and writes those of its values that lie at the places, or NULL for a place of -1.
+func (r *Reader) Pick(w *Writer, places []int) {
+	var values []string
+	for r.More() {
+		values = append(values, r.Encoded(1))
+	}
+	for _, place := range places {
+		if place < 0 {
+			w.Value(types.KindInt, types.Null())
+		} else {
+			w.Encoded(values[place])
+		}
+	}
 }

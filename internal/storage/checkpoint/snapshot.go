@@ -87,7 +87,10 @@ func (s *Snapshot) Bytes() (all []byte) {
 }
 
 // Saved is a checkpoint that has been read back. The zero Saved is empty.
-type Saved struct{ blocks map[string][]string }
+type Saved struct {
+	Version int // of the file's format
+	blocks  map[string][]string
+}
 
 // Add adds a block from Snapshot.Blocks, and keeps its bytes.
 func (s *Saved) Add(name string, data []byte) {
@@ -104,6 +107,17 @@ func (s *Saved) AddBytes(records []byte) {
 		r.Next()
 		s.Add(name, types.Bytes(r.Rest()))
 	}
+}
+
+// Renamed returns the same parts under other names. A part may have several, or none.
+func (s *Saved) Renamed(names func(old string) []string) *Saved {
+	renamed := &Saved{Version: s.Version, blocks: map[string][]string{}}
+	for old, blocks := range s.blocks {
+		for _, name := range names(old) {
+			renamed.blocks[name] = blocks
+		}
+	}
+	return renamed
 }
 
 // Part returns a reader that is before the first row of a part. One that is absent has no rows.

@@ -83,7 +83,7 @@ func TestNamesResolveToTheirFields(t *testing.T) {
 		g := &nested{Rand: rand.New(rand.NewPCG(seed, 0)), careless: seed%3 == 0}
 		text, want := g.query(3)
 		var script *plan.Script
-		fault := diag.Catch(func() { script = Script(new(schema.Catalog), parse(t, tables+text), Options{}) })
+		fault := diag.Catch(func() { script = Script(new(schema.Catalog), parse(t, tables+text), Options{Allows: everyRule}) })
 		if g.faulty != (fault != nil) || g.faulty && !strings.Contains(fault.Cause, "ambiguous") {
 			t.Fatalf("%s: got the fault %v; a name is ambiguous: %t", text, fault, g.faulty)
 		} else if g.faulty {
@@ -109,7 +109,7 @@ func BenchmarkScript(b *testing.B) {
 			}
 			statements := parse(b, tables+strings.Join(texts, ";"))
 			for b.Loop() {
-				Script(new(schema.Catalog), statements, Options{})
+				Script(new(schema.Catalog), statements, Options{Allows: everyRule})
 			}
 		})
 	}

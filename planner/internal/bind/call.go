@@ -84,9 +84,11 @@ func (s *scope) call(e *ast.Call) []field {
 	incremental, incrementalOwner := s.names.Lookup(schema.WindowAggregates, name)
 	if incremental != nil && e.Over != nil {
 		declared, owner = incremental, incrementalOwner
+	} else if e.Over != nil {
+		s.noteUndeclared(plan.WindowEntry, e)
 	}
-	if declared != nil {
-		s.script.Calls = append(s.script.Calls, plan.CallSite{Pos: e.Pos, Declared: declared.Declared().Pos})
+	if declared == nil {
+		s.noteUndeclared(plan.FunctionEntry, e)
 	}
 	_, ranks := rankingOf(name)
 	switch d := declared.(type) {

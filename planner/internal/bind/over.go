@@ -158,7 +158,7 @@ func (b *selection) hasPeers(c *call, onTable bool) bool {
 	case over.Range != nil:
 		return over.Between || onTable
 	}
-	return onTable || len(c.sequence) > 0 && b.revised()
+	return onTable || len(c.sequence) > 0 && revises(b.rules, framePeers)
 }
 
 // distance returns how far a RANGE frame on a table reaches, in the units of its sort key.

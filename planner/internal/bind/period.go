@@ -102,7 +102,7 @@ func (s *scope) fitToPeriods(pos diag.Pos, window *plan.Window, stream *plan.Nod
 		return stream
 	}
 	rows := s.natureOf(stream)
-	if rows&results == 0 || !s.revised() {
+	if rows&results == 0 || !revises(s.rules, windowsByPeriod) {
 		return stream
 	}
 	if window.Grid.Lag = 1; rows == results {
@@ -191,7 +191,9 @@ func (b *binder) traceLineage(stream *plan.Stream, d *ast.CreateStream, feeds []
 		if t := timeOf(stream.TimeField); t.endsSpan {
 			found.nature = results
 			for _, query := range queries {
-				query.KeepsTime = t.atInsert && query.Clock == stream.Clock
+				b.amend(query, func(q *plan.Query) {
+					q.KeepsTime = t.atInsert && q.Clock == stream.Clock && revises(q.Rules, keepProgress)
+				})
 			}
 		}
 	}
@@ -201,22 +203,15 @@ func (b *binder) traceLineage(stream *plan.Stream, d *ast.CreateStream, feeds []
 // addMark gives a stream, and the queries that feed it, the field that tells results from events.
 func (b *binder) addMark(stream *plan.Stream, queries []*plan.Query) {
 	stream.Fields, stream.Marked = append(slices.Clip(stream.Fields), types.Column{Name: markName, Type: types.Bool}), true
-	for _, query := range queries {
-		unmarked := *query
+	addTo := func(query *plan.Query) {
+		if query.Output = stream.Fields; b.natureOf(query.Root) == mixed && !revises(query.Rules, markResults) {
+			query.Root = query.Root.Extend(markOf(mixed))
+			return
+		}
 		rows, mark := b.marked(query.Source.Position(), query.Root)
-		query.Root, query.Output = rows.Select(query.Root.Columns.With(mark)), stream.Fields
-		if unmarked.Former == nil && b.natureOf(unmarked.Root) != mixed {
-			continue
-		}
-		query.Former = func() *plan.Query { // Its steps have no column for the mark.
-			former := &unmarked
-			if former.Former != nil {
-				former = former.Former()
-			}
-			if former != nil {
-				former.Root, former.Output = former.Root.Extend(markOf(b.natureOf(former.Root))), stream.Fields
-			}
-			return former
-		}
+		query.Root = rows.Select(query.Root.Columns.With(mark))
+	}
+	for _, query := range queries {
+		b.amend(query, addTo)
 	}
 }

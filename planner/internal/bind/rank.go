@@ -33,7 +33,7 @@ func (b *selection) ranks(calls []*call) {
 	if tied, _ := plan.Split(slices.Concat(sorting, others), func(c rankCall) bool { return c.byArrival }); tied != nil {
 		r.number(tied, counting == nil)
 	}
-	if counting != nil && !r.revised() {
+	if counting != nil && !revises(r.rules, rankByArrival) {
 		plain, sorting, others = nil, nil, plan.Map(calls, r.classify)
 	}
 	for _, c := range slices.Concat(plain, sorting) {
@@ -76,7 +76,7 @@ func (r *ranker) classify(c *call) rankCall {
 // numbers are compared within the calls' partitions and that order is of no other use.
 func (r *ranker) number(calls []rankCall, onlyRanked bool) {
 	numbered, order := withArrivalOrder(r.node)
-	if len(order) == 0 || r.node.Columns.Has(order[0].Column) || !decorrelate.CanNumber(numbered, order[0].Column) || !r.revised() {
+	if len(order) == 0 || r.node.Columns.Has(order[0].Column) || !decorrelate.CanNumber(numbered, order[0].Column) || !revises(r.rules, rankByArrival) {
 		return
 	}
 	if op, ok := numbered.Op.(*plan.Number); ok && onlyRanked {

@@ -17,9 +17,7 @@ type statementState struct {
 	*binder
 	body  *plan.Routine // that the statement is in, if any
 	timer *plan.Stream  // the first stream that it reads, whose kind of time the others must have
-
-	former  bool // it is bound as the language's first edition had it
-	differs bool // that edition gave it another meaning
+	rules *plan.Rules
 }
 
 // scope says what names mean at one place in a statement.
@@ -129,7 +127,7 @@ func (b *binder) scopeOf(names *schema.Catalog) *scope {
 	if body != nil {
 		known = body.Params.With(body.Code)
 	}
-	return &scope{statementState: &statementState{binder: b, body: body}, names: names, fields: fieldsOf(known)}
+	return &scope{statementState: &statementState{binder: b, body: body, rules: &plan.Rules{Allows: everyRule}}, names: names, fields: fieldsOf(known)}
 }
 
 // with returns a scope inside s that has the given fields.

@@ -17,6 +17,7 @@ type Options struct {
 	Final            bool
 	Sinks            []string
 	MaxWindowsPerRow int64
+	Allows           func(rule string) bool // for the statements that are not stored
 }
 
 // binder binds each declaration when it is first needed, so declarations may come in any order.
@@ -37,6 +38,9 @@ type binder struct {
 	feeders map[string][]*ast.Insert    // by the name of their target
 	feeds   map[ast.Statement]insertion // those that were bound along with their stream
 	fills   map[*plan.Table]*plan.Statement
+	rebinds map[*plan.Query]func(*plan.Rules) *plan.Query
+
+	undeclared map[plan.Declared]string // see plan.Register
 
 	files map[*ast.Source]ast.Declaration // what stands for each file that FROM names
 	fresh map[ast.Statement]bool          // those of this script, as opposed to earlier ones
@@ -65,8 +69,8 @@ func newBinder(names *schema.Catalog, options Options) *binder {
 		streams: map[*ast.CreateStream]*plan.Stream{}, tables: map[*ast.CreateTable]*plan.Table{},
 		routines: map[*ast.CreateRoutine]*plan.Routine{}, bodies: map[*schema.Catalog]*plan.Routine{},
 		open: map[ast.Declaration]bool{}, feeders: map[string][]*ast.Insert{},
-		feeds: map[ast.Statement]insertion{}, fills: map[*plan.Table]*plan.Statement{},
-		lineages: map[*plan.Stream]lineage{}, files: map[*ast.Source]ast.Declaration{}, fresh: map[ast.Statement]bool{}, texts: map[*diag.File]bool{},
+		feeds: map[ast.Statement]insertion{}, fills: map[*plan.Table]*plan.Statement{}, rebinds: map[*plan.Query]func(*plan.Rules) *plan.Query{},
+		undeclared: map[plan.Declared]string{}, lineages: map[*plan.Stream]lineage{}, files: map[*ast.Source]ast.Declaration{}, fresh: map[ast.Statement]bool{}, texts: map[*diag.File]bool{},
 	}
 }
 
@@ -101,6 +105,14 @@ func Script(names *schema.Catalog, statements []ast.Statement, options Options) 
 	markActingRoutines(b.script)
 	spreadUnits(b.script)
 	checkTableSharing(b.script)
+	if names.Register != nil {
+		b.identify(names.Register)
+	}
+	for _, query := range b.script.Queries {
+		if names.Register == nil || query.IsCopy() {
+			b.settle(query, options.Allows)
+		}
+	}
 	writes := func(q *plan.Query) bool { return q.Sink != "" || len(q.Prints) > 0 }
 	if queries := b.script.Queries; names.Once && len(queries) > 0 && len(b.script.Prints) == 0 && !slices.ContainsFunc(queries, writes) {
 		b.warn(diag.Errorf(queries[len(queries)-1].Source.Position(), "the script has no output").
@@ -140,7 +152,7 @@ func (b *binder) topLevel(statement ast.Statement) {
 		panic(diag.Errorf(s.Pos, "INCLUDE is not available here").WithHint("give the included text as part of the script"))
 	default:
 		own, bind := b.scopeOf(b.names), func(in *scope) insertion { return in.statement(s) }
-		b.add(own.withFormer(bind(own), bind))
+		b.add(own.revisable(bind(own), bind))
 	}
 }
 

@@ -106,7 +106,7 @@ func (s *scope) continuous(source ast.Statement, root *plan.Node, header []types
 	if sign := root.Columns[0]; len(root.Columns) > len(header) {
 		header = slices.Insert(slices.Clone(header), 0, types.Column{Name: sign.Name, Type: sign.Type})
 	}
-	return &plan.Query{Source: source, Root: root, Clock: s.timer.Clock, Output: header}
+	return &plan.Query{Source: source, Root: root, Clock: s.timer.Clock, Output: header, Rules: s.rules}
 }
 
 // rowsFor returns the rows of an INSERT, with the given columns.

@@ -41,7 +41,7 @@ func (b *binder) streamAt(d *ast.CreateStream, use diag.Pos) *plan.Stream {
 		feed := func(s *scope, rows *relation) insertion {
 			return s.feed(d, stream, s.arrange(rows, d.As.Pos, stream.Name, record, nil))
 		}
-		b.feeds[d] = own.withFormer(feed(own, defining), func(s *scope) insertion { return feed(s, s.query(d.As, columnTypes(d.Columns))) })
+		b.feeds[d] = own.revisable(feed(own, defining), func(s *scope) insertion { return feed(s, s.query(d.As, columnTypes(d.Columns))) })
 		feeds = append(feeds, b.feeds[d])
 	}
 	inserts := b.insertsInto(d)
@@ -52,7 +52,7 @@ func (b *binder) streamAt(d *ast.CreateStream, use diag.Pos) *plan.Stream {
 		}
 		s := b.scopeOf(b.names)
 		feed := func(s *scope) insertion { return s.feed(insert, stream, s.rowsFor(insert, record)) }
-		b.feeds[insert] = s.withFormer(feed(s), feed)
+		b.feeds[insert] = s.revisable(feed(s), feed)
 		feeds = append(feeds, b.feeds[insert])
 	}
 	inheritTime(stream, d, feeds)

@@ -165,5 +165,5 @@ func WithEmptyGroups(keys, grouped *plan.Node, calls []plan.BuiltIn) *plan.Node 
 		}
 		items = append(items, plan.Item{Column: call.Result, Expr: value})
 	}
-	return plan.New(grouped.Pos, &plan.Project{Items: items}, plan.New(grouped.Pos, &plan.Join{Kind: plan.LeftJoin, On: same}, keys, right))
+	return grouped.New(&plan.Project{Items: items}, grouped.New(&plan.Join{Kind: plan.LeftJoin, On: same}, keys, right))
 }

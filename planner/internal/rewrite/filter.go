@@ -91,7 +91,7 @@ func pushFilter(n *plan.Node) *plan.Node {
 		if op.Kind == plan.InnerJoin {
 			joined := *op
 			joined.On = slices.Concat(op.On, filter.Tests)
-			return plan.New(input.Pos, &joined, input.Inputs...)
+			return input.New(&joined, input.Inputs...)
 		}
 		if op.Kind != plan.FullJoin {
 			return through(func(test *plan.Expr, reads plan.Columns) bool {
@@ -145,7 +145,7 @@ func limitRank(n *plan.Node) *plan.Node {
 		default:
 			continue
 		}
-		return plan.New(n.Input().Pos, &limited, n.Input().Inputs...).Where(tests...)
+		return n.Input().New(&limited, n.Input().Inputs...).Where(tests...)
 	}
 	return nil
 }
@@ -231,5 +231,5 @@ func mergeProjects(n *plan.Node) *plan.Node {
 			return nil
 		}
 	}
-	return plan.New(n.Pos, &plan.Project{Items: merged}, n.Input().Input())
+	return n.New(&plan.Project{Items: merged}, n.Input().Input())
 }

@@ -11,7 +11,7 @@ import (
 func skipInstants(script *plan.Script, query *plan.Query) *plan.Node {
 	root := query.Root
 	if op, ok := root.Op.(*plan.ToStream); !ok || op.Mode != plan.Final || query.Serial {
-		return root
+		return nil
 	}
 	// Where a LIMIT ends rows that are only numbered, the last change tells the final instant.
 	limited := false
@@ -21,10 +21,11 @@ func skipInstants(script *plan.Script, query *plan.Query) *plan.Node {
 			limited = limited || isLimit && !n.Timeless
 		})
 	}
-	if limited && query.Clock.Tick == 0 {
-		return root
+	quiet := withFirst(root, onlyAtEnd(root.Input()))
+	if quiet == root || limited && query.Clock.Tick == 0 {
+		return nil
 	}
-	return withFirst(root, onlyAtEnd(root.Input()))
+	return quiet
 }
 
 // onlyAtEnd returns a plan that is left with the same rows as n, and fails on the same ones. It goes
@@ -46,15 +47,15 @@ func onlyAtEnd(n *plan.Node) *plan.Node {
 		if quiet.AtEnd = true; op.Safe() {
 			input = onlyAtEnd(input)
 		}
-		return plan.New(n.Pos, &quiet, input)
+		return n.New(&quiet, input)
 	case *plan.Rank:
 		quiet := *op
 		quiet.AtEnd = true
-		return plan.New(n.Pos, &quiet, onlyAtEnd(n.Input()))
+		return n.New(&quiet, onlyAtEnd(n.Input()))
 	case *plan.Window:
 		if quiet := *op; op.Kind == plan.RowsWindow && op.Range == 0 {
 			quiet.AtEnd = true
-			return plan.New(n.Pos, &quiet, n.Input())
+			return n.New(&quiet, n.Input())
 		}
 	}
 	return n

@@ -45,7 +45,7 @@ func pushJoinTests(n *plan.Node) *plan.Node {
 	if len(joined.On) == len(op.On) {
 		return nil
 	}
-	return plan.New(n.Pos, &joined, inputs...)
+	return n.New(&joined, inputs...)
 }
 
 // readsOnly reports whether e reads some columns, all of them those of one side.
@@ -83,8 +83,8 @@ func avoidCrossJoin(n *plan.Node) *plan.Node {
 			return isKey && runsEarly(test)
 		})
 		if len(keys) > 0 {
-			first := plan.New(n.Pos, &plan.Join{On: keys}, linked, third)
-			return plan.New(n.Input().Pos, &plan.Join{On: others}, first, n.Input().Inputs[1-side]).Select(n.Columns)
+			first := n.New(&plan.Join{On: keys}, linked, third)
+			return n.Input().New(&plan.Join{On: others}, first, n.Input().Inputs[1-side]).Select(n.Columns)
 		}
 	}
 	return nil
@@ -113,7 +113,7 @@ func hashJoin(n *plan.Node) *plan.Node {
 	if len(hashed.Keys) == 0 && hashed.Deadlines == op.Deadlines {
 		return nil
 	}
-	return plan.New(n.Pos, &hashed, n.Inputs...)
+	return n.New(&hashed, n.Inputs...)
 }
 
 // deadline looks for a test "other's time ± constant <= expression on own". Once time has passed

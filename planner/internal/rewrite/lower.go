@@ -19,7 +19,7 @@ func splitBurst(n *plan.Node) *plan.Node {
 	if !ok || window.Kind != plan.CountWindow && window.Kind != plan.SessionWindow {
 		return nil
 	}
-	return plan.New(n.Pos, &plan.Window{Kind: plan.RangeWindow, Range: 1}, plan.New(n.Pos, &plan.Burst{Window: window}, n.Input()))
+	return n.New(&plan.Window{Kind: plan.RangeWindow, Range: 1}, n.New(&plan.Burst{Window: window}, n.Input()))
 }
 
 // lowerAggregateAll gives an aggregate without GROUP BY its row for the instants when its input is empty.
@@ -28,8 +28,8 @@ func lowerAggregateAll(n *plan.Node) *plan.Node {
 	if !ok || !op.Always || n.Timeless {
 		return nil
 	}
-	grouped := plan.New(n.Pos, &plan.Aggregate{Grouping: op.Grouping}, n.Input())
-	return decorrelate.WithEmptyGroups(plan.New(n.Pos, &plan.Start{}), grouped, op.Calls)
+	grouped := n.New(&plan.Aggregate{Grouping: op.Grouping}, n.Input())
+	return decorrelate.WithEmptyGroups(n.New(&plan.Start{}), grouped, op.Calls)
 }
 
 // lowerLookup makes the condition of a join with a table a filter on that table, which then runs
@@ -39,5 +39,5 @@ func lowerLookup(n *plan.Node) *plan.Node {
 	if !ok || !n.Inputs[1].Timeless || len(op.On) == 0 {
 		return nil
 	}
-	return plan.New(n.Pos, &plan.Join{Kind: op.Kind}, n.Input(), n.Inputs[1].Where(op.On...))
+	return n.New(&plan.Join{Kind: op.Kind}, n.Input(), n.Inputs[1].Where(op.On...))
 }

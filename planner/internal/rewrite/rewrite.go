@@ -2,10 +2,12 @@
 //
 // A rule looks at one node, and returns an equivalent plan or nil. Lowering rules replace operators
 // that no evaluator has. All others only save time or memory, and tests compare results with and
-// without them.
+// without them. Each of those has a name, by which a checkpoint records that it shaped a query. A rule
+// must go on making the same operators under its name, so a better one needs another.
 package rewrite
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/sql/plan"
@@ -13,60 +15,56 @@ import (
 
 type rule func(*plan.Node) *plan.Node
 
-// Script rewrites every plan of a script in place, and records what they use.
-func Script(script *plan.Script, optimize bool) {
-	if optimize {
+// Script rewrites every plan of a script in place, and records what they use. The bodies of routines, whose
+// state no rule shapes, get the rules that allows names.
+func Script(script *plan.Script, allows func(name string) bool) {
+	if allows("markOneRowTables") {
 		markOneRowTables(script)
 	}
 	files := filesScannedOnce(script) // No body can name one.
 	for _, statement := range script.Statements() {
 		if statement.Query != nil {
-			statement.Query = rewrite(statement.Query, optimize, files)
+			statement.Query = rewrite(statement.Query, cmp.Or(statement.Rules, &plan.Rules{Allows: allows}), files)
 		}
 	}
 	for _, query := range script.Queries {
-		rewriteQuery(script, query, optimize)
+		query.Root = rewrite(query.Root, query.Rules, nil)
+		if quiet := named(query.Rules, "skipInstants", func(*plan.Node) *plan.Node { return skipInstants(script, query) })(query.Root); quiet != nil {
+			query.Root = quiet
+		}
+		if twins := findTwins(query.Root); len(twins) > 0 && query.Rules.Allows("findTwins") {
+			query.Twins = twins
+			query.Rules.Record("findTwins")
+		}
 	}
 	markUses(script)
 }
 
-// Revert gives a query of a rewritten script its Former plan, and reports whether it has one.
-func Revert(script *plan.Script, query *plan.Query, optimize bool) bool {
-	if query.Former == nil {
-		return false
+// named returns a rule that matches only if it is allowed to, and records that it has.
+func named(rules *plan.Rules, name string, r rule) rule {
+	if !rules.Allows(name) {
+		return func(*plan.Node) *plan.Node { return nil }
 	}
-	former := query.Former()
-	if former == nil {
-		return false
-	}
-	query.Root, query.Output = former.Root, former.Output
-	rewriteQuery(script, query, optimize)
-	markUses(script)
-	return true
-}
-
-func rewriteQuery(script *plan.Script, query *plan.Query, optimize bool) {
-	query.Root = rewrite(query.Root, optimize, nil)
-	if optimize {
-		query.Root = skipInstants(script, query)
-		query.Twins = findTwins(query.Root)
+	return func(n *plan.Node) *plan.Node {
+		better := r(n)
+		if better != nil {
+			rules.Record(name)
+		}
+		return better
 	}
 }
 
-func rewrite(n *plan.Node, optimize bool, files map[*plan.Table]bool) *plan.Node {
-	if !optimize {
-		n = apply(n, dropUnboundedWindow, splitBurst, lowerAggregateAll, lowerLookup).Pruned()
-		streamFiles(n, files)
-		return n
-	}
-	n = apply(n, dropUnboundedWindow, splitBurst, dropDistinct, expandAny, limitRank,
-		mergeFilters, pushFilter, pushJoinTests, avoidCrossJoin, lowerLookup)
-	n = once(apply(n.Pruned(), mergeProjects), keepLeaders)
-	n = apply(n, lowerAggregateAll, aggregatePanes, slideFrames, reportInstants)
-	n = once(once(n, guardExists), hoistGuard)
+func rewrite(n *plan.Node, rules *plan.Rules, files map[*plan.Table]bool) *plan.Node {
+	may := func(name string, r rule) rule { return named(rules, name, r) }
+	n = apply(n, dropUnboundedWindow, splitBurst, may("dropDistinct", dropDistinct), may("expandAny", expandAny), may("limitRank", limitRank),
+		may("mergeFilters", mergeFilters), may("pushFilter", pushFilter), may("pushJoinTests", pushJoinTests), may("avoidCrossJoin", avoidCrossJoin), lowerLookup)
+	n = once(apply(n.Pruned(), may("mergeProjects", mergeProjects)), may("keepLeaders", keepLeaders))
+	n = apply(n, lowerAggregateAll, may("aggregatePanes", aggregatePanes), may("slideFrames", slideFrames), may("reportInstants", reportInstants))
+	n = once(once(n, may("guardExists", guardExists)), may("hoistGuard", hoistGuard))
 	streamFiles(n, files)
-	n = apply(n, hashJoin, computeKey, seekRows, indexRows)
-	return apply(n.Pruned(), mergeProjects, keepTotals, seekFirst, sortByThreshold, stampLast, aggregateSessions)
+	n = apply(n, may("hashJoin", hashJoin), may("computeKey", computeKey), may("seekRows", seekRows), may("indexRows", indexRows))
+	return apply(n.Pruned(), may("mergeProjects", mergeProjects), may("keepTotals", keepTotals), may("seekFirst", seekFirst),
+		may("sortByThreshold", sortByThreshold), may("stampLast", stampLast), may("aggregateSessions", aggregateSessions))
 }
 
 // apply rewrites from the leaves up, until no rule matches anywhere. Earlier rules go first.

@@ -17,12 +17,14 @@ import (
 	"github.com/streamsql/streamsql/uda"
 )
 
+func everyRule(string) bool { return true }
+
 func bound(tb testing.TB, text string) *plan.Script {
 	statements, err := parser.Parse(parser.Script{Text: text}, parser.Limits{})
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return bind.Script(new(schema.Catalog), plan.Map(statements, func(s parser.Statement) ast.Statement { return s.(ast.Statement) }), bind.Options{})
+	return bind.Script(new(schema.Catalog), plan.Map(statements, func(s parser.Statement) ast.Statement { return s.(ast.Statement) }), bind.Options{Allows: everyRule})
 }
 
 // shapes are queries with the columns a and b. Each @ stands for another, each # for a small number, and
@@ -78,7 +80,7 @@ func randomScript(random *rand.Rand, queries int) string {
 // printed runs a script on tables, and returns its rows, sorted.
 func printed(t *testing.T, text string, optimize bool) (rows []string) {
 	script := bound(t, text)
-	Script(script, optimize)
+	Script(script, func(string) bool { return optimize })
 	machine := uda.New(tables.Host{Poll: func() {}, Emit: func(_ *plan.Statement, row []types.Value) { rows = append(rows, fmt.Sprint(row)) }})
 	for _, statement := range script.Setup {
 		if fault := machine.Atomically(machine.Compiler().Statement(statement, script.Code)); fault != nil {
@@ -125,7 +127,7 @@ func TestOnlyFieldsThatAreReadAreScanned(t *testing.T) {
 		text := fmt.Sprintf(`STREAM s (c0 INT, c1 INT, c2 INT, c3 INT, c4 INT, c5 INT) SOURCE 's.csv'; TABLE other (n INT);
 			SELECT c%d FROM %s`, shown, from)
 		script := bound(t, text)
-		Script(script, true)
+		Script(script, everyRule)
 		if s := script.Streams[0]; !slices.Equal(s.Used[s.FirstShown:], want) {
 			t.Fatalf("%s:\n got %v\nwant %v", text, s.Used[s.FirstShown:], want)
 		}
@@ -138,6 +140,6 @@ func BenchmarkScript(b *testing.B) {
 		b.StopTimer()
 		script := bound(b, text)
 		b.StartTimer()
-		Script(script, true)
+		Script(script, everyRule)
 	}
 }

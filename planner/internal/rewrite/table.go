@@ -48,7 +48,7 @@ func hoistGuard(n *plan.Node) *plan.Node {
 	guard.Hints, guard.Tests = plan.Split(guard.Tests, mayFail)
 	slices.SortStableFunc(guard.Tests, func(a, b *plan.Expr) int { return cmp.Compare(a.Size, b.Size) })
 	_, others := plan.Split(filter.Tests, func(test *plan.Expr) bool { return slices.Contains(guard.Tests, test) })
-	return plan.New(n.Pos, guard, n.Input().Where(others...))
+	return n.New(guard, n.Input().Where(others...))
 }
 
 // guardExists adds to a correlated EXISTS the same test without its correlation, which must hold too
@@ -121,7 +121,7 @@ func seekRows(n *plan.Node) *plan.Node {
 		return nil
 	}
 	slices.SortFunc(seek.Keys, func(a, b plan.FieldTest) int { return a.Field - b.Field })
-	return plan.New(n.Input().Pos, &seek, n.Input().Inputs...).Where(others...)
+	return n.Input().New(&seek, n.Input().Inputs...).Where(others...)
 }
 
 // computeKey makes a column of an expression on a global table's row that a filter equates with a
@@ -168,7 +168,7 @@ func indexRows(n *plan.Node) *plan.Node {
 	}) {
 		return nil
 	}
-	return n.With(plan.New(n.Pos, scan, input))
+	return n.With(n.New(scan, input))
 }
 
 // keepTotals has a table keep aggregates up to date, in place of scanning for them.
@@ -179,7 +179,7 @@ func keepTotals(n *plan.Node) *plan.Node {
 		slices.ContainsFunc(op.Calls, func(call plan.BuiltIn) bool { return call.Func.Ordered || call.Filter != nil }) {
 		return nil
 	}
-	return plan.New(n.Pos, &plan.Totals{Table: scan.Table, Fields: scan.Fields, Columns: scan.Columns, Keys: scan.Keys, Calls: op.Calls})
+	return n.New(&plan.Totals{Table: scan.Table, Fields: scan.Fields, Columns: scan.Columns, Keys: scan.Keys, Calls: op.Calls})
 }
 
 // seekFirst answers ORDER BY … LIMIT from an ordered index.
@@ -208,7 +208,7 @@ func scanInOrder(n *plan.Node, order plan.Order) *plan.Node {
 		ordered.Order = plan.Map(order, func(key plan.SortKey) plan.FieldOrder {
 			return plan.FieldOrder{Field: op.Fields[op.Columns.Index(key.Column)], Direction: key.Direction}
 		})
-		return plan.New(n.Pos, &ordered, n.Inputs...)
+		return n.New(&ordered, n.Inputs...)
 	}
 	return nil
 }

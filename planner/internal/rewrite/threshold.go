@@ -48,8 +48,8 @@ func sortByThreshold(n *plan.Node) *plan.Node {
 	}
 	op.Tests = plan.Map(join.On, func(test *plan.Expr) *plan.Expr { return test.Replace(split) })
 	keyed := plan.Reads(plan.Map(join.Keys, func(key plan.JoinKey) *plan.Expr { return key.Sides[1] })...)
-	bar := plan.New(right.Pos, &plan.Project{Items: append(plan.Keep(keyed), computed[1]...)}, right)
-	threshold := plan.New(n.Input().Pos, op, left.Extend(computed[0]...), bar)
+	bar := right.New(&plan.Project{Items: append(plan.Keep(keyed), computed[1]...)}, right)
+	threshold := n.Input().New(op, left.Extend(computed[0]...), bar)
 	if value == nil || slices.ContainsFunc(threshold.Exprs(), mayFail) {
 		return nil
 	}

@@ -30,7 +30,7 @@ func asWindowed(n *plan.Node) (w windowed, ok bool) {
 			return w, false
 		}
 		onBounds, items := plan.Split(op.Items, func(item plan.Item) bool { return plan.Reads(item.Expr).Touches(w.bounds) })
-		w.stream = plan.New(n.Pos, &plan.Project{Items: items}, w.stream)
+		w.stream = n.New(&plan.Project{Items: items}, w.stream)
 		return w, !slices.ContainsFunc(onBounds, func(item plan.Item) bool { return !item.Kept() })
 	}
 	return w, false
@@ -62,7 +62,7 @@ func aggregatePanes(n *plan.Node) *plan.Node {
 	case !ok:
 		return nil
 	case grid.Tumbles():
-		return w.window.With(plan.New(n.Pos, pane, w.stream)).Select(n.Columns)
+		return w.window.With(n.New(pane, w.stream)).Select(n.Columns)
 	case grid.OnCalendar():
 		return nil
 	}
@@ -70,8 +70,8 @@ func aggregatePanes(n *plan.Node) *plan.Node {
 	if !ok {
 		return nil
 	}
-	panes := plan.New(n.Pos, &plan.Pane{Grouping: partial, Grid: grid.Panes(), Partial: true}, w.stream)
-	merged := plan.New(n.Pos, &plan.Aggregate{Grouping: merge, Merge: true}, w.window.With(panes))
+	panes := n.New(&plan.Pane{Grouping: partial, Grid: grid.Panes(), Partial: true}, w.stream)
+	merged := n.New(&plan.Aggregate{Grouping: merge, Merge: true}, w.window.With(panes))
 	if w.stamp != nil {
 		merged = withFirst(w.stamp, merged)
 	}
@@ -100,7 +100,7 @@ func slideFrames(n *plan.Node) *plan.Node {
 	over := &plan.Over{Calls: plan.Map(pane.Calls, func(call plan.BuiltIn) plan.OverCall {
 		return plan.OverCall{Frame: frame, BuiltIn: &call, UserCall: plan.UserCall{Results: plan.Columns{call.Result}}}
 	})}
-	return plan.New(n.Pos, &plan.Number{Column: w.ID}, plan.New(n.Pos, over, input.Extend(computed...))).Select(n.Columns)
+	return n.New(&plan.Number{Column: w.ID}, n.New(over, input.Extend(computed...))).Select(n.Columns)
 }
 
 // burstUnder returns the Burst that n reads, or nil, with its input and what is computed in between.
@@ -136,7 +136,7 @@ func aggregateSessions(n *plan.Node) *plan.Node {
 		(plan.Grouping{Calls: pane.Calls}).Reads().Touches(w.Added()) || slices.ContainsFunc(computed, waits) {
 		return nil
 	}
-	return plan.New(n.Pos, &plan.Sessions{Grouping: pane.Grouping, Window: w}, input.Extend(computed...))
+	return n.New(&plan.Sessions{Grouping: pane.Grouping, Window: w}, input.Extend(computed...))
 }
 
 // reportInstants skips a window of one tick under RSTREAM: all that it holds has just arrived.
@@ -149,7 +149,7 @@ func reportInstants(n *plan.Node) *plan.Node {
 	if !ok || w.window.Op.(*plan.Window).Range != 1 {
 		return nil
 	}
-	return plan.New(n.Pos, &plan.ToStream{Mode: plan.IStream, Visible: op.Visible, Order: op.Order}, w.stream)
+	return n.New(&plan.ToStream{Mode: plan.IStream, Visible: op.Visible, Order: op.Order}, w.stream)
 }
 
 // keepLeaders serves "x = (SELECT max(x) FROM the same tumbling window)": only rows that lead their
@@ -178,7 +178,7 @@ func keepLeaders(n *plan.Node) *plan.Node {
 		comparison, value := compared(test, call.Result)
 		if value != nil && comparison == plan.Equal && rows.stream.Columns.Has(value.Column) && drawnFrom(rows.stream, value.Column, all.stream, call.Args[0]) {
 			key := plan.SortKey{Column: value.Column, Direction: state.Direction{Descending: call.Func.Name == "max"}}
-			leaders := plan.New(n.Pos, &plan.Leaders{Grid: grid, Key: key}, rows.stream)
+			leaders := n.New(&plan.Leaders{Grid: grid, Key: key}, rows.stream)
 			return withFirst(n, rows.window.With(leaders).Select(n.Input().Columns))
 		}
 	}
