@@ -74,6 +74,12 @@ const (
 	earliest = -2
 )
 
+// What the latest place is: the high watermark, or else before any open transaction, whose records may yet count.
+const (
+	readUncommitted = 0
+	readCommitted   = 1
+)
+
 // start makes the first requests, by calling ask until the brokers are ready. If it fails, the client is closed.
 func (c *client) start(ctx context.Context, limit time.Duration, ask func(context.Context) error) error {
 	limited, cancel := context.WithTimeout(ctx, limit)
@@ -103,12 +109,12 @@ func (c *client) start(ctx context.Context, limit time.Duration, ask func(contex
 func (c *client) reach(ctx context.Context) error {
 	_, numbers, err := c.partitions(ctx)
 	if err == nil {
-		_, err = c.offsets(ctx, numbers, latest)
+		_, err = c.offsets(ctx, numbers, latest, readCommitted)
 	}
 	return err
 }
 
-func (c *client) offsets(ctx context.Context, numbers []int32, place int64) (map[int32]int64, error) {
+func (c *client) offsets(ctx context.Context, numbers []int32, place int64, isolation int8) (map[int32]int64, error) {
 	topic := kmsg.NewListOffsetsRequestTopic()
 	topic.Topic = c.topic
 	for _, number := range numbers {
@@ -116,9 +122,8 @@ func (c *client) offsets(ctx context.Context, numbers []int32, place int64) (map
 		partition.Partition, partition.Timestamp = number, place
 		topic.Partitions = append(topic.Partitions, partition)
 	}
-	const readCommitted = 1 // The end is then before any open transaction, whose records may yet count.
 	request := kmsg.NewPtrListOffsetsRequest()
-	request.IsolationLevel, request.Topics = readCommitted, append(request.Topics, topic)
+	request.IsolationLevel, request.Topics = isolation, append(request.Topics, topic)
 	response, err := request.RequestWith(ctx, c)
 	if err != nil {
 		return nil, err
@@ -136,6 +141,37 @@ func (c *client) offsets(ctx context.Context, numbers []int32, place int64) (map
 		return nil, kerr.LeaderNotAvailable
 	}
 	return offsets, nil
+}
+
+// epochEnds returns the offset at which each of the given leader epochs ended, or ends so far, in its partition's log.
+// It leaves out those that the broker cannot place.
+func (c *client) epochEnds(ctx context.Context, epochs map[int32]int32) (map[int32]int64, error) {
+	ends := map[int32]int64{}
+	if len(epochs) == 0 {
+		return ends, nil
+	}
+	request := kmsg.NewPtrOffsetForLeaderEpochRequest()
+	request.ReplicaID, request.Topics = -1, []kmsg.OffsetForLeaderEpochRequestTopic{{Topic: c.topic}}
+	for number, epoch := range epochs {
+		partition := kmsg.NewOffsetForLeaderEpochRequestTopicPartition()
+		partition.Partition, partition.LeaderEpoch = number, epoch
+		request.Topics[0].Partitions = append(request.Topics[0].Partitions, partition)
+	}
+	response, err := request.RequestWith(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			if err := kerr.ErrorForCode(partition.ErrorCode); err != nil {
+				return nil, err
+			}
+			if partition.EndOffset >= 0 {
+				ends[partition.Partition] = partition.EndOffset
+			}
+		}
+	}
+	return ends, nil
 }
 
 // partitions returns the numbers of the topic's partitions, in order. It never creates the topic.

@@ -2,8 +2,10 @@ package kafka
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"hash/crc32"
+	"slices"
 	"sync"
 
 	"github.com/streamsql/streamsql/internal/connector"
@@ -45,11 +47,21 @@ type exactSink struct {
 
 func openExactSink(ctx context.Context, e connector.Endpoint, composer *composer, ledger *ledger, settings connector.SinkSettings) (connector.Output, error) {
 	s := &exactSink{composer: composer, ledger: ledger}
-	ledger.name = fmt.Sprintf("streamsql-%s-%08x", settings.RunID, crc32.ChecksumIEEE([]byte(e.URI)))
+	// Nothing is sent under a name until a checkpoint holds it, so a new sink needs only one that no other has.
+	ledger.name = "streamsql-" + settings.RunID + "-" + rand.Text()
 	if settings.Resume != "" {
 		if err := connector.ReadPosition(e, settings.Resume, messagesKind, s.readPosition); err != nil {
 			return nil, err
 		}
+	}
+	// Some stored checkpoints give all sinks on a topic one name, whose count is then true of none of them.
+	shared := slices.ContainsFunc(settings.Siblings, func(position string) bool { return nameIn(position) == ledger.name })
+	if shared {
+		options := crc32.NewIEEE()
+		for _, o := range e.Options {
+			fmt.Fprintf(options, "%s=%q", o.Name, o.Value)
+		}
+		ledger.name += fmt.Sprintf("-%08x", options.Sum32())
 	}
 	known, err := ledger.open(ctx)
 	if err != nil {
@@ -57,8 +69,7 @@ func openExactSink(ctx context.Context, e connector.Endpoint, composer *composer
 	}
 	switch first := s.marked.first(); {
 	case settings.Resume == "":
-		s.marked.count = ledger.count // Whatever had this name before, these rows are new.
-	case !known && first > 0:
+	case !known && (first > 0 || shared):
 		if ledger.count = first; s.marked.messages > 0 {
 			ledger.report(fmt.Sprintf("the broker no longer knows which rows it was sent, so the last %d may be repeated", s.marked.messages))
 		}
@@ -83,6 +94,16 @@ func (s *exactSink) readPosition(r *checkpoint.Reader) {
 		panic("there are more messages than were counted")
 	}
 	s.marked.encoded = r.Encoded(2 * int(s.marked.messages))
+}
+
+// nameIn returns the ledger's name in a position, or "" if that is not of a Kafka sink.
+func nameIn(position string) (name string) {
+	_ = checkpoint.Catch(func() { // The sink whose position it is reports a fault in it.
+		if r := checkpoint.ReadRow(position); r.More() && r.Text() == messagesKind {
+			name = r.Text()
+		}
+	})
+	return name
 }
 
 func (s *exactSink) Write(output int, b *vector.Batch) error {

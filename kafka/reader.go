@@ -24,18 +24,25 @@ type reader struct {
 	client   *kgo.Client
 	self     map[string][]int32 // the partition, as the client names it
 	limit    int
-	changed  chan struct{}                             // wakes Next
-	position func(offset int64, history string) string // as in source
+	changed  chan struct{}      // wakes Next
+	position func(place) string // as in source
+	backlog  backlog
 
 	// These belong to the caller of Next.
 	decoder *decode.MessageDecoder
 	chunk   connector.Chunk
 
 	mutex  sync.Mutex
-	queue  []*decode.Messages
+	queue  []*piece
 	size   int // of the queue, in bytes
 	paused bool
 	err    error // follows the queue
+}
+
+// piece is the messages of one chunk.
+type piece struct {
+	decode.Messages
+	epoch int32 // the leader epoch of the last
 }
 
 func newReader(s *source, number int32, name string, limit int) *reader {
@@ -55,7 +62,7 @@ func (r *reader) push(records []*kgo.Record) {
 	}
 	for _, record := range records {
 		if len(r.queue) == 0 || r.queue[len(r.queue)-1].Size() >= r.limit/piecesInQueue {
-			r.queue = append(r.queue, new(decode.Messages))
+			r.queue = append(r.queue, new(piece))
 		}
 		last := r.queue[len(r.queue)-1]
 		r.size -= last.Size()
@@ -63,7 +70,7 @@ func (r *reader) push(records []*kgo.Record) {
 			record.Value = nil // It is skipped, as a blank message is.
 		}
 		last.Add(record.Offset, record.Value)
-		r.size += last.Size()
+		r.size, last.epoch = r.size+last.Size(), record.LeaderEpoch
 	}
 	r.settle()
 	r.wake()
@@ -100,7 +107,7 @@ func (r *reader) wake() {
 }
 
 // pop returns the oldest messages. If there are none, it returns the reader's error, if any.
-func (r *reader) pop() (*decode.Messages, error) {
+func (r *reader) pop() (*piece, error) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if len(r.queue) == 0 {
@@ -138,9 +145,10 @@ func (r *reader) Next(ctx context.Context) (*connector.Chunk, error) {
 			continue
 		}
 		r.chunk.File = r.name
-		if r.decoder.Decode(messages, &r.chunk); r.position != nil {
-			r.chunk.Position = r.position(messages.Last()+1, r.chunk.History)
+		if r.decoder.Decode(&messages.Messages, &r.chunk); r.position != nil {
+			r.chunk.Position = r.position(place{messages.Last() + 1, messages.epoch, r.chunk.History})
 		}
+		r.backlog.passed(messages.Last() + 1)
 		if len(r.chunk.Lines)+len(r.chunk.Bad) > 0 || r.position != nil {
 			return &r.chunk, nil
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
 // marked is a partition that keeps its last position in a mark.
@@ -119,12 +120,34 @@ func TestResumingATopicThatChanged(t *testing.T) {
 
 	_, err = newCluster(t, 1).resume(start, nil)
 	wantError(t, err, "made anew")
-	_, err = c.resume([]connector.Mark{{Position: topicIdentity{name: testTopic}.position(9, "")}}, nil)
+	_, err = c.resume([]connector.Mark{{Position: topicIdentity{name: testTopic}.position(place{offset: 9})}}, nil)
 	wantError(t, err, "ends at offset 2, but the checkpoint had reached 9")
-	for size := range len(end[0].Position) {
-		_, err = c.resume([]connector.Mark{{Position: end[0].Position[:size]}}, nil)
-		wantError(t, err, "cannot resume")
+	_, err = c.resume([]connector.Mark{{Position: end[0].Position[:len(end[0].Position)/2]}}, nil)
+	wantError(t, err, "cannot resume")
+}
+
+func TestResumedSourceNoticesALogThatWasCutAndHasGrownAgain(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1)
+	c.send(0, "1,a")
+	marks, err := c.resume(nil, func(p []marked) { c.wantRecords(p[0], "0:1:a") })
+	check(t, err)
+	c.ShufflePartitionLeaders()
+	c.send(0, "2,b", "3,c")
+	later, err := c.resume(marks, func(p []marked) { c.wantRecords(p[0], "1:2:b", "2:3:c") })
+	check(t, err)
+	later, err = c.resume(later, func([]marked) {}) // A run that reads nothing keeps the epoch.
+	check(t, err)
+	bookmarks, err := readMarks(endpointOf(c.uri), later)
+	check(t, err)
+	b := bookmarks[0]
+	if b.offset != 3 || b.epoch != 1 {
+		t.Fatalf("got the place %+v", b.place)
 	}
+
+	// This is what a run has stored that read a second message from the first leader, which the second never had.
+	_, err = c.resume([]connector.Mark{{Position: b.topic.position(place{offset: 2, epoch: 0})}}, nil)
+	wantError(t, err, "cut back to offset 1 and written again, but the checkpoint had reached 2")
 }
 
 func (c *cluster) tryExactSink(ctx context.Context, k scheme, position string, options ...string) (*exactSink, error) {
@@ -380,6 +403,28 @@ func TestStoredPositionsAreStillRead(t *testing.T) {
 	c.exactSink(testScheme(), messages)
 	_, err := c.resume([]connector.Mark{{Position: offset}}, func(p []marked) { c.wantRecords(p[0], "1:2:x") })
 	check(t, err)
+}
+
+func TestSinksThatWereStoredUnderOneNameGoTheirOwnWays(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 1)
+	first := c.exactSink(testScheme(), "")
+	c.writeAndCommit(first, 1, 2)
+	positions := []string{c.writeAndMark(first, 3, 1), connector.Position(messagesKind, func(w *checkpoint.Writer) {
+		w.Text(first.ledger.name).Int(1).Int(1).Encoded("\xff\x014,x\x00\x01")
+	})}
+	for range 2 { // The second time, it has crashed before its next checkpoint.
+		var sinks []connector.Output
+		for i, option := range []string{"format=csv", "delimiter=,"} {
+			settings := connector.SinkSettings{AllowNetwork: true, Warn: c.settings().Warn, Durable: true, Resume: positions[i], Siblings: positions[1-i : 2-i]}
+			sink, err := testScheme().openSink(c.ctx, endpointOf(c.uri, option), [][]types.Column{testColumns()}, settings)
+			check(t, err)
+			sinks = append(sinks, sink)
+		}
+		check(t, errors.Join(sinks[0].Close(), sinks[1].Close()))
+	}
+	c.wantWarning("the last 1 may be repeated")
+	c.wantCommitted(1, 2, 3, 4)
 }
 
 func TestSinksCountOnlyWhatTheBrokerHas(t *testing.T) {

@@ -52,6 +52,13 @@ func (k scheme) openSource(ctx context.Context, e connector.Endpoint, schema con
 		return nil, err
 	}
 	settings.Apply(plan.config, true)
+	if plan.startsAtEnd && len(settings.Resume) == 0 && settings.Start != "" { // Every attempt must take the same end.
+		settings.Resume = []connector.Mark{{Number: settings.Partition, Position: settings.Start}}
+	}
+	bookmarks, err := readMarks(e, settings.Resume)
+	if err != nil {
+		return nil, err
+	}
 	c, err := newClient(plan.endpoint, settings,
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()), // Otherwise the client would pass over deleted messages in silence.
@@ -66,44 +73,37 @@ func (k scheme) openSource(ctx context.Context, e connector.Endpoint, schema con
 		return nil, err
 	}
 	var topic extent
-	if err := c.start(ctx, k.startLimit, func(ctx context.Context) error { return topic.ask(ctx, c) }); err != nil {
+	if err := c.start(ctx, k.startLimit, func(ctx context.Context) error { return topic.ask(ctx, c, bookmarks) }); err != nil {
 		return nil, err
 	}
-	if plan.startsAtEnd && len(settings.Resume) == 0 && settings.Start != "" { // Every attempt must take the same end.
-		settings.Resume = []connector.Mark{{Number: settings.Partition, Position: settings.Start}}
-	}
-	offsets := topic.end
-	if !plan.startsAtEnd || len(settings.Resume) > 0 {
-		if offsets, err = topic.resume(e, settings.Resume); err != nil {
+	starts := placesAt(topic.end)
+	if !plan.startsAtEnd || len(bookmarks) > 0 {
+		if starts, err = topic.resume(e, bookmarks); err != nil {
 			c.close()
 			return nil, err
 		}
 	}
 	s := &source{plan: plan, client: c, discoverEvery: k.discoverEvery, partitions: settings.Partitions, readers: map[int32]*reader{}}
-	if err := s.checkCount(len(offsets)); err != nil {
+	if err := s.checkCount(len(starts)); err != nil {
 		c.close()
 		return nil, err
 	}
 	if settings.Marks {
 		s.position = topic.topic.position
 	}
-	starts := map[int32]kgo.Offset{}
-	for number, offset := range offsets {
-		if s.partitions == 0 || int(number) == settings.Partition {
-			starts[number] = kgo.NewOffset().At(offset)
-		}
-	}
+	maps.DeleteFunc(starts, func(number int32, _ place) bool { return s.partitions > 0 && int(number) != settings.Partition })
 	s.first = s.add(starts)
 	for i := 0; settings.Marks && i < len(s.first); i++ {
 		number := int32(s.first[i].Number)
-		s.first[i].Position = s.position(offsets[number], topic.histories[number])
-		if s.reader(number).decoder.Resume(topic.histories[number]) != nil {
+		s.first[i].Position = s.position(starts[number])
+		if s.reader(number).decoder.Resume(starts[number].history) != nil {
 			c.close()
 			return nil, connector.CannotResume(e, e.URI, "its position in the checkpoint is malformed", "use the release that wrote it")
 		}
 	}
 	s.polling.Go(s.poll)
-	if only := int32(settings.Partition); s.partitions > 0 && offsets[only] < topic.end[only] {
+	s.polling.Go(s.watchEnds)
+	if only := int32(settings.Partition); s.partitions > 0 && starts[only].offset < topic.end[only] {
 		s.reader(only).awaitFirstFetch(ctx)
 	}
 	return s, nil
@@ -114,9 +114,9 @@ type source struct {
 	plan          sourcePlan
 	client        *client
 	discoverEvery time.Duration
-	partitions    int                                       // if not 0, the topic must keep this many, and others read the rest of them
-	first         []connector.Partition                     // until Accept has returned them
-	position      func(offset int64, history string) string // nil unless chunks have positions
+	partitions    int                   // if not 0, the topic must keep this many, and others read the rest of them
+	first         []connector.Partition // until Accept has returned them
+	position      func(place) string    // nil unless chunks have positions
 	polling       sync.WaitGroup
 
 	mutex   sync.Mutex
@@ -139,13 +139,11 @@ func (s *source) Accept(ctx context.Context) ([]connector.Partition, error) {
 		if err := s.checkCount(len(numbers)); err != nil {
 			return nil, err
 		}
-		starts := map[int32]kgo.Offset{}
-		for _, number := range numbers {
-			if s.partitions == 0 && s.reader(number) == nil {
-				starts[number] = kgo.NewOffset().AtStart() // All of a new partition came after the run's start.
-			}
+		numbers = slices.DeleteFunc(numbers, func(number int32) bool { return s.partitions > 0 || s.reader(number) != nil })
+		if len(numbers) > 0 { // All of a new partition came after the run's start.
+			firsts, _ := s.client.offsets(ctx, numbers, earliest, readCommitted)
+			found = s.add(placesAt(firsts))
 		}
-		found = s.add(starts)
 	}
 	return found, nil
 }
@@ -159,19 +157,21 @@ func (s *source) checkCount(partitions int) error {
 }
 
 // add starts to fetch partitions.
-func (s *source) add(starts map[int32]kgo.Offset) (added []connector.Partition) {
+func (s *source) add(starts map[int32]place) (added []connector.Partition) {
 	if len(starts) == 0 {
 		return nil
 	}
 	s.mutex.Lock()
-	limit := queueLimit(len(s.readers) + len(starts))
+	limit, offsets := queueLimit(len(s.readers)+len(starts)), map[int32]kgo.Offset{}
 	for _, number := range slices.Sorted(maps.Keys(starts)) {
 		name := fmt.Sprintf("%s#%d", s.client.uri, number)
-		s.readers[number] = newReader(s, number, name, limit)
-		added = append(added, connector.Partition{Number: int(number), Name: name, Reader: s.readers[number]})
+		r, at := newReader(s, number, name, limit), starts[number]
+		r.backlog.passed(at.offset)
+		s.readers[number], offsets[number] = r, kgo.NewOffset().At(at.offset).WithEpoch(at.epoch)
+		added = append(added, connector.Partition{Number: int(number), Name: name, Behind: r.backlog.behind, Reader: r})
 	}
 	s.mutex.Unlock()
-	s.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{s.client.topic: starts})
+	s.client.AddConsumePartitions(map[string]map[int32]kgo.Offset{s.client.topic: offsets})
 	return added
 }
 
@@ -188,9 +188,16 @@ func (s *source) poll() {
 		if alive.Err() != nil {
 			return
 		}
+		// Once the client has found a log cut short it fetches from the cut, and may hand that over ahead of the news.
+		fetches.EachError(func(_ string, number int32, err error) {
+			if is[*kgo.ErrDataLoss](err) {
+				s.fail(s.reader(number), err)
+			}
+		})
 		fetches.EachPartition(func(fetched kgo.FetchTopicPartition) {
 			r := s.reader(fetched.Partition)
-			if r != nil {
+			if r != nil && len(fetched.Records) > 0 {
+				r.backlog.heard(fetched.HighWatermark, time.Now(), believeEnds)
 				r.push(fetched.Records)
 			}
 			if fetched.Err != nil && !isPassing(fetched.Err) {

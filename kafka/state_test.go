@@ -93,3 +93,17 @@ func TestAFullSinkBringsACheckpointForward(t *testing.T) {
 		t.Errorf("only %d of %d rows were sent before the run failed", sent, rows)
 	}
 }
+
+func TestTwoSinksOnOneTopicEachSendAllTheirRows(t *testing.T) {
+	t.Parallel()
+	c, options := newCluster(t, 1), testOptions()
+	options.Stdin, options.State = strings.NewReader("1,x\n2,x\n3,x\n4,x\n"), t.TempDir()
+	_, err := streamsql.Run(c.ctx, options, streamsql.Text("test.sql", fmt.Sprintf(`
+		CREATE STREAM s (n INT, item TEXT) ORDER BY n SOURCE '-';
+		CREATE STREAM low (n INT, item TEXT) ORDER BY n TARGET '%s' WITH (format = 'csv');
+		CREATE STREAM high (n INT, item TEXT) ORDER BY n TARGET '%[1]s' WITH (format = 'csv', key = 'item');
+		INSERT INTO low SELECT * FROM s WHERE n < 3;
+		INSERT INTO high SELECT * FROM s WHERE n >= 3;`, c.uri)))
+	check(t, err)
+	c.wantCommitted(1, 2, 3, 4)
+}

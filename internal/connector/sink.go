@@ -22,9 +22,10 @@ type SinkSettings struct {
 	AllowNetwork bool
 	Warn         func(message string) // as in Settings
 
-	Durable bool   // the run takes checkpoints
-	Resume  string // the sink's position in the checkpoint; empty for a fresh run or a new sink
-	RunID   string // the same for a run and all that resume it
+	Durable  bool     // the run takes checkpoints
+	Resume   string   // the sink's position in the checkpoint; empty for a fresh run or a new sink
+	Siblings []string // the positions of the run's other sinks
+	RunID    string   // the same for a run and all that resume it
 }
 
 // Counter is an Output that may fail with rows on their way.

@@ -104,9 +104,10 @@ func (o *Outputs) open() {
 
 // Settings returns what a sink is opened with.
 func (o *Outputs) Settings(s *Sink) connector.SinkSettings {
+	others, _ := plan.Split(o.Sinks, func(other *Sink) bool { return other != s })
 	return connector.SinkSettings{
 		Workers: o.job.Workers, Stdout: o.job.Stdout, AllowFiles: o.job.AllowFiles, AllowNetwork: o.job.AllowNetwork, Warn: o.job.Warn, Format: o.job.Format, NoHeader: o.job.NoHeader,
-		Clocks: s.clocks, Resume: s.Position,
+		Clocks: s.clocks, Resume: s.Position, Siblings: plan.Map(others, func(other *Sink) string { return other.Position }),
 	}
 }
 
