@@ -61,7 +61,7 @@ func Open(options Options) (*Engine, error) {
 		return nil, err
 	}
 	if settings.Sinks[plan.Stdout] != "" || options.Rejects != "" || options.Watch != nil || options.State != "" {
-		return nil, errors.New("the options Rejects, Watch and State, and a sink for stdout, are for Run; an Engine has Warn and its queries")
+		return nil, errors.New("the options Rejects, Watch and State, and a sink for stdout, are for Run; an Engine has OnReject, Warn and its queries")
 	}
 	e := &Engine{options: options, settings: settings, turn: make(chan struct{}, 1)}
 	e.inner = exec.Open(&e.settings)

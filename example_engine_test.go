@@ -224,3 +224,21 @@ func ExampleOptions_clock() {
 	}
 	// Output: [1970-01-01 01:00:00 +0000 UTC 2]
 }
+
+func ExampleRejectedRow() {
+	ctx := context.Background()
+	options := streamsql.Options{OnReject: func(rows []streamsql.RejectedRow) error {
+		for _, row := range rows {
+			fmt.Println(row.Reason, "in", row.Raw)
+		}
+		return nil
+	}}
+	engine, err := streamsql.Open(options)
+	check(err)
+	defer engine.Close()
+	check(engine.Exec(ctx, "CREATE STREAM sale (item TEXT, price INT); CREATE STREAM share AS SELECT 100 / price AS n FROM sale"))
+	check(engine.Exec(ctx, "INSERT INTO sale VALUES ('lamp', 20), ('leaflet', 0)"))
+	check(engine.Sync(ctx))
+	// Output:
+	// division by zero; where price = 0 in {"item":"leaflet","price":0}
+}

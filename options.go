@@ -18,6 +18,7 @@ import (
 	"github.com/streamsql/streamsql/internal/base/opaque"
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/contract/job"
+	"github.com/streamsql/streamsql/internal/format/rejects"
 	"github.com/streamsql/streamsql/internal/host/disk"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
@@ -64,6 +65,13 @@ type Options struct {
 	OnError ErrorPolicy
 	// Rejects names a file that gets one JSON line for each such row. It implies Skip.
 	Rejects string
+	// RejectsFolder, if neither of those two is set, has the rows that are skipped appended to streamsql-rejects.jsonl in
+	// that folder, or with State, in that one. The command gives ".". It needs no AllowFiles.
+	RejectsFolder string
+	// OnReject is given all the rows that are skipped, some at a time, and may keep them. An error from it fails
+	// the query. With State, a row is given before the checkpoint that passes it, and perhaps again after a crash.
+	// It is called as Warn is.
+	OnReject func([]RejectedRow) error
 	// Warn is given each warning, such as those for the first few rows that are skipped.
 	// The calls come one at a time, but not all from one goroutine. It must not call the Engine.
 	Warn func(message string)
@@ -101,8 +109,8 @@ type Options struct {
 // Connector serves a kind of URI. It comes from NewConnector, or from a package of this module.
 type Connector opaque.Box[connector.Scheme]
 
-// ErrorPolicy says what to do with a bad row. The zero ErrorPolicy is Fail when every source is
-// finite, and otherwise Skip.
+// ErrorPolicy says what to do with a bad row. The zero ErrorPolicy is Skip if some source never ends
+// and Options.OnReject or Options.RejectsFolder is there to take the row, and otherwise Fail.
 type ErrorPolicy uint8
 
 // The policies.
@@ -118,7 +126,7 @@ func (o Options) settings() (job.Settings, error) {
 		Sources: map[string][]string{}, Sinks: map[string]string{},
 		Stdin: o.Stdin, Stdout: o.Stdout, AllowFiles: o.AllowFiles, AllowNetwork: o.AllowNetwork, Schemes: schemes.With(added...), Disk: disk.Disk{FS: o.FS},
 		Format: cmp.Or(o.Format, "csv"), NoHeader: o.NoHeader, Timestamps: o.Timestamps, StopAtEnd: o.StopAtEnd,
-		Skip: o.OnError == Skip || o.Rejects != "", Fail: o.OnError == Fail, Rejects: o.Rejects,
+		Skip: o.OnError == Skip || o.Rejects != "", Fail: o.OnError == Fail, Rejects: o.Rejects, OnReject: oneAtATime(o.OnReject),
 		Workers:   min(cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), mostWorkers),
 		BatchSize: min(cmp.Or(o.BatchSize, defaultBatchSize), largestBatch),
 		State:     o.State, CheckpointEvery: cmp.Or(o.CheckpointEvery, 10*time.Second), Final: o.Final,
@@ -137,6 +145,9 @@ func (o Options) settings() (job.Settings, error) {
 			defer warning.Unlock()
 			o.Warn(message)
 		}
+	}
+	if o.RejectsFolder != "" && o.OnError == 0 && o.Rejects == "" {
+		s.RejectsFile = rejects.NewFile(cmp.Or(o.State, o.RejectsFolder), s.Warn)
 	}
 	if o.Watch != nil {
 		s.Watch = func(status job.Status) { o.Watch(statusOf(status)) }

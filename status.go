@@ -7,13 +7,14 @@ import (
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
-// Stats counts what a run has done. Read is the sum of Used, Late, Bad and Overlap.
+// Stats counts what a run has done. Read is the sum of Used, Late, Bad, Overlap and Unused.
 type Stats struct {
 	Read    int64 // rows, from all sources
 	Used    int64
 	Late    int64 // skipped because they came too late
 	Bad     int64 // skipped because they could not be read, or made an expression fail
 	Overlap int64 // dropped after a THEN because they had been read before it
+	Unused  int64 // taken by no query: still waiting, or left over at an interrupt, a LIMIT or a failure
 
 	Dropped int64 // rows that a query computed, such as a group's, and that were then skipped
 	Written int64 // rows, to all sinks; at the end, without those that a sink which failed did not take

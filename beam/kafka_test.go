@@ -149,11 +149,11 @@ func TestKafkaWithLateAndDisorderedRecords(t *testing.T) {
 			b, random := newBroker(t, 1), rand.New(rand.NewPCG(1, 2))
 			var stats streamsql.Stats
 			stopLocal := b.background(func(ctx context.Context) (err error) {
-				options := streamsql.Options{AllowNetwork: true, Connectors: []streamsql.Connector{kafka.Connector()}}
+				options := streamsql.Options{OnError: streamsql.Skip, AllowNetwork: true, Connectors: []streamsql.Connector{kafka.Connector()}}
 				stats, err = streamsql.Run(ctx, options, b.script("local", test.query))
 				return err
 			})
-			b.background(b.submit(sqlbeam.Options{KeyGroups: 4, Step: test.step}, b.script("beam", test.query)))
+			b.background(b.submit(sqlbeam.Options{OnError: streamsql.Skip, KeyGroups: 4, Step: test.step}, b.script("beam", test.query)))
 			readLocal, readBeam := b.reader("local"), b.reader("beam")
 			var want, got []string
 			for round, last := range []string{"stop 1", "stop 2"} {

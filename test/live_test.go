@@ -91,7 +91,7 @@ func (r *liveRun) expect(lines ...string) {
 }
 
 func TestLiveWindowsCloseAtOnceAndAnInterruptClosesNone(t *testing.T) {
-	r := startLive(t, streamsql.Options{}, `
+	r := startLive(t, streamsql.Options{OnError: streamsql.Skip}, `
 		STREAM s (t INT) ORDER BY t SOURCE 'tcp://:0';
 		SELECT window_end, count(*) FROM s [TUMBLE 10]`)
 	conn := r.connect()

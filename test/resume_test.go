@@ -305,7 +305,7 @@ func TestARowThatJumpedIsCountedWhenItsSenderIsGone(t *testing.T) {
 		}}
 		ctx, interrupt := context.WithCancel(t.Context())
 		options := p.options()
-		options.State, options.Warn = "state", func(message string) { warnings += message }
+		options.State, options.RejectsFolder, options.Warn = "state", ".", func(message string) { warnings += message }
 		options.Watch = func(status streamsql.Status) {
 			if status.Read > int64(times[0]) {
 				interrupt()

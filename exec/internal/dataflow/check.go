@@ -58,7 +58,7 @@ func (p *Endpoints) Check(pushed bool) (live bool) {
 		}
 		p.warnOfEmptyFinal(query)
 	}
-	p.Skip = p.Skip || live && !p.Fail
+	p.Skip = p.Skip || live && !p.Fail && p.canKeepRejects()
 	return live
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/exec/internal/source"
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/contract/job"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
@@ -19,6 +20,7 @@ type driver struct {
 	feed   source.Feed
 	out    *flow.Outlet
 	stream *plan.Stream
+	stats  *job.Stats
 
 	rows           *vector.Batch // read, and from next on not yet pushed
 	next           int
@@ -40,8 +42,9 @@ type driver struct {
 
 // read reads a driver's feed once. All that it read before must have been pushed.
 func (s *scheduler) read(d *driver) {
+	s.letGo(d)
 	outer := s.Env.Profile.Charge(&d.out.Spent)
-	rows, progress, err := d.feed.Next()
+	rows, progress, err := s.next(d.feed)
 	s.Env.Profile.Charge(outer)
 	d.rows, d.next, d.waiting = nil, 0, errors.Is(err, source.ErrWaiting)
 	switch {
@@ -69,6 +72,7 @@ func (d *driver) push(through int64, size int) {
 		times := d.rows.Times
 		for end := sort.Search(len(times), func(i int) bool { return times[i] > through }); d.next < end; {
 			stop := min(end, d.next+size)
+			d.stats.Unused -= int64(stop - d.next)
 			d.out.Push(d.view.View(d.rows, d.next, stop))
 			d.next, d.reached = stop, times[stop-1]
 			if stop < end {

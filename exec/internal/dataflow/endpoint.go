@@ -125,7 +125,7 @@ func (p *Endpoints) upstream(query *plan.Query) []*plan.Stream {
 // ReadSettings returns what every source is opened with.
 func (p *Endpoints) ReadSettings() connector.Settings {
 	return connector.Settings{
-		Workers: p.Workers, KeepRaw: p.Rejects != "", Stdin: p.Stdin, AllowFiles: p.AllowFiles, AllowNetwork: p.AllowNetwork, Warn: p.Warn,
+		Workers: p.Workers, KeepRaw: p.keepsRejects(), Stdin: p.Stdin, AllowFiles: p.AllowFiles, AllowNetwork: p.AllowNetwork, Warn: p.Warn,
 		Disk: p.Disk, Now: p.Now,
 	}
 }

@@ -15,10 +15,11 @@ import (
 // Graph is the jobs that run together, and the hubs between them. It has goroutines only while it has work.
 // Any goroutine may use it.
 type Graph struct {
-	budget *flow.Budget
-	intake source.Intake
-	tables sharedTables
-	most   int // goroutines that step jobs at once, but for those that have been set aside
+	budget  *flow.Budget
+	intake  source.Intake
+	origins flow.Origins
+	tables  sharedTables
+	most    int // goroutines that step jobs at once, but for those that have been set aside
 
 	mutex   sync.Mutex
 	jobs    jobSet
@@ -59,7 +60,7 @@ func NewGraph(settings job.Settings) *Graph {
 func (g *Graph) NewJob(ctx context.Context, script *plan.Script, settings job.Settings) *Job {
 	ctx, cancel := context.WithCancelCause(ctx)
 	j := newJob(ctx, script, settings, g.budget.Open(cancel))
-	j.node = node{graph: g, cancel: cancel}
+	j.node, j.Env.Origins = node{graph: g, cancel: cancel}, &g.origins
 	j.Waker.OnWake = func() { g.wake(j, byInput) }
 	return j
 }

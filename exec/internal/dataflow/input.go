@@ -143,7 +143,7 @@ func (in *Input) connect(queries []*plan.Query, built []operator.Running) []*dri
 		return producers[len(producers)-1]
 	}
 	drive := func(feed source.Feed) {
-		drivers = append(drivers, &driver{feed: feed, out: produce(), stream: stream.Stream, horizon: plan.MinTime, reached: plan.MinTime})
+		drivers = append(drivers, &driver{feed: feed, out: produce(), stream: stream.Stream, stats: stream.Stats, horizon: plan.MinTime, reached: plan.MinTime})
 		stream.AddState("driver", savedDriver{drivers[len(drivers)-1], stream})
 	}
 	if in.Source != nil {

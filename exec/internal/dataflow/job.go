@@ -36,7 +36,7 @@ type Job struct {
 
 	loader    loader
 	scheduler scheduler
-	rejects   rejects
+	rejects   skipper
 	trial     trial
 	node      node
 

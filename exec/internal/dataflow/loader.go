@@ -61,13 +61,13 @@ func (l *loader) openRows(table *plan.Table, read Reading) tableRows {
 	return func(yield func([]types.Value) bool) {
 		row := make([]types.Value, len(table.Columns))
 		for _, feed := range feeds {
-			for b, _, err := feed.Next(); !errors.Is(err, io.EOF); b, _, err = feed.Next() {
+			for b, _, err := l.next(feed); !errors.Is(err, io.EOF); b, _, err = l.next(feed) {
 				diag.Must(err)
 				for i := range b.Len() {
 					for column, field := range shape.Fields {
 						row[field] = b.Columns[column].At(i)
 					}
-					if !yield(row) {
+					if l.Stats.Unused--; !yield(row) {
 						return
 					}
 				}
@@ -125,7 +125,7 @@ func (l *loader) setUp() {
 // last goes on from that, so that no two rows share an origin.
 func (l *loader) originOf(statement *plan.Statement, last vector.Origin) vector.Origin {
 	file, line, _ := statement.Source.Location()
-	if origin := l.Env.Origin(file, int64(line)); origin.File() != last.File() {
+	if origin := l.Env.Origin(file, int64(line), flow.RecordedLayout(statement.Stream)); origin.File() != last.File() {
 		return origin
 	}
 	return last

@@ -182,6 +182,9 @@ func (j *Job) End(cause error) {
 		cause = cmp.Or(j.attempt(j.trial.accept), cause)
 	}
 	closing := j.attempt(j.rejects.report)
+	for _, d := range j.scheduler.drivers {
+		j.scheduler.letGo(d)
+	}
 	j.measure()
 	j.yieldTables()
 	closing = cmp.Or(closing, j.attempt(func() { diag.Must(j.Close()) }))

@@ -9,13 +9,6 @@ import (
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
-// Counts returns the job's counts of rows so far.
-func (j *Job) Counts() job.Stats {
-	stats := j.Stats
-	stats.Used, stats.StateBytes = stats.Read-stats.Late-stats.Bad-stats.Overlap, j.Env.PeakState
-	return stats
-}
-
 // Status returns how the whole job is doing.
 func (j *Job) Status() job.Status {
 	status := job.Status{Stats: j.Counts(), Done: j.shareDone()}

@@ -14,6 +14,7 @@ import (
 	"github.com/streamsql/streamsql/exec/internal/source"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/format/rejects"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
@@ -205,6 +206,7 @@ func (c *Checkpointer) takeCheckpoint(finished bool) (taken bool) {
 	c.Inferred.Save(to.Write("inferred"))
 	saveRegister(c.Script.Register, to.Snapshot)
 	sinks := c.markSinks(to)
+	c.markRejects(to)
 	if !finished {
 		c.saveState(to)
 	}
@@ -212,14 +214,19 @@ func (c *Checkpointer) takeCheckpoint(finished bool) (taken bool) {
 	c.Stats.LongestPause = max(c.Stats.LongestPause, time.Since(start))
 	c.activity, c.storing = [2]int64{c.Stats.Read, c.Stats.Written}, make(chan stored, 1)
 	go func(store *checkpoint.Store, done chan<- stored) {
-		err := storeAll(store, to.Snapshot, sinks)
+		err := storeAll(store, to.Snapshot, sinks, c.RejectsFile)
 		done <- stored{err, start.Add(checkpointShare * time.Since(start))}
 	}(c.Store, c.storing)
 	return true
 }
 
-func storeAll(store *checkpoint.Store, snapshot *checkpoint.Snapshot, sinks []connector.Durable) (err error) {
+func storeAll(store *checkpoint.Store, snapshot *checkpoint.Snapshot, sinks []connector.Durable, skipped *rejects.File) (err error) {
 	defer diag.Contain(&err)
+	if skipped != nil {
+		if err := skipped.Secure(); err != nil {
+			return err
+		}
+	}
 	for _, sink := range sinks {
 		if err := sink.Secure(); err != nil {
 			return err

@@ -23,7 +23,10 @@ func (c *Checkpointer) RestoreTables() { c.restoring(c.restoreTables) }
 func (c *Checkpointer) RestoreSinks() { c.restoring(c.resumeSinks) }
 
 // RestoreState implements dataflow.Recovery.
-func (c *Checkpointer) RestoreState() { c.restoring(c.restoreState) }
+func (c *Checkpointer) RestoreState() {
+	c.restoring(c.restoreState)
+	c.rewindRejects()
+}
 
 // Resume implements dataflow.Recovery.
 func (c *Checkpointer) Resume() {
@@ -44,7 +47,7 @@ func (c *Checkpointer) saveCounts(to checkpoint.Scope, finished bool) {
 	for _, counter := range c.counters() {
 		w.Int(*counter)
 	}
-	w.Int(c.Env.Ceiling).End()
+	w.Int(c.Env.Ceiling).Int(c.Stats.Unused).End()
 	w = to.Write("streams")
 	for _, stream := range c.Script.Streams {
 		if in := c.Inputs[stream]; in != nil {
@@ -68,6 +71,9 @@ func (c *Checkpointer) restoreCounts() (finished bool) {
 		*counter = saved.Int()
 	}
 	c.Stats.Resumed, c.Env.Ceiling = c.Stats.Read, saved.Int()
+	if saved.More() {
+		c.Stats.Unused = saved.Int()
+	}
 	c.Env.RestoreOrigins(c.from.Read("origins"))
 	return finished
 }

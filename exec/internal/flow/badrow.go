@@ -7,61 +7,32 @@ import (
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/format/decode"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 )
-
-// origins numbers the places that rows come from. A live run meets new ones for ever, so after a
-// million the oldest numbers are used again.
-type origins struct {
-	places  []place
-	numbers map[place]int
-	oldest  int
-}
-
-type place struct {
-	file string
-	line int64
-}
-
-// Origin returns the origin to which each row of a file adds its line. For the rows of one statement
-// in a script, line is that statement's, and each adds its own number; otherwise line is 0.
-func (o *origins) Origin(file string, line int64) vector.Origin {
-	const most = 1 << 20
-	p := place{file, line}
-	if o.numbers == nil {
-		o.numbers = map[place]int{}
-	}
-	switch {
-	case o.numbers[p] > 0:
-	case len(o.places) < most:
-		o.places = append(o.places, p)
-		o.numbers[p] = len(o.places)
-	default:
-		delete(o.numbers, o.places[o.oldest])
-		o.places[o.oldest], o.numbers[p], o.oldest = p, o.oldest+1, (o.oldest+1)%most
-	}
-	return vector.NewOrigin(o.numbers[p], 0)
-}
 
 // BadRow is a row that could not be read, was late, or made an expression fail.
 type BadRow struct {
 	Time    int64
 	Origin  vector.Origin
 	Raw     string
+	Values  string // as JSON, if there is no Raw
 	Late    bool
-	Fatal   bool        // the fault is the declaration's, so no run skips it
-	Err     *diag.Error // placed in the script if an expression failed
+	Fatal   bool          // the fault is the declaration's, so no run skips it
+	Err     *diag.Error   // placed in the script if an expression failed, or if the row is late for one query
+	Query   ast.Statement // of the query whose step failed; nil before any query, and for a late row
 	Context []string
 
-	// Source and Line spell out Origin, once the row has been rejected.
+	// These spell out Origin, once the row has been rejected.
 	Source string
 	Line   int64
+	Layout decode.Layout
 }
 
 // Reject completes a bad row, and skips it if the run does. If not, the caller must stop at it.
 func (e *Env) Reject(bad *BadRow) (skipped bool) {
-	if bad.Origin != 0 && e.places != nil { // A Fork leaves this to its parent.
-		place := e.places[bad.Origin.File()-1]
-		bad.Source, bad.Line = diag.Redact(place.file), cmp.Or(place.line, bad.Origin.Line())
+	if e.Origins != nil { // A Fork leaves this to its parent.
+		e.Origins.spell(bad)
 	}
 	if e.Skip == nil || bad.Fatal {
 		e.Doomed = true
@@ -76,7 +47,8 @@ func Compare(a, b *BadRow) int {
 	if a.Origin != b.Origin {
 		return cmp.Compare(a.Origin, b.Origin)
 	}
-	return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Err.Pos.Offset, b.Err.Pos.Offset), slices.Compare(a.Context, b.Context), cmp.Compare(a.Err.Cause, b.Err.Cause))
+	return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(a.Err.Pos.Offset, b.Err.Pos.Offset), slices.Compare(a.Context, b.Context),
+		cmp.Compare(a.Err.Cause, b.Err.Cause), cmp.Compare(a.Values, b.Values))
 }
 
 // Fail records a failure, unless there is an earlier one.

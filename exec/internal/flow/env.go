@@ -16,7 +16,9 @@ type Env struct {
 
 	// Skip takes each bad row. If it is nil, a bad row stops the run instead.
 	Skip func(*BadRow)
-	// Failure is then the earliest one so far.
+	// KeepsRejects says that the rows which it takes are kept, so they need their records or their values.
+	KeepsRejects bool
+	// Failure is, without Skip, the earliest one so far.
 	Failure *BadRow
 	// Doomed says that some bad row was not skipped, though the run may not have reached it yet.
 	Doomed bool
@@ -38,8 +40,9 @@ type Env struct {
 	Groups, Group int64
 	// Profile may be nil.
 	Profile *Profile
+	// Origins is made when it is first needed, unless it is shared.
+	Origins *Origins
 
-	origins
 	budget   *Budget // in a Fork
 	holders  []holder
 	crest    crest
@@ -73,7 +76,7 @@ type Abort = diag.Abort
 
 // Fork returns an environment for operators on another goroutine, which gives all bad rows to skip.
 func (e *Env) Fork(skip func(*BadRow)) *Env {
-	fork := &Env{Context: e.Context, BatchSize: e.BatchSize, Ceiling: e.Ceiling, Skip: skip}
+	fork := &Env{Context: e.Context, BatchSize: e.BatchSize, Ceiling: e.Ceiling, Skip: skip, KeepsRejects: e.KeepsRejects}
 	if e.Account != nil {
 		fork.budget = e.Account.budget
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
@@ -102,19 +101,4 @@ func (p *Port) Refill(b *vector.Batch) {
 		p.progress = p.waiting.Times[len(order)-1]
 	}
 	p.requeue()
-}
-
-// SaveOrigins writes what the numbers of files in origins stand for.
-func (e *Env) SaveOrigins(w *checkpoint.Writer) {
-	for _, p := range e.places {
-		w.Text(diag.Redact(p.file)).Int(p.line).End()
-	}
-}
-
-// RestoreOrigins undoes SaveOrigins, before any origin is made.
-func (e *Env) RestoreOrigins(r *checkpoint.Reader) {
-	for e.numbers = map[place]int{}; r.Next(); {
-		p := place{r.Text(), r.Int()} // Two may have become the same without their secrets.
-		e.places, e.numbers[p] = append(e.places, p), len(e.places)+1
-	}
 }

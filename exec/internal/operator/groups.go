@@ -61,7 +61,7 @@ func (g *groups) emit(group int32, results []types.Value, time int64) {
 func (g *groups) badGroup(group int32, fault *eval.Fault, time int64) *flow.BadRow {
 	row := make([]types.Value, len(g.keyColumns))
 	state.DecodeRow(g.keys.Key(group), g.keyColumns.Kinds(), row)
-	return g.badRow(fault, time, clause("for the group ", g.keyColumns, row))
+	return g.badKey(fault, time, g.keyColumns, row)
 }
 
 func (g *groups) free(group int32) {

@@ -40,7 +40,9 @@ func (w *rowsWindow) Push(b *vector.Batch) {
 		for c := range b.Columns {
 			w.Batch.Columns[c].AppendFrom(&b.Columns[c], i)
 		}
-		w.Commit(time, 1, b.Origin(i))
+		w.Batch.Commit(time, 1, b.Origin(i))
+		w.Batch.SetLastRaw(b.RawAt(i))
+		w.Spill()
 	}
 }
 

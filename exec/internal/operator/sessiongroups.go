@@ -73,7 +73,7 @@ func (s *sessionGroups) finish(key int32, span span) {
 	}
 	var fault *eval.Fault
 	if s.row, fault = s.calls.AppendResults(s.row, key); fault != nil {
-		s.Drop(s.badRow(fault, span.end, clause("for the group ", s.op.Keys, s.row[:len(s.place)])))
+		s.Drop(s.badKey(fault, span.end, s.op.Keys, s.row[:len(s.place)]))
 		return
 	}
 	s.Emit(s.row, span.end, 1, 0)

@@ -114,6 +114,8 @@ func (s *step) fail(fault *eval.Fault, columns plan.Columns, weight int64, final
 		subject = clause("for the row ", columns, row)
 	}
 	bad := s.badRow(fault, s.time, subject)
+	bad.Raw = s.raw
+	s.NoteValues(bad, columns, row)
 	if final {
 		s.Drop(bad)
 	} else {
@@ -126,6 +128,13 @@ func clause(opening string, columns plan.Columns, row []types.Value) string {
 		return ""
 	}
 	return opening + eval.Describe(columns, row)
+}
+
+// badKey is the bad row for a group's result, which has no record.
+func (s *step) badKey(fault *eval.Fault, time int64, columns plan.Columns, key []types.Value) *flow.BadRow {
+	bad := s.badRow(fault, time, clause("for the group ", columns, key))
+	s.NoteValues(bad, columns, key)
+	return bad
 }
 
 // badRow adds to a fault what its place in the script and its row's place in a file do not tell.
@@ -141,7 +150,7 @@ func (s *step) badRow(fault *eval.Fault, time int64, subject string) *flow.BadRo
 	if s.origin == 0 || s.Groups > 0 || s.query.tagged && s.origin&noOrigin != 0 {
 		phrases = append(phrases, "at the instant "+plan.Literal(s.query.Clock.Type, boundValue(&plan.Column{Type: s.query.Clock.Type}, time)))
 	}
-	bad := &flow.BadRow{Time: time, Origin: s.origin, Raw: s.raw, Err: fault.Err, Context: fault.Context}
+	bad := &flow.BadRow{Time: time, Origin: s.origin, Err: fault.Err, Query: source, Context: fault.Context}
 	if len(phrases) > 0 {
 		bad.Context = append(slices.Clip(bad.Context), strings.Join(phrases, ", "))
 	}

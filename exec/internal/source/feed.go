@@ -87,7 +87,7 @@ func (r *records) Next() (*vector.Batch, int64, error) {
 		return r.rows(0, r.taken), plan.MinTime, nil
 	}
 	r.mark(chunk.Position)
-	file := r.Origin(chunk.File, 0)
+	file := r.Origin(chunk.File, 0, chunk.Layout)
 	for _, record := range chunk.Bad {
 		r.Stats.Read++
 		bad := &flow.BadRow{Origin: file + vector.Origin(record.Line), Raw: record.Raw, Err: &diag.Error{Cause: record.Cause, Hint: record.Hint}}
@@ -103,7 +103,7 @@ func (r *records) Next() (*vector.Batch, int64, error) {
 
 // rows returns some rows of the last chunk.
 func (r *records) rows(start, end int) *vector.Batch {
-	b, chunk, file, count := &r.batch, r.chunk, r.Origin(r.chunk.File, 0), end-start
+	b, chunk, file, count := &r.batch, r.chunk, r.Origin(r.chunk.File, 0, r.chunk.Layout), end-start
 	b.Columns, b.Origins, b.Raw = b.Columns[:0], b.Origins[:0], chunk.Raw[min(start, len(chunk.Raw)):min(end, len(chunk.Raw))]
 	for _, field := range r.Fields {
 		column := chunk.Columns[field].Slice(start, end)
@@ -125,15 +125,16 @@ func (r *records) rows(start, end int) *vector.Batch {
 // Literals is the Feed of the rows that a script's own statements give a stream.
 type Literals struct {
 	Shape
-	stream *Stream
-	parts  []literalPart
-	row    []types.Value
-	view   vector.Batch
+	recorder *flow.Recorder
+	stream   *Stream
+	parts    []literalPart
+	row      []types.Value
+	view     vector.Batch
 }
 
 // Literals returns a feed with no rows yet, whose records have the given shape.
 func (s *Stream) Literals(record Shape) *Literals {
-	l := &Literals{Shape: record, stream: s}
+	l := &Literals{Shape: record, recorder: s.NewRecorder(s.Stream), stream: s}
 	s.AddState("values", l)
 	return l
 }
@@ -158,6 +159,7 @@ func (l *Literals) Add(record []types.Value, origin vector.Origin) {
 		l.row = append(l.row, record[field])
 	}
 	l.open().rows.Append(l.row, 0, 1, origin)
+	l.open().rows.SetLastRaw(l.recorder.Record(record))
 }
 
 // Advance promises that no more rows at or before t will come.

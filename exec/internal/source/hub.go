@@ -130,7 +130,7 @@ func (p publisher) Take(_ int, b *vector.Batch, start, end int) {
 	if p.Progress(b.Times[end-1]); p.readers == 0 {
 		return
 	}
-	p.pending.rows.AppendRange(&vector.Batch{Columns: b.Columns, Times: b.Times}, start, end)
+	p.pending.rows.AppendRange(&vector.Batch{Columns: b.Columns, Times: b.Times, Origins: b.Origins, Raw: b.Raw}, start, end)
 	if p.pending.rows.Len() >= p.shape.BatchSize {
 		p.offer()
 	}

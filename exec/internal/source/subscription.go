@@ -23,13 +23,14 @@ type Subscription struct {
 	reached       int64 // the progress that was given before the end
 	origin, count vector.Origin
 	origins       []vector.Origin
+	recorder      *flow.Recorder
 	view          vector.Batch
 }
 
 // Subscribe returns a feed that is not to be read before its Start. Messages number its rows from 1.
 func (h *Hub) Subscribe(shape *Stream) *Subscription {
 	shape.TrackShared(h.account, h.Pos, "the queue of rows for "+h.Name, flow.BoundIt, h.bytes)
-	return &Subscription{Stream: shape, hub: h, origin: shape.Origin(h.Name, 0), reached: plan.MinTime}
+	return &Subscription{Stream: shape, hub: h, recorder: shape.NewRecorder(h.Stream), origin: shape.Origin(h.Name, 0, flow.RecordedLayout(h.Stream)), reached: plan.MinTime}
 }
 
 // Start has the feed give the rows that come from now on. Once Next has given ErrWaiting, wake is called
@@ -55,11 +56,14 @@ func (s *Subscription) Next() (*vector.Batch, int64, error) {
 	count := c.rows.Len()
 	origins, source, first := slices.Grow(s.origins[:0], count)[:count], s.origin, s.count+1
 	for i := range origins {
-		origins[i] = source + vector.Origin((first + vector.Origin(i)).Line())
+		if origins[i] = source + vector.Origin((first + vector.Origin(i)).Line()); c.rows.RawAt(i) != "" {
+			origins[i] = c.rows.Origin(i) // It tells how the record is to be read.
+		}
 	}
 	s.origins, s.count = origins, s.count+vector.Origin(count)
 	s.Stats.Read += int64(count)
 	s.view.Pick(c.rows, s.Shape.Fields).Origins = s.origins
+	s.view.Raw = s.recorder.Records(c.rows)
 	// The hub may be older than the query that has given the time's unit a meaning.
 	if times, most := c.rows.Times, s.furthest(); s.Timing == plan.ByField && (times[0] < -most || times[count-1] > most) {
 		at := slices.IndexFunc(times, func(time int64) bool { return time < -most || time > most })

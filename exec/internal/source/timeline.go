@@ -223,6 +223,7 @@ func (t *timeline) rejectJumped() *flow.BadRow {
 // reject returns nil if the row is skipped.
 func (t *timeline) reject(b *vector.Batch, i int, bad *flow.BadRow) *flow.BadRow {
 	bad.Time, bad.Origin, bad.Raw = t.progress, b.Origin(i), b.RawAt(i)
+	t.NoteFields(bad, t.Stream.Stream, t.Shape.Fields, b, i)
 	if bad.Origin == 0 {
 		bad.Err.Pos = t.Pos
 	}

@@ -86,6 +86,7 @@ func writeMetrics(w io.Writer, status streamsql.Status) {
 	} {
 		counter("rows_"+fate+"_total", rows)
 	}
+	gauge("rows_unused", float64(status.Unused))
 	if status.Done >= 0 {
 		gauge("input_done_ratio", status.Done)
 	}

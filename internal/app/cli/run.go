@@ -11,6 +11,7 @@ import (
 
 	"github.com/streamsql/streamsql"
 	"github.com/streamsql/streamsql/internal/app/flagvalue"
+	"github.com/streamsql/streamsql/internal/app/querytest"
 	"github.com/streamsql/streamsql/internal/base/memory"
 	"github.com/streamsql/streamsql/kafka"
 )
@@ -71,7 +72,7 @@ func (f *runFlags) define(command *cobra.Command) {
 	flags.BoolVar(&f.Timestamps, "timestamps", false, "add the instant as a first column, _time")
 	flags.BoolVar(&f.Final, "final", false, "give a relation's rows once, at the end, instead of its changes")
 	flags.Func("at-end", "`flush|stop`: close all windows when input ends, or halt time there (default flush)", flagvalue.Choice(&f.StopAtEnd, []string{"flush", "stop"}, false, true))
-	flags.Func("on-error", "`fail|skip` at a bad row (default fail, or skip if a source is live)", flagvalue.Choice(&f.OnError, []string{"fail", "skip"}, streamsql.Fail, streamsql.Skip))
+	flags.Func("on-error", "`fail|skip` at a bad row (default fail; if a source is live, skip and keep it)", flagvalue.Choice(&f.OnError, []string{"fail", "skip"}, streamsql.Fail, streamsql.Skip))
 	flags.StringVar(&f.Rejects, "rejects", "", "skip bad rows, and write them to `FILE` as JSON lines")
 	flags.Func("state", "keep checkpoints in `DIR`, and resume from them", flagvalue.Folder(&f.State))
 	flags.Func("checkpoint-every", "take a checkpoint after each `TIME`, such as 500ms or 1m (default 10s)", flagvalue.Interval(&f.CheckpointEvery))
@@ -89,7 +90,7 @@ func (f *runFlags) define(command *cobra.Command) {
 
 func (f *runFlags) options(command *cobra.Command) streamsql.Options {
 	options := f.Options
-	options.AllowFiles, options.AllowNetwork = true, true
+	options.AllowFiles, options.AllowNetwork, options.RejectsFolder = true, true, querytest.WorkingFolder(command.Context())
 	options.Connectors = []streamsql.Connector{kafka.Connector()}
 	options.Stdin, options.Stdout = command.InOrStdin(), command.OutOrStdout()
 	options.Warn = warnOn(command.ErrOrStderr())
@@ -126,6 +127,9 @@ func countsOf(stats streamsql.Stats) string {
 	counts := fmt.Sprintf("read %d rows: %d used, %d late, %d bad", stats.Read, stats.Used, stats.Late, stats.Bad)
 	if stats.Overlap > 0 {
 		counts += fmt.Sprintf(", %d dropped as overlap after THEN", stats.Overlap)
+	}
+	if stats.Unused > 0 {
+		counts += fmt.Sprintf(", %d unused", stats.Unused)
 	}
 	if stats.Dropped > 0 {
 		counts += fmt.Sprintf("; skipped %d computed rows", stats.Dropped)

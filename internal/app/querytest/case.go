@@ -64,6 +64,16 @@ func (r Runner) Command(ctx context.Context, stdin string, args ...string) Outco
 	return Outcome{Status: status, Stdout: stdout.String(), Stderr: stderr.String()}
 }
 
+type workingFolder struct{}
+
+// WorkingFolder returns the folder that stands for the working one while a case runs, or else ".".
+func WorkingFolder(ctx context.Context) string {
+	if folder, ok := ctx.Value(workingFolder{}).(string); ok {
+		return folder
+	}
+	return "."
+}
+
 // run runs a case of a file in the folder home, with more flags. It leaves the working folder alone, so
 // cases can run side by side. An error means that the case could not be run.
 func (r Runner) run(ctx context.Context, home string, c *Case, variant []string) ([]Outcome, error) {
@@ -83,6 +93,7 @@ func (r Runner) run(ctx context.Context, home string, c *Case, variant []string)
 		return nil, err
 	}
 
+	ctx = context.WithValue(ctx, workingFolder{}, folder.path)
 	var outcomes []Outcome
 	switch flags := slices.Concat(variant, folder.resolve(c.flags)); {
 	case len(c.steps) > 0:

@@ -42,6 +42,8 @@ func (r Runner) play(ctx context.Context, c *Case, flags []string, folder *folde
 	p.now.Store(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC).UnixMicro())
 	options.Now = func() time.Time { return time.UnixMicro(p.now.Load()) }
 	options.AllowFiles, options.Stdout, options.Warn = true, &p.transcript, p.warn
+	options.RejectsFolder = ""
+	options.OnReject = func([]streamsql.RejectedRow) error { return nil } // The case has its rows, and shows the warnings.
 	for _, s := range c.steps {
 		if name := strings.ToLower(s.stream); name != "" && !slices.Contains(p.fed, name) {
 			p.fed, options.Sources[name] = append(p.fed, name), nil

@@ -154,7 +154,8 @@ func (p *LiveDecoder[M]) Receive(ctx context.Context) (Decoded[M], error) {
 // BadChunk returns a chunk without rows that reports a fault as a bad record.
 func (p *LiveDecoder[M]) BadChunk(fault *decode.Fault) *connector.Chunk {
 	chunk := p.Decoders.EmptyChunk()
-	chunk.File, chunk.Bad = p.Name, []connector.BadRecord{{Line: fault.Line, Cause: fault.Cause, Hint: fault.Hint}}
+	chunk.File, chunk.Bad = p.Name, []connector.BadRecord{{Line: fault.Line, Cause: fault.Cause, Hint: fault.Hint, Raw: fault.Dropped}}
+	chunk.Layout.Name = p.Decoders.Config.Name
 	return chunk
 }
 

@@ -168,8 +168,8 @@ func (r *followReader) read(ctx context.Context, f *followedFile) (*connector.Ch
 	switch {
 	case isFault && t.truncated:
 		r.source.warn(diag.Escape(f.name) + " was truncated, so it is read again from its start")
-		if r.restart(f); fault.Dropped {
-			return t.BadChunk(&decode.Fault{Line: fault.Line, Cause: "the file was truncated in the middle of this record"}), nil
+		if r.restart(f); fault.Dropped != "" {
+			return t.BadChunk(&decode.Fault{Line: fault.Line, Cause: "the file was truncated in the middle of this record", Dropped: fault.Dropped}), nil
 		}
 		return nil, nil
 	case isFault:

@@ -10,6 +10,7 @@ import (
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/connector/bytestream"
+	"github.com/streamsql/streamsql/internal/format/rejects"
 	"github.com/streamsql/streamsql/internal/host/disk"
 )
 
@@ -59,8 +60,10 @@ func matchFiles(d disk.Disk, e connector.Endpoint) ([]string, error) {
 	}
 	paths, err := d.Glob(filepath.Join(disk.LiteralPattern(baseOf(e)), e.URI))
 	// As in a shell, only a pattern that starts with a dot matches hidden files.
-	wantsHidden := isHidden(e.URI)
-	paths = slices.DeleteFunc(paths, func(path string) bool { return isHidden(path) && !wantsHidden || !d.HoldsData(path) })
+	wantsHidden, wantsRejects := isHidden(e.URI), isRejects(e.URI)
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		return isHidden(path) && !wantsHidden || isRejects(path) && !wantsRejects || !d.HoldsData(path)
+	})
 	slices.Sort(paths)
 	return paths, err
 }
@@ -68,7 +71,7 @@ func matchFiles(d disk.Disk, e connector.Endpoint) ([]string, error) {
 func visibleFiles(d disk.Disk, dir string) (paths []string, err error) {
 	entries, err := d.ReadDir(dir)
 	for _, entry := range entries {
-		if path := filepath.Join(dir, entry.Name()); !isHidden(path) && d.HoldsData(path) {
+		if path := filepath.Join(dir, entry.Name()); !isHidden(path) && !isRejects(path) && d.HoldsData(path) {
 			paths = append(paths, path)
 		}
 	}
@@ -76,6 +79,9 @@ func visibleFiles(d disk.Disk, dir string) (paths []string, err error) {
 }
 
 func isHidden(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
+
+// isRejects reports whether a file is the one that a run may make beside its input, for the rows that it skips.
+func isRejects(path string) bool { return filepath.Base(path) == rejects.FileName }
 
 func cannotRead(d disk.Disk, e connector.Endpoint, path string, cause error) error {
 	if !errors.Is(cause, fs.ErrNotExist) {

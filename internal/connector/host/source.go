@@ -13,6 +13,7 @@ import (
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/format/decode"
 	"github.com/streamsql/streamsql/internal/host/govalue"
 )
 
@@ -61,7 +62,7 @@ func NewSource(ctx context.Context, producer Producer, e connector.Endpoint, s c
 }
 
 func (h *source) newChunk() *connector.Chunk {
-	chunk := &connector.Chunk{File: h.endpoint.URI}
+	chunk := &connector.Chunk{File: h.endpoint.URI, Layout: decode.Layout{Name: h.schema.Name, Format: "csv", Delimiter: ","}}
 	for _, field := range h.schema.Fields {
 		chunk.Columns = append(chunk.Columns, vector.Vector{Kind: field.Type.Kind})
 	}
@@ -160,7 +161,7 @@ func (h *source) convert(values []any) *diag.Error {
 	return nil
 }
 
-// spellRow stands in for the text of a record, in the file of rejected rows.
+// spellRow returns a line of CSV, which stands in for the record of a row that is rejected.
 func spellRow(values []any) string {
 	texts := make([]string, len(values))
 	for i, value := range values {
@@ -168,6 +169,9 @@ func spellRow(values []any) string {
 			texts[i] = fmt.Sprintf("%T", value)
 		} else if !v.Null {
 			_ = govalue.Scan(&texts[i], t, v) // A string holds any value.
+			if text := texts[i]; text == "" || text != strings.TrimSpace(text) || strings.ContainsAny(text, ",\"\r\n") {
+				texts[i] = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+			}
 		}
 	}
 	return strings.Join(texts, ",")

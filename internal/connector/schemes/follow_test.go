@@ -76,7 +76,7 @@ func TestFollow(t *testing.T) {
 		}},
 		{"replaced", "a", []string{"a = 1,x\n"}, []string{"b = 2,y\n", "mv b a", "? a:1 1 x|a:1 2 y", "rm a", "?", "a = 3,z\n", "? a:1 3 z"}},
 		{"truncated", "a", []string{"a = 1,x\n2,y\n"}, []string{"? a:1 1 x|a:2 2 y", "a = ", "?", "a += 3,z\n", "? a:1 3 z", "a = 4,w\n", "? a:1 4 w"}},
-		{"truncated and regrown", "a", []string{"a = n,note\n1,x\n2,"}, []string{"? a:2 1 x", "a = n,note\n3,z\n4,w\n", "? a:3 bad |a:2 3 z|a:3 4 w"}},
+		{"truncated and regrown", "a", []string{"a = n,note\n1,x\n2,"}, []string{"? a:2 1 x", "a = n,note\n3,z\n4,w\n", "? a:3 bad 2,|a:2 3 z|a:3 4 w"}},
 		{"truncated under a writer that does not append", "a", []string{"a = 1,x\n"}, []string{"? a:1 1 x", "a = \x00\x00\x00\x002,y\n", "? a:1 2 y"}},
 		{"glob", "a*", []string{"a2 = 2,y\n", "a1 = 1,x\n"}, []string{
 			"? a1:1 1 x|a2:1 2 y", "mv a1 a9", "?", "a9 += 3,z\n", "a1 = 4,w\n", `a.jsonl = {"n":5,"note":"v"}` + "\n", "b = 6,u\n",

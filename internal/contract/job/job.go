@@ -8,6 +8,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/connector/infer"
+	"github.com/streamsql/streamsql/internal/format/rejects"
 	"github.com/streamsql/streamsql/internal/host/disk"
 	"github.com/streamsql/streamsql/internal/host/gofunc"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
@@ -31,10 +32,12 @@ type Settings struct {
 	NoHeader, Timestamps bool
 	StopAtEnd            bool
 
-	Skip, Fail bool // with neither, it depends on the sources
-	Rejects    string
-	Warn       func(message string) // safe for any goroutine
-	Watch      func(Status)         // may be nil
+	Skip, Fail  bool // with neither, it depends on the sources, and on whether skipped rows would be kept
+	Rejects     string
+	RejectsFile *rejects.File                // may be nil; in State, if there is one
+	OnReject    func([]rejects.Record) error // may be nil; safe for any goroutine
+	Warn        func(message string)         // safe for any goroutine
+	Watch       func(Status)                 // may be nil
 
 	State           string
 	Store           *checkpoint.Store // of that folder, once it is open
@@ -50,10 +53,10 @@ type Settings struct {
 
 // Stats has the fields of streamsql.Stats.
 type Stats struct {
-	Read, Used, Late, Bad, Overlap int64
-	Dropped, Written, StateBytes   int64
-	Resumed, Checkpoints           int64
-	LongestPause                   time.Duration
+	Read, Used, Late, Bad, Overlap, Unused int64
+	Dropped, Written, StateBytes           int64
+	Resumed, Checkpoints                   int64
+	LongestPause                           time.Duration
 }
 
 // Status has the fields of streamsql.Status.

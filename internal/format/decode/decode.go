@@ -47,11 +47,19 @@ type Chunk struct {
 	Lines   []int64  // the line on which each good record starts; its length is their number
 	Raw     []string // each good record's text, if it is asked for
 	Bad     []BadRecord
+	Layout  Layout
 
 	// Position is the place just after these records, good and bad, if the run takes checkpoints and the
 	// source can be resumed. The connector sets it. A chunk may have no records, and only move it.
 	Position string
 	History  string // for the Place in that position
+}
+
+// Layout is what it takes to read a record again without its file, besides the options of its source.
+type Layout struct {
+	Name              string // as in the Schema
+	Format            string // as the option spells it; empty if the record is not whole
+	Delimiter, Header string // empty where there is none
 }
 
 // BadRecord is a record that could not be read. It has no row in its chunk.
@@ -151,7 +159,7 @@ func (c *Config) spellsNull(text string) bool { return c.Null != "" && text == c
 type Fault struct {
 	Line        int64 // not counting the lines of the blocks before it
 	Cause, Hint string
-	Dropped     bool // some bytes had been read that are in no block
+	Dropped     string // the bytes that had been read, and are in no block
 }
 
 func (f *Fault) Error() string { return f.Cause }

@@ -58,6 +58,7 @@ func (d *Decoder) Decode(chunk *Chunk) (lines int64) {
 	lines = int64(d.scan())
 	d.convert(chunk)
 	t.setTyped(chunk)
+	chunk.Layout = d.file.public(d.config.Name)
 	chunk.Lines, chunk.Raw, chunk.Bad = resized(chunk.Lines, len(t.rows)), chunk.Raw[:0], chunk.Bad[:0]
 	for i, at := range t.rows {
 		chunk.Lines[i] = d.file.firstLine + int64(at.line)

@@ -2,6 +2,7 @@ package decode
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -37,6 +38,14 @@ type layout struct {
 	csv        csvLayout
 	freeForm   bool // of JSON: records may share a line or span several
 	history    *history
+}
+
+func (l *layout) public(name string) Layout {
+	format := [...]string{CSV: "csv", TSV: "tsv", JSON: "jsonl", Regex: "regex", Debezium: "debezium"}[l.format]
+	if l.format != CSV && l.format != TSV {
+		return Layout{Name: name, Format: format}
+	}
+	return Layout{Name: name, Format: format, Delimiter: string(rune(l.csv.delimiter)), Header: l.csv.header}
 }
 
 // Input cuts one file into blocks. It is not safe for concurrent use.
@@ -75,7 +84,7 @@ func (in *Input) Next(data []byte) ([]byte, error) {
 			fault = in.moveOn()
 		}
 		if fault != nil {
-			fault.Dropped = len(in.pending) > 0
+			fault.Dropped = string(in.pending)
 			in.splitter, in.pending, in.err = lineSplitter{}, nil, fault
 		}
 		if len(in.pending) > 4*in.config.BlockSize { // A long look at the start must not make one huge block.
@@ -104,7 +113,7 @@ func (in *Input) Next(data []byte) ([]byte, error) {
 	}
 	var fault *Fault
 	if errors.As(in.err, &fault) {
-		fault.Line, fault.Dropped = in.layout.firstLine, fault.Dropped || len(in.pending) > 0
+		fault.Line, fault.Dropped = in.layout.firstLine, cmp.Or(fault.Dropped, string(in.pending))
 	}
 	return data[:0], in.err
 }
@@ -125,6 +134,7 @@ func (in *Input) scan(data *[]byte) (cut int) {
 			fault = in.tooLong()
 		}
 		if fault != nil {
+			fault.Dropped = string((*data)[cut:])
 			*data, in.scanned, in.err = (*data)[:cut], cut, fault
 		}
 	}
