@@ -6,12 +6,11 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/streamsql/streamsql/internal/connector/host"
-
 	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/base/opaque"
 	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/connector/host"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
@@ -88,7 +87,7 @@ func (h hostScheme) Source(e connector.Endpoint) *connector.Readable {
 	}
 	return &connector.Readable{
 		Live: h.Live, Waits: true,
-		Check: func(connector.Schema) error { return checkOptions(e) },
+		Check: func(connector.Schema) error { return e.Options.CheckRepeats() },
 		Open: func(ctx context.Context, s connector.Schema, settings connector.Settings) (connector.Source, error) {
 			source, err := openHost(ctx, h.OpenSource, "source", e, plan.Map(s.Fields, func(f connector.Field) types.Column { return f.Column }))
 			if err != nil {
@@ -108,7 +107,7 @@ func (h hostScheme) Sink(e connector.Endpoint) *connector.Writable {
 	}
 	return &connector.Writable{
 		ByOptions: true,
-		Check:     func() error { return checkOptions(e) },
+		Check:     e.Options.CheckRepeats,
 		Open: func(ctx context.Context, outputs [][]types.Column, settings connector.SinkSettings) (connector.Output, error) {
 			var sinks hostSinks
 			for i, columns := range outputs {
@@ -124,23 +123,9 @@ func (h hostScheme) Sink(e connector.Endpoint) *connector.Writable {
 	}
 }
 
-func checkOptions(e connector.Endpoint) error {
-	seen := map[string]bool{}
-	for _, option := range e.Options {
-		if seen[option.Name] {
-			return diag.Errorf(option.Pos, "the option %s is given twice", diag.Excerpt(option.Name))
-		}
-		seen[option.Name] = true
-	}
-	return nil
-}
-
 // openHost calls OpenSource or OpenSink.
 func openHost[T comparable](ctx context.Context, open func(context.Context, Endpoint) (T, error), role string, e connector.Endpoint, columns []types.Column) (opened T, _ error) {
-	described := Endpoint{URI: e.URI, Options: map[string]string{}, Columns: types.Describe[catalog.Column](columns)}
-	for _, option := range e.Options {
-		described.Options[option.Name] = option.Value
-	}
+	described := Endpoint{URI: e.URI, Options: e.Options.Values(), Columns: types.Describe[catalog.Column](columns)}
 	err := host.Call(e, role, func() (err error) {
 		var none T
 		if opened, err = open(ctx, described); err == nil && opened == none {

@@ -18,6 +18,7 @@ import (
 	"github.com/streamsql/streamsql/internal/base/opaque"
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/contract/job"
+	"github.com/streamsql/streamsql/internal/format/formats"
 	"github.com/streamsql/streamsql/internal/format/rejects"
 	"github.com/streamsql/streamsql/internal/host/disk"
 	"github.com/streamsql/streamsql/internal/sql/plan"
@@ -161,7 +162,7 @@ func (o Options) settings() (job.Settings, error) {
 	switch {
 	case len(s.Sources) < len(o.Sources) || len(s.Sinks) < len(o.Sinks):
 		return s, errors.New("a source or a sink is given twice, under names that differ only in case")
-	case !slices.Contains([]string{"csv", "tsv", "jsonl", "table"}, s.Format):
+	case !slices.Contains(formats.Written().Names(), s.Format):
 		return s, fmt.Errorf("there is no format %s; use table, csv, tsv or jsonl", diag.Quote(s.Format))
 	case o.OnError == Fail && o.Rejects != "":
 		return s, errors.New("rejected rows can be kept only when they are skipped")

@@ -17,6 +17,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/format/encode"
+	"github.com/streamsql/streamsql/internal/format/formats"
 )
 
 const (
@@ -47,7 +48,7 @@ func planSink(e connector.Endpoint) (plan sinkPlan, err error) {
 		return plan, err
 	}
 	if i := rest.index("format"); i >= 0 {
-		if _, err := choice(&rest[i], "jsonl", "csv", "tsv"); err != nil {
+		if _, err := choice(&rest[i], formats.Written().ForPrograms().Names()...); err != nil {
 			return plan, err
 		}
 	}

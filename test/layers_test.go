@@ -2,6 +2,8 @@ package test
 
 import (
 	"os/exec"
+	"path"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -40,6 +42,22 @@ func layerOf(t *testing.T, path string) (layer int, folder string) {
 	return layer, folder
 }
 
+// registries has, for each package that lists formats or connectors, some that are in its list.
+var registries = map[string][]string{
+	"internal/format/formats":    {"internal/format/jsonl", "internal/format/regex"},
+	"internal/connector/schemes": {"internal/connector/tcp", "internal/connector/stdio", "internal/connector/discard"},
+}
+
+// mayImport lets only a registry, and the packages beside it, name one of its entries.
+func mayImport(importer, imported string) bool {
+	for registry, entries := range registries {
+		if slices.Contains(entries, strings.TrimPrefix(imported, module+"/")) {
+			return strings.HasPrefix(importer, module+"/"+path.Dir(registry)+"/")
+		}
+	}
+	return true
+}
+
 func TestImportsPointOneWay(t *testing.T) {
 	listed, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "../...").Output()
 	noError(t, err)
@@ -52,6 +70,9 @@ func TestImportsPointOneWay(t *testing.T) {
 				continue
 			}
 			checked++
+			if !mayImport(paths[0], path) {
+				t.Errorf("%s imports %s, which it should find through the registry", paths[0], path)
+			}
 			if other, otherFolder := layerOf(t, path); other >= layer && otherFolder != folder {
 				t.Errorf("%s imports %s, which is not below it", paths[0], path)
 			}

@@ -1,8 +1,6 @@
 package connector
 
 import (
-	"slices"
-
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/format/option"
 	"github.com/streamsql/streamsql/internal/sql/ast"
@@ -14,7 +12,7 @@ type Endpoint struct {
 	Pos     diag.Pos // zero if it comes from a flag
 	URI     string
 	Dir     string // the folder that a relative path starts from; empty for the working folder
-	Options []Option
+	Options option.List
 	Listed  []string // if set, the files that it stands for, whatever matches by now
 }
 
@@ -22,12 +20,7 @@ type Endpoint struct {
 type Option = option.Option
 
 // Option returns the value of an option, or "" if it is not given.
-func (e Endpoint) Option(name string) string {
-	if at := slices.IndexFunc(e.Options, func(o Option) bool { return o.Name == name }); at >= 0 {
-		return e.Options[at].Value
-	}
-	return ""
-}
+func (e Endpoint) Option(name string) string { return e.Options.Values()[name] }
 
 func endpointOf(declared ast.Endpoint) Endpoint {
 	e := Endpoint{Pos: declared.Pos, URI: declared.URI, Dir: declared.File.Dir}

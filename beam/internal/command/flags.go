@@ -15,6 +15,7 @@ import (
 	"github.com/streamsql/streamsql"
 	sqlbeam "github.com/streamsql/streamsql/beam"
 	"github.com/streamsql/streamsql/internal/app/flagvalue"
+	"github.com/streamsql/streamsql/internal/format/formats"
 )
 
 const usage = `streamsql-beam runs continuous SQL queries on Apache Beam.
@@ -67,7 +68,8 @@ func parse(args []string) (r request, err error) {
 	})
 	flags.Func("source", "", flagvalue.Sources(r.Sources))
 	flags.Func("sink", "", flagvalue.Sinks(r.Sinks))
-	flags.Func("format", "", flagvalue.Choice(&r.Format, []string{"csv", "tsv", "jsonl"}, "csv", "tsv", "jsonl"))
+	written := formats.Written().ForPrograms().Names()
+	flags.Func("format", "", flagvalue.Choice(&r.Format, written, written...))
 	flags.BoolVar(&r.NoHeader, "no-header", false, "")
 	flags.BoolVar(&r.Timestamps, "timestamps", false, "")
 	flags.BoolVar(&r.Final, "final", false, "")

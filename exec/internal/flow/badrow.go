@@ -26,7 +26,7 @@ type BadRow struct {
 	// These spell out Origin, once the row has been rejected.
 	Source string
 	Line   int64
-	Layout decode.Layout
+	Layout decode.Dialect
 }
 
 // Reject completes a bad row, and skips it if the run does. If not, the caller must stop at it.

@@ -22,7 +22,7 @@ type Origins struct {
 type place struct {
 	file   string
 	line   int64
-	layout decode.Layout
+	layout decode.Dialect
 }
 
 func (e *Env) origins() *Origins {
@@ -34,7 +34,7 @@ func (e *Env) origins() *Origins {
 
 // Origin returns the origin to which each row of a file adds its line. For the rows of one statement
 // in a script, line is that statement's, and each adds its own number; otherwise line is 0.
-func (e *Env) Origin(file string, line int64, layout decode.Layout) vector.Origin {
+func (e *Env) Origin(file string, line int64, layout decode.Dialect) vector.Origin {
 	const most = 1 << 20
 	o, p := e.origins(), place{file, line, layout}
 	o.mutex.Lock()
@@ -77,7 +77,7 @@ func (e *Env) RestoreOrigins(r *checkpoint.Reader) {
 	for o.numbers = map[place]int{}; r.Next(); {
 		p := place{file: r.Text(), line: r.Int()} // Two may have become the same without their secrets.
 		if r.More() {
-			p.layout = decode.Layout{Name: r.Text(), Format: r.Text(), Delimiter: r.Text(), Header: r.Text()}
+			p.layout = decode.Dialect{Name: r.Text(), Format: r.Text(), Delimiter: r.Text(), Header: r.Text()}
 		}
 		o.places, o.numbers[p] = append(o.places, p), len(o.places)+1
 	}

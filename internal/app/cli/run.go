@@ -13,6 +13,7 @@ import (
 	"github.com/streamsql/streamsql/internal/app/flagvalue"
 	"github.com/streamsql/streamsql/internal/app/querytest"
 	"github.com/streamsql/streamsql/internal/base/memory"
+	"github.com/streamsql/streamsql/internal/format/formats"
 	"github.com/streamsql/streamsql/kafka"
 )
 
@@ -67,7 +68,7 @@ func (f *runFlags) define(command *cobra.Command) {
 	flags.Func("source", "read a stream or a table from here, as `NAME=URI`; - is standard input; repeat it for THEN", flagvalue.Sources(f.Sources))
 	flags.Func("sink", "write a stream, or stdout, here, as `NAME=URI`; discard: only counts the rows", flagvalue.Sinks(f.Sinks))
 	flags.Func("format", "write `FORMAT`: table, csv, tsv or jsonl (default table on a terminal, else csv)",
-		flagvalue.Choice(&f.Format, []string{"table", "csv", "tsv", "jsonl"}, "table", "csv", "tsv", "jsonl"))
+		flagvalue.Choice(&f.Format, formats.Written().Names(), formats.Written().Names()...))
 	flags.BoolVar(&f.NoHeader, "no-header", false, "leave out the line of column names")
 	flags.BoolVar(&f.Timestamps, "timestamps", false, "add the instant as a first column, _time")
 	flags.BoolVar(&f.Final, "final", false, "give a relation's rows once, at the end, instead of its changes")

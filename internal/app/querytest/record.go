@@ -10,6 +10,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
+	owncsv "github.com/streamsql/streamsql/internal/format/csv"
 	"github.com/streamsql/streamsql/internal/format/encode"
 )
 
@@ -32,7 +33,7 @@ func spell(records []record) []byte {
 		rows.Append(values, 0, 1, 0)
 	}
 	var text bytes.Buffer
-	w := encode.NewWriter(&text, [][]types.Column{slices.Repeat([]types.Column{{Type: types.Text}}, width)}, encode.Options{})
+	w := encode.NewWriter(&text, [][]types.Column{slices.Repeat([]types.Column{{Type: types.Text}}, width)}, encode.Options{Format: owncsv.Format.Writer()})
 	_, _ = w.Write(0, rows), w.Close() // A buffer cannot fail.
 	return text.Bytes()
 }

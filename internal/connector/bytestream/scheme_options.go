@@ -10,7 +10,7 @@ import (
 func Decoding(options []connector.Option, s connector.Schema) (*decode.Config, decode.Format, error) {
 	plan, err := NewSource(connector.Endpoint{Options: options}, s)
 	if err != nil {
-		return nil, 0, err
+		return nil, nil, err
 	}
 	return &plan.Config, plan.Format, nil
 }
@@ -21,5 +21,6 @@ func Encoding(options []connector.Option, format string) (encode.Options, error)
 	if err != nil {
 		return encode.Options{}, err
 	}
-	return spec.encoding(nil, connector.SinkSettings{Format: format, NoHeader: true})
+	encoding, _, err := spec.encoding(nil, connector.SinkSettings{Format: format, NoHeader: true})
+	return encoding, err
 }

@@ -42,16 +42,19 @@ func NewSink(e connector.Endpoint, path string, shown bool, connect func(context
 		},
 		CheckResume: func(position string) error { return CheckSent(e, position) },
 		HasHeader: func(outputs [][]types.Column, settings connector.SinkSettings) bool {
-			spec, _ := parseSink(e, path, shown) // Check and Open report any fault.
-			options, _ := spec.encoding(outputs, settings)
-			return options.Header && options.Format == encode.CSV
+			spec, err := parseSink(e, path, shown)
+			if err != nil {
+				return false // Check and Open report any fault.
+			}
+			options, format, err := spec.encoding(outputs, settings)
+			return err == nil && options.Header && format.HasHeader && !format.ForPeople
 		},
 		Open: func(ctx context.Context, outputs [][]types.Column, settings connector.SinkSettings) (connector.Output, error) {
 			spec, err := parseSink(e, path, shown)
 			if err != nil {
 				return nil, err
 			}
-			options, err := spec.encoding(outputs, settings)
+			options, _, err := spec.encoding(outputs, settings)
 			if err != nil {
 				return nil, err
 			}

@@ -30,19 +30,6 @@ func ExtensionOf(path string) string {
 	return filepath.Ext(name)
 }
 
-// sinkFormatOf returns the format that a file's extension names, or "".
-func sinkFormatOf(path string) string {
-	switch ExtensionOf(path) {
-	case ".csv":
-		return "csv"
-	case ".tsv", ".tab":
-		return "tsv"
-	case ".jsonl", ".ndjson", ".json":
-		return "jsonl"
-	}
-	return ""
-}
-
 // checkExtension refuses a file whose name would belie what is in it. The option format may overrule an
 // extension that names a format, but it cannot make an archive.
 func checkExtension(e connector.Endpoint, path string, hasFormat bool) error {

@@ -1,118 +1,102 @@
 package bytestream
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/format"
 	"github.com/streamsql/streamsql/internal/format/encode"
+	"github.com/streamsql/streamsql/internal/format/formats"
+	"github.com/streamsql/streamsql/internal/format/option"
 )
 
 // sinkSpec is what an endpoint says about a sink, before the run's settings fill the gaps.
 type sinkSpec struct {
-	shown       bool   // people may read it, so the run's format applies even if that is table
-	format      string // empty if neither an option nor the extension names one
-	delimiter   byte
-	spreadsheet bool
-	header      bool
-	headerSet   *connector.Option // the option that set header, if any
-	needsCSV    *connector.Option // an option that only CSV and TSV have, if any
+	options option.List
+	shown   bool            // people may read it, so the run's format applies even if that is for them
+	formats formats.List    // all that are written
+	writers []encode.Format // for each of those
+	chosen  int             // the one that an option or the extension names, or -1
+	header  bool
 }
 
-func parseSink(e connector.Endpoint, path string, shown bool) (sinkSpec, error) {
-	spec := sinkSpec{shown: shown, format: sinkFormatOf(path)}
-	for i := range e.Options {
-		option := &e.Options[i]
-		if slices.ContainsFunc(e.Options[:i], func(o connector.Option) bool { return o.Name == option.Name }) {
-			return spec, diag.Errorf(option.Pos, "the option %s is given twice", option.Name)
-		}
-		if err := spec.set(option); err != nil {
-			return spec, diag.At(option.Pos, err)
-		}
+func parseSink(e connector.Endpoint, path string, shown bool) (*sinkSpec, error) {
+	s := &sinkSpec{options: e.Options, shown: shown, formats: formats.Written()}
+	s.chosen = s.formats.OfExtension(ExtensionOf(path))
+	settings := []option.Setting{
+		option.Parsed("format", &s.chosen, func(o option.Option) (int, error) { return s.named(strings.ToLower(o.Value)) }),
+		option.Flag("header", &s.header),
 	}
-	if err := checkExtension(e, path, spec.format != ""); err != nil {
-		return spec, err
+	for _, f := range s.formats {
+		writer := f.Writer()
+		s.writers, settings = append(s.writers, writer), append(settings, writer.Settings()...)
 	}
-	if o := spec.needsCSV; o != nil && (spec.format == "jsonl" || spec.format == "table") {
-		return spec, diag.Errorf(o.Pos, "the format %s has no option %s", spec.format, o.Name).
-			WithHint("remove it, or set format = 'csv'")
+	if err := e.Options.Apply("a sink", settings); err != nil {
+		return nil, err
 	}
-	if spec.header && spec.format == "jsonl" {
-		return spec, diag.Errorf(spec.headerSet.Pos, "the format jsonl has no header").
+	if err := checkExtension(e, path, s.chosen >= 0); err != nil || s.chosen < 0 {
+		return s, err
+	}
+	name := s.formats[s.chosen].Name
+	if o, owner := s.foreignOption(s.chosen); o != nil {
+		return nil, diag.Errorf(o.Pos, "the format %s has no option %s", name, o.Name).
+			WithHint("remove it, or set format = '%s'", s.formats[owner].Name)
+	}
+	if s.header && !s.formats[s.chosen].HasHeader {
+		return nil, diag.Errorf(e.Options.Find("header").Pos, "the format %s has no header", name).
 			WithHint("remove the option; every line names its columns")
 	}
-	return spec, nil
+	return s, nil
 }
 
-func (s *sinkSpec) set(o *connector.Option) (err error) {
-	switch o.Name {
-	case "format":
-		s.format = strings.ToLower(o.Value)
-		return checkSinkFormat(s.format)
-	case "delimiter":
-		s.needsCSV = o
-		s.delimiter, err = sourceDelimiter(*o)
-	case "spreadsheet":
-		if s.spreadsheet, err = o.Truth(); s.spreadsheet {
-			s.needsCSV = o
+func (s *sinkSpec) named(name string) (int, error) {
+	if at := slices.Index(s.formats.Names(), name); at >= 0 {
+		return at, nil
+	}
+	return -1, diag.Errorf(diag.Pos{}, "there is no output format %s", diag.Quote(name)).WithChoices(name, s.formats.Names())
+}
+
+// foreignOption returns an option that asks for what a format does not have, and the first format that does.
+func (s *sinkSpec) foreignOption(at int) (_ *option.Option, owner int) {
+	for owner, writer := range s.writers {
+		for _, setting := range writer.Settings() {
+			o := s.options.Find(setting.Name)
+			if o == nil || slices.ContainsFunc(s.writers[at].Settings(), func(own option.Setting) bool { return own.Name == o.Name }) {
+				continue
+			}
+			if isSet, _ := o.Truth(); isSet || !setting.IsFlag {
+				return o, owner
+			}
 		}
-	case "header":
-		s.headerSet = o
-		s.header, err = o.Truth()
-	default:
-		unknown := diag.Errorf(o.Pos, "a sink has no option %s", diag.Excerpt(o.Name))
-		return unknown.WithChoices(o.Name, []string{"format", "delimiter", "header", "spreadsheet"})
 	}
-	return err
+	return nil, at
 }
 
-func checkSinkFormat(name string) error {
-	formats := []string{"csv", "tsv", "jsonl", "table"}
-	if slices.Contains(formats, name) {
-		return nil
+// encoding settles how the outputs are written: in the sink's own format, or else in the run's if that suits it.
+func (s *sinkSpec) encoding(outputs [][]types.Column, settings connector.SinkSettings) (options encode.Options, _ *format.Format, err error) {
+	at := s.chosen
+	if at < 0 {
+		if at, err = s.named(cmp.Or(settings.Format, s.formats[0].Name)); err != nil {
+			return options, nil, err
+		}
+		if s.formats[at].ForPeople && !s.shown {
+			at = 0
+		}
+		_, at = s.foreignOption(at)
 	}
-	return diag.Errorf(diag.Pos{}, "there is no output format %s", diag.Quote(name)).WithChoices(name, formats)
-}
-
-// encoding settles how the outputs are written.
-func (s *sinkSpec) encoding(outputs [][]types.Column, settings connector.SinkSettings) (encode.Options, error) {
-	format := s.formatOr(settings.Format)
-	if err := checkSinkFormat(format); err != nil {
-		return encode.Options{}, err
-	}
-	options := encode.Options{Delimiter: s.delimiter, Spreadsheet: s.spreadsheet, Workers: settings.Workers}
-	switch {
-	case format == "jsonl":
-		options.Format = encode.JSONLines
-	case format == "table":
-		options.Format = encode.Table
-	case format == "tsv" && s.delimiter == 0:
-		options.Delimiter = '\t'
-	}
-	options.Header = !settings.NoHeader && (len(outputs) == 1 || options.Format == encode.Table)
-	if s.headerSet != nil {
-		options.Header = s.header
-	}
-	if s.header && options.Format == encode.CSV && !haveSameNames(outputs) {
-		return options, diag.Errorf(s.headerSet.Pos, "one header cannot name the columns of the %d queries that write here", len(outputs)).
+	f := s.formats[at]
+	options = encode.Options{Format: s.writers[at], Header: s.header, Workers: settings.Workers}
+	if header := s.options.Find("header"); header == nil {
+		options.Header = !settings.NoHeader && (len(outputs) == 1 || f.ForPeople)
+	} else if s.header && f.HasHeader && !f.ForPeople && !haveSameNames(outputs) {
+		return options, nil, diag.Errorf(header.Pos, "one header cannot name the columns of the %d queries that write here", len(outputs)).
 			WithHint("give their columns the same names, or remove the option header")
 	}
-	return options, nil
-}
-
-// formatOr returns the sink's own format, or else the run's default if that suits the sink.
-func (s *sinkSpec) formatOr(fallback string) string {
-	switch {
-	case s.format != "":
-		return s.format
-	case fallback == "",
-		fallback == "table" && !s.shown,
-		fallback != "tsv" && s.needsCSV != nil:
-		return "csv"
-	}
-	return fallback
+	return options, f, nil
 }
 
 func haveSameNames(outputs [][]types.Column) bool {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"slices"
 	"sync"
 
 	"github.com/streamsql/streamsql/internal/connector/bytestream"
@@ -28,7 +27,7 @@ func (f sourceFile) isLive() bool { return f.pipe != nil || !f.disk.HoldsData(f.
 
 // describe returns what a decoder needs to know of the file. What it reads again stops when ctx is done.
 func (f sourceFile) describe(ctx context.Context) decode.File {
-	file := decode.File{Format: f.format, Live: f.isLive(), Reopen: f.start, HasLines: slices.Contains([]string{".jsonl", ".ndjson"}, bytestream.ExtensionOf(f.name))}
+	file := decode.File{Format: f.format, Live: f.isLive(), Reopen: f.start, Extension: bytestream.ExtensionOf(f.name)}
 	if file.Live {
 		return file
 	}

@@ -1,3 +1,5 @@
+// Package file serves paths. A source is a file, a glob or a folder, read to its end or followed as it grows; its
+// blocks are cut in order and decoded side by side. A position holds an offset and a fingerprint of what came before it.
 package file
 
 import (

@@ -26,11 +26,7 @@ func Call(e connector.Endpoint, role string, call func() error) (err error) {
 
 // conceal spells what a host's code has said, without the secrets that the endpoint gave it.
 func conceal(e connector.Endpoint, said any) string {
-	options := map[string]string{}
-	for _, option := range e.Options {
-		options[option.Name] = option.Value
-	}
-	return diag.Conceal(fmt.Sprint(said), e.URI, options)
+	return diag.Conceal(fmt.Sprint(said), e.URI, e.Options.Values())
 }
 
 // hostError lets a host find its own error again with errors.Is.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/format/csv"
 	"github.com/streamsql/streamsql/internal/format/encode"
 )
 
@@ -58,7 +59,7 @@ type csvWriter struct {
 
 func (s *Stream) newCSVWriter(to io.Writer, workers int) *csvWriter {
 	return &csvWriter{
-		Writer: encode.NewWriter(to, [][]types.Column{s.Columns}, encode.Options{Header: true, Workers: workers}),
+		Writer: encode.NewWriter(to, [][]types.Column{s.Columns}, encode.Options{Format: csv.Format.Writer(), Header: true, Workers: workers}),
 		stream: s,
 		batch:  vector.Batch{Columns: make([]vector.Vector, len(s.Columns)), Times: make([]int64, BatchRows)},
 	}

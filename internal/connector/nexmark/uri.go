@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
-	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/format/option"
 )
 
 const (
@@ -53,46 +53,34 @@ func streamsOf(uri string) ([]*Stream, error) {
 
 // configOf reads the part of a URI after its question mark.
 func configOf(query string) (config Config, hasEvents bool, err error) {
-	config.Seed = DefaultSeed
-	var given []string
+	var given option.List
 	for setting := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
 		name, value, _ := strings.Cut(setting, "=")
-		option := connector.Option{Name: strings.ToLower(name), Value: value}
-		if slices.Contains(given, option.Name) {
-			return config, false, diag.Errorf(diag.Pos{}, "the option %s is given twice", option.Name)
-		}
-		given = append(given, option.Name)
-		if err := set(&config, option); err != nil {
-			return config, false, err
-		}
+		given = append(given, option.Option{Name: strings.ToLower(name), Value: value})
 	}
-	return config, slices.Contains(given, "events"), nil
+	config.Seed = DefaultSeed
+	err = given.Apply("a nexmark: source", []option.Setting{
+		option.Parsed("events", &config.Events, atLeast(0)),
+		option.Func("seed", func(o option.Option) (err error) {
+			if config.Seed, err = strconv.ParseUint(o.Value, 10, 64); err != nil {
+				return o.Invalid("a whole number from 0")
+			}
+			return nil
+		}),
+		option.Parsed("rate", &config.Rate, atLeast(1)),
+		option.Text("schema", &config.Schema),
+		option.Parsed("auction_span", &config.AuctionSpan, atLeast(1)),
+	})
+	config.Schema = strings.ToLower(config.Schema)
+	return config, given.Find("events") != nil, err
 }
 
-func set(config *Config, option connector.Option) (err error) {
-	atLeast := func(least int64) (int64, error) {
-		n, err := strconv.ParseInt(option.Value, 10, 64)
+func atLeast(least int64) func(option.Option) (int64, error) {
+	return func(o option.Option) (int64, error) {
+		n, err := strconv.ParseInt(o.Value, 10, 64)
 		if err != nil || n < least {
-			return 0, option.Invalid("a whole number from " + strconv.FormatInt(least, 10))
+			return 0, o.Invalid("a whole number from " + strconv.FormatInt(least, 10))
 		}
 		return n, nil
 	}
-	switch option.Name {
-	case "events":
-		config.Events, err = atLeast(0)
-	case "rate":
-		config.Rate, err = atLeast(1)
-	case "auction_span":
-		config.AuctionSpan, err = atLeast(1)
-	case "seed":
-		if config.Seed, err = strconv.ParseUint(option.Value, 10, 64); err != nil {
-			return option.Invalid("a whole number from 0")
-		}
-	case "schema":
-		config.Schema = strings.ToLower(option.Value)
-	default:
-		unknown := diag.Errorf(diag.Pos{}, "a nexmark: source has no option %s", diag.Excerpt(option.Name))
-		return unknown.WithChoices(option.Name, []string{"events", "seed", "rate", "schema", "auction_span"})
-	}
-	return err
 }

@@ -15,9 +15,10 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"golang.org/x/text/encoding/htmlindex"
+
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/data/types"
-	"github.com/streamsql/streamsql/internal/format/decode"
 	"github.com/streamsql/streamsql/internal/host/disk"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
@@ -89,7 +90,9 @@ func randomRecords(random *rand.Rand, between string, spellings ...string) strin
 }
 
 func encoded(t *testing.T, encoding, text string) string {
-	text, err := decode.EncodingNamed(encoding).NewEncoder().String(text)
+	named, err := htmlindex.Get(encoding)
+	check(t, err)
+	text, err = named.NewEncoder().String(text)
 	check(t, err)
 	return text
 }

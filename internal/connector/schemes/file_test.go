@@ -248,7 +248,7 @@ func TestCheckSource(t *testing.T) {
 		{"a", "start=edn follow=true", "'beginning' or 'end'"},
 		{"tcp://:0", "max_connections=0", "a whole number from 1"},
 		{"a", "delimeter=;", "did you mean delimiter?"},
-		{"a", "colour=red", "the options are format"},
+		{"a", "colour=red", "choose from format"},
 		{"a", "format=jsnol", "did you mean jsonl?"},
 		{"a", "format=regex", "needs the option pattern"},
 		{"a", "format=debezium", "CREATE RELATION bid"},

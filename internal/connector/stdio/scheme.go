@@ -1,3 +1,4 @@
+// Package stdio serves standard input and output. What inference reads of the input is kept, and replayed to the run.
 package stdio
 
 import (

@@ -1,3 +1,4 @@
+// Package tcp serves tcp://. A source listens, and each connection is a partition; a sink connects to its reader.
 package tcp
 
 import (

@@ -14,13 +14,13 @@ import (
 // converter turns the cells of a table into values.
 type converter struct {
 	config *Config
-	file   *layout
+	file   *Layout
 	turn   turn
 	times  []*convert.TimeParser // one for each field, since each remembers its last minute
 	digits []byte
 }
 
-func newConverter(config *Config, file *layout) converter {
+func newConverter(config *Config, file *Layout) converter {
 	c := converter{config: config, file: file, times: make([]*convert.TimeParser, len(config.Fields))}
 	for i, field := range config.Fields {
 		if field.Type.Kind == types.KindTimestamp {
@@ -36,8 +36,8 @@ func (c *converter) needsTurn(field int) bool {
 }
 
 // convertColumn fills an empty vector with a value for each row, and rejects the rows that have none.
-func (c *converter) convertColumn(t *table, field int, column *vector.Vector) {
-	cells := t.cells[field]
+func (c *converter) convertColumn(t *Table, field int, column *vector.Vector) {
+	cells := t.Cells[field]
 	if c.config.Fields[field].Untyped {
 		c.rejectValues(t, field)
 	}
@@ -45,17 +45,17 @@ func (c *converter) convertColumn(t *table, field int, column *vector.Vector) {
 		c.copyTexts(t, field, column)
 		return
 	}
-	column.Ints = resized(column.Ints, len(cells))
+	column.Ints = Resized(column.Ints, len(cells))
 	values := column.Ints
 	switch _, nullIsInt := convert.ParseInt(c.config.Null); {
 	case column.Kind == types.KindInt && !nullIsInt:
 		for i := 0; i < len(cells); i++ {
-			if i += readInts(values[i:], cells[i:], t.text); i < len(cells) {
+			if i += readInts(values[i:], cells[i:], t.Text); i < len(cells) {
 				values[i] = c.convertCell(t, field, i, column)
 			}
 		}
 		for i := 0; c.config.Inferred && i < len(cells); i++ { // Digits alone may still be a code, or a JSON string.
-			if cell := cells[i]; cell.start < cell.end && (t.text[cell.start] < '1' && values[i] != 0 || values[i] == 0 && cell.end-cell.start > 1 || t.formOf(cell) == jsonString) {
+			if cell := cells[i]; cell.Start < cell.End && (t.Text[cell.Start] < '1' && values[i] != 0 || values[i] == 0 && cell.End-cell.Start > 1 || t.formOf(cell) == JSONString) {
 				c.convertCell(t, field, i, column)
 			}
 		}
@@ -69,29 +69,29 @@ func (c *converter) convertColumn(t *table, field int, column *vector.Vector) {
 }
 
 // rejectValues rejects each row that has a value for a field.
-func (c *converter) rejectValues(t *table, field int) {
-	why := problem{cause: "column " + c.config.Fields[field].Name + ": its type has not been inferred"}
-	for i, cell := range t.cells[field] {
+func (c *converter) rejectValues(t *Table, field int) {
+	why := Problem{Cause: "column " + c.config.Fields[field].Name + ": its type has not been inferred"}
+	for i, cell := range t.Cells[field] {
 		// A mark for a gap is text, unless a later value makes it NULL.
-		if !cell.isNull() && (c.config.Fields[field].Type == types.Text || !c.config.isNull(strings.TrimSpace(t.view(cell)))) {
-			t.reject(i, why)
+		if !cell.IsNull() && (c.config.Fields[field].Type == types.Text || !c.config.IsNull(strings.TrimSpace(t.View(cell)))) {
+			t.Reject(i, why)
 		}
 	}
 }
 
 // convertCell returns the N of any cell's value, having set its other parts in the column.
-func (c *converter) convertCell(t *table, field, row int, column *vector.Vector) int64 {
+func (c *converter) convertCell(t *Table, field, row int, column *vector.Vector) int64 {
 	value := types.Null()
-	if cell := t.cells[field][row]; !cell.isNull() {
-		var why problem
-		if value, why = c.parse(field, t.view(cell), t.formOf(cell)); why.cause != "" {
-			t.reject(row, why)
+	if cell := t.Cells[field][row]; !cell.IsNull() {
+		var why Problem
+		if value, why = c.parse(field, t.View(cell), t.formOf(cell)); why.Cause != "" {
+			t.Reject(row, why)
 		}
 	}
 	if value.Null {
-		column.Nulls = setSparse(column.Nulls, len(t.rows), row, true)
+		column.Nulls = setSparse(column.Nulls, len(t.Rows), row, true)
 	} else if value.S != "" {
-		column.Texts = setSparse(column.Texts, len(t.rows), row, value.S)
+		column.Texts = setSparse(column.Texts, len(t.Rows), row, value.S)
 	}
 	return value.N
 }
@@ -99,7 +99,7 @@ func (c *converter) convertCell(t *table, field, row int, column *vector.Vector)
 // setSparse sets one of n values in a slice that stays empty while they are all zero.
 func setSparse[T any](values []T, n, i int, value T) []T {
 	if len(values) == 0 {
-		values = resized(values, n)
+		values = Resized(values, n)
 		clear(values)
 	}
 	values[i] = value
@@ -107,9 +107,9 @@ func setSparse[T any](values []T, n, i int, value T) []T {
 }
 
 // parse reads the text of a field that is not TEXT.
-func (c *converter) parse(field int, text string, form form) (value types.Value, _ problem) {
-	if text == "" || c.config.spellsNull(text) {
-		return types.Null(), problem{}
+func (c *converter) parse(field int, text string, form Form) (value types.Value, _ Problem) {
+	if text == "" || c.config.SpellsNull(text) {
+		return types.Null(), Problem{}
 	}
 	column := &c.config.Fields[field].Column
 	var err error
@@ -125,27 +125,27 @@ func (c *converter) parse(field int, text string, form form) (value types.Value,
 		err = checkInferred(column.Type, value, strings.TrimSpace(text), form)
 	}
 	if err == nil {
-		return value, problem{}
+		return value, Problem{}
 	}
-	if text = strings.TrimSpace(text); c.config.isNull(text) {
-		return types.Null(), problem{}
+	if text = strings.TrimSpace(text); c.config.IsNull(text) {
+		return types.Null(), Problem{}
 	}
 	known := diag.At(diag.Pos{}, err)
-	why := problem{"column " + column.Name + ": " + known.Cause, known.Hint}
+	why := Problem{"column " + column.Name + ": " + known.Cause, known.Hint}
 	switch {
-	case isMissing(text) || isSpreadsheetError(text) || isAnyOf(text, "nan", "nil", "?"):
-		why.hint = "if it stands for NULL, set null = " + diag.Quote(text)
-	case c.config.Inferred && c.file.history.file.Live && !strings.Contains(why.hint, "decimal_separator"):
-		why.hint = "that type was inferred from the first records; list the columns of " + c.config.Name + " to choose another"
+	case IsMissing(text) || isSpreadsheetError(text) || isAnyOf(text, "nan", "nil", "?"):
+		why.Hint = "if it stands for NULL, set null = " + diag.Quote(text)
+	case c.config.Inferred && c.file.history.file.Live && !strings.Contains(why.Hint, "decimal_separator"):
+		why.Hint = "that type was inferred from the first records; list the columns of " + c.config.Name + " to choose another"
 	}
 	return types.Value{}, why
 }
 
 // checkInferred refuses a value that can be read as a column's type, but would not have let it be inferred.
-func checkInferred(t types.Type, value types.Value, text string, form form) error {
+func checkInferred(t types.Type, value types.Value, text string, form Form) error {
 	switch {
 	case t.Kind == types.KindTimestamp, t.Kind == types.KindDouble && isNonFinite(value):
-	case form == jsonString:
+	case form == JSONString:
 		return diag.Errorf(diag.Pos{}, "%s is a string, not %s", diag.Quote(text), t)
 	case t.Kind == types.KindBool && !isTruth(text):
 		return diag.Errorf(diag.Pos{}, "%s is neither true nor false", diag.Quote(text))
@@ -162,41 +162,41 @@ func isNonFinite(value types.Value) bool {
 }
 
 // copyTexts copies a column's text out of the block, into one allocation that holds nothing else.
-func (c *converter) copyTexts(t *table, field int, column *vector.Vector) {
-	cells, size := t.cells[field], 0
+func (c *converter) copyTexts(t *Table, field int, column *vector.Vector) {
+	cells, size := t.Cells[field], 0
 	for _, cell := range cells {
-		size += int(cell.end - cell.start)
+		size += int(cell.End - cell.Start)
 	}
 	var copied strings.Builder // Unlike make, it does not clear the memory first.
 	copied.Grow(size)
 	for i, cell := range cells {
-		if cell.isNull() {
+		if cell.IsNull() {
 			column.Nulls = setSparse(column.Nulls, len(cells), i, true)
 		} else {
-			copied.WriteString(t.view(cell))
+			copied.WriteString(t.View(cell))
 		}
 	}
 	rest := copied.String()
 	// Valid text that is cut only between characters is valid in every part.
-	valid := c.file.isValid(rest)
-	column.Texts = resized(column.Texts, len(cells))
+	valid := c.file.IsValid(rest)
+	column.Texts = Resized(column.Texts, len(cells))
 	for i, cell := range cells {
 		valid = valid && (rest == "" || utf8.RuneStart(rest[0]))
-		column.Texts[i], rest = rest[:cell.end-cell.start], rest[cell.end-cell.start:]
+		column.Texts[i], rest = rest[:cell.End-cell.Start], rest[cell.End-cell.Start:]
 	}
 	if !valid || field == c.config.Op {
 		c.checkTexts(t, field, column.Texts)
 	}
 }
 
-func (c *converter) checkTexts(t *table, field int, texts []string) {
+func (c *converter) checkTexts(t *Table, field int, texts []string) {
 	name := c.config.Fields[field].Name
 	for i, text := range texts {
 		switch {
 		case field == c.config.Op && text != "+" && text != "-":
-			t.reject(i, problem{"column " + name + ": " + diag.Quote(text) + " is neither + nor -", "write + to add a row and - to remove one; for Debezium's events, set format = 'debezium'"})
-		case !c.file.isValid(text):
-			t.reject(i, c.file.invalid("column "+name+":", text))
+			t.Reject(i, Problem{"column " + name + ": " + diag.Quote(text) + " is neither + nor -", "write + to add a row and - to remove one; for Debezium's events, set format = 'debezium'"})
+		case !c.file.IsValid(text):
+			t.Reject(i, c.file.Invalid("column "+name+":", text))
 		}
 	}
 }

@@ -101,9 +101,9 @@ func (c *converter) settle(field int, next clue) convention {
 	whole := c.config.Fields[field].Type.Kind == types.KindInt && !c.config.Inferred
 	var own evidence
 	own.add(next)
-	verdict := own.verdict(unsettled, c.file.csv.delimiter, whole)
+	verdict := own.verdict(unsettled, c.file.Delimiter, whole)
 	if h.file.Reopen != nil && next.shows == unsettled {
-		verdict = h.lookAhead(field, next, c.file.csv.delimiter, whole)
+		verdict = h.lookAhead(field, next, c.file.Delimiter, whole)
 	}
 	// What a sample took for fractions are thousands, so only a full survey can tell whether the column has any.
 	if c.config.Sampled && next.doubts == point && verdict == comma && c.config.Fields[field].Type.Kind != types.KindInt {

@@ -1,8 +1,10 @@
-// Package decode turns the bytes of CSV, JSON and log files into typed columns.
+// Package decode turns the bytes of a file, in any Format, into typed columns.
 //
 // The work has two steps. An Input cuts one file into blocks of whole records, which is cheap and
 // must be done in order. A Decoder turns a block into a Chunk, which is most of the work and can be
-// done for many blocks at once. Where the blocks are cut changes no record's value, line or fault.
+// done for many blocks at once. A Format says where records end, and cuts a block into a Table of cells;
+// those are converted here, column by column, in the same way for all. Where the blocks are cut changes
+// no record's value, line or fault.
 //
 // Some values cannot be read by themselves: 1,250 needs its column's decimal mark, and a local time may need
 // the times before it. A file's history holds what is settled. A decoder that needs more awaits its turn, and
@@ -12,13 +14,14 @@ package decode
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"time"
 
 	"golang.org/x/text/encoding"
 
+	"github.com/streamsql/streamsql/internal/data/convert"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/format/option"
 )
 
 // Field is a field of the records that a source must give.
@@ -47,7 +50,7 @@ type Chunk struct {
 	Lines   []int64  // the line on which each good record starts; its length is their number
 	Raw     []string // each good record's text, if it is asked for
 	Bad     []BadRecord
-	Layout  Layout
+	Layout  Dialect
 
 	// Position is the place just after these records, good and bad, if the run takes checkpoints and the
 	// source can be resumed. The connector sets it. A chunk may have no records, and only move it.
@@ -55,8 +58,8 @@ type Chunk struct {
 	History  string // for the Place in that position
 }
 
-// Layout is what it takes to read a record again without its file, besides the options of its source.
-type Layout struct {
+// Dialect is what it takes to read a record again without its file, besides the options of its source.
+type Dialect struct {
 	Name              string // as in the Schema
 	Format            string // as the option spells it; empty if the record is not whole
 	Delimiter, Header string // empty where there is none
@@ -71,28 +74,6 @@ type BadRecord struct {
 	Raw    string
 }
 
-// Format is a way of writing records.
-type Format uint8
-
-// The formats.
-const (
-	CSV Format = iota
-	TSV
-	JSON
-	Regex
-	Debezium
-)
-
-// Header says whether a CSV file has a line of column names.
-type Header uint8
-
-// The choices of Header.
-const (
-	DetectHeader Header = iota
-	WithHeader
-	NoHeader
-)
-
 // The usual limits, and the largest that they can be raised to.
 const (
 	DefaultRecordSize = 16 << 20
@@ -102,24 +83,15 @@ const (
 )
 
 // Config says how to read the files of a source. It must not change once it is in use.
-// A zero Delimiter or DecimalSeparator is detected.
 type Config struct {
 	Schema
-	Delimiter        byte
-	DecimalSeparator byte
-	Escape           byte
-	Quoting          Quoting
-	Comment          string // starts a line above the header that is passed over
-	ShortRows        bool
-	Records          *string           // the path to the array that holds the records; nil to detect it, and empty for none
+	DecimalSeparator byte              // zero to detect it
 	Encoding         encoding.Encoding // nil for UTF-8
-	Header           Header
 	SkipRows         int
 	Null             string // a spelling of NULL, besides the empty field
 	TimeFormat       string
 	TimeZone         *time.Location
 	Year             int // of the first time, if the format has none; 0 to go by the file's date
-	Pattern          *regexp.Regexp
 	MaxRecordSize    int
 	MaxNesting       int
 	BlockSize        int  // the most bytes that are read at a time
@@ -132,28 +104,53 @@ type Config struct {
 
 // NewConfig returns the default Config for a schema.
 func NewConfig(schema Schema) Config {
-	return Config{Schema: schema, Comment: "#", MaxRecordSize: DefaultRecordSize, MaxNesting: DefaultNesting, Now: time.Now}
+	return Config{Schema: schema, MaxRecordSize: DefaultRecordSize, MaxNesting: DefaultNesting, Now: time.Now}
+}
+
+// Settings declares the options that all formats have.
+func (c *Config) Settings() []option.Setting {
+	return []option.Setting{
+		option.Number("skip_rows", &c.SkipRows, 0, 1<<31-1),
+		option.Parsed("decimal_separator", &c.DecimalSeparator, func(o option.Option) (byte, error) {
+			if o.Value != "." && o.Value != "," {
+				return 0, o.Invalid("'.' or ','")
+			}
+			return o.Value[0], nil
+		}),
+		option.Parsed("encoding", &c.Encoding, encodingOf),
+		option.Text("null", &c.Null),
+		option.Parsed("time_format", &c.TimeFormat, func(o option.Option) (string, error) {
+			_, err := convert.NewTimeParser(o.Value, nil)
+			return o.Value, err
+		}),
+		option.Parsed("time_zone", &c.TimeZone, func(o option.Option) (*time.Location, error) { return convert.Zone(o.Value) }),
+		option.Number("year", &c.Year, 1, 9999),
+		option.Parsed("max_record_size", &c.MaxRecordSize, func(o option.Option) (int, error) { return o.Size(LargestRecordSize) }),
+		option.Number("max_nesting", &c.MaxNesting, 1, LargestNesting),
+	}
 }
 
 // File is what is known of an input before it is read.
 type File struct {
-	Format   Format
-	Live     bool      // it may pause at any point, so a block is cut from whatever a read gives
-	HasLines bool      // its name says that it is JSON Lines, and not one document
-	Written  time.Time // when it was last changed; zero if that is unknown
+	Format    Format
+	Live      bool      // it may pause at any point, so a block is cut from whatever a read gives
+	Extension string    // of its name, in lower case and without that of compression
+	Written   time.Time // when it was last changed; zero if that is unknown
 
 	// Reopen reads it again from the start, and is nil if nothing can. Of a live input it gives only
 	// what inference saw.
 	Reopen func() io.ReadCloser
 }
 
-func (f File) reopen(config *Config) (*Input, io.Closer) {
+// Reread returns a second Input of a file that has Reopen.
+func (f File) Reread(config *Config) (*Input, io.Closer) {
 	source := f.Reopen()
 	f.Live = false
 	return NewInput(source, f, config), source
 }
 
-func (c *Config) spellsNull(text string) bool { return c.Null != "" && text == c.Null }
+// SpellsNull reports whether a text is the value of the option null.
+func (c *Config) SpellsNull(text string) bool { return c.Null != "" && text == c.Null }
 
 // Fault is a fault of a whole file. No record after it can be read.
 type Fault struct {
@@ -164,12 +161,13 @@ type Fault struct {
 
 func (f *Fault) Error() string { return f.Cause }
 
-func faultf(hint, format string, args ...any) *Fault {
+// Faultf returns a Fault with a hint, which may be empty.
+func Faultf(hint, format string, args ...any) *Fault {
 	return &Fault{Cause: fmt.Sprintf(format, args...), Hint: hint}
 }
 
-// count returns "1 field" or "3 fields".
-func count(n int, noun string) string {
+// Count returns "1 field" or "3 fields".
+func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

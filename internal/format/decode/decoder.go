@@ -10,13 +10,12 @@ import (
 // Decoder holds one block at a time and turns it into a chunk. A chunk shares no memory with the
 // block, so the same buffer, warm in the cache, serves every block. Each goroutine needs its own.
 type Decoder struct {
-	config *Config
-	file   layout
-	table  table
-	csv    csvScanner
-	json   *jsonRecords // made when it is first needed
-	regex  *regexRecords
-	values converter
+	config  *Config
+	file    Layout
+	table   Table
+	format  Format  // of the last block
+	scanner Scanner // for that
+	values  converter
 }
 
 // NewDecoder returns a Decoder for inputs that have the same config.
@@ -33,12 +32,12 @@ func (d *Decoder) Read(in *Input) (int, error) {
 		return 0, err
 	}
 	d.values.turn = in.nextTurn()
-	return len(d.table.text), nil
+	return len(d.table.Text), nil
 }
 
 func (d *Decoder) take(in *Input) error {
-	block, err := in.Next(d.table.text)
-	d.file = in.layout
+	block, err := in.Next(d.table.Text)
+	d.use(in)
 	d.table.reset(block, len(d.config.Fields))
 	return err
 }
@@ -46,39 +45,42 @@ func (d *Decoder) take(in *Input) error {
 // Load takes a copy of a block that in.Next gave. Unlike Read it never waits, so inputs that are
 // mostly idle can share a few decoders. The blocks of in must be decoded one at a time.
 func (d *Decoder) Load(in *Input, block []byte) {
-	d.file = in.layout
-	d.table.reset(append(d.table.text[:0], block...), len(d.config.Fields))
+	d.use(in)
+	d.table.reset(append(d.table.Text[:0], block...), len(d.config.Fields))
 }
 
 // Decode fills chunk, all but its File, from the block that was read, and returns the number of
 // lines that the block ends. The chunk's line numbers do not count those of the blocks before it.
 func (d *Decoder) Decode(chunk *Chunk) (lines int64) {
 	defer d.values.turn.end()
-	t, size := &d.table, len(d.table.text)
+	t, size := &d.table, len(d.table.Text)
 	lines = int64(d.scan())
 	d.convert(chunk)
 	t.setTyped(chunk)
-	chunk.Layout = d.file.public(d.config.Name)
-	chunk.Lines, chunk.Raw, chunk.Bad = resized(chunk.Lines, len(t.rows)), chunk.Raw[:0], chunk.Bad[:0]
-	for i, at := range t.rows {
-		chunk.Lines[i] = d.file.firstLine + int64(at.line)
+	chunk.Layout = Dialect{Name: d.config.Name, Format: d.format.FormatName(), Header: d.file.Header}
+	if d.file.Delimiter != 0 {
+		chunk.Layout.Delimiter = string(rune(d.file.Delimiter))
+	}
+	chunk.Lines, chunk.Raw, chunk.Bad = Resized(chunk.Lines, len(t.Rows)), chunk.Raw[:0], chunk.Bad[:0]
+	for i, at := range t.Rows {
+		chunk.Lines[i] = d.file.firstLine + int64(at.Line)
 	}
 	if d.config.KeepRaw {
-		block := string(t.text[:size])
-		for _, at := range t.rows {
-			chunk.Raw = append(chunk.Raw, block[at.start:at.end])
+		block := string(t.Text[:size])
+		for _, at := range t.Rows {
+			chunk.Raw = append(chunk.Raw, block[at.Start:at.End])
 		}
 	}
 	if len(t.bad) > 0 {
 		d.removeBadRows(chunk)
 	}
-	d.config.Warn.noteRecords(len(t.rows))
+	d.config.Warn.noteRecords(len(t.Rows))
 	return lines
 }
 
 // convert fills the chunk's columns. Those that need the turn come last, so that it is held briefly.
 func (d *Decoder) convert(chunk *Chunk) {
-	chunk.Columns = resized(chunk.Columns, len(d.config.Fields))
+	chunk.Columns = Resized(chunk.Columns, len(d.config.Fields))
 	var inTurn []int
 	for i, field := range d.config.Fields {
 		column := &chunk.Columns[i]
@@ -102,43 +104,32 @@ func (d *Decoder) convert(chunk *Chunk) {
 }
 
 // scan fills the table and returns the number of lines in its block.
-func (d *Decoder) scan() int32 {
-	d.table.isJSON = d.file.format == JSON || d.file.format == Debezium
-	switch d.file.format {
-	case CSV, TSV:
-		return d.csv.scan(&d.table, &d.file.csv, d.config)
-	case Regex:
-		if d.regex == nil {
-			d.regex = newRegexRecords(d.config)
-		}
-		return d.regex.scan(&d.table)
+func (d *Decoder) scan() int32 { return d.scanner.Scan(&d.table) }
+
+// use gets ready for a block of in.
+func (d *Decoder) use(in *Input) {
+	if d.file = in.Layout; d.format != in.File.Format {
+		d.format, d.scanner = in.File.Format, in.File.Format.NewScanner(d.config, &d.file)
 	}
-	if d.json == nil || d.json.history != d.file.history && (d.json.history.file.Reopen != nil || d.file.history.file.Reopen != nil) {
-		d.json = newJSONRecords(d.config, &d.file)
-	}
-	if d.file.freeForm {
-		return d.json.scanValues(&d.table)
-	}
-	return d.json.scanLines(&d.table)
 }
 
 // removeBadRows moves the bad records of the table from the chunk's rows to chunk.Bad.
 func (d *Decoder) removeBadRows(chunk *Chunk) {
 	t := &d.table
 	slices.SortStableFunc(t.bad, func(a, b badRow) int { return cmp.Compare(a.row, b.row) })
-	good := make([]int32, 0, len(t.rows))
+	good := make([]int32, 0, len(t.Rows))
 	bad := t.bad
-	for i := 0; i < len(t.rows); i++ {
-		at := t.rows[i]
-		if len(bad) == 0 || t.rows[bad[0].row] != at {
+	for i := 0; i < len(t.Rows); i++ {
+		at := t.Rows[i]
+		if len(bad) == 0 || t.Rows[bad[0].row] != at {
 			good = append(good, int32(i))
 			continue
 		}
-		raw := string(t.text[at.start:at.end])
-		hint := cmp.Or(bad[0].hint, d.file.checkText("", raw).hint)
-		chunk.Bad = append(chunk.Bad, BadRecord{Before: len(good), Line: chunk.Lines[i], Cause: bad[0].cause, Hint: hint, Raw: raw})
+		raw := string(t.Text[at.Start:at.End])
+		hint := cmp.Or(bad[0].Hint, d.file.CheckText("", raw).Hint)
+		chunk.Bad = append(chunk.Bad, BadRecord{Before: len(good), Line: chunk.Lines[i], Cause: bad[0].Cause, Hint: hint, Raw: raw})
 		// A record is good or bad as a whole, though it may have given two rows.
-		for i+1 < len(t.rows) && t.rows[i+1] == at {
+		for i+1 < len(t.Rows) && t.Rows[i+1] == at {
 			i++
 		}
 		for len(bad) > 0 && bad[0].row <= i {

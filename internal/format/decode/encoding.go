@@ -13,37 +13,41 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/format/option"
 )
 
-const byteOrderMark = "\ufeff"
+const ByteOrderMark = "\ufeff"
 
-// markSize returns the size of the byte-order mark that a line starts with, as it may where files were joined.
-func markSize(line []byte) int { return len(line) - len(bytes.TrimPrefix(line, []byte(byteOrderMark))) }
+// MarkSize returns the size of the byte-order mark that a line starts with, as it may where files were joined.
+func MarkSize(line []byte) int { return len(line) - len(bytes.TrimPrefix(line, []byte(ByteOrderMark))) }
 
-// EncodingNamed returns the encoding that has a name in the WHATWG's list or in IANA's, or nil.
-func EncodingNamed(name string) encoding.Encoding {
-	found, err := htmlindex.Get(name)
+// encodingOf returns the encoding that has a name in the WHATWG's list or in IANA's.
+func encodingOf(o option.Option) (encoding.Encoding, error) {
+	found, err := htmlindex.Get(o.Value)
 	if err != nil {
-		found, _ = ianaindex.IANA.Encoding(name)
+		found, _ = ianaindex.IANA.Encoding(o.Value)
 	}
-	return found
+	if found == nil {
+		return nil, o.Invalid("an encoding such as utf-8, utf-16le, windows-1252 or shift_jis", "utf-8", "utf-16le", "utf-16be", "latin1", "windows-1252", "shift_jis", "macintosh")
+	}
+	return found, nil
 }
 
 // decodeText makes the source give UTF-8. Text that is UTF-8 already is read as it is: that is faster, lets
 // a resumed run seek, and keeps the invalid bytes that a decoder would hide.
 func (in *Input) decodeText() *Fault {
-	named := in.config.Encoding
+	named := in.Config.Encoding
 	switch {
-	case in.skipPrefix(byteOrderMark):
-	case in.hasPrefix("\xff\xfe") || in.hasPrefix("\xfe\xff"):
+	case in.skipPrefix(ByteOrderMark):
+	case in.HasPrefix("\xff\xfe") || in.HasPrefix("\xfe\xff"):
 		in.transcode(unicode.BOMOverride(transform.Nop))
-		in.offset = 2 // A Place counts the mark as it is stored.
-	case in.hasPrefix("PK\x03\x04"):
-		return faultf("unpack it, or save the sheet as CSV", "the file is a ZIP archive or a spreadsheet, not text")
-	case in.hasPrefix("PAR1\x15"):
-		return faultf("convert it to CSV or JSON Lines", "the file is in Parquet, not text")
-	case in.hasPrefix("BZh91AY&SY") || in.hasPrefix("\xfd7zXZ\x00"):
-		return faultf("unpack it, or compress it with gzip or zstd", "the file is compressed with bzip2 or xz")
+		in.Offset = 2 // A Place counts the mark as it is stored.
+	case in.HasPrefix("PK\x03\x04"):
+		return Faultf("unpack it, or save the sheet as CSV", "the file is a ZIP archive or a spreadsheet, not text")
+	case in.HasPrefix("PAR1\x15"):
+		return Faultf("convert it to CSV or JSON Lines", "the file is in Parquet, not text")
+	case in.HasPrefix("BZh91AY&SY") || in.HasPrefix("\xfd7zXZ\x00"):
+		return Faultf("unpack it, or compress it with gzip or zstd", "the file is compressed with bzip2 or xz")
 	case named != nil && named != unicode.UTF8:
 		in.transcode(named.NewDecoder())
 	}
@@ -51,35 +55,36 @@ func (in *Input) decodeText() *Fault {
 }
 
 func (in *Input) transcode(decoder transform.Transformer) {
-	in.source, in.layout.transcoded = transform.NewReader(in.unread(), decoder), true
+	in.source, in.Layout.transcoded = transform.NewReader(in.unread(), decoder), true
 }
 
-const nameTheEncoding = "name the file's encoding, as in encoding = 'windows-1252'"
+const NameTheEncoding = "name the file's encoding, as in encoding = 'windows-1252'"
 
-// isValid reports whether text was valid in the file's encoding. A decoder marks what was not.
-func (l *layout) isValid(text string) bool {
+// IsValid reports whether text was valid in the file's encoding. A decoder marks what was not.
+func (l *Layout) IsValid(text string) bool {
 	if l.transcoded {
 		return !strings.ContainsRune(text, utf8.RuneError)
 	}
 	return utf8.ValidString(text)
 }
 
-func (l *layout) invalid(what, text string) problem {
+// Invalid is the problem of text that fails IsValid.
+func (l *Layout) Invalid(what, text string) Problem {
 	if l.transcoded {
-		return problem{what + " " + diag.Quote(text) + " is not valid in the file's encoding", "set the option encoding to the right one"}
+		return Problem{what + " " + diag.Quote(text) + " is not valid in the file's encoding", "set the option encoding to the right one"}
 	}
-	return problem{what + " " + diag.Quote(text) + " is not valid UTF-8", nameTheEncoding}
+	return Problem{what + " " + diag.Quote(text) + " is not valid UTF-8", NameTheEncoding}
 }
 
-// checkText says why some names, or the line that has them, are not text.
-func (l *layout) checkText(what, text string) problem {
+// CheckText says why some names, or the line that has them, are not text.
+func (l *Layout) CheckText(what, text string) Problem {
 	switch {
 	case strings.Contains(text, "\x00"):
-		return problem{what + " " + diag.Quote(text) + " has zero bytes", "if the file is UTF-16 with no byte-order mark, set encoding = 'utf-16le' or 'utf-16be'"}
-	case !l.isValid(text):
-		return l.invalid(what, text)
+		return Problem{what + " " + diag.Quote(text) + " has zero bytes", "if the file is UTF-16 with no byte-order mark, set encoding = 'utf-16le' or 'utf-16be'"}
+	case !l.IsValid(text):
+		return l.Invalid(what, text)
 	}
-	return problem{}
+	return Problem{}
 }
 
 // detectLineEnds makes lines that end in a bare carriage return end in a newline. A file is taken to
@@ -87,15 +92,15 @@ func (l *layout) checkText(what, text string) problem {
 func (in *Input) detectLineEnds() {
 	const reach = 64 << 10
 	seen := 0
-	for seen < reach && in.has(seen+1) {
+	for seen < reach && in.Has(seen+1) {
 		from := seen
-		seen = min(len(in.pending), reach)
-		if bytes.IndexByte(in.pending[from:seen], '\n') >= 0 {
+		seen = min(len(in.Pending), reach)
+		if bytes.IndexByte(in.Pending[from:seen], '\n') >= 0 {
 			return
 		}
 	}
 	quotes := 0
-	for _, c := range in.pending[:max(seen-1, 0)] {
+	for _, c := range in.Pending[:max(seen-1, 0)] {
 		if c == '"' {
 			quotes++
 		} else if c == '\r' && quotes%2 == 0 {
@@ -108,11 +113,11 @@ func (in *Input) detectLineEnds() {
 // unread takes back all that has been read, and returns a reader of it and of the rest.
 func (in *Input) unread() io.Reader {
 	rest := in.source
-	if in.err != nil {
-		rest = failedReader{in.err}
+	if in.Err != nil {
+		rest = failedReader{in.Err}
 	}
-	all := io.MultiReader(bytes.NewReader(in.pending), rest)
-	in.pending, in.err = nil, nil
+	all := io.MultiReader(bytes.NewReader(in.Pending), rest)
+	in.Pending, in.Err = nil, nil
 	return all
 }
 

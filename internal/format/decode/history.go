@@ -2,7 +2,6 @@ package decode
 
 import (
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/streamsql/streamsql/internal/data/convert"
@@ -19,8 +18,6 @@ type history struct {
 	series      []convert.Series // likewise; the next file of the same partition goes on with them
 	years       []int            // likewise: of its first time in this file, if that has none, and has come
 
-	rivals func() map[string]bool // see rivalKeys
-
 	// These belong to lookAhead.
 	evidence  []evidence
 	ahead     Place
@@ -30,7 +27,6 @@ type history struct {
 func newHistory(file File, config *Config) *history {
 	n := len(config.Fields)
 	h := &history{config: config, file: file, conventions: make([]atomic.Uint32, n), series: make([]convert.Series, n), years: make([]int, n)}
-	h.rivals = sync.OnceValue(h.rivalKeys)
 	for i, field := range config.Fields {
 		if field.Type.IsNumber() {
 			h.conventions[i].Store(uint32(config.DecimalSeparator))
@@ -111,5 +107,5 @@ func (in *Input) nextTurn() turn {
 // Continue makes an Input that has read nothing go on from the file before it in the same partition, so
 // that its local times follow on.
 func (in *Input) Continue(before *Input) {
-	in.decoding, in.layout.history.series = before.decoding, before.layout.history.series
+	in.decoding, in.Layout.history.series = before.decoding, before.Layout.history.series
 }

@@ -8,21 +8,21 @@ import (
 	"github.com/streamsql/streamsql/internal/data/types"
 )
 
-// lookAheadReach is how far a file is read ahead for evidence against a reading that is likely anyway.
+// LookAheadReach is how far a file is read ahead for evidence against a reading that is likely anyway.
 // Where no reading is, all of it is.
-const lookAheadReach = 16 << 20
+const LookAheadReach = 16 << 20
 
 // scanAhead reads a file a second time, from a place, and shows visit the cells of each block for the
 // wanted fields until that returns false. It returns the place that it came to, and whether that is the end.
-func (h *history) scanAhead(from Place, wanted func(Field) bool, visit func(t *table) bool) (_ Place, ended bool) {
+func (h *history) scanAhead(from Place, wanted func(Field) bool, visit func(t *Table) bool) (_ Place, ended bool) {
 	config := *h.config
 	config.Fields, config.BlockSize, config.Warn = slices.Clone(config.Fields), blockSizeFor(len(config.Fields)), nil
 	for i := range config.Fields {
 		config.Fields[i].Used = wanted(config.Fields[i])
 	}
-	in, closer := h.file.reopen(&config)
+	in, closer := h.file.Reread(&config)
 	defer closer.Close()
-	in.layout.history.rivals = func() map[string]bool { return nil } // Only the run needs to know.
+	in.IsAhead = true
 	in.StartAt(from)
 	for decoder := NewDecoder(&config); decoder.take(in) == nil; {
 		if decoder.scan(); !visit(&decoder.table) {
@@ -50,25 +50,25 @@ func (h *history) lookAhead(field int, next clue, delimiter byte, whole bool) co
 		hasConvention := func(f Field) bool {
 			return f.Type.IsNumber() || f.Type.Kind == types.KindTimestamp && h.config.TimeFormat == ""
 		}
-		h.ahead, h.readToEnd = h.scanAhead(h.ahead, hasConvention, func(t *table) bool {
+		h.ahead, h.readToEnd = h.scanAhead(h.ahead, hasConvention, func(t *Table) bool {
 			h.gather(t)
 			if h.evidence[field] != (evidence{}) {
-				read += len(t.text)
+				read += len(t.Text)
 			}
-			return h.evidence[field].shown == unsettled && (read < lookAheadReach || verdict() == undecided)
+			return h.evidence[field].shown == unsettled && (read < LookAheadReach || verdict() == undecided)
 		})
 	}
 	return verdict()
 }
 
-func (h *history) gather(t *table) {
-	for field, cells := range t.cells {
+func (h *history) gather(t *Table) {
+	for field, cells := range t.Cells {
 		e, isNumber := &h.evidence[field], h.config.Fields[field].Type.IsNumber()
 		for i := 0; i < len(cells) && e.shown == unsettled; i++ {
-			if cells[i].isNull() || t.formOf(cells[i]) == jsonLiteral {
+			if cells[i].IsNull() || t.formOf(cells[i]) == JSONLiteral {
 				continue
 			}
-			if text := t.view(cells[i]); !isNumber {
+			if text := t.View(cells[i]); !isNumber {
 				e.add(dateClue(text))
 			} else if strings.ContainsAny(text, ".,") {
 				if clue, ok := numberClue(strings.TrimSpace(text)); ok {
@@ -77,35 +77,6 @@ func (h *history) gather(t *table) {
 			}
 		}
 	}
-}
-
-// rivalKeys returns the keys that some record at the start of a JSON file has beside a better match for the
-// same column. They are other fields, and so fill that column in no record.
-func (h *history) rivalKeys() map[string]bool {
-	rivals, index := map[string]bool{}, indexFields(h.config.Fields)
-	if h.file.Reopen == nil {
-		return nil
-	}
-	read := 0
-	h.scanAhead(Place{}, func(Field) bool { return false }, func(t *table) bool {
-		for _, record := range t.rows {
-			best, matches := map[int]match{}, map[string]match{}
-			scanner := jsonScanner{text: t.text[record.start:record.end], maxNesting: h.config.MaxNesting}
-			for key := range scanner.members() {
-				if field, how := index.find(key); field >= 0 {
-					best[field], matches[strings.Clone(key)] = max(best[field], how), how
-				}
-			}
-			for key, how := range matches {
-				if field, _ := index.find(key); how < best[field] {
-					rivals[key] = true
-				}
-			}
-		}
-		read += len(t.text)
-		return read < 16<<10
-	})
-	return rivals
 }
 
 // firstYear returns the year of a column's first time, which is written without one. The times at the
@@ -118,13 +89,13 @@ func (h *history) firstYear(field int, first string, parser *convert.TimeParser)
 	}
 	var texts []string
 	if read, name := 0, h.config.Fields[field].Name; h.file.Reopen != nil {
-		h.scanAhead(Place{}, func(f Field) bool { return f.Name == name }, func(t *table) bool {
-			for _, cell := range t.cells[field] {
-				if !cell.isNull() && (texts == nil || t.view(cell) != texts[len(texts)-1]) {
-					texts = append(texts, strings.Clone(t.view(cell)))
+		h.scanAhead(Place{}, func(f Field) bool { return f.Name == name }, func(t *Table) bool {
+			for _, cell := range t.Cells[field] {
+				if !cell.IsNull() && (texts == nil || t.View(cell) != texts[len(texts)-1]) {
+					texts = append(texts, strings.Clone(t.View(cell)))
 				}
 			}
-			read += len(t.text)
+			read += len(t.Text)
 			return read < reach
 		})
 	}
@@ -132,4 +103,10 @@ func (h *history) firstYear(field int, first string, parser *convert.TimeParser)
 		texts = []string{first}
 	}
 	return parser.FirstYear(texts, written.UnixMicro())
+}
+
+// ScanAhead reads a file that has Reopen a second time, from its start, and shows visit the rows of each block
+// until that returns false. They have no cells.
+func (in *Input) ScanAhead(visit func(*Table) bool) {
+	in.Layout.history.scanAhead(Place{}, func(Field) bool { return false }, visit)
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/streamsql/streamsql/internal/base/memory"
 )
 
 // Messages is a run of records whose ends are known from outside, as those of a message queue are.
@@ -39,8 +41,18 @@ func (m *Messages) Size() int {
 // blank is skipped, as a blank line is. Each goroutine needs its own.
 type MessageDecoder struct {
 	decoder *Decoder
+	framed  []Message
 	placed  []placement
 	refused []BadRecord
+}
+
+// Message is one message on its way into a block.
+type Message struct {
+	Text []byte  // as UTF-8, without a line end
+	Why  Problem // it is refused, if it is
+
+	number int64
+	raw    []byte
 }
 
 // placement says on which line of the block a message starts.
@@ -50,16 +62,10 @@ type placement struct{ line, number int64 }
 // since any message may be the first: by default, text is UTF-8 and CSV has commas.
 func NewMessageDecoder(config *Config, format Format) *MessageDecoder {
 	in := NewInput(nil, File{Format: format, Live: true}, config)
-	if format == CSV || format == TSV {
-		width := len(config.Fields)
-		in.layout.csv = csvLayout{dialect: in.dialects()[0], positions: inOrder(width), least: width, width: width, most: width, hasNullRows: config.Time < 0 && width > 1}
-		if config.ShortRows {
-			in.layout.csv.least = 1
-		}
-	}
-	in.layout.firstLine, in.layout.transcoded = 0, config.Encoding != nil && config.Encoding != unicode.UTF8
+	format.StartMessages(in)
+	in.Layout.firstLine, in.Layout.transcoded = 0, config.Encoding != nil && config.Encoding != unicode.UTF8
 	decoder := NewDecoder(config)
-	decoder.file = in.layout
+	decoder.use(in)
 	return &MessageDecoder{decoder: decoder}
 }
 
@@ -68,24 +74,36 @@ func (d *MessageDecoder) Resume(history string) error { return d.decoder.file.hi
 
 // Decode fills chunk, all but its File. Its lines are the numbers of the messages.
 func (d *MessageDecoder) Decode(messages *Messages, chunk *Chunk) {
-	block := d.decoder.table.text[:0]
-	d.placed, d.refused = d.placed[:0], d.refused[:0]
-	start, line := 0, int64(0)
-	for _, m := range messages.list {
-		raw := messages.text[start:m.end]
-		start = m.end
-		record, why := d.record(raw)
-		if why.cause != "" {
-			d.refused = append(d.refused, BadRecord{Line: m.number, Cause: why.cause, Hint: why.hint, Raw: string(raw)})
-			continue
+	d.placed, d.refused, d.framed = d.placed[:0], d.refused[:0], d.framed[:0]
+	start := 0
+	for _, stored := range messages.list {
+		m := Message{number: stored.number, raw: messages.text[start:stored.end]}
+		start = stored.end
+		if m.Text, m.Why = d.asText(m.raw); !d.refuses(&m) {
+			d.framed = append(d.framed, m)
 		}
-		d.placed = append(d.placed, placement{line, m.number})
-		block = append(append(block, record...), '\n')
-		line += countLines(record) + 1
 	}
+	d.decoder.scanner.Frame(d.framed)
+	block, line := d.decoder.table.Text[:0], int64(0)
+	for i := range d.framed {
+		if m := &d.framed[i]; !d.refuses(m) {
+			d.placed = append(d.placed, placement{line, m.number})
+			block = append(append(block, m.Text...), '\n')
+			line += CountLines(m.Text) + 1
+		}
+	}
+	clear(d.framed)
 	d.decoder.table.reset(block, len(d.decoder.config.Fields))
 	d.decoder.Decode(chunk)
 	d.renumber(chunk)
+}
+
+// refuses keeps a message as a bad record if it has a problem.
+func (d *MessageDecoder) refuses(m *Message) bool {
+	if m.Why.Cause != "" {
+		d.refused = append(d.refused, BadRecord{Line: m.number, Cause: m.Why.Cause, Hint: m.Why.Hint, Raw: string(m.raw)})
+	}
+	return m.Why.Cause != ""
 }
 
 // renumber turns the lines of the block into the numbers of messages, and adds the refused ones.
@@ -111,74 +129,26 @@ func (d *MessageDecoder) renumber(chunk *Chunk) {
 	slices.SortFunc(chunk.Bad, func(a, b BadRecord) int { return cmp.Compare(a.Line, b.Line) })
 }
 
-// record returns a message as text that reads as at most one record, or says why it cannot.
-func (d *MessageDecoder) record(text []byte) ([]byte, problem) {
+// asText returns a message as UTF-8 with no line end, or says why it cannot.
+func (d *MessageDecoder) asText(text []byte) ([]byte, Problem) {
 	config := d.decoder.config
 	if len(text) > config.MaxRecordSize {
-		return nil, problem{"the message is longer than the limit of " + sizeText(config.MaxRecordSize), "raise the option max_record_size"}
+		return nil, Problem{"the message is longer than the limit of " + memory.Size(config.MaxRecordSize).String(), "raise the option max_record_size"}
 	}
 	if d.decoder.file.transcoded {
 		var err error
 		if text, err = config.Encoding.NewDecoder().Bytes(text); err != nil {
-			return nil, problem{cause: "the message is not in the encoding that was named"}
+			return nil, Problem{Cause: "the message is not in the encoding that was named"}
 		}
 	}
-	text = bytes.TrimRight(text[markSize(text):], "\r\n")
+	text = bytes.TrimRight(text[MarkSize(text):], "\r\n")
 	if len(text) > 0 && text[0] == 0 {
-		return nil, problem{"the message starts with a zero byte, so it is not text", "Avro, Protobuf and the framing of a schema registry cannot be read"}
+		return nil, Problem{"the message starts with a zero byte, so it is not text", "Avro, Protobuf and the framing of a schema registry cannot be read"}
 	}
-	switch d.decoder.file.format {
-	case CSV, TSV:
-		return d.csvOnOneLine(text)
-	case JSON, Debezium:
-		return jsonOnOneLine(text, config.MaxNesting)
-	}
-	if bytes.IndexByte(text, '\n') >= 0 {
-		return nil, severalLines()
-	}
-	return text, problem{}
+	return text, Problem{}
 }
 
-func severalLines() problem {
-	return problem{"the message has several lines", "send each record as a message of its own"}
-}
-
-// csvOnOneLine checks that a message is one record, whose quotes cannot reach into the next.
-func (d *MessageDecoder) csvOnOneLine(text []byte) ([]byte, problem) {
-	file := &d.decoder.file.csv
-	// Cut at its commas, a JSON object could pass for a record of TEXT fields.
-	if file.width > 1 && bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) && isJSONObject(text) {
-		return nil, problem{"the message is read as CSV, but holds JSON", "set format = 'jsonl'"}
-	}
-	if bytes.IndexByte(text, '"') < 0 && bytes.IndexByte(text, '\n') < 0 && file.escape == 0 {
-		return text, problem{}
-	}
-	line := append(slices.Clip(text), '\n')
-	switch _, end, why := file.record(nil, line, 0); {
-	case why.cause != "":
-		return nil, why
-	case end < len(text):
-		return nil, severalLines()
-	case file.isEscaped(line, end):
-		return nil, problem{cause: "the message ends in an escape"}
-	case file.isLoose() && hasPlainQuotes(line, file.width, false):
-		return nil, problem{"the message may be several records", "set quotes = true if it is one"}
-	}
-	return text, problem{}
-}
-
-// jsonOnOneLine replaces newlines with spaces. It checks the value first, because that would also
-// mend a string that is broken over lines.
-func jsonOnOneLine(text []byte, maxNesting int) ([]byte, problem) {
-	if bytes.IndexByte(text, '\n') < 0 || isBlank(text, ' ') {
-		return bytes.TrimLeft(text, " \t\r\n"), problem{}
-	}
-	s := jsonScanner{text: text, maxNesting: maxNesting}
-	switch end := s.value(s.skipSpace(0), 0, nil); {
-	case end == failed:
-		return nil, s.why
-	case s.skipSpace(end) < len(text):
-		return nil, severalLines()
-	}
-	return bytes.ReplaceAll(text, []byte{'\n'}, []byte{' '}), problem{}
+// SeveralLines is the problem of a message that holds more than a record.
+func SeveralLines() Problem {
+	return Problem{"the message has several lines", "send each record as a message of its own"}
 }

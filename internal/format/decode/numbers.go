@@ -13,27 +13,33 @@ import (
 	"github.com/streamsql/streamsql/internal/data/types"
 )
 
+// Words with the lowest or the highest bit of each byte set.
+const (
+	LowBits  = 0x0101010101010101
+	HighBits = 0x8080808080808080
+)
+
 // readInts reads cells up to the first that is not an optional sign and digits, and returns their
 // number. With the bytes before a cell in reach, up to eight digits take no branch on their length.
-func readInts(values []int64, cells []span, text []byte) int {
+func readInts(values []int64, cells []Span, text []byte) int {
 	values = values[:len(cells)]
 	for i, cell := range cells {
-		if size := cell.end - cell.start; uint32(size-1) < 8 && cell.end >= 8 {
+		if size := cell.End - cell.Start; uint32(size-1) < 8 && cell.End >= 8 {
 			// The cell is at the top of the word, and the bytes before it become leading zeros.
-			word := binary.LittleEndian.Uint64(text[cell.end-8:cell.end]) ^ '0'*lowBits
+			word := binary.LittleEndian.Uint64(text[cell.End-8:cell.End]) ^ '0'*LowBits
 			word &= ^uint64(0) << ((64 - 8*size) & 63)
-			if (word|(word+0x76*lowBits))&highBits == 0 {
+			if (word|(word+0x76*LowBits))&HighBits == 0 {
 				word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
 				word = (word*100 + word>>16) & 0x0000ffff0000ffff
 				values[i] = int64(uint32(word*10000 + word>>32))
 				continue
 			}
 		}
-		if cell.isNull() {
+		if cell.IsNull() {
 			return i
 		}
 		var ok bool
-		if values[i], ok = convert.ParseInt(types.View(text[cell.start:cell.end])); !ok {
+		if values[i], ok = convert.ParseInt(types.View(text[cell.Start:cell.End])); !ok {
 			return i
 		}
 	}
@@ -41,9 +47,9 @@ func readInts(values []int64, cells []span, text []byte) int {
 }
 
 // parseNumber reads a number by its column's decimal mark, which it may have to settle.
-func (c *converter) parseNumber(field int, text string, form form) (types.Value, error) {
+func (c *converter) parseNumber(field int, text string, form Form) (types.Value, error) {
 	t, mark := c.config.Fields[field].Type, c.file.history.convention(field)
-	if form == jsonLiteral {
+	if form == JSONLiteral {
 		mark = point
 	}
 	if mark == point || strings.IndexByte(text, '.') < 0 {
@@ -149,13 +155,13 @@ func appendPlainNumber(plain []byte, text string, mark convention) (_ []byte, ok
 
 func cutDigits(text string) (digits, rest string) {
 	n := 0
-	for n < len(text) && isDigit(text[n]) {
+	for n < len(text) && IsDigit(text[n]) {
 		n++
 	}
 	return text[:n], text[n:]
 }
 
-func isDigit(c byte) bool { return c-'0' <= 9 }
+func IsDigit(c byte) bool { return c-'0' <= 9 }
 
 // isCode reports whether a number is written as postal codes, telephone numbers and IP addresses are.
 func isCode(text string) bool {

@@ -9,19 +9,20 @@ import (
 	"github.com/streamsql/streamsql/internal/data/types"
 )
 
-const mostColumns = 10_000
+// MostColumns bounds what is inferred; a source with more has the fault TooManyColumns.
+const MostColumns = 10_000
 
 // Survey infers the columns of a source from its files. A Decoder whose schema is Inferred reads every record
 // that the survey saw as it was read here, and finds any other bad that would have changed the outcome.
 type Survey struct {
 	time    types.Column
-	columns []*tally
-	byName  map[string]*tally
+	columns []*Tally
+	byName  map[string]*Tally
 	partial bool // some record was left unread
 
 	// These are of the current file.
 	config    Config
-	values    valueReader
+	values    ValueReader
 	delimiter byte
 
 	Records int
@@ -34,7 +35,7 @@ type Survey struct {
 
 // NewSurvey returns a survey of no files yet. Time is the column that holds the time, if one does, with its
 // type if that is given.
-func NewSurvey(time types.Column) *Survey { return &Survey{time: time, byName: map[string]*tally{}} }
+func NewSurvey(time types.Column) *Survey { return &Survey{time: time, byName: map[string]*Tally{}} }
 
 // IsPartial reports whether a limit has kept the survey from seeing every record.
 func (s *Survey) IsPartial() bool { return s.partial }
@@ -51,17 +52,17 @@ func (s *Survey) Add(name string, file File, config Config) *Fault {
 		return nil
 	}
 	config.Schema, config.BlockSize = Schema{Name: config.Name, Time: -1, Op: -1, Inferred: true}, 64<<10
-	s.config, s.values = config, newValueReader(&config)
-	in, closer := file.reopen(&config)
+	s.config, s.values = config, NewValueReader(&config)
+	in, closer := file.Reread(&config)
 	defer closer.Close()
 	columns, fault := s.start(in, &config)
 	if fault != nil {
-		fault.Line = in.layout.firstLine
+		fault.Line = in.Layout.firstLine
 		return fault
 	}
-	s.delimiter = in.layout.csv.delimiter
+	s.delimiter = in.Layout.Delimiter
 	config.BlockSize = min(config.BlockSize, blockSizeFor(len(config.Fields)))
-	decoder, at, before := NewDecoder(&config), place{file: name, line: in.layout.firstLine}, s.Records
+	decoder, at, before := NewDecoder(&config), Origin{file: name, line: in.Layout.firstLine}, s.Records
 	var firstBad *Fault
 	for err := decoder.take(in); !errors.Is(err, io.EOF); err = decoder.take(in) {
 		if fault, ok := errors.AsType[*Fault](err); ok && firstBad == nil {
@@ -71,13 +72,13 @@ func (s *Survey) Add(name string, file File, config Config) *Fault {
 			break
 		}
 		t := &decoder.table
-		s.Bytes += int64(len(t.text))
+		s.Bytes += int64(len(t.Text))
 		lines := decoder.scan()
 		if len(t.bad) > 0 && firstBad == nil {
-			firstBad = &Fault{Line: at.line + int64(t.rows[t.bad[0].row].line), Cause: t.bad[0].cause, Hint: t.bad[0].hint}
+			firstBad = &Fault{Line: at.line + int64(t.Rows[t.bad[0].row].Line), Cause: t.bad[0].Cause, Hint: t.bad[0].Hint}
 		}
-		if s.addRows(t, columns, at); len(s.columns) > mostColumns {
-			return tooManyColumns()
+		if s.addRows(decoder, columns, at); len(s.columns) > MostColumns {
+			return TooManyColumns()
 		}
 		at.line += int64(lines)
 	}
@@ -87,54 +88,20 @@ func (s *Survey) Add(name string, file File, config Config) *Fault {
 	return nil
 }
 
-func tooManyColumns() *Fault {
-	return faultf("", "the records have more than %d different fields", mostColumns)
+func TooManyColumns() *Fault {
+	return Faultf("", "the records have more than %d different fields", MostColumns)
 }
 
-// start goes to a file's first record. Unless that is JSON, it returns the column of each of its fields, and
+// start goes to a file's first record. It returns the column of each field that all records have, and
 // sets the config to read them all.
-func (s *Survey) start(in *Input, config *Config) (columns []*tally, fault *Fault) {
-	var names []string
-	var header []string
-	named := 0
-	switch in.file.Format {
-	case CSV, TSV:
-		var h heading
-		if fault = in.prepare(); fault == nil {
-			h, fault = in.findHeading()
-		}
-		if len(h.fields) > mostColumns {
-			return nil, tooManyColumns()
-		}
-		if fault == nil {
-			names, fault = h.columnNames(s.fields(), config)
-		}
-		if fault == nil {
-			fault = in.useHeading(h)
-		}
-		// As under a column list, a time that is given a type but is no column is a record's first field.
-		if !h.isHeader && len(s.columns) == 0 && len(names) > 0 && s.time.Type != types.Unknown && !slices.ContainsFunc(names, s.isTime) {
-			names[0] = s.time.Name
-		}
-		if _, named = h.filled(); h.isHeader {
-			header = h.fields
-		}
-		in.layout.csv.positions = inOrder(len(names))
-	case Regex:
-		for _, group := range config.Pattern.SubexpNames() {
-			if group != "" && !slices.Contains(names, group) {
-				names = append(names, group)
-			}
-		}
-		named, fault = len(names), in.start()
-	default:
-		fault = in.start()
-	}
+func (s *Survey) start(in *Input, config *Config) (columns []*Tally, fault *Fault) {
+	found, fault := in.File.Format.StartSurvey(in, s.fields(), s.time)
 	if fault != nil {
 		return nil, fault
 	}
-	columns = make([]*tally, len(names))
-	positions, _ := matchNames(s.fields(), names)
+	names := found.Fields
+	columns = make([]*Tally, len(names))
+	positions, _ := MatchNames(s.fields(), names)
 	for known, position := range positions {
 		if position >= 0 {
 			columns[position] = s.columns[known]
@@ -143,9 +110,9 @@ func (s *Survey) start(in *Input, config *Config) (columns []*tally, fault *Faul
 	for position, name := range names {
 		if columns[position] == nil {
 			columns[position] = s.column(name)
-			columns[position].unnamed = header != nil && header[position] == ""
+			columns[position].unnamed = found.Unnamed != nil && found.Unnamed[position]
 		}
-		columns[position].inTable = columns[position].inTable || position < named
+		columns[position].inTable = columns[position].inTable || position < found.InTable
 		config.Fields = append(config.Fields, Field{Column: types.Column{Name: name, Type: types.Text}, Used: true})
 	}
 	return columns, nil
@@ -164,65 +131,57 @@ func (s *Survey) fields() []Field {
 }
 
 // column returns the column that has exactly the given name, adding it if need be.
-func (s *Survey) column(name string) *tally {
+func (s *Survey) column(name string) *Tally {
 	column := s.byName[name]
 	if column == nil {
-		column = &tally{name: strings.Clone(name), mayBeTime: s.isTime(name)}
+		column = &Tally{name: strings.Clone(name), mayBeTime: s.isTime(name)}
 		s.byName[column.name], s.columns = column, append(s.columns, column)
 	}
 	return column
 }
 
-// place is where a block starts.
-type place struct {
+// Origin is where a block starts.
+type Origin struct {
 	file string
 	line int64
 }
 
-func (s *Survey) addRows(t *table, columns []*tally, at place) {
-	rows := len(t.rows)
+// Of returns where a row of the block is.
+func (p Origin) Of(at Row) Origin { return Origin{p.file, p.line + int64(at.Line)} }
+
+func (s *Survey) addRows(decoder *Decoder, columns []*Tally, at Origin) {
+	t := &decoder.table
+	rows := len(t.Rows)
 	if s.MostRecords > 0 && rows > s.MostRecords-s.Records {
 		rows, s.partial = s.MostRecords-s.Records, true
 	}
 	s.Records += rows
 	for _, bad := range t.bad {
 		if bad.row < rows {
-			t.rows[bad.row].span = nullCell()
+			t.Rows[bad.row].Span = NullCell()
 			s.Records--
 		}
 	}
 	for i, column := range columns {
-		for row := 0; row < rows && !column.isSettled(); row++ {
-			if cell := t.cells[i][row]; !cell.isNull() {
-				column.add(t.view(cell), anyText, s, place{at.file, at.line + int64(t.rows[row].line)})
+		for row := 0; row < rows && !column.IsSettled(); row++ {
+			if cell := t.Cells[i][row]; !cell.IsNull() {
+				column.Add(t.View(cell), anyText, s, at.Of(t.Rows[row]))
 			}
 		}
 	}
-	for row := 0; t.isJSON && row < rows && len(s.columns) <= mostColumns; row++ {
-		if record := t.rows[row]; !record.isNull() {
-			s.addMembers(t.text[record.start:record.end], place{at.file, at.line + int64(record.line)})
-		}
+	if records, ok := decoder.scanner.(RecordSurveyor); ok {
+		records.Survey(s, t, t.Rows[:rows], at)
 	}
 }
 
-func (s *Survey) addMembers(record []byte, at place) {
-	scanner := jsonScanner{text: record, maxNesting: s.config.MaxNesting}
-	for key, value := range scanner.members() {
-		column := s.column(keyName(key))
-		column.inTable = true
-		switch text := record[value.start:value.end]; {
-		case text[0] == 'n' || column.isSettled():
-		case text[0] != '"':
-			column.add(types.View(text), jsonLiteral, s, at)
-		case scanner.escaped:
-			column.add(types.View(appendUnescaped(nil, text[1:len(text)-1])), jsonString, s, at)
-		default:
-			column.add(types.View(text[1:len(text)-1]), jsonString, s, at)
-		}
-		if len(s.columns) > mostColumns {
-			return
-		}
+// Field returns the column of a field that a record names, or nil once there are too many.
+func (s *Survey) Field(name string) *Tally {
+	if len(s.columns) > MostColumns {
+		return nil
 	}
+	column := s.column(name)
+	column.inTable = true
+	return column
 }
 
 // endFile applies each column's convention, which holds for one file.
@@ -250,7 +209,7 @@ func (s *Survey) Columns() (all []InferredColumn) {
 		columns = columns[:len(columns)-1]
 	}
 	// Of names that differ only in case, the time is the one that is spelled as in ORDER BY.
-	isExact := slices.ContainsFunc(columns, func(c *tally) bool { return c.name == s.time.Name })
+	isExact := slices.ContainsFunc(columns, func(c *Tally) bool { return c.name == s.time.Name })
 	for _, column := range columns {
 		if column.mayBeTime && (!isExact || column.name == s.time.Name) {
 			all = append(all, column.asTime(s))

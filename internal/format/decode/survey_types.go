@@ -41,8 +41,8 @@ const (
 	asAny = asInt | asDouble | asDecimal | asBool | asTimestamp
 )
 
-// tally is what the values of one column say about its type.
-type tally struct {
+// Tally is what the values of one column say about its type.
+type Tally struct {
 	name      string
 	unnamed   bool // its name has been made up
 	inTable   bool // some file has a name for it, or a field after it that has one
@@ -71,14 +71,16 @@ type tally struct {
 // Whether a column of TEXT is mostly values is judged by this many.
 const judgedValues = 1000
 
-func (t *tally) isSettled() bool {
+// IsSettled reports whether no more values could change the outcome.
+func (t *Tally) IsSettled() bool {
 	return t.ruledOut == asAny && t.values+t.words >= judgedValues && !t.mayBeTime
 }
 
-func (t *tally) add(text string, form form, s *Survey, at place) {
+// Add counts a value that is not NULL.
+func (t *Tally) Add(text string, form Form, s *Survey, at Origin) {
 	if t.hasText = true; !t.mayBeTime || len(t.counts) >= judgedValues {
-		if fits, clue := shortNumber(text); fits != 0 && form != jsonString && s.config.Null == "" && s.config.DecimalSeparator != ',' {
-			if form == jsonLiteral && clue != noClue {
+		if fits, clue := shortNumber(text); fits != 0 && form != JSONString && s.config.Null == "" && s.config.DecimalSeparator != ',' {
+			if form == JSONLiteral && clue != noClue {
 				fits, clue = asDouble, noClue
 			}
 			t.note(fits|asDecimal, clue)
@@ -89,12 +91,12 @@ func (t *tally) add(text string, form form, s *Survey, at place) {
 			return
 		}
 	}
-	if text = strings.TrimSpace(text); s.config.isNull(text) || isSpreadsheetError(text) {
+	if text = strings.TrimSpace(text); s.config.IsNull(text) || isSpreadsheetError(text) {
 		t.respelled = t.respelled || text != "" && !isAnyOf(text, "null", `\n`, s.config.Null)
 		return
 	}
 	fits, clue, isCode := t.judge(text, form, s)
-	if fits == asDouble && !strings.ContainsAny(text, "0123456789") && form != jsonLiteral { // NaN and Inf could be words.
+	if fits == asDouble && !strings.ContainsAny(text, "0123456789") && form != JSONLiteral { // NaN and Inf could be words.
 		t.ruledOut |= asAny &^ fits
 		return
 	}
@@ -104,7 +106,7 @@ func (t *tally) add(text string, form form, s *Survey, at place) {
 }
 
 // noteWord counts a text that makes the column TEXT. A code such as 01234 is meant to.
-func (t *tally) noteWord(text string, isCode bool, at place) {
+func (t *Tally) noteWord(text string, isCode bool, at Origin) {
 	t.values, t.words, t.hasCode = t.values-1, t.words+1, t.hasCode || isCode
 	bare := strings.TrimFunc(text, func(r rune) bool {
 		return unicode.Is(unicode.Sc, r) || strings.ContainsRune("%()-", r) || unicode.IsSpace(r)
@@ -137,7 +139,7 @@ func isShortDate(text string) bool {
 		(strings.Contains(date, "/") || len(date) == len("31.12.25"))
 }
 
-func (t *tally) note(fits typeSet, clue clue) {
+func (t *Tally) note(fits typeSet, clue clue) {
 	t.hasValue, t.ruledOut, t.values = true, t.ruledOut|asAny&^fits, t.values+1
 	t.evidence.add(clue)
 }
@@ -161,25 +163,25 @@ func shortNumber(text string) (typeSet, clue) {
 
 // judge returns the types that a text fits by some convention, and what it says about that. It reports
 // whether the text is a code: digits that no number would keep.
-func (t *tally) judge(text string, form form, s *Survey) (fits typeSet, _ clue, code bool) {
+func (t *Tally) judge(text string, form Form, s *Survey) (fits typeSet, _ clue, code bool) {
 	// Any number reads as a count from 1970, so that format is taken to be meant for the time alone.
 	if (t.ruledOut&asTimestamp == 0 || t.values < judgedValues || t.mayBeTime) && (t.mayBeTime || !s.values.times.IsEpoch()) && s.values.isTime(text) {
 		t.times++
 		if fits = asTimestamp; s.config.TimeFormat == "" {
-			t.respelled = t.respelled || len(text) < 5 || !isDigit(text[3]) || isDigit(text[4])
+			t.respelled = t.respelled || len(text) < 5 || !IsDigit(text[3]) || IsDigit(text[4])
 			return fits, dateClue(text), false
 		}
 	}
 	clue, isNumber := numberClue(text)
 	switch {
-	case !isNumber && isTruth(text) && form != jsonString:
+	case !isNumber && isTruth(text) && form != JSONString:
 		return asBool, noClue, false
 	case !isNumber:
 		if value, err := convert.Parse(types.Double, text); err == nil && isNonFinite(value) {
 			return asDouble, noClue, false
 		}
 		return fits, noClue, false
-	case form == jsonLiteral:
+	case form == JSONLiteral:
 		clue = noClue
 	}
 	mark := point
@@ -195,7 +197,7 @@ func (t *tally) judge(text string, form form, s *Survey) (fits typeSet, _ clue, 
 	if t.hasFraction = t.hasFraction || !isInt; t.mayBeTime && err == nil && len(t.counts) < judgedValues {
 		t.counts = append(t.counts, value.Float())
 	}
-	if form == jsonString || isCode(text) {
+	if form == JSONString || isCode(text) {
 		return fits, noClue, isCode(text)
 	}
 	if isInt || clue.doubts != unsettled {
@@ -213,7 +215,7 @@ func (t *tally) judge(text string, form form, s *Survey) (fits typeSet, _ clue, 
 }
 
 // endFile rules out what the file's convention does.
-func (t *tally) endFile(verdict convention, partial bool) {
+func (t *Tally) endFile(verdict convention, partial bool) {
 	e := t.evidence
 	switch {
 	case e.date && verdict == undecided:
@@ -227,7 +229,7 @@ func (t *tally) endFile(verdict convention, partial bool) {
 }
 
 // inferred gives the column the first type that fits all of its values.
-func (t *tally) inferred(partial bool) InferredColumn {
+func (t *Tally) inferred(partial bool) InferredColumn {
 	column := InferredColumn{Column: types.Column{Name: t.name, Type: types.Text}, Untyped: partial && (!t.hasValue || t.undecided), Empty: !t.hasValue, Unnamed: t.unnamed, Respelled: t.respelled}
 	switch left := asAny &^ t.ruledOut; {
 	case !t.hasValue:
@@ -256,7 +258,7 @@ func (t *tally) inferred(partial bool) InferredColumn {
 
 // asTime gives the column a type that a stream's time can have. What does not fit that is a bad row, whose
 // error can say more than that the column is TEXT.
-func (t *tally) asTime(s *Survey) InferredColumn {
+func (t *Tally) asTime(s *Survey) InferredColumn {
 	column := InferredColumn{Column: types.Column{Name: t.name, Type: s.time.Type}}
 	if s.time.Type == types.Timestamp || s.time.Type == types.Unknown && (t.times >= len(t.counts) || t.times > 0 && s.config.TimeFormat != "") {
 		column.Type = types.Timestamp

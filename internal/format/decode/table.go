@@ -7,139 +7,162 @@ import (
 	"github.com/streamsql/streamsql/internal/data/types"
 )
 
-// span is a range of a table's text.
-type span struct{ start, end int32 }
+// Span is a range of a table's text.
+type Span struct{ Start, End int32 }
 
 // A cell that is NULL has a negative start.
 const nullStart = -1
 
-func nullCell() span { return span{nullStart, nullStart} }
+func NullCell() Span { return Span{nullStart, nullStart} }
 
-func (s span) isNull() bool { return s.start < 0 }
+func (s Span) IsNull() bool { return s.Start < 0 }
 
-// row is where a row's record stands in its block. Rows made from one record are equal.
-type row struct {
-	span       // without the line's end
-	line int32 // from 0
+// Row is where a row's record stands in its block. Rows made from one record are equal.
+type Row struct {
+	Span       // without the line's end
+	Line int32 // from 0
 }
 
-// problem says why a record is bad. Its zero value is none.
-type problem struct{ cause, hint string }
+// Problem says why a record is bad. Its zero value is none.
+type Problem struct{ Cause, Hint string }
 
-func (p problem) fault() *Fault { return &Fault{Cause: p.cause, Hint: p.hint} }
+func (p Problem) Fault() *Fault { return &Fault{Cause: p.Cause, Hint: p.Hint} }
 
 type badRow struct {
 	row int
-	problem
+	Problem
 }
 
-// table is a block that has been cut into cells but not converted. Every format makes one.
-type table struct {
-	text  []byte // the block, followed by the cells that had to be unescaped
-	rows  []row
-	cells [][]span // for each used field, a cell for each row
-	typed []typedCell
+// Table is a block that has been cut into cells but not converted. Every format makes one.
+type Table struct {
+	Text  []byte // the block, followed by the cells that had to be unescaped
+	Rows  []Row
+	Cells [][]Span // for each used field, a cell for each row
+	Typed []TypedCell
 	bad   []badRow // a row's first problem comes before its others
 
-	isJSON bool
+	IsJSON bool // the cells are JSON's strings and literals
 }
 
-// form is how a cell was written, where that bears on what it may mean.
-type form uint8
+// Form is how a cell was written, where that bears on what it may mean.
+type Form uint8
 
 const (
-	anyText     form = iota
-	jsonString       // it is no number, unless a listed column asks for one
-	jsonLiteral      // a point starts its fraction, whatever the column's other values do
+	anyText     Form = iota
+	JSONString       // it is no number, unless a listed column asks for one
+	JSONLiteral      // a point starts its fraction, whatever the column's other values do
 )
 
 // formOf goes by the byte before a cell, which is a quote for a JSON string and only for that.
-func (t *table) formOf(cell span) form {
+func (t *Table) formOf(cell Span) Form {
 	switch {
-	case !t.isJSON:
+	case !t.IsJSON:
 		return anyText
-	case cell.start > 0 && t.text[cell.start-1] == '"':
-		return jsonString
+	case cell.Start > 0 && t.Text[cell.Start-1] == '"':
+		return JSONString
 	}
-	return jsonLiteral
+	return JSONLiteral
 }
 
-func (t *table) reset(block []byte, fields int) {
-	t.text, t.rows, t.typed, t.bad = block, t.rows[:0], t.typed[:0], t.bad[:0]
-	t.cells = resized(t.cells, fields)
-	for i := range t.cells {
-		t.cells[i] = t.cells[i][:0]
+func (t *Table) reset(block []byte, fields int) {
+	t.Text, t.Rows, t.Typed, t.bad = block, t.Rows[:0], t.Typed[:0], t.bad[:0]
+	t.Cells, t.IsJSON = Resized(t.Cells, fields), false
+	for i := range t.Cells {
+		t.Cells[i] = t.Cells[i][:0]
 	}
 }
 
-// view returns a cell's text, which is valid until the next block is read.
-func (t *table) view(cell span) string { return types.View(t.text[cell.start:cell.end]) }
+// View returns a cell's text, which is valid until the next block is read.
+func (t *Table) View(cell Span) string { return types.View(t.Text[cell.Start:cell.End]) }
 
-// addCell returns a cell for text that is not in the block. In JSON it is a literal.
-func (t *table) addCell(text string) span {
-	t.text = append(append(t.text, ' '), text...)
-	return span{int32(len(t.text) - len(text)), int32(len(t.text))}
+// AddCell returns a cell for text that is not in the block. In JSON it is a literal.
+func (t *Table) AddCell(text string) Span {
+	t.Text = append(append(t.Text, ' '), text...)
+	return Span{int32(len(t.Text) - len(text)), int32(len(t.Text))}
 }
 
-func (t *table) reject(row int, why problem) { t.bad = append(t.bad, badRow{row, why}) }
+// Reject makes the record of a row bad.
+func (t *Table) Reject(row int, why Problem) { t.bad = append(t.bad, badRow{row, why}) }
 
-// addRow adds a row with the used ones of the given cells, one for each field.
-func (t *table) addRow(at row, fields []Field, cells []span) {
-	t.rows = append(t.rows, at)
+// AddRow adds a row with the used ones of the given cells, one for each field.
+func (t *Table) AddRow(at Row, fields []Field, cells []Span) {
+	t.Rows = append(t.Rows, at)
 	for i := range fields {
 		if fields[i].Used {
-			t.cells[i] = append(t.cells[i], cells[i])
+			t.Cells[i] = append(t.Cells[i], cells[i])
 		}
 	}
 }
 
-// addBadRow adds a row of NULLs for a record that cannot be read.
-func (t *table) addBadRow(at row, fields []Field, why problem) {
-	t.reject(len(t.rows), why)
-	t.rows = append(t.rows, at)
+// AddBadRow adds a row of NULLs for a record that cannot be read.
+func (t *Table) AddBadRow(at Row, fields []Field, why Problem) {
+	t.Reject(len(t.Rows), why)
+	t.Rows = append(t.Rows, at)
 	for i := range fields {
 		if fields[i].Used {
-			t.cells[i] = append(t.cells[i], nullCell())
+			t.Cells[i] = append(t.Cells[i], NullCell())
 		}
 	}
 }
 
-// eachLine calls visit for each line of the block that is not blank, and returns the number of lines.
-func (t *table) eachLine(visit func(row)) (lines int32) {
-	block := t.text
+// EachLine calls visit for each line of the block that is not blank, and returns the number of lines.
+func (t *Table) EachLine(visit func(Row)) (lines int32) {
+	block := t.Text
 	for start := 0; start < len(block); lines++ {
 		end := len(block)
 		if next := bytes.IndexByte(block[start:], '\n'); next >= 0 {
 			end = start + next
 		}
-		start += markSize(block[start:end])
-		if line := (span{int32(start), int32(end)}); !isBlank(block[start:end], ' ') {
-			visit(row{withoutReturn(block, line), lines})
+		start += MarkSize(block[start:end])
+		if line := (Span{int32(start), int32(end)}); !IsBlank(block[start:end], ' ') {
+			visit(Row{WithoutReturn(block, line), lines})
 		}
 		start = end + 1
 	}
 	return lines
 }
 
-// withoutReturn drops the carriage return of a line that ends in CRLF, or the two that Python writes on Windows.
-func withoutReturn(text []byte, line span) span {
-	for line.end > line.start && text[line.end-1] == '\r' {
-		line.end--
+// WithoutReturn drops the carriage return of a line that ends in CRLF, or the two that Python writes on Windows.
+func WithoutReturn(text []byte, line Span) Span {
+	for line.End > line.Start && text[line.End-1] == '\r' {
+		line.End--
 	}
 	return line
 }
 
-// isBlank reports whether a line holds only white space and delimiters.
-func isBlank(line []byte, delimiter byte) bool {
+// IsBlank reports whether a line holds only white space and delimiters.
+func IsBlank(line []byte, delimiter byte) bool {
 	for _, c := range line {
-		if c != delimiter && !isSpace(c) {
+		if c != delimiter && !IsSpace(c) {
 			return false
 		}
 	}
 	return true
 }
 
-func isSpace(c byte) bool { return c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == '\n') }
+func IsSpace(c byte) bool { return c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == '\n') }
 
-// resized returns s with n elements, of any value.
-func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+// Resized returns s with n elements, of any value.
+func Resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+// TypedCell is a value that needs no converting. It takes the place of what its cell gives.
+type TypedCell struct {
+	Row, Field int
+	Value      types.Value
+}
+
+// setTyped puts the typed cells into their columns, which have been converted.
+func (t *Table) setTyped(chunk *Chunk) {
+	for _, cell := range t.Typed {
+		column := &chunk.Columns[cell.Field]
+		if len(column.Nulls) > 0 {
+			column.Nulls[cell.Row] = false
+		}
+		if len(column.Ints) > 0 {
+			column.Ints[cell.Row] = cell.Value.N
+		}
+		if cell.Value.S != "" {
+			column.Texts = setSparse(column.Texts, len(t.Rows), cell.Row, cell.Value.S)
+		}
+	}
+}

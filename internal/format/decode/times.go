@@ -7,19 +7,19 @@ import (
 )
 
 // convertTimes reads a time once for each run of rows that share it, as rows of a busy stream do.
-func (c *converter) convertTimes(t *table, field int, column *vector.Vector) {
+func (c *converter) convertTimes(t *Table, field int, column *vector.Vector) {
 	var last string
 	var micros int64
 	parser := c.times[field]
 	parser.Order = 0 // It may be that of another file.
-	for i, cell := range t.cells[field] {
-		if cell.start == cell.end || parser.NeedsSeries() {
+	for i, cell := range t.Cells[field] {
+		if cell.Start == cell.End || parser.NeedsSeries() {
 			column.Ints[i] = c.convertCell(t, field, i, column)
 			continue
 		}
-		if text := t.view(cell); text != last {
+		if text := t.View(cell); text != last {
 			var err error
-			if micros, err = c.parseTime(field, text); err != nil || c.config.spellsNull(text) {
+			if micros, err = c.parseTime(field, text); err != nil || c.config.SpellsNull(text) {
 				micros, text = c.convertCell(t, field, i, column), ""
 			}
 			last = text
@@ -34,12 +34,12 @@ func (c *converter) parseTime(field int, text string) (int64, error) {
 	if c.config.TimeFormat != "" {
 		return c.nextTime(field, text)
 	}
-	if c.config.Inferred && field == c.config.Time && len(text) > 4 && isDigit(text[4]) {
+	if c.config.Inferred && field == c.config.Time && len(text) > 4 && IsDigit(text[4]) {
 		if micros, ok := parser.ParseCount(text); ok {
 			return micros, nil
 		}
 	}
-	if len(text) > 4 && text[4] == '-' && isDigit(text[1]) && isDigit(text[2]) { // It is ISO 8601, or nothing.
+	if len(text) > 4 && text[4] == '-' && IsDigit(text[1]) && IsDigit(text[2]) { // It is ISO 8601, or nothing.
 		return c.nextTime(field, text)
 	}
 	clue, order := dateClue(text), c.file.history.convention(field)

@@ -7,16 +7,16 @@ import (
 	"github.com/streamsql/streamsql/internal/data/types"
 )
 
-// valueReader tells what a text could be by any convention, for those who look at a file before it is decoded.
-type valueReader struct{ times *convert.TimeParser }
+// ValueReader tells what a text could be by any convention, for those who look at a file before it is decoded.
+type ValueReader struct{ times *convert.TimeParser }
 
-func newValueReader(config *Config) valueReader {
+func NewValueReader(config *Config) ValueReader {
 	times, _ := convert.NewTimeParser(config.TimeFormat, config.TimeZone) // Config has a valid format.
-	return valueReader{times}
+	return ValueReader{times}
 }
 
-// reads reports whether a text could be a value of a type.
-func (v valueReader) reads(t types.Type, text string) bool {
+// Reads reports whether a text could be a value of a type.
+func (v ValueReader) Reads(t types.Type, text string) bool {
 	if _, isNumber := numberClue(text); isNumber && t.IsNumber() {
 		return true
 	}
@@ -27,7 +27,7 @@ func (v valueReader) reads(t types.Type, text string) bool {
 	return err == nil
 }
 
-func (v valueReader) isTime(text string) bool {
+func (v ValueReader) isTime(text string) bool {
 	const leapYear = 2000
 	v.times.Order = dateClue(text).shows.dateOrder()
 	if v.times.LacksYear() {
@@ -39,8 +39,8 @@ func (v valueReader) isTime(text string) bool {
 	return err == nil
 }
 
-// kindOf returns KindDouble for any number, KindBool, KindTimestamp, or else KindText.
-func (v valueReader) kindOf(text string) types.Kind {
+// KindOf returns KindDouble for any number, KindBool, KindTimestamp, or else KindText.
+func (v ValueReader) KindOf(text string) types.Kind {
 	switch _, isNumber := numberClue(text); {
 	case isNumber:
 		return types.KindDouble
@@ -52,13 +52,13 @@ func (v valueReader) kindOf(text string) types.Kind {
 	return types.KindText
 }
 
-// isValue reports whether a field looks like data rather than like a column's name.
-func (v valueReader) isValue(text string) bool { return v.kindOf(text) != types.KindText }
+// IsValue reports whether a field looks like data rather than like a column's name.
+func (v ValueReader) IsValue(text string) bool { return v.KindOf(text) != types.KindText }
 
 func isTruth(text string) bool { return isAnyOf(text, "true", "false") }
 
-// isMissing reports whether a text is one of the usual marks for a gap among values.
-func isMissing(text string) bool {
+// IsMissing reports whether a text is one of the usual marks for a gap among values.
+func IsMissing(text string) bool {
 	return isAnyOf(text, "na", "n/a", "#n/a", "#nv", "none", "null", `\n`, "-")
 }
 
@@ -76,7 +76,7 @@ func isAnyOf(text string, words ...string) bool {
 	return false
 }
 
-// isNull reports whether a text without spaces around it stands for NULL in a column that is not TEXT.
-func (c *Config) isNull(text string) bool {
-	return text == "" || c.spellsNull(text) || c.Inferred && isMissing(text) || c.Null == "" && (text == `\N` || strings.EqualFold(text, "null"))
+// IsNull reports whether a text without spaces around it stands for NULL in a column that is not TEXT.
+func (c *Config) IsNull(text string) bool {
+	return text == "" || c.SpellsNull(text) || c.Inferred && IsMissing(text) || c.Null == "" && (text == `\N` || strings.EqualFold(text, "null"))
 }

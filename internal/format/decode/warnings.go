@@ -24,6 +24,8 @@ type Warnings struct {
 	finished bool
 }
 
+const mostOtherKeys = 1024
+
 // NewWarnings returns the Warnings for one source. One that is endless is judged by its first thousand records.
 func NewWarnings(schema Schema, endless bool, warn func(message string)) *Warnings {
 	if warn == nil {
@@ -32,8 +34,8 @@ func NewWarnings(schema Schema, endless bool, warn func(message string)) *Warnin
 	return &Warnings{schema: schema, endless: endless, warn: warn, matched: map[string]bool{}}
 }
 
-// noteKey notes a key with the column that it fills, or "". It reports whether it is new and fills none.
-func (w *Warnings) noteKey(key, column string) (isNew bool) {
+// NoteKey notes a key with the column that it fills, or "". It reports whether it is new and fills none.
+func (w *Warnings) NoteKey(key, column string) (isNew bool) {
 	if w == nil {
 		return false
 	}
@@ -41,14 +43,14 @@ func (w *Warnings) noteKey(key, column string) (isNew bool) {
 	defer w.mutex.Unlock()
 	if column != "" {
 		w.matched[column] = true
-	} else if isNew = len(w.others) < mostKeysRemembered && !slices.Contains(w.others, key); isNew {
+	} else if isNew = len(w.others) < mostOtherKeys && !slices.Contains(w.others, key); isNew {
 		w.others = append(w.others, strings.Clone(key))
 	}
 	return isNew
 }
 
-// noteNullRow warns, once, of what a spreadsheet may have left below its table.
-func (w *Warnings) noteNullRow() {
+// NoteNullRow warns, once, of what a spreadsheet may have left below its table.
+func (w *Warnings) NoteNullRow() {
 	if w != nil {
 		w.nullRows.Do(func() {
 			w.warn(diag.Errorf(diag.Pos{}, "%s has lines of nothing but delimiters, which are read as rows of NULLs", w.schema.Name).
@@ -93,15 +95,15 @@ func (w *Warnings) Finish() {
 	}
 }
 
-// noteNewColumn is for a name that the files have, and inference has not seen. That is a problem where the
+// NoteNewColumn is for a name that the files have, and inference has not seen. That is a problem where the
 // columns rest on a sample. Otherwise the files have gained it since, and what runs goes on without it.
-func (c *Config) noteNewColumn(name string, live bool) problem {
+func (c *Config) NoteNewColumn(name string, live bool) Problem {
 	cause := fmt.Sprintf("%s is not among the columns that were inferred for %s", diag.Quote(name), c.Name)
 	if c.Sampled || live {
-		return problem{cause, "those come from the first records; list the columns of " + c.Name + " to add it, or to leave it out"}
+		return Problem{cause, "those come from the first records; list the columns of " + c.Name + " to add it, or to leave it out"}
 	}
-	if c.Warn.noteKey(name, "") {
+	if c.Warn.NoteKey(name, "") {
 		c.Warn.warn(cause + " earlier, so it is not read")
 	}
-	return problem{}
+	return Problem{}
 }

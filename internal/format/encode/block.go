@@ -24,12 +24,12 @@ type block struct {
 	outputs  []blockOutput
 
 	layouts [][]types.Column
-	options Options
+	format  LineFormat
 }
 
 // blockOutput is what a block keeps for one output. It is empty until that output has a row.
 type blockOutput struct {
-	encoder *lineEncoder
+	encoder *Line
 	waiting []vector.Vector
 	rows    int // in waiting
 }
@@ -37,14 +37,14 @@ type blockOutput struct {
 // run is a range of an output's waiting rows.
 type run struct{ output, start, end int }
 
-func newBlock(outputs [][]types.Column, options Options) *block {
-	return &block{outputs: make([]blockOutput, len(outputs)), layouts: outputs, options: options}
+func newBlock(outputs [][]types.Column, format LineFormat) *block {
+	return &block{outputs: make([]blockOutput, len(outputs)), layouts: outputs, format: format}
 }
 
 func (b *block) output(n int) *blockOutput {
 	o := &b.outputs[n]
 	if o.encoder == nil {
-		o.encoder = newLineEncoder(b.layouts[n], b.options)
+		o.encoder = b.format.NewLine(b.layouts[n])
 		o.waiting = make([]vector.Vector, len(b.layouts[n]))
 	}
 	return o

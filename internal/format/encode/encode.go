@@ -5,26 +5,23 @@ import (
 
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/format/option"
 )
 
-// Format is a way to spell rows.
-type Format uint8
+// Format is a way to spell rows, with its options.
+type Format interface {
+	// Settings declares the options that only this format has.
+	Settings() []option.Setting
+	// NewWriter is as the function of that name.
+	NewWriter(to io.Writer, outputs [][]types.Column, options Options) Writer
+}
 
-// The formats. TSV is CSV with a tab for its delimiter.
-const (
-	CSV Format = iota
-	JSONLines
-	Table
-)
-
-// Options says how to write. The zero Options is CSV with commas and no header, on one goroutine.
+// Options says how to write.
 type Options struct {
-	Format      Format
-	Header      bool // CSV starts with the first output's column names; a table has headings
-	Continues   bool // CSV goes after what an earlier Writer wrote, so it has no header
-	Delimiter   byte // of CSV: ASCII, and no quote or line end; zero is a comma
-	Spreadsheet bool // CSV text that looks like a formula gets an apostrophe in front
-	Workers     int  // how many goroutines may encode at once
+	Format    Format
+	Header    bool // the columns are named above the rows, if the format can
+	Continues bool // the rows go after what an earlier Writer wrote
+	Workers   int  // how many goroutines may encode at once
 }
 
 // Writer writes the rows of one or more outputs in the order in which it gets them. The bytes do
@@ -47,9 +44,5 @@ type Writer interface {
 // NewWriter returns a Writer for outputs with the given columns. It calls to.Write from any
 // goroutine, but never from two at once.
 func NewWriter(to io.Writer, outputs [][]types.Column, options Options) Writer {
-	counted := &destination{to: to, quotes: options.Format == CSV}
-	if options.Format == Table {
-		return newTableWriter(counted, outputs, options.Header)
-	}
-	return newLineWriter(counted, outputs, options)
+	return options.Format.NewWriter(to, outputs, options)
 }

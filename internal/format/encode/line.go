@@ -8,97 +8,74 @@ import (
 	"github.com/streamsql/streamsql/internal/data/vector"
 )
 
-// spelling is how a column's values are written. It is chosen once, from the type and the format.
-type spelling uint8
-
-const (
-	asNull spelling = iota
-	asInt
-	asDecimal
-	asDouble
-	asTimestamp
-	asBare    // any value that never needs quotes
-	asCSVText // TEXT
-	asCSVAny  // any other value, in quotes if it needs them
-	asJSONDouble
-	asJSONTimestamp
-	asJSONText // TEXT
-	asJSONAny  // any other value, as a string
-)
-
-// field is one column's part of a line.
-type field struct {
-	spelling spelling
-	typ      types.Type
-	before   string // the delimiter, or the key
-	times    convert.TimeFormatter
+// LineFormat is a Format that has a line for each row. Its NewWriter is NewLineWriter.
+type LineFormat interface {
+	NewLine(columns []types.Column) *Line
 }
 
-// lineEncoder spells the rows of one output as lines of CSV or JSON. It remembers the last time
-// that it spelled, so two goroutines cannot share one.
-type lineEncoder struct {
-	fields  []field
-	null    string
-	end     string
-	csv     csvDialect
+// Line spells the rows of one output. It remembers the last time that it spelled, so two goroutines cannot share one.
+type Line struct {
+	Fields    []Field
+	Null, End string // End ends in a newline
+	Header    []byte // the line that names the columns, if the format has one
+	Quotes    bool   // a newline between double quotes is part of its row
+
+	// Opening, unless it is nil, respells the first line of a file.
+	Opening func(line []byte) []byte
+
 	scratch []byte
 }
 
-func newLineEncoder(columns []types.Column, options Options) *lineEncoder {
-	if options.Format == JSONLines {
-		return newJSONEncoder(columns)
-	}
-	return newCSVEncoder(columns, newCSVDialect(options))
+// Field is one column's part of a line.
+type Field struct {
+	Type   types.Type
+	Before string // the delimiter, or the key
+	// Escape appends a value that has been spelled as a cast to TEXT would. If it is nil, that is written as it is.
+	// It must be set for TEXT.
+	Escape func(buf []byte, text string) []byte
+
+	times convert.TimeFormatter
 }
 
 // appendRows appends a line for each row in [start, end).
-func (e *lineEncoder) appendRows(buf []byte, columns []vector.Vector, start, end int) []byte {
-	fields := e.fields
+func (l *Line) appendRows(buf []byte, columns []vector.Vector, start, end int) []byte {
+	fields := l.Fields
 	columns = columns[:len(fields)]
 	for row := start; row < end; row++ {
 		for c := range fields {
 			f, v := &fields[c], &columns[c]
-			buf = appendShort(buf, f.before)
+			buf = appendShort(buf, f.Before)
 			if row < len(v.Nulls) && v.Nulls[row] {
-				buf = append(buf, e.null...)
+				buf = append(buf, l.Null...)
 				continue
 			}
-			switch f.spelling {
-			case asNull:
-				buf = append(buf, e.null...)
-			case asInt:
+			from := len(buf)
+			switch f.Type.Kind {
+			case types.KindNull:
+				buf = append(buf, l.Null...)
+				continue
+			case types.KindText:
+				buf = f.Escape(buf, v.Texts[row])
+				continue
+			case types.KindInt:
 				buf = convert.AppendInt(buf, v.Ints[row])
-			case asDecimal:
-				buf = convert.AppendDecimal(buf, v.At(row), f.typ.Scale)
-			case asDouble:
+			case types.KindDecimal:
+				buf = convert.AppendDecimal(buf, v.At(row), f.Type.Scale)
+			case types.KindDouble:
 				buf = convert.AppendDouble(buf, math.Float64frombits(uint64(v.Ints[row])))
-			case asTimestamp:
+			case types.KindTimestamp:
 				buf = f.times.Append(buf, v.Ints[row])
-			case asBare:
-				buf = convert.Append(buf, f.typ, v.At(row))
-			case asCSVText:
-				buf = e.csv.appendText(buf, v.Texts[row])
-			case asCSVAny:
-				buf = e.csv.appendField(buf, "", e.spell(f.typ, v.At(row)))
-			case asJSONDouble:
-				buf = appendJSONDouble(buf, math.Float64frombits(uint64(v.Ints[row])))
-			case asJSONTimestamp:
-				buf = append(f.times.Append(append(buf, '"'), v.Ints[row]), '"')
-			case asJSONText:
-				buf = appendJSONString(buf, v.Texts[row])
-			case asJSONAny:
-				buf = appendJSONString(buf, e.spell(f.typ, v.At(row)))
+			default:
+				buf = convert.Append(buf, f.Type, v.At(row))
+			}
+			if f.Escape != nil {
+				l.scratch = append(l.scratch[:0], buf[from:]...)
+				buf = f.Escape(buf[:from], types.View(l.scratch))
 			}
 		}
-		buf = appendShort(buf, e.end)
+		buf = appendShort(buf, l.End)
 	}
 	return buf
-}
-
-// spell returns a value as text, which is valid until the next call.
-func (e *lineEncoder) spell(t types.Type, v types.Value) string {
-	e.scratch = convert.Append(e.scratch[:0], t, v)
-	return types.View(e.scratch)
 }
 
 // appendShort appends text, sparing the call that copies memory when it is a single byte or none.

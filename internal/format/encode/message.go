@@ -7,11 +7,11 @@ import (
 
 // MessageEncoder spells rows one by one, for a destination that keeps them apart itself.
 // Two goroutines cannot share one.
-type MessageEncoder struct{ lines *lineEncoder }
+type MessageEncoder struct{ lines *Line }
 
-// NewMessageEncoder returns an encoder for CSV or JSONLines. It writes no header.
+// NewMessageEncoder returns an encoder for a LineFormat. It writes no header.
 func NewMessageEncoder(columns []types.Column, options Options) MessageEncoder {
-	return MessageEncoder{newLineEncoder(columns, options)}
+	return MessageEncoder{options.Format.(LineFormat).NewLine(columns)}
 }
 
 // Append appends a row, without a line end.

@@ -32,13 +32,13 @@ type slot struct {
 }
 
 // startPipeline returns a pipeline whose current block is first.
-func startPipeline(to *destination, workers int, first *block) *pipeline {
+func startPipeline(to *Destination, workers int, first *block) *pipeline {
 	workers = min(workers, mostWorkers)
 	ring := make([]slot, 2*workers+2)
 	for i := range ring {
 		ring[i] = slot{block: first, next: &ring[(i+1)%len(ring)], turn: make(chan error, 1), done: make(chan error, 1)}
 		if i > 0 {
-			ring[i].block = newBlock(first.layouts, first.options)
+			ring[i].block = newBlock(first.layouts, first.format)
 		}
 	}
 	p := &pipeline{current: &ring[0], queue: make(chan *slot, len(ring))}
@@ -53,11 +53,11 @@ func startPipeline(to *destination, workers int, first *block) *pipeline {
 	return p
 }
 
-func (s *slot) encodeAndWrite(to *destination) {
+func (s *slot) encodeAndWrite(to *Destination) {
 	failure := s.encode()
 	err := cmp.Or(<-s.turn, failure)
 	if err == nil {
-		err = to.deliver(s.block.lines, s.block.rows)
+		err = to.Deliver(s.block.lines, s.block.rows)
 	}
 	s.block.reset()
 	s.next.turn <- err

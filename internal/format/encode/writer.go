@@ -1,6 +1,8 @@
 package encode
 
 import (
+	"io"
+
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 )
@@ -8,32 +10,47 @@ import (
 // fewRows is the size of batch below which encoding costs no more than copying for a worker would.
 const fewRows = 16
 
-// lineWriter writes CSV or JSON lines. It works alone until the output has filled a block, so
+// lineWriter writes a line for each row. It works alone until the output has filled a block, so
 // that a small or slow output starts no goroutine.
 type lineWriter struct {
-	*destination
+	*Destination
 	workers int
-	block   *block    // the one being filled
-	pipe    *pipeline // nil while working alone
-	opening bool      // the next row is the first line of a CSV file
+	block   *block                   // the one being filled
+	pipe    *pipeline                // nil while working alone
+	opening func(line []byte) []byte // nil unless the next row is the first line of a file
 	err     error
 }
 
-func newLineWriter(to *destination, outputs [][]types.Column, options Options) *lineWriter {
-	w := &lineWriter{destination: to, workers: options.Workers, block: newBlock(outputs, options)}
-	if w.opening = options.Format == CSV && !options.Continues; w.opening && options.Header && len(outputs) > 0 {
-		dialect := newCSVDialect(options)
-		w.block.lines, w.opening = dialect.quoteOpening(dialect.appendHeader(nil, outputs[0])), false
+// NewLineWriter is NewWriter for a LineFormat. A header names the columns of the first output.
+func NewLineWriter(to io.Writer, outputs [][]types.Column, options Options) Writer {
+	w := &lineWriter{Destination: &Destination{To: to}, workers: options.Workers, block: newBlock(outputs, options.Format.(LineFormat))}
+	if len(outputs) == 0 {
+		return w
+	}
+	line := w.block.output(0).encoder
+	if w.quotes = line.Quotes; !options.Continues {
+		w.opening = line.Opening
+	}
+	if options.Header && !options.Continues && line.Header != nil {
+		w.block.lines = append(w.block.lines, line.Header...)
+		w.open()
 	}
 	return w
 }
 
+// open respells the one line in the block, if it is the first of a file.
+func (w *lineWriter) open() {
+	if w.opening != nil {
+		w.block.lines, w.opening = w.opening(w.block.lines), nil
+	}
+}
+
 func (w *lineWriter) Write(output int, b *vector.Batch) error {
 	start := 0
-	if w.opening && b.Len() > 0 {
+	if w.opening != nil && b.Len() > 0 {
 		w.block.encodeNow(output, b.Columns, 0, 1)
-		w.block.lines = w.block.output(output).encoder.csv.quoteOpening(w.block.lines)
-		start, w.opening = 1, false
+		w.open()
+		start = 1
 	}
 	for start < b.Len() && w.err == nil {
 		end, size := nextPiece(b.Columns, start, b.Len())
@@ -57,7 +74,7 @@ func (w *lineWriter) send() {
 		return
 	}
 	if w.pipe == nil {
-		w.pipe = startPipeline(w.destination, w.workers, w.block)
+		w.pipe = startPipeline(w.Destination, w.workers, w.block)
 	}
 	w.block, w.err = w.pipe.send()
 }
@@ -71,7 +88,7 @@ func (w *lineWriter) Flush() error {
 		w.err = w.pipe.drain()
 	}
 	if w.err == nil {
-		w.err = w.deliver(w.block.lines, w.block.rows)
+		w.err = w.Deliver(w.block.lines, w.block.rows)
 	}
 	w.block.reset()
 	return w.err

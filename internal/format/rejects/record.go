@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/streamsql/streamsql/internal/data/types"
-	"github.com/streamsql/streamsql/internal/format/encode"
+	"github.com/streamsql/streamsql/internal/format/jsonl"
 )
 
 // Record has the fields of streamsql.RejectedRow.
@@ -28,7 +28,7 @@ var Columns = []types.Column{
 	{Name: "delimiter", Type: types.Text}, {Name: "header", Type: types.Text}, {Name: "raw_base64", Type: types.Text}, {Name: "values", Type: types.Text},
 }
 
-var object = encode.NewObject(Columns)
+var object = jsonl.NewObject(Columns)
 
 // Row returns a value for each of Columns.
 func (r Record) Row() []types.Value {

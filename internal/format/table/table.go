@@ -1,5 +1,5 @@
-// Package table aligns text in columns for people to read. The format "table" and the shell both
-// draw with it; each decides for itself how wide a column may be, and when a heading is due.
+// Package table aligns text in columns for people to read. The Format and the shell both
+// draw with a Layout; each decides for itself how wide a column may be, and when a heading is due.
 package table
 
 import (

@@ -1,8 +1,0 @@
-//go:build !unix
-
-package connector
-
-import "os"
-
-// hasRoom reports whether a pipe is known to take size bytes without waiting, which it never is here.
-func hasRoom(*os.File, int) bool { return false }
