@@ -18,11 +18,41 @@ const (
 	KindRef
 )
 
+// Layout is where in a Value a kind's values are, and how they sort. Columns, hashing and state go by it alone.
+type Layout uint8
+
+// The layouts.
+const (
+	AsInt    Layout = iota // in N
+	AsFloat                // in N, as the bits of a number
+	AsBig                  // in N, or in S if that overflows
+	AsString               // in S
+)
+
+// kinds has an entry for any Kind, so that a look-up needs no check of its index.
+var kinds = [1 << 8]struct {
+	name   string
+	layout Layout
+}{
+	KindNull:      {"NULL", AsInt},
+	KindInt:       {"INT", AsInt},
+	KindDecimal:   {"DECIMAL", AsBig},
+	KindDouble:    {"DOUBLE", AsFloat},
+	KindText:      {"TEXT", AsString},
+	KindBool:      {"BOOLEAN", AsInt},
+	KindTimestamp: {"TIMESTAMP", AsInt},
+	KindInterval:  {"INTERVAL", AsInt},
+	KindRef:       {"REF", AsInt},
+}
+
+// Layout returns how values of kind k are laid out.
+func (k Kind) Layout() Layout { return kinds[k].layout }
+
 // IsExact reports whether k is INT or DECIMAL.
 func (k Kind) IsExact() bool { return k == KindInt || k == KindDecimal }
 
 // SortsAsInt reports whether values of kind k are wholly in their N, and sort by it.
-func (k Kind) SortsAsInt() bool { return k != KindText && k != KindDouble && k != KindDecimal }
+func (k Kind) SortsAsInt() bool { return k.Layout() == AsInt }
 
 // Type is a SQL type. Types compare with ==.
 type Type struct {
@@ -64,7 +94,7 @@ func (t Type) String() string {
 	case t.Kind == KindDecimal && t.Precision > 0:
 		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)
 	}
-	return [...]string{"NULL", "INT", "DECIMAL", "DOUBLE", "TEXT", "BOOLEAN", "TIMESTAMP", "INTERVAL"}[t.Kind]
+	return kinds[t.Kind].name
 }
 
 // Common returns the narrowest type that holds the values of both a and b, if there is one.

@@ -92,9 +92,9 @@ func Compare(kind Kind, a, b Value) int {
 	switch {
 	case a.Null || b.Null:
 		return int(FromBool(a.Null).N - FromBool(b.Null).N)
-	case kind == KindText:
+	case kind.Layout() == AsString:
 		return strings.Compare(a.S, b.S)
-	case kind == KindDouble:
+	case kind.Layout() == AsFloat:
 		return cmp.Compare(FloatOrder(a.N), FloatOrder(b.N))
 	case a.S != "" || b.S != "":
 		return a.Big().Cmp(b.Big())

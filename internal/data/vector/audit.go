@@ -45,7 +45,7 @@ func (b *Batch) assertShape() {
 	for c := range b.Columns {
 		v := &b.Columns[c]
 		filled := len(v.Ints)
-		if v.Kind == types.KindText {
+		if v.Kind.Layout() == types.AsString {
 			filled = len(v.Texts)
 		}
 		invariants.Assert(filled == rows && fits(len(v.Ints)) && fits(len(v.Texts)) && fits(len(v.Nulls)), "a column has not one value for each row")

@@ -84,9 +84,9 @@ func (b *Batch) Append(row []types.Value, time, weight int64, origin Origin) {
 func (b *Batch) AppendSlots(slots []*types.Value) {
 	for c, slot := range slots {
 		switch v := &b.Columns[c]; {
-		case slot.Null || len(v.Nulls) > 0 || v.Kind == types.KindDecimal:
+		case slot.Null || len(v.Nulls) > 0 || v.Kind.Layout() == types.AsBig:
 			v.Append(*slot)
-		case v.Kind == types.KindText:
+		case v.Kind.Layout() == types.AsString:
 			v.Texts = append(v.Texts, slot.S)
 		default:
 			v.Ints = append(v.Ints, slot.N)

@@ -11,9 +11,9 @@ import (
 // of equal ones. It reports whether any two values differ.
 func (v *Vector) Sort(rows []int32) bool {
 	switch plain := len(v.Nulls) == 0; {
-	case plain && v.Kind == types.KindText:
+	case plain && v.Kind.Layout() == types.AsString:
 		return sortBy(v.Texts, rows)
-	case plain && v.Kind != types.KindDouble && len(v.Texts) == 0:
+	case plain && v.Kind.Layout() != types.AsFloat && len(v.Texts) == 0:
 		if len(rows) >= fewestByDigits {
 			return sortByDigits(v.Ints, rows)
 		}

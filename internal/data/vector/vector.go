@@ -53,7 +53,7 @@ func (v *Vector) Append(value types.Value) {
 	if value.Null || len(v.Nulls) > 0 {
 		v.Nulls = append(padded(v.Nulls, v.Len()), value.Null)
 	}
-	if v.Kind == types.KindText {
+	if v.Kind.Layout() == types.AsString {
 		v.Texts = append(v.Texts, value.S)
 		return
 	}
@@ -82,9 +82,9 @@ func (v *Vector) AppendRows(from *Vector, rows []int32) {
 // AppendFrom adds value i of from.
 func (v *Vector) AppendFrom(from *Vector, i int) {
 	switch {
-	case len(v.Nulls) > 0 || len(from.Nulls) > 0 || v.Kind == types.KindDecimal:
+	case len(v.Nulls) > 0 || len(from.Nulls) > 0 || v.Kind.Layout() == types.AsBig:
 		v.Append(from.At(i))
-	case v.Kind == types.KindText:
+	case v.Kind.Layout() == types.AsString:
 		v.Texts = append(v.Texts, from.Texts[i])
 	default:
 		v.Ints = append(v.Ints, from.Ints[i])

@@ -37,14 +37,14 @@ func AppendValue(buf []byte, kind types.Kind, v types.Value) []byte {
 	switch {
 	case v.Null:
 		return append(buf, tagNull)
-	case kind == types.KindText:
+	case kind.Layout() == types.AsString:
 		if strings.IndexByte(v.S, 0) >= 0 {
 			v.S = strings.ReplaceAll(v.S, "\x00", escapedZero)
 		}
 		return append(append(append(buf, tagText), v.S...), textEnd...)
 	case v.S != "":
 		return appendBig(buf, v)
-	case kind == types.KindDouble:
+	case kind.Layout() == types.AsFloat:
 		v.N = types.FloatOrder(v.N)
 	}
 	return AppendInt(buf, v.N)
@@ -96,7 +96,7 @@ func DecodeValue(s string, kind types.Kind) (types.Value, string) {
 		return decodeBig(s)
 	}
 	n, rest := DecodeInt(s)
-	if kind == types.KindDouble {
+	if kind.Layout() == types.AsFloat {
 		n = types.FloatOrder(n)
 	}
 	return types.Value{N: n}, rest
@@ -191,7 +191,7 @@ func DecodeRow(s string, kinds []types.Kind, row []types.Value) string {
 
 // PackValue is AppendValue for a value that need not sort. Equal values still have equal encodings.
 func PackValue(buf []byte, kind types.Kind, v types.Value) []byte {
-	if kind == types.KindText && !v.Null {
+	if kind.Layout() == types.AsString && !v.Null {
 		return append(AppendInt(append(buf, tagCountedText), int64(len(v.S))), v.S...)
 	}
 	return AppendValue(buf, kind, v)
@@ -213,11 +213,11 @@ func AppendFrom(buf []byte, columns []vector.Vector, i int) []byte {
 func DecodeInto(s string, columns []vector.Vector) string {
 	for c := range columns {
 		switch v := &columns[c]; {
-		case len(v.Nulls) > 0 || s[0] == tagNull || v.Kind == types.KindDouble || v.Kind == types.KindDecimal:
+		case len(v.Nulls) > 0 || s[0] == tagNull || v.Kind.Layout() == types.AsFloat || v.Kind.Layout() == types.AsBig:
 			var value types.Value
 			value, s = DecodeValue(s, v.Kind)
 			v.Append(value)
-		case v.Kind == types.KindText:
+		case v.Kind.Layout() == types.AsString:
 			var value types.Value
 			value, s = DecodeValue(s, v.Kind)
 			v.Texts = append(v.Texts, value.S)
