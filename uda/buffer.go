@@ -3,15 +3,12 @@ package uda
 import (
 	"cmp"
 	"slices"
-	"unsafe"
 
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/expr/eval"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
-
-const valueSize = int64(unsafe.Sizeof(types.Value{}))
 
 // buffer holds rows taken from slots, for as long as one statement runs.
 type buffer struct {
@@ -20,10 +17,13 @@ type buffer struct {
 	slots   eval.Slots
 	values  []types.Value
 	count   int
+
+	ownsTexts *bool // no table holds them
+	sorting   bool  // it will need a list of its rows, and perhaps of their ranks
 }
 
 func (c *compiler) buffer(columns plan.Columns) *buffer {
-	b := &buffer{machine: c.machine, columns: columns, slots: c.scope.Slots(columns)}
+	b := &buffer{machine: c.machine, columns: columns, slots: c.scope.Slots(columns), ownsTexts: &c.readsFile}
 	c.scratch = append(c.scratch, b)
 	return b
 }
@@ -31,7 +31,7 @@ func (c *compiler) buffer(columns plan.Columns) *buffer {
 func (b *buffer) clear() { b.values, b.count = b.values[:0], 0 }
 
 func (b *buffer) save() bool {
-	b.machine.step()
+	b.machine.work(1 + len(b.slots)/4)
 	b.values = b.slots.AppendTo(b.values)
 	b.count++
 	return true
@@ -60,7 +60,16 @@ func (b *buffer) replay(next step) bool {
 	return true
 }
 
-func (b *buffer) Bytes() int64 { return state.SizeOf(b.values) }
+func (b *buffer) Bytes() int64 {
+	total := state.SizeOf(b.values)
+	if b.sorting {
+		total += 16 * int64(b.count)
+	}
+	if *b.ownsTexts {
+		total += state.TextBytes(len(b.values), func(i int) string { return b.values[i].S })
+	}
+	return total
+}
 
 // collect returns a buffer, and a function that fills it with the rows of n.
 func (c *compiler) collect(n *plan.Node) (*buffer, func()) {
@@ -88,10 +97,11 @@ func (b *buffer) comparer(order plan.Order) func(x, y int) int {
 // sorter returns a function that lists the buffer's rows in order, ties as they came.
 func (b *buffer) sorter(order plan.Order) func() []int {
 	var rows []int
+	b.sorting = true
 	compare := b.comparer(order)
 	stably := func(x, y int) int { return cmp.Or(compare(x, y), x-y) }
 	return func() []int {
-		for rows = rows[:0]; len(rows) < b.count; {
+		for rows = slices.Grow(rows[:0], b.count); len(rows) < b.count; {
 			rows = append(rows, len(rows))
 		}
 		slices.SortFunc(rows, stably)

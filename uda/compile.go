@@ -15,8 +15,9 @@ type step = tables.Step
 // compiler implements tables.Compiler. Each operator is compiled around the step that takes its rows.
 type compiler struct {
 	*machine
-	scope    *eval.Scope
-	returned *[]types.Value // where INSERT INTO RETURN puts rows
+	readsFile bool // as it goes, in place of a table
+	scope     *eval.Scope
+	returned  *[]types.Value // where INSERT INTO RETURN puts rows
 
 	bodiesRun bool // the current statement calls something that may write to the tables it reads
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/expr/eval"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/state"
 	"github.com/streamsql/streamsql/uda/internal/store"
 )
 
@@ -102,11 +103,23 @@ func (m *machine) abandon(fault *eval.Fault) {
 }
 
 // step counts a unit of work, and now and then lets the host stop a run that is too long or too large.
-func (m *machine) step() {
-	m.steps++
-	if m.steps&(1<<16-1) == 0 {
+func (m *machine) step() { m.work(1) }
+
+func (m *machine) work(steps int) {
+	if m.steps += steps; m.steps >= 1<<16 {
+		m.steps = 0
 		m.host.Poll()
 	}
+}
+
+// workOn counts the copying of a row, so that long texts cannot fill memory between two polls.
+func (m *machine) workOn(row []types.Value) {
+	const bytesInStep = 64
+	steps := len(row)
+	for i := range row {
+		steps += len(row[i].S) / bytesInStep
+	}
+	m.work(steps)
 }
 
 func (m *machine) Bytes() (total int64) {
@@ -116,7 +129,7 @@ func (m *machine) Bytes() (total int64) {
 	for _, scratch := range m.scratch {
 		total += scratch.Bytes()
 	}
-	return total + int64(len(m.printedRows))*valueSize
+	return total + m.journal.Bytes() + state.SizeOf(m.printed) + state.SizeOf(m.printedRows)
 }
 
 func (m *machine) GlobalBytes() (total int64) {

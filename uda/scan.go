@@ -35,6 +35,7 @@ func (c *compiler) scan(n *plan.Node, op *plan.TableScan, ordered bool, next ste
 
 func (c *compiler) scanFile(op *plan.TableScan, next step) step {
 	slots := c.scope.Slots(op.Columns)
+	c.readsFile = true
 	return func() bool {
 		for row := range c.host.ScanFile(op.Table) {
 			for i, field := range op.Fields {
@@ -54,8 +55,8 @@ func (c *compiler) scratchTable(def *plan.Table, n *plan.Node) (*table, func()) 
 	c.scratch = append(c.scratch, t)
 	slots, row, known := c.scope.Slots(n.Columns), []types.Value(nil), c.memo(n.Free, n)
 	input := c.rows(n, func() bool {
-		c.step()
 		row = slots.AppendTo(row[:0])
+		c.workOn(row)
 		journal.Insert(t.Table, 0, row)
 		return true
 	})

@@ -73,6 +73,9 @@ func (m *machine) runBlock(block []*statement, code *types.Value) {
 		s.query()
 		for i := range s.rows.count {
 			s.act(s.rows.row(i))
+			if i > 0 { // One row was counted well enough when it was saved.
+				m.workOn(s.rows.row(i))
+			}
 		}
 		code.N = types.FromBool(s.rows.count == 0).N
 	}

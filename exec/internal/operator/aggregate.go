@@ -240,7 +240,7 @@ func (a *aggregate) giveAll(time int64) {
 }
 
 func (a *aggregate) Bytes() int64 {
-	return a.bytes() + state.SizeOf(a.tallies) + state.SizeOf(a.emptied) + state.SizeOf(a.touched) + state.SizeOf(a.changes) +
+	return a.bytes() + state.SizeOf(a.tallies) + state.SizeOf(a.emptied) + state.SizeOf(a.touched) + state.SizeOf(a.changes) + state.SizeOf(a.had) +
 		flow.BatchBytes(a.draft.keys) + flow.BatchBytes(a.draft.results)
 }
 

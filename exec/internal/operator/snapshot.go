@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/data/types"
@@ -100,7 +101,7 @@ func (s *snapshot) lastMultiple() int64 {
 }
 
 func (s *snapshot) report(time int64) {
-	s.sorted = s.sorted[:0]
+	s.sorted = slices.Grow(s.sorted[:0], s.rows.Len())
 	for entry, count := range s.rows.All() {
 		s.sorted = append(s.sorted, countedEntry{state.Prefix(entry), entry, count})
 	}
@@ -135,8 +136,9 @@ func (s *snapshot) End(last int64) {
 	s.Outlet.End(last)
 }
 
+// Bytes includes the room that the next report will take.
 func (s *snapshot) Bytes() int64 {
-	return s.rows.Bytes() + state.SizeOf(s.sorted)
+	return s.rows.Bytes() + int64(max(cap(s.sorted), s.rows.Len()))*int64(unsafe.Sizeof(countedEntry{}))
 }
 
 func (s *snapshot) waitsUntil() int64 { return s.next }

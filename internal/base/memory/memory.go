@@ -1,12 +1,10 @@
-// Package memory measures and spells amounts of memory.
+// Package memory spells amounts of memory, and asks the system and the runtime how much there is. It changes no setting of theirs.
 package memory
 
 import (
 	"cmp"
 	"fmt"
 	"os"
-	"runtime"
-	"runtime/metrics"
 	"strconv"
 	"strings"
 
@@ -63,21 +61,6 @@ func roomUnder(limit, usage string) int64 {
 		return 0
 	}
 	return max(1, (most-numberAfter("/proc/self/status", usage)<<10)/addressesForEachByte)
-}
-
-// HeapExceeds reports whether the heap is past a limit even when its garbage is collected.
-// It collects only once the heap is a tenth past, so that it does not do so over and over.
-func HeapExceeds(limit int64) bool {
-	heap := func() int64 {
-		sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-		metrics.Read(sample)
-		return int64(sample[0].Value.Uint64())
-	}
-	if heap() <= limit+limit/10 {
-		return false
-	}
-	runtime.GC()
-	return heap() > limit
 }
 
 // numberAfter returns the number that follows a label on its line of a file, or 0 for "unlimited" and the like.

@@ -3,6 +3,7 @@ package vector
 import (
 	"slices"
 
+	"github.com/streamsql/streamsql/internal/base/memory"
 	"github.com/streamsql/streamsql/internal/data/types"
 )
 
@@ -115,7 +116,7 @@ func roomy[T any](s []T, n int) []T {
 	if len(s)+n <= cap(s) {
 		return s
 	}
-	return slices.Grow(s, max(n, len(s)))
+	return append(memory.Make[T](0, max(len(s)+n, 2*cap(s))), s...)
 }
 
 func appendRange[T any](to []T, have int, from []T, start, end int) []T {

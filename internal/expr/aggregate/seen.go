@@ -3,16 +3,18 @@ package aggregate
 import (
 	"math/rand/v2"
 
+	"github.com/streamsql/streamsql/internal/base/memory"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
 // Seen serves DISTINCT where rows never leave and values are of one word. It keeps each group's
 // values once for up to 64 calls, with a mark for each call that has been given the value.
 type Seen struct {
-	groups perGroup[seenSet]
-	salt   uint64 // drawn afresh for each run, so that no input can be made to collide
-	held   int64
-	sum    uint64 // of what was read ahead, or the compiler would drop the reading
+	groups  perGroup[seenSet]
+	salt    uint64 // drawn afresh for each run, so that no input can be made to collide
+	held    int64
+	largest int32  // the group with the most slots
+	sum     uint64 // of what was read ahead, or the compiler would drop the reading
 }
 
 // seenSet is an open-addressed hash table.
@@ -39,7 +41,9 @@ func (s *Seen) Mark(groups []int32, values []int64, marks []uint64) {
 		}
 		set := s.groups.at(group)
 		if 4*set.count >= 3*len(set.slots) {
-			s.grow(set)
+			if s.grow(set); len(set.slots) > len(s.groups.get(s.largest).slots) {
+				s.largest = group
+			}
 		}
 		slot := s.find(set.slots, values[i])
 		if slot.marks == 0 {
@@ -75,18 +79,24 @@ func (s *Seen) find(slots []seenValue, value int64) *seenValue {
 }
 
 func (s *Seen) grow(set *seenSet) {
-	old := set.slots
-	set.slots = make([]seenValue, max(4, 2*len(old)))
+	old, size := set.slots, max(4, 2*len(set.slots))
+	set.slots = memory.Make[seenValue](size, size)
 	for _, slot := range old {
 		if slot.marks != 0 {
 			*s.find(set.slots, slot.value) = slot
 		}
 	}
-	s.held += state.SizeOf(set.slots) - state.SizeOf(old)
+	s.held += state.CapacityOf(set.slots) - state.CapacityOf(old)
 }
 
 // Reset empties a group.
-func (s *Seen) Reset(group int32) { s.held -= state.SizeOf(s.groups.take(group).slots) }
+func (s *Seen) Reset(group int32) { s.held -= state.CapacityOf(s.groups.take(group).slots) }
 
-// Bytes returns the memory held.
-func (s *Seen) Bytes() int64 { return s.held + state.SizeOf(s.groups) }
+// Bytes returns the memory held, and what the largest set is about to take when it doubles.
+func (s *Seen) Bytes() int64 {
+	total, set := s.held+state.SizeOf(s.groups), s.groups.get(s.largest)
+	if bytes := state.CapacityOf(set.slots); state.NearlyFull(bytes, set.count, len(set.slots)/4*3) {
+		total += 2 * bytes
+	}
+	return total
+}

@@ -3,6 +3,7 @@ package state
 import (
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/streamsql/streamsql/internal/base/invariants"
 	"github.com/streamsql/streamsql/internal/data/types"
@@ -48,6 +49,7 @@ type Heap struct {
 	places     []place
 	chunks     [][]byte
 	live, dead int64
+	held       int64 // by the chunks, which also have room that no string fitted
 }
 
 type place struct{ chunk, offset, size uint32 }
@@ -68,13 +70,17 @@ func (h *Heap) store(b []byte) place {
 	last := len(h.chunks) - 1
 	if last < 0 || len(b) > cap(h.chunks[last])-len(h.chunks[last]) {
 		size := max(len(b), smallest, int(min(h.live/4+h.dead, largest)))
-		h.chunks = append(h.chunks, make([]byte, 0, size))
+		h.chunks = append(h.chunks, newChunk(size))
+		h.held += CapacityOf(h.chunks[last+1])
 		last++
 	}
 	offset := len(h.chunks[last])
 	h.chunks[last] = append(h.chunks[last], b...)
 	return place{uint32(last), uint32(offset), uint32(len(b))}
 }
+
+// newChunk returns room for size bytes, and for as many more as the allocator would waste.
+func newChunk(size int) []byte { return slices.Grow([]byte(nil), size) }
 
 // Get returns a stored string.
 func (h *Heap) Get(id int32) string {
@@ -98,12 +104,24 @@ func (h *Heap) Free(id int32) {
 	}
 }
 
+// compact empties a large heap's chunks in several passes, so that it never holds all live strings twice.
 func (h *Heap) compact() {
-	old := h.chunks
-	h.chunks, h.dead = nil, 0
-	for id, p := range h.places {
-		if p.chunk != freed {
-			h.places[id] = h.store(old[p.chunk][p.offset : p.offset+p.size])
+	const mostPasses, leastInPass = 8, 4 << 20
+	old, passes := len(h.chunks), int(min(1+h.live/leastInPass, mostPasses))
+	h.chunks, h.dead, h.held = append(h.chunks, []byte{}), 0, 0 // The empty one keeps new strings out of the old.
+	for pass := range passes {
+		start, end := uint32(old*pass/passes), uint32(old*(pass+1)/passes)
+		for id, p := range h.places {
+			if start <= p.chunk && p.chunk < end {
+				h.places[id] = h.store(h.chunks[p.chunk][p.offset : p.offset+p.size])
+			}
+		}
+		clear(h.chunks[start:end])
+	}
+	h.chunks = slices.Delete(h.chunks, 0, old)
+	for id := range h.places {
+		if p := &h.places[id]; p.chunk != freed {
+			p.chunk -= uint32(old)
 		}
 	}
 }
@@ -123,4 +141,4 @@ func (h *Heap) All() iter.Seq[int32] {
 }
 
 // Bytes returns the memory held.
-func (h *Heap) Bytes() int64 { return h.live + h.dead + SizeOf(h.places) + h.ids.Bytes() }
+func (h *Heap) Bytes() int64 { return h.held + SizeOf(h.places) + h.ids.Bytes() }

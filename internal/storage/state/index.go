@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"github.com/streamsql/streamsql/internal/base/invariants"
+	"github.com/streamsql/streamsql/internal/base/memory"
 )
 
 // Slots is an open-addressed hash table of ids. It knows their hashes; the caller knows their keys.
@@ -37,7 +38,8 @@ func (s *Slots) Add(hash uint32, id int32) {
 	s.count++
 	if 2*s.count > len(s.slots) {
 		old := s.slots
-		s.slots = make([]uint64, max(16, 2*len(old)))
+		size := max(16, 2*len(old))
+		s.slots = memory.Make[uint64](size, size)
 		for _, slot := range old {
 			if slot != 0 {
 				s.place(slot)
@@ -76,8 +78,14 @@ func (s *Slots) Remove(hash uint32, id int32) {
 	s.count--
 }
 
-// Bytes returns the memory held.
-func (s *Slots) Bytes() int64 { return SizeOf(s.slots) }
+// Bytes returns the memory needed, as SizeOf does.
+func (s *Slots) Bytes() int64 {
+	bytes := CapacityOf(s.slots)
+	if NearlyFull(bytes, s.count, len(s.slots)/2) {
+		return 2 * bytes
+	}
+	return bytes
+}
 
 // Index gives each distinct key an id. Ids depend only on the order of calls, never on hashes.
 type Index struct {

@@ -14,6 +14,7 @@ type Queue struct {
 	chunks [][]byte
 	offset int // of the first entry, in the first chunk
 	size   int64
+	wasted int64 // at the ends of the chunks before the last
 }
 
 const entryHeader = 12 // a time and a length
@@ -23,7 +24,10 @@ func (q *Queue) Push(time int64, row []byte) {
 	const smallest, largest = 1 << 10, 256 << 10
 	need, last := entryHeader+len(row), len(q.chunks)-1
 	if last < 0 || need > cap(q.chunks[last])-len(q.chunks[last]) {
-		q.chunks = append(q.chunks, make([]byte, 0, max(need, smallest, int(min(q.size, largest)))))
+		if last >= 0 {
+			q.wasted += int64(cap(q.chunks[last]) - len(q.chunks[last]))
+		}
+		q.chunks = append(q.chunks, newChunk(max(need, smallest, int(min(q.size, largest)))))
 		last++
 	}
 	chunk := binary.LittleEndian.AppendUint64(q.chunks[last], uint64(time))
@@ -32,7 +36,7 @@ func (q *Queue) Push(time int64, row []byte) {
 }
 
 // Frozen returns a copy that can be emptied on another goroutine, while q goes on.
-func (q *Queue) Frozen() Queue { return Queue{slices.Clone(q.chunks), q.offset, q.size} }
+func (q *Queue) Frozen() Queue { return Queue{slices.Clone(q.chunks), q.offset, q.size, q.wasted} }
 
 // Empty reports whether the queue holds nothing.
 func (q *Queue) Empty() bool { return q.size == 0 }
@@ -42,6 +46,7 @@ func (q *Queue) front() []byte {
 		invariants.Assert(q.size > 0, "an empty queue has no first entry")
 	}
 	for q.offset == len(q.chunks[0]) {
+		q.wasted -= int64(cap(q.chunks[0]) - len(q.chunks[0]))
 		q.chunks[0] = nil
 		q.chunks, q.offset = q.chunks[1:], 0
 	}
@@ -61,7 +66,7 @@ func (q *Queue) Pop() string {
 }
 
 // Bytes returns the memory held.
-func (q *Queue) Bytes() int64 { return q.size }
+func (q *Queue) Bytes() int64 { return q.size + q.wasted }
 
 // Timers holds ids that fall due at given times. Those due together come out in the order set.
 type Timers struct {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
 // Journal makes all changes to tables, and can take back those since the last Commit.
@@ -67,6 +68,9 @@ func (j *Journal) Set(t *Table, row int32, field int, v types.Value) {
 	}
 	t.set(row, field, v)
 }
+
+// Bytes returns the memory held.
+func (j *Journal) Bytes() int64 { return state.SizeOf(j.entries) + state.SizeOf(j.saved) }
 
 // Commit keeps the changes so far.
 func (j *Journal) Commit() { j.entries, j.saved = j.entries[:0], j.saved[:0] }
