@@ -7,7 +7,11 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"os"
+	"path/filepath"
 	"time"
+
+	"github.com/streamsql/streamsql/internal/base/diag"
 )
 
 // This file has the bytes of a checkpoint file, which docs/checkpoint-format.md describes. A file is a
@@ -69,9 +73,11 @@ func encode(out io.Writer, snapshot *Snapshot, taken time.Time) error {
 
 // decoder reads a file. Each of its errors but newerError means that the file is damaged.
 type decoder struct {
-	in       *bufio.Reader
+	in       io.Reader
 	at, size int64
 	sum      uint32
+	// path, if set, is that of a file which will stay. Large blocks are then read from it again, when their turn comes.
+	path string
 }
 
 func newDecoder(in io.Reader, size int64) *decoder {
@@ -97,6 +103,24 @@ func (d *decoder) piece(length uint64, buffer []byte) ([]byte, error) {
 	}
 	d.at += int64(len(buffer))
 	return buffer[:length], nil
+}
+
+// again returns a function that reads and checks the next piece anew, or else aborts.
+func (d *decoder) again(length uint64) func() []byte {
+	start := *d
+	return func() (data []byte) {
+		file, err := os.Open(start.path)
+		if err == nil {
+			defer file.Close()
+			from := start
+			from.in = io.NewSectionReader(file, start.at, start.size)
+			data, err = from.piece(length, nil)
+		}
+		if err != nil {
+			diag.Must(folderError("read", filepath.Dir(start.path), err))
+		}
+		return data
+	}
 }
 
 // version reads the first piece, which is the same in every format.
@@ -162,12 +186,16 @@ func (d *decoder) contents(wanted func(name string) bool) (*Contents, error) {
 			places[c.Parts[place].Name] = place
 		}
 		part, length := &c.Parts[place], order.Uint64(head[8:])
-		if wanted(part.Name) {
+		switch {
+		case !wanted(part.Name):
+			spare, err = d.piece(length, spare)
+		case d.path != "" && length > bufferSize:
+			c.Saved.add(part.Name, d.again(length))
+			spare, err = d.piece(length, spare)
+		default:
 			var data []byte
 			data, err = d.piece(length, nil)
 			c.Saved.Add(part.Name, data)
-		} else {
-			spare, err = d.piece(length, spare)
 		}
 		if err != nil {
 			return nil, err

@@ -84,7 +84,7 @@ func Row(write func(*Writer)) string {
 // Reader reads the rows of one part, with the calls that wrote them. A row that does not hold what is
 // asked for makes it panic, which Catch turns into an error. Its strings stay valid for good.
 type Reader struct {
-	blocks []string
+	blocks []func() []byte
 	block  string
 	row    string
 	change func(*Reader, *Writer)
@@ -99,7 +99,7 @@ func (r *Reader) Next() bool {
 		if len(r.blocks) == 0 {
 			return false
 		}
-		r.block, r.blocks = r.blocks[0], r.blocks[1:]
+		r.block, r.blocks = types.View(r.blocks[0]()), r.blocks[1:]
 	}
 	length, size := binary.Uvarint(types.Bytes(r.block))
 	if size <= 0 {

@@ -7,14 +7,21 @@ package checkpoint
 import (
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"runtime"
+	"slices"
 
 	"github.com/streamsql/streamsql/internal/data/types"
 )
 
 // Snapshot is a checkpoint that has been taken, but not yet stored. The zero Snapshot is empty.
 // Where several parts have one name, their rows follow each other.
-type Snapshot struct{ parts []*part }
+type Snapshot struct {
+	parts []*part
+	rest  func()
+	// direct gives the writer of a part while rest runs.
+	direct func(name string) *Writer
+}
 
 type part struct {
 	name   string
@@ -28,8 +35,18 @@ type block struct {
 	rows int
 }
 
-// Part adds a part whose rows the caller writes now, into memory.
+// Stream leaves the remaining parts to a function that is called as the snapshot is stored. Their rows
+// go straight out, so they take no memory; what they come from must not change until then.
+func (s *Snapshot) Stream(rest func()) { s.rest = rest }
+
+// IsStreaming reports whether rows go straight out, so that nothing needs to be copied for Later.
+func (s *Snapshot) IsStreaming() bool { return s.direct != nil }
+
+// Part adds a part whose rows the caller writes now.
 func (s *Snapshot) Part(name string) *Writer {
+	if s.IsStreaming() {
+		return s.direct(name)
+	}
 	p := &part{name: name}
 	p.writer = &Writer{spill: func(data []byte, rows int) bool {
 		p.blocks = append(p.blocks, block{data, rows})
@@ -42,30 +59,54 @@ func (s *Snapshot) Part(name string) *Writer {
 // Later adds a part whose rows are written while it is stored, on another goroutine, so that the run
 // need not wait for them. Write must read only what no longer changes.
 func (s *Snapshot) Later(name string, write func(*Writer)) {
+	if s.IsStreaming() {
+		write(s.direct(name))
+		return
+	}
 	s.parts = append(s.parts, &part{name: name, later: write})
 }
 
 // Blocks gives all rows to visit, a borrowed block at a time, until that fails. A part with no rows has no block.
 func (s *Snapshot) Blocks(visit func(name string, data []byte, rows int) error) (err error) {
-	for _, p := range s.parts {
-		spill := func(data []byte, rows int) bool {
+	writer := func(name string) *Writer {
+		return &Writer{spill: func(data []byte, rows int) bool {
 			if err == nil {
-				err = visit(p.name, data, rows)
+				err = visit(name, data, rows)
 			}
 			return true
-		}
+		}}
+	}
+	for _, p := range s.parts {
+		w := writer(p.name)
 		if p.later != nil && err == nil {
-			w := &Writer{spill: spill}
 			p.later(w)
 			w.flush()
 		} else if p.writer != nil {
 			p.writer.flush()
 		}
 		for _, b := range p.blocks {
-			spill(b.data, b.rows)
+			w.spill(b.data, b.rows)
 		}
 	}
+	if s.rest != nil {
+		s.stream(writer)
+	}
 	return err
+}
+
+// stream has one writer for each name, which keeps the rows of its parts in order.
+func (s *Snapshot) stream(writer func(name string) *Writer) {
+	writers := map[string]*Writer{}
+	s.direct = func(name string) *Writer {
+		if writers[name] == nil {
+			writers[name] = writer(name)
+		}
+		return writers[name]
+	}
+	s.rest()
+	for _, name := range slices.Sorted(maps.Keys(writers)) {
+		writers[name].flush()
+	}
 }
 
 // Records gives all rows to visit, in records that AddBytes takes, each with one block. It may keep them.
@@ -89,15 +130,17 @@ func (s *Snapshot) Bytes() (all []byte) {
 // Saved is a checkpoint that has been read back. The zero Saved is empty.
 type Saved struct {
 	Version int // of the file's format
-	blocks  map[string][]string
+	blocks  map[string][]func() []byte
 }
 
 // Add adds a block from Snapshot.Blocks, and keeps its bytes.
-func (s *Saved) Add(name string, data []byte) {
+func (s *Saved) Add(name string, data []byte) { s.add(name, func() []byte { return data }) }
+
+func (s *Saved) add(name string, load func() []byte) {
 	if s.blocks == nil {
-		s.blocks = map[string][]string{}
+		s.blocks = map[string][]func() []byte{}
 	}
-	s.blocks[name] = append(s.blocks[name], types.View(data))
+	s.blocks[name] = append(s.blocks[name], load)
 }
 
 // AddBytes adds some of a snapshot's Records, and keeps their bytes. It reads under Catch.
@@ -111,7 +154,7 @@ func (s *Saved) AddBytes(records []byte) {
 
 // Renamed returns the same parts under other names. A part may have several, or none.
 func (s *Saved) Renamed(names func(old string) []string) *Saved {
-	renamed := &Saved{Version: s.Version, blocks: map[string][]string{}}
+	renamed := &Saved{Version: s.Version, blocks: map[string][]func() []byte{}}
 	for old, blocks := range s.blocks {
 		for _, name := range names(old) {
 			renamed.blocks[name] = blocks

@@ -111,7 +111,7 @@ func (s *Store) takeOver() error {
 func (s *Store) ID() string { return s.id }
 
 // Load returns the newest good checkpoint, and warns of each damaged one that it passed over.
-// It returns nil, nil if the folder has none, good or bad.
+// It returns nil, nil if the folder has none, good or bad. The rows must be read before the next Save.
 func (s *Store) Load(warn func(string)) (*Saved, error) {
 	l, err := list(s.dir)
 	if err != nil || len(l.numbers) == 0 {
@@ -120,6 +120,7 @@ func (s *Store) Load(warn func(string)) (*Saved, error) {
 	var damage []string
 	for _, number := range l.numbers {
 		f, err := read(s.dir, number, func(d *decoder) (*Contents, error) {
+			d.path = s.path(fileName(number))
 			return d.contents(func(string) bool { return true })
 		})
 		if err != nil {
