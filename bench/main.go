@@ -59,6 +59,7 @@ func allSuites() []suite {
 		{"filters", (*bench).filtersSuite, printed},
 		{"startup", (*bench).startupSuite, printed},
 		{"scaling", (*bench).scalingSuite, published},
+		{"memory", (*bench).memorySuite, published},
 		{"windows", (*bench).windowsSuite, printed},
 		{"streammill", (*bench).streamMillSuite, printed},
 		{"aggregate", (*bench).aggregateSuite, published},

@@ -75,12 +75,18 @@ type Links struct {
 	Ended func(cause, closing error)
 }
 
+// manyQueries is the number in one job beyond which their buffers take more memory than they are worth.
+const manyQueries = 512
+
 // NewJob returns a job that is part of no graph, and is not scheduled but called.
 func NewJob(ctx context.Context, script *plan.Script, settings job.Settings) *Job {
 	return newJob(ctx, script, settings, flow.NewBudget(settings.MaxMemory).Open(nil))
 }
 
 func newJob(ctx context.Context, script *plan.Script, settings job.Settings, account *flow.Account) *Job {
+	// Each query has buffers for a whole batch, so very many queries get shorter batches.
+	const shortestBatch = 128
+	settings.BatchSize = min(settings.BatchSize, max(shortestBatch, settings.BatchSize*manyQueries/max(1, len(script.Queries))))
 	j := &Job{Endpoints: Endpoints{settings, script}, Waker: source.NewWaker(ctx), Inputs: map[*plan.Stream]*Input{}}
 	j.Links = Links{Recovery: afresh{}, Interrupt: ctx, Capture: func(*plan.Query, *plan.Statement) connector.Output { return nil }}
 	j.loader.Job, j.scheduler.Job, j.rejects.Job, j.trial.Job, j.Outputs.job = j, j, j, j, j
@@ -106,6 +112,7 @@ func (j *Job) Open() {
 	j.Recovery.RestoreSinks()
 	j.connect()
 	j.Recovery.RestoreState()
+	j.Env.Poll() // A query that never gets a row takes memory too.
 	j.Outputs.open()
 	loadTables()
 	j.loader.setUp()
@@ -155,9 +162,13 @@ func (j *Job) TableHost() tables.Host {
 // connect builds the queries, and joins them to each other, to their sinks and to their sources.
 func (j *Job) connect() {
 	j.Outputs.planMergers()
+	workers := j.Workers
+	if len(j.Script.Queries) > manyQueries {
+		workers = 1 // An exchange has the buffers of dozens of batches.
+	}
 	for _, query := range j.Script.Queries {
 		built := operator.Build(operator.Host{
-			Env: j.Env, Workers: j.Workers, Tables: j.Machine, Limits: j.TableHost(),
+			Env: j.Env, Workers: workers, Tables: j.Machine, Limits: j.TableHost(),
 			Input:   func(stream *plan.Stream) operator.Input { return j.Recovery.Input(query, j.Inputs[stream]) },
 			Printer: func() flow.Operator { return j.Outputs.printer(query) },
 		}, query)

@@ -136,8 +136,9 @@ func (c *Checkpointer) AtRest() {
 	default:
 	}
 	full := slices.ContainsFunc(c.Outputs.Sinks, isFull)
-	if full {
-		c.awaitStored() // Only a checkpoint empties the sink, so the run can go no faster than they do.
+	// Only a checkpoint empties a full sink, so the run can go no faster than they do. And one that is being stored takes memory.
+	if full || c.storing != nil && c.Env.Account.IsTight() {
+		c.awaitStored()
 	}
 	due := c.storing == nil && !now.Before(c.due) && !time.Now().Before(c.rested) && c.hasChanged()
 	if (full || due) && c.takeCheckpoint(false) {
@@ -207,16 +208,22 @@ func (c *Checkpointer) takeCheckpoint(finished bool) (taken bool) {
 	saveRegister(c.Script.Register, to.Snapshot)
 	sinks := c.markSinks(to)
 	c.markRejects(to)
-	if !finished {
+	streams := !finished && c.Env.Account.IsTight() // There is no room for a copy of the state.
+	if streams {
+		to.Snapshot.Stream(func() { c.saveState(to) })
+	} else if !finished {
 		c.saveState(to)
 	}
-	c.Stats.Checkpoints++
-	c.Stats.LongestPause = max(c.Stats.LongestPause, time.Since(start))
 	c.activity, c.storing = [2]int64{c.Stats.Read, c.Stats.Written}, make(chan stored, 1)
 	go func(store *checkpoint.Store, done chan<- stored) {
 		err := storeAll(store, to.Snapshot, sinks, c.RejectsFile)
 		done <- stored{err, start.Add(checkpointShare * time.Since(start))}
 	}(c.Store, c.storing)
+	if streams {
+		c.awaitStored()
+	}
+	c.Stats.Checkpoints++
+	c.Stats.LongestPause = max(c.Stats.LongestPause, time.Since(start))
 	return true
 }
 
@@ -232,7 +239,7 @@ func storeAll(store *checkpoint.Store, snapshot *checkpoint.Snapshot, sinks []co
 			return err
 		}
 	}
-	if err := store.Save(snapshot); err != nil {
+	if err := diag.CatchAbort(func() { diag.Must(store.Save(snapshot)) }); err != nil {
 		return err
 	}
 	for _, sink := range sinks {

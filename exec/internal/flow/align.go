@@ -27,13 +27,16 @@ type Aligner struct {
 	open    int
 	reached int64 // the most progress that any input has made
 	last    int64
+	buffer  []byte
 }
 
 // Port is one input of an Aligner.
 type Port struct {
 	aligner  *Aligner
 	waiting  *vector.Batch
-	next     int // the first row that has not been passed on
+	next     int     // the first row that has not been passed on
+	backlog  backlog // the rows after those, where many wait
+	pushes   int     // that have added to waiting since any row was passed on
 	progress int64
 	ended    bool
 	resting  bool
@@ -77,11 +80,18 @@ func (a *Aligner) renumber(from int) {
 
 // Push implements Operator.
 func (p *Port) Push(b *vector.Batch) {
-	if p.next > p.waiting.Len()/2 {
-		p.waiting.DropFirst(p.next)
-		p.next = 0
+	// Few rows wait for long, and those that do not are passed on fastest as they are. But each push may bring
+	// a text that keeps a whole block of its source alive.
+	const mostRows, mostPushes = 1 << 15, 64
+	if a := p.aligner; p.backlog.rows > 0 || p.Waiting() > mostRows/len(a.ports) || p.pushes > mostPushes {
+		a.buffer = p.backlog.push(b, a.buffer)
+	} else {
+		if p.pushes++; p.next > p.waiting.Len()/2 {
+			p.waiting.DropFirst(p.next)
+			p.next = 0
+		}
+		p.waiting.AppendRange(b, 0, b.Len())
 	}
-	p.waiting.AppendRange(b, 0, b.Len())
 	p.progress, p.resting = b.Times[b.Len()-1], false
 	p.drain()
 }
@@ -123,7 +133,7 @@ func (p *Port) Resting() bool { return p.resting }
 func (p *Port) Exhausted() bool { return p.ended && p.Waiting() == 0 }
 
 // Waiting returns the number of rows that have not been passed on.
-func (p *Port) Waiting() int { return p.waiting.Len() - p.next }
+func (p *Port) Waiting() int { return p.waiting.Len() - p.next + p.backlog.rows }
 
 // Reached returns the input's own progress.
 func (p *Port) Reached() int64 { return p.progress }
@@ -157,7 +167,11 @@ func (p *Port) drain() int64 {
 			end++
 		}
 		a.to.Take(p.place, p.waiting, p.next, end)
-		p.next = end
+		if p.next, p.pushes = end, 0; end == len(times) && p.backlog.rows > 0 {
+			p.waiting.Truncate(0)
+			p.backlog.pop(p.waiting)
+			p.next = 0
+		}
 	}
 }
 
@@ -175,21 +189,23 @@ func (a *Aligner) WaitsUntil() int64 {
 // Bytes returns the memory of the rows that are waiting.
 func (a *Aligner) Bytes() (total int64) {
 	for _, p := range a.ports {
-		total += BatchBytes(p.waiting)
+		total += BatchBytes(p.waiting) + p.backlog.batches.Bytes()
 	}
 	return total
 }
 
-// BatchBytes estimates the memory of a batch that is kept, taking its first text as typical.
+// BatchBytes estimates the memory of a batch that is kept.
 func BatchBytes(b *vector.Batch) int64 {
-	total := state.SizeOf(b.Times) + state.SizeOf(b.Weights) + state.SizeOf(b.Origins) + state.SizeOf(b.Raw)
-	for _, v := range b.Columns {
-		total += state.SizeOf(v.Ints) + state.SizeOf(v.Texts) + state.SizeOf(v.Nulls)
-		if len(v.Texts) > 0 {
-			total += int64(len(v.Texts) * len(v.Texts[0]))
-		}
+	total := state.SizeOf(b.Times) + state.SizeOf(b.Weights) + state.SizeOf(b.Origins) + textBytes(b.Raw)
+	for i := range b.Columns {
+		v := &b.Columns[i]
+		total += state.SizeOf(v.Ints) + textBytes(v.Texts) + state.SizeOf(v.Nulls)
 	}
 	return total
+}
+
+func textBytes(texts []string) int64 {
+	return state.SizeOf(texts) + state.TextBytes(len(texts), func(i int) string { return texts[i] })
 }
 
 // Merge is the Aligned that passes all rows to one outlet.

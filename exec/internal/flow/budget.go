@@ -11,12 +11,13 @@ import (
 
 // Budget is one limit on the memory of many accounts. Any goroutine may use it.
 type Budget struct {
-	mutex      sync.Mutex
-	limit      int64 // 0 until the default is needed
-	guardsHeap bool
-	total      int64
-	accounts   map[*Account]struct{}
-	leaving    map[*Account]struct{} // refused, and still on the heap
+	mutex     sync.Mutex
+	limit     int64 // 0 until the default is needed
+	heapLimit int64 // on the whole heap, which holds more than is counted; 0 for none
+	total     int64
+	buffers   int64 // the part of the total that is no state
+	accounts  map[*Account]struct{}
+	leaving   map[*Account]struct{} // refused, and still on the heap
 }
 
 // Account is the part of a budget that one job holds, or one thing that jobs share.
@@ -24,6 +25,7 @@ type Account struct {
 	budget  *Budget
 	evict   func(cause error) // nil if it cannot be stopped from outside
 	bytes   int64
+	buffers int64
 	largest holding
 }
 
@@ -35,7 +37,7 @@ type holding struct {
 
 // NewBudget returns a budget of so many bytes, or for 0, of three quarters of what the process may use.
 func NewBudget(limit int64) *Budget {
-	return &Budget{limit: limit, accounts: map[*Account]struct{}{}, leaving: map[*Account]struct{}{}}
+	return &Budget{limit: limit, heapLimit: memory.HeapLimit.Load(), accounts: map[*Account]struct{}{}, leaving: map[*Account]struct{}{}}
 }
 
 // Open returns an empty account. If the limit is passed while this is the largest, evict is told to stop its holder.
@@ -51,27 +53,35 @@ func (b *Budget) Open(evict func(cause error)) *Account {
 func (a *Account) Shrink(bytes int64) {
 	a.budget.mutex.Lock()
 	defer a.budget.mutex.Unlock()
-	a.set(min(bytes, a.bytes))
+	a.set(min(bytes, a.bytes), a.buffers)
 }
 
-func (a *Account) set(bytes int64) {
+func (a *Account) set(bytes, buffers int64) {
 	if _, isOpen := a.budget.accounts[a]; isOpen {
 		a.budget.total, a.bytes = a.budget.total+bytes-a.bytes, bytes
+		a.budget.buffers, a.buffers = a.budget.buffers+buffers-a.buffers, buffers
 	}
+}
+
+// IsTight reports whether so much of the budget is in use that a copy of it all might not fit. A copy can be larger than what it lists.
+func (a *Account) IsTight() bool {
+	a.budget.mutex.Lock()
+	defer a.budget.mutex.Unlock()
+	return a.budget.limit > 0 && a.budget.counted() > a.budget.limit/4
 }
 
 // Close gives back all that the account holds, for good.
 func (a *Account) Close() {
 	a.budget.mutex.Lock()
 	defer a.budget.mutex.Unlock()
-	a.set(0)
+	a.set(0, 0)
 	delete(a.budget.accounts, a)
 	delete(a.budget.leaving, a)
 }
 
 // refuse empties the account of a job that has to stop, or else others would be stopped too before it has.
 func (a *Account) refuse(largest holding) error {
-	a.set(0)
+	a.set(0, 0)
 	delete(a.budget.accounts, a)
 	a.budget.leaving[a] = struct{}{}
 	return a.budget.refusal(largest)
@@ -80,22 +90,24 @@ func (a *Account) refuse(largest holding) error {
 // charge notes what a job holds by itself, the largest part of that, and what it shares with others. If the limit is
 // passed, the job that holds most has to stop; the error is for when that is this one. What is shared counts as
 // this job's if it has grown, so that the statement which fills a table fails, and not the queries beside it.
-func (a *Account) charge(bytes int64, largest holding, shared []holding) error {
+func (a *Account) charge(bytes, buffers int64, largest holding, shared []holding) error {
 	b := a.budget
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if _, isOpen := b.accounts[a]; !isOpen {
 		return nil // It is stopping.
 	}
-	a.set(bytes)
+	if a.set(bytes+buffers, buffers); b.buffers-freeBuffers > largest.held && buffers > largest.held {
+		largest = holding{holder{name: func() string { return "the space for the queries and their buffers" }, mend: "run fewer queries at once"}, b.buffers}
+	}
 	a.largest = largest
-	blamed, growth := bytes, int64(0)
+	blamed, growth := a.bytes, int64(0)
 	for _, s := range shared {
 		if growth += s.held - s.shared.bytes; s.held > s.shared.bytes {
 			blamed += s.held
 		}
 	}
-	if b.isPassed(b.total + growth) {
+	if b.isPassed(b.counted() + growth) {
 		victim := a
 		for other := range b.accounts {
 			if other.evict != nil && other.bytes > blamed {
@@ -108,7 +120,7 @@ func (a *Account) charge(bytes int64, largest holding, shared []holding) error {
 		victim.evict(victim.refuse(victim.largest))
 	}
 	for _, s := range shared {
-		s.shared.set(s.held)
+		s.shared.set(s.held, 0)
 	}
 	return nil
 }
@@ -123,13 +135,18 @@ func (b *Budget) check(bytes int64, largest holding) error {
 	return nil
 }
 
+// freeBuffers is how much buffers may take beside the limit, so that a small limit is one on state alone.
+const freeBuffers = 16 << 20
+
+func (b *Budget) counted() int64 { return b.total - min(b.buffers, freeBuffers) }
+
 func (b *Budget) isPassed(total int64) bool {
 	const surelyAvailable = 16 << 20 // spares a small run from asking the system
 	if b.limit == 0 && total > surelyAvailable {
-		b.limit, b.guardsHeap = memory.Available()/4*3, true
+		b.limit = memory.Available() / 4 * 3
+		b.heapLimit = b.limit // The default is there to keep the process alive.
 	}
-	// The default limit is there to keep the process alive, and the heap holds more than is counted.
-	return b.limit > 0 && total > b.limit || b.guardsHeap && len(b.leaving) == 0 && total > b.limit/4 && memory.HeapExceeds(b.limit)
+	return b.limit > 0 && total > b.limit || b.heapLimit > 0 && len(b.leaving) == 0 && total > b.limit/4 && memory.HeapExceeds(b.heapLimit)
 }
 
 func (b *Budget) refusal(largest holding) error {

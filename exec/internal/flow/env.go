@@ -24,6 +24,8 @@ type Env struct {
 	Doomed bool
 	// PeakState is the most memory that state was seen to hold.
 	PeakState int64
+	// Buffers estimates what the operators take beside their state: themselves, and the batches that they work on.
+	Buffers int64
 	// Owner is the query that state is counted to, while its operators are built.
 	Owner *plan.Query
 	// OnPoll, if set, is called at each Poll.
@@ -159,6 +161,9 @@ func (e *Env) Work(rows int) {
 	}
 }
 
+// addBuffers counts more buffers, and brings the next poll nearer.
+func (e *Env) addBuffers(bytes int64) { e.Buffers, e.work = e.Buffers+bytes, e.work+int(bytes/16) }
+
 // Holding is for state that shrinks when rows leave, unlike most, which keeps its room. Told its size
 // before they do, PeakState misses no burst that comes and goes between two measurements.
 func (e *Env) Holding(holder interface{ Bytes() int64 }, bytes int64) {
@@ -199,7 +204,7 @@ func (e *Env) Poll() {
 		e.OnPoll()
 	}
 	if e.Account != nil {
-		diag.Must(e.Account.charge(own, largest, shared))
+		diag.Must(e.Account.charge(own, e.Buffers, largest, shared))
 	} else if e.budget != nil {
 		diag.Must(e.budget.check(own, largest))
 	}

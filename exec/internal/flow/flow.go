@@ -40,6 +40,7 @@ type Outlet struct {
 	Spent time.Duration
 
 	size          int
+	room          int64 // the most that KeepRoom has been told
 	consumers     []Operator
 	progress      int64
 	closed        bool // by the end, or by a failure
@@ -51,6 +52,8 @@ type Outlet struct {
 
 // NewOutlet returns an outlet that sends batches of about size rows.
 func NewOutlet(env *Env, kinds []types.Kind, size int) *Outlet {
+	const operatorBytes = 3 << 10 // with its plan and its compiled expressions
+	env.addBuffers(operatorBytes)
 	return &Outlet{Env: env, Batch: vector.NewBatch(kinds), size: size, progress: plan.MinTime}
 }
 
@@ -87,8 +90,17 @@ func (o *Outlet) Spill() {
 
 // Flush sends Batch.
 func (o *Outlet) Flush() {
+	o.KeepRoom(8 * int64(o.Batch.Len()*(len(o.Batch.Columns)+2)))
 	o.send(o.Batch)
 	o.Batch.Truncate(0)
+}
+
+// KeepRoom counts the operator's buffers for one batch, which stay as large as they have ever been.
+func (o *Outlet) KeepRoom(bytes int64) {
+	if bytes > o.room {
+		o.addBuffers(bytes - o.room)
+		o.room = bytes
+	}
 }
 
 // Push sends a batch as it is, after any rows that were waiting.

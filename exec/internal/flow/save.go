@@ -6,6 +6,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
@@ -87,7 +88,14 @@ func (o *Outlet) Muted(work func()) {
 }
 
 // Save writes the rows that wait in the port. Its progress comes again when its producer resumes.
-func (p *Port) Save(w *checkpoint.Writer) { WriteBatch(w, p.waiting, p.next) }
+func (p *Port) Save(w *checkpoint.Writer) {
+	WriteBatch(w, p.waiting, p.next)
+	b := &vector.Batch{Columns: plan.Map(p.waiting.Columns, func(v vector.Vector) vector.Vector { return vector.Vector{Kind: v.Kind} })}
+	for rest := p.backlog.frozen(); rest.rows > 0; b.Truncate(0) {
+		rest.pop(b)
+		WriteBatch(w, b, 0)
+	}
+}
 
 // Refill gives a new port the rows that waited in it, or in the same port of several shards.
 func (p *Port) Refill(b *vector.Batch) {

@@ -191,6 +191,7 @@ func (x *exchange) collect() {
 			x.Drop(bad)
 		}
 	}
+	x.countBuffers(r)
 	for i := range r.inputs {
 		part := &r.inputs[i]
 		part.rows.Truncate(0)
@@ -206,6 +207,18 @@ func (x *exchange) collect() {
 	if x.Progress(progress); ended {
 		x.End(x.shards[0].latest.last)
 	}
+}
+
+// countBuffers takes one round as typical of all.
+func (x *exchange) countBuffers(r *round) {
+	var total int64
+	for _, part := range r.inputs {
+		total += flow.BatchBytes(part.rows) * int64(1+len(x.out)+len(x.spare))
+	}
+	for _, s := range x.shards {
+		total += s.latest.buffers
+	}
+	x.KeepRoom(total)
 }
 
 // failuresAt returns the bad rows that stop the shards in one instant, and drops their output before those.

@@ -8,6 +8,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
+	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
 // net gives each instant's net change, sorted: its deletions for DSTREAM, its insertions for ISTREAM,
@@ -195,15 +196,23 @@ func (o *net) send() {
 	o.signs.Truncate(0)
 }
 
-func (o *net) Bytes() int64 { return flow.BatchBytes(o.pending) }
+// Bytes includes the room that sorting the open instant will take.
+func (o *net) Bytes() int64 {
+	const toSortRow = 4 + 4 + 16 // in rows, in a radix sort, and in inserted
+	sorting := state.CapacityOf(o.rows) + state.CapacityOf(o.inserted)
+	return flow.BatchBytes(o.pending) + max(sorting, toSortRow*int64(o.pending.Len())) + state.CapacityOf(o.deleted)
+}
 
 func (o *net) waitsUntil() int64 {
 	return dueIf(o.pending.Len() > 0, func() int64 { return o.pending.Times[0] })
 }
 
 func (o *net) save(to stateScope) {
-	frozen := vector.NewBatch(to.node.Input().Columns.Kinds())
-	frozen.AppendRange(o.pending, 0, o.pending.Len())
+	frozen := o.pending
+	if !to.Snapshot.IsStreaming() {
+		frozen = vector.NewBatch(to.node.Input().Columns.Kinds())
+		frozen.AppendRange(o.pending, 0, o.pending.Len())
+	}
 	to.WriteLater("changes", func(w *checkpoint.Writer) { flow.WriteBatch(w, frozen, 0) })
 }
 

@@ -44,7 +44,8 @@ type message struct {
 type summary struct {
 	progress, last int64
 	ended          bool
-	bytes, due     int64
+	bytes, buffers int64
+	due            int64
 	spent          time.Duration
 }
 
@@ -124,7 +125,7 @@ func (s *shard) take(r *round) {
 		}
 	}
 	s.out.Flush()
-	s.send(message{summary: &summary{s.out.Reached(), s.last, s.out.Ended(), s.out.StateBytes(), s.out.Due(), s.out.Spent}})
+	s.send(message{summary: &summary{s.out.Reached(), s.last, s.out.Ended(), s.out.StateBytes(), s.out.Buffers, s.out.Due(), s.out.Spent}})
 	s.out.Spent = 0
 }
 

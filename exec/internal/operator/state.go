@@ -109,6 +109,11 @@ func (s stateScope) saveChanges(name string, count int, list func(add func(flow.
 }
 
 func (s stateScope) saveEach(name string, count int, list func(add func(flow.Change)), write func(*checkpoint.Writer, flow.Change)) {
+	if s.Snapshot.IsStreaming() {
+		w := s.Write(name)
+		list(func(c flow.Change) { write(w, c) })
+		return
+	}
 	changes := make([]flow.Change, 0, count)
 	list(func(c flow.Change) { changes = append(changes, c) })
 	s.WriteLater(name, func(w *checkpoint.Writer) {

@@ -33,6 +33,14 @@ func hasBatchForm(n *plan.Node) bool {
 	return !slices.ContainsFunc(n.Exprs(), func(e *plan.Expr) bool { return e.RunsBody })
 }
 
+// temporariesOf estimates how many columns the batch form of n fills.
+func temporariesOf(n *plan.Node) (count int) {
+	for _, e := range n.Exprs() {
+		count += e.Size - 1
+	}
+	return count
+}
+
 func (q *query) newFilter(n *plan.Node, op *plan.Filter, out *flow.Outlet) flow.Operator {
 	s := &stateless{step: q.newStep(n, out)}
 	passes := s.scope.Test(op.Tests...)
@@ -42,12 +50,13 @@ func (q *query) newFilter(n *plan.Node, op *plan.Filter, out *flow.Outlet) flow.
 	}
 	selectors := plan.Map(op.Tests, eval.Input{Scope: s.scope, Columns: n.Columns}.Selector)
 	kept := vector.NewBatch(n.Columns.Kinds())
-	var all, rows []int32
+	var rows []int32
+	temporaries := temporariesOf(n)
 	s.allRows = func() {
-		for len(all) < s.input.Len() {
-			all = append(all, int32(len(all)))
+		rows = slices.Grow(rows[:0], s.input.Len())[:s.input.Len()]
+		for i := range rows {
+			rows[i] = int32(i)
 		}
-		rows = append(rows[:0], all[:s.input.Len()]...)
 		for i := 0; i < len(selectors) && len(rows) > 0; i++ {
 			rows = selectors[i](s.input, rows)
 		}
@@ -57,6 +66,7 @@ func (q *query) newFilter(n *plan.Node, op *plan.Filter, out *flow.Outlet) flow.
 			kept.AppendRows(s.input, rows)
 			s.result = kept
 		}
+		s.KeepRoom(8 * int64(temporaries*s.input.Len()+(len(n.Columns)+2)*kept.Len()))
 	}
 	return s
 }
@@ -77,8 +87,9 @@ func (q *query) newProject(n *plan.Node, op *plan.Project, out *flow.Outlet) flo
 		return s
 	}
 	kernels := plan.Map(exprs, eval.Input{Scope: s.scope, Columns: n.Input().Columns}.Kernel)
-	columns := make([]vector.Vector, len(op.Items))
+	columns, temporaries := make([]vector.Vector, len(op.Items)), temporariesOf(n)
 	s.allRows = func() {
+		s.KeepRoom(8 * int64(temporaries*s.input.Len()))
 		for i, kernel := range kernels {
 			columns[i] = *kernel(s.input)
 		}

@@ -86,6 +86,7 @@ func rootCommand() *cobra.Command {
 			"With no command, it is a shell on a terminal, and otherwise runs the script on standard input.",
 		Example:       "  streamsql run -e \"SELECT 'hello' AS greeting\"\n  streamsql run --source bid=bids.csv query.sql",
 		SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRun: flags.fitProcess,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if wantsVersion {
 				return printVersion(command, nil)

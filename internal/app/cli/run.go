@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -33,6 +32,7 @@ func runCommand() *cobra.Command {
 func (f *runFlags) command(name, purpose string, act func(*cobra.Command, []streamsql.Script) error) *cobra.Command {
 	command := &cobra.Command{
 		Use: name + " [flags] FILE...", Short: purpose, DisableFlagsInUseLine: true,
+		PersistentPreRun: f.fitProcess, // in place of the root's
 		RunE: func(command *cobra.Command, files []string) error {
 			var scripts []streamsql.Script
 			for _, file := range files {
@@ -82,7 +82,7 @@ func (f *runFlags) define(command *cobra.Command) {
 	flags.Func("workers", "work on `N` cores (default all)", flagvalue.Count(&f.Workers))
 	flags.Func("batch-size", "pass `N` rows at once (default 1024)", flagvalue.Count(&f.BatchSize))
 	flags.BoolVar(&f.Unoptimized, "unoptimized", false, "run the plan as the script spells it; it gives the same rows, slowly")
-	flags.Func("max-memory", "limit all state to `SIZE` (default 75% of the memory available)", flagvalue.Size(&f.MaxMemory))
+	flags.Func("max-memory", "limit state, queues and buffers to `SIZE` (default 75% of the memory available)", flagvalue.Size(&f.MaxMemory))
 	flags.Func("max-recursion", "limit an aggregate's recursion to `N` calls (default 10000)", flagvalue.Count(&f.MaxRecursion))
 	flags.Func("max-script-size", "limit the script to `SIZE` (default 16MiB)", flagvalue.Size(&f.MaxScriptSize))
 	flags.Func("max-nesting", "limit nesting in SQL to `N` levels (default 200)", flagvalue.Count(&f.MaxNesting))
@@ -102,9 +102,6 @@ func (f *runFlags) options(command *cobra.Command) streamsql.Options {
 }
 
 func (f *runFlags) run(command *cobra.Command, scripts []streamsql.Script) error {
-	if command.Context().Value(ownsProcess{}) != nil && f.Workers > 0 && f.Workers < runtime.GOMAXPROCS(0) {
-		runtime.GOMAXPROCS(f.Workers)
-	}
 	start := time.Now()
 	stats, err := f.runWatched(command, scripts)
 	interrupted := command.Context().Err() != nil
