@@ -9,6 +9,8 @@ package exec
 import (
 	"cmp"
 	"context"
+	"errors"
+	"syscall"
 
 	"github.com/streamsql/streamsql/exec/internal/dataflow"
 	"github.com/streamsql/streamsql/exec/internal/durable"
@@ -36,7 +38,13 @@ func Run(ctx context.Context, script *plan.Script, settings job.Settings) (_ job
 	graph, ended := dataflow.NewGraph(settings), make(chan error, 1)
 	j := graph.NewJob(own, script, settings)
 	j.Interrupt, j.Restless = ctx, settings.Watch != nil || settings.State != ""
-	j.Ended = func(cause, closing error) { ended <- cmp.Or(cause, closing) }
+	j.Outputs.Isolated = settings.State == "" // A later checkpoint would pass rows that the sink never got.
+	j.Ended = func(cause, closing error) {
+		if j.Outputs.Failure != nil && (ctx.Err() != nil || errors.Is(cause, syscall.EPIPE)) {
+			cause = nil // A wish to stop must not hide that rows were lost.
+		}
+		ended <- cmp.Or(cause, j.Outputs.Failure, closing)
+	}
 	if settings.Watch != nil {
 		j.Report = func() { settings.Watch(j.Status()) }
 	}

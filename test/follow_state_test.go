@@ -78,12 +78,12 @@ func TestARefusedSinkLeavesTheOthersAsTheyAre(t *testing.T) {
 	mustWriteFile(t, in, "1\n2\n")
 	runUntilLine(t, options, script, "2")
 	for _, order := range [][2]string{{first, second}, {second, first}} {
+		noError(t, errors.Join(os.Remove(first), os.Remove(second), os.Mkdir(order[1], 0o700)))
 		mustWriteFile(t, order[0], "n\n1\n2\ntorn")
-		mustWriteFile(t, order[1], "another file\n")
 		_, err := runText(t.Context(), options, script)
-		wantErrorWith(t, err, "cannot resume writing to "+order[1])
-		if got := readText(t, order[0]) + readText(t, order[1]); got != "n\n1\n2\ntornanother file\n" {
-			t.Errorf("the files hold %q", got)
+		wantErrorWith(t, err, "cannot resume")
+		if got := readText(t, order[0]); got != "n\n1\n2\ntorn" {
+			t.Errorf("the file holds %q", got)
 		}
 	}
 }

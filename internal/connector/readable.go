@@ -20,6 +20,7 @@ type Readable struct {
 	Exclusive bool // it can be read by only one reader at a time, and only once
 	Divisible bool // each of its partitions can be read by another process, through Settings.Partition
 	Positions bool // with Settings.Marks, its chunks have positions, unless they come from a pipe
+	Consumes  bool // what one run has read may be gone for the next, unless that resumes
 	Waits     bool // reading may have to wait for a writer, whatever its files are
 
 	// Check validates the form of the URI and its options. It touches nothing outside the process.

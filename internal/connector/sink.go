@@ -19,6 +19,8 @@ type SinkSettings struct {
 	NoHeader   bool
 	Clocks     []plan.Clock // of each output; zero for one on tables
 
+	Supply Supply // of its rows
+
 	AllowNetwork bool
 	Warn         func(message string) // as in Settings
 
@@ -63,7 +65,7 @@ type Writable struct {
 	Check func() error
 	// CheckResume reports why it cannot go on from a position. It changes nothing, so a run can check all of
 	// its sinks before it cuts one back. It may be nil.
-	CheckResume func(position string) error
+	CheckResume func(position string, supply Supply) error
 	// HasHeader reports whether it would name the columns once, before all rows. It may be nil.
 	HasHeader func(outputs [][]types.Column, settings SinkSettings) bool
 	// Open starts to write for queries with the given columns. Once ctx is done, a write that its reader

@@ -23,8 +23,12 @@ type Outputs struct {
 	writers map[writerKey]*writer
 	mergers map[*plan.Query]*Merger // nil for a query that waits for no other
 	Ports   map[*plan.Query][]OutputPort
-	roots   []*flow.Outlet
+	roots   map[*plan.Query]*flow.Outlet // of those that the job runs for
 	flushed time.Time
+
+	// Isolated lets the job go on without a sink that has failed. Failure is then that of the first.
+	Isolated bool
+	Failure  error
 }
 
 // Sink is a place that outputs go to.
@@ -36,6 +40,8 @@ type Sink struct {
 	Position string   // in the checkpoint that the run resumes from
 	Schemas  [][]types.Column
 	clocks   []plan.Clock
+	queries  []*plan.Query // that write to it
+	failed   bool
 	given    int64 // the rows that it has been counted as writing, since it was opened
 }
 
@@ -63,6 +69,7 @@ type writer struct {
 // Plan decides what goes where, and touches nothing.
 func (o *Outputs) Plan() {
 	o.writers, o.Ports = map[writerKey]*writer{}, map[*plan.Query][]OutputPort{}
+	o.roots = map[*plan.Query]*flow.Outlet{}
 	for _, statement := range o.job.Script.Prints {
 		o.add(writerKey{nil, statement}, plan.Stdout, statement.Output)
 	}
@@ -97,6 +104,7 @@ func (o *Outputs) open() {
 			continue
 		}
 		settings := o.Settings(s)
+		settings.Supply = o.Supply(s)
 		o.job.Recovery.Opening(s, &settings)
 		o.Open(s, settings)
 	}
@@ -109,6 +117,25 @@ func (o *Outputs) Settings(s *Sink) connector.SinkSettings {
 		Workers: o.job.Workers, Stdout: o.job.Stdout, AllowFiles: o.job.AllowFiles, AllowNetwork: o.job.AllowNetwork, Warn: o.job.Warn, Format: o.job.Format, NoHeader: o.job.NoHeader,
 		Clocks: s.clocks, Resume: s.Position, Siblings: plan.Map(others, func(other *Sink) string { return other.Position }),
 	}
+}
+
+// Supply says whether another run could make a sink's rows again.
+func (o *Outputs) Supply(s *Sink) (supply connector.Supply) {
+	queries := s.queries
+	if s == o.job.rejects.sink {
+		queries = o.job.Script.Queries
+	}
+	for _, query := range queries {
+		for _, stream := range o.job.upstream(query) {
+			if o.job.Hubs[stream] != nil {
+				return connector.Once
+			}
+			for _, e := range o.job.StreamReading(stream).Endpoints {
+				supply = max(supply, o.job.Schemes.Source(e).Supply(stream.IdleTimeout > 0 || stream.Timing == plan.ByWallClock))
+			}
+		}
+	}
+	return supply
 }
 
 // Open opens one sink.
@@ -157,13 +184,16 @@ func (o *Outputs) add(key writerKey, name string, columns []types.Column) {
 	}
 	var clock plan.Clock
 	if key.query != nil {
-		clock = key.query.Clock
+		clock, w.sink.queries = key.query.Clock, append(w.sink.queries, key.query)
 	}
 	w.sink.clocks, w.sink.Names = append(w.sink.clocks, clock), append(w.sink.Names, name)
 	w.sink.Schemas, o.writers[key] = append(w.sink.Schemas, columns), w
 }
 
 func (o *Outputs) write(w *writer, b *vector.Batch) {
+	if w.sink.failed {
+		return
+	}
 	if w.time != nil {
 		if last := b.Times[b.Len()-1]; *w.time == types.Timestamp && last > types.MaxTimestamp {
 			diag.Must(diag.Errorf(diag.Pos{}, "time has run past the year 9999, which _time cannot show").WithHint("run with --at-end stop"))
@@ -174,7 +204,7 @@ func (o *Outputs) write(w *writer, b *vector.Batch) {
 	}
 	o.job.Stats.Written, w.sink.given = o.job.Stats.Written+int64(b.Len()), w.sink.given+int64(b.Len())
 	outer := o.job.Env.Profile.Charge(nil)
-	diag.Must(w.sink.Write(w.output, b))
+	o.check(w.sink, w.sink.Write(w.output, b))
 	o.job.Env.Profile.Charge(outer)
 }
 
@@ -193,7 +223,7 @@ func (o *Outputs) attach(query *plan.Query, root *flow.Outlet) {
 		root.Connect(flow.ProgressOnly{Operator: o.port(query, nil, nil)})
 	}
 	if o.job.isOutput(query) {
-		o.roots = append(o.roots, root)
+		o.roots[query] = root
 	}
 }
 
@@ -225,14 +255,21 @@ func (o *Outputs) printer(query *plan.Query) flow.Operator {
 
 // Complete reports whether every query has given all that it will, as one with a LIMIT may early.
 func (o *Outputs) Complete() bool {
-	return !slices.ContainsFunc(o.roots, func(root *flow.Outlet) bool { return !root.Ended() })
+	for _, root := range o.roots {
+		if !root.Ended() {
+			return false
+		}
+	}
+	return true
 }
 
 // flush lets readers see all rows so far, rejected ones too.
 func (o *Outputs) flush() {
 	o.flushed = time.Now()
 	for _, s := range o.Sinks {
-		diag.Must(s.Flush())
+		if !s.failed {
+			o.check(s, s.Flush())
+		}
 	}
 }
 

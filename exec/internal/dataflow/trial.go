@@ -84,7 +84,9 @@ func (t *trial) accept() {
 	}
 	t.Outputs.open()
 	for _, h := range held {
-		diag.Must(h.sink.Write(h.output, h.rows))
+		if !h.sink.failed {
+			t.Outputs.check(h.sink, h.sink.Write(h.output, h.rows))
+		}
 	}
 }
 

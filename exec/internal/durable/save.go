@@ -33,6 +33,10 @@ func (c *Checkpointer) Resume() {
 	c.restoring(c.resume)
 	*c.from.Saved = checkpoint.Saved{} // The settings still point at it.
 	c.scheduleFirst()
+	// A run that started again with no checkpoint would append the same rows again.
+	if slices.ContainsFunc(c.Outputs.Sinks, func(s *dataflow.Sink) bool { return s.Position == "" && connector.Finite.Appends(s.Endpoint) }) {
+		c.lastCheckpoint()
+	}
 }
 
 // Ran implements dataflow.Recovery.
@@ -106,7 +110,7 @@ func (c *Checkpointer) resumeSinks() {
 		s := c.Outputs.Sinks[at]
 		sink, mismatch := c.Schemes.Sink(s.Endpoint), error(nil)
 		if sink.CheckResume != nil && c.AllowFiles {
-			mismatch = sink.CheckResume(position)
+			mismatch = sink.CheckResume(position, c.Outputs.Supply(s))
 		}
 		if renamed := c.renamerOf(s); renamed != nil && sink.HasHeader != nil && sink.HasHeader(s.Schemas, c.Outputs.Settings(s)) {
 			// Rows must not come under a header that names other columns, so they start a new output.

@@ -42,6 +42,10 @@ func (d *distributed) checkSinkFiles(r submission, groups func(*plan.Stage) int)
 			if r.Schemes.Sink(e).Path == "" {
 				continue
 			}
+			if connector.Finite.Appends(e) {
+				diag.Must(diag.Errorf(e.Pos, "a distributed job cannot append to %s, since work that is retried would repeat its rows", diag.Quote(e.URI)).
+					WithHint("remove the option append, and write to new names"))
+			}
 			var own []string
 			for group := range groups(stage) {
 				path := r.Schemes.Sink(r.sinkOfGroup(e, group)).Path

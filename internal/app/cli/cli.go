@@ -31,7 +31,7 @@ type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
 
-// unsaved is a failure that kept an interrupted run from its last checkpoint. The interrupt must not hide it.
+// unsaved is a failure of a sink, or of the last checkpoint, in a run that was interrupted. The interrupt must not hide it.
 type unsaved struct{ error }
 
 func (u unsaved) Unwrap() error { return u.error }

@@ -115,7 +115,7 @@ func (f *runFlags) run(command *cobra.Command, scripts []streamsql.Script) error
 	} else if interrupted || stats.Late+stats.Bad+stats.Overlap+stats.Dropped > 0 {
 		command.PrintErrln(countsOf(stats))
 	}
-	if f.State != "" && interrupted && err != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, context.Cause(command.Context())) {
+	if interrupted && err != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, context.Cause(command.Context())) {
 		return unsaved{failed(err)}
 	}
 	return failed(err)

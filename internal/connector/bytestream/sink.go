@@ -1,6 +1,7 @@
 package bytestream
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -12,6 +13,7 @@ import (
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/format"
 	"github.com/streamsql/streamsql/internal/format/encode"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
@@ -21,54 +23,80 @@ type Destination struct {
 	io.Writer
 	Name  string // for messages
 	Empty bool   // it holds nothing, even if the sink is resumed
+	Begun bool   // it holds something, even if the sink is not
 
-	Close func() error // nil for standard output
-	Flush func() error // of one that holds bytes back, as a compressor does
+	Close  func() error // nil for standard output
+	Flush  func() error // of one that holds bytes back, as a compressor does
+	Unsent func() int64 // after Close, how many of the rows that it took never left it, at most
 
 	// These are as in connector.Durable, for one that has more to remember than that it was begun.
 	Mark   func() (position string, err error)
 	Secure func() error
 }
 
+// Opening is what a Destination is made with.
+type Opening struct {
+	connector.SinkSettings
+	// Header is the line that names the columns, if the sink has one. The first write brings it, unless the rows go
+	// after others. A Destination that starts another file or connection writes it there itself.
+	Header []byte
+}
+
 // NewSink returns the Writable for a sink of bytes. Path is that of its file, if it has one. Shown says that people
 // may read it as it comes. Connect is called once the options have been checked, and returns nil if rows are
 // only to be counted.
-func NewSink(e connector.Endpoint, path string, shown bool, connect func(context.Context, connector.SinkSettings) (*Destination, error)) *connector.Writable {
+func NewSink(e connector.Endpoint, path string, shown bool, connect func(context.Context, Opening) (*Destination, error)) *connector.Writable {
 	return &connector.Writable{
 		Path: path, Reopens: true,
 		Check: func() error {
 			_, err := parseSink(e, path, shown)
 			return err
 		},
-		CheckResume: func(position string) error { return CheckSent(e, position) },
+		CheckResume: func(position string, _ connector.Supply) error { return CheckSent(e, position) },
 		HasHeader: func(outputs [][]types.Column, settings connector.SinkSettings) bool {
 			spec, err := parseSink(e, path, shown)
 			if err != nil {
 				return false // Check and Open report any fault.
 			}
-			options, format, err := spec.encoding(outputs, settings)
-			return err == nil && options.Header && format.HasHeader && !format.ForPeople
+			options, f, err := spec.encoding(outputs, settings)
+			return err == nil && hasHeader(options, f)
 		},
 		Open: func(ctx context.Context, outputs [][]types.Column, settings connector.SinkSettings) (connector.Output, error) {
 			spec, err := parseSink(e, path, shown)
 			if err != nil {
 				return nil, err
 			}
-			options, _, err := spec.encoding(outputs, settings)
+			options, f, err := spec.encoding(outputs, settings)
 			if err != nil {
 				return nil, err
 			}
-			to, err := connect(ctx, settings)
+			to, err := connect(ctx, Opening{settings, headerOf(outputs, options, f)})
 			if err != nil {
 				return nil, err
 			}
 			if to == nil {
 				return new(Sink), nil
 			}
-			options.Continues = settings.Resume != "" && !to.Empty
+			options.Continues = to.Begun || settings.Resume != "" && !to.Empty
 			return &Sink{rows: encode.NewWriter(to.Writer, outputs, options), to: to}, nil
 		},
 	}
+}
+
+func hasHeader(options encode.Options, f *format.Format) bool {
+	return options.Header && f.HasHeader && !f.ForPeople
+}
+
+// headerOf returns the line that names the columns once, before all rows; or nil.
+func headerOf(outputs [][]types.Column, options encode.Options, f *format.Format) []byte {
+	if !hasHeader(options, f) {
+		return nil
+	}
+	var text bytes.Buffer
+	w := encode.NewWriter(&text, outputs, options)
+	defer w.Close()
+	_ = w.Flush() // A buffer takes anything.
+	return text.Bytes()
 }
 
 // Sink encodes rows behind its caller. It is a connector.Durable and a connector.Counter.
@@ -107,6 +135,9 @@ func (s *Sink) Close() error {
 	// What a compressor has taken may never have left it.
 	if s.record(cmp.Or(rows.Close(), call(s.to.Close))) == nil || s.to.Flush == nil {
 		s.delivered = rows.Delivered()
+	}
+	if s.to.Unsent != nil {
+		s.delivered = max(0, s.delivered-s.to.Unsent())
 	}
 	return s.err
 }

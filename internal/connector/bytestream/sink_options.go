@@ -30,6 +30,13 @@ func parseSink(e connector.Endpoint, path string, shown bool) (*sinkSpec, error)
 	settings := []option.Setting{
 		option.Parsed("format", &s.chosen, func(o option.Option) (int, error) { return s.named(strings.ToLower(o.Value)) }),
 		option.Flag("header", &s.header),
+		option.Func("append", func(o option.Option) error { // The file reads it.
+			if path == "" {
+				return diag.Errorf(o.Pos, "only a file has the option append").WithHint("remove it")
+			}
+			_, err := o.Truth()
+			return err
+		}),
 	}
 	for _, f := range s.formats {
 		writer := f.Writer()

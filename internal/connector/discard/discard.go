@@ -22,7 +22,7 @@ func (Scheme) Sink(e connector.Endpoint) *connector.Writable {
 	if e.URI != "discard:" {
 		return nil
 	}
-	sink := bytestream.NewSink(e, "", true, func(context.Context, connector.SinkSettings) (*bytestream.Destination, error) { return nil, nil })
+	sink := bytestream.NewSink(e, "", true, func(context.Context, bytestream.Opening) (*bytestream.Destination, error) { return nil, nil })
 	sink.Discards, sink.Exact = true, true
 	return sink
 }

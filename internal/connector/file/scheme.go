@@ -133,7 +133,7 @@ func surveyFiles(ctx context.Context, e connector.Endpoint, survey *connector.Su
 	return err
 }
 
-// Sink implements connector.Scheme. A file is created or emptied, or cut back to the position that is resumed.
+// Sink implements connector.Scheme. A file is created, emptied or appended to, or cut back to the position that is resumed.
 func (Scheme) Sink(e connector.Endpoint) *connector.Writable {
 	if strings.HasSuffix(e.URI, "/") {
 		return connector.RefuseSink(diag.Errorf(e.Pos, "the sink %s names a folder", diag.Quote(e.URI)).WithHint("name a file in it"))
@@ -142,13 +142,15 @@ func (Scheme) Sink(e connector.Endpoint) *connector.Writable {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(e.Dir, path)
 	}
-	sink := bytestream.NewSink(e, path, false, func(ctx context.Context, settings connector.SinkSettings) (*bytestream.Destination, error) {
-		return createFile(ctx, e, path, settings)
+	sink := bytestream.NewSink(e, path, false, func(ctx context.Context, opening bytestream.Opening) (*bytestream.Destination, error) {
+		return createFile(ctx, e, path, opening)
 	})
 	sink.Exact = true
-	sink.CheckResume = func(position string) error {
-		_, err := writtenBefore(e, path, position)
-		return err
+	sink.CheckResume = func(position string, supply connector.Supply) error {
+		if _, err := writtenBefore(e, path, position); !wasRotated(e, supply, err) {
+			return err
+		}
+		return nil
 	}
 	return sink
 }

@@ -8,10 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
-
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
@@ -19,81 +15,142 @@ import (
 	"github.com/streamsql/streamsql/internal/host/disk"
 )
 
-// packedFile is a sink's file that is compressed.
-type packedFile struct {
-	packer packer
-	to     io.Writer
-	atRest bool // the packer has ended its stream, and begins another at the next write
+// target is the path that a sink writes to, and how.
+type target struct {
+	bytestream.Opening
+	ctx      context.Context
+	endpoint connector.Endpoint
+	path     string
+	name     string // for messages
 }
 
-// packer is a compressor. Closing it ends its stream and leaves the file open.
-type packer interface {
-	io.WriteCloser
-	Flush() error
-	Reset(io.Writer)
+// sinkFile is a file that is open for a sink.
+type sinkFile struct {
+	io.Writer
+	file   *os.File
+	hashed *hashedFile // nil unless checkpoints cover it
+	packed *packedFile // nil unless it is compressed
+	empty  bool        // it held no text when it was opened
 }
 
-func createFile(ctx context.Context, e connector.Endpoint, path string, settings connector.SinkSettings) (*bytestream.Destination, error) {
-	d := &bytestream.Destination{Name: "'" + diag.Escape(diag.Redact(path)) + "'"}
-	if !settings.AllowFiles {
-		return nil, diag.Errorf(e.Pos, "cannot write to %s: the host has not allowed files", d.Name)
+func createFile(ctx context.Context, e connector.Endpoint, path string, opening bytestream.Opening) (*bytestream.Destination, error) {
+	t := target{opening, ctx, e, path, "'" + diag.Escape(diag.Redact(path)) + "'"}
+	if !t.AllowFiles {
+		return nil, diag.Errorf(e.Pos, "cannot write to %s: the host has not allowed files", t.name)
 	}
-	kept, err := writtenBefore(e, path, settings.Resume)
+	f, err := t.start()
 	if err != nil {
-		return nil, err
+		return nil, t.explain(err)
 	}
-	file, err := openForWriting(ctx, path, kept.size)
-	if err != nil && ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
-	if err != nil {
-		failure := diag.At(e.Pos, bytestream.WriteError(d.Name, err))
-		if errors.Is(err, fs.ErrNotExist) {
-			failure.Hint = "create the folder " + diag.Quote(filepath.Dir(path)) + " first"
+	d := &bytestream.Destination{Writer: f, Name: t.name, Close: f.close, Flush: f.flush, Mark: f.mark, Secure: f.secure}
+	if (disk.Disk{}).HoldsData(path) {
+		if d.Empty, d.Begun = f.empty, !f.empty; t.Supply.Rotates(e) {
+			log, err := newLogFile(t, f)
+			if err != nil {
+				return nil, t.explain(errors.Join(err, f.close()))
+			}
+			d.Writer, d.Close, d.Flush, d.Mark, d.Secure = log, log.close, log.flush, log.mark, log.secure
 		}
-		return nil, failure
 	}
-	d.Writer, d.Close = bytestream.InterruptibleFile(ctx, file), file.Close
-	position := bytestream.Sent
-	if settings.Durable && (disk.Disk{}).HoldsData(path) {
-		hashed := &hashedFile{hasher: kept, file: file}
-		d.Writer, d.Secure, d.Empty, position = hashed, hashed.secure, kept.size == 0, hashed.position
-	}
-	d.Mark = func() (string, error) { return position(), nil }
-	packed := &packedFile{to: d.Writer, atRest: kept.size > 0}
-	if packed.packer, err = newPacker(packed.to, path); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	if packed.packer != nil {
-		d.Writer, d.Flush = packed, packed.flush
-		d.Close = func() error { return cmp.Or(packed.end(), file.Close()) }
-		d.Mark = func() (string, error) { // The file is whole up to each mark.
-			err := packed.end()
-			return position(), err
-		}
+	if f.packed == nil {
+		d.Flush = nil
 	}
 	return d, nil
 }
 
-// openForWriting creates a file, or cuts it to the bytes that are kept. For a named pipe it waits for
-// a reader, or for ctx.
-func openForWriting(ctx context.Context, path string, keep int64) (*os.File, error) {
-	if keep > 0 {
-		if err := os.Truncate(path, keep); err != nil {
+func (t *target) explain(err error) error {
+	if t.ctx.Err() != nil {
+		return t.ctx.Err()
+	}
+	if _, explained := errors.AsType[*diag.Error](err); explained {
+		return err
+	}
+	failure := diag.At(t.endpoint.Pos, bytestream.WriteError(t.name, err))
+	if errors.Is(err, fs.ErrNotExist) {
+		failure.Hint = "create the folder " + diag.Quote(filepath.Dir(t.path)) + " first"
+	}
+	return failure
+}
+
+// start opens the file where this run's rows belong: in place of what it holds, after that, or at a checkpoint's position.
+func (t *target) start() (*sinkFile, error) {
+	kept, err := writtenBefore(t.endpoint, t.path, t.Resume)
+	appends := t.Supply.Appends(t.endpoint)
+	switch {
+	case !(disk.Disk{}).HoldsData(t.path) && err == nil:
+		file, err := openPipe(t.ctx, t.path)
+		if err != nil {
 			return nil, err
 		}
-		return os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+		return t.use(file, hasher{})
+	case wasRotated(t.endpoint, t.Supply, err):
+		t.warn("is not as the checkpoint left it, as after a rotation; it is appended to, and the rows since the checkpoint may come again")
+		return t.openEnd(t.Header)
+	case err != nil:
+		return nil, err
+	case t.Resume == "" && appends:
+		return t.openEnd(t.Header)
+	case t.Resume == "" && t.Supply.Preserves(t.endpoint):
+		// Appending would repeat the rows whose input is still there, and replacing would lose the others.
+		if t.holdsRows() {
+			err = t.setAside("holds the rows of an earlier run, and this one reads its input from the start")
+		}
+		if err != nil {
+			return nil, err
+		}
+	case appends && t.Supply == connector.Once:
+		if info, err := os.Stat(t.path); err == nil && info.Size() > kept.size {
+			t.warn("keeps its rows from after the checkpoint, since their input cannot be read again")
+			return t.openEnd(t.Header)
+		}
 	}
-	// Were a named pipe opened for reading too, as os.Create does, its reader could leave unnoticed.
-	open := func() (*os.File, error) { return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o666) }
-	if (disk.Disk{}).HoldsData(path) {
-		return open()
+	if err := os.Truncate(t.path, kept.size); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
 	}
+	return t.open(kept)
+}
+
+func (t *target) warn(message string) {
+	if t.Warn != nil {
+		t.Warn(t.name + " " + message)
+	}
+}
+
+// open creates a regular file, or opens one whose bytes a hasher has seen. Each write goes to the end, wherever
+// that is by then, so a file that another program has emptied gets no hole.
+func (t *target) open(kept hasher) (*sinkFile, error) {
+	file, err := os.OpenFile(t.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	return t.use(file, kept)
+}
+
+func (t *target) use(file *os.File, kept hasher) (*sinkFile, error) {
+	f := &sinkFile{Writer: bytestream.InterruptibleFile(t.ctx, file), file: file, empty: kept.size == 0}
+	if t.Durable && (disk.Disk{}).HoldsData(t.path) {
+		f.hashed = &hashedFile{hasher: kept, file: file}
+		f.Writer = f.hashed
+	}
+	packer, err := newPacker(f.Writer, t.path)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	if packer != nil {
+		f.packed = &packedFile{packer: packer, to: f.Writer, atRest: kept.size > 0}
+		f.Writer = f.packed
+	}
+	return f, nil
+}
+
+// openPipe opens what is not a regular file. For a named pipe it waits for a reader, or for ctx.
+func openPipe(ctx context.Context, path string) (*os.File, error) {
 	var file *os.File
 	opened := make(chan error)
 	go func() {
 		var err error
-		file, err = open()
+		// Were a named pipe opened for reading too, as os.Create does, its reader could leave unnoticed.
+		file, err = os.OpenFile(path, os.O_WRONLY, 0)
 		select {
 		case opened <- err:
 		case <-ctx.Done():
@@ -108,38 +165,21 @@ func openForWriting(ctx context.Context, path string, keep int64) (*os.File, err
 	}
 }
 
-// newPacker returns the compressor that the file's extension asks for, or nil.
-func newPacker(file io.Writer, path string) (packer, error) {
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".gz":
-		return gzip.NewWriter(file), nil
-	case ".zst":
-		// On one goroutine it writes only while it is called. Zero frames make an empty file valid.
-		return zstd.NewWriter(file, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true))
+func (f *sinkFile) flush() error { return f.packed.flush() }
+
+// mark leaves the file whole up to the position that it returns.
+func (f *sinkFile) mark() (position string, err error) {
+	if err = f.packed.end(); f.hashed == nil {
+		return bytestream.Sent(), err
 	}
-	return nil, nil
+	return f.hashed.position(), err
 }
 
-func (f *packedFile) Write(data []byte) (int, error) {
-	if f.atRest {
-		f.atRest = false
-		f.packer.Reset(f.to)
-	}
-	return f.packer.Write(data)
-}
-
-// end ends a gzip member or a zstd frame, if one is open.
-func (f *packedFile) end() error {
-	if f.atRest {
+func (f *sinkFile) secure() error {
+	if f.hashed == nil {
 		return nil
 	}
-	f.atRest = true
-	return f.packer.Close()
+	return f.hashed.secure()
 }
 
-func (f *packedFile) flush() error {
-	if f.atRest {
-		return nil
-	}
-	return f.packer.Flush()
-}
+func (f *sinkFile) close() error { return cmp.Or(f.packed.end(), f.file.Close()) }

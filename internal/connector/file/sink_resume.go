@@ -61,13 +61,29 @@ func writtenBefore(e connector.Endpoint, path, position string) (hasher, error) 
 		seen = file.hasher
 		return err
 	})
+	if err == nil {
+		return seen, nil
+	}
 	if errors.Is(err, fs.ErrNotExist) {
-		err = errors.New("it no longer exists")
+		err = errGone
 	}
-	if err != nil {
-		return seen, connector.CannotResume(e, "writing to "+path, err.Error(), "put back the file that was being written")
+	refusal := connector.CannotResume(e, "writing to "+path, err.Error(), "put back the file that was being written")
+	if errors.Is(err, errGone) || errors.Is(err, errCut) || errors.Is(err, errChanged) {
+		return seen, replacedError{refusal}
 	}
-	return seen, nil
+	return seen, refusal
+}
+
+var errGone = errors.New("it no longer exists")
+
+// replacedError is the refusal of a file that a rotation may have put in place of the one that was written.
+type replacedError struct{ error }
+
+func (e replacedError) Unwrap() error { return e.error }
+
+// wasRotated reports whether a refusal of writtenBefore is only what a rotation leads to.
+func wasRotated(e connector.Endpoint, supply connector.Supply, refusal error) bool {
+	return errors.As(refusal, new(replacedError)) && supply.Rotates(e)
 }
 
 // DescribeSinkPosition says, for people, how far a sink had been written. It reads under checkpoint.Catch.

@@ -305,7 +305,7 @@ func FuzzPosition(f *testing.F) {
 	f.Fuzz(func(t *testing.T, position string) {
 		for _, e := range []connector.Endpoint{sourceEndpoint(dir, "a"), sourceEndpoint(dir, "*", "partitioned=true")} {
 			records, err := readSome(t, e, noteSchema(), connector.Settings{}, &[]connector.Mark{{Position: position}}, -1)
-			if all := fmt.Sprint(records, errors.Join(err, With().Sink(e).CheckResume(position))); strings.Contains(all, "runtime error") {
+			if all := fmt.Sprint(records, errors.Join(err, With().Sink(e).CheckResume(position, connector.Finite))); strings.Contains(all, "runtime error") {
 				t.Error(all)
 			}
 		}

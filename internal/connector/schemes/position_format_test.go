@@ -46,5 +46,5 @@ func TestStoredPositionsAreStillRead(t *testing.T) {
 	if got, err := os.ReadFile(With().Sink(out).Path); string(got) != "id,note\n0,\"\"\n" {
 		t.Errorf("sink: got %q, %v", got, err)
 	}
-	check(t, With().Sink(connector.Endpoint{URI: "-"}).CheckResume(sent))
+	check(t, With().Sink(connector.Endpoint{URI: "-"}).CheckResume(sent, connector.Finite))
 }

@@ -188,6 +188,8 @@ func TestCheckSink(t *testing.T) {
 		{"-", []string{"delimiter=ab"}, []string{"a.sql:1:5:", "'ab'", "delimiter"}},
 		{"-", []string{`delimiter="`}, []string{"delimiter"}},
 		{"a.jsonl", []string{"spreadsheet=true"}, []string{"a.sql:1:5:", "jsonl has no option spreadsheet"}},
+		{"-", []string{"append=true"}, []string{"a.sql:1:5:", "only a file has the option append"}},
+		{"a.csv", []string{"append=often"}, []string{"a.sql:1:5:", "true or false"}},
 		{"a.jsonl", []string{"header=true"}, []string{"jsonl has no header"}},
 	} {
 		e := sinkEndpoint("", test.uri, test.options...)

@@ -72,7 +72,7 @@ func (Scheme) Sink(e connector.Endpoint) *connector.Writable {
 	if e.URI != standardURI {
 		return nil
 	}
-	return bytestream.NewSink(e, "", true, func(ctx context.Context, settings connector.SinkSettings) (*bytestream.Destination, error) {
+	return bytestream.NewSink(e, "", true, func(ctx context.Context, settings bytestream.Opening) (*bytestream.Destination, error) {
 		if settings.Stdout == nil {
 			return nil, diag.Errorf(e.Pos, "this run has no standard output to write to")
 		}

@@ -48,9 +48,13 @@ func (Scheme) Sink(e connector.Endpoint) *connector.Writable {
 	if err != nil {
 		return connector.RefuseSink(err)
 	}
-	sink := bytestream.NewSink(e, "", false, func(ctx context.Context, settings connector.SinkSettings) (*bytestream.Destination, error) {
-		return connect(ctx, e.Pos, address, settings)
+	sink := bytestream.NewSink(e, "", false, func(ctx context.Context, opening bytestream.Opening) (*bytestream.Destination, error) {
+		return connect(ctx, e, address, opening)
 	})
 	sink.Local = true
+	sink.CheckResume = func(position string, _ connector.Supply) error {
+		_, err := heldAt(e, position)
+		return err
+	}
 	return sink
 }
