@@ -25,8 +25,8 @@ import (
 //
 // A query on files reads them from the start, along with the queries that feed its inputs. A query on
 // a stream that rows are inserted into, or that is read from TCP or standard input, gets the rows that
-// come after it has started. Each query runs on a goroutine of its own, and fails by itself, except that
-// the readers of a stream fail with the query that feeds it, if nothing else does.
+// come after it has started, and the queries of one script all start at the same row. A query fails by
+// itself, except that the readers of a stream fail with the query that feeds it, if nothing else does.
 type Engine struct {
 	options Options
 	ctx     context.Context // done once it is closing
@@ -53,7 +53,7 @@ func (e *Engine) checkOpened() error {
 	return nil
 }
 
-// Open returns an engine with no declarations. MaxMemory limits each of its queries. Stdout takes only
+// Open returns an engine with no declarations. MaxMemory limits all of it together. Stdout takes only
 // what the bodies of aggregates print. Rejects, Watch, State and a sink for "stdout" are for Run alone.
 func Open(options Options) (*Engine, error) {
 	settings, err := options.settings()
@@ -337,7 +337,8 @@ func (e *Engine) Stream(ctx context.Context, name string) (stream *Stream, err e
 }
 
 // Sync waits until each Live query has taken all that was inserted before the call, and its results
-// are Ready. Meanwhile results pile up without holding a query back, so no one need be reading them.
+// are Ready. Meanwhile results pile up without holding a query back, so no one need be reading them, and
+// rows that are inserted later wait.
 func (e *Engine) Sync(ctx context.Context) error {
 	if err := e.checkOpened(); err != nil {
 		return err
