@@ -11,6 +11,7 @@ import (
 	"github.com/streamsql/streamsql/exec/internal/source"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/connector/tee"
 	"github.com/streamsql/streamsql/internal/contract/job"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
@@ -89,11 +90,36 @@ func (s *startup) prepare() {
 		}
 	}
 	for _, p := range s.starters() {
-		s.open(p, false)
+		s.add(p, false)
 	}
 	for _, ingest := range s.ingests(s.opened) {
-		s.open(ingest, true)
+		s.add(ingest, true)
 	}
+	tees := s.tees()
+	for _, q := range s.opened {
+		q.job.Tees = tees
+		diag.Must(q.job.Do(s.ctx, q.open))
+		if q.live {
+			q.results.cuts = &s.cuts
+		}
+	}
+}
+
+// tees returns one for each source of the streams that several of the new jobs read for themselves.
+func (s *startup) tees() map[*plan.Stream][]tee.Tee {
+	tees, isRead := map[*plan.Stream][]tee.Tee{}, map[*plan.Stream]bool{}
+	for _, q := range s.opened {
+		for _, stream := range q.job.Script.Streams {
+			if q.hubs[stream] != nil {
+				continue
+			}
+			if isRead[stream] && tees[stream] == nil {
+				tees[stream] = make([]tee.Tee, len(s.endpoints(stream)))
+			}
+			isRead[stream] = true
+		}
+	}
+	return tees
 }
 
 // checkDrops refuses to drop what a running query needs, and returns the queries that go with a
@@ -180,7 +206,7 @@ func (s *startup) give(statement *plan.Statement, row []types.Value) {
 	}
 }
 
-func (s *startup) open(p *plan.Query, isIngest bool) {
+func (s *startup) add(p *plan.Query, isIngest bool) {
 	script, hubs := s.part(p, isIngest)
 	var target *source.Hub
 	if p.Stream != nil {
@@ -189,10 +215,6 @@ func (s *startup) open(p *plan.Query, isIngest bool) {
 	q := s.newQuery(script, p)
 	q.isIngest, q.target, q.hubs = isIngest, target, hubs
 	s.opened = append(s.opened, q)
-	diag.Must(q.job.Do(s.ctx, q.open))
-	if q.live {
-		q.results.cuts = &s.cuts
-	}
 }
 
 func (s *startup) commit() {

@@ -2,11 +2,15 @@ package test
 
 import (
 	"fmt"
+	"io"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 	"testing/synctest"
 
 	"github.com/streamsql/streamsql"
@@ -99,4 +103,85 @@ func TestTheQueryThatHoldsMostFailsWhenTheEngineIsOutOfMemory(t *testing.T) {
 	stream.Close()
 	noError(t, queries[0].Wait())
 	wantErrorWith(t, queries[1].Wait(), "passed the limit of 12")
+}
+
+// countingFS counts the bytes that are read from its files.
+type countingFS struct {
+	fstest.MapFS
+	read *atomic.Int64
+}
+
+func (c countingFS) Open(name string) (fs.File, error) {
+	file, err := c.MapFS.Open(name)
+	if whole, ok := file.(seekableFile); ok {
+		return countingFile{whole, c.read}, nil
+	}
+	return file, err
+}
+
+type seekableFile interface {
+	fs.File
+	io.Seeker
+	io.ReaderAt
+}
+
+type countingFile struct {
+	seekableFile
+	read *atomic.Int64
+}
+
+func (c countingFile) Read(p []byte) (int, error) {
+	n, err := c.seekableFile.Read(p)
+	c.read.Add(int64(n))
+	return n, err
+}
+
+// numberFiles returns two files, which have the even and the odd numbers below a count.
+func numberFiles(count int) (_ countingFS, size int64) {
+	files := [2][]byte{[]byte("n,pad\n"), []byte("n,pad\n")}
+	for n := range count {
+		files[n%2] = fmt.Appendf(files[n%2], "%d,%s\n", n, strings.Repeat("x", 50))
+	}
+	return countingFS{fstest.MapFS{"a.csv": {Data: files[0]}, "b.csv": {Data: files[1]}}, new(atomic.Int64)}, int64(len(files[0]) + len(files[1]))
+}
+
+const numbersInFiles = "CREATE STREAM s (n INT, pad TEXT) ORDER BY n SOURCE '*.csv' WITH (partitioned = true%s)"
+
+func TestTheQueriesOfAScriptDecodeASourceOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		files, size := numberFiles(200_000)
+		engine := openEngine(t, streamsql.Options{FS: files}, fmt.Sprintf(numbersInFiles, ""))
+		queries := startAll(t, engine, "SELECT n FROM s LIMIT 1;"+strings.Repeat("SELECT n FROM s WHERE n > 199997;", 5))
+		wantRows(t, engine, queries[0], "[0]")
+		for _, query := range queries[1:] {
+			wantRows(t, engine, query, "[199998]", "[199999]")
+		}
+		if read := files.read.Load(); read < size || read > size*3/2 {
+			t.Errorf("%d bytes were read, of files that have %d", read, size)
+		}
+	})
+}
+
+func TestQueriesThatShareASourceCanBeReadOneAfterTheOther(t *testing.T) {
+	const count = 300_000
+	files, _ := numberFiles(count)
+	t.Chdir(t.TempDir())
+	noError(t, os.CopyFS(".", files.MapFS))
+	for _, options := range []string{"", ", follow = true"} {
+		t.Run(options, func(t *testing.T) {
+			engine := openEngine(t, streamsql.Options{AllowFiles: true}, fmt.Sprintf(numbersInFiles, options))
+			for _, query := range startAll(t, engine, strings.Repeat(fmt.Sprintf("SELECT n FROM s LIMIT %d;", count), 3)) {
+				seen := make([]bool, count)
+				for n, err := range streamsql.Structs[int](query) {
+					if noError(t, err); seen[n] {
+						t.Fatalf("%d came twice", n)
+					}
+					seen[n] = true
+				}
+				if missing := slices.Index(seen, false); missing >= 0 {
+					t.Errorf("%d is missing", missing)
+				}
+			}
+		})
+	}
 }

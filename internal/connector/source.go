@@ -57,7 +57,7 @@ func (s Settings) Warner() func(message string) {
 // Reader reads one partition of a source, decoding ahead on other goroutines.
 type Reader interface {
 	// Next returns the next chunk, or io.EOF after the last. The chunk and its slices are the
-	// caller's to read and change until it calls Next again; the bytes of its strings never change.
+	// caller's to read until it calls Next again; the bytes of its strings never change.
 	// Next does not wait to fill a chunk when input is slow.
 	Next(ctx context.Context) (*Chunk, error)
 	// Close stops the reader's goroutines and releases its files.

@@ -1,6 +1,7 @@
 package dataflow
 
 import (
+	"context"
 	"io"
 	"slices"
 
@@ -62,9 +63,13 @@ func (j *Job) NewInput(stream *plan.Stream, read Reading) *Input {
 
 // OpenReaders opens a source that ends. The readers of one that may be slow do not block.
 func (j *Job) OpenReaders(e connector.Endpoint, schema connector.Schema, settings connector.Settings, mayWait bool) []connector.Reader {
-	readers, err := j.Schemes.Source(e).Readers(j.Env.Context, schema, settings)
+	return j.openReaders(j.Schemes.Source(e), schema, settings, mayWait)
+}
+
+func (j *Job) openReaders(from *connector.Readable, schema connector.Schema, settings connector.Settings, mayWait bool) []connector.Reader {
+	readers, err := from.Readers(j.Env.Context, schema, settings)
 	diag.Must(err)
-	slow := mayWait && j.Schemes.Source(e).MayWait(j.Disk)
+	slow := mayWait && from.MayWait(j.Disk)
 	for i := range readers {
 		j.opened = append(j.opened, readers[i])
 		if slow {
@@ -81,13 +86,13 @@ func (j *Job) OpenReaders(e connector.Endpoint, schema connector.Schema, setting
 }
 
 // partitionsOf opens a source, and returns the function that gives its partitions.
-func (j *Job) partitionsOf(e connector.Endpoint, schema connector.Schema, marks *source.Marks, marked bool) (accept func() ([]connector.Partition, error), known []connector.Reader) {
+func (j *Job) partitionsOf(from *connector.Readable, schema connector.Schema, marks *source.Marks, marked bool) (accept func() ([]connector.Partition, error), known []connector.Reader) {
 	settings := j.ReadSettings()
 	if settings.Marks, settings.Resume = marked, marks.List(); j.Piece != nil {
 		settings.Partition, settings.Partitions, settings.Start = j.Piece.Partition, j.Piece.Partitions, j.Piece.Start
 	}
-	if !j.IsLive(e) {
-		known = j.OpenReaders(e, schema, settings, true)
+	if !from.Live {
+		known = j.openReaders(from, schema, settings, true)
 		return func() (all []connector.Partition, _ error) {
 			for i, reader := range known {
 				all = append(all, connector.Partition{Number: i, Reader: reader})
@@ -95,10 +100,31 @@ func (j *Job) partitionsOf(e connector.Endpoint, schema connector.Schema, marks 
 			return all, io.EOF
 		}, known
 	}
-	live, err := j.Schemes.Source(e).Open(j.Env.Context, schema, settings)
+	live, err := from.Open(j.Env.Context, schema, settings)
 	diag.Must(err)
 	j.opened, j.positions = append(j.opened, live), append(j.positions, nil)
 	return j.Waker.Accepting(live), nil
+}
+
+// readable resolves one of a stream's sources. If other jobs read it too, and it has positions, they share a tee.
+func (j *Job) readable(stream *plan.Stream, place int, e connector.Endpoint) *connector.Readable {
+	from := j.Schemes.Source(e)
+	if j.Tees[stream] == nil || !from.Positions || from.MayWait(j.Disk) {
+		return from
+	}
+	shared := *from
+	shared.Waits = true
+	shared.Open = func(ctx context.Context, schema connector.Schema, settings connector.Settings) (connector.Source, error) {
+		branch, err := j.Tees[stream][place].Branch(ctx, func(ctx context.Context, resume []connector.Mark) (connector.Source, error) {
+			settings.Marks, settings.Resume = true, resume
+			return from.Open(ctx, schema, settings)
+		})
+		if err == nil && !from.Live { // It is not closed by closing its partitions.
+			j.Own(branch)
+		}
+		return branch, err
+	}
+	return &shared
 }
 
 // OpenSource opens the sources of a stream, at their marks if it has any.
@@ -111,7 +137,7 @@ func (j *Job) OpenSource(in *Input, read Reading, at []*source.Marks) {
 		if at != nil {
 			marks = at[i]
 		}
-		accept, known := j.partitionsOf(e, read.Schema, marks, at != nil)
+		accept, known := j.partitionsOf(j.readable(stream.Stream, i, e), read.Schema, marks, at != nil)
 		switch {
 		case known == nil || byField && (len(known) > 1 || stream.IdleTimeout > 0):
 			in.tracker = chain.Tracked(accept, marks)

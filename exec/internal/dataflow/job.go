@@ -11,6 +11,7 @@ import (
 	"github.com/streamsql/streamsql/exec/internal/source"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/connector/tee"
 	"github.com/streamsql/streamsql/internal/contract/job"
 	"github.com/streamsql/streamsql/internal/contract/tables"
 	"github.com/streamsql/streamsql/internal/data/types"
@@ -57,6 +58,8 @@ type Links struct {
 
 	// Hubs has the streams that are pushed to the job.
 	Hubs map[*plan.Stream]*source.Hub
+	// Tees has one for each source of the streams that other jobs read from the start too.
+	Tees map[*plan.Stream][]tee.Tee
 	// SharesTables says that the global tables are the graph's, and not the job's own.
 	SharesTables bool
 	// Capture returns what takes the rows of a query, or else of a statement, in place of a sink; or nil.
