@@ -83,7 +83,7 @@ type Options struct {
 	State           string
 	CheckpointEvery time.Duration
 
-	// Now is the clock, for ORDER BY INTERNAL, idle_timeout and CheckpointEvery; by default
+	// Now is the clock, for ORDER BY INTERNAL, live sources and CheckpointEvery; by default
 	// time.Now. Several goroutines may call it at once.
 	Now func() time.Time
 

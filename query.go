@@ -1,6 +1,7 @@
 package streamsql
 
 import (
+	"context"
 	"iter"
 
 	"github.com/streamsql/streamsql/catalog"
@@ -116,6 +117,17 @@ func Structs[T any](q *Query) iter.Seq2[T, error] {
 // Stop ends the query where it is, closing no window, and returns when it has. Rows that it has given
 // can still be read.
 func (q *Query) Stop() { q.inner.Stop(nil) }
+
+// Finish is Stop for a query that is to lose nothing. It first takes all rows that its streams have accepted, even those that
+// wait out a LATENESS, unless it would close a window on them. Unread results do not hold it up. It returns what Wait does,
+// or if ctx is done first, stops the query and returns the cause of that.
+func (q *Query) Finish(ctx context.Context) error {
+	if err := q.inner.Finish(ctx); err != nil {
+		q.Stop()
+		return err
+	}
+	return q.Wait()
+}
 
 // Wait returns when the query has ended, with the error that it failed with, if any. It reads no rows.
 func (q *Query) Wait() error {

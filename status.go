@@ -41,6 +41,10 @@ type StreamStatus struct {
 	// Seconds is the time that no later row can be before, as a gauge: seconds since 1970, or a row's number.
 	// It is minus infinity at first, and plus infinity when the stream has ended.
 	Seconds float64
+	// Lateness is how long it waits for rows that are out of order, as declared or as learned.
+	Lateness time.Duration
+	// HeldBy names the partition whose silence keeps the rows of others waiting, if one does.
+	HeldBy string
 }
 
 // QueryStatus is how one continuous query is doing.
@@ -49,6 +53,9 @@ type QueryStatus struct {
 	Written    int64  // rows that it has given
 	StateBytes int64  // held now
 	WaitsFor   string // the input that is furthest behind; empty when all have ended
+	// These are as for a stream, of the live sources whose progress it waits for.
+	Lateness time.Duration
+	HeldBy   string
 
 	// The rest is known only for a query of an Engine.
 	Ended    bool
@@ -72,5 +79,5 @@ func statusOf(s job.Status) Status {
 }
 
 func queryStatusOf(s job.QueryStatus) QueryStatus {
-	return QueryStatus{Place: s.Place, Written: s.Written, StateBytes: s.StateBytes, WaitsFor: s.WaitsFor}
+	return QueryStatus{Place: s.Place, Written: s.Written, StateBytes: s.StateBytes, WaitsFor: s.WaitsFor, Lateness: s.Lateness, HeldBy: s.HeldBy}
 }

@@ -116,12 +116,17 @@ func (e *engine) Sync(ctx context.Context) error { return e.cut(ctx, nil) }
 
 // cut is dataflow.Graph.Cut, during which no live query is held back by its unread results.
 func (e *engine) cut(ctx context.Context, holder *dataflow.Job) error {
+	defer e.liftLimits()()
+	return e.graph.Cut(ctx, holder)
+}
+
+// liftLimits lets live queries go on however many of their results are unread, until restore is called.
+func (e *engine) liftLimits() (restore func()) {
 	e.cuts.Add(1)
-	defer e.cuts.Add(-1)
 	for _, q := range e.all() {
 		q.results.makeRoom()
 	}
-	return e.graph.Cut(ctx, holder)
+	return func() { e.cuts.Add(-1) }
 }
 
 // dropHub forgets the hub of the stream that is declared at a place, if it has one.

@@ -10,7 +10,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/streamsql/streamsql/exec/internal/dataflow"
 	"github.com/streamsql/streamsql/exec/internal/durable"
@@ -26,15 +28,25 @@ func Check(script *plan.Script, settings job.Settings) error {
 	return diag.CatchAbort(func() { (&dataflow.Endpoints{Settings: settings, Script: script}).Check(false) })
 }
 
+// An interrupted run has this long to take in what it has received, and to store a checkpoint, before it is stopped where it is.
+const grace = 5 * time.Second
+
 // Run runs a script until its inputs end, something fails or ctx is done. In each case, the output
 // that was complete by then is written.
 func Run(ctx context.Context, script *plan.Script, settings job.Settings) (_ job.Stats, err error) {
-	derive := context.WithCancel
-	if settings.State != "" {
-		derive = durable.Outlasting
-	}
-	own, cancel := derive(ctx)
-	defer cancel()
+	own, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer cancel(nil)
+	var isPatient atomic.Bool
+	isPatient.Store(settings.State != "")
+	defer context.AfterFunc(ctx, func() {
+		if isPatient.Load() {
+			select {
+			case <-time.After(grace):
+			case <-own.Done():
+			}
+		}
+		cancel(context.Cause(ctx))
+	})()
 	graph, ended := dataflow.NewGraph(settings), make(chan error, 1)
 	j := graph.NewJob(own, script, settings)
 	j.Interrupt, j.Restless = ctx, settings.Watch != nil || settings.State != ""
@@ -56,6 +68,7 @@ func Run(ctx context.Context, script *plan.Script, settings job.Settings) (_ job
 		}
 	})
 	if err == nil && isOpen {
+		isPatient.Store(settings.State != "" || j.StopsGently())
 		graph.Join(j)
 	} else {
 		j.End(err)

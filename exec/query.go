@@ -23,12 +23,13 @@ type query struct {
 	live     bool
 	isIngest bool // it only moves a source's rows into a hub, and is shown to no one
 
-	hubs    map[*plan.Stream]*source.Hub
-	target  *source.Hub // may be nil
-	tables  []*plan.Table
-	results *results
-	cancel  func(cause error)
-	job     *dataflow.Job // until it has ended; it belongs to whoever steps it
+	hubs              map[*plan.Stream]*source.Hub
+	target            *source.Hub // may be nil
+	tables            []*plan.Table
+	results           *results
+	cancel, interrupt func(cause error)
+	engine            *engine
+	job               *dataflow.Job // until it has ended; it belongs to whoever steps it
 
 	mutex  sync.Mutex
 	report job.Report
@@ -40,7 +41,8 @@ type query struct {
 // newQuery returns the job that runs a script for the sake of one query, or with none, for its statements on tables.
 func (e *engine) newQuery(script *plan.Script, p *plan.Query) *query {
 	j := e.graph.NewJob(e.ctx, script, e.settingsFor(script))
-	q := &query{plan: p, job: j, cancel: j.Cancel, done: make(chan struct{}), tables: script.Earlier, results: newResults(nil, nil)}
+	q := &query{plan: p, job: j, cancel: j.Cancel, engine: e, done: make(chan struct{}), tables: script.Earlier, results: newResults(nil, nil)}
+	j.Interrupt, q.interrupt = context.WithCancelCause(j.Env.Context)
 	j.SharesTables = len(script.Tables)+len(script.Earlier) > 0
 	j.Ended = func(cause, closing error) {
 		defer func() {
@@ -56,7 +58,7 @@ func (e *engine) newQuery(script *plan.Script, p *plan.Query) *query {
 
 func (q *query) open() {
 	j := q.job
-	j.Env.Profile, j.Hubs, j.Report = new(flow.Profile), q.hubs, q.publish
+	j.Env.Profile, j.Hubs, j.Target, j.Report = new(flow.Profile), q.hubs, q.target, q.publish
 	if q.plan.Sink == plan.Stdout {
 		q.results = newResults(q.plan.Root.Columns.Kinds(), j.Env)
 		j.Capture = func(p *plan.Query, statement *plan.Statement) connector.Output {
@@ -71,7 +73,7 @@ func (q *query) open() {
 	if q.live = j.Live; q.target == nil {
 		return
 	}
-	producer := j.Feed(q.plan, q.target, q.isIngest || q.plan.Stream.Timing == plan.ByFeeders)
+	producer := j.Feed(q.plan, q.isIngest || q.plan.Stream.Timing == plan.ByFeeders)
 	j.Failed = func(cause error) {
 		switch {
 		case q.isIngest:
@@ -122,6 +124,24 @@ func (q *query) Report() job.Report {
 	q.mutex.Lock()
 	defer q.mutex.Unlock()
 	return q.report
+}
+
+func (q *query) Finish(ctx context.Context) error {
+	if !q.live {
+		q.Stop(nil)
+		return nil
+	}
+	defer q.engine.liftLimits()()
+	if err := q.engine.graph.Cut(ctx, nil); err != nil {
+		return err
+	}
+	q.interrupt(errStopped)
+	select {
+	case <-q.done:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 func (q *query) Stop(cause error) {

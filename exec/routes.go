@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/streamsql/streamsql/exec/internal/dataflow"
 	"github.com/streamsql/streamsql/exec/internal/source"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
@@ -62,8 +63,14 @@ func (r *routes) hub(stream *plan.Stream) *source.Hub {
 			WithHint("declare it with ORDER BY a column, or start the queries that feed it before those that read it"))
 	}
 	r.dropHub(stream.Pos)
-	r.hubs[stream.Pos] = r.graph.NewHub(stream, *r.settings)
-	return r.hubs[stream.Pos]
+	settled := map[*plan.Stream]*source.Hub{}
+	for _, other := range r.script.Streams {
+		settled[other] = r.hubs[other.Pos]
+	}
+	ordering := dataflow.NewOrdering(&dataflow.Endpoints{Settings: *r.settings, Script: r.script}, settled, r.isPushed)
+	hub = r.graph.NewHub(stream, *r.settings)
+	hub.Endless, hub.Unordered, r.hubs[stream.Pos] = ordering.IsEndless(stream), ordering.IsUnordered(stream), hub
+	return hub
 }
 
 // direct returns the hub of a stream that the statement at pos, or else the host, gives rows to.
@@ -100,7 +107,7 @@ func (r *routes) ingests(queries []*query) (ingests []*plan.Query) {
 		}
 		ingests = append(ingests, &plan.Query{
 			Source: &ast.Advance{Span: ast.Span{Pos: stream.Pos, End: stream.Pos.Offset}}, Root: plan.New(stream.Pos, scan),
-			Clock: stream.Clock, Inputs: []*plan.Stream{&whole}, Stream: stream,
+			Clock: stream.Clock, Inputs: []*plan.Stream{&whole}, Stream: stream, KeepsTime: true,
 		})
 	}
 	return ingests

@@ -2,6 +2,7 @@ package connector
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -29,6 +30,9 @@ type Settings struct {
 	AllowNetwork bool                 // without it, so is one that names a socket
 	Warn         func(message string) // for trouble that does not stop the run; any goroutine may call it
 
+	// Interrupt is closed when the run is to stop, and has a Pipe give what has been written to it by then. It may be nil.
+	Interrupt <-chan struct{}
+
 	Marks  bool   // the run takes checkpoints, so chunks have positions
 	Resume []Mark // the last position of each of the endpoint's partitions that had one, ended ones too
 
@@ -37,6 +41,12 @@ type Settings struct {
 	Partition, Partitions int
 	Start                 string
 }
+
+// Pipe is a Reader that may be of bytes which come only once. If so, it ends with ErrInterrupted soon after Settings.Interrupt.
+type Pipe interface{ IsPipe() bool }
+
+// ErrInterrupted follows the last whole record that was in a Pipe when the run was interrupted.
+var ErrInterrupted = errors.New("interrupted")
 
 // Apply completes the config of a source, which may be endless, with the host's choices.
 func (s Settings) Apply(config *decode.Config, endless bool) {

@@ -95,25 +95,14 @@ func (p *Endpoints) warnOfEmptyFinal(query *plan.Query) {
 	}
 }
 
-// warnOfEndlessInput warns of the operators that may wait for ever on a source that never ends.
+// warnOfEndlessInput warns of an operator that would wait for ever on a source that never ends.
 func (p *Endpoints) warnOfEndlessInput(query *plan.Query) {
-	endless, _ := plan.Split(p.upstream(query), func(s *plan.Stream) bool { return slices.ContainsFunc(p.StreamReading(s).Endpoints, p.IsLive) })
-	silent := slices.IndexFunc(endless, func(s *plan.Stream) bool { return s.Timing == plan.ByField && s.IdleTimeout == 0 })
-	warned := map[string]bool{}
-	warn := func(warning *diag.Error) {
-		if !warned[warning.Cause] {
-			warned[warning.Cause] = true
-			p.Warn(warning.Error())
-		}
-	}
+	endless, _ := plan.Split(p.upstream(query), func(s *plan.Stream) bool { return slices.ContainsFunc(p.sourcesOf(s), p.IsLive) })
 	query.Root.Walk(func(n *plan.Node) {
-		switch {
-		case len(endless) > 0 && n.WaitsForEnd():
-			warn(diag.Errorf(n.Pos, "this gives its result when its input ends, and %s never does", endless[0].Name).
-				WithHint("use a window or GROUP BY … IDLE, and run without --final"))
-		case silent >= 0 && n.WaitsForTime():
-			warn(diag.Errorf(n.Pos, "this waits for later rows to move time, so it stalls while %s is silent", endless[silent].Name).
-				WithHint("give the source WITH (idle_timeout = 10 SECONDS), or the like"))
+		if len(endless) > 0 && n.WaitsForEnd() {
+			p.Warn(diag.Errorf(n.Pos, "this gives its result when its input ends, and %s never does", endless[0].Name).
+				WithHint("use a window or GROUP BY … IDLE, and run without --final").Error())
+			endless = nil
 		}
 	})
 }

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sort"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/exec/internal/source"
 	"github.com/streamsql/streamsql/internal/base/diag"
-	"github.com/streamsql/streamsql/internal/contract/job"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
@@ -19,8 +19,8 @@ import (
 type driver struct {
 	feed   source.Feed
 	out    *flow.Outlet
-	stream *plan.Stream
-	stats  *job.Stats
+	stream *source.Stream
+	chain  *source.Chain // behind the feed; may be nil
 
 	rows           *vector.Batch // read, and from next on not yet pushed
 	next           int
@@ -28,14 +28,13 @@ type driver struct {
 	reached        int64 // the latest time that has been pushed
 	waiting, ended bool
 	endless        bool
+	receives       bool // what it is given cannot be read again
 	failure        error
 
-	// With a live source: the drivers that each query on this one needs, and the rows that this one has
+	// With a live source: for each query on this driver those that it waits for, and the rows that this one has
 	// given since a query last waited for it.
 	peers [][]*driver
 	ahead int
-
-	tracker *source.Tracker // may be nil
 
 	view vector.Batch
 }
@@ -54,7 +53,7 @@ func (s *scheduler) read(d *driver) {
 		diag.Must(context.Cause(s.Env.Context))
 	case !errors.Is(err, io.EOF):
 		d.failure = err
-	case s.StopAtEnd:
+	case s.StopAtEnd || s.isReleasing:
 		d.ended = true
 	default:
 		d.ended = true
@@ -68,11 +67,13 @@ func (d *driver) push(through int64, size int) {
 		return
 	}
 	d.out.Ceiling = max(d.out.Ceiling, through)
-	if d.rows != nil {
+	if d.rows != nil && d.out.Unordered {
+		d.pushAll(size)
+	} else if d.rows != nil {
 		times := d.rows.Times
 		for end := sort.Search(len(times), func(i int) bool { return times[i] > through }); d.next < end; {
 			stop := min(end, d.next+size)
-			d.stats.Unused -= int64(stop - d.next)
+			d.stream.Stats.Unused -= int64(stop - d.next)
 			d.out.Push(d.view.View(d.rows, d.next, stop))
 			d.next, d.reached = stop, times[stop-1]
 			if stop < end {
@@ -84,11 +85,19 @@ func (d *driver) push(through int64, size int) {
 	d.out.Progress(through)
 }
 
-// savedDriver keeps the rows that a driver has read and not pushed.
-type savedDriver struct {
-	*driver
-	shape *source.Stream
+// pushAll passes on rows whose progress is only a watermark.
+func (d *driver) pushAll(size int) {
+	for d.next < d.rows.Len() {
+		rows := d.view.View(d.rows, d.next, min(d.rows.Len(), d.next+size))
+		d.next, d.reached = d.next+rows.Len(), max(d.reached, slices.Max(rows.Times))
+		d.out.Ceiling = max(d.out.Ceiling, d.reached)
+		d.stream.Stats.Unused -= int64(rows.Len())
+		d.out.Push(rows)
+	}
 }
+
+// savedDriver keeps the rows that a driver has read and not pushed.
+type savedDriver struct{ *driver }
 
 func (d savedDriver) Save(to checkpoint.Scope) {
 	d.out.Save(to.Write("numbers").Int(d.horizon).Int(d.reached).Bool(d.ended)).End()
@@ -102,5 +111,5 @@ func (d savedDriver) Restore(from checkpoint.Scope) {
 	saved.Next()
 	d.horizon, d.reached, d.ended = saved.Int(), saved.Int(), saved.Bool()
 	d.out.Restore(saved)
-	d.rows, d.shape.Restored = d.shape.ReadRows(from.Read("rows"), len(d.shape.Kinds)), append(d.shape.Restored, d.out)
+	d.rows, d.stream.Restored = d.stream.ReadRows(from.Read("rows"), len(d.stream.Kinds)), append(d.stream.Restored, d.out)
 }

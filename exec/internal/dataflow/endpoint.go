@@ -43,9 +43,13 @@ func newReading(name string, endpoints []connector.Endpoint, fields []types.Colu
 	return Reading{endpoints, schema, used, true}
 }
 
+func (p *Endpoints) sourcesOf(stream *plan.Stream) []connector.Endpoint {
+	return connector.Rebound(stream.Sources, p.Dir, p.Sources[strings.ToLower(stream.Name)])
+}
+
 // StreamReading returns how a stream is read.
 func (p *Endpoints) StreamReading(stream *plan.Stream) Reading {
-	endpoints, used := connector.Rebound(stream.Sources, p.Dir, p.Sources[strings.ToLower(stream.Name)]), stream.Used
+	endpoints, used := p.sourcesOf(stream), stream.Used
 	switch {
 	case !slices.ContainsFunc(p.Script.Queries, func(q *plan.Query) bool { return slices.Contains(q.Inputs, stream) }):
 		used = nil

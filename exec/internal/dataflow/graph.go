@@ -96,7 +96,7 @@ func (g *Graph) add(j *Job) {
 // raise puts the readers of what a job feeds on a later level than that job. Views that have been replaced can
 // leave a cycle, whose rows then go round once in a round.
 func (g *Graph) raise(feeder *Job, path map[*Job]bool) {
-	hub, level := feeder.node.target, feeder.node.level+1
+	hub, level := feeder.Target, feeder.node.level+1
 	if hub == nil || g.depths[hub] >= level {
 		return
 	}

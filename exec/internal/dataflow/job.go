@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
-	"github.com/streamsql/streamsql/exec/internal/operator"
 	"github.com/streamsql/streamsql/exec/internal/source"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
@@ -30,10 +29,10 @@ type Job struct {
 	Live  bool // some source never ends; known after Check
 
 	// These are there after Open.
-	Machine   tables.Machine
-	Inputs    map[*plan.Stream]*Input // the streams that queries read
-	Operators []operator.Running      // of each query
-	Outputs   Outputs
+	Machine tables.Machine
+	Inputs  map[*plan.Stream]*Input // the streams that queries read
+	Queries []*Query                // as in the script
+	Outputs Outputs
 
 	loader    loader
 	scheduler scheduler
@@ -41,23 +40,28 @@ type Job struct {
 	trial     trial
 	node      node
 
-	followsClock bool // time may move without input
-	opened       []io.Closer
-	positions    []connector.Positioned // nil for a source that cannot tell
-	watched      time.Time
+	ordering       *Ordering
+	retimedStreams []*source.Stream
+	producer       *source.Producer // of the Target
+	clockEvery     time.Duration    // 0 unless time may move without input
+	opened         []io.Closer
+	positions      []connector.Positioned // nil for a source that cannot tell
+	watched        time.Time
 }
 
 // Links ties a job to what lies outside its script. Each is optional, and is set before Open.
 type Links struct {
 	// Recovery keeps the job's state from one run to the next.
 	Recovery Recovery
-	// Interrupt asks the job to stop. The job's own context may outlast it, for a last checkpoint.
+	// Interrupt asks the job to stop. If the job's own context outlasts it, that first takes in what it has received.
 	Interrupt context.Context
 	// Piece is the part of a source that the job reads, as a stage of a distributed plan.
 	Piece *job.Piece
 
 	// Hubs has the streams that are pushed to the job.
 	Hubs map[*plan.Stream]*source.Hub
+	// Target is the stream that the job feeds.
+	Target *source.Hub
 	// Tees has one for each source of the streams that other jobs read from the start too.
 	Tees map[*plan.Stream][]tee.Tee
 	// SharesTables says that the global tables are the graph's, and not the job's own.
@@ -122,7 +126,7 @@ func (j *Job) Open() {
 	j.Recovery.Resume()
 	// A job that resumes with a live source, and had none, may have been saved with rows that its drivers held back.
 	for i := 0; j.Live && i < len(j.scheduler.drivers); i++ {
-		if d := j.scheduler.drivers[i]; d.horizon > plan.MinTime {
+		if d := j.scheduler.drivers[i]; d.horizon > plan.MinTime || d.out.Unordered {
 			d.push(d.horizon, j.BatchSize)
 		}
 	}
@@ -160,51 +164,6 @@ func (j *Job) newMachine() {
 // TableHost returns what SQL on tables needs from the job, but for Emit.
 func (j *Job) TableHost() tables.Host {
 	return tables.Host{Poll: j.Env.Poll, Undo: j.Skip, MaxRecursion: j.MaxRecursion, Counts: j.Counted, ScanFile: j.loader.scanFile}
-}
-
-// connect builds the queries, and joins them to each other, to their sinks and to their sources.
-func (j *Job) connect() {
-	j.Outputs.planMergers()
-	workers := j.Workers
-	if len(j.Script.Queries) > manyQueries {
-		workers = 1 // An exchange has the buffers of dozens of batches.
-	}
-	for _, query := range j.Script.Queries {
-		built := operator.Build(operator.Host{
-			Env: j.Env, Workers: workers, Tables: j.Machine, Limits: j.TableHost(),
-			Input:   func(stream *plan.Stream) operator.Input { return j.Recovery.Input(query, j.Inputs[stream]) },
-			Printer: func() flow.Operator { return j.Outputs.printer(query) },
-		}, query)
-		j.Operators = append(j.Operators, built)
-		j.Outputs.attach(query, built.Root)
-	}
-	for _, stream := range j.Script.Streams {
-		if in := j.Inputs[stream]; in != nil {
-			j.scheduler.drivers = append(j.scheduler.drivers, in.connect(j.Script.Queries, j.Operators)...)
-		}
-	}
-	if j.Live {
-		j.scheduler.findPeers()
-	}
-}
-
-// Feed has one query of an open job give its rows to a hub. Unless they are timed, they get their instants as the
-// hub's stream asks.
-func (j *Job) Feed(query *plan.Query, hub *source.Hub, timed bool) *source.Producer {
-	producer, err := hub.Join(j.Env)
-	diag.Must(err)
-	j.opened, j.node.target = append(j.opened, producer), hub
-	root := j.Operators[slices.Index(j.Script.Queries, query)].Root
-	if timed {
-		root.Connect(producer)
-		return producer
-	}
-	whole := source.Whole(j.Env, query.Stream, j.Now)
-	out := flow.NewOutlet(j.Env, whole.Kinds, j.BatchSize)
-	out.Connect(producer)
-	root.Connect(whole.Retimed(out, query.KeepsTime))
-	j.followsClock = j.followsClock || query.Stream.Timing == plan.ByWallClock
-	return producer
 }
 
 // Own has the job close something when it ends.

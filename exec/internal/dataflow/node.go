@@ -15,8 +15,9 @@ import (
 const (
 	// timeSlice is how long a job goes on in one round, once it has taken what its hubs have for it.
 	timeSlice = 2 * time.Millisecond
-	// clockEvery is how often a job looks at the clock, if that moves its time.
+	// A job looks at the clock this often if that moves its time, and less often if it only tells how long a source has been silent.
 	clockEvery  = 5 * time.Millisecond
+	listenEvery = 50 * time.Millisecond
 	reportEvery = 100 * time.Millisecond
 )
 
@@ -24,7 +25,6 @@ const (
 type node struct {
 	graph  *Graph
 	cancel context.CancelCauseFunc
-	target *source.Hub // that the job feeds; may be nil
 
 	// These belong to the graph's mutex.
 	joined, listed, stepping bool
@@ -102,6 +102,10 @@ func (j *Job) step(why reason, drains bool) (again reason, ended bool) {
 func (j *Job) advance(why reason, drains bool) (again reason, ended bool) {
 	s, start := &j.scheduler, time.Now()
 	for !s.finished() {
+		if j.Interrupt.Err() != nil {
+			s.stop()
+			break
+		}
 		moved := s.step()
 		if moved {
 			why = byInput
@@ -115,7 +119,7 @@ func (j *Job) advance(why reason, drains bool) (again reason, ended bool) {
 		switch {
 		case j.Outputs.Complete() || j.Env.Failure != nil: // The next pass ends the job.
 		case rests:
-			return j.rest(moved, drains || why == byTimer && !j.followsClock), false
+			return j.rest(moved, drains || why == byTimer && j.clockEvery == 0), false
 		case isOver && j.node.isAside.Load(): // It may have the tables, and others their turn.
 			return byHub, false
 		}
@@ -131,20 +135,22 @@ func (j *Job) rest(hasMore, reports bool) (again reason) {
 	if hasMore {
 		return byInput
 	}
-	switch n, wait := &j.node, reportEvery; {
-	case reports && !j.followsClock && !j.Restless:
+	wait := j.clockEvery
+	if wait == 0 && (!reports || j.Restless || j.scheduler.isUnsettled()) {
+		wait = reportEvery
+	}
+	switch n := &j.node; {
+	case wait == 0:
+	case n.timer == nil:
+		n.timer = time.AfterFunc(wait, func() { n.graph.wake(j, byTimer) })
 	default:
-		if j.followsClock {
-			wait = clockEvery
-		}
-		if n.timer == nil {
-			n.timer = time.AfterFunc(wait, func() { n.graph.wake(j, byTimer) })
-		} else {
-			n.timer.Reset(wait)
-		}
+		n.timer.Reset(wait)
 	}
 	return asleep
 }
+
+// heedClock has the job stepped at least so often.
+func (j *Job) heedClock(every time.Duration) { j.clockEvery = min(cmp.Or(j.clockEvery, every), every) }
 
 func (j *Job) reportLately() {
 	if time.Since(j.watched) >= reportEvery {

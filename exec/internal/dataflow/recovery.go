@@ -15,8 +15,11 @@ type Recovery interface {
 	Has(*plan.Table) bool
 	// Marks returns how far each source of a stream has been read, or nil if no position is kept.
 	Marks(*plan.Stream, []connector.Endpoint) []*source.Marks
-	// Input returns a stream as one query is to see it.
-	Input(*plan.Query, *Input) operator.Input
+	// WasUnordered reports whether a stream was, and WasByArrival whether a query took its rows so, if it is not new.
+	WasUnordered(*plan.Stream) bool
+	WasByArrival(*plan.Query) (was, known bool)
+	// Input returns the rows of a stream as one query is to see them.
+	Input(*plan.Query, *source.Stream, operator.Input) operator.Input
 	// Opening completes the settings of a sink that is about to be opened.
 	Opening(*Sink, *connector.SinkSettings)
 
@@ -29,6 +32,8 @@ type Recovery interface {
 
 	// AtRest is called whenever every row that has been read is in some state, or on its way out through Job.Flush.
 	AtRest()
+	// Suspend is called at rest when the job has been interrupted, and reports whether the rows that it holds are kept.
+	Suspend() (kept bool)
 	// Finish follows the last row.
 	Finish()
 	// Close calls closeSinks when it needs them no more.
@@ -38,15 +43,18 @@ type Recovery interface {
 // afresh is the Recovery of a job that keeps nothing.
 type afresh struct{}
 
-func (afresh) Ran(ast.Statement) bool                                   { return false }
-func (afresh) Has(*plan.Table) bool                                     { return false }
-func (afresh) Marks(*plan.Stream, []connector.Endpoint) []*source.Marks { return nil }
-func (afresh) Input(_ *plan.Query, in *Input) operator.Input            { return in.Input }
-func (afresh) Opening(*Sink, *connector.SinkSettings)                   {}
-func (afresh) RestoreTables()                                           {}
-func (afresh) RestoreSinks()                                            {}
-func (afresh) RestoreState()                                            {}
-func (afresh) Resume()                                                  {}
-func (afresh) AtRest()                                                  {}
-func (afresh) Finish()                                                  {}
-func (afresh) Close(closeSinks func() error) error                      { return closeSinks() }
+func (afresh) Ran(ast.Statement) bool                                                  { return false }
+func (afresh) Has(*plan.Table) bool                                                    { return false }
+func (afresh) Marks(*plan.Stream, []connector.Endpoint) []*source.Marks                { return nil }
+func (afresh) WasUnordered(*plan.Stream) bool                                          { return false }
+func (afresh) WasByArrival(*plan.Query) (was, known bool)                              { return false, false }
+func (afresh) Input(_ *plan.Query, _ *source.Stream, in operator.Input) operator.Input { return in }
+func (afresh) Suspend() bool                                                           { return false }
+func (afresh) Opening(*Sink, *connector.SinkSettings)                                  {}
+func (afresh) RestoreTables()                                                          {}
+func (afresh) RestoreSinks()                                                           {}
+func (afresh) RestoreState()                                                           {}
+func (afresh) Resume()                                                                 {}
+func (afresh) AtRest()                                                                 {}
+func (afresh) Finish()                                                                 {}
+func (afresh) Close(closeSinks func() error) error                                     { return closeSinks() }

@@ -158,7 +158,7 @@ func (g *Graph) beginLevel() {
 		switch n := &j.node; {
 		case j.Env.Context.Err() != nil: // It only has to close.
 			g.queue = append(g.queue, j)
-		case g.draining != nil && (j.Live && n.woken < byHub || !j.Live && n.target != nil):
+		case g.draining != nil && (j.Live && n.woken < byHub || !j.Live && j.Target != nil):
 			n.listed, g.held[j] = false, struct{}{}
 		case n.yields:
 			n.listed, n.yields = false, false

@@ -15,6 +15,8 @@ import (
 type scheduler struct {
 	*Job
 	drivers []*driver
+	// Once it has been interrupted, it reads only what has been received, and then lets go of what is held.
+	isStopping, isReleasing bool
 }
 
 // finished reports whether the output is complete, or else all sources have ended, and then ends the run.
@@ -81,11 +83,11 @@ func (s *scheduler) stepApart() (moved bool) {
 		if _, pushed := d.feed.(*source.Subscription); pushed || d.isAwaited() {
 			d.ahead = 0
 		}
-		if d.ended || d.ahead > source.ReadAhead {
+		if d.ended || s.isStopping && !d.receives || !s.isStopping && d.ahead > source.ReadAhead {
 			continue
 		}
-		if d.unheard() {
-			d.tracker.Follow(d.pastPeers())
+		if f := d.follower(); f != nil && d.stream.IsAwaited {
+			f.Follow(d.pastPeers(f))
 		}
 		s.read(d)
 		d.push(d.horizon, s.BatchSize)
@@ -96,6 +98,8 @@ func (s *scheduler) stepApart() (moved bool) {
 		d.ahead, moved = d.ahead+d.next, moved || !d.waiting || d.next > 0
 	}
 	s.carryEnded(plan.Forever)
+	s.settle()
+	s.tellTarget()
 	s.checkFailure()
 	// A result must not wait for a buffer to fill, even while input never pauses.
 	const longestUnflushed = 2 * time.Millisecond
@@ -113,47 +117,6 @@ func (s *scheduler) checkFailure() {
 	if s.Env.Drain(); !s.Outputs.Complete() {
 		diag.Must(s.Env.Failure)
 	}
-}
-
-func (s *scheduler) findPeers() {
-	for _, query := range s.Script.Queries {
-		if !s.isOutput(query) {
-			continue
-		}
-		streams := s.upstream(query)
-		needed, _ := plan.Split(s.drivers, func(d *driver) bool { return slices.Contains(streams, d.stream) })
-		for _, d := range needed {
-			d.peers = append(d.peers, needed)
-		}
-	}
-}
-
-// isAwaited reports whether some query has no input that is further behind than d.
-func (d *driver) isAwaited() bool {
-	return slices.ContainsFunc(d.peers, func(peers []*driver) bool {
-		return !slices.ContainsFunc(peers, func(peer *driver) bool {
-			return !peer.ended && peer.stream.Clock == d.stream.Clock && peer.horizon < d.horizon
-		})
-	})
-}
-
-func (d *driver) unheard() bool { return d.tracker != nil && d.tracker.Unheard() }
-
-// pastPeers returns the least progress at which d holds back none of the sources it is merged with.
-func (d *driver) pastPeers() int64 {
-	progress := int64(plan.MinTime)
-	for _, peers := range d.peers {
-		heard, _ := plan.Split(peers, func(peer *driver) bool { return peer.stream.Clock == d.stream.Clock && !peer.unheard() })
-		if behind := furthestBehind(heard); behind != nil {
-			heard = []*driver{behind}
-		}
-		for _, peer := range heard {
-			if peer.horizon != plan.MinTime {
-				progress = max(progress, plan.Later(peer.horizon, 1))
-			}
-		}
-	}
-	return progress
 }
 
 // lags reports whether a hub has rows that have not been taken, or with wholly, whether a source that ends has
@@ -210,7 +173,7 @@ func (s *scheduler) failAt(d *driver) {
 	if bad, ok := errors.AsType[*flow.BadRow](d.failure); ok && bad.Late && !d.endless {
 		s.Flush()
 		own, _ := plan.Split(s.drivers, func(other *driver) bool { return other.stream == d.stream && !other.endless })
-		s.Inputs[d.stream].Stream.Survey(s.Interrupt, s.Waker, bad, plan.Map(own, func(d *driver) source.Feed { return d.feed }))
+		d.stream.Survey(s.Interrupt, s.Waker, bad, plan.Map(own, func(d *driver) source.Feed { return d.feed }))
 	}
 	diag.Must(d.failure)
 }

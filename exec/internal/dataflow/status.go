@@ -14,7 +14,8 @@ func (j *Job) Status() job.Status {
 	status := job.Status{Stats: j.Counts(), Done: j.shareDone()}
 	for _, stream := range j.Script.Streams {
 		if in := j.Inputs[stream]; in != nil {
-			status.Streams = append(status.Streams, job.StreamStatus{Name: stream.Name, Seconds: in.seconds()})
+			own, _ := plan.Split(j.scheduler.drivers, func(d *driver) bool { return d.stream == in.Stream })
+			status.Streams = append(status.Streams, job.StreamStatus{Name: stream.Name, Seconds: in.seconds(), Lateness: in.Stream.Delay(), HeldBy: conditionOf(own).HeldBy})
 		}
 	}
 	sizes := j.Env.StateByQuery()
@@ -26,7 +27,11 @@ func (j *Job) Status() job.Status {
 
 func (j *Job) queryStatus(i int, stateBytes int64) job.QueryStatus {
 	query := j.Script.Queries[i]
-	status := job.QueryStatus{Place: query.Source.Position().Place(), Written: j.Operators[i].Root.Sent, StateBytes: stateBytes}
+	status := job.QueryStatus{Place: query.Source.Position().Place(), Written: j.Queries[i].Root.Sent, StateBytes: stateBytes}
+	if j.Queries[i].order == byTime {
+		condition := conditionOf(j.Queries[i].drivers)
+		status.Lateness, status.HeldBy = condition.Lateness, condition.HeldBy
+	}
 	var behind *Input
 	for _, stream := range query.Inputs {
 		if in := j.Inputs[stream]; !in.Ended() && (behind == nil || in.Reached() < behind.Reached()) {
@@ -39,7 +44,7 @@ func (j *Job) queryStatus(i int, stateBytes int64) job.QueryStatus {
 // ReportOn returns how one query is doing, with the state of those that feed it inside the job.
 func (j *Job) ReportOn(query *plan.Query) job.Report {
 	report, at := job.Report{Stats: j.Counts(), Progress: plan.Forever, Due: j.Env.Due()}, slices.Index(j.Script.Queries, query)
-	if len(j.Operators) < len(j.Script.Queries) || at < 0 {
+	if len(j.Queries) < len(j.Script.Queries) || at < 0 {
 		return report
 	}
 	report.QueryStatus = j.queryStatus(at, 0)
@@ -56,10 +61,10 @@ func (j *Job) ReportOn(query *plan.Query) job.Report {
 			report.Due = min(report.Due, subscription.Due())
 		}
 	}
-	for node, out := range j.Operators[at].Outlets {
+	for node, out := range j.Queries[at].Outlets {
 		status := job.OperatorStatus{Node: node, Rows: out.Sent, Time: out.Spent}
 		for _, d := range j.scheduler.drivers {
-			if scan, ok := node.Op.(*plan.Scan); ok && scan.Stream == d.stream {
+			if scan, ok := node.Op.(*plan.Scan); ok && scan.Stream == d.stream.Stream {
 				status.Time += d.out.Spent
 			}
 		}

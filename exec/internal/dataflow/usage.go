@@ -13,6 +13,11 @@ import (
 func (j *Job) Counts() job.Stats {
 	stats := j.Stats
 	rest := max(0, stats.Read-stats.Late-stats.Bad-stats.Overlap)
+	for _, in := range j.Inputs {
+		if in.sorter != nil && !in.readUnsorted {
+			stats.Unused += int64(in.sorter.Held())
+		}
+	}
 	// A checkpoint of format 1 does not count the rows that it holds, so passing those on can leave less than none.
 	stats.Unused = min(rest, max(0, stats.Unused)+int64(len(j.rejects.unreported)))
 	stats.Used, stats.StateBytes = rest-stats.Unused, j.Env.PeakState
@@ -34,7 +39,7 @@ func (s *scheduler) letGo(d *driver) {
 	if d.rows = nil; rows == nil {
 		return
 	}
-	last, ended := s.lastTaken(d.stream)
+	last, ended := s.lastTaken(d.stream.Stream)
 	for i := d.next - 1; ended && i >= 0 && rows.Times[i] >= last; i-- {
 		origin := rows.Origin(i)
 		failed := failure != nil && failure.Time == last && origin.File() == failure.Origin.File() && origin >= failure.Origin
@@ -48,7 +53,7 @@ func (s *scheduler) letGo(d *driver) {
 func (s *scheduler) lastTaken(stream *plan.Stream) (last int64, ended bool) {
 	last = plan.MinTime
 	for i, query := range s.Script.Queries {
-		switch root, failure := s.Operators[i].Root, s.Env.Failure; {
+		switch root, failure := s.Queries[i].Root, s.Env.Failure; {
 		case !slices.Contains(query.Inputs, stream):
 		case root.Ended():
 			last = max(last, root.Reached())

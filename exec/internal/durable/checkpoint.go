@@ -6,7 +6,6 @@ package durable
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"time"
 
@@ -41,30 +40,8 @@ type stored struct {
 	rested time.Time
 }
 
-const (
-	// Checkpoints are being taken or stored for at most one part in this many of a run's time.
-	checkpointShare = 10
-	// An interrupted run has this long to reach the end of its round, before it is stopped where it is.
-	grace = 5 * time.Second
-)
-
-// Outlasting returns a context that ends a while after ctx, or when it is cancelled.
-func Outlasting(ctx context.Context) (context.Context, context.CancelFunc) {
-	later, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() {
-		timer := time.NewTimer(grace)
-		defer timer.Stop()
-		select {
-		case <-timer.C:
-			cancel(context.Cause(ctx))
-		case <-later.Done():
-		}
-	})
-	return later, func() {
-		stop()
-		cancel(nil)
-	}
-}
+// Checkpoints are being taken or stored for at most one part in this many of a run's time.
+const checkpointShare = 10
 
 // Attach has a job that has been checked, and not opened, keep its state in the store that Open gave its settings.
 // It checks the checkpoint that came with that, and reports whether that is of a run which has finished.
@@ -123,13 +100,9 @@ func (c *Checkpointer) Opening(s *dataflow.Sink, settings *connector.SinkSetting
 	}
 }
 
-// AtRest takes a checkpoint if one is due, and ends the run with one if it has been interrupted.
+// AtRest takes a checkpoint if one is due.
 func (c *Checkpointer) AtRest() {
 	now := c.Now()
-	if c.Interrupt.Err() != nil {
-		c.lastCheckpoint()
-		diag.Must(context.Cause(c.Interrupt))
-	}
 	select {
 	case outcome := <-c.storing:
 		c.noteStored(outcome)
@@ -175,7 +148,14 @@ func (c *Checkpointer) hasChanged() bool {
 	return c.activity != [2]int64{c.Stats.Read, c.Stats.Written}
 }
 
-func (c *Checkpointer) lastCheckpoint() {
+// Suspend takes a last checkpoint.
+func (c *Checkpointer) Suspend() (kept bool) {
+	c.checkpointNow()
+	return true
+}
+
+// checkpointNow returns when the checkpoint has been stored.
+func (c *Checkpointer) checkpointNow() {
 	c.awaitStored()
 	if !c.takeCheckpoint(false) {
 		c.Warn("a bad row is pending, so no checkpoint could be taken; the run will resume from the one before")

@@ -35,7 +35,7 @@ func (c *Checkpointer) Resume() {
 	c.scheduleFirst()
 	// A run that started again with no checkpoint would append the same rows again.
 	if slices.ContainsFunc(c.Outputs.Sinks, func(s *dataflow.Sink) bool { return s.Position == "" && connector.Finite.Appends(s.Endpoint) }) {
-		c.lastCheckpoint()
+		c.checkpointNow()
 	}
 }
 
@@ -138,7 +138,7 @@ func (c *Checkpointer) renamerOf(s *dataflow.Sink) *plan.Query {
 }
 
 func (c *Checkpointer) settled() bool {
-	return !c.Env.Doomed && !slices.ContainsFunc(c.Operators, func(query operator.Running) bool { return !query.Settled() })
+	return !c.Env.Doomed && !slices.ContainsFunc(c.Queries, func(query *dataflow.Query) bool { return !query.Settled() })
 }
 
 func (c *Checkpointer) saveState(to checkpoint.Scope) {
@@ -168,7 +168,9 @@ func (c *Checkpointer) saveState(to checkpoint.Scope) {
 	}
 	for i, query := range c.Script.Queries {
 		scope := c.queryScope(to, query)
-		c.Operators[i].Save(scope)
+		if c.Queries[i].Save(scope); c.Queries[i].Arrivals != nil {
+			c.Queries[i].Arrivals.Save(scope.In("arrivals"))
+		}
 		w := scope.Write("inputs")
 		for _, stream := range query.Inputs {
 			w.Int(c.gates[gateKey{query, stream}].after()).End()
@@ -258,8 +260,10 @@ func (c *Checkpointer) restoreState() {
 	}
 	for i, query := range c.Script.Queries {
 		if !c.isNew(query) {
-			c.Operators[i].Restore(c.queryScope(c.from, query), c.Stats.Bad+c.Stats.Dropped > 0)
-			c.restoreUnwritten(query)
+			c.Queries[i].Restore(c.queryScope(c.from, query), c.Stats.Bad+c.Stats.Dropped > 0)
+			if c.restoreUnwritten(query); c.Queries[i].Arrivals != nil {
+				c.Queries[i].Arrivals.Restore(c.queryScope(c.from, query).In("arrivals"))
+			}
 		}
 	}
 	for _, query := range c.Script.Queries {
@@ -333,7 +337,7 @@ func (c *Checkpointer) resume() {
 		}
 	}
 	c.unwritten = nil
-	for _, query := range c.Operators {
+	for _, query := range c.Queries {
 		query.Resume()
 	}
 	for _, stream := range c.Script.Streams {
@@ -377,9 +381,25 @@ func (g *gate) Push(b *vector.Batch) {
 	g.Outlet.Push(g.view.View(b, start, b.Len()))
 }
 
+// WasUnordered implements dataflow.Recovery.
+func (c *Checkpointer) WasUnordered(stream *plan.Stream) (was bool) {
+	c.restoring(func() { was = source.WasUnordered(c.streamScope(c.from, stream)) })
+	if was && stream.HasLateness {
+		diag.Must(diag.Errorf(stream.Pos, "the checkpoint in %s was taken while %s learned its lateness", diag.Quote(c.State), stream.Name).
+			WithHint("leave LATENESS out, " + startAfresh))
+	}
+	return was
+}
+
+// WasByArrival implements dataflow.Recovery.
+func (c *Checkpointer) WasByArrival(query *plan.Query) (was, known bool) {
+	c.restoring(func() { was, known = source.WasByArrival(c.queryScope(c.from, query).In("arrivals")), !c.isNew(query) })
+	return was, known
+}
+
 // Input implements dataflow.Recovery.
-func (c *Checkpointer) Input(query *plan.Query, in *dataflow.Input) operator.Input {
-	stream, last, isNew := in.Stream.Stream, int64(plan.MinTime), false
+func (c *Checkpointer) Input(query *plan.Query, in *source.Stream, input operator.Input) operator.Input {
+	stream, last, isNew := in.Stream, int64(plan.MinTime), false
 	c.restoring(func() {
 		saved := c.queryScope(c.from, query).Read("inputs")
 		isNew = c.isNew(query)
@@ -387,13 +407,12 @@ func (c *Checkpointer) Input(query *plan.Query, in *dataflow.Input) operator.Inp
 			last = saved.Int()
 		}
 	})
-	input := in.Input
-	input.ReadSaved = func(r *checkpoint.Reader) *vector.Batch { return in.Stream.ReadRows(r, len(in.Fields)) }
-	if !isNew && last == plan.MinTime {
+	input.ReadSaved = func(r *checkpoint.Reader) *vector.Batch { return in.ReadRows(r, len(in.Kinds)) }
+	if !isNew && last == plan.MinTime || input.Unordered {
 		return input
 	}
 	g := &gate{Outlet: flow.NewOutlet(c.Env, nil, 1), last: last}
-	in.Connect(g)
+	input.Connect(g)
 	c.gates[gateKey{query, stream}] = g
 	input.Outlet = g.Outlet
 	return input

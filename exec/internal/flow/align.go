@@ -21,6 +21,9 @@ type Aligned interface {
 // Aligner merges inputs by time. Within an instant, all rows of an earlier input come first, so the
 // order does not depend on how the inputs were batched or which ran ahead.
 type Aligner struct {
+	// Unordered has it pass rows on as they come, and merge only progress.
+	Unordered bool
+
 	to      Aligned
 	ports   []*Port
 	queue   portQueue
@@ -80,6 +83,10 @@ func (a *Aligner) renumber(from int) {
 
 // Push implements Operator.
 func (p *Port) Push(b *vector.Batch) {
+	if p.aligner.Unordered {
+		p.aligner.to.Take(p.place, b, 0, b.Len())
+		return
+	}
 	// Few rows wait for long, and those that do not are passed on fastest as they are. But each push may bring
 	// a text that keeps a whole block of its source alive.
 	const mostRows, mostPushes = 1 << 15, 64
@@ -134,6 +141,14 @@ func (p *Port) Exhausted() bool { return p.ended && p.Waiting() == 0 }
 
 // Waiting returns the number of rows that have not been passed on.
 func (p *Port) Waiting() int { return p.waiting.Len() - p.next + p.backlog.rows }
+
+// CopyWaiting appends the rows that have not been passed on to a batch.
+func (p *Port) CopyWaiting(to *vector.Batch) {
+	to.AppendRange(p.waiting, p.next, p.waiting.Len())
+	for rest := p.backlog.frozen(); rest.rows > 0; {
+		rest.pop(to)
+	}
+}
 
 // Reached returns the input's own progress.
 func (p *Port) Reached() int64 { return p.progress }

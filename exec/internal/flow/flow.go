@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"slices"
 	"time"
 
 	"github.com/streamsql/streamsql/internal/base/invariants"
@@ -34,6 +35,9 @@ type Outlet struct {
 	Batch *vector.Batch
 	// Complete, if set, is told the last complete instant before progress or the end is passed on.
 	Complete func(through int64)
+	// Unordered lets the times of its rows go back, even behind its progress, which is then only a watermark. Its
+	// consumers must be ones that take each row alone, or that put rows in order.
+	Unordered bool
 	// Sent counts the rows that have been sent.
 	Sent int64
 	// Spent is the time that the Profile has charged to its operator.
@@ -119,9 +123,13 @@ func (o *Outlet) send(b *vector.Batch) {
 	}
 	var digest uint64
 	if invariants.Enabled {
-		digest = b.Lend(o.progress)
+		digest = b.Lend()
+		invariants.Assert(o.Unordered || slices.IsSorted(b.Times), "the times of a batch go back")
+		invariants.Assert(o.Unordered || b.Times[0] >= o.progress, "a row is before the progress")
 	}
-	o.progress, o.Sent = b.Times[b.Len()-1], o.Sent+int64(b.Len())
+	if o.Sent += int64(b.Len()); !o.Unordered {
+		o.progress = b.Times[b.Len()-1]
+	}
 	for _, consumer := range o.consumers {
 		consumer.Push(b)
 		if invariants.Enabled {

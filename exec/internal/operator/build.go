@@ -36,6 +36,8 @@ type Host struct {
 	// Printer returns a consumer for rows that one operator's bodies print. Such a row is the place of
 	// its statement in the query's Prints, and its values encoded as one text.
 	Printer func() flow.Operator
+	// Unordered says that the inputs may be, which only a query that goes row by row can bear.
+	Unordered bool
 }
 
 // query builds the operators of one query.
@@ -94,6 +96,7 @@ func (q *query) build(n *plan.Node) *flow.Outlet {
 	}
 	if q.built[n] == nil {
 		q.built[n], q.order = flow.NewOutlet(q.Env, n.Columns.Kinds(), q.size), append(q.order, n)
+		q.built[n].Unordered = q.Host.Unordered
 		if how := q.splitOf(n); how != nil {
 			q.connectExchange(n, how, q.built[n])
 		} else {
@@ -192,6 +195,7 @@ func (q *query) attach(n *plan.Node, op flow.Operator) {
 
 func (q *query) align(n *plan.Node, op flow.Aligned, inputs ...*plan.Node) []*flow.Port {
 	out, aligner := q.register(n, op), flow.NewAligner(op)
+	aligner.Unordered = out.Unordered
 	q.track(n, aligner.Bytes)
 	q.Env.TrackWait(aligner.WaitsUntil)
 	var waiting ports

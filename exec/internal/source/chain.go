@@ -41,8 +41,10 @@ func (c *Chain) Add(feed Feed) { c.feeds = append(c.feeds, feed) }
 // Next implements Feed.
 func (c *Chain) Next() (*vector.Batch, int64, error) {
 	for ; len(c.feeds) > 0; c.moveOn() {
-		tracker, _ := c.feeds[0].(*Tracker)
-		if tracker != nil {
+		tracker := c.Tracker()
+		if tracker == nil && c.stopping {
+			continue
+		} else if tracker != nil {
 			tracker.earlier = c.progressAt(c.before.time)
 		}
 		b, progress, err := c.feeds[0].Next()
@@ -55,6 +57,14 @@ func (c *Chain) Next() (*vector.Batch, int64, error) {
 		}
 	}
 	return nil, 0, io.EOF
+}
+
+// Tracker returns the feed that is being read, if that is one. The chain may be nil.
+func (c *Chain) Tracker() (t *Tracker) {
+	if c != nil && len(c.feeds) > 0 {
+		t, _ = c.feeds[0].(*Tracker)
+	}
+	return t
 }
 
 // moveOn leaves a feed that has ended.
@@ -87,7 +97,7 @@ func (l *link) Next() (*vector.Batch, int64, error) {
 	if err != nil {
 		return b, progress, err
 	}
-	if len(c.feeds) > 1 {
+	if len(c.feeds) > 1 && !c.Unordered { // Otherwise the tracker does so, without the wild rows.
 		c.noteEnding(b)
 	}
 	if l.leading && c.before.time != plan.MinTime {

@@ -18,6 +18,9 @@ import (
 type Hub struct {
 	// Stream is the stream as it was bound when the hub was made.
 	*plan.Stream
+	// These are as in a source.Stream, and are set before the hub is used.
+	Endless, Unordered bool
+
 	intake  *Intake
 	account *flow.Account
 
@@ -38,6 +41,7 @@ type Hub struct {
 	done     error // io.EOF after the end
 
 	readers  int
+	awaiting int // those of them that wait for its progress
 	sleepers []*Subscription
 	room     chan struct{} // closed when no reader is far behind; nil unless someone waits for that
 }
@@ -61,11 +65,6 @@ func (in *Intake) NewHub(stream *plan.Stream, account *flow.Account, batchSize i
 		in.clocked = append(in.clocked, h)
 	}
 	return h
-}
-
-// Whole returns the shape that has all fields of a stream.
-func Whole(env *flow.Env, stream *plan.Stream, now func() time.Time) *Stream {
-	return &Stream{Shape: NewShape(env, nil, stream.Fields, slices.Repeat([]bool{true}, len(stream.Fields))), Stream: stream, Now: now}
 }
 
 // InUse reports whether anything reads the hub or gives it rows, or the host has claimed it.
@@ -123,11 +122,45 @@ func (h *Hub) bytes() int64 {
 	return h.aligner.Bytes() + h.logBytes + h.timeline.bytes()
 }
 
+// condition returns that of the sources behind the hub. The host is never quiet.
+func (h *Hub) condition() (c Condition) {
+	c.IsQuiet = h.Unordered && !h.claimed
+	for _, in := range h.producers {
+		if !in.closed {
+			c = c.With(in.condition)
+		}
+	}
+	return c
+}
+
+// accepted returns a copy of the rows that have been taken in, and wait for their turn, in order.
+func (h *Hub) accepted() *vector.Batch {
+	var sorted heldRows
+	rows := vector.NewBatch(h.shape.Kinds)
+	for _, in := range h.producers {
+		in.port.CopyWaiting(rows)
+	}
+	for _, c := range h.waiting {
+		rows.AppendRange(c.rows, 0, c.rows.Len())
+	}
+	if h.timeline != nil {
+		h.timeline.held.each(func(time int64, id int32) { h.timeline.held.copy(rows, time, id) })
+	}
+	sorted.putAll(rows)
+	for rows.Truncate(0); sorted.Len() > 0; {
+		sorted.moveFirst(rows)
+	}
+	return rows
+}
+
 // publisher takes the rows of a hub's producers, in order.
 type publisher struct{ *Hub }
 
 func (p publisher) Take(_ int, b *vector.Batch, start, end int) {
-	if p.Progress(b.Times[end-1]); p.readers == 0 {
+	if !p.Unordered {
+		p.Progress(b.Times[end-1])
+	}
+	if p.readers == 0 {
 		return
 	}
 	p.pending.rows.AppendRange(&vector.Batch{Columns: b.Columns, Times: b.Times, Origins: b.Origins, Raw: b.Raw}, start, end)

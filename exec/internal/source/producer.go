@@ -15,6 +15,8 @@ type Producer struct {
 	port   *flow.Port
 	closed bool
 	env    *flow.Env // of the query that it takes the rows of, if any
+
+	condition Condition
 }
 
 func (h *Hub) join() *Producer {
@@ -24,6 +26,7 @@ func (h *Hub) join() *Producer {
 			h.aligner.Remove(i)
 		}
 	}
+	h.aligner.Unordered = h.Unordered
 	in := &Producer{hub: h, port: h.aligner.Add(h.shape.Kinds)}
 	h.producers, h.joined = append(h.producers, in), h.joined+1
 	return in
@@ -50,7 +53,21 @@ func (in *Producer) pass(b *vector.Batch) {
 	} else {
 		in.port.Push(b)
 	}
-	in.port.Progress(b.Times[b.Len()-1])
+	if in.condition.IsQuiet = false; !in.hub.Unordered {
+		in.port.Progress(b.Times[b.Len()-1])
+	}
+}
+
+// Tell passes the condition of the query's sources on to the hub's readers. It reports whether any waits for progress.
+func (in *Producer) Tell(c Condition) (isAwaited bool) {
+	h := in.hub
+	h.intake.mutex.Lock()
+	defer h.intake.mutex.Unlock()
+	if c != in.condition {
+		in.condition = c
+		h.wake()
+	}
+	return h.awaiting > 0
 }
 
 func (in *Producer) leave(ended bool) {
@@ -80,13 +97,14 @@ func (in *Producer) Push(b *vector.Batch) {
 	h := in.hub
 	h.intake.mutex.Lock()
 	reached := h.progress
-	if b.Times[0] >= reached {
+	isLate := b.Times[0] < reached && !h.Unordered
+	if !isLate {
 		in.pass(b)
 		h.wake()
 	}
 	room := h.roomBelow(ReadAhead)
 	h.intake.mutex.Unlock()
-	if b.Times[0] < reached {
+	if isLate {
 		panic(flow.Abort{Err: diag.Errorf(h.Pos, "a query gives %s rows for the time %s, but it has moved on to %s", h.Name, h.shape.Spell(b.Times[0]), h.shape.Spell(reached)).
 			WithHint("start all the queries that feed a stream in one script")})
 	}

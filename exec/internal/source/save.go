@@ -7,11 +7,9 @@ import (
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/connector"
-	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
-	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
 // Stateful is a part of a stream's way in whose state a checkpoint holds. It can gain state without a new format:
@@ -38,6 +36,9 @@ func (s *Stream) AddState(kind string, k Stateful) {
 // Save writes all that is held on the stream's way in.
 func (s *Stream) Save(to checkpoint.Scope) {
 	s.SaveFields(to)
+	if s.Endless || s.Unordered {
+		to.Write("lateness").Bool(s.Unordered).Int(s.learned).Int(s.newest).End()
+	}
 	for _, k := range s.states {
 		k.Save(to.In(k.name))
 	}
@@ -58,10 +59,22 @@ func (s *Stream) Restore(from checkpoint.Scope) (wasRead bool) {
 	if !s.RestoreFields(from) {
 		return false
 	}
+	if r := from.Read("lateness"); r.Next() {
+		wasUnordered := r.Bool()
+		if s.learned, s.newest = r.Int(), r.Int(); wasUnordered {
+			s.LatestHeld = s.newest // A query that is new has missed some rows up to there.
+		}
+	}
 	for _, k := range s.states {
 		k.Restore(from.In(k.name))
 	}
 	return true
+}
+
+// WasUnordered reports whether the stream that was saved in a scope was.
+func WasUnordered(from checkpoint.Scope) bool {
+	r := from.Read("lateness")
+	return r.Next() && r.Bool()
 }
 
 // RestoreFields undoes SaveFields.
@@ -122,13 +135,7 @@ func (s *Stream) readFields(r *checkpoint.Reader, width int, timed bool) *vector
 
 func (t *timeline) Save(to checkpoint.Scope) {
 	to.Write("numbers").Int(t.largest).Int(t.progress).Int(int64(t.file.number)).Int(t.file.largest).End()
-	w := to.Write("held")
-	for timers := t.timers.Clone(); timers.Due(plan.Forever); {
-		time, id := timers.Pop()
-		origin, rest := state.DecodeInt(t.held.Get(id))
-		raw, row := state.DecodeValue(rest, types.KindText)
-		flow.Change{Time: time, Weight: 1, Origin: vector.Origin(origin), Row: row}.Write(w, raw.S).End()
-	}
+	t.held.save(to.Write("held"))
 	if t.jumped.Len() > 0 {
 		t.jumped.Times[0] = t.jumped.Columns[t.timeColumn()].Ints[0]
 		flow.WriteBatch(to.Write("jumped"), t.jumped, 0)
@@ -136,16 +143,13 @@ func (t *timeline) Save(to checkpoint.Scope) {
 }
 
 func (t *timeline) Restore(from checkpoint.Scope) {
-	held := t.ReadRows(from.Read("held"), len(t.Kinds))
-	for i := range held.Len() {
-		t.keep(held, i)
-	}
+	t.held.putAll(t.ReadRows(from.Read("held"), len(t.Kinds)))
 	t.jumped = t.readFields(from.Read("jumped"), len(t.Kinds), false)
 	t.HasUntimed = t.HasUntimed || t.jumped.Len() > 0
 	if r := from.Read("numbers"); r.Next() {
 		file := int64(t.file.number)
 		r.Ints(&t.largest, &t.progress, &file, &t.file.largest)
-		t.file.number = int(file)
+		t.file.number, t.newest = int(file), max(t.newest, t.largest)
 	}
 }
 
@@ -261,6 +265,9 @@ func (t *Tracker) Save(to checkpoint.Scope) {
 		own := to.In(fmt.Sprint("partition#", i+1))
 		p.timeline.Save(own)
 		p.port.Save(own.Write("waiting"))
+		if p.doubted.Len() > 0 {
+			flow.WriteBatch(own.Write("ahead"), p.doubted, 0)
+		}
 	}
 }
 
@@ -277,12 +284,15 @@ func (t *Tracker) Restore(from checkpoint.Scope) {
 		r.Ints(&t.progress)
 	}
 	for r := from.Read("partitions"); r.Next(); {
-		p := &partition{Partition: connector.Partition{Number: int(r.Int()), Name: r.Text()}, timeline: t.newTimeline(), port: t.aligner.Add(t.Kinds)}
+		p := t.addPartition(len(t.partitions))
+		p.Number, p.Name = int(r.Int()), r.Text()
 		p.ended, p.pastOverlap = r.Bool() || !t.marks.Resumable, r.Bool()
-		p.idle, t.partitions = p.ended, append(t.partitions, p)
+		p.idle = p.ended
 		own := from.In(fmt.Sprint("partition#", len(t.partitions)))
 		p.timeline.Restore(own)
 		p.port.Refill(t.ReadRows(own.Read("waiting"), len(t.Kinds)))
+		p.doubted = t.readFields(own.Read("ahead"), len(t.chain.record.Kinds), false)
+		t.doubts.rows, t.HasUntimed = t.doubts.rows+p.doubted.Len(), t.HasUntimed || p.doubted.Len() > 0 || t.Unordered && p.port.Waiting() > 0
 	}
 	t.restored = true
 }

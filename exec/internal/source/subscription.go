@@ -1,6 +1,7 @@
 package source
 
 import (
+	"io"
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
@@ -15,9 +16,13 @@ type Subscription struct {
 	wake func() // nil until it has started
 
 	// These belong to the intake's mutex.
-	next    int // the number of the chunk to take
-	current *chunk
-	asleep  bool
+	next         int // the number of the chunk to take
+	current      *chunk
+	asleep       bool
+	tookAccepted bool // having been stopped
+
+	condition Condition // of the hub, when it was last asked
+	own, lead int64     // see Follower
 
 	failure       error
 	reached       int64 // the progress that was given before the end
@@ -30,7 +35,10 @@ type Subscription struct {
 // Subscribe returns a feed that is not to be read before its Start. Messages number its rows from 1.
 func (h *Hub) Subscribe(shape *Stream) *Subscription {
 	shape.TrackShared(h.account, h.Pos, "the queue of rows for "+h.Name, flow.BoundIt, h.bytes)
-	return &Subscription{Stream: shape, hub: h, recorder: shape.NewRecorder(h.Stream), origin: shape.Origin(h.Name, 0, flow.RecordedLayout(h.Stream)), reached: plan.MinTime}
+	return &Subscription{
+		Stream: shape, hub: h, recorder: shape.NewRecorder(h.Stream), origin: shape.Origin(h.Name, 0, flow.RecordedLayout(h.Stream)),
+		reached: plan.MinTime, own: plan.MinTime, lead: plan.MinTime,
+	}
 }
 
 // Start has the feed give the rows that come from now on. Once Next has given ErrWaiting, wake is called
@@ -41,7 +49,9 @@ func (s *Subscription) Start(wake func()) {
 	defer h.intake.mutex.Unlock()
 	h.offer()
 	s.wake, s.next = wake, h.first+len(h.log)
-	h.readers++
+	if h.readers++; s.IsAwaited {
+		h.awaiting++
+	}
 }
 
 // Next implements Feed.
@@ -50,7 +60,13 @@ func (s *Subscription) Next() (*vector.Batch, int64, error) {
 		return nil, 0, s.failure
 	}
 	c, progress, err := s.take()
+	if goesOn(err) {
+		s.own = progress
+	}
 	if c == nil {
+		if s.condition.IsQuiet {
+			progress = max(progress, s.lead)
+		}
 		return nil, progress, err
 	}
 	count := c.rows.Len()
@@ -65,15 +81,18 @@ func (s *Subscription) Next() (*vector.Batch, int64, error) {
 	s.view.Pick(c.rows, s.Shape.Fields).Origins = s.origins
 	s.view.Raw = s.recorder.Records(c.rows)
 	// The hub may be older than the query that has given the time's unit a meaning.
-	if times, most := c.rows.Times, s.furthest(); s.Timing == plan.ByField && (times[0] < -most || times[count-1] > most) {
+	if times, most := c.rows.Times, s.furthest(); s.Timing == plan.ByField && (s.Unordered || times[0] < -most || times[count-1] > most) {
 		at := slices.IndexFunc(times, func(time int64) bool { return time < -most || time > most })
+		if at < 0 {
+			return &s.view, progress, nil
+		}
 		bad := &flow.BadRow{Time: times[at], Origin: origins[at], Fatal: true, Err: s.finerUnit(times[at])}
 		s.Reject(bad)
 		s.failure = bad
 		if at == 0 {
 			return nil, 0, bad
 		}
-		return new(vector.Batch).View(&s.view, 0, at), times[at-1], nil
+		return new(vector.Batch).View(&s.view, 0, at), min(progress, times[at-1]), nil
 	}
 	return &s.view, progress, nil
 }
@@ -89,7 +108,18 @@ func (s *Subscription) take() (*chunk, int64, error) {
 	if s.next == h.first+len(h.log) {
 		h.offer()
 	}
+	if h.Endless {
+		s.condition = h.condition()
+	}
 	switch {
+	case s.stopping && s.tookAccepted:
+		return nil, 0, io.EOF
+	case s.stopping && s.next == h.first+len(h.log):
+		if rows := h.accepted(); rows.Len() > 0 {
+			s.tookAccepted = true
+			return &chunk{rows: rows}, max(h.progress, rows.Times[rows.Len()-1]), nil
+		}
+		return nil, 0, io.EOF
 	case s.next < h.first+len(h.log):
 		s.current = h.log[s.next-h.first]
 		s.next++
@@ -106,6 +136,15 @@ func (s *Subscription) take() (*chunk, int64, error) {
 	return nil, h.progress, ErrWaiting
 }
 
+// Condition implements Follower.
+func (s *Subscription) Condition() Condition { return s.condition }
+
+// Follow implements Follower. Only an unordered hub is ever quiet, since its rows may come behind its progress.
+func (s *Subscription) Follow(progress int64) { s.lead = progress }
+
+// Own implements Follower.
+func (s *Subscription) Own() int64 { return s.own }
+
 // Due returns the time of the earliest row that waits out its LATENESS in the hub, or plan.Forever.
 func (s *Subscription) Due() int64 {
 	h := s.hub
@@ -114,7 +153,7 @@ func (s *Subscription) Due() int64 {
 	if h.timeline == nil || h.timeline.held.Len() == 0 {
 		return plan.Forever
 	}
-	return h.timeline.timers.Earliest()
+	return h.timeline.held.Earliest()
 }
 
 // Close unsubscribes.
@@ -131,6 +170,9 @@ func (s *Subscription) leave() {
 	h.intake.mutex.Lock()
 	defer h.intake.mutex.Unlock()
 	h.offer()
+	if s.IsAwaited {
+		h.awaiting--
+	}
 	if h.readers--; s.asleep {
 		h.sleepers = slices.DeleteFunc(h.sleepers, func(other *Subscription) bool { return other == s })
 	}

@@ -123,7 +123,7 @@ func (v *survey) walk(feed Feed, t *timeline) {
 			v.walk(feed.feeds[0], t)
 		}
 	case *Tracker:
-		feed.admit(time.Time{})
+		feed.admit()
 		for _, p := range feed.partitions {
 			if !p.ended && p.records != nil {
 				v.walk(p.records, p.timeline)

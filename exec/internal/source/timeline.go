@@ -3,9 +3,7 @@ package source
 import (
 	"errors"
 	"io"
-	"math"
 	"slices"
-	"time"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/base/diag"
@@ -13,73 +11,30 @@ import (
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/format/decode"
 	"github.com/streamsql/streamsql/internal/sql/plan"
-	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
-// Stream is the shape of a stream's records, and how they are timed.
-type Stream struct {
-	Shape
-	*plan.Stream
-	Now func() time.Time
-
-	// The last row of a live source's partition jumped. If the next row, in another, does too, then time really has.
-	jumpedLast bool
-
-	states []namedState
-	kinds  map[string]int
-
-	// These are set by Restore.
-	Restored     []*flow.Outlet // to be resumed
-	LatestHeld   int64          // the latest time of any row that was restored
-	HasUntimed   bool           // some have no instant yet: those of INSERT … VALUES, or one beyond max_jump
-	Lacking      []int          // the fields that some were saved without, here or by an earlier run
-	LacksThrough int64          // the latest time of those
-	savedFields  []savedField
-}
-
-func (s *Stream) timeColumn() int { return slices.Index(s.Shape.Fields, s.TimeField) }
-
-// progressAt returns the progress that a row's time makes.
-func (s *Stream) progressAt(time int64) int64 {
-	if s.Lateness == plan.Forever {
-		return plan.MinTime
-	}
-	return plan.Later(time, -s.Lateness)
-}
-
-// trackHeld counts rows that wait for their turn against the limit on memory.
-func (s *Stream) trackHeld(holder string, bytes func() int64) {
-	if s.Lateness == plan.Forever {
-		s.TrackStore("the LATENESS UNBOUNDED of "+s.Name, "declare a shorter LATENESS, sort the input beforehand", bytes)
-		return
-	}
-	s.Track(s.Pos, func() string { return holder + s.Name }, bytes)
-}
-
 // timeline gives the rows of one partition their instants. It holds them until progress, which is the
-// largest time less the lateness, has reached them.
+// largest time less the lateness, has reached them. In an unordered stream it holds none, and only promises move its progress.
 type timeline struct {
 	*Stream
 	largest, progress int64
 	file              fileTime
 	disorder          *disorder // of the rows from a bad one on, which the timeline does not take
 
-	held   state.Heap // a row's origin, its record and its values
-	timers state.Timers
+	held   heldRows
 	jumped *vector.Batch // a row that is too far ahead, until the next shows whether time really jumped
 
 	view    vector.Batch
 	times   []int64
 	columns []vector.Vector
 	ready   *vector.Batch
-	buffer  []byte
 }
 
 func (s *Stream) newTimeline() *timeline {
 	return &timeline{Stream: s, largest: plan.MinTime, progress: plan.MinTime, ready: vector.NewBatch(s.Kinds), jumped: vector.NewBatch(s.Kinds)}
 }
 
-func (t *timeline) bytes() int64 { return t.held.Bytes() + t.timers.Bytes() }
+func (t *timeline) bytes() int64 { return t.held.Bytes() }
 
 func (t *timeline) track() { t.trackHeld("the LATENESS of the stream ", t.bytes) }
 
@@ -92,11 +47,18 @@ func (t *timeline) add(b *vector.Batch, promised int64) (*vector.Batch, *flow.Ba
 	if times := &b.Columns[t.timeColumn()]; t.inOrder(times) {
 		t.view = *b
 		t.view.Times, t.largest = times.Ints, times.Ints[b.Len()-1]
-		t.progress = max(t.largest, promised)
+		if t.newest = max(t.newest, t.largest); !t.Unordered {
+			t.progress = t.largest
+		}
+		t.progress = max(t.progress, promised)
 		t.file.note(b.Origin(b.Len()-1), t.largest)
 		return &t.view, nil
 	}
-	t.ready.Truncate(0)
+	if t.ready.Truncate(0); t.followsLog() {
+		t.view, t.columns = *b, append(t.columns[:0], b.Columns...)
+		t.times = append(t.times[:0], b.Columns[t.timeColumn()].Ints...)
+		t.view.Columns, t.columns[t.timeColumn()].Ints, b = t.columns, t.times, &t.view
+	}
 	for i := range b.Len() {
 		if bad := t.addRow(b, i); bad != nil {
 			t.measure(b, i)
@@ -160,8 +122,12 @@ func (t *timeline) inOrder(times *vector.Vector) bool {
 
 // passes reports whether rows in order, from one time to another, are neither held nor bad.
 func (t *timeline) passes(first, last int64) bool {
-	return t.Lateness == 0 && t.MaxJump == 0 && first >= max(t.progress, -t.furthest()) && last <= t.furthest()
+	return t.Lateness == 0 && t.MaxJump == 0 && first >= max(t.largest, t.progress, -t.furthest()) && last <= t.furthest()
 }
+
+// followsLog reports whether some changes are to be applied in the order that they come in, whatever their times.
+// Dropping one would leave the relation wrong for good.
+func (s *Stream) followsLog() bool { return s.Debezium || s.Changelog && s.Endless && !s.HasLateness }
 
 func (t *timeline) addRow(b *vector.Batch, i int) *flow.BadRow {
 	time, name := b.Columns[t.timeColumn()].At(i), t.Stream.Stream.Fields[t.TimeField].Name
@@ -175,8 +141,7 @@ func (t *timeline) addRow(b *vector.Batch, i int) *flow.BadRow {
 		return t.reject(b, i, &flow.BadRow{Err: diag.Errorf(diag.Pos{}, "the time %s = %d is too far from zero", name, time.N).WithHint("a time lies within ±2^62; use a coarser unit")})
 	}
 	known := max(t.largest, t.progress)
-	// The order of a database's log decides, so an event whose time steps back takes the latest instant.
-	if t.Debezium && time.N < known && decode.IsEvent(b.Columns[t.FirstShown-1].Texts[i]) {
+	if time.N < known && t.followsLog() && (t.Endless && !t.HasLateness || decode.IsEvent(b.Columns[t.FirstShown-1].Texts[i])) {
 		time.N, b.Columns[t.timeColumn()].Ints[i] = known, known
 	}
 	jumps := t.MaxJump > 0 && known != plan.MinTime && time.N > plan.Later(known, t.MaxJump) && !t.jumpedLast
@@ -193,18 +158,15 @@ func (t *timeline) addRow(b *vector.Batch, i int) *flow.BadRow {
 	switch {
 	case jumps:
 		t.jumped.AppendRange(b, i, i+1)
-	case time.N < t.progress:
-		return t.reject(b, i, &flow.BadRow{Late: true, Err: t.lateness(name, time.N)})
+	case time.N < t.progress && !t.Unordered:
+		return t.reject(b, i, &flow.BadRow{Late: true, Err: t.lateError(name, time.N)})
 	default:
 		t.hold(b, i)
 	}
 	return nil
 }
 
-// Spell returns a time as a script would write it.
-func (s *Stream) Spell(time int64) string { return plan.Literal(s.Clock.Type, types.Value{N: time}) }
-
-func (t *timeline) lateness(name string, time int64) *diag.Error {
+func (t *timeline) lateError(name string, time int64) *diag.Error {
 	if t.progressAt(t.largest) <= time {
 		return diag.Errorf(diag.Pos{}, "the row is late: %s = %s, and time has moved on to %s", name, t.Spell(time), t.Spell(t.progress)).
 			WithHint("time is moved by ADVANCE, by other partitions, and by the clock after an idle_timeout")
@@ -233,37 +195,30 @@ func (t *timeline) reject(b *vector.Batch, i int, bad *flow.BadRow) *flow.BadRow
 	return bad
 }
 
-func (t *timeline) keep(b *vector.Batch, i int) (time int64) {
-	time = b.Columns[t.timeColumn()].Ints[i]
-	t.buffer = state.AppendValue(state.AppendInt(t.buffer[:0], int64(b.Origin(i))), types.KindText, types.Value{S: b.RawAt(i)})
-	t.buffer = state.AppendFrom(t.buffer, b.Columns, i)
-	t.timers.Set(time, t.held.Put(t.buffer))
-	return time
-}
-
 func (t *timeline) hold(b *vector.Batch, i int) {
-	time := t.keep(b, i)
-	t.largest, t.jumpedLast = max(t.largest, time), false
+	time := b.Columns[t.timeColumn()].Ints[i]
+	t.largest, t.newest, t.jumpedLast = max(t.largest, time), max(t.newest, time), false
 	t.file.note(b.Origin(i), time)
-	t.release(t.progressAt(t.largest))
+	if !t.Unordered {
+		t.held.put(b, i, time)
+		t.release(t.progressAt(t.largest))
+		return
+	}
+	if time < t.progress { // Its partition is behind the others, too.
+		t.learn(plan.Later(max(t.newest, t.progress), -time))
+	}
+	t.learn(plan.Later(t.largest, -time))
+	t.ready.AppendRange(b, i, i+1)
+	t.ready.Times[t.ready.Len()-1] = time
 }
 
 func (t *timeline) release(progress int64) {
-	for t.progress = max(t.progress, progress); t.timers.Due(t.progress); {
+	for t.progress = max(t.progress, progress); t.held.Due(t.progress); {
 		t.releaseFirst()
 	}
 }
 
-func (t *timeline) releaseFirst() {
-	time, id := t.timers.Pop()
-	origin, rest := state.DecodeInt(t.held.Get(id))
-	raw, rest := state.DecodeValue(rest, types.KindText)
-	state.DecodeInto(rest, t.ready.Columns)
-	t.ready.Commit(time, 1, vector.Origin(origin))
-	t.ready.SetLastRaw(raw.S)
-	t.held.Free(id)
-	t.progress = max(t.progress, time)
-}
+func (t *timeline) releaseFirst() { t.progress = max(t.progress, t.held.moveFirst(t.ready)) }
 
 // finish is add for the end of the input. It returns no more than most rows, so that all that were held
 // need not be in memory twice, and is to be called again while some still are.
@@ -322,47 +277,4 @@ func (t *timed) Next() (*vector.Batch, int64, error) {
 		t.done, err = bad, nil
 	}
 	return b, t.progress, err
-}
-
-// retimer is the operator that passes a query's rows through a timeline.
-type retimer struct {
-	*flow.Outlet
-	timeline  *timeline
-	keepsTime bool
-}
-
-// Retimed returns an operator that gives a query's rows new instants, and sends them to out.
-// With keepsTime those are the ones that they had, so the query's progress holds for the stream.
-func (s *Stream) Retimed(out *flow.Outlet, keepsTime bool) flow.Operator {
-	r := &retimer{out, s.newTimeline(), keepsTime}
-	r.timeline.track()
-	s.AddState("feeder", r)
-	return out.Guard(r)
-}
-
-func (r *retimer) Push(b *vector.Batch) { r.pass(r.timeline.add(b, plan.MinTime)) }
-
-func (r *retimer) pass(ready *vector.Batch, bad *flow.BadRow) {
-	r.Outlet.Push(ready)
-	if bad != nil {
-		r.Drop(bad)
-	}
-}
-
-func (r *retimer) Progress(t int64) {
-	if r.timeline.Timing == plan.ByWallClock {
-		r.timeline.number(r.Batch)
-	} else if r.keepsTime {
-		r.pass(r.timeline.add(r.Batch, t))
-	}
-	r.Outlet.Progress(r.timeline.progress)
-}
-
-func (r *retimer) End(last int64) {
-	r.pass(r.timeline.finish(math.MaxInt))
-	if last != plan.Forever && !r.keepsTime {
-		last = r.timeline.largest
-	}
-	r.Outlet.Progress(r.timeline.progress)
-	r.Outlet.End(last)
 }

@@ -22,7 +22,7 @@ const ReadAhead = 1 << 16
 // the least of those that are active. Partitions may join, fall idle, wake and end, and none of that
 // moves time back.
 //
-// Where rows do not carry their time, they pass as they come, still to be timed.
+// Where rows do not carry their time, they pass as they come, still to be timed. So they do in an unordered stream, with their times.
 type Tracker struct {
 	*Stream
 	chain      *Chain
@@ -31,16 +31,15 @@ type Tracker struct {
 	aligner    *flow.Aligner
 	marks      *Marks
 	restored   bool // some partitions wait for their readers to join again
+	begun      bool
+	usesClock  bool // to tell which partitions are quiet, and which times wild
 
 	rows, none *vector.Batch
 	progress   int64
 	failure    error
 
-	heard     time.Time // when a record last came
-	byClock   bool      // all are silent, so progress follows the clock
-	clockFrom int64     // the progress at which that began, or plan.MinTime if there was none
-	earlier   int64     // the progress of the source before a THEN
-	lead      int64     // see Follow
+	quiet
+	doubts
 }
 
 type partition struct {
@@ -48,28 +47,41 @@ type partition struct {
 	records  Feed
 	timeline *timeline
 	port     *flow.Port
-	heard    time.Time
+	doubted  *vector.Batch // rows whose times may be wild
 	failure  error
 
 	polled      bool // reading it does not block
-	idle        bool // it is silent or has ended, and is carried along by the others
+	idle        bool // it is quiet or has ended, and is carried along by the others
 	ended       bool
 	pastOverlap bool // for one that was restored
+
+	hearing
+	trail
+}
+
+// trail is the largest time that a partition had between one and two ReadAheads of rows ago.
+type trail struct {
+	older, old int64
+	rows       int // since old
+	lead       int // the ReadAheads of rows that it has given since it was within one of the partition furthest behind
 }
 
 // Tracked merges the partitions that accept gives. It returns io.EOF when there will be no more.
-func (c *Chain) Tracked(accept func() ([]connector.Partition, error), marks *Marks) *Tracker {
+// The name is that of its state in a checkpoint.
+func (c *Chain) Tracked(name string, accept func() ([]connector.Partition, error), marks *Marks, finite bool) *Tracker {
 	s, record := c.Stream, c.record
 	t := &Tracker{
-		Stream: s, chain: c, accept: accept, marks: marks, rows: vector.NewBatch(record.Kinds), none: vector.NewBatch(record.Kinds),
-		progress: plan.MinTime, clockFrom: plan.MinTime, earlier: plan.MinTime, lead: plan.MinTime,
+		Stream: s, chain: c, accept: accept, marks: marks, rows: vector.NewBatch(record.Kinds), none: vector.NewBatch(record.Kinds), progress: plan.MinTime,
+		usesClock: s.Endless && s.Timing == plan.ByField && (!finite || s.Unordered),
+		quiet:     quiet{isFinite: finite, clockFrom: plan.MinTime, earlier: plan.MinTime, lead: plan.MinTime},
 	}
 	t.aligner = flow.NewAligner(t)
-	s.AddState("partitions", t)
+	t.aligner.Unordered = s.Unordered
+	s.AddState(name, t)
 	s.trackHeld("the merging of the partitions of ", func() int64 {
 		total := t.aligner.Bytes()
 		for _, p := range t.partitions {
-			total += p.timeline.bytes()
+			total += p.timeline.bytes() + flow.BatchBytes(p.doubted)
 		}
 		return total
 	})
@@ -78,8 +90,9 @@ func (c *Chain) Tracked(accept func() ([]connector.Partition, error), marks *Mar
 
 // Take implements flow.Aligned.
 func (t *Tracker) Take(_ int, b *vector.Batch, start, end int) {
-	t.rows.AppendRange(b, start, end)
-	t.Progress(b.Times[end-1])
+	if t.rows.AppendRange(b, start, end); !t.Unordered {
+		t.Progress(b.Times[end-1])
+	}
 }
 
 // Progress implements flow.Aligned.
@@ -88,12 +101,6 @@ func (t *Tracker) Progress(time int64) { t.progress = max(t.progress, time) }
 // End implements flow.Aligned. No port ever ends: its partition's going leaves it idle.
 func (t *Tracker) End(int64) {}
 
-// Unheard reports whether the source is idle without ever having had a time for the clock to move on.
-func (t *Tracker) Unheard() bool { return t.byClock && t.clockFrom == plan.MinTime }
-
-// Follow gives the progress that an Unheard source takes on, so that it holds nothing back.
-func (t *Tracker) Follow(progress int64) { t.lead = progress }
-
 // Next implements Feed.
 func (t *Tracker) Next() (*vector.Batch, int64, error) {
 	if t.failure != nil {
@@ -101,48 +108,68 @@ func (t *Tracker) Next() (*vector.Batch, int64, error) {
 	}
 	t.rows.Truncate(0)
 	now := t.Now()
-	if t.heard.IsZero() {
-		t.heard = now
+	if !t.begun {
+		t.begun = true
 		for _, p := range t.partitions { // They have been restored.
-			p.heard = now
 			p.port.Progress(p.timeline.progress)
 		}
 	}
-	moved := t.admit(now)
+	if t.stopping {
+		t.accept = nil
+	}
+	moved := t.admit()
 	behind := t.furthestBehind()
 	for _, p := range t.partitions {
-		switch {
-		case p.ended && p.timeline.jumped.Len() > 0 && t.failure == nil: // It was restored, and its reader has not come back.
+		switch p.isSilent = false; {
+		case t.failure != nil:
+		case p.ended && p.timeline.jumped.Len() > 0: // It was restored, and its reader has not come back.
 			if bad := t.giveUpJump(p); bad != nil {
 				t.failure = bad
 			}
-		case p.ended || p.records == nil || t.failure != nil:
-		case p == behind || p.polled && p.port.Waiting() < ReadAhead:
+		case p.ended:
+			t.failure = p.failure
+		case t.stopping:
+			t.end(p)
+		case p.records != nil && (p == behind || p.polled && !t.isFarAhead(p, behind)):
 			moved = t.read(p, now) || moved
-		default:
-			p.heard = now // It is not silent: it is not being asked.
 		}
 	}
-	t.carryIdle(now)
+	t.listen(now, moved)
+	t.judgeDoubts(now)
+	t.moveOn(now)
 	t.dropEnded()
 	if t.accept == nil && len(t.partitions) == 0 {
 		t.failure = cmp.Or(t.failure, io.EOF)
 	}
-	if !moved && t.failure == nil {
+	if !moved && t.failure == nil && !t.stopping {
 		return t.rows, t.progress, ErrWaiting
 	}
 	return t.rows, t.progress, nil
 }
 
+// isFarAhead reports whether a partition is not to be read, since its rows would only pile up while they wait for another's.
+// Where some queries need not wait, it goes much further ahead of one that has nothing to give.
+func (t *Tracker) isFarAhead(p, behind *partition) bool {
+	const longestLead = 16
+	switch {
+	case !t.Unordered:
+		return p.port.Waiting() >= ReadAhead
+	case !t.IsAwaited || behind == nil || p.older <= behind.timeline.largest:
+		p.trail.lead = 0
+		return false
+	}
+	return behind.isBehind || p.trail.lead >= longestLead
+}
+
 // admit adds the partitions that have joined, and reports whether there were any.
-func (t *Tracker) admit(now time.Time) bool {
+func (t *Tracker) admit() bool {
 	if t.accept == nil {
 		return false
 	}
 	joined, err := t.accept()
 	for _, source := range joined {
 		p := t.partitionFor(source)
-		p.Partition, p.records, p.heard = source, t.chain.Records(source, t.marks), now
+		p.Partition, p.records = source, t.chain.Records(source, t.marks)
 		_, p.polled = source.Reader.(polledReader)
 		if records, ok := p.records.(*link); ok {
 			records.leading = !p.pastOverlap
@@ -175,8 +202,13 @@ func (t *Tracker) partitionFor(source connector.Partition) *partition {
 		}
 	}
 	at := sort.Search(len(t.partitions), func(i int) bool { return order(t.partitions[i]) > 0 })
-	t.partitions = slices.Insert(t.partitions, at, &partition{timeline: t.newTimeline(), port: t.aligner.Insert(at, t.Kinds)})
-	return t.partitions[at]
+	return t.addPartition(at)
+}
+
+func (t *Tracker) addPartition(at int) *partition {
+	p := &partition{timeline: t.newTimeline(), port: t.aligner.Insert(at, t.Kinds), doubted: t.none, trail: trail{older: plan.MinTime, old: plan.MinTime}}
+	t.partitions = slices.Insert(t.partitions, at, p)
+	return p
 }
 
 // furthestBehind returns the active partition with the least progress, or nil.
@@ -199,24 +231,45 @@ func (t *Tracker) read(p *partition, now time.Time) bool {
 	b, _, err := p.records.Next()
 	switch {
 	case errors.Is(err, ErrWaiting):
-		p.idle = p.idle || t.IdleTimeout > 0 && now.Sub(p.heard) >= t.IdleTimeout
+		p.isSilent = true
 		return false
 	case errors.Is(err, io.EOF):
-		if bad := t.giveUpJump(p); bad != nil {
-			p.failure = bad
-			return true
-		}
-		p.ended, p.idle, t.failure = true, true, p.Close()
+		t.end(p)
 	case err != nil:
 		p.failure = err
 	case t.Timing != plan.ByField:
 		t.rows.AppendRange(b, 0, b.Len())
 	case b.Len() > 0:
-		t.carry(p, t.progress)
-		p.idle, p.heard, t.heard, t.byClock = false, now, now, false
-		p.add(b, plan.MinTime)
+		t.hear(p)
+		t.screen(p, b, now)
 	}
 	return true
+}
+
+func (t *Tracker) end(p *partition) {
+	if bad := t.giveUpJump(p); bad != nil {
+		if p.failure = bad; t.stopping {
+			t.failure = bad
+		}
+		return
+	}
+	if p.ended, p.idle, p.isBehind = true, true, false; p.records != nil {
+		t.failure = p.Close()
+	}
+}
+
+// let takes rows of a partition that are not in doubt.
+func (t *Tracker) let(p *partition, b *vector.Batch) {
+	if b.Len() == 0 || p.failure != nil {
+		return
+	}
+	if t.Unordered && len(t.chain.feeds) > 1 {
+		t.chain.noteEnding(b)
+	}
+	p.add(b, plan.MinTime)
+	if p.trail.rows += b.Len(); p.trail.rows >= ReadAhead {
+		p.trail = trail{older: p.old, old: p.timeline.largest, lead: p.trail.lead + 1}
+	}
 }
 
 // giveUpJump lets a jump count towards the next only where partitions come and go. Among those that are
@@ -240,7 +293,7 @@ func (p *partition) add(b *vector.Batch, promised int64) {
 // carry brings a partition up to some progress, so that any row of it before that is late.
 // An idle one holds nothing back once the rows that waited out their LATENESS are gone.
 func (t *Tracker) carry(p *partition, progress int64) {
-	if p.ended && t.accept == nil { // Nothing can still come before its rows.
+	if p.ended && t.accept == nil && !t.Unordered { // Nothing can still come before its rows.
 		progress = max(progress, p.timeline.largest)
 	}
 	if t.Timing == plan.ByField && progress > p.timeline.progress {
@@ -251,8 +304,21 @@ func (t *Tracker) carry(p *partition, progress int64) {
 	}
 }
 
-// carryIdle moves the idle partitions along with the active ones or, if there are none, with the clock.
-func (t *Tracker) carryIdle(now time.Time) {
+// moveOn gives the active partitions their watermarks, if the stream has those. It moves the idle ones along with
+// them or, if there are none, with the clock.
+func (t *Tracker) moveOn(now time.Time) {
+	if t.Unordered {
+		t.forget(now)
+		for _, p := range t.partitions {
+			if p.idle {
+				continue
+			} else if p.isBehind { // The rows that follow may show more disorder.
+				t.carry(p, t.progressAt(p.older))
+			} else {
+				t.carry(p, t.watermark(p.timeline.largest, p.silence))
+			}
+		}
+	}
 	behind, target := t.furthestBehind(), t.progress
 	if behind != nil {
 		target = behind.port.Reached()
@@ -260,7 +326,7 @@ func (t *Tracker) carryIdle(now time.Time) {
 		for _, p := range t.partitions {
 			target = max(target, p.timeline.progress)
 		}
-		target = t.idleProgress(target, now)
+		target = t.idleProgress(target)
 	}
 	for _, p := range t.partitions {
 		if p.idle && !p.port.Resting() {
@@ -270,26 +336,12 @@ func (t *Tracker) carryIdle(now time.Time) {
 	if behind == nil {
 		t.Progress(target)
 	}
-}
-
-// idleProgress returns the progress of a source that has no active partition, and had reached from.
-func (t *Tracker) idleProgress(from int64, now time.Time) int64 {
-	silence := now.Sub(t.heard) - t.IdleTimeout
-	if t.IdleTimeout == 0 || t.Timing != plan.ByField || silence < 0 {
-		return from
-	}
-	if !t.byClock {
-		t.byClock, t.clockFrom = true, max(from, t.earlier)
-	}
-	if t.Unheard() {
-		return max(from, t.lead)
-	}
-	return max(from, plan.Later(t.clockFrom, silence.Microseconds()/t.Clock.Tick))
+	t.noteHolder(behind, now)
 }
 
 func (t *Tracker) dropEnded() {
 	for i, p := range slices.Backward(t.partitions) {
-		if p.ended && p.port.Waiting() == 0 && p.timeline.held.Len() == 0 {
+		if p.ended && p.port.Waiting()+p.timeline.held.Len()+p.doubted.Len() == 0 && p.failure == nil {
 			t.partitions = slices.Delete(t.partitions, i, i+1)
 			t.aligner.Remove(i)
 		}

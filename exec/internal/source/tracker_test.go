@@ -47,18 +47,15 @@ func newStage(lateness int64, idle time.Duration) *stage {
 	s := &stage{now: time.Unix(1e9, 0), queues: map[int]*queue{}, progress: plan.MinTime}
 	env := &flow.Env{Context: context.Background(), Skip: func(*flow.BadRow) { s.late++ }}
 	fields := []types.Column{{Name: "t", Type: types.Int}, {Name: "p", Type: types.Int}}
-	stream := &Stream{
-		Shape: NewShape(env, &job.Stats{}, fields, []bool{true, true}), Now: func() time.Time { return s.now },
-		Stream: &plan.Stream{
-			Fields: fields, Timing: plan.ByField, Clock: plan.Clock{Type: types.Int, Tick: 1e6}, Lateness: lateness, IdleTimeout: idle,
-		},
-	}
-	s.tracker = stream.Chained(stream.Shape).Tracked(func() (joined []connector.Partition, _ error) {
+	stream := NewStream(NewShape(env, &job.Stats{}, fields, []bool{true, true}), &plan.Stream{
+		Fields: fields, Timing: plan.ByField, Clock: plan.Clock{Type: types.Int, Tick: 1e6}, Lateness: lateness, IdleTimeout: idle,
+	}, func() time.Time { return s.now })
+	s.tracker = stream.Chained(stream.Shape).Tracked("partitions", func() (joined []connector.Partition, _ error) {
 		if joined, s.joining = s.joining, nil; joined == nil {
 			return nil, ErrWaiting
 		}
 		return joined, nil
-	}, new(Marks))
+	}, new(Marks), false)
 	return s
 }
 

@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -20,19 +21,37 @@ type Waker struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	running sync.WaitGroup
+
+	// The calls that are polled can be ended before the rest.
+	polling     context.Context
+	stopPolling context.CancelFunc
+	calls       sync.WaitGroup
+	pipes       int // that have been asked for rows, and have given none yet
 }
 
 // NewWaker returns a waker whose calls end when ctx is done.
 func NewWaker(ctx context.Context) *Waker {
 	ctx, cancel := context.WithCancel(ctx)
-	return &Waker{Ready: make(chan struct{}, 1), ctx: ctx, cancel: cancel}
+	w := &Waker{Ready: make(chan struct{}, 1), ctx: ctx, cancel: cancel}
+	w.polling, w.stopPolling = context.WithCancel(ctx)
+	return w
 }
 
 // Stop cancels the calls in progress, and waits for them.
 func (w *Waker) Stop() {
 	w.cancel()
+	w.StopPolling()
 	w.running.Wait()
 }
+
+// StopPolling cancels the calls that are polled, and waits for them. What they have returned by then can still be taken.
+func (w *Waker) StopPolling() {
+	w.stopPolling()
+	w.calls.Wait()
+}
+
+// AwaitsPipe reports whether a pipe is being read, and has not been cut off by an interrupt.
+func (w *Waker) AwaitsPipe() bool { return w.pipes > 0 }
 
 // Go runs work until it returns, which it must once its context is done.
 func (w *Waker) Go(work func(context.Context)) { w.running.Go(func() { work(w.ctx) }) }
@@ -78,14 +97,15 @@ func polled[T any](w *Waker, call func(context.Context) (T, error)) func() (T, e
 	return func() (none T, _ error) {
 		select {
 		case result := <-done:
-			started = false
-			return result.value, result.err
+			if started = false; result.err == nil || w.polling.Err() == nil {
+				return result.value, result.err
+			}
 		default:
 		}
-		if !started {
+		if !started && w.polling.Err() == nil {
 			started = true
-			w.running.Go(func() {
-				done <- contained(w.ctx, call)
+			w.calls.Go(func() {
+				done <- contained(w.polling, call)
 				w.Wake()
 			})
 		}
@@ -95,7 +115,32 @@ func polled[T any](w *Waker, call func(context.Context) (T, error)) func() (T, e
 
 // Polled returns a reader whose Next gives ErrWaiting instead of blocking.
 func (w *Waker) Polled(reader connector.Reader) connector.Reader {
-	return polledReader{reader, polled(w, reader.Next)}
+	next := polled(w, reader.Next)
+	if pipe, ok := reader.(connector.Pipe); ok && pipe.IsPipe() {
+		next = w.untilCut(next)
+	}
+	return polledReader{reader, next}
+}
+
+// untilCut has a pipe that an interrupt has cut off wait for ever, since it has neither ended nor failed.
+func (w *Waker) untilCut(next func() (*connector.Chunk, error)) func() (*connector.Chunk, error) {
+	isAsked, isCut := false, false
+	return func() (*connector.Chunk, error) {
+		if isCut {
+			return nil, ErrWaiting
+		}
+		if isAsked {
+			w.pipes--
+		}
+		chunk, err := next()
+		if isAsked = errors.Is(err, ErrWaiting); isAsked {
+			w.pipes++
+		}
+		if isCut = errors.Is(err, connector.ErrInterrupted); isCut {
+			return nil, ErrWaiting
+		}
+		return chunk, err
+	}
 }
 
 type polledReader struct {

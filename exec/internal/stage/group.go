@@ -59,7 +59,7 @@ func (g *group) openInputs() map[*plan.Node]*flow.Outlet {
 			g.producers = append(g.producers, given[n])
 		case *plan.Replay:
 			given[n] = flow.NewOutlet(g.Env, n.Columns.Kinds(), g.BatchSize)
-			relation := &source.Stream{Shape: source.NewShape(g.Env, &g.Stats, op.Stream.Fields, op.Stream.Used), Stream: op.Stream}
+			relation := source.NewStream(source.NewShape(g.Env, &g.Stats, op.Stream.Fields, op.Stream.Used), op.Stream, g.Now)
 			given[n.Input()].Connect(relation.Changes(given[n]))
 			g.relations = append(g.relations, relation)
 		}

@@ -92,6 +92,10 @@ func writeMetrics(w io.Writer, status streamsql.Status) {
 	}
 	for _, stream := range status.Streams {
 		gauge("stream_progress{stream="+labelValue(stream.Name)+"}", stream.Seconds)
+		gauge("stream_lateness_seconds{stream="+labelValue(stream.Name)+"}", stream.Lateness.Seconds())
+		if stream.HeldBy != "" {
+			gauge("stream_held_by{stream="+labelValue(stream.Name)+",partition="+labelValue(stream.HeldBy)+"}", 1)
+		}
 	}
 	for i, query := range status.Queries {
 		// Two queries can have one place, as two -e flags do, so each has its number too.

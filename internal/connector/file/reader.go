@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,6 +46,9 @@ func newReaders(ctx context.Context, p *bytestream.Source, files []sourceFile, s
 		}
 		if p.Partitioned {
 			r.files = files[i : i+1]
+		}
+		if settings.Interrupt != nil && slices.ContainsFunc(r.files, sourceFile.isLive) {
+			r.gate = &pipeGate{interrupt: settings.Interrupt}
 		}
 		own := r.files
 		r.total = sync.OnceValue(func() int64 { return storedSize(own) })
@@ -88,6 +92,7 @@ type fileReader struct {
 	position      atomic.Int64
 	spinning      atomic.Bool // a worker is waiting for its turn, awake
 	marker        *fileMarker // nil unless chunks have positions
+	gate          *pipeGate   // nil unless some file is a pipe
 
 	// These belong to the worker whose turn it is.
 	turn         sync.Mutex
@@ -131,15 +136,21 @@ func (r *fileReader) await(ctx context.Context) error {
 		r.job, r.delivered = nil, false
 	}
 	for ctx.Err() == nil && r.ctx.Err() == nil {
-		ordered, done := r.ordered, chan struct{}(nil)
+		ordered, done, interrupt := r.ordered, chan struct{}(nil), (<-chan struct{})(nil)
 		if r.job != nil {
 			ordered, done = nil, r.job.done
+		} else if r.gate != nil && len(ordered) == 0 {
+			interrupt = r.gate.interrupt
 		}
 		select {
 		case r.job = <-ordered:
 		case <-done:
 			r.delivered = true
 			return nil
+		case <-interrupt:
+			if r.isEmpty() {
+				return connector.ErrInterrupted
+			}
 		case <-ctx.Done():
 		case <-r.ctx.Done():
 		}
@@ -156,7 +167,9 @@ func (r *fileReader) place(job *decodeJob) *connector.Chunk {
 	r.position.Store(job.stored)
 	chunk := &job.chunk
 	if r.err = job.err; r.err != nil {
-		if fault, ok := errors.AsType[*decode.Fault](r.err); ok {
+		if r.gate != nil && r.gate.isCut.Load() {
+			r.err = connector.ErrInterrupted
+		} else if fault, ok := errors.AsType[*decode.Fault](r.err); ok {
 			r.err = faultAt(chunk.File, r.lines+fault.Line, fault)
 		} else if errors.Is(r.err, io.EOF) && r.unfinished.Add(-1) == 0 {
 			r.config.Warn.Finish()
@@ -288,6 +301,9 @@ func (r *fileReader) begin(file sourceFile) {
 			forget()
 			opened.Close()
 		}
+	}
+	if r.gate != nil && file.isLive() {
+		r.gate.source, source = source, r.gate
 	}
 	if r.marker != nil {
 		r.input = r.marker.begin(file.name, file.describe(r.ctx), source, r.config)

@@ -46,6 +46,8 @@ type Query interface {
 	// Return gives back a batch from Take, whose rows from the given one on are still to be taken.
 	Return(b *vector.Batch, unread int)
 	Stop(cause error)
+	// Finish has the query end once it has taken the rows that were accepted for it. It fails only if ctx is done first.
+	Finish(context.Context) error
 	Done() <-chan struct{}
 	Err() error
 }

@@ -69,13 +69,16 @@ type Status struct {
 
 // StreamStatus has the fields of streamsql.StreamStatus.
 type StreamStatus struct {
-	Name    string
-	Seconds float64
+	Name     string
+	Seconds  float64
+	Lateness time.Duration
+	HeldBy   string
 }
 
 // QueryStatus has the fields of streamsql.QueryStatus.
 type QueryStatus struct {
 	Place               string
 	Written, StateBytes int64
-	WaitsFor            string
+	WaitsFor, HeldBy    string
+	Lateness            time.Duration
 }

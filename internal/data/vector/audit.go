@@ -10,10 +10,8 @@ import (
 // These run only under the build tag "invariants".
 
 // Lend asserts that b may pass to operators whose progress has reached a time. It returns a digest for TakeBack.
-func (b *Batch) Lend(progress int64) (digest uint64) {
+func (b *Batch) Lend() (digest uint64) {
 	b.assertShape()
-	invariants.Assert(slices.IsSorted(b.Times), "the times of a batch go back")
-	invariants.Assert(b.Times[0] >= progress, "a row is before the progress")
 	invariants.Assert(!slices.Contains(b.Weights, 0), "a row has the weight 0")
 	for c := range b.Columns {
 		b.Columns[c].assertCanonical()

@@ -152,7 +152,7 @@ func (o *Aggregate) prune(n *Node, need Columns) *Node {
 
 func (o *Aggregate) retention(n *Node) retention {
 	input := n.Input()
-	r := retention{kind: "aggregate", unsaveable: unsaveable(input.Removal, o.Calls...)}
+	r := retention{kind: "aggregate", bears: anyOrder, unsaveable: unsaveable(input.Removal, o.Calls...)}
 	r.kept, r.grows = "one row"+forEach(o.Keys), !input.Bounded && len(o.Keys) > 0
 	if slices.ContainsFunc(o.Calls, func(call BuiltIn) bool { return call.keepsValues(input.InsertOnly()) }) {
 		r.kept, r.grows = "each group's values", !input.Bounded

@@ -95,7 +95,7 @@ func (o *Invoke) retention(n *Node) retention {
 	fixed := len(o.Keys) == 0 && !slices.ContainsFunc(n.routines, (*Routine).mayGrow)
 	return retention{
 		kind: "invoke", kept: "the aggregate's tables" + forEach(o.Keys), grows: o.Idle == 0 && !fixed,
-		unsaveable: unsaveable(aggregate.Never, o.Calls...), waitsForTime: o.Idle > 0, waitsForEnd: o.Blocking(),
+		unsaveable: unsaveable(aggregate.Never, o.Calls...), waitsForTime: o.Idle > 0, waitsForGap: o.Idle > 0, waitsForEnd: o.Blocking(),
 	}
 }
 

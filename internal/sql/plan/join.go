@@ -111,12 +111,16 @@ func (o *Join) prune(n *Node, need Columns) *Node {
 func (o *Join) retention(n *Node) retention {
 	switch {
 	case n.Inputs[1].Timeless:
-		return retention{}
+		return retention{bears: eachRowAlone}
 	case o.Probe:
 		return retention{kind: "join", kept: "the frame's rows"}
 	}
 	grows := func(side int) bool { return !n.Inputs[side].Bounded && o.Deadlines[side] == nil }
-	return retention{kind: "join", kept: "the rows that can still match", grows: grows(0) || grows(1)}
+	r := retention{kind: "join", kept: "the rows that can still match", grows: grows(0) || grows(1)}
+	if o.Deadlines[0] == nil && o.Deadlines[1] == nil {
+		r.bears = anyOrder
+	}
+	return r
 }
 
 func (o *Join) partitioning(n *Node) Partitioning {
@@ -154,7 +158,11 @@ func (o *Threshold) describe(p *printer, _ *Node) string {
 // prune has nothing to do, since this operator is made after the last pruning.
 func (*Threshold) prune(n *Node, _ Columns) *Node { return n }
 
-func (*Threshold) retention(n *Node) retention { return keepsInput("threshold", n) }
+func (*Threshold) retention(n *Node) retention {
+	r := keepsInput("threshold", n)
+	r.bears = anyOrder
+	return r
+}
 
 func (o *Threshold) partitioning(*Node) Partitioning { return Partitioning{Pairs: ofRowsAlone(o.Keys)} }
 

@@ -42,6 +42,10 @@ type retention struct {
 	unsaveable []BuiltIn
 
 	waitsForTime, waitsForEnd bool
+	waitsForGap               bool // it gives a result when no row has come for some time
+
+	bears disorder
+	grid  *Grid // with withinPanes
 }
 
 // keepsInput is the retention of an operator that holds each row for as long as its first input does.

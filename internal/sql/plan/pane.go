@@ -35,7 +35,10 @@ func (o *Pane) prune(n *Node, need Columns) *Node {
 }
 
 func (o *Pane) retention(*Node) retention {
-	return retention{kind: "pane", kept: "one row for each group of the open pane", unsaveable: unsaveable(aggregate.Never, o.Calls...)}
+	return retention{
+		kind: "pane", kept: "one row for each group of the open pane", unsaveable: unsaveable(aggregate.Never, o.Calls...),
+		bears: withinPanes, grid: &o.Grid,
+	}
 }
 
 func (o *Pane) partitioning(*Node) Partitioning {
@@ -69,7 +72,7 @@ func (o *Sessions) describe(p *printer, _ *Node) string {
 func (*Sessions) prune(n *Node, _ Columns) *Node { return n }
 
 func (o *Sessions) retention(*Node) retention {
-	return retention{kind: "sessions", kept: "one row for each open session", waitsForTime: true, unsaveable: unsaveable(aggregate.Never, o.Calls...)}
+	return retention{kind: "sessions", kept: "one row for each open session", waitsForTime: true, waitsForGap: true, unsaveable: unsaveable(aggregate.Never, o.Calls...)}
 }
 
 func (o *Sessions) partitioning(*Node) Partitioning { return Partitioning{Key: o.Window.Partition} }
@@ -92,8 +95,8 @@ func (o *Leaders) describe(p *printer, _ *Node) string {
 
 func (o *Leaders) prune(n *Node, need Columns) *Node { return n.reading(o, need.With(o.Key.Column)) }
 
-func (*Leaders) retention(*Node) retention {
-	return retention{kind: "leaders", kept: "the leading rows"}
+func (o *Leaders) retention(*Node) retention {
+	return retention{kind: "leaders", kept: "the leading rows", bears: withinPanes, grid: &o.Grid}
 }
 
 func (*Leaders) partitioning(*Node) Partitioning {

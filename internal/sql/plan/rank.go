@@ -64,6 +64,7 @@ func (o *Rank) prune(n *Node, need Columns) *Node {
 
 func (o *Rank) retention(n *Node) retention {
 	r := keepsInput("rank", n)
+	r.bears = anyOrder
 	if n.Input().InsertOnly() && o.Limit != NoLimit {
 		r.kept, r.grows = fmt.Sprint("the first ", o.Limit, forEach(o.Partition)), !n.Bounded
 	}

@@ -16,7 +16,7 @@ func (o *Filter) describe(p *printer, _ *Node) string { return "Filter " + p.tes
 
 func (o *Filter) prune(n *Node, need Columns) *Node { return n.readingInPassing(o, need) }
 
-func (*Filter) retention(*Node) retention { return retention{} }
+func (*Filter) retention(*Node) retention { return retention{bears: eachRowAlone} }
 
 func (*Filter) partitioning(*Node) Partitioning { return rowByRow }
 
@@ -67,7 +67,7 @@ func (o *Project) prune(n *Node, need Columns) *Node {
 	return n.readingInPassing(&Project{items}, nil)
 }
 
-func (*Project) retention(*Node) retention { return retention{} }
+func (*Project) retention(*Node) retention { return retention{bears: eachRowAlone} }
 
 func (*Project) partitioning(*Node) Partitioning { return rowByRow }
 
@@ -99,7 +99,7 @@ func (*Union) prune(n *Node, need Columns) *Node {
 	})...)
 }
 
-func (*Union) retention(*Node) retention { return retention{kind: "union"} }
+func (*Union) retention(*Node) retention { return retention{kind: "union", bears: eachRowAlone} }
 
 func (*Union) partitioning(*Node) Partitioning {
 	return Partitioning{Placement: Anywhere, Order: KeepsOrder}
@@ -122,7 +122,7 @@ func (o *Repeat) describe(p *printer, _ *Node) string { return "Repeat " + p.col
 
 func (o *Repeat) prune(n *Node, need Columns) *Node { return n.reading(o, need.With(o.Count)) }
 
-func (*Repeat) retention(*Node) retention { return retention{} }
+func (*Repeat) retention(*Node) retention { return retention{bears: eachRowAlone} }
 
 func (*Repeat) partitioning(*Node) Partitioning { return rowByRow }
 
@@ -189,7 +189,7 @@ func (o *Limit) describe(*printer, *Node) string { return fmt.Sprint("Limit ", o
 
 func (o *Limit) prune(n *Node, need Columns) *Node { return n.reading(o, need) }
 
-func (*Limit) retention(*Node) retention { return retention{kind: "limit"} }
+func (*Limit) retention(*Node) retention { return retention{kind: "limit", bears: eachRowAlone} }
 
 func (*Limit) partitioning(*Node) Partitioning { return Partitioning{Order: NeedsOrder} }
 

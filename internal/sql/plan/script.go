@@ -66,6 +66,7 @@ type Stream struct {
 	TimeField   int // or -1
 	Clock       Clock
 	Lateness    int64         // Forever if the stream is sorted as a whole
+	HasLateness bool          // it is declared, if only as 0
 	MaxJump     int64         // or 0
 	IdleTimeout time.Duration // or 0
 

@@ -36,11 +36,11 @@ func (o *Scan) prune(n *Node, need Columns) *Node {
 func (o *Scan) retention(*Node) retention {
 	switch {
 	case o.Stream.Changelog:
-		return retention{kept: "the relation's rows", grows: true}
+		return retention{kept: "the relation's rows", grows: true, bears: anyOrder}
 	case o.Stream.Lateness == Forever:
 		return retention{kept: "all rows, to sort them", grows: true}
 	}
-	return retention{}
+	return retention{bears: eachRowAlone}
 }
 
 func (*Scan) partitioning(*Node) Partitioning { return Partitioning{Placement: Anywhere} }
@@ -60,7 +60,7 @@ func (*Start) describe(*printer, *Node) string { return "Start" }
 
 func (o *Start) prune(n *Node, need Columns) *Node { return n.reading(o, need) }
 
-func (*Start) retention(*Node) retention { return retention{kind: "start"} }
+func (*Start) retention(*Node) retention { return retention{kind: "start", bears: anyOrder} }
 
 func (*Start) partitioning(*Node) Partitioning { return Partitioning{Placement: Together} }
 
@@ -155,10 +155,12 @@ func (o *ToStream) prune(n *Node, need Columns) *Node {
 
 func (o *ToStream) retention(n *Node) retention {
 	if !o.Snapshots() {
-		return retention{kind: "output"}
+		return retention{kind: "output", bears: anyOrder}
 	}
 	r := keepsInput("output", n)
-	r.waitsForEnd = o.Mode == Final
+	if r.waitsForEnd = o.Mode == Final; o.Every == 0 {
+		r.bears = anyOrder
+	}
 	return r
 }
 

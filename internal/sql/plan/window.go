@@ -88,6 +88,9 @@ func (o *Window) retention(*Node) retention {
 	r := retention{kind: "window", waitsForTime: o.Range > 0 || o.Kind == SlideWindow}
 	switch o.Kind {
 	case UnboundedWindow:
+		r.bears = eachRowAlone
+	case SlideWindow:
+		r.kept, r.bears, r.grid = "the window's rows", withinPanes, &o.Grid
 	case RowsWindow, CountWindow:
 		r.kept, r.grows = "all rows", true
 		if o.Rows != Forever {
@@ -163,7 +166,7 @@ func (o *Burst) prune(n *Node, need Columns) *Node {
 
 func (o *Burst) retention(n *Node) retention {
 	r := o.Window.retention(n)
-	r.kind, r.waitsForTime = "burst", o.Window.Kind == SessionWindow
+	r.kind, r.waitsForTime, r.waitsForGap = "burst", o.Window.Kind == SessionWindow, o.Window.Kind == SessionWindow
 	return r
 }
 
@@ -192,7 +195,9 @@ func (o *Ticks) describe(p *printer, _ *Node) string { return "Ticks [" + p.grid
 
 func (o *Ticks) prune(n *Node, need Columns) *Node { return n.reading(o, need) }
 
-func (*Ticks) retention(*Node) retention { return retention{kind: "ticks"} }
+func (o *Ticks) retention(*Node) retention {
+	return retention{kind: "ticks", bears: withinPanes, grid: &o.Grid}
+}
 
 func (*Ticks) partitioning(*Node) Partitioning { return Partitioning{Placement: Together} }
 

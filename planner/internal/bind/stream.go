@@ -200,7 +200,7 @@ func setTolerances(stream *plan.Stream, d *ast.CreateStream) {
 		return ticksOf(duration, stream, name, least)
 	}
 	if d.Lateness != nil {
-		stream.Lateness = length(d.Lateness, "LATENESS", 0)
+		stream.Lateness, stream.HasLateness = length(d.Lateness, "LATENESS", 0), true
 	}
 	for _, source := range d.Sources {
 		for _, option := range source.Options {

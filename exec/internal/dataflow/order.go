@@ -1,0 +1,109 @@
+package dataflow
+
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/internal/source"
+	"github.com/streamsql/streamsql/internal/sql/plan"
+)
+
+// order is how a query takes its rows.
+type order uint8
+
+const (
+	byTime    order = iota // in order, so it waits for the progress of all its inputs
+	byRow                  // each alone as it comes, with its own time
+	byArrival              // as they come, at instants that a source.Arrivals gives them
+)
+
+// Ordering decides which streams of a script pass their rows on as they come, and how each query takes those.
+type Ordering struct {
+	*Endpoints
+	recovery Recovery
+	hubs     map[*plan.Stream]*source.Hub // that are read, or fed; what they are is settled
+	isPushed func(*plan.Stream) bool      // so queries that are not known yet may read it
+
+	endless, unordered map[*plan.Stream]bool
+}
+
+// NewOrdering returns that of a script which starts afresh.
+func NewOrdering(p *Endpoints, hubs map[*plan.Stream]*source.Hub, isPushed func(*plan.Stream) bool) *Ordering {
+	return &Ordering{p, afresh{}, hubs, isPushed, map[*plan.Stream]bool{}, map[*plan.Stream]bool{}}
+}
+
+// remembered keeps a deep script from costing more than its size.
+func remembered(known map[*plan.Stream]bool, stream *plan.Stream, decide func() bool) bool {
+	if _, ok := known[stream]; !ok {
+		known[stream] = false // Replaced views can leave a cycle.
+		known[stream] = decide()
+	}
+	return known[stream]
+}
+
+func (o *Ordering) isFedBy(stream *plan.Stream, holds func(*plan.Query) bool) bool {
+	return slices.ContainsFunc(o.Script.Queries, func(q *plan.Query) bool { return q.Stream == stream && holds(q) })
+}
+
+func (o *Ordering) hasLiveSource(stream *plan.Stream) bool {
+	return slices.ContainsFunc(o.sourcesOf(stream), o.IsLive)
+}
+
+// IsEndless reports whether some of a stream's rows come from a source that never ends.
+func (o *Ordering) IsEndless(stream *plan.Stream) bool {
+	return remembered(o.endless, stream, func() bool {
+		if hub := o.hubs[stream]; hub != nil {
+			return hub.Endless
+		}
+		return o.hasLiveSource(stream) || o.isFedBy(stream, func(q *plan.Query) bool { return slices.ContainsFunc(q.Inputs, o.IsEndless) })
+	})
+}
+
+// IsUnordered reports whether a stream passes its rows on as they come. See source.Stream.
+func (o *Ordering) IsUnordered(stream *plan.Stream) bool {
+	return remembered(o.unordered, stream, func() bool {
+		switch hub := o.hubs[stream]; {
+		case hub != nil:
+			return hub.Unordered
+		case o.recovery.WasUnordered(stream):
+			return true
+		case stream.HasLateness || stream.Changelog:
+			return false
+		case stream.Timing == plan.ByFeeders:
+			return o.isFedBy(stream, func(q *plan.Query) bool { return o.orderOf(q) != byTime })
+		}
+		return stream.Timing == plan.ByField && (o.hasLiveSource(stream) || o.isFedBy(stream, func(q *plan.Query) bool {
+			return o.orderOf(q) != byTime || !q.KeepsTime && slices.ContainsFunc(q.Inputs, o.IsEndless)
+		}))
+	})
+}
+
+func (o *Ordering) orderOf(q *plan.Query) order {
+	switch hub := o.hubs[q.Stream]; {
+	case !slices.ContainsFunc(q.Inputs, o.IsUnordered):
+		return byTime
+	case hub != nil && !hub.Unordered && !hub.HasLateness && (q.KeepsTime || hub.Timing == plan.ByFeeders): // Nothing else would sort its rows.
+		return byTime
+	case q.IsRowByRow():
+		return byRow
+	}
+	// Its state has the instants of one kind or the other.
+	if was, known := o.recovery.WasByArrival(q); known && was || !known && o.ignoresOrder(q) {
+		return byArrival
+	}
+	return byTime
+}
+
+// ignoresOrder reports whether it matters neither to a query nor to any that reads its results at which instant a row is taken.
+func (o *Ordering) ignoresOrder(q *plan.Query) bool {
+	for pending, seen := []*plan.Query{q}, map[*plan.Stream]bool{nil: true}; len(pending) > 0; pending = pending[1:] {
+		stream := pending[0].Stream
+		if !pending[0].IgnoresOrder() || stream != nil && o.isPushed(stream) {
+			return false
+		}
+		if !seen[stream] {
+			readers, _ := plan.Split(o.Script.Queries, func(reader *plan.Query) bool { return slices.Contains(reader.Inputs, stream) })
+			seen[stream], pending = true, append(pending, readers...)
+		}
+	}
+	return true
+}

@@ -1,0 +1,67 @@
+package source
+
+import (
+	"math"
+	"time"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/sql/plan"
+)
+
+// retimer is the operator that passes a query's rows through a timeline.
+type retimer struct {
+	*flow.Outlet
+	timeline  *timeline
+	keepsTime bool
+
+	watch   stopwatch
+	silence time.Duration
+}
+
+// Retimed returns an operator that gives a query's rows new instants, and sends them to out.
+// With keepsTime those are the ones that they had, so the query's progress holds for the stream.
+func (s *Stream) Retimed(out *flow.Outlet, keepsTime bool) flow.Operator {
+	r := &retimer{Outlet: out, timeline: s.newTimeline(), keepsTime: keepsTime}
+	r.timeline.track()
+	s.AddState("feeder", r)
+	return out.Guard(r)
+}
+
+func (r *retimer) Push(b *vector.Batch) {
+	r.watch, r.silence = stopwatch{}, 0
+	r.pass(r.timeline.add(b, plan.MinTime))
+}
+
+func (r *retimer) pass(ready *vector.Batch, bad *flow.BadRow) {
+	r.Outlet.Push(ready)
+	if bad != nil {
+		r.Drop(bad)
+	}
+}
+
+func (r *retimer) Progress(t int64) {
+	switch line := r.timeline; {
+	case line.Timing == plan.ByWallClock:
+		line.number(r.Batch)
+	case line.stopping && line.Timing == plan.ByField:
+		r.pass(line.add(r.Batch, plan.Later(line.largest, 1)))
+	case r.keepsTime:
+		r.pass(line.add(r.Batch, t))
+	case line.Unordered:
+		now := line.Now()
+		line.forget(now)
+		r.silence += r.watch.lap(now)
+		line.release(line.watermark(line.largest, r.silence))
+	}
+	r.Outlet.Progress(r.timeline.progress)
+}
+
+func (r *retimer) End(last int64) {
+	r.pass(r.timeline.finish(math.MaxInt))
+	if last != plan.Forever && !r.keepsTime {
+		last = r.timeline.largest
+	}
+	r.Outlet.Progress(r.timeline.progress)
+	r.Outlet.End(last)
+}
