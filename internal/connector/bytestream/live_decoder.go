@@ -23,8 +23,9 @@ type DecoderPool struct {
 	free   sync.Pool
 }
 
-func (p *Source) DecoderPool(settings connector.Settings) *DecoderPool {
-	return &DecoderPool{Config: p.ConfigFor(usualLivePartitions, true, settings)}
+// DecoderPool returns the pool of a source that starts with that many partitions.
+func (p *Source) DecoderPool(partitions int, settings connector.Settings) *DecoderPool {
+	return &DecoderPool{Config: p.ConfigFor(max(partitions, usualLivePartitions), true, settings)}
 }
 
 // decode fills chunk from a block of input, and returns the number of lines that the block ends.

@@ -53,21 +53,28 @@ type hasher struct {
 	size     int64
 	recent   []byte // the last of them
 	head     uint32 // of those before recent
-	headless bool   // the head is of no interest, so it need not be read
+	headless bool   // the head is of no interest or is known, so it need not be read
+	known    fingerprint
+}
+
+// hasherAfter returns a hasher for a file that is known to start with a fingerprint's bytes.
+func hasherAfter(known fingerprint) hasher {
+	return hasher{head: known.head, headless: true, known: known}
 }
 
 func (w *hasher) see(data []byte) {
 	start, excess := w.size-int64(len(w.recent)), max(len(w.recent)+len(data)-recentSize, 0)
 	old := min(excess, len(w.recent))
-	w.head = extendHead(w.head, start, w.recent[:old])
-	w.head = extendHead(w.head, w.size, data[:excess-old])
+	w.head = w.extendHead(w.head, start, w.recent[:old])
+	w.head = w.extendHead(w.head, w.size, data[:excess-old])
 	w.recent = append(append(w.recent[:0], w.recent[old:]...), data[excess-old:]...)
 	w.size += int64(len(data))
 }
 
 // extendHead adds to a head's sum what it covers of data, which is at the given offset in its file.
-func extendHead(sum uint32, offset int64, data []byte) uint32 {
-	return crc32.Update(sum, crc32.IEEETable, data[:max(min(int64(len(data)), hashedHead-offset), 0)])
+func (w *hasher) extendHead(sum uint32, offset int64, data []byte) uint32 {
+	data = data[:max(min(int64(len(data)), hashedHead-offset), 0)]
+	return crc32.Update(sum, crc32.IEEETable, data[max(min(int64(len(data)), w.known.size-offset), 0):])
 }
 
 func (w *hasher) fingerprint() fingerprint { return w.fingerprintNear(w.size) }
@@ -78,9 +85,12 @@ func (w *hasher) fingerprintNear(size int64) fingerprint {
 	if start > 0 {
 		size = max(size, start+hashedTail)
 	}
+	if min(size, w.size) <= w.known.size {
+		return w.known
+	}
 	covered := w.recent[:min(size, w.size)-start]
 	return fingerprint{
-		size: start + int64(len(covered)), head: extendHead(w.head, start, covered),
+		size: start + int64(len(covered)), head: w.extendHead(w.head, start, covered),
 		tail: crc32.ChecksumIEEE(covered[max(len(covered)-hashedTail, 0):]),
 	}
 }
@@ -94,7 +104,11 @@ func (w *hasher) skip(source io.Reader, n int64, jump func(n int64) bool) error 
 			return err
 		}
 	}
-	if gap := end - recentSize - w.size; gap > 0 && jump(gap) {
+	covered := end
+	if w.known.size > 0 {
+		covered = min(end, w.known.size)
+	}
+	if gap := covered - recentSize - w.size; gap > 0 && jump(gap) {
 		w.size, w.recent = w.size+gap, w.recent[:0]
 	}
 	_, err := io.CopyN(io.Discard, source, end-w.size)

@@ -1,11 +1,9 @@
 package file
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"io"
-	"io/fs"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -16,18 +14,9 @@ import (
 	"github.com/streamsql/streamsql/internal/host/disk"
 )
 
-// Pace holds the times of following, so that tests can do without a clock.
-type Pace struct {
-	Wait func(context.Context) error // comes between two looks at files that had nothing new
-	// Linger is how long a file that was renamed away or deleted must stay unchanged before it is
-	// let go. Until then its writer may still have it open.
-	Linger time.Duration
-}
-
-// followSource finds the files of a followed path, folder or glob, and hands each to a partition.
-// It keeps them open, and so knows a file under any name that it is given later.
+// followSource follows a path, a folder or a glob. A goroutine of its own watches the files, whether or not
+// anything reads them, and queues each in a partition. A partition's reader only works through its queue.
 type followSource struct {
-	Pace
 	ctx      context.Context
 	cancel   context.CancelFunc
 	plan     *bytestream.Source
@@ -35,15 +24,21 @@ type followSource struct {
 	warn     func(string)
 	naming   naming
 	marks    bool // chunks have positions
+	started  time.Time
+	joined   chan struct{} // gets a signal when there is a fresh partition, or an error
 
+	// The mutex guards what follows, and the files with their descriptors.
 	mutex      sync.Mutex
-	partitions map[string]*followReader // by the path that they follow; by "" if there is one for all
-	fresh      []connector.Partition    // not yet accepted
-	files      []*followedFile
-	byPath     map[string]*followedFile // as of the last scan
+	partitions map[string]*followReader   // by the path that they follow; by "" if there is one for all
+	fresh      []connector.Partition      // not yet accepted
+	byName     map[string][]*followedFile // oldest first
+	byInode    map[uint64][]*followedFile
+	past       map[string][]opening // for each name, its rotations that are not to be read
+	watcher
+	err error // that ended the watching
 }
 
-func follow(ctx context.Context, p *bytestream.Source, settings connector.Settings, pace Pace) (connector.Source, error) {
+func follow(ctx context.Context, p *bytestream.Source, settings connector.Settings) (connector.Source, error) {
 	if settings.Disk.FS != nil {
 		return nil, diag.Errorf(p.Endpoint.Pos, "cannot follow %s: the host's files can only be read to their end", diag.Quote(p.Endpoint.URI)).
 			WithHint("leave out the option follow")
@@ -51,179 +46,157 @@ func follow(ctx context.Context, p *bytestream.Source, settings connector.Settin
 	if !settings.AllowFiles {
 		return nil, filesNotAllowed(p.Endpoint)
 	}
-	s := &followSource{Pace: pace, plan: p, decoders: p.DecoderPool(settings), warn: settings.Warner(), partitions: map[string]*followReader{}}
+	s := &followSource{
+		plan: p, warn: settings.Warner(), naming: namingOf(disk.Disk{}, p.Endpoint), marks: settings.Marks, started: time.Now(), joined: make(chan struct{}, 1),
+		partitions: map[string]*followReader{}, byName: map[string][]*followedFile{}, byInode: map[uint64][]*followedFile{}, past: map[string][]opening{},
+	}
 	s.ctx, s.cancel = context.WithCancel(ctx)
-	s.naming, s.marks = namingOf(disk.Disk{}, p.Endpoint), settings.Marks
-	if !p.Partitioned {
-		s.partitionFor("")
-	}
-	var err error
-	if len(settings.Resume) > 0 {
-		err = s.resume(settings.Resume)
-	}
-	if err == nil {
-		err = s.scan()
-	}
-	if err != nil {
+	if err := s.start(settings.Resume); err != nil {
 		s.Close()
 		return nil, err
 	}
-	if len(s.files) == 0 {
-		s.warn("waiting for " + diag.Escape(pathOf(p.Endpoint)) + ", where there is no file yet")
-	}
-	if p.StartsAtEnd && len(settings.Resume) == 0 {
-		s.startAtEnd()
-	}
+	settings.Marks = true // A file that is set aside is taken up again from its mark.
+	s.decoders = p.DecoderPool(len(s.partitions), settings)
+	go s.watch()
 	return s, nil
 }
 
-func (s *followSource) startAtEnd() {
-	for _, f := range s.files {
-		f.skip, f.least = f.identity.Size(), f.identity.Size()
-		if s.marks {
-			f.mark.skips = f.skip > 0
-			f.fingerprintStart(f.skip)
+func (s *followSource) start(marks []connector.Mark) error {
+	if !s.plan.Partitioned {
+		s.partitionFor("")
+	}
+	x := s.newSearch()
+	if err := x.resume(marks); err != nil {
+		return err
+	}
+	if s.scan(x); s.err != nil {
+		return s.err
+	}
+	if len(s.byInode) == 0 {
+		s.warn("waiting for " + diag.Escape(pathOf(s.plan.Endpoint)) + ", where there is no file yet")
+	}
+	if len(marks) > 0 {
+		return nil
+	}
+	for f := range s.files {
+		if s.plan.StartsAtEnd {
+			f.skipAll()
 		}
 	}
 	if s.marks && len(s.fresh) == 0 {
 		s.partitionFor("") // It ends at once, but its position tells a resumed run that every file is new.
+	}
+	return nil
+}
+
+// files yields the files that are followed, in no order but that of each name.
+func (s *followSource) files(yield func(*followedFile) bool) {
+	for _, files := range s.byName {
+		for _, f := range files {
+			if !yield(f) {
+				return
+			}
+		}
 	}
 }
 
 func (s *followSource) Accept(ctx context.Context) ([]connector.Partition, error) {
 	for {
 		s.mutex.Lock()
-		fresh := s.fresh
+		fresh, err := s.fresh, s.err
 		s.fresh = nil
 		for i := 0; s.marks && i < len(fresh); i++ {
 			fresh[i].Position = fresh[i].Reader.(*followReader).position()
 		}
 		s.mutex.Unlock()
-		if len(fresh) > 0 {
+		switch {
+		case len(fresh) > 0:
 			return fresh, nil
-		}
-		if !s.plan.Partitioned {
-			return nil, io.EOF // Its one reader does the scanning.
-		}
-		if err := s.Wait(ctx); err != nil {
+		case !s.plan.Partitioned:
+			return nil, io.EOF
+		case err != nil:
 			return nil, err
 		}
-		if err := s.scan(); err != nil {
+		if err := await(ctx, s.ctx, s.joined); err != nil {
 			return nil, err
 		}
 	}
+}
+
+func signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}
+
+// await waits for a signal, unless the context of the call or of its receiver is done first.
+func await(call, own context.Context, wake <-chan struct{}) error {
+	select {
+	case <-wake:
+		return nil
+	case <-call.Done():
+	case <-own.Done():
+	}
+	return cmp.Or(call.Err(), own.Err())
 }
 
 func (s *followSource) Close() error {
 	s.cancel()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	for _, f := range s.files {
-		f.file.Close()
-	}
-	s.files = nil
-	return nil
-}
-
-// scan opens the files that are new, and marks those that the URI no longer names.
-func (s *followSource) scan() error {
-	e := s.plan.Endpoint
-	paths, err := matchFiles(disk.Disk{}, e)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return cannotRead(disk.Disk{}, e, pathOf(e), err)
-	}
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if err := s.ctx.Err(); err != nil {
-		return err
-	}
-	byPath := make(map[string]*followedFile, len(paths))
-	for _, path := range paths {
-		f, err := s.fileAt(path)
-		if err == nil {
-			byPath[path] = f
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			return cannotRead(disk.Disk{}, e, path, err)
-		}
-	}
-	s.byPath = byPath
-	for _, f := range s.files {
-		f.departed = true
-	}
-	for _, f := range byPath {
-		f.departed = false
+	for f := range s.files {
+		f.close()
 	}
 	return nil
 }
 
-// fileAt returns the file that has a path now, and starts to follow it if it is new.
-func (s *followSource) fileAt(path string) (*followedFile, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
+// fail ends the watching, and has the readers report why.
+func (s *followSource) fail(path string, cause error) {
+	if s.err != nil {
+		return
 	}
-	if !info.Mode().IsRegular() {
-		return nil, errors.New("the option follow is for regular files; a pipe is read as it comes without it")
+	s.err = cannotRead(disk.Disk{}, s.plan.Endpoint, path, cause)
+	signal(s.joined)
+	for _, r := range s.partitions {
+		signal(r.wake)
 	}
-	if f := s.byPath[path]; f != nil && os.SameFile(f.identity, info) {
-		return f, nil
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	// The path may have passed to another file since the first look.
-	if info, err = file.Stat(); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	if known := slices.IndexFunc(s.files, func(f *followedFile) bool { return os.SameFile(f.identity, info) }); known >= 0 {
-		return s.files[known], file.Close()
-	}
-	f := &followedFile{name: path, file: file, identity: info}
-	if s.marks {
-		f.mark.name = s.naming.name(path)
-		f.fingerprintStart(hashedTail)
-	}
-	s.add(f)
-	return f, nil
 }
 
-func (s *followSource) add(f *followedFile) {
-	partition := s.partitionFor(f.name)
-	s.files, partition.files = append(s.files, f), append(partition.files, f)
+// add queues a file in the partition of its name.
+func (s *followSource) add(name string) *followedFile {
+	f := &followedFile{name: name, reader: s.partitionFor(name), active: time.Now()}
+	f.mark.name = s.naming.name(name)
+	s.byName[name], f.reader.files = append(s.byName[name], f), append(f.reader.files, f)
+	return f
 }
 
-// partitionFor returns the partition of a new file. A file that replaces another carries on its partition.
-func (s *followSource) partitionFor(path string) *followReader {
+// forget stops watching a file. Its reader is still to take it out of the queue.
+func (s *followSource) forget(f *followedFile) {
+	f.close()
+	f.identify(nil)
+	f.forgotten, f.hot = true, false
+	removeFrom(s.byName, f.name, f)
+	signal(f.reader.wake)
+}
+
+func removeFrom[K comparable](index map[K][]*followedFile, key K, f *followedFile) {
+	if index[key] = slices.DeleteFunc(index[key], func(other *followedFile) bool { return other == f }); len(index[key]) == 0 {
+		delete(index, key)
+	}
+}
+
+// partitionFor returns the partition of a name. A file that replaces another carries on its partition.
+func (s *followSource) partitionFor(name string) *followReader {
 	if !s.plan.Partitioned {
-		path = ""
+		name = ""
 	}
-	r := s.partitions[path]
+	r := s.partitions[name]
 	if r == nil {
-		r = &followReader{source: s, name: path}
+		r = &followReader{source: s, name: name, wake: make(chan struct{}, 1)}
 		r.ctx, r.cancel = context.WithCancel(s.ctx)
-		s.partitions[path], s.fresh = r, append(s.fresh, connector.Partition{Name: s.naming.name(path), Behind: r.isBehind, Reader: r})
+		s.partitions[name], s.fresh = r, append(s.fresh, connector.Partition{Name: s.naming.name(name), Behind: r.behind.Load, Reader: r})
+		signal(s.joined)
 	}
 	return r
-}
-
-// filesOf returns the files that a partition is still to read, oldest first, and lets go of the others.
-// It returns io.EOF if a partition has none, which is a round after its position has said so.
-func (s *followSource) filesOf(r *followReader) ([]*followedFile, error) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if len(r.files) == 0 && s.plan.Partitioned {
-		delete(s.partitions, r.name)
-		return nil, io.EOF
-	}
-	r.files = slices.DeleteFunc(r.files, func(f *followedFile) bool {
-		// A scan may miss a file that is being renamed. Forgotten at once, it would be found as new.
-		if f.gone = f.departed; !f.gone || !f.finished || time.Since(f.active) < s.Linger {
-			return false
-		}
-		f.file.Close()
-		s.files = slices.DeleteFunc(s.files, func(other *followedFile) bool { return other == f })
-		return true
-	})
-	return slices.Clone(r.files), nil
 }

@@ -1,60 +1,115 @@
 package file
 
 import (
-	"io"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
-const followedKind = "followed"
+const (
+	followedKind = "following"
+	// formerKind has neither birthmarks nor a past.
+	formerKind = "followed"
+)
 
 // followedMark is how far a followed file has been read. Until the file has given a record it has no
-// place, and its fingerprint serves only to know it again.
+// place, and its fingerprint may be of no more than a header, which its successors have too.
 type followedMark struct {
 	bookmark
-	skips    bool // the records in the hashed bytes are not wanted
-	finished bool
+	skips     bool // the records in the hashed bytes are not wanted
+	finished  bool // it had been rotated and read to its end, so it is not missed
+	birthmark birthmark
 }
+
+// birthmark tells a file, and its folder, from all others on one machine. Either is empty where the system
+// cannot tell. A copy has another, so it only ever settles what content leaves open.
+type birthmark struct{ file, folder string }
 
 func (m *followedMark) hasPlace() bool { return m.place.Offset > 0 }
 
-func readFollowed(e connector.Endpoint, position string) (files []followedMark, err error) {
-	err = connector.ReadPosition(e, position, followedKind, func(r *checkpoint.Reader) {
-		for r.More() {
-			files = append(files, followedMark{readBookmark(r), r.Bool(), r.Bool()})
-		}
-	})
-	return files, err
+// followedPosition is a partition's position as it is read.
+type followedPosition struct {
+	files []followedMark
+	past  map[string][]opening // by the names of a bookmark; nil for formerKind
 }
 
-// position returns the marks of the partition's files, oldest first. The caller holds the source's mutex.
-func (r *followReader) position() string {
-	return connector.Position(followedKind, func(w *checkpoint.Writer) {
-		for _, f := range r.files {
-			if !f.finished || f.mark.hasPlace() {
-				f.mark.write(w)
-				w.Bool(f.mark.skips).Bool(f.finished)
+func readFollowed(e connector.Endpoint, position string) (p followedPosition, err error) {
+	readFile := func(r *checkpoint.Reader) followedMark {
+		return followedMark{bookmark: readBookmark(r), skips: r.Bool(), finished: r.Bool()}
+	}
+	if connector.ReadPosition(e, position, formerKind, func(r *checkpoint.Reader) {
+		for r.More() {
+			p.files = append(p.files, readFile(r))
+		}
+	}) == nil {
+		return p, nil
+	}
+	p = followedPosition{past: map[string][]opening{}}
+	err = connector.ReadPosition(e, position, followedKind, func(r *checkpoint.Reader) {
+		for range connector.ReadCount(r) {
+			mark := readFile(r)
+			mark.birthmark = birthmark{r.Text(), r.Text()}
+			p.files = append(p.files, mark)
+		}
+		for r.More() {
+			name := r.Text()
+			for range connector.ReadCount(r) {
+				p.past[name] = append(p.past[name], opening{size: connector.ReadCount(r), sum: uint32(connector.ReadCount(r)), grows: r.Bool()})
 			}
 		}
 	})
+	return p, err
 }
 
-// move takes note of the partition's position, and reports whether it has changed.
-func (r *followReader) move() bool {
-	if !r.source.marks {
-		return false
+// position returns the marks of the partition's files, oldest first, and their past. The caller holds the source's mutex.
+func (r *followReader) position() string {
+	count, size := 0, 0
+	for _, f := range r.files {
+		if f.stored == "" {
+			f.stored = checkpoint.Row(f.mark.store)
+		}
+		if !f.forgotten {
+			count, size = count+1, size+len(f.stored)
+		}
 	}
-	r.source.mutex.Lock()
-	defer r.source.mutex.Unlock()
-	before := r.reached
-	r.reached = r.position()
-	return r.reached != before
+	if r.storedPast == "" {
+		r.storedPast = checkpoint.Row(r.storePast)
+	}
+	// It is long where files are many, and is made for each chunk.
+	start := connector.Position(followedKind, func(w *checkpoint.Writer) { w.Int(int64(count)) })
+	var position strings.Builder
+	position.Grow(len(start) + size + len(r.storedPast))
+	position.WriteString(start)
+	for _, f := range r.files {
+		if !f.forgotten {
+			position.WriteString(f.stored)
+		}
+	}
+	position.WriteString(r.storedPast)
+	return position.String()
 }
 
-// fingerprintStart marks a file that has given no record by its first bytes, of which there may be fewer.
-func (f *followedFile) fingerprintStart(size int64) {
-	start := &hashingReader{source: io.NewSectionReader(f.file, 0, size)}
-	_ = start.Skip(size) // A file that cannot be read is reported in its turn.
-	f.mark.fingerprint = start.fingerprint()
+func (m followedMark) store(w *checkpoint.Writer) {
+	if m.write(w); m.hasPlace() {
+		m.birthmark = birthmark{}
+	}
+	w.Bool(m.skips).Bool(m.finished || m.place.Unended).Text(m.birthmark.file).Text(m.birthmark.folder)
+}
+
+func (r *followReader) storePast(w *checkpoint.Writer) {
+	s, names := r.source, []string{r.name}
+	if !s.plan.Partitioned {
+		names = slices.Sorted(maps.Keys(s.past))
+	}
+	for _, name := range names {
+		if past := s.past[name]; len(past) > 0 {
+			w.Text(s.naming.name(name)).Int(int64(len(past)))
+			for _, o := range past {
+				w.Int(o.size).Int(int64(o.sum)).Bool(o.grows)
+			}
+		}
+	}
 }

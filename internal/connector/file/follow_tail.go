@@ -13,47 +13,48 @@ import (
 	"github.com/streamsql/streamsql/internal/format/decode"
 )
 
-// markSize is how many bytes, at the start of a file and before the place reached in it, must stay
-// as they were read for it to count as the same text.
-const markSize = 1 << 10
-
 // turn says how far a tail may read.
 type turn struct {
 	limit int64
 	final bool // the file ends at limit
+	epoch int  // of the file, when it had that size
 }
 
-// tail reads a followed file from its start until it ends or is truncated. Its goroutine reads only
-// during a turn, and between turns its fields may be looked at.
+// tail reads a followed file from its mark, until it ends, goes astray or is dropped. Its goroutine reads only
+// during a turn.
 type tail struct {
 	bytestream.LiveDecoder[bookmark]
-	file   *os.File
+	cancel context.CancelFunc
+	file   *followedFile
+	epoch  int
 	turns  chan turn
 	inTurn bool         // it belongs to the caller of next
 	taken  atomic.Int64 // offset, for any goroutine
 
-	turn        turn
-	skip        int64 // while it is above 0, records are passed over
-	offset      int64
-	first, last []byte // the marks
-	inHole      bool
-	hole        int64   // its size
-	seen        *hasher // nil unless chunks have positions
-	truncated   bool
+	turn   turn
+	skip   int64 // while it is above 0, records are passed over
+	offset int64
+	inHole bool
+	hole   int64 // its size
+	seen   hasher
 }
 
-func (r *followReader) startTail(f *followedFile) *tail {
-	t := &tail{file: f.file, turns: make(chan turn, 1), skip: f.skip}
-	t.LiveDecoder = bytestream.LiveDecoder[bookmark]{
-		Ctx: r.ctx, Decoders: r.source.decoders, Name: f.name, Results: make(chan bytestream.Decoded[bookmark]),
-		Wanted: func() bool { return t.skip == 0 },
-	}
+func (r *followReader) startTail(f fileTurn) *tail {
+	t := &tail{file: f.followedFile, epoch: f.turn.epoch, turns: make(chan turn, 1)}
 	text := &bytestream.Unpacker{Source: t}
-	if r.source.marks {
-		t.seen, t.From = new(hasher), f.mark.place
-		t.Marked = func(input *decode.Input, place decode.Place) bookmark {
-			return bookmark{fingerprint: fingerprintAfter(input, text, t.seen, t.hole), place: place}
-		}
+	t.LiveDecoder = bytestream.LiveDecoder[bookmark]{
+		Decoders: r.source.decoders, Name: f.name, Results: make(chan bytestream.Decoded[bookmark]), From: f.mark.place,
+		Wanted: func() bool { return t.skip == 0 },
+		Marked: func(input *decode.Input, place decode.Place) bookmark {
+			return bookmark{fingerprint: fingerprintAfter(input, text, &t.seen, t.hole), place: place}
+		},
+	}
+	t.Ctx, t.cancel = context.WithCancel(r.ctx)
+	t.From.Unended = false // What follows a line that was taken to be the last is a record of its own.
+	if f.mark.skips {
+		t.skip = f.mark.fingerprint.size
+	} else if f.mark.hasPlace() {
+		t.seen = hasherAfter(f.mark.fingerprint)
 	}
 	go func() {
 		if t.awaitTurn() == nil {
@@ -61,6 +62,14 @@ func (r *followReader) startTail(f *followedFile) *tail {
 		}
 	}()
 	return t
+}
+
+// dropTail frees the memory that reading takes.
+func (f *followedFile) dropTail() {
+	if f.tail != nil {
+		f.tail.cancel()
+		f.tail = nil
+	}
 }
 
 // next returns the next result of a turn, which it begins unless one is under way.
@@ -93,25 +102,20 @@ func (t *tail) Read(buffer []byte) (int, error) {
 		if t.skip > 0 {
 			limit = min(limit, t.skip)
 		}
-		n, err := t.file.ReadAt(buffer[:max(min(int64(len(buffer)), limit-t.offset), 0)], t.offset)
-		if err != nil && !errors.Is(err, io.EOF) {
-			return 0, fmt.Errorf("cannot read the file: %w", bytestream.WithoutPath(err))
-		}
-		// Looking after the read shows that these bytes belong with those before them.
-		if t.truncated = !t.isIntact(); t.truncated {
-			return 0, errors.New("the file was truncated")
+		read := buffer[:max(min(int64(len(buffer)), limit-t.offset), 0)]
+		if err := t.fill(read); err != nil {
+			return 0, err
 		}
 		switch {
-		case n > 0:
+		case len(read) > 0:
 			t.Feed()
-			text := t.advance(buffer[:n])
+			text := t.advance(read)
 			if t.taken.Store(t.offset); len(text) > 0 {
 				return copy(buffer, text), nil
 			}
 		case t.turn.final:
 			return 0, io.EOF
 		default:
-			t.skip = 0 // If any was left, the file has shrunk.
 			t.Send(bytestream.Decoded[bookmark]{})
 			if err := t.awaitTurn(); err != nil {
 				return 0, err
@@ -120,10 +124,39 @@ func (t *tail) Read(buffer []byte) (int, error) {
 	}
 }
 
-// Skip implements decode.Skipper, for a file that is resumed.
+// fill reads the bytes at the offset. If it finds the file astray, it has that sought before it says so.
+func (t *tail) fill(buffer []byte) error {
+	f, s := t.file, t.file.reader.source
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	switch {
+	case t.Ctx.Err() != nil || s.ctx.Err() != nil:
+		return context.Canceled
+	case t.epoch != f.epoch:
+		return errAstray
+	case len(buffer) == 0:
+		return nil
+	}
+	err := f.use(func(file *os.File) error {
+		_, err := file.ReadAt(buffer, t.offset)
+		if errors.Is(err, io.EOF) {
+			return errAstray
+		}
+		return err
+	})
+	if f.rest(); f.astray {
+		s.scan(s.newSearch())
+	}
+	if err != nil {
+		return fmt.Errorf("cannot read the file: %w", bytestream.WithoutPath(err))
+	}
+	return nil
+}
+
+// Skip implements decode.Skipper, for a file that is taken up at its mark.
 func (t *tail) Skip(n int64) error {
 	return t.seen.skip(t, n, func(n int64) bool {
-		t.offset, t.last = t.offset+n, t.last[:0]
+		t.offset += n
 		return true
 	})
 }
@@ -133,27 +166,9 @@ func (t *tail) Skip(n int64) error {
 func (t *tail) advance(read []byte) []byte {
 	t.inHole = t.inHole || t.offset == 0 && bytes.HasPrefix(read, []byte{0, 0, 0, 0})
 	t.offset += int64(len(read))
-	t.first = append(t.first, read[:min(len(read), markSize-len(t.first))]...)
-	t.last = append(t.last, read[max(len(read)-markSize, 0):]...)
-	t.last = append(t.last[:0], t.last[max(len(t.last)-markSize, 0):]...)
-	if t.seen != nil {
-		t.seen.see(read)
-	}
-	if t.inHole {
+	if t.seen.see(read); t.inHole {
 		read = bytes.TrimLeft(read, "\x00")
 		t.inHole, t.hole = len(read) == 0, t.offset-int64(len(read))
 	}
 	return read
-}
-
-// isIntact reports whether the file still holds what was read. Its size cannot tell, since it may
-// have been truncated and have grown again between two looks.
-func (t *tail) isIntact() bool {
-	return t.holds(t.first, 0) && t.holds(t.last, t.offset-int64(len(t.last)))
-}
-
-func (t *tail) holds(mark []byte, offset int64) bool {
-	var now [markSize]byte
-	n, _ := t.file.ReadAt(now[:len(mark)], offset)
-	return bytes.Equal(now[:n], mark)
 }

@@ -28,6 +28,10 @@ func baseOf(e connector.Endpoint) string {
 
 func pathOf(e connector.Endpoint) string { return filepath.Join(baseOf(e), e.URI) }
 
+func patternOf(e connector.Endpoint) string {
+	return filepath.Join(disk.LiteralPattern(baseOf(e)), e.URI)
+}
+
 // listFiles is matchFiles for a source that must have a file, with errors for the user.
 func listFiles(d disk.Disk, e connector.Endpoint) ([]string, error) {
 	if len(e.Listed) > 0 {
@@ -48,30 +52,34 @@ func listFiles(d disk.Disk, e connector.Endpoint) ([]string, error) {
 
 // matchFiles returns the paths that a file, folder or glob stands for, in name order.
 func matchFiles(d disk.Disk, e connector.Endpoint) ([]string, error) {
+	paths, err := matchPaths(d, e)
+	return slices.DeleteFunc(paths, func(path string) bool { return path != pathOf(e) && !d.HoldsData(path) }), err
+}
+
+// matchPaths is matchFiles with the folders, pipes and the like that a folder or glob stands for.
+func matchPaths(d disk.Disk, e connector.Endpoint) ([]string, error) {
 	path := pathOf(e)
 	info, err := d.Stat(path)
 	switch {
 	case err == nil && !info.IsDir():
 		return []string{path}, nil
 	case err == nil:
-		return visibleFiles(d, path)
+		return visiblePaths(d, path)
 	case !strings.ContainsAny(e.URI, "*?["):
 		return nil, err
 	}
-	paths, err := d.Glob(filepath.Join(disk.LiteralPattern(baseOf(e)), e.URI))
+	paths, err := d.Glob(patternOf(e))
 	// As in a shell, only a pattern that starts with a dot matches hidden files.
 	wantsHidden, wantsRejects := isHidden(e.URI), isRejects(e.URI)
-	paths = slices.DeleteFunc(paths, func(path string) bool {
-		return isHidden(path) && !wantsHidden || isRejects(path) && !wantsRejects || !d.HoldsData(path)
-	})
+	paths = slices.DeleteFunc(paths, func(path string) bool { return isHidden(path) && !wantsHidden || isRejects(path) && !wantsRejects })
 	slices.Sort(paths)
 	return paths, err
 }
 
-func visibleFiles(d disk.Disk, dir string) (paths []string, err error) {
+func visiblePaths(d disk.Disk, dir string) (paths []string, err error) {
 	entries, err := d.ReadDir(dir)
 	for _, entry := range entries {
-		if path := filepath.Join(dir, entry.Name()); !isHidden(path) && !isRejects(path) && d.HoldsData(path) {
+		if path := filepath.Join(dir, entry.Name()); !isHidden(path) && !isRejects(path) {
 			paths = append(paths, path)
 		}
 	}

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
@@ -17,20 +16,13 @@ import (
 )
 
 // Scheme serves any URI, as a path.
-type Scheme struct {
-	Pace Pace // of following files
-}
-
-// New returns the scheme at its usual pace.
-func New() Scheme {
-	return Scheme{Pace{Wait: func(ctx context.Context) error { return bytestream.Sleep(ctx, 50*time.Millisecond) }, Linger: 5 * time.Second}}
-}
+type Scheme struct{}
 
 // Name implements connector.Scheme.
 func (Scheme) Name() string { return "" }
 
 // Source implements connector.Scheme.
-func (f Scheme) Source(e connector.Endpoint) *connector.Readable {
+func (Scheme) Source(e connector.Endpoint) *connector.Readable {
 	source := &connector.Readable{
 		Live: bytestream.Follows(e), Positions: true,
 		Check: func(s connector.Schema) error {
@@ -46,7 +38,7 @@ func (f Scheme) Source(e connector.Endpoint) *connector.Readable {
 				return nil, err
 			}
 			if p.Follows {
-				return follow(ctx, p, settings, f.Pace)
+				return follow(ctx, p, settings)
 			}
 			files, err := filesOf(p, settings)
 			if err != nil {

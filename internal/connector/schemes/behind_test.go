@@ -3,7 +3,6 @@ package schemes
 import (
 	"runtime"
 	"testing"
-	"time"
 
 	"github.com/streamsql/streamsql/internal/connector"
 )
@@ -27,11 +26,11 @@ func catchUp(t *testing.T, p connector.Partition, records int) {
 func TestFollowedFileIsBehindUntilItsLastRecord(t *testing.T) {
 	text, want := manyNotes("", 30_000)
 	for name, content := range map[string]string{"plain": text + "7,unfin", "packed": gzipped(text + "7,unfin")} {
-		t.Run(name, func(t *testing.T) {
+		bubble(t, name, func(t *testing.T) {
 			dir := folderWith(t, map[string]string{"a": content})
-			p := acceptOne(t, following(t, sourceEndpoint(dir, "a", "follow=true"), untilIdle(time.Hour)))
+			p := acceptOne(t, following(t, sourceEndpoint(dir, "a", "follow=true")))
 			catchUp(t, p, len(want))
-			if drain(t, p); p.Behind() {
+			if drain(t, untilIdle{p}); p.Behind() {
 				t.Error("it is behind while it waits")
 			}
 		})

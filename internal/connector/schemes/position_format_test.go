@@ -11,11 +11,12 @@ import (
 // Positions like these are in users' checkpoints, so every release must resume from these very bytes.
 func TestStoredPositionsAreStillRead(t *testing.T) {
 	const (
-		file     = "\x01file\x00\x01\x01b.json\x00\x01\x19\x15\x1c3$\xba\xd5\x1c3$\xba\xd5\x19\x15\x19\x02\x19\x01\x18\x1c\xaak(\xfa"
-		followed = "\x01followed\x00\x01\x01\x00\x01\x19\v\x1c\x0e\x9a\x84\xa4\x1c\x0e\x9a\x84\xa4\x19\v\x19\x03\x18\x18\x18\x18"
-		nexmark  = "\x01nexmark\x00\x01\x01nexmark:bid?events=100\x00\x01\x19\x5b"
-		written  = "\x01written\x00\x01\x19\r\x1c\nP\xec\x1b\x1c\nP\xec\x1b"
-		sent     = "\x01sent\x00\x01"
+		file      = "\x01file\x00\x01\x01b.json\x00\x01\x19\x15\x1c3$\xba\xd5\x1c3$\xba\xd5\x19\x15\x19\x02\x19\x01\x18\x1c\xaak(\xfa"
+		followed  = "\x01followed\x00\x01\x01\x00\x01\x19\v\x1c\x0e\x9a\x84\xa4\x1c\x0e\x9a\x84\xa4\x19\v\x19\x03\x18\x18\x18\x18"
+		following = "\x01following\x00\x01\x19\x01\x01\x00\x01\x19\v\x1c\x0e\x9a\x84\xa4\x1c\x0e\x9a\x84\xa4\x19\v\x19\x03\x18\x18\x18\x18\x01\x00\x01\x01\x00\x01\x01\x00\x01\x19\x01\x19\x06\x1crE\xf6\xa7\x18"
+		nexmark   = "\x01nexmark\x00\x01\x01nexmark:bid?events=100\x00\x01\x19\x5b"
+		written   = "\x01written\x00\x01\x19\r\x1c\nP\xec\x1b\x1c\nP\xec\x1b"
+		sent      = "\x01sent\x00\x01"
 	)
 	dir := folderWith(t, map[string]string{
 		"a.csv": "1,x\n", "b.json": `[{"n":2,"note":"y"},` + "\n" + `{"n":3,"note":"z"}]`, "log": "note;n\nx;1\ny;2\n", "out": "id,note\n0,\"\"\ntorn",
@@ -25,11 +26,16 @@ func TestStoredPositionsAreStillRead(t *testing.T) {
 		t.Errorf("files: got %v, %v", records, err)
 	}
 
-	run := followedRun{t: t, e: sourceEndpoint(dir, "log", "follow=true"), marks: map[string]string{"": followed}}
-	run.start()
-	defer run.stop()
-	if got := run.read(-1); fmt.Sprint(got) != "[log:3 2 y]" {
-		t.Errorf("following: got %v", got)
+	change(t, dir, "log.1 = 0,old\n")
+	for kind, position := range map[string]string{"followed": followed, "following": following} {
+		bubble(t, kind, func(t *testing.T) {
+			run := followedRun{t: t, e: sourceEndpoint(dir, "log", "follow=true"), marks: map[string]string{"": position}}
+			run.start()
+			defer run.stop()
+			if got := run.read(-1); fmt.Sprint(got) != "[log:3 2 y]" {
+				t.Errorf("got %v", got)
+			}
+		})
 	}
 
 	bids := noteSchema()

@@ -30,7 +30,7 @@ func builtIn() []connector.Scheme {
 // With returns the registry for a host's schemes, which must have passed Check. They are asked first, and a URI
 // that none serves is a path.
 func With(host ...connector.Scheme) connector.Registry {
-	return slices.Concat(host, builtIn(), []connector.Scheme{unserved{}, file.New()})
+	return slices.Concat(host, builtIn(), []connector.Scheme{unserved{}, file.Scheme{}})
 }
 
 var schemeName = regexp.MustCompile(`^[a-z][a-z0-9+.-]+$`) // One letter would be a drive on Windows.

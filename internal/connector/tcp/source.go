@@ -54,7 +54,7 @@ func listen(ctx context.Context, p *bytestream.Source, address string, settings 
 		return nil, failure
 	}
 	s := &source{
-		listener: listener, name: prefix + listener.Addr().String(), format: p.Format, decoders: p.DecoderPool(settings),
+		listener: listener, name: prefix + listener.Addr().String(), format: p.Format, decoders: p.DecoderPool(0, settings),
 		warn: settings.Warner(), slots: make(chan struct{}, p.MaxConnections), accepted: make(chan connector.Partition),
 	}
 	s.ctx, s.cancel = context.WithCancel(ctx)
