@@ -9,8 +9,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/base/memory"
-	"github.com/streamsql/streamsql/internal/connector/file"
-	"github.com/streamsql/streamsql/internal/connector/tcp"
+	"github.com/streamsql/streamsql/internal/connector/schemes"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
@@ -87,7 +86,7 @@ func (p *statePage) checkpoint(stored checkpoint.File) {
 	}
 	for r := c.Saved.Part("sinks"); r.Next(); {
 		uri, position := r.Text(), r.Text()
-		p.line(1, "sink %s: %s", uri, cmp.Or(tcp.DescribeHeld(position), file.DescribeSinkPosition(position)))
+		p.line(1, "sink %s: %s", uri, schemes.DescribeSinkPosition(position))
 	}
 	p.state(c)
 }

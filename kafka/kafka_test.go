@@ -48,7 +48,7 @@ func TestPartitionsMergeByTime(t *testing.T) {
 	c.send(2, "1,a", "4,e", "99,z")
 	c.send(0, "4,d", "5,f", "99,z")
 	c.send(1, "2,b", "3,c", "99,z")
-	c.wantOutput(`CREATE STREAM bid (ts INT, item TEXT) ORDER BY ts SOURCE 'URI';
+	c.wantOutput(`CREATE STREAM bid (ts INT, item TEXT) ORDER BY ts LATENESS 0 SOURCE 'URI';
 		SELECT * FROM bid WHERE ts < 99;`, "1,a\n2,b\n3,c\n4,d\n4,e\n5,f\n")
 }
 

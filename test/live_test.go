@@ -104,15 +104,15 @@ func TestLiveWindowsCloseAtOnceAndAnInterruptClosesNone(t *testing.T) {
 	if want := (streamsql.Stats{Read: 7, Used: 5, Late: 1, Bad: 1, Written: 2}); rest != "" || stats != want || !errors.Is(err, context.Canceled) {
 		t.Errorf("after the interrupt came %q, %+v and %v", rest, stats, err)
 	}
-	if !strings.Contains(r.warnings[0], "idle_timeout") {
-		t.Errorf("the first warning is %q", r.warnings[0])
+	if len(r.warnings) != 2 || !strings.Contains(r.warnings[1], "#1:5: the row is late") {
+		t.Errorf("the warnings are %q", r.warnings)
 	}
 }
 
 func TestASilentSourceStallsOnlyTheQueriesThatNeedIt(t *testing.T) {
 	r := startLive(t, streamsql.Options{}, `
-		STREAM a (t INT) ORDER BY t SOURCE 'tcp://:0';
-		STREAM b (t INT) ORDER BY t SOURCE 'tcp://:0';
+		STREAM a (t INT) ORDER BY t LATENESS 0 SOURCE 'tcp://:0';
+		STREAM b (t INT) ORDER BY t LATENESS 0 SOURCE 'tcp://:0';
 		SELECT 'both', t FROM a UNION SELECT 'both', t FROM b;
 		SELECT 'a', t FROM a`)
 	a, b := r.connect(), r.connect()

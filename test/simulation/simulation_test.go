@@ -192,26 +192,41 @@ func TestEachRowIsUsedOrRejected(t *testing.T) {
 
 // A server writes a request's line when it is done, with the time at which it began.
 func TestFewRowsOfALogAreLate(t *testing.T) {
-	for name, delay := range map[string]func(*scenario) time.Duration{
-		"even": func(s *scenario) time.Duration { return s.upTo(time.Minute) },
-		"long tail": func(s *scenario) time.Duration {
-			return min(time.Minute, time.Duration(math.Exp(2*s.NormFloat64())*1e8))
-		},
+	even := func(s *scenario) time.Duration { return s.upTo(time.Minute) }
+	longTail := func(s *scenario) time.Duration {
+		return min(time.Minute, time.Duration(math.Exp(2*s.NormFloat64())*1e8))
+	}
+	for _, c := range []struct {
+		name   string
+		delay  func(*scenario) time.Duration
+		missed time.Duration // of the server's life, before the run began
+		grace  time.Duration // after that, for learning
+	}{
+		{"even", even, 0, 0},
+		{"long tail", longTail, 0, 0},
+		{"long tail, joined late", longTail, time.Minute, 0},
+		// Its first two rows may be a minute apart and in order, which closes the windows between them.
+		{"even, joined late", even, time.Minute, time.Minute},
 	} {
-		t.Run(name, func(t *testing.T) {
-			rows, late, only := 0, 0, []query{{text: tumble}}
-			for seed := range max(1, *runs/100) {
+		t.Run(c.name, func(t *testing.T) {
+			rows, late, lateSince, only := 0, 0, 0, []query{{text: tumble}}
+			for seed := range max(2, *runs/100) {
 				s := newScenario(seed, 20*time.Minute)
-				s.add("sim:a", &partition{leaves: s.length}, 100*time.Millisecond, 0, func() time.Duration { return delay(s) })
+				s.add("sim:a", &partition{leaves: s.length}, 100*time.Millisecond, 0, func() time.Duration { return c.delay(s) })
 				s.streams["sim:b"] = nil
-				// The server was running long before the run began.
 				p := s.streams["sim:a"][0]
-				p.rows = slices.DeleteFunc(p.rows, func(r row) bool { return r.arrives < time.Minute })
+				p.rows = slices.DeleteFunc(p.rows, func(r row) bool { return r.arrives < c.missed })
 				o := s.run(t, only)
 				s.check(t, only, o)
 				rows, late = rows+len(p.rows), late+len(o.lateFor(0))
+				for _, r := range p.rows {
+					if r.arrives >= c.missed+c.grace {
+						lateSince += o.lateFor(0)[r.id]
+					}
+				}
 			}
-			if t.Logf("%d of %d rows are late: %.3f%%", late, rows, 100*float64(late)/float64(rows)); 1000*late >= rows {
+			t.Logf("%d of %d rows are late, %.3f%%; %d of them after the first %v", late, rows, 100*float64(late)/float64(rows), lateSince, c.grace)
+			if 1000*lateSince >= rows {
 				t.Error("that is 0.1% or more")
 			}
 		})

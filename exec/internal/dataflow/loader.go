@@ -125,7 +125,7 @@ func (l *loader) setUp() {
 // last goes on from that, so that no two rows share an origin.
 func (l *loader) originOf(statement *plan.Statement, last vector.Origin) vector.Origin {
 	file, line, _ := statement.Source.Location()
-	if origin := l.Env.Origin(file, int64(line), flow.RecordedLayout(statement.Stream)); origin.File() != last.File() {
+	if origin := l.Env.Origin(file, int64(line), flow.RecordedDialect(statement.Stream)); origin.File() != last.File() {
 		return origin
 	}
 	return last

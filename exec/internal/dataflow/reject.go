@@ -91,8 +91,8 @@ func (r *skipper) recordOf(bad *flow.BadRow, repeat bool) rejects.Record {
 		Source: bad.Source, Line: bad.Line, Reason: strings.Join(append([]string{bad.Err.Cause}, bad.Context...), "; "),
 		Query: r.queryOf(bad), Late: bad.Late, Repeat: repeat, Raw: strings.Clone(bad.Raw), Values: bad.Values, // Raw is part of a whole block.
 	}
-	if layout := bad.Layout; bad.Raw != "" {
-		record.Stream, record.Format, record.Delimiter, record.Header = diag.Redact(layout.Name), layout.Format, layout.Delimiter, layout.Header
+	if dialect := bad.Dialect; bad.Raw != "" {
+		record.Stream, record.Format, record.Delimiter, record.Header = diag.Redact(dialect.Name), dialect.Format, dialect.Delimiter, dialect.Header
 	}
 	return record
 }

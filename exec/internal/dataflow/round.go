@@ -130,7 +130,7 @@ func (g *Graph) beginRound() bool {
 		}
 	}
 	admits := g.draining == nil || begins || g.joining != nil
-	if !begins && g.joining == nil && !(admits && g.inserted) && !slices.ContainsFunc(g.ready, func(jobs []*Job) bool { return jobs != nil }) {
+	if !begins && g.joining == nil && (!admits || !g.inserted) && !slices.ContainsFunc(g.ready, func(jobs []*Job) bool { return jobs != nil }) {
 		return false
 	}
 	g.isOpen, g.level, g.joins, g.joining = true, 0, g.joining, nil

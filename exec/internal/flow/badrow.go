@@ -24,9 +24,9 @@ type BadRow struct {
 	Context []string
 
 	// These spell out Origin, once the row has been rejected.
-	Source string
-	Line   int64
-	Layout decode.Dialect
+	Source  string
+	Line    int64
+	Dialect decode.Dialect
 }
 
 // Reject completes a bad row, and skips it if the run does. If not, the caller must stop at it.

@@ -20,9 +20,9 @@ type Origins struct {
 }
 
 type place struct {
-	file   string
-	line   int64
-	layout decode.Dialect
+	file    string
+	line    int64
+	dialect decode.Dialect
 }
 
 func (e *Env) origins() *Origins {
@@ -34,9 +34,9 @@ func (e *Env) origins() *Origins {
 
 // Origin returns the origin to which each row of a file adds its line. For the rows of one statement
 // in a script, line is that statement's, and each adds its own number; otherwise line is 0.
-func (e *Env) Origin(file string, line int64, layout decode.Dialect) vector.Origin {
+func (e *Env) Origin(file string, line int64, dialect decode.Dialect) vector.Origin {
 	const most = 1 << 20
-	o, p := e.origins(), place{file, line, layout}
+	o, p := e.origins(), place{file, line, dialect}
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	if o.numbers == nil {
@@ -60,14 +60,14 @@ func (o *Origins) spell(bad *BadRow) {
 	defer o.mutex.Unlock()
 	if number := bad.Origin.File(); number > 0 && number <= len(o.places) {
 		p := o.places[number-1]
-		bad.Source, bad.Line, bad.Layout = diag.Redact(p.file), cmp.Or(p.line, bad.Origin.Line()), p.layout
+		bad.Source, bad.Line, bad.Dialect = diag.Redact(p.file), cmp.Or(p.line, bad.Origin.Line()), p.dialect
 	}
 }
 
 // SaveOrigins writes what the numbers of files in origins stand for.
 func (e *Env) SaveOrigins(w *checkpoint.Writer) {
 	for _, p := range e.origins().places {
-		w.Text(diag.Redact(p.file)).Int(p.line).Text(diag.Redact(p.layout.Name)).Text(p.layout.Format).Text(p.layout.Delimiter).Text(p.layout.Header).End()
+		w.Text(diag.Redact(p.file)).Int(p.line).Text(diag.Redact(p.dialect.Name)).Text(p.dialect.Format).Text(p.dialect.Delimiter).Text(p.dialect.Header).End()
 	}
 }
 
@@ -77,7 +77,7 @@ func (e *Env) RestoreOrigins(r *checkpoint.Reader) {
 	for o.numbers = map[place]int{}; r.Next(); {
 		p := place{file: r.Text(), line: r.Int()} // Two may have become the same without their secrets.
 		if r.More() {
-			p.layout = decode.Dialect{Name: r.Text(), Format: r.Text(), Delimiter: r.Text(), Header: r.Text()}
+			p.dialect = decode.Dialect{Name: r.Text(), Format: r.Text(), Delimiter: r.Text(), Header: r.Text()}
 		}
 		o.places, o.numbers[p] = append(o.places, p), len(o.places)+1
 	}

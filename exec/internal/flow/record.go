@@ -4,7 +4,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/format/decode"
-	"github.com/streamsql/streamsql/internal/format/jsonl"
+	"github.com/streamsql/streamsql/internal/format/rejects"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
@@ -12,21 +12,21 @@ import (
 // row enters, since the step at which it fails may have only some of its columns.
 type Recorder struct {
 	env    *Env
-	object jsonl.Object
+	object rejects.Object
 	row    []types.Value
 	text   []byte
 	ends   []int
 	raw    []string
 }
 
-// RecordedLayout is that of a Recorder's records.
-func RecordedLayout(stream *plan.Stream) decode.Dialect {
+// RecordedDialect is that of a Recorder's records.
+func RecordedDialect(stream *plan.Stream) decode.Dialect {
 	return decode.Dialect{Name: stream.Name, Format: "jsonl"}
 }
 
 // NewRecorder returns a recorder that does nothing unless the environment keeps rejected rows.
 func (e *Env) NewRecorder(stream *plan.Stream) *Recorder {
-	return &Recorder{env: e, object: jsonl.NewObject(stream.Record()), row: make([]types.Value, len(stream.Fields))}
+	return &Recorder{env: e, object: rejects.NewObject(stream.Record()), row: make([]types.Value, len(stream.Fields))}
 }
 
 // Record returns the record of one row.
@@ -62,7 +62,7 @@ func (r *Recorder) Records(b *vector.Batch) []string {
 func (e *Env) NoteValues(bad *BadRow, columns plan.Columns, row []types.Value) {
 	if e.KeepsRejects && bad.Raw == "" {
 		named := plan.Map(columns, func(c *plan.Column) types.Column { return types.Column{Name: c.Name, Type: c.Type} })
-		bad.Values = string(jsonl.NewObject(named).Append(nil, row))
+		bad.Values = string(rejects.NewObject(named).Append(nil, row))
 	}
 }
 
@@ -71,6 +71,6 @@ func (e *Env) NoteFields(bad *BadRow, stream *plan.Stream, fields []int, b *vect
 	if e.KeepsRejects && bad.Raw == "" {
 		row := make([]types.Value, len(b.Columns))
 		b.Load(i, row)
-		bad.Values = string(jsonl.NewObject(plan.Map(fields, func(f int) types.Column { return stream.Fields[f] })).Append(nil, row))
+		bad.Values = string(rejects.NewObject(plan.Map(fields, func(f int) types.Column { return stream.Fields[f] })).Append(nil, row))
 	}
 }

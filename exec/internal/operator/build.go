@@ -96,7 +96,7 @@ func (q *query) build(n *plan.Node) *flow.Outlet {
 	}
 	if q.built[n] == nil {
 		q.built[n], q.order = flow.NewOutlet(q.Env, n.Columns.Kinds(), q.size), append(q.order, n)
-		q.built[n].Unordered = q.Host.Unordered
+		q.built[n].Unordered = q.Unordered
 		if how := q.splitOf(n); how != nil {
 			q.connectExchange(n, how, q.built[n])
 		} else {

@@ -87,7 +87,7 @@ func (r *records) Next() (*vector.Batch, int64, error) {
 		return r.rows(0, r.taken), plan.MinTime, nil
 	}
 	r.mark(chunk.Position)
-	file := r.Origin(chunk.File, 0, chunk.Layout)
+	file := r.Origin(chunk.File, 0, chunk.Dialect)
 	for _, record := range chunk.Bad {
 		r.Stats.Read++
 		bad := &flow.BadRow{Origin: file + vector.Origin(record.Line), Raw: record.Raw, Err: &diag.Error{Cause: record.Cause, Hint: record.Hint}}
@@ -103,7 +103,7 @@ func (r *records) Next() (*vector.Batch, int64, error) {
 
 // rows returns some rows of the last chunk.
 func (r *records) rows(start, end int) *vector.Batch {
-	b, chunk, file, count := &r.batch, r.chunk, r.Origin(r.chunk.File, 0, r.chunk.Layout), end-start
+	b, chunk, file, count := &r.batch, r.chunk, r.Origin(r.chunk.File, 0, r.chunk.Dialect), end-start
 	b.Columns, b.Origins, b.Raw = b.Columns[:0], b.Origins[:0], chunk.Raw[min(start, len(chunk.Raw)):min(end, len(chunk.Raw))]
 	for _, field := range r.Fields {
 		column := chunk.Columns[field].Slice(start, end)

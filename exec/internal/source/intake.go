@@ -157,7 +157,7 @@ func (h *Hub) add(records *vector.Batch, promised int64) error {
 		return err
 	}
 	for len(h.numbers) < records.Len() {
-		h.numbers = append(h.numbers, h.shape.Origin(h.Name, 0, flow.RecordedLayout(h.Stream))+vector.Origin(len(h.numbers)+1))
+		h.numbers = append(h.numbers, h.shape.Origin(h.Name, 0, flow.RecordedDialect(h.Stream))+vector.Origin(len(h.numbers)+1))
 	}
 	records.Origins = h.numbers[:records.Len()]
 	ready, bad := h.timeline.add(records, promised)

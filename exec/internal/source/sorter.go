@@ -41,7 +41,7 @@ func (s *Stream) Sorter() *Sorter {
 	r := &Sorter{Stream: s, queue: vector.NewBatch(s.Kinds), ready: vector.NewBatch(s.Kinds), latest: plan.MinTime, progress: plan.MinTime}
 	s.Track(s.Pos, func() string { return "the sorting of " + s.Name }, func() int64 { return flow.BatchBytes(r.queue) + r.heap.Bytes() })
 	s.AddState("sorter", r)
-	s.Env.TrackWait(r.earliest)
+	s.TrackWait(r.earliest)
 	return r
 }
 

@@ -36,7 +36,7 @@ type Subscription struct {
 func (h *Hub) Subscribe(shape *Stream) *Subscription {
 	shape.TrackShared(h.account, h.Pos, "the queue of rows for "+h.Name, flow.BoundIt, h.bytes)
 	return &Subscription{
-		Stream: shape, hub: h, recorder: shape.NewRecorder(h.Stream), origin: shape.Origin(h.Name, 0, flow.RecordedLayout(h.Stream)),
+		Stream: shape, hub: h, recorder: shape.NewRecorder(h.Stream), origin: shape.Origin(h.Name, 0, flow.RecordedDialect(h.Stream)),
 		reached: plan.MinTime, own: plan.MinTime, lead: plan.MinTime,
 	}
 }

@@ -155,10 +155,10 @@ func (t *Tracker) isFarAhead(p, behind *partition) bool {
 	case !t.Unordered:
 		return p.port.Waiting() >= ReadAhead
 	case !t.IsAwaited || behind == nil || p.older <= behind.timeline.largest:
-		p.trail.lead = 0
+		p.lead = 0
 		return false
 	}
-	return behind.isBehind || p.trail.lead >= longestLead
+	return behind.isBehind || p.lead >= longestLead
 }
 
 // admit adds the partitions that have joined, and reports whether there were any.
@@ -267,8 +267,8 @@ func (t *Tracker) let(p *partition, b *vector.Batch) {
 		t.chain.noteEnding(b)
 	}
 	p.add(b, plan.MinTime)
-	if p.trail.rows += b.Len(); p.trail.rows >= ReadAhead {
-		p.trail = trail{older: p.old, old: p.timeline.largest, lead: p.trail.lead + 1}
+	if p.rows += b.Len(); p.rows >= ReadAhead {
+		p.trail = trail{older: p.old, old: p.timeline.largest, lead: p.lead + 1}
 	}
 }
 
@@ -310,11 +310,11 @@ func (t *Tracker) moveOn(now time.Time) {
 	if t.Unordered {
 		t.forget(now)
 		for _, p := range t.partitions {
-			if p.idle {
-				continue
-			} else if p.isBehind { // The rows that follow may show more disorder.
+			switch {
+			case p.idle:
+			case p.isBehind: // The rows that follow may show more disorder.
 				t.carry(p, t.progressAt(p.older))
-			} else {
+			default:
 				t.carry(p, t.watermark(p.timeline.largest, p.silence))
 			}
 		}

@@ -79,7 +79,7 @@ func (t *Tracker) doubt(p *partition, b *vector.Batch, i int, now time.Time) {
 		p.doubted = vector.NewBatch(t.chain.record.Kinds)
 	}
 	if t.doubts.rows++; t.doubts.rows == 1 {
-		t.doubts.since = now
+		t.since = now
 	}
 	p.doubted.AppendRange(b, i, i+1)
 }
@@ -89,13 +89,13 @@ func (t *Tracker) judgeDoubts(now time.Time) {
 	if t.doubts.rows == 0 {
 		return
 	}
-	if t.doubts.since.IsZero() { // They have been restored.
-		t.doubts.since = now
+	if t.since.IsZero() { // They have been restored.
+		t.since = now
 	}
 	isLast := t.accept == nil && t.furthestBehind() == nil
 	cannotWait := isLast || t.doubts.rows >= ReadAhead
 	switch {
-	case !cannotWait && (now.Sub(t.doubts.since) < doubtFor || t.hasBacklog && t.silence == 0):
+	case !cannotWait && (now.Sub(t.since) < doubtFor || t.hasBacklog && t.silence == 0):
 	case t.isAheadAsAWhole(now):
 		t.believeDoubted(now)
 	case cannotWait:

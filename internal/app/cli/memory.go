@@ -4,6 +4,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,7 +16,7 @@ import (
 // as it is for most queries. It counts as heap, but is never touched, and so costs nothing.
 const ballast = 16 << 20
 
-var ballastInUse []byte
+var ballastInUse atomic.Pointer[[ballast]byte]
 
 // fitProcess sets the runtime up for the flags, if the command has the process to itself.
 //
@@ -34,7 +35,7 @@ func (f *runFlags) fitProcess(command *cobra.Command, _ []string) {
 		memory.HeapLimit.Store(limit + limit/16 + ballast + 24<<20)
 	}
 	time.AfterFunc(5*time.Millisecond, func() { // A short script is over before it matters.
-		ballastInUse = make([]byte, ballast)
+		ballastInUse.Store(new([ballast]byte))
 		if os.Getenv("GOMEMLIMIT") != "" {
 			return
 		}

@@ -156,7 +156,7 @@ func (p *LiveDecoder[M]) Receive(ctx context.Context) (Decoded[M], error) {
 func (p *LiveDecoder[M]) BadChunk(fault *decode.Fault) *connector.Chunk {
 	chunk := p.Decoders.EmptyChunk()
 	chunk.File, chunk.Bad = p.Name, []connector.BadRecord{{Line: fault.Line, Cause: fault.Cause, Hint: fault.Hint, Raw: fault.Dropped}}
-	chunk.Layout.Name = p.Decoders.Config.Name
+	chunk.Dialect.Name = p.Decoders.Config.Name
 	return chunk
 }
 

@@ -63,7 +63,7 @@ func NewSource(ctx context.Context, producer Producer, e connector.Endpoint, s c
 }
 
 func (h *source) newChunk() *connector.Chunk {
-	chunk := &connector.Chunk{File: h.endpoint.URI, Layout: decode.Dialect{Name: h.schema.Name, Format: "csv", Delimiter: ","}}
+	chunk := &connector.Chunk{File: h.endpoint.URI, Dialect: decode.Dialect{Name: h.schema.Name, Format: "csv", Delimiter: ","}}
 	for _, field := range h.schema.Fields {
 		chunk.Columns = append(chunk.Columns, vector.Vector{Kind: field.Type.Kind})
 	}

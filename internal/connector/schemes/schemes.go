@@ -2,6 +2,7 @@
 package schemes
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -31,6 +32,11 @@ func builtIn() []connector.Scheme {
 // that none serves is a path.
 func With(host ...connector.Scheme) connector.Registry {
 	return slices.Concat(host, builtIn(), []connector.Scheme{unserved{}, file.Scheme{}})
+}
+
+// DescribeSinkPosition says, for people, what a checkpoint holds of a sink.
+func DescribeSinkPosition(position string) string {
+	return cmp.Or(tcp.DescribeHeld(position), file.DescribeSinkPosition(position))
 }
 
 var schemeName = regexp.MustCompile(`^[a-z][a-z0-9+.-]+$`) // One letter would be a drive on Windows.

@@ -111,7 +111,7 @@ func (r *reader) input(in *decode.Input) *input {
 }
 
 func (in *input) prepare() *decode.Fault {
-	fault := in.Input.Prepare("")
+	fault := in.Prepare("")
 	if fault == nil {
 		in.skipSeparatorLine()
 	}

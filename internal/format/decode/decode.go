@@ -50,7 +50,7 @@ type Chunk struct {
 	Lines   []int64  // the line on which each good record starts; its length is their number
 	Raw     []string // each good record's text, if it is asked for
 	Bad     []BadRecord
-	Layout  Dialect
+	Dialect Dialect
 
 	// Position is the place just after these records, good and bad, if the run takes checkpoints and the
 	// source can be resumed. The connector sets it. A chunk may have no records, and only move it.

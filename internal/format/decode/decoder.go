@@ -57,9 +57,9 @@ func (d *Decoder) Decode(chunk *Chunk) (lines int64) {
 	lines = int64(d.scan())
 	d.convert(chunk)
 	t.setTyped(chunk)
-	chunk.Layout = Dialect{Name: d.config.Name, Format: d.format.FormatName(), Header: d.file.Header}
+	chunk.Dialect = Dialect{Name: d.config.Name, Format: d.format.FormatName(), Header: d.file.Header}
 	if d.file.Delimiter != 0 {
-		chunk.Layout.Delimiter = string(rune(d.file.Delimiter))
+		chunk.Dialect.Delimiter = string(rune(d.file.Delimiter))
 	}
 	chunk.Lines, chunk.Raw, chunk.Bad = Resized(chunk.Lines, len(t.Rows)), chunk.Raw[:0], chunk.Bad[:0]
 	for i, at := range t.Rows {

@@ -7,7 +7,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/streamsql/streamsql/internal/data/types"
-	"github.com/streamsql/streamsql/internal/format/jsonl"
 )
 
 // Record has the fields of streamsql.RejectedRow.
@@ -28,7 +27,7 @@ var Columns = []types.Column{
 	{Name: "delimiter", Type: types.Text}, {Name: "header", Type: types.Text}, {Name: "raw_base64", Type: types.Text}, {Name: "values", Type: types.Text},
 }
 
-var object = jsonl.NewObject(Columns)
+var object = NewObject(Columns)
 
 // Row returns a value for each of Columns.
 func (r Record) Row() []types.Value {
