@@ -14,6 +14,7 @@ import (
 	"github.com/streamsql/streamsql/internal/connector/discard"
 	"github.com/streamsql/streamsql/internal/connector/file"
 	"github.com/streamsql/streamsql/internal/connector/nexmark"
+	"github.com/streamsql/streamsql/internal/connector/replay"
 	"github.com/streamsql/streamsql/internal/connector/stdio"
 	"github.com/streamsql/streamsql/internal/connector/tcp"
 )
@@ -31,7 +32,8 @@ func builtIn() []connector.Scheme {
 // With returns the registry for a host's schemes, which must have passed Check. They are asked first, and a URI
 // that none serves is a path.
 func With(host ...connector.Scheme) connector.Registry {
-	return slices.Concat(host, builtIn(), []connector.Scheme{unserved{}, file.Scheme{}})
+	own := append(builtIn(), unserved{}, file.Scheme{})
+	return slices.Concat(host, []connector.Scheme{replay.Scheme{Inner: own}}, own)
 }
 
 // DescribeSinkPosition says, for people, what a checkpoint holds of a sink.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -63,6 +64,20 @@ type placement struct{ line, number int64 }
 func NewMessageDecoder(config *Config, format Format) *MessageDecoder {
 	in := NewInput(nil, File{Format: format, Live: true}, config)
 	format.StartMessages(in)
+	return newMessageDecoder(in)
+}
+
+// NewHeadedDecoder is NewMessageDecoder for records that stood under a header.
+func NewHeadedDecoder(config *Config, format Format, header string) (*MessageDecoder, *Fault) {
+	in := NewInput(strings.NewReader(header+"\n"), File{Format: format}, config)
+	if fault := format.Start(in); fault != nil {
+		return nil, fault
+	}
+	return newMessageDecoder(in), nil
+}
+
+func newMessageDecoder(in *Input) *MessageDecoder {
+	config := in.Config
 	in.Layout.firstLine, in.Layout.transcoded = 0, config.Encoding != nil && config.Encoding != unicode.UTF8
 	decoder := NewDecoder(config)
 	decoder.use(in)

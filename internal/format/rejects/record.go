@@ -4,6 +4,7 @@ package rejects
 
 import (
 	"encoding/base64"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/streamsql/streamsql/internal/data/types"
@@ -20,11 +21,19 @@ type Record struct {
 	Values                            string
 }
 
+// FormatName is the value of the option format that reads the records again.
+const FormatName = "rejects"
+
 // Columns are the keys of a line.
 var Columns = []types.Column{
 	{Name: "source", Type: types.Text}, {Name: "line", Type: types.Int}, {Name: "reason", Type: types.Text}, {Name: "raw", Type: types.Text},
 	{Name: "query", Type: types.Text}, {Name: "repeat", Type: types.Bool}, {Name: "stream", Type: types.Text}, {Name: "format", Type: types.Text},
 	{Name: "delimiter", Type: types.Text}, {Name: "header", Type: types.Text}, {Name: "raw_base64", Type: types.Text}, {Name: "values", Type: types.Text},
+}
+
+// Column returns the one of Columns that has a name.
+func Column(name string) types.Column {
+	return Columns[slices.IndexFunc(Columns, func(c types.Column) bool { return c.Name == name })]
 }
 
 var object = NewObject(Columns)
