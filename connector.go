@@ -26,6 +26,9 @@ type Scheme struct {
 	// The context lasts as long as what they open is in use.
 	OpenSource func(context.Context, Endpoint) (Source, error)
 	OpenSink   func(context.Context, Endpoint) (Sink, error)
+	// ResumeSource takes the place of OpenSource, for sources that can go on where an earlier run stopped.
+	// The position is that of the last row in the checkpoint that the run resumes from, or else empty.
+	ResumeSource func(ctx context.Context, e Endpoint, position string) (ResumableSource, error)
 	// Live says that its sources may never end. As with tcp://, they cannot fill a table, and bad rows
 	// are skipped by default.
 	Live bool
@@ -59,6 +62,27 @@ type Source interface {
 	Close() error
 }
 
+// ResumableSource is a Source whose position is kept in checkpoints, so that a crash neither loses nor repeats a row.
+type ResumableSource interface {
+	// Read is as that of a Source. Each row comes with the position to resume from after it, which may be any
+	// text but the empty one.
+	Read(ctx context.Context, emit func(position string, values ...any) error) error
+	// Acknowledge says that the rows up to a position are in a checkpoint on disk, so their sender may forget them.
+	// It is called only with Options.State, for some of the positions, in order, and perhaps during Read.
+	Acknowledge(position string) error
+	// Close is called once, last of all.
+	Close() error
+}
+
+// unpositioned is a Source as a host.Producer.
+type unpositioned struct{ Source }
+
+func (unpositioned) Acknowledge(string) error { return nil }
+
+func (s unpositioned) Read(ctx context.Context, emit func(string, ...any) error) error {
+	return s.Source.Read(ctx, func(values ...any) error { return emit("", values...) })
+}
+
 // Sink takes the rows of one query. Its methods are never called at the same time. The query waits for
 // them, so they must return soon after the context of OpenSink is done.
 type Sink interface {
@@ -80,22 +104,37 @@ func (h hostScheme) Source(e connector.Endpoint) *connector.Readable {
 	switch {
 	case !strings.HasPrefix(e.URI, h.Name()+":"):
 		return nil
-	case h.OpenSource == nil:
+	case h.OpenSource == nil && h.ResumeSource == nil:
 		return connector.RefuseSource(func(string) error {
 			return diag.Errorf(e.Pos, "cannot read %s: the connector %s has no sources", diag.Quote(e.URI), h.Name())
 		})
 	}
 	return &connector.Readable{
-		Live: h.Live, Waits: true,
+		Live: h.Live, Waits: true, Positions: h.ResumeSource != nil, Consumes: true,
 		Check: func(connector.Schema) error { return e.Options.CheckRepeats() },
 		Open: func(ctx context.Context, s connector.Schema, settings connector.Settings) (connector.Source, error) {
-			source, err := openHost(ctx, h.OpenSource, "source", e, plan.Map(s.Fields, func(f connector.Field) types.Column { return f.Column }))
+			from, err := host.ReadPosition(e, settings.Resume)
 			if err != nil {
 				return nil, err
 			}
-			return host.NewSource(ctx, source, e, s, settings), nil
+			producer, err := h.produce(ctx, e, plan.Map(s.Fields, func(f connector.Field) types.Column { return f.Column }), from.Own)
+			if err != nil {
+				return nil, err
+			}
+			settings.Marks = settings.Marks && h.ResumeSource != nil
+			return host.NewSource(ctx, producer, from, e, s, settings), nil
 		},
 	}
+}
+
+func (h hostScheme) produce(ctx context.Context, e connector.Endpoint, columns []types.Column, position string) (host.Producer, error) {
+	if h.ResumeSource == nil {
+		source, err := openHost(ctx, h.OpenSource, "source", e, columns)
+		return unpositioned{source}, err
+	}
+	return openHost(ctx, func(ctx context.Context, e Endpoint) (ResumableSource, error) {
+		return h.ResumeSource(ctx, e, position)
+	}, "source", e, columns)
 }
 
 func (h hostScheme) Sink(e connector.Endpoint) *connector.Writable {

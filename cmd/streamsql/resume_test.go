@@ -134,7 +134,7 @@ func TestFinishedRunChangesNothing(t *testing.T) {
 	j.finish(want)
 	j.runUntouching(0).wantMessage(t, "finished")
 	j.write("in.csv", append(j.read("in.csv"), "99999,1,1\n"...))
-	j.with("--workers", "3").runUntouching(0).wantMessage(t, "finished")
+	j.with("--workers", "3").runUntouching(1).wantMessage(t, "has rows that it did not read")
 }
 
 func TestCommentsAndSpacingDoNotCount(t *testing.T) {

@@ -87,11 +87,16 @@ func (r *Readable) IsClean(ctx context.Context, s Schema, settings Settings) boo
 	return clean
 }
 
-// Fixed returns the Source whose partitions are the given readers, numbered in their order.
+// Fixed returns the Source whose partitions are the given readers, numbered in their order. A reader may have
+// the method Behind, for its Partition.
 func Fixed[R Reader](readers ...R) Source {
 	s := new(fixed)
 	for i, reader := range readers {
-		s.partitions = append(s.partitions, Partition{Number: i, Reader: reader})
+		p := Partition{Number: i, Reader: reader}
+		if r, ok := p.Reader.(interface{ Behind() bool }); ok {
+			p.Behind = r.Behind
+		}
+		s.partitions = append(s.partitions, p)
 	}
 	return s
 }

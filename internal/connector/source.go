@@ -35,6 +35,10 @@ type Settings struct {
 
 	Marks  bool   // the run takes checkpoints, so chunks have positions
 	Resume []Mark // the last position of each of the endpoint's partitions that had one, ended ones too
+	// WhenStored, unless it is nil, takes a function to call with the marks of each checkpoint, once that has been stored.
+	WhenStored func(func([]Mark) error)
+	// Grows says that the run goes on from one that paused at the end of its input, so there may be more partitions.
+	Grows bool
 
 	// Unless Partitions is 0, a Divisible source must have that many, and only the one Partition is read.
 	// Start is the position that it had when the job was submitted.

@@ -97,7 +97,7 @@ func (j *Job) connectInput(in *Input) {
 	}
 	if in.Source != nil {
 		d := drive(in.Source)
-		d.chain, d.endless, d.receives = in.chain, in.endless, in.receives
+		d.chain, d.endless, d.receives, stream.Pauses = in.chain, in.endless, in.receives, j.pauses()
 	}
 	if in.Inserted || in.Source == nil && !slices.ContainsFunc(j.Script.Queries, func(q *plan.Query) bool { return q.Stream == stream.Stream }) {
 		drive(stream.Timed(in.Literals))

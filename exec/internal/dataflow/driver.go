@@ -27,6 +27,7 @@ type driver struct {
 	horizon        int64 // the feed's progress after those rows
 	reached        int64 // the latest time that has been pushed
 	waiting, ended bool
+	paused         bool // see source.ErrPaused
 	endless        bool
 	receives       bool // what it is given cannot be read again
 	failure        error
@@ -45,7 +46,7 @@ func (s *scheduler) read(d *driver) {
 	outer := s.Env.Profile.Charge(&d.out.Spent)
 	rows, progress, err := s.next(d.feed)
 	s.Env.Profile.Charge(outer)
-	d.rows, d.next, d.waiting = nil, 0, errors.Is(err, source.ErrWaiting)
+	d.rows, d.next, d.waiting, d.paused = nil, 0, errors.Is(err, source.ErrWaiting), errors.Is(err, source.ErrPaused)
 	switch {
 	case err == nil || d.waiting:
 		d.rows, d.horizon = rows, max(d.horizon, progress)

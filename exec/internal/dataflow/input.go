@@ -59,6 +59,9 @@ func (j *Job) openInputs() {
 	}
 }
 
+// pauses reports whether a later run is to go on from the end of the job's input.
+func (j *Job) pauses() bool { return j.StopAtEnd && j.State != "" && !j.Live }
+
 func (j *Job) newOrdering() *Ordering {
 	hubs := map[*plan.Stream]*source.Hub{}
 	maps.Copy(hubs, j.Hubs)
@@ -113,7 +116,8 @@ func (j *Job) openReaders(from *connector.Readable, schema connector.Schema, set
 // partitionsOf opens a source, and returns the function that gives its partitions.
 func (j *Job) partitionsOf(from *connector.Readable, schema connector.Schema, marks *source.Marks, marked bool) (accept func() ([]connector.Partition, error), known []connector.Reader) {
 	settings := j.ReadSettings()
-	settings.Interrupt = j.Interrupt.Done()
+	settings.Interrupt, settings.Grows = j.Interrupt.Done(), j.pauses()
+	settings.WhenStored = func(listener func([]connector.Mark) error) { marks.Listener = listener }
 	if settings.Marks, settings.Resume = marked, marks.List(); j.Piece != nil {
 		settings.Partition, settings.Partitions, settings.Start = j.Piece.Partition, j.Piece.Partitions, j.Piece.Start
 	}

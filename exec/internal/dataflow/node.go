@@ -102,7 +102,7 @@ func (j *Job) step(why reason, drains bool) (again reason, ended bool) {
 func (j *Job) advance(why reason, drains bool) (again reason, ended bool) {
 	s, start := &j.scheduler, time.Now()
 	for !s.finished() {
-		if j.Interrupt.Err() != nil {
+		if j.Interrupt.Err() != nil && !s.inTail {
 			s.stop()
 			break
 		}

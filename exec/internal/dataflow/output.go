@@ -38,6 +38,7 @@ type Sink struct {
 	place    string   // what makes it the same as another
 	Names    []string // of what is written to it
 	Position string   // in the checkpoint that the run resumes from
+	Tail     Tail
 	Schemas  [][]types.Column
 	clocks   []plan.Clock
 	queries  []*plan.Query // that write to it
@@ -191,7 +192,7 @@ func (o *Outputs) add(key writerKey, name string, columns []types.Column) {
 }
 
 func (o *Outputs) write(w *writer, b *vector.Batch) {
-	if w.sink.failed {
+	if b = w.sink.Tail.without(b); w.sink.failed || b.Len() == 0 {
 		return
 	}
 	if w.time != nil {

@@ -34,6 +34,8 @@ type Recovery interface {
 	AtRest()
 	// Suspend is called at rest when the job has been interrupted, and reports whether the rows that it holds are kept.
 	Suspend() (kept bool)
+	// Pause is called at rest when all sources have paused at their ends, before the tail.
+	Pause()
 	// Finish follows the last row.
 	Finish()
 	// Close calls closeSinks when it needs them no more.
@@ -56,5 +58,6 @@ func (afresh) RestoreSinks()                                                    
 func (afresh) RestoreState()                                                           {}
 func (afresh) Resume()                                                                 {}
 func (afresh) AtRest()                                                                 {}
+func (afresh) Pause()                                                                  {}
 func (afresh) Finish()                                                                 {}
 func (afresh) Close(closeSinks func() error) error                                     { return closeSinks() }

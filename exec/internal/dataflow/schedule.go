@@ -17,15 +17,19 @@ type scheduler struct {
 	drivers []*driver
 	// Once it has been interrupted, it reads only what has been received, and then lets go of what is held.
 	isStopping, isReleasing bool
+	inTail                  bool // which is short, and is written even if it is interrupted
 }
 
 // finished reports whether the output is complete, or else all sources have ended, and then ends the run.
 func (s *scheduler) finished() bool {
-	if !s.Outputs.Complete() && furthestBehind(s.drivers) == nil {
-		s.stopClock()
-		return true
+	if s.Outputs.Complete() || furthestBehind(s.drivers) != nil {
+		return s.Outputs.Complete()
 	}
-	return s.Outputs.Complete()
+	if s.beginTail() {
+		return false
+	}
+	s.stopClock()
+	return true
 }
 
 // step does one round of work, and reports whether there may be more without waiting.
@@ -69,8 +73,11 @@ func (s *scheduler) stepTogether() (moved bool) {
 		horizon = next.horizon
 	}
 	for _, d := range s.drivers {
-		d.push(horizon, s.BatchSize)
+		if !d.paused {
+			d.push(horizon, s.BatchSize)
+		}
 	}
+	s.carryPaused(horizon)
 	s.carryEnded(horizon)
 	return !behind.waiting || next != behind
 }
@@ -128,11 +135,11 @@ func (s *scheduler) lags(wholly bool) bool {
 	})
 }
 
-// furthestBehind returns the driver that has not ended with the least horizon, or nil. On a tie, one
+// furthestBehind returns the driver that has neither ended nor paused with the least horizon, or nil. On a tie, one
 // that has failed comes last.
 func furthestBehind(drivers []*driver) (behind *driver) {
 	for _, d := range drivers {
-		if !d.ended && (behind == nil || d.horizon < behind.horizon || d.horizon == behind.horizon && behind.failure != nil && d.failure == nil) {
+		if !d.ended && !d.paused && (behind == nil || d.horizon < behind.horizon || d.horizon == behind.horizon && behind.failure != nil && d.failure == nil) {
 			behind = d
 		}
 	}

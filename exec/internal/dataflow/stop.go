@@ -93,6 +93,12 @@ func (s *scheduler) releaseHeld() {
 			q.Arrivals.Settle(true, s.Now())
 		}
 	}
-	s.Flush()
+	s.Env.Drain()
 	s.checkFailure()
+	for _, query := range s.Script.Queries { // Merged output must wait for none that has been shut.
+		if m := s.Outputs.mergers[query]; m != nil {
+			m.RestAll()
+		}
+	}
+	s.Flush()
 }

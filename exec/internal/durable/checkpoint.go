@@ -33,6 +33,9 @@ type Checkpointer struct {
 	rested   time.Time   // by the real one: from then on, a checkpoint keeps them within their share
 	storing  chan stored // not nil while one is being stored
 	activity [2]int64    // the rows that had been read and written at the last one
+
+	hasPaused  bool   // at the end of the input, after which there is no other checkpoint
+	unfinished *draft // taken then, if it waits for the tail
 }
 
 type stored struct {
@@ -55,6 +58,7 @@ func Attach(j *dataflow.Job) (finished bool) {
 		finished = c.restoreCounts()
 	})
 	if finished {
+		c.restoring(c.checkFinished)
 		c.Warn("the run in " + diag.Quote(c.State) + " has finished, so there is nothing to do")
 		return true
 	}
@@ -102,6 +106,9 @@ func (c *Checkpointer) Opening(s *dataflow.Sink, settings *connector.SinkSetting
 
 // AtRest takes a checkpoint if one is due.
 func (c *Checkpointer) AtRest() {
+	if c.hasPaused {
+		return
+	}
 	now := c.Now()
 	select {
 	case outcome := <-c.storing:
@@ -150,7 +157,9 @@ func (c *Checkpointer) hasChanged() bool {
 
 // Suspend takes a last checkpoint.
 func (c *Checkpointer) Suspend() (kept bool) {
-	c.checkpointNow()
+	if !c.hasPaused {
+		c.checkpointNow()
+	}
 	return true
 }
 
@@ -163,51 +172,66 @@ func (c *Checkpointer) checkpointNow() {
 	c.awaitStored()
 }
 
-// Finish notes that the run has finished, which needs none of its state. A run that has finished
-// opens no sink, so one whose rows a crash could keep from their commit gets a checkpoint before that.
-func (c *Checkpointer) Finish() {
-	c.awaitStored()
-	if slices.ContainsFunc(c.Outputs.Sinks, holdsRows) {
-		c.takeCheckpoint(false)
-		c.awaitStored()
-	}
-	c.takeCheckpoint(true)
-	c.awaitStored()
-}
-
 // takeCheckpoint starts to store the run's state, unless a bad row is on its way to stop the run.
 func (c *Checkpointer) takeCheckpoint(finished bool) (taken bool) {
-	c.Flush()
-	if !c.Outputs.Complete() && !c.settled() {
+	streams := !finished && c.Env.Account.IsTight() // There is no room for a copy of the state.
+	d := c.draft(finished, streams, func(*dataflow.Sink) bool { return true })
+	if d == nil {
 		return false
 	}
-	start, to := time.Now(), checkpoint.Scope{Snapshot: new(checkpoint.Snapshot)}
-	c.saveCounts(to, finished)
-	saveFlags(&c.Settings, to.Write("flags"))
-	c.Inferred.Save(to.Write("inferred"))
-	saveRegister(c.Script.Register, to.Snapshot)
-	sinks := c.markSinks(to)
-	c.markRejects(to)
-	streams := !finished && c.Env.Account.IsTight() // There is no room for a copy of the state.
-	if streams {
-		to.Snapshot.Stream(func() { c.saveState(to) })
-	} else if !finished {
-		c.saveState(to)
-	}
-	c.activity, c.storing = [2]int64{c.Stats.Read, c.Stats.Written}, make(chan stored, 1)
-	go func(store *checkpoint.Store, done chan<- stored) {
-		err := storeAll(store, to.Snapshot, sinks, c.RejectsFile)
-		done <- stored{err, start.Add(checkpointShare * time.Since(start))}
-	}(c.Store, c.storing)
-	if streams {
+	if c.store(d); streams {
 		c.awaitStored()
 	}
-	c.Stats.Checkpoints++
-	c.Stats.LongestPause = max(c.Stats.LongestPause, time.Since(start))
+	c.Stats.LongestPause = max(c.Stats.LongestPause, time.Since(d.start))
 	return true
 }
 
-func storeAll(store *checkpoint.Store, snapshot *checkpoint.Snapshot, sinks []connector.Durable, skipped *rejects.File) (err error) {
+// draft is a checkpoint that has not been stored, and may lack the positions of some sinks.
+type draft struct {
+	checkpoint.Scope
+	start     time.Time
+	positions map[*dataflow.Sink]string
+	notices   []func() error // for the sources, once it has been
+}
+
+// draft returns nil if a bad row is on its way to stop the run. With streams, the state is read only while it is stored.
+func (c *Checkpointer) draft(finished, streams bool, marksNow func(*dataflow.Sink) bool) *draft {
+	c.Flush()
+	if !c.Outputs.Complete() && !c.settled() {
+		return nil
+	}
+	d := &draft{Scope: checkpoint.Scope{Snapshot: new(checkpoint.Snapshot)}, start: time.Now(), positions: map[*dataflow.Sink]string{}}
+	c.saveCounts(d.Scope, finished)
+	saveFlags(&c.Settings, d.Write("flags"))
+	c.Inferred.Save(d.Write("inferred"))
+	saveRegister(c.Script.Register, d.Snapshot)
+	for _, s := range c.Outputs.Sinks {
+		if marksNow(s) {
+			d.mark(s)
+		}
+	}
+	c.markRejects(d.Scope)
+	c.saveMarks(d, finished)
+	if streams {
+		d.Snapshot.Stream(func() { c.saveState(d.Scope) })
+	} else if !finished {
+		c.saveState(d.Scope)
+	}
+	return d
+}
+
+// store completes a draft, and has another goroutine store it.
+func (c *Checkpointer) store(d *draft) {
+	sinks := c.saveSinks(d)
+	c.activity, c.storing = [2]int64{c.Stats.Read, c.Stats.Written}, make(chan stored, 1)
+	c.Stats.Checkpoints++
+	go func(store *checkpoint.Store, done chan<- stored) {
+		err := storeAll(store, d, sinks, c.RejectsFile)
+		done <- stored{err, d.start.Add(checkpointShare * time.Since(d.start))}
+	}(c.Store, c.storing)
+}
+
+func storeAll(store *checkpoint.Store, d *draft, sinks []connector.Durable, skipped *rejects.File) (err error) {
 	defer diag.Contain(&err)
 	if skipped != nil {
 		if err := skipped.Secure(); err != nil {
@@ -219,11 +243,14 @@ func storeAll(store *checkpoint.Store, snapshot *checkpoint.Snapshot, sinks []co
 			return err
 		}
 	}
-	if err := diag.CatchAbort(func() { diag.Must(store.Save(snapshot)) }); err != nil {
+	if err := diag.CatchAbort(func() { diag.Must(store.Save(d.Snapshot)) }); err != nil {
 		return err
 	}
 	for _, sink := range sinks {
 		err = cmp.Or(err, sink.Commit())
+	}
+	for _, notice := range d.notices {
+		err = cmp.Or(err, notice())
 	}
 	return err
 }

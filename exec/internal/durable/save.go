@@ -82,25 +82,60 @@ func (c *Checkpointer) restoreCounts() (finished bool) {
 	return finished
 }
 
-// markSinks saves where each sink has come to, and returns those that take part in checkpoints.
-func (c *Checkpointer) markSinks(to checkpoint.Scope) (all []connector.Durable) {
-	w := to.Write("sinks")
+// mark notes where a sink has come to, unless it has been marked.
+func (d *draft) mark(s *dataflow.Sink) {
+	if _, marked := d.positions[s]; marked {
+		return
+	}
+	if durable, ok := s.Output.(connector.Durable); ok {
+		position, err := durable.Mark()
+		diag.Must(err)
+		d.positions[s] = position
+	}
+}
+
+// saveSinks saves where each sink has come to, and returns those that take part in checkpoints.
+func (c *Checkpointer) saveSinks(d *draft) (all []connector.Durable) {
+	w := d.Write("sinks")
 	for _, s := range c.Outputs.Sinks {
-		position := ""
+		d.mark(s)
+		w.Text(diag.Redact(s.Endpoint.URI)).Text(d.positions[s]).Text(s.Names[0]).End()
 		if durable, ok := s.Output.(connector.Durable); ok {
-			var err error
-			position, err = durable.Mark()
-			diag.Must(err)
 			all = append(all, durable)
 		}
-		w.Text(diag.Redact(s.Endpoint.URI)).Text(position).Text(s.Names[0]).End()
+	}
+	for i := 0; c.StopAtEnd && i < len(c.Outputs.Sinks); i++ {
+		c.Outputs.Sinks[i].Tail.Save(d.Write(fmt.Sprint("tail", i+1)))
 	}
 	return all
 }
 
+// saveMarks saves how far the sources have been read. Of a run that has finished it saves those that were read to their ends.
+func (c *Checkpointer) saveMarks(d *draft, finished bool) {
+	for _, stream := range c.Script.Streams {
+		in := c.Inputs[stream]
+		if in == nil {
+			continue
+		}
+		for _, marks := range in.Marks {
+			if listener, list := marks.Listener, marks.List(); listener != nil {
+				d.notices = append(d.notices, func() error { return listener(list) })
+			}
+		}
+		if finished && !in.Ended() {
+			continue
+		}
+		scope := c.streamScope(d.Scope, stream)
+		scope.Write("sources").Int(int64(len(in.Marks))).End()
+		for i, marks := range in.Marks {
+			marks.Save(scope.Write(fmt.Sprint("source", i+1)))
+		}
+	}
+}
+
 // resumeSinks gives the sinks their positions.
 func (c *Checkpointer) resumeSinks() {
-	for saved := c.from.Read("sinks"); saved.Next(); {
+	for number, saved := 1, c.from.Read("sinks"); saved.Next(); number++ {
 		uri, position, name := saved.Text(), saved.Text(), saved.Text()
 		at := slices.IndexFunc(c.Outputs.Sinks, func(s *dataflow.Sink) bool { return slices.Contains(s.Names, name) })
 		if at < 0 || c.Outputs.Sinks[at].Position != "" {
@@ -122,6 +157,7 @@ func (c *Checkpointer) resumeSinks() {
 		}
 		diag.Must(mismatch) // before any sink is cut back
 		s.Position = position
+		s.Tail.Restore(c.from.Read(fmt.Sprint("tail", number)))
 	}
 }
 
@@ -158,12 +194,7 @@ func (c *Checkpointer) saveState(to checkpoint.Scope) {
 	}
 	for _, stream := range c.Script.Streams {
 		if in := c.Inputs[stream]; in != nil {
-			scope := c.streamScope(to, stream)
-			in.Stream.Save(scope)
-			scope.Write("sources").Int(int64(len(in.Marks))).End()
-			for i, marks := range in.Marks {
-				marks.Save(scope.Write(fmt.Sprint("source", i+1)))
-			}
+			in.Stream.Save(c.streamScope(to, stream))
 		}
 	}
 	for i, query := range c.Script.Queries {

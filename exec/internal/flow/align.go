@@ -133,6 +133,15 @@ func (p *Port) Rest() {
 	p.aligner.to.Progress(p.drain())
 }
 
+// RestAll passes on all rows that wait. No input may give more.
+func (a *Aligner) RestAll() {
+	for _, p := range a.ports {
+		if !p.resting {
+			p.Rest()
+		}
+	}
+}
+
 // Resting reports whether the input has not been used since Rest.
 func (p *Port) Resting() bool { return p.resting }
 

@@ -16,6 +16,7 @@ type Chain struct {
 	*Stream
 	record Shape
 	feeds  []Feed
+	isDry  bool // the last has given io.EOF, and the stream has paused
 
 	before, current ending // of the sources that are done, and of the one being read
 	ahead           ending // a row beyond max_jump, until the next shows whether time really jumped
@@ -42,7 +43,9 @@ func (c *Chain) Add(feed Feed) { c.feeds = append(c.feeds, feed) }
 func (c *Chain) Next() (*vector.Batch, int64, error) {
 	for ; len(c.feeds) > 0; c.moveOn() {
 		tracker := c.Tracker()
-		if tracker == nil && c.stopping {
+		if c.isDry && c.Pauses {
+			return c.pause()
+		} else if c.isDry || tracker == nil && c.stopping {
 			continue
 		} else if tracker != nil {
 			tracker.earlier = c.progressAt(c.before.time)
@@ -54,6 +57,9 @@ func (c *Chain) Next() (*vector.Batch, int64, error) {
 		}
 		if !errors.Is(err, io.EOF) {
 			return b, progress, err
+		}
+		if c.pausesAtEnd() {
+			return c.pause()
 		}
 	}
 	return nil, 0, io.EOF

@@ -3,6 +3,7 @@ package source
 import (
 	"fmt"
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
@@ -67,6 +68,9 @@ func (s *Stream) Restore(from checkpoint.Scope) (wasRead bool) {
 	}
 	for _, k := range s.states {
 		k.Restore(from.In(k.name))
+		if t, ok := k.Stateful.(*Tracker); ok && s.kinds["timeline"] == 0 {
+			t.adopt(from.In("timeline#1"))
+		}
 	}
 	return true
 }
@@ -158,6 +162,8 @@ type Marks struct {
 	Resumable bool // its partitions come back after a crash
 	all       []*connector.Mark
 	moved     bool
+
+	Listener func([]connector.Mark) error // see connector.Settings.WhenStored; may be nil
 }
 
 // ReadMarks returns the marks that were saved in a part, if any were.
@@ -213,15 +219,21 @@ func (m *Marks) marker(p connector.Partition) func(position string) {
 	return move
 }
 
-// Save implements Stateful. A feed that has been read to its end is not read again.
+// allFeeds is saved as the number left of a chain that is at its last, and whose earlier ones may grow.
+const allFeeds = math.MaxInt32
+
+// Save implements Stateful.
 func (c *Chain) Save(to checkpoint.Scope) {
-	leading := true
+	left, leading := len(c.feeds), true
+	if c.pausesAtEnd() {
+		left = allFeeds
+	}
 	if len(c.feeds) > 0 {
 		if first, ok := c.feeds[0].(*link); ok {
 			leading = first.leading
 		}
 	}
-	to.Write("numbers").Int(int64(len(c.feeds))).Bool(leading).Int(c.before.time).Int(c.current.time).End()
+	to.Write("numbers").Int(int64(left)).Bool(leading).Int(c.before.time).Int(c.current.time).End()
 	for name, e := range c.endings() {
 		w := to.Write(name)
 		for row, count := range e.rows.All() {
@@ -240,10 +252,13 @@ func (c *Chain) endings() iter.Seq2[string, *ending] {
 func (c *Chain) Restore(from checkpoint.Scope) {
 	r := from.Read("numbers")
 	r.Next()
-	c.feeds = c.feeds[max(0, len(c.feeds)-int(r.Int())):]
+	left, reading := int(r.Int()), 0
+	if c.feeds = c.feeds[max(0, len(c.feeds)-left):]; left == allFeeds {
+		reading = len(c.feeds) - 1
+	}
 	if leading := r.Bool(); len(c.feeds) > 0 {
-		if first, ok := c.feeds[0].(*link); ok {
-			first.leading = leading
+		if l, ok := c.feeds[reading].(*link); ok {
+			l.leading = leading
 		}
 	}
 	c.before.time, c.current.time = r.Int(), r.Int()
@@ -295,6 +310,15 @@ func (t *Tracker) Restore(from checkpoint.Scope) {
 		t.doubts.rows, t.HasUntimed = t.doubts.rows+p.doubted.Len(), t.HasUntimed || p.doubted.Len() > 0 || t.Unordered && p.port.Waiting() > 0
 	}
 	t.restored = true
+}
+
+// adopt takes over the timeline of a source that had only one partition, if it had.
+func (t *Tracker) adopt(from checkpoint.Scope) {
+	if from.Read("numbers").Next() {
+		p := t.addPartition(0)
+		p.timeline.Restore(from)
+		p.ended, p.idle, t.progress = true, true, p.timeline.progress
+	}
 }
 
 // Save implements Stateful.

@@ -22,12 +22,15 @@ type Stream struct {
 	Unordered bool
 	// IsAwaited says that some query waits for its progress.
 	IsAwaited bool
+	// Pauses has its sources give ErrPaused at their end, for as long as it is set.
+	Pauses bool
 
 	newest int64 // the largest time that has been let in
 	learner
 	// The last row of a live source's partition jumped. If the next row, in another, does too, then time really has.
 	jumpedLast bool
 	stopping   bool
+	carried    int64 // see CarryTo
 
 	states []namedState
 	kinds  map[string]int
@@ -43,7 +46,7 @@ type Stream struct {
 
 // NewStream returns a stream that is in order.
 func NewStream(shape Shape, stream *plan.Stream, now func() time.Time) *Stream {
-	return &Stream{Shape: shape, Stream: stream, Now: now, newest: plan.MinTime}
+	return &Stream{Shape: shape, Stream: stream, Now: now, newest: plan.MinTime, carried: plan.MinTime}
 }
 
 // Whole returns the shape that has all fields of a stream.

@@ -263,6 +263,8 @@ func (t *timed) Next() (*vector.Batch, int64, error) {
 	var bad *flow.BadRow
 	b, promised, err := t.input.Next()
 	switch {
+	case errors.Is(err, ErrPaused) && t.Timing != plan.ByField:
+		t.progress = max(t.progress, promised)
 	case goesOn(err):
 		b, bad = t.add(b, promised)
 	case errors.Is(err, io.EOF):

@@ -138,6 +138,10 @@ func (t *Tracker) Next() (*vector.Batch, int64, error) {
 	t.judgeDoubts(now)
 	t.moveOn(now)
 	t.dropEnded()
+	isOpen := func(p *partition) bool { return !p.ended || p.failure != nil }
+	if t.chain.pausesAtEnd() && t.accept == nil && t.failure == nil && !slices.ContainsFunc(t.partitions, isOpen) {
+		return t.rows, t.progress, ErrPaused
+	}
 	if t.accept == nil && len(t.partitions) == 0 {
 		t.failure = cmp.Or(t.failure, io.EOF)
 	}
@@ -293,7 +297,7 @@ func (p *partition) add(b *vector.Batch, promised int64) {
 // carry brings a partition up to some progress, so that any row of it before that is late.
 // An idle one holds nothing back once the rows that waited out their LATENESS are gone.
 func (t *Tracker) carry(p *partition, progress int64) {
-	if p.ended && t.accept == nil && !t.Unordered { // Nothing can still come before its rows.
+	if p.ended && t.accept == nil && !t.Unordered && !t.chain.pausesAtEnd() { // Nothing can still come before its rows.
 		progress = max(progress, p.timeline.largest)
 	}
 	if t.Timing == plan.ByField && progress > p.timeline.progress {
@@ -326,7 +330,7 @@ func (t *Tracker) moveOn(now time.Time) {
 		for _, p := range t.partitions {
 			target = max(target, p.timeline.progress)
 		}
-		target = t.idleProgress(target)
+		target = t.idleProgress(max(target, t.carried))
 	}
 	for _, p := range t.partitions {
 		if p.idle && !p.port.Resting() {

@@ -152,9 +152,12 @@ func markReaders(p *bytestream.Source, readers []*fileReader, settings connector
 			return connector.CannotResume(e, path, "the checkpoint had read from it, but it is no longer among the source's files", "put it back")
 		case readers[number].marker == nil:
 			return connector.CannotResume(e, e.URI, "the checkpoint was reading a file, and a pipe cannot go on from there", "name that file")
-		case number != mark.Number || from.others != len(readers)-1:
+		case number != mark.Number && settings.Grows:
+			return connector.CannotResume(e, diag.Quote(e.URI), "a file has come or gone before "+path+" in name order", "give new files names that sort last")
+		case number != mark.Number || from.others > len(readers)-1 || from.others < len(readers)-1 && !settings.Grows:
 			return connector.CannotResume(e, diag.Quote(e.URI), "its files are not the partitions that they were: some have been added or removed", "restore the set of files")
 		default:
+			from.others = len(readers) - 1
 			if err := readers[number].resume(e, path, from); err != nil {
 				return err
 			}

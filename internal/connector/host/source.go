@@ -18,9 +18,10 @@ import (
 	"github.com/streamsql/streamsql/internal/host/govalue"
 )
 
-// Producer is described at streamsql.Source.
+// Producer is described at streamsql.ResumableSource. A row with no position leaves that as it was.
 type Producer interface {
-	Read(ctx context.Context, emit func(values ...any) error) error
+	Read(ctx context.Context, emit func(position string, values ...any) error) error
+	Acknowledge(position string) error
 	Close() error
 }
 
@@ -40,25 +41,34 @@ type source struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
 
-	start    sync.Once     // runs the producer, or closes it unread
-	finished chan struct{} // closed when the producer is
+	start    sync.Once     // runs the producer, or else Close does
+	finished chan struct{} // closed when its Read has returned, or will never be called
+
+	closing      sync.Mutex // keeps Acknowledge and Close apart
+	isClosed     bool
+	closesEarly  bool // no Acknowledge can follow its Read
+	acknowledged string
 
 	mutex          sync.Mutex
 	changed        sync.Cond
 	pending, given *connector.Chunk
 	row            []types.Value
-	count          int64 // of the rows emitted
-	end            error // why no more will be; io.EOF at best
+	count          int64  // of the rows emitted
+	position       string // after the last of those
+	end            error  // why no more will be; io.EOF at best
 }
 
 // NewSource returns the Source whose rows come from a host's producer.
-func NewSource(ctx context.Context, producer Producer, e connector.Endpoint, s connector.Schema, settings connector.Settings) connector.Source {
+func NewSource(ctx context.Context, producer Producer, from Position, e connector.Endpoint, s connector.Schema, settings connector.Settings) connector.Source {
 	h := &source{
-		producer: producer, endpoint: e, schema: s, keepRaw: settings.KeepRaw,
+		producer: producer, endpoint: e, schema: s, keepRaw: settings.KeepRaw, count: from.rows,
 		finished: make(chan struct{}), row: make([]types.Value, len(s.Fields)),
 	}
 	h.changed.L, h.pending, h.given = &h.mutex, h.newChunk(), h.newChunk()
 	h.ctx, h.cancel = context.WithCancel(ctx)
+	if h.closesEarly = !settings.Marks; settings.Marks && settings.WhenStored != nil {
+		settings.WhenStored(h.acknowledge)
+	}
 	return connector.Fixed(h)
 }
 
@@ -74,7 +84,10 @@ func (h *source) produce() {
 	// The end is set by a deferred call, since the producer may leave through runtime.Goexit.
 	end := error(diag.Errorf(h.endpoint.Pos, "the source %s ended its goroutine", diag.Quote(h.endpoint.URI)))
 	defer func() {
-		closing := Call(h.endpoint, "source", h.producer.Close)
+		var closing error
+		if h.closesEarly {
+			closing = h.closeProducer()
+		}
 		h.mutex.Lock()
 		h.end = cmp.Or(h.ctx.Err(), end, closing, io.EOF)
 		h.mutex.Unlock()
@@ -101,7 +114,7 @@ func (h *source) await(ctx context.Context, ready func() bool) error {
 
 func (h *source) waiting() int { return len(h.pending.Lines) + len(h.pending.Bad) }
 
-func (h *source) emit(values ...any) error {
+func (h *source) emit(position string, values ...any) error {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
 	if err := h.await(h.ctx, func() bool { return h.waiting() < mostPending || h.end != nil }); err != nil {
@@ -112,6 +125,7 @@ func (h *source) emit(values ...any) error {
 	}
 	h.count++
 	h.add(h.pending, values)
+	h.position = cmp.Or(position, h.position)
 	if h.waiting() == 1 {
 		h.changed.Broadcast()
 	}
@@ -193,21 +207,39 @@ func (h *source) Next(ctx context.Context) (*connector.Chunk, error) {
 		spent.Columns[i].Truncate(0)
 	}
 	spent.Lines, spent.Raw, spent.Bad = spent.Lines[:0], spent.Raw[:0], spent.Bad[:0]
-	h.pending, h.given = spent, h.pending
+	if h.pending, h.given = spent, h.pending; h.position != "" {
+		h.given.Position = encodePosition(h.position, h.count)
+	}
 	h.changed.Broadcast()
 	return h.given, nil
 }
 
+// Behind is for the source's connector.Partition.
+func (h *source) Behind() bool {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	return h.waiting() > 0
+}
+
 // Close returns when the producer has stopped and is closed. It may be called again.
-func (h *source) Close() (err error) {
+func (h *source) Close() error {
 	h.cancel()
 	h.start.Do(func() {
 		defer close(h.finished)
-		err = Call(h.endpoint, "source", h.producer.Close)
 		h.mutex.Lock()
 		defer h.mutex.Unlock()
 		h.end = h.ctx.Err()
 	})
 	<-h.finished
-	return err
+	return h.closeProducer()
+}
+
+func (h *source) closeProducer() error {
+	h.closing.Lock()
+	defer h.closing.Unlock()
+	if h.isClosed {
+		return nil
+	}
+	h.isClosed = true
+	return Call(h.endpoint, "source", h.producer.Close)
 }

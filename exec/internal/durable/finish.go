@@ -1,0 +1,92 @@
+package durable
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/internal/dataflow"
+	"github.com/streamsql/streamsql/exec/internal/source"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/sql/plan"
+)
+
+// Pause takes the job's last checkpoint. A sink that the next run cuts back to it gets the tail afresh then. Any other
+// keeps its tail, so the checkpoint is stored only when it can list that.
+func (c *Checkpointer) Pause() {
+	_, keeping := plan.Split(c.Outputs.Sinks, c.isCutBack)
+	if len(keeping) == 0 {
+		c.checkpointNow()
+	} else {
+		c.awaitStored()
+		c.unfinished = c.draft(false, false, c.isCutBack)
+	}
+	c.hasPaused = true
+	for _, s := range keeping {
+		s.Tail.Begin()
+	}
+}
+
+func (c *Checkpointer) isCutBack(s *dataflow.Sink) bool {
+	return c.Schemes.Sink(s.Endpoint).Path != "" && c.Schemes.Sink(s.Endpoint).IsExact() && !c.Outputs.Supply(s).Rotates(s.Endpoint)
+}
+
+// Finish notes that the run has finished, which needs none of its state. A run that has finished
+// opens no sink, so one whose rows a crash could keep from their commit gets a checkpoint before that.
+func (c *Checkpointer) Finish() {
+	switch c.awaitStored(); {
+	case c.unfinished != nil:
+		c.Flush()
+		c.store(c.unfinished)
+	case c.hasPaused:
+	case slices.ContainsFunc(c.Outputs.Sinks, holdsRows):
+		c.takeCheckpoint(false)
+		c.awaitStored()
+		fallthrough
+	default:
+		c.takeCheckpoint(true)
+	}
+	c.awaitStored()
+}
+
+// checkFinished aborts if the files of a run that has finished have rows that it did not read.
+func (c *Checkpointer) checkFinished() {
+	for _, stream := range c.Script.Streams {
+		read, scope := c.StreamReading(stream), c.streamScope(c.from, stream)
+		if read.Used == nil || !scope.Read("sources").Next() {
+			continue
+		}
+		c.checkSources(stream, len(read.Endpoints))
+		for i, e := range read.Endpoints {
+			from, settings := c.Schemes.Source(e), c.ReadSettings()
+			if from.Live || !from.IsResumable() || len(from.Files(c.Disk)) == 0 {
+				continue
+			}
+			settings.Marks, settings.Resume, settings.Warn = true, source.ReadMarks(scope.Read(fmt.Sprint("source", i+1))).List(), nil
+			if change := c.changeTo(from, read.Schema, settings); change != "" {
+				diag.Must(diag.Errorf(e.Pos, "the run in %s has finished, but %s", diag.Quote(c.State), change).
+					WithHint("its windows are closed, so start afresh with an empty state folder; with --at-end stop, each run goes on from the one before"))
+			}
+		}
+	}
+}
+
+// changeTo says how a source differs from what has been read of it, if it does.
+func (c *Checkpointer) changeTo(from *connector.Readable, schema connector.Schema, settings connector.Settings) string {
+	readers, err := from.Readers(c.Env.Context, schema, settings)
+	for _, reader := range readers {
+		defer reader.Close()
+	}
+	for i := 0; i < len(readers) && (err == nil || errors.Is(err, io.EOF)); i++ {
+		var chunk *connector.Chunk
+		if chunk, err = readers[i].Next(c.Env.Context); err == nil {
+			return diag.Quote(chunk.File) + " has rows that it did not read"
+		}
+	}
+	if diag.Must(c.Env.Context.Err()); err == nil || errors.Is(err, io.EOF) {
+		return ""
+	}
+	return "the files of " + diag.Quote(from.URI) + " are no longer those that it read"
+}

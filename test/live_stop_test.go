@@ -1,0 +1,69 @@
+package test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/streamsql/streamsql"
+)
+
+func TestAnInterruptGivesHeldRowsToTheQueriesThatCanUseThem(t *testing.T) {
+	for name, source := range map[string]string{"TCP": "tcp://:0", "standard input": "-"} {
+		t.Run(name, func(t *testing.T) {
+			r := startLive(t, streamsql.Options{}, `
+				STREAM s (t INT) ORDER BY t LATENESS 100 SOURCE '`+source+`';
+				SELECT t FROM s;
+				SELECT 'window', count(*) FROM s [TUMBLE 1000]`)
+			to := io.Writer(r.stdin)
+			if source != "-" {
+				to = r.connect()
+			}
+			r.send(to, "t\n990\n1050\n1020\n")
+			for status := range r.statuses {
+				if status.Read == 3 {
+					break
+				}
+			}
+			if rest, stats, err := r.stop(); rest != "990\n1020\n1050\n" || stats.Used != 3 || !errors.Is(err, context.Canceled) {
+				t.Errorf("after the interrupt came %q, %+v and %v", rest, stats, err)
+			}
+		})
+	}
+}
+
+func TestAQueryWithNoWindowWaitsForNothing(t *testing.T) {
+	r := startLive(t, streamsql.Options{}, `
+		STREAM a (t INT) ORDER BY t SOURCE 'tcp://:0';
+		STREAM b (t INT) ORDER BY t SOURCE 'tcp://:0';
+		SELECT t FROM a UNION DISTINCT SELECT t FROM b`)
+	a, b := r.connect(), r.connect()
+	r.send(a, "500\n")
+	r.expect("500")
+	r.send(b, "2\n")
+	r.expect("2")
+	r.send(a, "2\n1\n")
+	r.expect("1")
+	if _, stats, _ := r.stop(); stats.Late != 0 {
+		t.Errorf("the counts are %+v", stats)
+	}
+}
+
+func TestFinishTakesAllRowsThatWereAccepted(t *testing.T) {
+	engine := openEngine(t, streamsql.Options{}, "CREATE STREAM s (t INT) ORDER BY t LATENESS 100")
+	query := queryOf(t, engine, "SELECT t FROM s")
+	mustExec(t, engine, "INSERT INTO s VALUES (3), (1), (2)")
+	finished := make(chan error, 1)
+	go func() { finished <- query.Finish(t.Context()) }()
+	var got []string
+	for row, err := range query.Rows() {
+		noError(t, err)
+		got = append(got, fmt.Sprint(row.Values()))
+	}
+	if noError(t, <-finished); strings.Join(got, "") != "[1][2][3]" {
+		t.Errorf("got %q", got)
+	}
+}
