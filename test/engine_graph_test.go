@@ -12,6 +12,7 @@ import (
 	"testing"
 	"testing/fstest"
 	"testing/synctest"
+	"time"
 
 	"github.com/streamsql/streamsql"
 )
@@ -55,6 +56,23 @@ func TestTheQueriesOfAScriptStartAtOneCut(t *testing.T) {
 			t.Fatalf("the queries got %d, %d and %d rows", len(a), len(derived), len(b))
 		}
 	}
+}
+
+func TestAQueryGetsNoEarlierRowFromASlowFeeder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slow := streamsql.Scalar("slow", func(n int64) int64 {
+			<-time.After(100 * time.Millisecond) // by the bubble's clock
+			return n
+		})
+		engine := openEngine(t, streamsql.Options{Functions: []streamsql.Function{slow}},
+			"CREATE STREAM s (n INT); CREATE STREAM d AS SELECT slow(n) AS n FROM s; CREATE STREAM e AS SELECT n FROM d")
+		noError(t, streamOf(t, engine, "s").Insert(t.Context(), 1))
+		query := queryOf(t, engine, "SELECT n FROM e")
+		noError(t, streamOf(t, engine, "s").Insert(t.Context(), 2))
+		if got := synced(t, engine, query); len(got) != 1 {
+			t.Errorf("got %q", got)
+		}
+	})
 }
 
 func TestAllQueriesSeeAChangeToATableFromOneRowOn(t *testing.T) {

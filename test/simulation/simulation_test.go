@@ -25,6 +25,13 @@ import (
 
 var runs = flag.Uint64("runs", 150, "the number of scenarios")
 
+func scenarios() uint64 {
+	if testing.Short() {
+		return *runs / 5
+	}
+	return *runs
+}
+
 const declarations = `STREAM a (ts INT, id INT, k INT) ORDER BY ts MILLISECONDS SOURCE 'sim:a';
 STREAM b (ts INT, id INT, k INT) ORDER BY ts MILLISECONDS SOURCE 'sim:b';
 `
@@ -182,7 +189,7 @@ func (s *scenario) check(t *testing.T, queries []query, o outcome) {
 }
 
 func TestEachRowIsUsedOrRejected(t *testing.T) {
-	for seed := range *runs {
+	for seed := range scenarios() {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			s := troubled(seed)
 			s.check(t, queries, s.run(t, queries))
@@ -210,7 +217,7 @@ func TestFewRowsOfALogAreLate(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			rows, late, lateSince, only := 0, 0, 0, []query{{text: tumble}}
-			for seed := range max(2, *runs/100) {
+			for seed := range 1 + scenarios()/100 {
 				s := newScenario(seed, 20*time.Minute)
 				s.add("sim:a", &partition{leaves: s.length}, 100*time.Millisecond, 0, func() time.Duration { return c.delay(s) })
 				s.streams["sim:b"] = nil

@@ -3,6 +3,7 @@ package dataflow
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/exec/internal/source"
@@ -31,8 +32,9 @@ type Graph struct {
 
 // joining is some jobs that wait for the end of a round.
 type joining struct {
-	jobs   []*Job
-	joined chan struct{}
+	jobs      []*Job
+	joined    chan struct{}
+	isOverdue bool
 }
 
 // cut is a wait for the graph to be at rest.
@@ -73,7 +75,14 @@ func (g *Graph) NewHub(stream *plan.Stream, settings job.Settings) *source.Hub {
 // Join adds open jobs, at the end of a round that begins after the call. So they all start at the same row of each
 // hub: after those that were inserted before the call, and before any that is inserted after it.
 func (g *Graph) Join(jobs ...*Job) {
-	request := &joining{jobs, make(chan struct{})}
+	const longestWait = time.Second // for a feeder that may be blocked for good
+	request := &joining{jobs: jobs, joined: make(chan struct{})}
+	defer time.AfterFunc(longestWait, func() {
+		g.mutex.Lock()
+		defer g.mutex.Unlock()
+		request.isOverdue = true
+		g.startWorker()
+	}).Stop()
 	g.mutex.Lock()
 	g.joining = append(g.joining, request)
 	g.startWorker()

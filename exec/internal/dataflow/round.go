@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/streamsql/streamsql/exec/internal/source"
 )
 
 // patience is how long a round waits for one job's step. After that the job is set aside: it keeps its goroutine, and
@@ -22,7 +24,7 @@ type round struct {
 	tabled  []*Job     // likewise, those that take turns at the tables
 	working []*Job     // in a step, and not set aside
 	turning bool       // a worker is between two rounds, without the mutex
-	joins   []*joining // those that the end of this round adds
+	joins   []*joining // those that the end of this round adds, unless they must wait
 
 	draining []*cut // those that the rounds are working toward
 	held     jobSet // woken, but kept waiting until those are reached
@@ -120,6 +122,10 @@ func (g *Graph) beginRound() bool {
 	if len(g.tables.turn) == 0 {
 		g.release(g.blocked)
 	}
+	if g.joins != nil { // Nothing new comes in until they have joined.
+		g.isOpen, g.level = g.hasReady() || !g.mustWait(g.joins), 0
+		return g.isOpen
+	}
 	begins := g.draining == nil && g.cuts != nil
 	if begins {
 		g.draining, g.cuts = g.cuts, nil
@@ -130,7 +136,7 @@ func (g *Graph) beginRound() bool {
 		}
 	}
 	admits := g.draining == nil || begins || g.joining != nil
-	if !begins && g.joining == nil && (!admits || !g.inserted) && !slices.ContainsFunc(g.ready, func(jobs []*Job) bool { return jobs != nil }) {
+	if !begins && g.joining == nil && (!admits || !g.inserted) && !g.hasReady() {
 		return false
 	}
 	g.isOpen, g.level, g.joins, g.joining = true, 0, g.joining, nil
@@ -139,6 +145,10 @@ func (g *Graph) beginRound() bool {
 		g.turn(func() { g.intake.Admit(begins) })
 	}
 	return true
+}
+
+func (g *Graph) hasReady() bool {
+	return slices.ContainsFunc(g.ready, func(jobs []*Job) bool { return jobs != nil })
 }
 
 // turn does work between rounds that may wake jobs.
@@ -194,6 +204,9 @@ func (g *Graph) release(waiting jobSet) {
 
 func (g *Graph) endRound() {
 	g.setTabledAside()
+	if g.isOpen = false; g.mustWait(g.joins) {
+		return
+	}
 	if joins := g.joins; joins != nil {
 		g.turn(func() {
 			for _, request := range joins {
@@ -209,7 +222,36 @@ func (g *Graph) endRound() {
 			close(request.joined)
 		}
 	}
-	g.isOpen, g.joins = false, nil
+	g.joins = nil
+}
+
+// mustWait reports whether jobs that are to join would get rows from before their time, through a feeder that has been
+// set aside or is behind one.
+func (g *Graph) mustWait(joins []*joining) bool {
+	var hubs []*source.Hub
+	note := func(j *Job) {
+		for _, hub := range j.Hubs {
+			if !slices.Contains(hubs, hub) {
+				hubs = append(hubs, hub)
+			}
+		}
+	}
+	for _, request := range joins {
+		for i := 0; i < len(request.jobs) && !request.isOverdue; i++ {
+			note(request.jobs[i])
+		}
+	}
+	for i := 0; i < len(hubs); i++ {
+		for j := range g.jobs {
+			if j.Target != hubs[i] || len(j.Hubs) == 0 {
+				continue
+			}
+			if note(j); j.node.stepping || j.node.woken == byHub {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // checkCuts ends the waits that have been given up, and if no live job is behind, the others.

@@ -43,13 +43,16 @@ func (q *queue) Next(context.Context) (*connector.Chunk, error) {
 	panic("a live reader must be polled")
 }
 
-func newStage(lateness int64, idle time.Duration) *stage {
+func newStage(lateness int64, idle time.Duration, adjust ...func(*Stream)) *stage {
 	s := &stage{now: time.Unix(1e9, 0), queues: map[int]*queue{}, progress: plan.MinTime}
 	env := &flow.Env{Context: context.Background(), Skip: func(*flow.BadRow) { s.late++ }}
 	fields := []types.Column{{Name: "t", Type: types.Int}, {Name: "p", Type: types.Int}}
 	stream := NewStream(NewShape(env, &job.Stats{}, fields, []bool{true, true}), &plan.Stream{
 		Fields: fields, Timing: plan.ByField, Clock: plan.Clock{Type: types.Int, Tick: 1e6}, Lateness: lateness, IdleTimeout: idle,
 	}, func() time.Time { return s.now })
+	for _, change := range adjust {
+		change(stream)
+	}
 	s.tracker = stream.Chained(stream.Shape).Tracked("partitions", func() (joined []connector.Partition, _ error) {
 		if joined, s.joining = s.joining, nil; joined == nil {
 			return nil, ErrWaiting
@@ -88,10 +91,13 @@ func (s *stage) settle(t *testing.T) {
 			t.Fatal(err)
 		}
 		for i, at := range b.Times {
+			if s.out = append(s.out, fmt.Sprintf("%d/%d", at, b.Columns[1].Ints[i])); s.tracker.Unordered {
+				continue
+			}
 			if at < s.progress {
 				t.Fatalf("a row at %d came after progress %d; so far %v", at, s.progress, s.out)
 			}
-			s.progress, s.out = at, append(s.out, fmt.Sprintf("%d/%d", at, b.Columns[1].Ints[i]))
+			s.progress = at
 		}
 		if progress < s.progress {
 			t.Fatalf("progress went back from %d to %d", s.progress, progress)
@@ -152,6 +158,41 @@ func TestTracker(t *testing.T) {
 			}
 			if out := strings.Join(s.out, " "); out != c.out || s.progress != c.progress || s.late != c.late {
 				t.Errorf("got %q, progress %d, %d late; want %q, %d, %d", out, s.progress, s.late, c.out, c.progress, c.late)
+			}
+		})
+	}
+}
+
+// The clock stands at 1e9, so small times are old data.
+func TestTrackerOfAFeedWithNoLateness(t *testing.T) {
+	const now, wild = "1000000000", "4000000000"
+	for _, c := range []struct {
+		name, steps, out string
+		progress         int64
+		rejected         int
+	}{
+		{"a feed in order waits for nothing", "join 1; send 1 1 9", "1/1 9/1", 9, 0},
+		{"disorder teaches half as much again", "join 1; send 1 20 10 50", "20/1 10/1 50/1", 35, 0},
+		{"a pause gives it up", "join 1; send 1 20 10 50; wait 9", "20/1 10/1 50/1", 44, 0},
+		{"but never passes the newest row", "join 1; send 1 20 10 50; wait 500", "20/1 10/1 50/1", 50, 0},
+		{"a row that is hours late teaches nothing", "join 1; send 1 9000 10 9001", "9000/1 10/1 9001/1", 9001, 0},
+		{"it is forgotten slowly", "join 1; send 1 100 20; wait 600; wait 600; send 1 1000", "100/1 20/1 1000/1", 910, 0},
+		{"one that never spoke holds back for a second", "join 1; join 2; send 1 9; wait 1", "9/1", 9, 0},
+		{"another does for longer", "join 1; join 2; send 2 1; wait 30; send 1 9; wait 29", "1/2 9/1", 1, 0},
+		{"which is a minute", "join 1; join 2; send 2 1; wait 30; send 1 9; wait 30", "1/2 9/1", 9, 0},
+		{"a wild time alone", "join 1; send 1 5 " + wild + " 6", "5/1 6/1", 6, 1},
+		{"first", "join 1; send 1 " + wild + "; wait 100; send 1 6", "6/1", 6, 1},
+		{"in a run", "join 1; send 1 " + now + " " + wild + " " + wild + "; wait 100; send 1 " + now, now + "/1 " + now + "/1", 1e9, 2},
+		{"a feed that is ahead as a whole", "join 1; send 1 " + wild + " " + wild + "; wait 5", wild + "/1 " + wild + "/1", 4e9, 0},
+		{"a gap in old data", "join 1; send 1 5 900000000", "5/1 900000000/1", 9e8, 0},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := newStage(0, 0, func(s *Stream) { s.Endless, s.Unordered, s.IsAwaited, s.Warn = true, true, true, func(string) {} })
+			for step := range strings.SplitSeq(c.steps, ";") {
+				s.play(t, step)
+			}
+			if out := strings.Join(s.out, " "); out != c.out || s.progress != c.progress || s.late != c.rejected {
+				t.Errorf("got %q, progress %d, %d rejected; want %q, %d, %d", out, s.progress, s.late, c.out, c.progress, c.rejected)
 			}
 		})
 	}
