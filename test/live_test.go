@@ -97,7 +97,7 @@ func TestLiveWindowsCloseAtOnceAndAnInterruptClosesNone(t *testing.T) {
 	conn := r.connect()
 	r.send(conn, "1\n2\nmany\n10\n")
 	r.expect("10,2")
-	r.send(conn, "3\n11\n25\n")
+	r.send(conn, "3\n11\n35\n")
 	r.expect("20,2")
 	rest, stats, err := r.stop()
 	stats.StateBytes = 0

@@ -123,7 +123,7 @@ func (j *Job) retimed(place int, stream *source.Stream, out *flow.Outlet) flow.O
 	keepsTime := j.Script.Queries[place].KeepsTime && (j.Queries[place].order == byTime || j.Queries[place].order == byRow && stream.Unordered)
 	if j.retimedStreams = append(j.retimedStreams, stream); stream.Timing == plan.ByWallClock {
 		j.heedClock(clockEvery)
-	} else if stream.Unordered && !keepsTime {
+	} else if (stream.Unordered || stream.Endless) && !keepsTime {
 		j.heedClock(listenEvery)
 	}
 	return stream.Retimed(out, keepsTime)

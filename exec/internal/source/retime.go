@@ -1,10 +1,12 @@
 package source
 
 import (
+	"errors"
 	"math"
 	"time"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
@@ -14,6 +16,7 @@ type retimer struct {
 	*flow.Outlet
 	timeline  *timeline
 	keepsTime bool
+	guard     *Tracker // has the timeline as its one partition, and keeps wild times from it; nil if none can come
 
 	watch   stopwatch
 	silence time.Duration
@@ -24,13 +27,39 @@ type retimer struct {
 func (s *Stream) Retimed(out *flow.Outlet, keepsTime bool) flow.Operator {
 	r := &retimer{Outlet: out, timeline: s.newTimeline(), keepsTime: keepsTime}
 	r.timeline.track()
+	if s.Endless && s.Timing == plan.ByField && !keepsTime {
+		r.guard = (&Chain{Stream: s, record: s.Shape}).newTracker(func() ([]connector.Partition, error) { return nil, ErrWaiting }, nil, false)
+		r.guard.addPartition(0).timeline = r.timeline
+	}
 	s.AddState("feeder", r)
 	return out.Guard(r)
 }
 
 func (r *retimer) Push(b *vector.Batch) {
 	r.watch, r.silence = stopwatch{}, 0
-	r.pass(r.timeline.add(b, plan.MinTime))
+	if r.guard == nil {
+		r.pass(r.timeline.add(b, plan.MinTime))
+		return
+	}
+	r.guard.screen(r.guard.partitions[0], b, r.guard.Now())
+	r.judge(false)
+}
+
+// judge passes on the rows that the guard has let in. With isLast, it leaves none in doubt.
+func (r *retimer) judge(isLast bool) {
+	t := r.guard
+	if t == nil {
+		return
+	}
+	p := t.partitions[0]
+	if isLast {
+		t.accept, p.idle = nil, true
+	}
+	t.judgeDoubts(t.Now())
+	bad, _ := errors.AsType[*flow.BadRow](p.failure)
+	p.failure = nil
+	r.pass(t.rows, bad)
+	t.rows.Truncate(0)
 }
 
 func (r *retimer) pass(ready *vector.Batch, bad *flow.BadRow) {
@@ -41,6 +70,7 @@ func (r *retimer) pass(ready *vector.Batch, bad *flow.BadRow) {
 }
 
 func (r *retimer) Progress(t int64) {
+	r.judge(r.timeline.stopping)
 	switch line := r.timeline; {
 	case line.Timing == plan.ByWallClock:
 		line.number(r.Batch)
@@ -58,6 +88,7 @@ func (r *retimer) Progress(t int64) {
 }
 
 func (r *retimer) End(last int64) {
+	r.judge(true)
 	r.pass(r.timeline.finish(math.MaxInt))
 	if last != plan.Forever && !r.keepsTime {
 		last = r.timeline.largest

@@ -280,10 +280,19 @@ func (t *Tracker) Save(to checkpoint.Scope) {
 		own := to.In(fmt.Sprint("partition#", i+1))
 		p.timeline.Save(own)
 		p.port.Save(own.Write("waiting"))
-		if p.doubted.Len() > 0 {
-			flow.WriteBatch(own.Write("ahead"), p.doubted, 0)
-		}
+		p.saveDoubted(own)
 	}
+}
+
+func (p *partition) saveDoubted(to checkpoint.Scope) {
+	if p.doubted.Len() > 0 {
+		flow.WriteBatch(to.Write("ahead"), p.doubted, 0)
+	}
+}
+
+func (t *Tracker) restoreDoubted(p *partition, from checkpoint.Scope) {
+	p.doubted = t.readFields(from.Read("ahead"), len(t.chain.record.Kinds), false)
+	t.doubts.rows, t.HasUntimed = t.doubts.rows+p.doubted.Len(), t.HasUntimed || p.doubted.Len() > 0
 }
 
 func (p *partition) isPastOverlap() bool {
@@ -306,8 +315,8 @@ func (t *Tracker) Restore(from checkpoint.Scope) {
 		own := from.In(fmt.Sprint("partition#", len(t.partitions)))
 		p.timeline.Restore(own)
 		p.port.Refill(t.ReadRows(own.Read("waiting"), len(t.Kinds)))
-		p.doubted = t.readFields(own.Read("ahead"), len(t.chain.record.Kinds), false)
-		t.doubts.rows, t.HasUntimed = t.doubts.rows+p.doubted.Len(), t.HasUntimed || p.doubted.Len() > 0 || t.Unordered && p.port.Waiting() > 0
+		t.restoreDoubted(p, own)
+		t.HasUntimed = t.HasUntimed || t.Unordered && p.port.Waiting() > 0
 	}
 	t.restored = true
 }
@@ -356,12 +365,16 @@ func (c *changelog) Restore(from checkpoint.Scope) {
 }
 
 func (r *retimer) Save(to checkpoint.Scope) {
-	r.timeline.Save(to)
+	if r.timeline.Save(to); r.guard != nil {
+		r.guard.partitions[0].saveDoubted(to)
+	}
 	r.Outlet.Save(to.Write("outlet")).End()
 }
 
 func (r *retimer) Restore(from checkpoint.Scope) {
-	r.timeline.Restore(from)
+	if r.timeline.Restore(from); r.guard != nil {
+		r.guard.restoreDoubted(r.guard.partitions[0], from)
+	}
 	if saved := from.Read("outlet"); saved.Next() {
 		r.Outlet.Restore(saved)
 		r.timeline.Restored = append(r.timeline.Restored, r.Outlet)

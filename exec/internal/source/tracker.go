@@ -69,6 +69,19 @@ type trail struct {
 // Tracked merges the partitions that accept gives. It returns io.EOF when there will be no more.
 // The name is that of its state in a checkpoint.
 func (c *Chain) Tracked(name string, accept func() ([]connector.Partition, error), marks *Marks, finite bool) *Tracker {
+	t := c.newTracker(accept, marks, finite)
+	c.AddState(name, t)
+	c.trackHeld("the merging of the partitions of ", func() int64 {
+		total := t.aligner.Bytes()
+		for _, p := range t.partitions {
+			total += p.timeline.bytes() + flow.BatchBytes(p.doubted)
+		}
+		return total
+	})
+	return t
+}
+
+func (c *Chain) newTracker(accept func() ([]connector.Partition, error), marks *Marks, finite bool) *Tracker {
 	s, record := c.Stream, c.record
 	t := &Tracker{
 		Stream: s, chain: c, accept: accept, marks: marks, rows: vector.NewBatch(record.Kinds), none: vector.NewBatch(record.Kinds), progress: plan.MinTime,
@@ -77,14 +90,6 @@ func (c *Chain) Tracked(name string, accept func() ([]connector.Partition, error
 	}
 	t.aligner = flow.NewAligner(t)
 	t.aligner.Unordered = s.Unordered
-	s.AddState(name, t)
-	s.trackHeld("the merging of the partitions of ", func() int64 {
-		total := t.aligner.Bytes()
-		for _, p := range t.partitions {
-			total += p.timeline.bytes() + flow.BatchBytes(p.doubted)
-		}
-		return total
-	})
 	return t
 }
 

@@ -30,10 +30,10 @@ type doubts struct {
 	part      vector.Batch
 }
 
-// clock returns the clock in the ticks of a time, and how many of those are far.
+// clock returns the clock in the ticks of a time, and how many of those are far. A row within the LATENESS makes none late.
 func (t *Tracker) clock(now time.Time, time int64) (clock, far int64) {
 	tick := t.tickOf(time)
-	return now.UnixMicro() / tick, max(farAhead.Microseconds()/tick, t.MaxJump)
+	return now.UnixMicro() / tick, max(farAhead.Microseconds()/tick, t.MaxJump, min(t.Lateness, plan.MaxInstant/4))
 }
 
 // screen lets in the rows of a partition, but for those that it doubts.

@@ -52,6 +52,21 @@ func TestAQueryWithNoWindowWaitsForNothing(t *testing.T) {
 	}
 }
 
+func TestAWildTimeThatAQueryComputesMakesNoRowLate(t *testing.T) {
+	for _, lateness := range []string{"", "LATENESS 0"} {
+		r := startLive(t, streamsql.Options{OnError: streamsql.Skip}, `
+			STREAM line (said TEXT) SOURCE 'tcp://:0';
+			STREAM s (t INT) ORDER BY t `+lateness+`;
+			INSERT INTO s SELECT CAST(said AS INT) FROM line;
+			SELECT window_end, count(*) FROM s [TUMBLE 10]`)
+		r.send(r.connect(), "1\n4070908800\n2\n11\n")
+		r.expect("10,2")
+		if _, stats, _ := r.stop(); stats.Late != 0 || stats.Bad != 1 {
+			t.Errorf("the counts are %+v", stats)
+		}
+	}
+}
+
 func TestFinishTakesAllRowsThatWereAccepted(t *testing.T) {
 	engine := openEngine(t, streamsql.Options{}, "CREATE STREAM s (t INT) ORDER BY t LATENESS 100")
 	query := queryOf(t, engine, "SELECT t FROM s")
