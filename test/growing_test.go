@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/streamsql/streamsql"
 	"github.com/streamsql/streamsql/internal/app/scripttest"
 )
 
@@ -33,20 +34,24 @@ func TestRunsOverGrowingFilesAddUpToOne(t *testing.T) {
 	}{
 		"filter":     {script: one + "SELECT * FROM s WHERE 6 / v > 1;"},
 		"windows":    {script: one + windows, revises: true},
-		"running":    {script: one + "SELECT k, count(*) FROM s GROUP BY k;", revises: true},
+		"running":    {script: one + "SELECT k, count(*) FROM s GROUP BY k;"},
 		"numbered":   {script: "CREATE STREAM s" + columns + " SOURCE 'a.log'; SELECT k, sum(v) FROM s [ROWS 4] GROUP BY k;"},
 		"glob":       {script: timed("s", "'day/*'") + "SELECT * FROM s;"},
 		"partitions": {script: timed("s", "'?.log' WITH (partitioned = true)") + "SELECT * FROM s;"},
 		"more parts": {script: timed("s", "'day/*' WITH (partitioned = true)") + "SELECT * FROM s;"},
 		"then":       {script: timed("s", "'old' THEN 'a.log'") + "SELECT * FROM s;"},
 		"one sink":   {script: two + "SELECT * FROM s; SELECT * FROM u;"},
+		"apart":      {script: timed("s", "'a.log'") + timed("u", "'slow'") + "SELECT * FROM s; SELECT * FROM u;"},
+		"lagging":    {script: timed("s", "'a.log'") + timed("u", "'slow'") + "SELECT s.t, u.t FROM s [RANGE 2] JOIN u [RANGE 2] ON s.k = u.k;"},
+		"half lines": {script: timed("s", "'cut'") + "SELECT * FROM s;", revises: true},
+		"half parts": {script: timed("s", "'[ac][.u][lt]*' WITH (partitioned = true)") + "SELECT * FROM s;", revises: true},
 		"join":       {script: two + "SELECT s.t, u.t, s.v FROM s [RANGE 2] JOIN u [RANGE 2] ON s.k = u.k;"},
 		"derived":    {script: one + "CREATE STREAM d (t INT, v INT) ORDER BY t LATENESS 1; INSERT INTO d SELECT t, v FROM s; SELECT * FROM d;"},
 	} {
 		for seed := range uint64(4) {
 			t.Run(fmt.Sprint(name, seed), func(t *testing.T) {
 				random := rand.New(rand.NewPCG(seed, 14))
-				toFile := inFolder(t, map[string]string{"a.log": "", "b.log": "", "old": "-9,k0,1\n-8,k1,2\n"})
+				toFile := inFolder(t, map[string]string{"a.log": "", "b.log": "", "slow": "", "old": "-9,k0,1\n-8,k1,2\n"})
 				noError(t, os.Mkdir("day", 0o700))
 				toFile.StopAtEnd, toFile.NoHeader, toFile.Workers, toFile.Rejects = true, true, 1+int(seed%2), "rejects"
 				toStdout := toFile
@@ -58,6 +63,9 @@ func TestRunsOverGrowingFilesAddUpToOne(t *testing.T) {
 					appendTo(t, "a.log", logLines(random, rows, more))
 					appendTo(t, "b.log", logLines(random, rows, more))
 					mustWriteFile(t, fmt.Sprint("day/", day), logLines(random, rows, more))
+					appendTo(t, "slow", logLines(random, rows/3, more/3))
+					whole := readText(t, "b.log") // Its last line is cut in or after its last value.
+					mustWriteFile(t, "cut", strings.TrimSuffix(strings.ReplaceAll(whole, "\n", "0\n"), []string{"\n", "0\n"}[day%2]))
 					rows = more
 					want, err := runText(t.Context(), alone, c.script)
 					noError(t, err)
@@ -70,13 +78,67 @@ func TestRunsOverGrowingFilesAddUpToOne(t *testing.T) {
 					}
 					out, err := runText(t.Context(), toStdout, c.script)
 					noError(t, err)
-					shown += out
-					wantOnce(t, shown, want, c.revises)
+					if shown += out; strings.HasPrefix(want, "+,") {
+						wantOnce(t, applied(shown), applied(want), false)
+					} else {
+						wantOnce(t, shown, want, c.revises)
+					}
 					mustResume(t, toStdout, c.script, "")
 				}
 			})
 		}
 	}
+}
+
+// applied returns the rows that are left after some changes.
+func applied(changes string) string {
+	var rows []string
+	for line := range strings.Lines(changes) {
+		if at := slices.Index(rows, line[1:]); line[0] == '-' && at >= 0 {
+			rows = slices.Delete(rows, at, at+1)
+		} else {
+			rows = append(rows, line[1:])
+		}
+	}
+	return strings.Join(rows, "")
+}
+
+func TestWhatARunFromCronLeavesForTheNext(t *testing.T) {
+	const totals = "CREATE STREAM s (t INT, v INT) ORDER BY t SOURCE 's.csv'; SELECT sum(v) FROM s"
+	start := func(t *testing.T, text string) streamsql.Options {
+		options := inFolder(t, map[string]string{"s.csv": text})
+		options.StopAtEnd, options.Final, options.NoHeader = true, true, true
+		return options
+	}
+	t.Run("a record that is too short", func(t *testing.T) {
+		options := start(t, "1,10\n2")
+		mustResume(t, options, totals, "10\n")
+		appendTo(t, "s.csv", ",5\n")
+		mustResume(t, options, totals, "15\n")
+	})
+	t.Run("the tail of a pipe", func(t *testing.T) {
+		options := start(t, "")
+		options.Sources, options.Sinks = map[string][]string{"s": {"-"}}, map[string]string{"stdout": "out"}
+		for _, text := range []string{"1,10\n", "2,5\n"} {
+			options.Stdin = strings.NewReader(text)
+			mustResume(t, options, totals, "")
+		}
+		if got := readText(t, "out"); got != "15\n" {
+			t.Errorf("the file has %q", got)
+		}
+	})
+	t.Run("no guess at a type", func(t *testing.T) {
+		_, err := runText(t.Context(), start(t, "t,v\n1,\n"), "CREATE STREAM s ORDER BY t SOURCE 's.csv'; SELECT max(v) FROM s")
+		wantErrorWith(t, err, "the column v of s has no value yet")
+	})
+	t.Run("not a table", func(t *testing.T) {
+		options := start(t, "v\n1\n")
+		mustResume(t, options, "SELECT sum(v) FROM 's.csv'", "1\n")
+		mustResume(t, options, "SELECT sum(v) FROM 's.csv'", "")
+		appendTo(t, "s.csv", "2\n")
+		_, err := runText(t.Context(), options, "SELECT sum(v) FROM 's.csv'")
+		wantErrorWith(t, err, "a file that it read as a table has changed")
+	})
 }
 
 // wantOnce fails unless some lines are those of want, in any order and perhaps among others.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -80,5 +81,69 @@ func TestFinishTakesAllRowsThatWereAccepted(t *testing.T) {
 	}
 	if noError(t, <-finished); strings.Join(got, "") != "[1][2][3]" {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAnInterruptTakesInEveryClient(t *testing.T) {
+	r := startLive(t, streamsql.Options{OnError: streamsql.Skip}, "STREAM s (t INT, note TEXT) ORDER BY t SOURCE 'tcp://:0'; SELECT t FROM s")
+	address := <-r.addresses
+	for n := range 100 {
+		r.addresses <- address
+		conn := r.connect()
+		if r.send(conn, "1,a\n"); n > 0 {
+			conn.Close()
+		} else {
+			r.send(conn, "2,\"never closed\n3,c\n4,cut sh")
+		}
+	}
+	if rest, stats, _ := r.stop(); strings.Count(rest, "1\n") != 100 || !strings.Contains(rest, "3\n") || stats.Used != 101 || stats.Bad != 2 {
+		t.Errorf("got %q and %+v", rest, stats)
+	}
+}
+
+func TestOneStrayQuoteHoldsUpNoLiveSource(t *testing.T) {
+	t.Parallel()
+	const text = "1,a\n2,\"b\n3,c\n4,d\n"
+	path := filepath.Join(t.TempDir(), "log.csv")
+	mustWriteFile(t, path, text)
+	for _, source := range []string{"'tcp://:0'", "'" + path + "' WITH (follow = true)", "'tcp://:0' WITH (max_record_size = 10)"} {
+		t.Run("", func(t *testing.T) {
+			t.Parallel()
+			r := startLive(t, streamsql.Options{OnError: streamsql.Skip, AllowFiles: true}, "STREAM s (t INT, note TEXT) SOURCE "+source+"; SELECT t FROM s")
+			if strings.Contains(source, "tcp") {
+				r.send(r.connect(), text)
+			}
+			r.expect("1", "3", "4")
+			if _, stats, _ := r.stop(); stats.Bad != 1 {
+				t.Errorf("the counts are %+v", stats)
+			}
+		})
+	}
+}
+
+func TestAQuietFeederHoldsNoWindow(t *testing.T) {
+	t.Parallel()
+	for _, time := range []string{"t", "t + 0 * v"} {
+		r := startLive(t, streamsql.Options{}, `
+			STREAM s (t INT, v INT) ORDER BY t SOURCE 'tcp://:0';
+			STREAM d (t INT) ORDER BY t;
+			INSERT INTO d SELECT `+time+` FROM s WHERE v < 4;
+			INSERT INTO d SELECT `+time+` FROM s WHERE v >= 4;
+			SELECT window_end, count(*) FROM d [TUMBLE 10]`)
+		r.send(r.connect(), "10,1\n21,1\n100,1\n")
+		r.expect("20,1", "30,1")
+	}
+}
+
+func TestAnInterruptLetsGoOfTheRowsOfEveryFeeder(t *testing.T) {
+	r := startLive(t, streamsql.Options{}, `
+		STREAM s (t INT, v INT) SOURCE 'tcp://:0';
+		STREAM d (t INT) ORDER BY t LATENESS 5;
+		INSERT INTO d SELECT t FROM s WHERE v < 4;
+		INSERT INTO d SELECT t FROM s WHERE v >= 4;
+		SELECT t, lag(t) OVER () FROM d`)
+	r.send(r.connect(), "10,5\n12,1\n13,1\n")
+	if rest, _, _ := r.stop(); rest != "10,\n12,10\n13,12\n" {
+		t.Errorf("got %q", rest)
 	}
 }

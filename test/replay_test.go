@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -60,4 +61,36 @@ not JSON
 	}
 	_, err := runText(t.Context(), options, "STREAM s"+source+", follow = true); SELECT * FROM s")
 	wantErrorWith(t, err, "the format rejects is for a source that ends")
+}
+
+func TestAReplayErasesNoResults(t *testing.T) {
+	options := inFolder(t, map[string]string{"kept": `{"stream":"s","format":"csv","raw":"2"}`, "out.csv": "n\n1\n"})
+	options.State = ""
+	const script = "STREAM s (n INT) SOURCE 'kept' WITH (format = 'rejects'); STREAM o TARGET 'out.csv' %s AS SELECT * FROM s"
+	_, err := runText(t.Context(), options, fmt.Sprintf(script, ""))
+	wantErrorWith(t, err, "holds results that the rejected rows alone cannot make again")
+	if mustResume(t, options, fmt.Sprintf(script, "WITH (append = true)"), ""); readText(t, "out.csv") != "n\n1\n2\n" {
+		t.Errorf("the file has %q", readText(t, "out.csv"))
+	}
+}
+
+func TestQueriesThatEachReadAFileKeepItsBadRowOnce(t *testing.T) {
+	options := inFolder(t, map[string]string{"a.csv": "1\nx\n"})
+	var firsts int
+	options.State, options.OnError = "", streamsql.Skip
+	options.OnReject = func(rows []streamsql.RejectedRow) error {
+		if !rows[0].Repeat {
+			firsts++
+		}
+		return nil
+	}
+	engine := openEngine(t, options, "CREATE STREAM s (n INT) SOURCE 'a.csv'")
+	for range 3 {
+		for _, err := range queryOf(t, engine, "SELECT * FROM s").Rows() {
+			noError(t, err)
+		}
+	}
+	if noError(t, engine.Close()); firsts != 1 {
+		t.Errorf("%d are not repeats", firsts)
+	}
 }

@@ -21,6 +21,7 @@ type Readable struct {
 	Divisible bool // each of its partitions can be read by another process, through Settings.Partition
 	Positions bool // with Settings.Marks, its chunks have positions, unless they come from a pipe
 	Consumes  bool // what one run has read may be gone for the next, unless that resumes
+	Replays   bool // its rows are those that another run rejected
 	Waits     bool // reading may have to wait for a writer, whatever its files are
 
 	// Check validates the form of the URI and its options. It touches nothing outside the process.

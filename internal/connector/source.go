@@ -37,7 +37,7 @@ type Settings struct {
 	Resume []Mark // the last position of each of the endpoint's partitions that had one, ended ones too
 	// WhenStored, unless it is nil, takes a function to call with the marks of each checkpoint, once that has been stored.
 	WhenStored func(func([]Mark) error)
-	// Grows says that the run goes on from one that paused at the end of its input, so there may be more partitions.
+	// Grows says that the run pauses at the end of its input, and may go on from one that did, with more partitions.
 	Grows bool
 
 	// Unless Partitions is 0, a Divisible source must have that many, and only the one Partition is read.
@@ -51,6 +51,9 @@ type Pipe interface{ IsPipe() bool }
 
 // ErrInterrupted follows the last whole record that was in a Pipe when the run was interrupted.
 var ErrInterrupted = errors.New("interrupted")
+
+// ErrUnended may come once, under Settings.Grows, before a last record that its writer may not have finished.
+var ErrUnended = errors.New("the last record has no end")
 
 // Apply completes the config of a source, which may be endless, with the host's choices.
 func (s Settings) Apply(config *decode.Config, endless bool) {
@@ -86,6 +89,12 @@ type Source interface {
 	Accept(ctx context.Context) ([]Partition, error)
 	// Close releases the source. It may be called while Accept or a Next is returning from a done ctx.
 	Close() error
+}
+
+// Doorway is a Source whose partitions may have been sent rows before Accept has returned them.
+type Doorway interface {
+	// IsArriving is asked after Settings.Interrupt, and reports whether there may be such a partition that has not been read from.
+	IsArriving() bool
 }
 
 // Partition is a part of a source that is in order by itself. Rows of one instant are ordered by the

@@ -12,12 +12,15 @@ const (
 	Retained               // it never ends, and a fresh run starts with as many of the same rows as are still kept
 	Fleeting               // a fresh run gets other rows, but one that resumes gets all since its checkpoint
 	Once                   // no other run gets its rows
+	Replayed               // they are the few that an earlier run left out, whose results they are no substitute for
 )
 
 // Supply returns that of the source. A pipe may carry a file or a feed, and is taken for a feed only if the script
 // treats it as one: by the option follow, or else as the caller says.
 func (r *Readable) Supply(asFeed bool) Supply {
 	switch follows, _ := r.flag("follow"); {
+	case r.Replays:
+		return Replayed
 	case !r.IsResumable() && (r.Live || follows || asFeed):
 		return Once
 	case !r.IsResumable():

@@ -17,12 +17,12 @@ func (p *Endpoints) Check(pushed bool) (live bool) {
 	var names []string
 	readsStandard := false
 	live = pushed
-	for _, read := range p.readings() {
+	for _, read := range p.Readings() {
 		names = append(names, strings.ToLower(read.Schema.Name))
 		for _, e := range read.Endpoints {
 			diag.Must(p.Schemes.Source(e).Check(read.Schema))
 			live = live || p.IsLive(e) && read.Used != nil
-			if p.IsLive(e) && read.isTable {
+			if p.IsLive(e) && read.IsTable {
 				diag.Must(diag.Errorf(e.Pos, "the table %s is read once, at the start, but this source never ends", read.Schema.Name).
 					WithHint("declare a STREAM, or a RELATION if its rows change"))
 			}
@@ -115,7 +115,7 @@ func (p *Endpoints) CheckNotInput(sink connector.Endpoint) {
 		return
 	}
 	inputs := slices.Clone(p.Scripts)
-	for _, read := range p.readings() {
+	for _, read := range p.Readings() {
 		for _, e := range read.Endpoints {
 			inputs = append(inputs, p.Schemes.Source(e).Files(p.Disk)...)
 		}

@@ -119,14 +119,16 @@ func (j *Job) connectInput(in *Input) {
 
 // retimed returns the operator that gives the results of the query at a place the instants of a stream.
 func (j *Job) retimed(place int, stream *source.Stream, out *flow.Outlet) flow.Operator {
+	query, q := j.Script.Queries[place], j.Queries[place]
 	// A watermark promises nothing to a stream that has to keep order.
-	keepsTime := j.Script.Queries[place].KeepsTime && (j.Queries[place].order == byTime || j.Queries[place].order == byRow && stream.Unordered)
+	keepsTime := (query.KeepsTime || slices.ContainsFunc(query.Inputs, j.ordering.IsEndless) && query.CarriesTime() && !stream.HasLateness) &&
+		(q.order == byTime || q.order == byRow && stream.Unordered)
 	if j.retimedStreams = append(j.retimedStreams, stream); stream.Timing == plan.ByWallClock {
 		j.heedClock(clockEvery)
 	} else if (stream.Unordered || stream.Endless) && !keepsTime {
 		j.heedClock(listenEvery)
 	}
-	return stream.Retimed(out, keepsTime)
+	return stream.Retimed(out, keepsTime, func() bool { return conditionOf(q.drivers).HasBacklog })
 }
 
 func (in *Input) merge(producers []*flow.Outlet) {
@@ -172,7 +174,7 @@ func (j *Job) Feed(query *plan.Query, timed bool) *source.Producer {
 		return producer
 	}
 	whole := source.Whole(j.Env, query.Stream, j.Now)
-	whole.Endless, whole.Unordered = j.Target.Endless, j.Target.Unordered
+	whole.Endless, whole.Unordered, whole.Warn = j.Target.Endless, j.Target.Unordered, j.Warn
 	out := whole.NewOutlet()
 	out.Connect(producer)
 	j.Queries[place].results.Connect(j.retimed(place, whole, out))

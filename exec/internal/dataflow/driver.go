@@ -27,7 +27,8 @@ type driver struct {
 	horizon        int64 // the feed's progress after those rows
 	reached        int64 // the latest time that has been pushed
 	waiting, ended bool
-	paused         bool // see source.ErrPaused
+	paused         bool  // see source.ErrPaused
+	lastGave       int64 // the count of all rows read, when its feed last gave some
 	endless        bool
 	receives       bool // what it is given cannot be read again
 	failure        error
@@ -49,7 +50,9 @@ func (s *scheduler) read(d *driver) {
 	d.rows, d.next, d.waiting, d.paused = nil, 0, errors.Is(err, source.ErrWaiting), errors.Is(err, source.ErrPaused)
 	switch {
 	case err == nil || d.waiting:
-		d.rows, d.horizon = rows, max(d.horizon, progress)
+		if d.rows, d.horizon = rows, max(d.horizon, progress); rows != nil && rows.Len() > 0 {
+			d.lastGave = s.Stats.Read
+		}
 	case s.Env.Context.Err() != nil:
 		diag.Must(context.Cause(s.Env.Context))
 	case !errors.Is(err, io.EOF):
@@ -102,6 +105,9 @@ type savedDriver struct{ *driver }
 
 func (d savedDriver) Save(to checkpoint.Scope) {
 	d.out.Save(to.Write("numbers").Int(d.horizon).Int(d.reached).Bool(d.ended)).End()
+	if d.stream.Pauses {
+		to.Write("last gave").Int(d.lastGave).End()
+	}
 	if d.rows != nil {
 		flow.WriteBatch(to.Write("rows"), d.rows, d.next)
 	}
@@ -112,5 +118,8 @@ func (d savedDriver) Restore(from checkpoint.Scope) {
 	saved.Next()
 	d.horizon, d.reached, d.ended = saved.Int(), saved.Int(), saved.Bool()
 	d.out.Restore(saved)
+	if saved := from.Read("last gave"); saved.Next() {
+		d.lastGave = saved.Int()
+	}
 	d.rows, d.stream.Restored = d.stream.ReadRows(from.Read("rows"), len(d.stream.Kinds)), append(d.stream.Restored, d.out)
 }

@@ -32,7 +32,7 @@ type Reading struct {
 	Endpoints []connector.Endpoint
 	Schema    connector.Schema
 	Used      []bool // nil if it is never opened
-	isTable   bool
+	IsTable   bool
 }
 
 func newReading(name string, endpoints []connector.Endpoint, fields []types.Column, used []bool) Reading {
@@ -60,7 +60,7 @@ func (p *Endpoints) StreamReading(stream *plan.Stream) Reading {
 	if stream.Inferred {
 		p.Inferred.Describe(stream.Pos, &read.Schema)
 	}
-	read.isTable = false
+	read.IsTable = false
 	if stream.Timing == plan.ByField {
 		read.Schema.Time = stream.TimeField
 	}
@@ -87,7 +87,8 @@ func loadReading(load *plan.Statement) Reading {
 	return newReading(load.Table.Name, connector.Rebound(optional(load.From), "", nil), load.Table.Columns, used)
 }
 
-func (p *Endpoints) readings() []Reading {
+// Readings returns how each stream and table is read.
+func (p *Endpoints) Readings() []Reading {
 	all := slices.Concat(plan.Map(p.Script.Streams, p.StreamReading), plan.Map(p.Script.Tables, p.TableReading))
 	for _, statement := range p.Script.Setup {
 		if statement.Action == plan.Load {

@@ -16,11 +16,12 @@ import (
 // Graph is the jobs that run together, and the hubs between them. It has goroutines only while it has work.
 // Any goroutine may use it.
 type Graph struct {
-	budget  *flow.Budget
-	intake  source.Intake
-	origins flow.Origins
-	tables  sharedTables
-	most    int // goroutines that step jobs at once, but for those that have been set aside
+	budget   *flow.Budget
+	intake   source.Intake
+	origins  flow.Origins
+	tables   sharedTables
+	rejected recentRejects
+	most     int // goroutines that step jobs at once, but for those that have been set aside
 
 	mutex   sync.Mutex
 	jobs    jobSet

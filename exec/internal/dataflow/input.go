@@ -36,6 +36,9 @@ func (j *Job) openInputs() {
 		if read.Used == nil {
 			continue
 		}
+		if j.pauses() && stream.Inferred {
+			diag.Must(j.Inferred.CheckKnown(stream.Pos, read.Schema))
+		}
 		marks := j.Recovery.Marks(stream, read.Endpoints)
 		in := j.NewInput(stream, read)
 		j.Inputs[stream] = in

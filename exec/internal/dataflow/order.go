@@ -81,7 +81,7 @@ func (o *Ordering) orderOf(q *plan.Query) order {
 	switch hub := o.hubs[q.Stream]; {
 	case !slices.ContainsFunc(q.Inputs, o.IsUnordered):
 		return byTime
-	case hub != nil && !hub.Unordered && !hub.HasLateness && (q.KeepsTime || hub.Timing == plan.ByFeeders): // Nothing else would sort its rows.
+	case hub != nil && !hub.Unordered && !hub.HasLateness && (q.CarriesTime() || hub.Timing == plan.ByFeeders): // Nothing else would sort its rows.
 		return byTime
 	case q.IsRowByRow():
 		return byRow

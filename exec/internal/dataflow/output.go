@@ -38,7 +38,6 @@ type Sink struct {
 	place    string   // what makes it the same as another
 	Names    []string // of what is written to it
 	Position string   // in the checkpoint that the run resumes from
-	Tail     Tail
 	Schemas  [][]types.Column
 	clocks   []plan.Clock
 	queries  []*plan.Query // that write to it
@@ -65,6 +64,7 @@ type writer struct {
 	row     *vector.Batch
 	columns []vector.Vector
 	view    vector.Batch
+	tail    Tail
 }
 
 // Plan decides what goes where, and touches nothing.
@@ -136,6 +136,9 @@ func (o *Outputs) Supply(s *Sink) (supply connector.Supply) {
 			}
 		}
 	}
+	if s == o.job.rejects.sink {
+		return min(supply, connector.Once)
+	}
 	return supply
 }
 
@@ -166,7 +169,8 @@ func placeOf(e *connector.Writable) string {
 }
 
 func (o *Outputs) add(key writerKey, name string, columns []types.Column) {
-	row := vector.NewBatch(plan.Map(columns, func(c types.Column) types.Kind { return c.Type.Kind }))
+	kinds := plan.Map(columns, func(c types.Column) types.Kind { return c.Type.Kind })
+	row := vector.NewBatch(kinds)
 	if results := o.job.Capture(key.query, key.statement); results != nil {
 		o.writers[key] = &writer{sink: &Sink{Output: results}, row: row}
 		return
@@ -179,6 +183,7 @@ func (o *Outputs) add(key writerKey, name string, columns []types.Column) {
 		at, o.Sinks = len(o.Sinks), append(o.Sinks, &Sink{Endpoint: endpoint.Endpoint, place: placeOf(endpoint)})
 	}
 	w := &writer{sink: o.Sinks[at], output: len(o.Sinks[at].Schemas), row: row}
+	w.tail = Tail{Sink: w.sink, kinds: kinds, isChanges: key.statement == nil && key.query.GivesChanges()}
 	if o.job.Timestamps && key.query != nil {
 		w.time = &key.query.Clock.Type
 		columns = slices.Concat([]types.Column{{Name: "_time", Type: *w.time}}, columns)
@@ -191,8 +196,10 @@ func (o *Outputs) add(key writerKey, name string, columns []types.Column) {
 	w.sink.Schemas, o.writers[key] = append(w.sink.Schemas, columns), w
 }
 
-func (o *Outputs) write(w *writer, b *vector.Batch) {
-	if b = w.sink.Tail.without(b); w.sink.failed || b.Len() == 0 {
+func (o *Outputs) write(w *writer, b *vector.Batch) { o.deliver(w, w.tail.without(b)) }
+
+func (o *Outputs) deliver(w *writer, b *vector.Batch) {
+	if w.sink.failed || b.Len() == 0 {
 		return
 	}
 	if w.time != nil {

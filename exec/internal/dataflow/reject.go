@@ -65,7 +65,7 @@ func (r *skipper) report() {
 	var records []rejects.Record
 	for _, bad := range skipped {
 		if repeat := r.count(bad); r.Env.KeepsRejects {
-			records = append(records, r.recordOf(bad, repeat))
+			records = append(records, r.recordOf(bad, repeat || r.isOthersToo(bad)))
 		}
 	}
 	if len(records) == 0 {

@@ -2,6 +2,7 @@ package dataflow
 
 import (
 	"context"
+	"io"
 	"slices"
 	"time"
 
@@ -38,12 +39,16 @@ func (s *scheduler) stop() {
 func (s *scheduler) takeReceived() (finished bool) {
 	const longest, lookEvery = 2 * time.Second, 2 * time.Millisecond
 	isBehind := func(d *driver) bool { return d.receives && d.chain.Tracker().IsBehind() }
+	isArriving := func(opened io.Closer) bool {
+		door, ok := opened.(connector.Doorway)
+		return ok && door.IsArriving()
+	}
 	for start := time.Now(); time.Since(start) < longest; {
 		if s.finished() {
 			return true
 		}
 		// It asks first, since rows may pass from where they wait to where they are found in between.
-		hasMore := slices.ContainsFunc(s.drivers, isBehind)
+		hasMore := slices.ContainsFunc(s.opened, isArriving) || slices.ContainsFunc(s.drivers, isBehind)
 		if s.step() {
 			continue
 		}
@@ -72,20 +77,26 @@ func (s *scheduler) releaseHeld() {
 		}
 	}
 	s.isReleasing = true
-	for _, stream := range s.retimedStreams {
-		stream.Stop()
-	}
 	for _, d := range s.drivers {
 		for d.stream.Stop(); !d.ended && d.failure == nil; d.push(d.horizon, s.BatchSize) {
 			d.push(d.horizon, s.BatchSize)
 			s.read(d)
 		}
 	}
-	for _, d := range s.drivers {
-		if last := lastRead(s.drivers, d.stream.Clock); last != plan.MinTime {
-			d.out.Ceiling = max(d.out.Ceiling, last)
-			d.out.Progress(plan.Later(last, 1))
+	passAll := func() {
+		for _, d := range s.drivers {
+			last := lastRead(s.drivers, d.stream.Clock)
+			if d.out.Ceiling = max(d.out.Ceiling, last); last != plan.MinTime {
+				last = plan.Later(last, 1)
+			}
+			d.out.Progress(last)
 		}
+		s.Env.Drain()
+	}
+	passAll()
+	for _, stream := range s.retimedStreams { // Each has had all its rows before it lets go of them.
+		stream.Stop()
+		passAll()
 	}
 	for _, q := range s.Queries {
 		if q.Arrivals != nil {

@@ -31,7 +31,7 @@ type heldRows struct {
 
 // begin comes before anything is opened. A run that could not be repeated confirms its columns at once.
 func (t *trial) begin() {
-	readsOnce := slices.ContainsFunc(t.readings(), func(read Reading) bool {
+	readsOnce := slices.ContainsFunc(t.Readings(), func(read Reading) bool {
 		return read.Used != nil && slices.ContainsFunc(read.Endpoints, func(e connector.Endpoint) bool { return t.Schemes.Source(e).MayWait(t.Disk) })
 	})
 	if t.isOn = t.Inferred.AreSampled() && t.State == "" && !t.Live && !readsOnce; !t.isOn {
@@ -50,7 +50,7 @@ func (t *trial) confirm() {
 // checkSamples reads the sampled sources through, and aborts if that changes their columns. Their readers find
 // a record that would, and are much faster than a survey. A checkpoint holds all columns, so it needs one.
 func (t *trial) checkSamples() {
-	if t.State != "" || slices.ContainsFunc(t.readings(), t.hasMisfit) {
+	if t.State != "" || slices.ContainsFunc(t.Readings(), t.hasMisfit) {
 		diag.Must(t.Inferred.Confirm())
 	}
 	t.Inferred.Accept()

@@ -34,8 +34,10 @@ type Checkpointer struct {
 	storing  chan stored // not nil while one is being stored
 	activity [2]int64    // the rows that had been read and written at the last one
 
-	hasPaused  bool   // at the end of the input, after which there is no other checkpoint
-	unfinished *draft // taken then, if it waits for the tail
+	tablesSum   int64  // as the run began
+	awaitsMarks bool   // for its first checkpoint
+	hasPaused   bool   // at the end of the input, after which there is no other checkpoint
+	unfinished  *draft // taken then, if it waits for the tail
 }
 
 type stored struct {
@@ -57,7 +59,7 @@ func Attach(j *dataflow.Job) (finished bool) {
 		c.checkEdits()
 		finished = c.restoreCounts()
 	})
-	if finished {
+	if c.tablesSum = c.sumOfTables(); finished {
 		c.restoring(c.checkFinished)
 		c.Warn("the run in " + diag.Quote(c.State) + " has finished, so there is nothing to do")
 		return true
@@ -109,6 +111,9 @@ func (c *Checkpointer) AtRest() {
 	if c.hasPaused {
 		return
 	}
+	if c.awaitsMarks && c.hasAllMarks() {
+		c.checkpointNow()
+	}
 	now := c.Now()
 	select {
 	case outcome := <-c.storing:
@@ -142,7 +147,20 @@ func (c *Checkpointer) scheduleFirst() {
 	if c.Live {
 		wait = min(wait, time.Second)
 	}
+	c.awaitsMarks = !c.resumes && c.Live && !c.hasAllMarks()
 	c.due, c.activity = c.Now().Add(wait), [2]int64{-1, -1}
+}
+
+// hasAllMarks reports whether each source that starts at its end has said where that is.
+func (c *Checkpointer) hasAllMarks() bool {
+	for stream, in := range c.Inputs {
+		for i, e := range c.StreamReading(stream).Endpoints {
+			if c.Schemes.Source(e).Supply(false) == connector.Fleeting && len(in.Marks[i].List()) == 0 {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // hasChanged looks at positions too, since one can move without a row, as when a log is rotated.
@@ -211,7 +229,9 @@ func (c *Checkpointer) draft(finished, streams bool, marksNow func(*dataflow.Sin
 		}
 	}
 	c.markRejects(d.Scope)
-	c.saveMarks(d, finished)
+	if c.saveMarks(d, finished); finished {
+		d.Write("files").Int(c.tablesSum).End()
+	}
 	if streams {
 		d.Snapshot.Stream(func() { c.saveState(d.Scope) })
 	} else if !finished {
@@ -225,6 +245,7 @@ func (c *Checkpointer) store(d *draft) {
 	sinks := c.saveSinks(d)
 	c.activity, c.storing = [2]int64{c.Stats.Read, c.Stats.Written}, make(chan stored, 1)
 	c.Stats.Checkpoints++
+	c.awaitsMarks = false
 	go func(store *checkpoint.Store, done chan<- stored) {
 		err := storeAll(store, d, sinks, c.RejectsFile)
 		done <- stored{err, d.start.Add(checkpointShare * time.Since(d.start))}

@@ -3,6 +3,7 @@ package durable
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"slices"
 
@@ -24,13 +25,17 @@ func (c *Checkpointer) Pause() {
 		c.unfinished = c.draft(false, false, c.isCutBack)
 	}
 	c.hasPaused = true
-	for _, s := range keeping {
-		s.Tail.Begin()
+	for _, query := range c.Script.Queries {
+		for _, tail := range c.Outputs.Tails(query) {
+			if slices.Contains(keeping, tail.Sink) {
+				tail.Begin()
+			}
+		}
 	}
 }
 
 func (c *Checkpointer) isCutBack(s *dataflow.Sink) bool {
-	return c.Schemes.Sink(s.Endpoint).Path != "" && c.Schemes.Sink(s.Endpoint).IsExact() && !c.Outputs.Supply(s).Rotates(s.Endpoint)
+	return c.Schemes.Sink(s.Endpoint).Path != "" && c.Schemes.Sink(s.Endpoint).IsExact() && !c.Outputs.Supply(s).Appends(s.Endpoint)
 }
 
 // Finish notes that the run has finished, which needs none of its state. A run that has finished
@@ -38,6 +43,7 @@ func (c *Checkpointer) isCutBack(s *dataflow.Sink) bool {
 func (c *Checkpointer) Finish() {
 	switch c.awaitStored(); {
 	case c.unfinished != nil:
+		c.Outputs.EndTails()
 		c.Flush()
 		c.store(c.unfinished)
 	case c.hasPaused:
@@ -53,6 +59,10 @@ func (c *Checkpointer) Finish() {
 
 // checkFinished aborts if the files of a run that has finished have rows that it did not read.
 func (c *Checkpointer) checkFinished() {
+	if saved := c.from.Read("files"); saved.Next() && c.tablesSum != 0 && c.tablesSum != saved.Int() {
+		diag.Must(diag.Errorf(diag.Pos{}, "the run in %s has finished, but a file that it read as a table has changed", diag.Quote(c.State)).
+			WithHint("start afresh with an empty state folder; to go on from run to run, declare a STREAM and give --at-end stop"))
+	}
 	for _, stream := range c.Script.Streams {
 		read, scope := c.StreamReading(stream), c.streamScope(c.from, stream)
 		if read.Used == nil || !scope.Read("sources").Next() {
@@ -71,6 +81,21 @@ func (c *Checkpointer) checkFinished() {
 			}
 		}
 	}
+}
+
+// sumOfTables returns a checksum of the names and sizes of the files that tables are read from, or 0 if there are none.
+func (c *Checkpointer) sumOfTables() int64 {
+	var sum uint32
+	for _, read := range c.Readings() {
+		for i := 0; read.IsTable && read.Used != nil && i < len(read.Endpoints); i++ {
+			for _, path := range c.Schemes.Source(read.Endpoints[i]).Files(c.Disk) {
+				if info, err := c.Disk.Stat(path); err == nil && info.Mode().IsRegular() {
+					sum += crc32.ChecksumIEEE(fmt.Append(nil, info.Name(), " ", info.Size()))
+				}
+			}
+		}
+	}
+	return int64(sum)
 }
 
 // changeTo says how a source differs from what has been read of it, if it does.

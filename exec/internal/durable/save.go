@@ -104,8 +104,12 @@ func (c *Checkpointer) saveSinks(d *draft) (all []connector.Durable) {
 			all = append(all, durable)
 		}
 	}
-	for i := 0; c.StopAtEnd && i < len(c.Outputs.Sinks); i++ {
-		c.Outputs.Sinks[i].Tail.Save(d.Write(fmt.Sprint("tail", i+1)))
+	for _, query := range c.Script.Queries {
+		for i, tail := range c.Outputs.Tails(query) {
+			if c.StopAtEnd {
+				tail.Save(c.queryScope(d.Scope, query).Write(fmt.Sprint("tail", i+1)))
+			}
+		}
 	}
 	return all
 }
@@ -135,7 +139,7 @@ func (c *Checkpointer) saveMarks(d *draft, finished bool) {
 
 // resumeSinks gives the sinks their positions.
 func (c *Checkpointer) resumeSinks() {
-	for number, saved := 1, c.from.Read("sinks"); saved.Next(); number++ {
+	for saved := c.from.Read("sinks"); saved.Next(); {
 		uri, position, name := saved.Text(), saved.Text(), saved.Text()
 		at := slices.IndexFunc(c.Outputs.Sinks, func(s *dataflow.Sink) bool { return slices.Contains(s.Names, name) })
 		if at < 0 || c.Outputs.Sinks[at].Position != "" {
@@ -157,7 +161,6 @@ func (c *Checkpointer) resumeSinks() {
 		}
 		diag.Must(mismatch) // before any sink is cut back
 		s.Position = position
-		s.Tail.Restore(c.from.Read(fmt.Sprint("tail", number)))
 	}
 }
 
@@ -309,6 +312,11 @@ func (c *Checkpointer) restoreState() {
 // restoreUnwritten reads the output that waited for other queries, with the columns that the query has now.
 func (c *Checkpointer) restoreUnwritten(query *plan.Query) {
 	ports, e := c.Outputs.Ports[query], c.entries[query.Source]
+	for i, tail := range c.Outputs.Tails(query) {
+		if !e.Reshaped() {
+			tail.Restore(c.queryScope(c.from, query).Read(fmt.Sprint("tail", i+1)))
+		}
+	}
 	for i, port := range ports {
 		r := c.queryScope(c.from, query).Read(fmt.Sprint("unwritten", i+1))
 		if query.Sink != "" && i == len(ports)-1 && e.Reshaped() { // Those before it take what bodies print.

@@ -14,9 +14,10 @@ import (
 // a source may start by repeating the end of the one before, and that overlap is dropped.
 type Chain struct {
 	*Stream
-	record Shape
-	feeds  []Feed
-	isDry  bool // the last has given io.EOF, and the stream has paused
+	record          Shape
+	feeds           []Feed
+	isDry           bool // the last has given io.EOF, and the stream has paused
+	isBeforeUnended bool // it has given connector.ErrUnended
 
 	before, current ending // of the sources that are done, and of the one being read
 	ahead           ending // a row beyond max_jump, until the next shows whether time really jumped
@@ -43,7 +44,7 @@ func (c *Chain) Add(feed Feed) { c.feeds = append(c.feeds, feed) }
 func (c *Chain) Next() (*vector.Batch, int64, error) {
 	for ; len(c.feeds) > 0; c.moveOn() {
 		tracker := c.Tracker()
-		if c.isDry && c.Pauses {
+		if c.staysPaused() {
 			return c.pause()
 		} else if c.isDry || tracker == nil && c.stopping {
 			continue
@@ -55,10 +56,13 @@ func (c *Chain) Next() (*vector.Batch, int64, error) {
 			// Its end, which lets go of all its rows, is not the stream's, whose LATENESS still holds.
 			progress = min(progress, c.progressAt(max(c.before.time, c.current.time)))
 		}
+		if errors.Is(err, connector.ErrUnended) {
+			c.isBeforeUnended, err = c.pausesAtEnd(), nil
+		}
 		if !errors.Is(err, io.EOF) {
 			return b, progress, err
 		}
-		if c.pausesAtEnd() {
+		if c.isDry = c.pausesAtEnd(); c.isDry {
 			return c.pause()
 		}
 	}

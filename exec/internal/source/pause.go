@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // ErrPaused stands in for the io.EOF of a stream that Pauses. It is an ErrWaiting, so the rows that wait out their
@@ -20,7 +21,11 @@ func (s *Stream) CarryTo(time int64) int64 {
 // pausesAtEnd reports whether the end of the feed that is being read is only a pause.
 func (c *Chain) pausesAtEnd() bool { return c.Pauses && len(c.feeds) == 1 }
 
+// staysPaused reports whether the chain is not to read on. A record with no end waits, unless time is carried past it.
+func (c *Chain) staysPaused() bool {
+	return c.pausesAtEnd() && (c.isDry || c.isBeforeUnended && c.carried == plan.MinTime)
+}
+
 func (c *Chain) pause() (*vector.Batch, int64, error) {
-	c.isDry = true
 	return vector.NewBatch(c.record.Kinds), c.carried, ErrPaused
 }

@@ -153,7 +153,7 @@ func (t *Tracker) noteHolder(p *partition, now time.Time) {
 		return
 	}
 	t.told = now
-	why := fmt.Sprintf("has been silent for %v; the others go on without it after %v", p.silence.Round(time.Second), t.patience(p.timeline.largest))
+	why := fmt.Sprintf("has been silent for %v; the others go on without it after %v, or the idle_timeout that you set", p.silence.Round(time.Second), t.patience(p.timeline.largest))
 	if p.isBehind {
 		why = fmt.Sprintf("has given nothing for %v, and may have rows that cannot be read yet", p.waited.Round(time.Second))
 	}

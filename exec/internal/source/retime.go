@@ -18,14 +18,17 @@ type retimer struct {
 	keepsTime bool
 	guard     *Tracker // has the timeline as its one partition, and keeps wild times from it; nil if none can come
 
-	watch   stopwatch
-	silence time.Duration
+	hasBacklog func() bool
+	watch      stopwatch
+	silence    time.Duration
 }
 
 // Retimed returns an operator that gives a query's rows new instants, and sends them to out.
-// With keepsTime those are the ones that they had, so the query's progress holds for the stream.
-func (s *Stream) Retimed(out *flow.Outlet, keepsTime bool) flow.Operator {
-	r := &retimer{Outlet: out, timeline: s.newTimeline(), keepsTime: keepsTime}
+// With keepsTime those are the ones that they had, so the query's progress holds for the stream. HasBacklog
+// is asked of the query's sources, when it is silent.
+func (s *Stream) Retimed(out *flow.Outlet, keepsTime bool, hasBacklog func() bool) flow.Operator {
+	r := &retimer{Outlet: out, timeline: s.newTimeline(), keepsTime: keepsTime, hasBacklog: hasBacklog}
+	s.feeders = append(s.feeders, r)
 	r.timeline.track()
 	if s.Endless && s.Timing == plan.ByField && !keepsTime {
 		r.guard = (&Chain{Stream: s, record: s.Shape}).newTracker(func() ([]connector.Partition, error) { return nil, ErrWaiting }, nil, false)
@@ -75,16 +78,33 @@ func (r *retimer) Progress(t int64) {
 	case line.Timing == plan.ByWallClock:
 		line.number(r.Batch)
 	case line.stopping && line.Timing == plan.ByField:
-		r.pass(line.add(r.Batch, plan.Later(line.largest, 1)))
+		r.pass(line.add(r.Batch, plan.Later(line.newest, 1)))
 	case r.keepsTime:
 		r.pass(line.add(r.Batch, t))
-	case line.Unordered:
-		now := line.Now()
-		line.forget(now)
-		r.silence += r.watch.lap(now)
-		line.release(line.watermark(line.largest, r.silence))
+	case line.Endless && line.Timing == plan.ByField:
+		r.listen(line.Now())
 	}
 	r.Outlet.Progress(r.timeline.progress)
+}
+
+// listen moves the progress of a live feeder as a Tracker does that of a partition.
+func (r *retimer) listen(now time.Time) {
+	line, wait := r.timeline, patience
+	if lap := r.watch.lap(now); lap > 0 && !r.hasBacklog() {
+		r.silence += lap
+	}
+	progress := int64(plan.MinTime)
+	if line.Unordered {
+		line.forget(now)
+		progress = line.watermark(line.largest, r.silence)
+	}
+	if line.largest == plan.MinTime {
+		wait = briefPatience
+	}
+	for i := 0; r.silence >= wait && i < len(line.feeders); i++ {
+		progress = max(progress, line.feeders[i].timeline.progress)
+	}
+	r.pass(line.add(r.Batch, progress))
 }
 
 func (r *retimer) End(last int64) {

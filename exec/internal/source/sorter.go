@@ -103,7 +103,7 @@ func (r *Sorter) offer(to *sortedReader, b *vector.Batch, i int) {
 	if need := plan.Later(max(r.latest, r.progress), -time); need > r.ticks(longestLateness) && need <= plan.MaxInstant {
 		err = err.WithHint("declare %s with LATENESS %s to let it in", r.Name, r.Clock.Spell(need))
 	} else {
-		err = err.WithHint("from now on %s waits for rows as late as this; declare a LATENESS to have it do so from the start", r.Name)
+		err = err.WithHint("%s will hold its time back for rows as late as this; declare a LATENESS to have it do so from the start", r.Name)
 	}
 	to.Drop(&flow.BadRow{Late: true, Time: r.progress, Origin: b.Origin(i), Raw: b.RawAt(i), Err: err})
 }

@@ -32,6 +32,8 @@ type Stream struct {
 	stopping   bool
 	carried    int64 // see CarryTo
 
+	feeders []*retimer
+
 	states []namedState
 	kinds  map[string]int
 

@@ -244,6 +244,8 @@ func (t *Tracker) read(p *partition, now time.Time) bool {
 		return false
 	case errors.Is(err, io.EOF):
 		t.end(p)
+	case errors.Is(err, connector.ErrUnended):
+		t.chain.isBeforeUnended = t.chain.pausesAtEnd()
 	case err != nil:
 		p.failure = err
 	case t.Timing != plan.ByField:

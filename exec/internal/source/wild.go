@@ -144,6 +144,7 @@ func (t *Tracker) believeDoubted(now time.Time) {
 		t.let(p, p.doubted)
 		p.doubted, p.idle = t.none, p.idle || p.ended
 	}
+	t.Warn(fmt.Sprintf("the feed of %s is taken to be ahead of the clock as a whole, at %s; rows of the present time would be late", diag.Excerpt(t.Name), t.Spell(t.newest)))
 	clock, _ := t.clock(now, t.newest)
 	t.doubts.rows, t.ahead = 0, max(0, t.newest-clock)
 }

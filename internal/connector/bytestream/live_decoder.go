@@ -17,6 +17,9 @@ import (
 // usualLivePartitions sizes the blocks of a live source, which cannot know how many it will have.
 const usualLivePartitions = 64
 
+// QuotePatience is how long a live input may stay in quotes that span lines, before they count as never closed.
+const QuotePatience = 5 * time.Second
+
 // DecoderPool lends decoders to the inputs of a live source, so that an idle input holds none.
 type DecoderPool struct {
 	Config *decode.Config
@@ -54,6 +57,8 @@ type LiveDecoder[M any] struct {
 	// Marked is given the place after each chunk. It is nil unless chunks have positions.
 	Marked func(*decode.Input, decode.Place) M
 
+	Input *decode.Input // set by Run, and only for its goroutine
+
 	ready      Decoded[M]   // is sent once it is known whether another can follow without a read
 	starved    atomic.Bool  // the bytes that were read hold no further record
 	unreceived atomic.Int32 // chunks and ends
@@ -65,12 +70,15 @@ type Decoded[M any] struct {
 	Chunk *connector.Chunk
 	Mark  M // after the chunk, if chunks have positions
 	Err   error
+	// IsOpen says, with neither, that the file ends in quotes that span lines.
+	IsOpen bool
 }
 
 // Run sends all that source gives, and then its end. Each read of source must begin with Starve.
 func (p *LiveDecoder[M]) Run(source io.Reader, format decode.Format) {
 	input := decode.NewInput(source, decode.File{Format: format, Live: true}, p.Decoders.Config)
 	input.StartAt(p.From)
+	p.Input = input
 	chunk, spare := new(connector.Chunk), new(connector.Chunk)
 	var buffer []byte
 	for lines := int64(0); p.Ctx.Err() == nil; {

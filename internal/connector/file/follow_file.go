@@ -34,6 +34,8 @@ type followedFile struct {
 	remains   bool // it may be among the rotations of its name after that
 	forgotten bool
 
+	opened time.Time // since when it has ended in the same open quotes, if it does
+
 	done  turn  // its last whole turn
 	given int64 // the size up to which its records have been returned
 	tail  *tail // belongs to the reader; nil unless it is being read, or is hot and has been

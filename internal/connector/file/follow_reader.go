@@ -7,8 +7,10 @@ import (
 	"io"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/connector/bytestream"
 	"github.com/streamsql/streamsql/internal/format/decode"
 )
 
@@ -69,8 +71,9 @@ func (r *followReader) beginRound() *connector.Chunk {
 	held := map[string]bool{}
 	r.files = slices.DeleteFunc(r.files, func(f *followedFile) bool {
 		next, stale := turn{limit: f.edges.size, final: f.final, epoch: f.epoch}, f.tail != nil && f.tail.epoch != f.epoch
+		next.givesUp = !f.opened.IsZero() && time.Since(f.opened) >= bytestream.QuotePatience
 		switch {
-		case stale || !f.forgotten && !held[f.name] && (next.limit != f.done.limit || next.final && !f.done.final):
+		case stale || !f.forgotten && !held[f.name] && (next.limit != f.done.limit || next.final && !f.done.final || next.givesUp):
 			r.round = append(r.round, fileTurn{f, next})
 		case f.spent && !f.forgotten && !held[f.name]:
 			s.letGo(f)
@@ -132,6 +135,7 @@ func (r *followReader) read(ctx context.Context, f fileTurn) (*connector.Chunk, 
 		f.dropTail()
 		r.round, chunk = nil, nil
 	case chunk != nil:
+		f.opened = time.Time{}
 		f.mark.fingerprint, f.mark.place, f.mark.skips, f.stored = result.Mark.fingerprint, result.Mark.place, false, ""
 		if taken := t.taken.Load(); !t.Holds() {
 			f.given = taken
@@ -148,6 +152,13 @@ func (r *followReader) read(ctx context.Context, f fileTurn) (*connector.Chunk, 
 		r.err = faultAt(f.name, fault.Line, fault)
 	default:
 		f.done, f.given, r.round = f.turn, f.limit, r.round[1:]
+		if !result.IsOpen || f.givesUp {
+			f.opened = time.Time{}
+		}
+		if result.IsOpen && f.opened.IsZero() {
+			f.opened = time.Now()
+			time.AfterFunc(bytestream.QuotePatience, func() { signal(r.wake) })
+		}
 		if f.rest(); result.Err != nil || !f.hot {
 			f.dropTail()
 		}

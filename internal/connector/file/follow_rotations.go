@@ -99,6 +99,20 @@ func (f *followedFile) firstText() (text []byte, err error) {
 	return text, err
 }
 
+// skipIfRead passes over a new file that is the compressed form of one which has gone, and is read through its descriptor.
+func (s *followSource) skipIfRead(packed *followedFile) {
+	text, err := packed.firstText()
+	for f := range s.files {
+		if f.path != "" || f.file == nil || err != nil || len(text) == 0 {
+			continue
+		}
+		if own, _ := f.firstText(); bytes.Equal(own, text) {
+			packed.skipAll()
+			return
+		}
+	}
+}
+
 // letGo forgets a file that has been read to its end, unless it has just grown or gone astray.
 func (s *followSource) letGo(f *followedFile) {
 	text, err := f.firstText()

@@ -15,9 +15,10 @@ import (
 
 // turn says how far a tail may read.
 type turn struct {
-	limit int64
-	final bool // the file ends at limit
-	epoch int  // of the file, when it had that size
+	limit   int64
+	final   bool // the file ends at limit
+	epoch   int  // of the file, when it had that size
+	givesUp bool // on quotes that are still open at limit
 }
 
 // tail reads a followed file from its mark, until it ends, goes astray or is dropped. Its goroutine reads only
@@ -115,8 +116,13 @@ func (t *tail) Read(buffer []byte) (int, error) {
 			}
 		case t.turn.final:
 			return 0, io.EOF
+		case t.turn.givesUp && t.Input.IsOpen():
+			t.turn.givesUp = false
+			t.Feed()
+			t.Input.GiveUp()
+			return 0, nil
 		default:
-			t.Send(bytestream.Decoded[bookmark]{})
+			t.Send(bytestream.Decoded[bookmark]{IsOpen: t.Input.IsOpen()})
 			if err := t.awaitTurn(); err != nil {
 				return 0, err
 			}

@@ -141,8 +141,9 @@ func (s *followSource) scan(x *search) {
 		slices.SortStableFunc(fresh, func(a, b string) int { return l.infos[a].ModTime().Compare(l.infos[b].ModTime()) })
 	}
 	for _, path := range fresh {
-		if !x.unsettled[path] && s.fileOf(l.infos[path]) == nil {
-			s.begin(path, path, l.infos[path])
+		isBeingPacked := isPacked(path) && l.infos[unpackedName(path)] != nil
+		if !x.unsettled[path] && s.fileOf(l.infos[path]) == nil && !isBeingPacked && s.begin(path, path, l.infos[path]) && isPacked(path) {
+			s.skipIfRead(s.byName[path][len(s.byName[path])-1])
 		}
 	}
 	for name := range s.byName {

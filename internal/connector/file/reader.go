@@ -41,7 +41,7 @@ func newReaders(ctx context.Context, p *bytestream.Source, files []sourceFile, s
 	readers := make([]*fileReader, partitions)
 	for i := range readers {
 		r := &fileReader{
-			unfinished: unfinished, config: config, decoders: decoders, files: files,
+			unfinished: unfinished, config: config, decoders: decoders, files: files, grows: settings.Grows, warn: settings.Warner(),
 			keepOpen: partitions <= mostOpenFiles, spareWorkers: max(workers/partitions, 1) - 1,
 		}
 		if p.Partitioned {
@@ -73,6 +73,7 @@ type decodeJob struct {
 	lines     int64        // that its block ends
 	stored    int64        // the bytes of all files that had been read with its block
 	position  filePosition // after its block, if the reader has a marker
+	mayGrow   bool         // it is one record with no end, the last of the last file, which has been written to lately
 	err       error
 	done      chan struct{} // receives when the fields above are set
 }
@@ -92,7 +93,9 @@ type fileReader struct {
 	position      atomic.Int64
 	spinning      atomic.Bool // a worker is waiting for its turn, awake
 	marker        *fileMarker // nil unless chunks have positions
-	gate          *pipeGate   // nil unless some file is a pipe
+	grows         bool
+	warn          func(string)
+	gate          *pipeGate // nil unless some file is a pipe
 
 	// These belong to the worker whose turn it is.
 	turn         sync.Mutex
@@ -106,9 +109,10 @@ type fileReader struct {
 
 	// These belong to the caller of Next.
 	started   bool
-	job       *decodeJob // taken from ordered
-	delivered bool       // job has been waited for
-	lines     int64      // in the current file, before job
+	job       *decodeJob       // taken from ordered
+	unended   *connector.Chunk // of job, kept back by ErrUnended
+	delivered bool             // job has been waited for
+	lines     int64            // in the current file, before job
 	err       error
 }
 
@@ -117,11 +121,23 @@ func (r *fileReader) Next(ctx context.Context) (*connector.Chunk, error) {
 		r.started = true
 		go r.work()
 	}
+	if chunk := r.unended; chunk != nil {
+		if r.unended = nil; len(chunk.Bad) == 0 {
+			return chunk, nil
+		}
+		r.warn(fmt.Sprintf("%s:%d: the last record is unfinished, so it is left for the next run", diag.Escape(chunk.File), chunk.Bad[0].Line))
+	}
 	for r.err == nil {
 		if err := r.await(ctx); err != nil {
 			return nil, err
 		}
-		if chunk := r.place(r.job); r.err == nil && len(chunk.Lines)+len(chunk.Bad) > 0 {
+		chunk := r.place(r.job)
+		switch {
+		case r.err != nil || len(chunk.Lines)+len(chunk.Bad) == 0:
+		case r.job.mayGrow:
+			r.unended = chunk
+			return nil, connector.ErrUnended
+		default:
 			return chunk, nil
 		}
 	}
@@ -271,7 +287,9 @@ func (r *fileReader) read(job *decodeJob, decoder *decode.Decoder) (err error) {
 		size, err := decoder.Read(r.input)
 		if err == nil {
 			if r.marker != nil {
+				const longestPause = 24 * time.Hour // of a writer, in the middle of a record
 				job.position = r.marker.position(r.input)
+				job.mayGrow = r.grows && job.position.place.Unended && len(r.files) == 1 && time.Since(r.input.File.Written) < longestPause
 			}
 			// Blocks start small, so a small file starts no further worker.
 			if r.spareWorkers > 0 && size > 2*bytestream.SmallestBlock {

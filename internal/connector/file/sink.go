@@ -88,6 +88,9 @@ func (t *target) start() (*sinkFile, error) {
 		return t.openEnd(t.Header)
 	case err != nil:
 		return nil, err
+	case t.Resume == "" && t.Supply == connector.Replayed && t.endpoint.Option("append") == "" && t.holdsRows():
+		return nil, diag.Errorf(t.endpoint.Pos, "%s holds results that the rejected rows alone cannot make again", t.name).
+			WithHint("write to another file with --sink, or give the sink append = true or false")
 	case t.Resume == "" && appends:
 		return t.openEnd(t.Header)
 	case t.Resume == "" && t.Supply.Preserves(t.endpoint):
@@ -98,7 +101,7 @@ func (t *target) start() (*sinkFile, error) {
 		if err != nil {
 			return nil, err
 		}
-	case appends && t.Supply == connector.Once:
+	case appends && t.Supply >= connector.Once:
 		if info, err := os.Stat(t.path); err == nil && info.Size() > kept.size {
 			t.warn("keeps its rows from after the checkpoint, since their input cannot be read again")
 			return t.openEnd(t.Header)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/sql/ast"
 	"github.com/streamsql/streamsql/internal/sql/plan"
@@ -15,6 +17,17 @@ import (
 // inferable lists the types that a column may be given, besides a DECIMAL.
 func inferable() []types.Type {
 	return []types.Type{types.Text, types.Int, types.Double, types.Bool, types.Timestamp}
+}
+
+// CheckKnown refuses to fix for later runs the type of a column that is used, and has had no value to tell it by.
+func (s *Schemas) CheckKnown(declared diag.Pos, read connector.Schema) error {
+	for _, field := range read.Fields {
+		if found := s.at(declared); found != nil && field.Used && slices.ContainsFunc(found.columns, func(c Column) bool { return c.Empty && c.Name == field.Name }) {
+			return diag.Errorf(declared, "the column %s of %s has no value yet, so its type for later runs is not known", field.Name, read.Name).
+				WithHint("list the columns, with their types")
+		}
+	}
+	return nil
 }
 
 // Save writes a row for each source, with its columns. A resumed run must keep them, however its files have grown.

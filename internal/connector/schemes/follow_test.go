@@ -128,6 +128,7 @@ func TestFollow(t *testing.T) {
 			"mv a old", "? a:1 1 x", "old += 2,", "a = ", "?", "old += y\n", "a += 3,z\n", "? a:2 2 y|a:1 3 z", "old += 4,w\n", "? a:3 4 w",
 		}},
 		{"replaced", "a", []string{"a = 1,x\n"}, []string{"b = 2,y\n", "mv b a", "? a:1 1 x|a:1 2 y", "rm a", "?", "a = 3,z\n", "? a:1 3 z"}},
+		{"packed under a name that matches", "a*", []string{"a = 1,x\n"}, []string{"? a:1 1 x", "mv a a.1", "?", "gzip a.1", "?", "a = 2,y\n", "? a:1 2 y"}},
 		{"truncated", "a", []string{"a = 1,x\n2,y\n"}, []string{"? a:1 1 x|a:2 2 y", "a = ", "?", "a += 3,z\n", "? a:1 3 z", "a = 4,w\n", "? a:1 4 w"}},
 		{"truncated and regrown", "a", []string{"a = n,note\n1,x\n2,"}, []string{"? a:2 1 x", "a = n,note\n3,z\n4,w\n", "? a:3 bad 2,|a:2 3 z|a:3 4 w"}},
 		{"truncated under a writer that does not append", "a", []string{"a = 1,x\n"}, []string{"? a:1 1 x", "a = \x00\x00\x00\x002,y\n", "? a:1 2 y"}},

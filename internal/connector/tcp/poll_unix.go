@@ -3,22 +3,22 @@
 package tcp
 
 import (
-	"net"
+	"errors"
+	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// awaitInput returns when a read of the socket would not wait. That read reports whatever fails here.
-func awaitInput(socket net.Conn) {
-	if raw, err := socket.(syscall.Conn).SyscallConn(); err == nil {
-		_ = raw.Read(isReadable)
-	}
+// awaitInput returns when a read of the socket would not wait, or else false at its deadline. That read reports whatever fails here.
+func awaitInput(socket syscall.Conn) bool {
+	raw, err := socket.SyscallConn()
+	return err != nil || !errors.Is(raw.Read(isReadable), os.ErrDeadlineExceeded)
 }
 
 // hasInput reports whether a read of the socket would not wait.
-func hasInput(socket net.Conn) (readable bool) {
-	if raw, err := socket.(syscall.Conn).SyscallConn(); err == nil {
+func hasInput(socket syscall.Conn) (readable bool) {
+	if raw, err := socket.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { readable = isReadable(fd) })
 	}
 	return readable

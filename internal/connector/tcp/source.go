@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
+	"os"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -23,13 +23,14 @@ const (
 	// in the middle of, all together.
 	mostLongRecords = 16
 	acceptRetry     = time.Second
+	lastLook        = 5 * time.Millisecond // for another client, after an interrupt
 )
 
 // source makes a partition of each connection to a listening socket.
 type source struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
-	listener net.Listener
+	listener *net.TCPListener
 	name     string
 	format   decode.Format
 	decoders *bytestream.DecoderPool
@@ -38,6 +39,10 @@ type source struct {
 	slots      chan struct{} // holds a token for each open connection
 	accepted   chan connector.Partition
 	unfinished atomic.Int64 // the sum of the connections' own
+
+	interrupt <-chan struct{}
+	unread    atomic.Int64 // the connections whose readers have not been used
+	isDrained atomic.Bool  // since the interrupt, there has been a moment with no client at the door
 }
 
 func listen(ctx context.Context, p *bytestream.Source, address string, settings connector.Settings) (connector.Source, error) {
@@ -54,11 +59,12 @@ func listen(ctx context.Context, p *bytestream.Source, address string, settings 
 		return nil, failure
 	}
 	s := &source{
-		listener: listener, name: prefix + listener.Addr().String(), format: p.Format, decoders: p.DecoderPool(0, settings),
+		listener: listener.(*net.TCPListener), interrupt: settings.Interrupt, name: prefix + listener.Addr().String(), format: p.Format, decoders: p.DecoderPool(0, settings),
 		warn: settings.Warner(), slots: make(chan struct{}, p.MaxConnections), accepted: make(chan connector.Partition),
 	}
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	context.AfterFunc(s.ctx, func() { listener.Close() })
+	go s.onInterrupt(s.ctx, func() { _ = s.listener.SetDeadline(time.Now()) })
 	if strings.HasSuffix(address, ":0") {
 		s.warn(diag.Listening + s.name)
 	}
@@ -75,6 +81,27 @@ func (s *source) Accept(ctx context.Context) ([]connector.Partition, error) {
 	}
 	return nil, cmp.Or(ctx.Err(), s.ctx.Err())
 }
+
+// onInterrupt calls wake when the run is interrupted, unless ctx is done first.
+func (s *source) onInterrupt(ctx context.Context, wake func()) {
+	select {
+	case <-s.interrupt:
+		wake()
+	case <-ctx.Done():
+	}
+}
+
+func (s *source) isInterrupted() bool {
+	select {
+	case <-s.interrupt:
+		return true
+	default:
+		return false
+	}
+}
+
+// IsArriving implements connector.Doorway.
+func (s *source) IsArriving() bool { return !s.isDrained.Load() || s.unread.Load() > 0 }
 
 // Close frees the port before it returns.
 func (s *source) Close() error {
@@ -100,6 +127,7 @@ func (s *source) serve() {
 		if socket == nil {
 			return
 		}
+		s.unread.Add(1)
 		c := s.start(socket, fmt.Sprintf("%s#%d", s.name, number))
 		select {
 		case s.accepted <- connector.Partition{Number: number, Name: c.Name, Behind: c.isBehind, Reader: c}:
@@ -111,10 +139,20 @@ func (s *source) serve() {
 // nextSocket waits for a client, and returns nil if the source stops. A failure to accept one, as
 // when the process is out of files, may pass, so it is tried again.
 func (s *source) nextSocket() net.Conn {
-	for failures := 0; ; failures++ {
+	for failures, looks := 0, 0; ; failures++ {
+		if s.isInterrupted() {
+			_ = s.listener.SetDeadline(time.Now().Add(lastLook))
+		}
 		socket, err := s.listener.Accept()
 		if err == nil {
 			return socket
+		}
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			if looks++; looks > 1 && !hasInput(s.listener) {
+				s.isDrained.Store(true)
+				return nil
+			}
+			continue
 		}
 		if failures == 0 && s.ctx.Err() == nil {
 			s.warn(fmt.Sprintf("%s cannot accept a connection, and will keep trying: %v", s.name, bytestream.WithoutPath(err)))
@@ -123,81 +161,4 @@ func (s *source) nextSocket() net.Conn {
 			return nil
 		}
 	}
-}
-
-// connection reads what one client sends.
-type connection struct {
-	bytestream.LiveDecoder[struct{}]
-	cancel     context.CancelFunc
-	source     *source
-	socket     net.Conn
-	unfinished int64 // the bytes read since a record last ended; the decoder's goroutine owns it
-	ended      bool
-}
-
-func (s *source) start(socket net.Conn, name string) *connection {
-	c := &connection{source: s, socket: socket}
-	c.LiveDecoder = bytestream.LiveDecoder[struct{}]{Decoders: s.decoders, Name: name, Results: make(chan bytestream.Decoded[struct{}]), Wanted: func() bool {
-		c.settle()
-		return true
-	}}
-	c.Starve()
-	c.Ctx, c.cancel = context.WithCancel(s.ctx)
-	context.AfterFunc(c.Ctx, func() { socket.Close() })
-	go func() {
-		c.Run(c, s.format)
-		c.settle()
-		socket.Close()
-		<-s.slots
-	}()
-	return c
-}
-
-// Read gives the decoder the client's bytes.
-func (c *connection) Read(buffer []byte) (int, error) {
-	config := c.Decoders.Config
-	c.Starve()
-	awaitInput(c.socket)
-	c.Feed()
-	n, err := c.socket.Read(buffer)
-	c.unfinished += int64(n)
-	all := c.source.unfinished.Add(int64(n))
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
-		return n, fmt.Errorf("the client was lost, perhaps in the middle of a record: %w", bytestream.WithoutPath(err))
-	case c.unfinished > bytestream.UsualBlock && all > mostLongRecords*int64(max(config.MaxRecordSize, decode.DefaultRecordSize)):
-		return n, &decode.Fault{Cause: "too many clients are sending very long records at once", Hint: "raise the option max_record_size"}
-	}
-	return n, err
-}
-
-// isBehind looks at the places of a record in the order in which it passes them.
-func (c *connection) isBehind() bool { return hasInput(c.socket) || c.Holds() }
-
-// settle gives back the connection's share of the memory for unfinished records.
-func (c *connection) settle() {
-	c.source.unfinished.Add(-c.unfinished)
-	c.unfinished = 0
-}
-
-// Next reports a fault that ends the connection as a bad record, since it is only one client's.
-func (c *connection) Next(ctx context.Context) (*connector.Chunk, error) {
-	if c.ended {
-		return nil, io.EOF
-	}
-	result, err := c.Receive(ctx)
-	if err != nil {
-		return nil, err
-	}
-	c.ended = result.Err != nil
-	if fault, ok := errors.AsType[*decode.Fault](result.Err); ok {
-		fault.Cause += "; the connection is closed"
-		return c.BadChunk(fault), nil
-	}
-	return result.Chunk, result.Err
-}
-
-func (c *connection) Close() error {
-	c.cancel()
-	return nil
 }

@@ -11,6 +11,18 @@ type splitter struct {
 	dialect
 	next int // where to go on, which may be before the bytes that are new
 	open int // the offset after the quote that opened the current field, or 0 outside quotes
+
+	overLines bool // that field has a newline
+}
+
+// IsOpen implements decode.QuoteSplitter.
+func (s *splitter) IsOpen() bool { return s.open > 0 && s.overLines }
+
+// GiveUp implements decode.QuoteSplitter.
+func (s *splitter) GiveUp(data []byte) (end int) {
+	end = s.open + bytes.IndexByte(data[s.open:], '\n') + 1
+	*s = splitter{dialect: s.dialect}
+	return end
 }
 
 func (s *splitter) Finish() *decode.Fault { return nil }
@@ -51,7 +63,7 @@ func (s *splitter) scan(data []byte) (end int) {
 		if s.open > 0 {
 			quote, how := s.closing(data, s.next)
 			if how == unknown {
-				s.next = quote
+				s.next, s.overLines = quote, s.overLines || bytes.IndexByte(data[s.next:quote], '\n') >= 0
 				return end
 			}
 			s.next = quote + 1
@@ -59,7 +71,7 @@ func (s *splitter) scan(data []byte) (end int) {
 				s.next = s.open + newline + 1
 				end = s.next
 			}
-			s.open = 0
+			s.open, s.overLines = 0, false
 		}
 		quote := len(data)
 		if s.quoting != NoQuotes {

@@ -27,6 +27,15 @@ type ArraySplitter interface {
 	Resume(inArray bool)
 }
 
+// QuoteSplitter is a Splitter whose records may have newlines in quotes, so that one stray quote would hold up all that follows.
+type QuoteSplitter interface {
+	// IsOpen reports whether the bytes shown so far end in quotes that have a newline.
+	IsOpen() bool
+	// GiveUp follows IsOpen, with the data after the last whole record. It returns the end of the line on which those
+	// quotes began, and is to be shown what follows that again.
+	GiveUp(data []byte) (end int)
+}
+
 // LineSplitter splits formats that have a record on each line.
 type LineSplitter struct{}
 
@@ -73,7 +82,17 @@ type Input struct {
 	from    Place // where the first block starts
 	Offset  int64 // of pending, as in a Place
 	unended bool  // as in a Place
+	givesUp bool
 }
+
+// IsOpen reports whether the input's last bytes are lines that may all be part of one quoted field.
+func (in *Input) IsOpen() bool {
+	quotes, ok := in.Splitter.(QuoteSplitter)
+	return ok && quotes.IsOpen()
+}
+
+// GiveUp has such quotes count as never closed. The source of a live input may call it during a Read, and return no bytes.
+func (in *Input) GiveUp() { in.givesUp = true }
 
 // NewInput returns an Input that has not read anything yet.
 func NewInput(source io.Reader, file File, config *Config) *Input {
@@ -104,7 +123,8 @@ func (in *Input) Next(data []byte) ([]byte, error) {
 		data = in.fill(data)
 		cut = in.scan(&data)
 	}
-	if errors.Is(in.Err, io.EOF) {
+	// Where the run may pause before a last record that has no end, that is a block of its own.
+	if errors.Is(in.Err, io.EOF) && (cut == 0 || cut == len(data) || !in.Config.KeepHistory) {
 		cut, in.unended = len(data), cut < len(data)
 		if fault := in.Splitter.Finish(); fault != nil {
 			in.Err = fault
@@ -131,12 +151,21 @@ func (in *Input) scan(data *[]byte) (cut int) {
 	if in.Watch != nil {
 		in.Watch((*data)[in.scanned:])
 	}
-	for in.scanned < len(*data) {
+	if in.givesUp && in.IsOpen() {
+		in.givesUp, in.scanned = false, in.Splitter.(QuoteSplitter).GiveUp(*data)
+		return in.scanned // In a longer block, the decoder would look on for the quote.
+	}
+	for in.givesUp = false; in.scanned < len(*data); {
 		// The splitter sees no further than a record may reach, so a longer one cannot hide in a block.
 		reach := min(len(*data), cut+in.Config.MaxRecordSize+1)
 		end, fault := in.Splitter.Split((*data)[cut:reach], in.scanned-cut)
 		cut, in.scanned = cut+end, reach
-		if fault == nil && reach-cut > in.Config.MaxRecordSize {
+		switch {
+		case fault != nil || reach-cut <= in.Config.MaxRecordSize:
+		case in.File.Live && in.IsOpen():
+			in.scanned = cut + in.Splitter.(QuoteSplitter).GiveUp((*data)[cut:])
+			return in.scanned
+		default:
 			fault = in.tooLong()
 		}
 		if fault != nil {
@@ -159,7 +188,7 @@ func (in *Input) tooLong() *Fault {
 func (in *Input) fill(data []byte) []byte {
 	start, end := len(data), len(data)+in.readSize
 	data = slices.Grow(data, in.readSize)
-	for len(data) < end && in.Err == nil && (len(data) == start || !in.File.Live) {
+	for len(data) < end && in.Err == nil && !in.givesUp && (len(data) == start || !in.File.Live) {
 		n, err := in.source.Read(data[len(data):end])
 		data, in.Err = data[:len(data)+n], err
 	}

@@ -49,6 +49,7 @@ func TestJSONArrays(t *testing.T) {
 		{"one line", "v text", `[{"v":"]\""},{"v":"\\"}]`, nil, lines(`1: "]\""`, `1: "\\"`)},
 		{"indented", "v int", "\ufeff\n[\n {\n  \"v\": 1\n },\n {\"v\": 2}\n]\n", nil, lines("3: 1", "6: 2")},
 		{"empty", "v int", "[ ]", nil, nil},
+		{"a line of a log is none", "v int", "[INFO] starting\n{\"v\":1}\n", nil, lines("1 bad…", "2: 1")},
 		{"bad elements", "v int", "[1,[{\"v\":2}],{\"v\":x},\n{\"v\":3},null]", nil, lines("1 bad…", "1 bad…", "1 bad…", "2: 3", "2 bad…")},
 		{"cut short", "v int", "[{\"v\":1},\n", nil, lines("1: 1", "2 fault: the JSON array is never closed…")},
 		{"extra bracket", "v int", "[{\"v\":1}]\n]", nil, lines("1: 1", "2 fault…")},

@@ -98,6 +98,7 @@ func (r *reader) Start(file *decode.Input) *decode.Fault {
 	switch given := r.Records; {
 	case given != nil && *given != "":
 		in.useValues(&valueSplitter{wrapper: wrapper{path: strings.Split(*given, ".")}})
+	case in.File.Extension != ".json" && in.startsAsALog():
 	case in.HasPrefix("["):
 		in.useValues(&valueSplitter{})
 	case in.HasPrefix("{"):
@@ -116,6 +117,19 @@ func (r *reader) Start(file *decode.Input) *decode.Fault {
 		}
 	}
 	return nil
+}
+
+// startsAsALog reports whether the input starts as "[INFO]" or "[2026-03-14" does, which is no array of records.
+func (in input) startsAsALog() bool {
+	const longestYear = 4
+	if !in.HasPrefix("[") {
+		return false
+	}
+	at := 1
+	for at <= longestYear && in.Has(at+1) && decode.IsDigit(in.Pending[at]) {
+		at++
+	}
+	return in.Has(at+1) && (at == 1 && 'A' <= in.Pending[at] && in.Pending[at] <= 'Z' || at > 1 && strings.IndexByte("-/:", in.Pending[at]) >= 0)
 }
 
 func (in input) useValues(values *valueSplitter) { in.Splitter, in.Layout.FreeForm = values, true }

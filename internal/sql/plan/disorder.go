@@ -20,6 +20,12 @@ func (n *Node) isRowByRow() bool {
 // IsRowByRow reports whether the query can take rows whose times go back, and pass those times on.
 func (q *Query) IsRowByRow() bool { return !q.Serial && q.Root.isRowByRow() }
 
+// CarriesTime reports whether the time field of the stream that the query feeds gets each row's own instant.
+func (q *Query) CarriesTime() bool {
+	s := q.Stream
+	return q.KeepsTime || s != nil && s.Timing == ByField && s.Clock == q.Clock && q.Root.Instant.Has(q.Root.Columns[s.TimeField])
+}
+
 // IgnoresOrder reports whether the query can take any row at any instant, and comes to the same result.
 func (q *Query) IgnoresOrder() bool {
 	ignores := q.IsRowByRow() || !q.Root.readsNow()
