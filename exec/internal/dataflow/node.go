@@ -136,6 +136,9 @@ func (j *Job) rest(hasMore, reports bool) (again reason) {
 		return byInput
 	}
 	wait := j.clockEvery
+	for i := 0; wait > 0 && i < len(j.scheduler.drivers); i++ {
+		wait = max(wait, j.scheduler.drivers[i].chain.Tracker().Pace())
+	}
 	if wait == 0 && (!reports || j.Restless || j.scheduler.isUnsettled()) {
 		wait = reportEvery
 	}

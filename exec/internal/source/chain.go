@@ -44,11 +44,12 @@ func (c *Chain) Add(feed Feed) { c.feeds = append(c.feeds, feed) }
 func (c *Chain) Next() (*vector.Batch, int64, error) {
 	for ; len(c.feeds) > 0; c.moveOn() {
 		tracker := c.Tracker()
-		if c.staysPaused() {
+		switch {
+		case c.staysPaused():
 			return c.pause()
-		} else if c.isDry || tracker == nil && c.stopping {
+		case c.isDry || tracker == nil && c.stopping:
 			continue
-		} else if tracker != nil {
+		case tracker != nil:
 			tracker.earlier = c.progressAt(c.before.time)
 		}
 		b, progress, err := c.feeds[0].Next()

@@ -116,6 +116,15 @@ func (t *Tracker) idleProgress(from int64) int64 {
 	return max(from, plan.Later(t.clockFrom, t.ticks(overdue)))
 }
 
+// Pace returns how often it is worth asking a quiet source how long it has been so, since each partition is looked at. The tracker may be nil.
+func (t *Tracker) Pace() time.Duration {
+	const forEach, longest = 40 * time.Microsecond, 400 * time.Millisecond // which the stopwatch still heeds
+	if t == nil {
+		return 0
+	}
+	return min(longest, forEach*time.Duration(len(t.partitions)))
+}
+
 // IsBehind reports whether some partition has rows that have not been read. The tracker may be nil.
 func (t *Tracker) IsBehind() bool {
 	return t != nil && slices.ContainsFunc(t.partitions, func(p *partition) bool { return !p.ended && p.Behind != nil && p.Behind() })
