@@ -40,6 +40,7 @@ type scanner struct {
 	unusual []decode.Span // of fields, for each such row; empty if it is bad
 	fields  []field       // of those rows
 
+	hasQuotes  bool
 	plainUntil int // up to this offset, quotes are text
 }
 
@@ -61,7 +62,7 @@ func (s *scanner) findRecords(t *decode.Table) (line int32) {
 		t.Text = append(t.Text, '\n')
 	}
 	text, file := t.Text, s.file
-	s.firsts, s.unusual, s.fields, s.plainUntil = s.firsts[:0], s.unusual[:0], s.fields[:0], 0
+	s.firsts, s.unusual, s.fields, s.plainUntil, s.hasQuotes = s.firsts[:0], s.unusual[:0], s.fields[:0], 0, false
 	if file.padded || file.escape != 0 && bytes.IndexByte(text, file.escape) >= 0 {
 		for start := 0; start < len(text); {
 			start, line = s.addUnusual(t, start, line)
@@ -78,6 +79,7 @@ func (s *scanner) findRecords(t *decode.Table) (line int32) {
 		last, usual := next, true
 		if text[marks[next]] == '"' {
 			last, next, usual = s.dropQuoted(text, next)
+			s.hasQuotes = true
 		}
 		at := decode.WithoutReturn(text, decode.Span{Start: marks[first] + 1, End: marks[next]})
 		if fields := last - first; usual && (fields == file.width || fields == file.most && marks[first+file.width]+int32(fields-file.width) == at.End) &&
@@ -219,6 +221,10 @@ func (s *scanner) pickColumn(t *decode.Table, cells []decode.Span, position int)
 		return
 	}
 	text, bounds, null := t.Text, s.bounds[min(position, len(s.bounds)):], s.config.Null // A block of unusual rows may have fewer.
+	if !s.hasQuotes && len(s.unusual) == 0 && null == "" {
+		pickPlain(cells, s.firsts, bounds, t.Rows)
+		return
+	}
 	for i, first := range s.firsts {
 		if first < 0 {
 			cells[i] = s.unusualCell(t, s.unusual[^first], position)
@@ -284,4 +290,16 @@ func (file *layout) checkMessage(text []byte) decode.Problem {
 		return decode.Problem{Cause: "the message may be several records", Hint: "set quotes = true if it is one"}
 	}
 	return decode.Problem{}
+}
+
+// pickPlain is pickColumn for a block whose text need not be looked at, which is most of the cost.
+func pickPlain(cells []decode.Span, firsts, bounds []int32, rows []decode.Row) {
+	cells, rows = cells[:len(firsts)], rows[:len(firsts)]
+	for i, first := range firsts {
+		cell := decode.Span{Start: bounds[first] + 1, End: min(bounds[first+1], rows[i].End)}
+		if cell.Start == cell.End {
+			cell = decode.NullCell()
+		}
+		cells[i] = cell
+	}
 }

@@ -124,7 +124,7 @@ func (in *Input) Next(data []byte) ([]byte, error) {
 		cut = in.scan(&data)
 	}
 	// Where the run may pause before a last record that has no end, that is a block of its own.
-	if errors.Is(in.Err, io.EOF) && (cut == 0 || cut == len(data) || !in.Config.KeepHistory) {
+	if errors.Is(in.Err, io.EOF) && in.scanned == len(data) && (cut == 0 || cut == len(data) || !in.Config.KeepHistory) {
 		cut, in.unended = len(data), cut < len(data)
 		if fault := in.Splitter.Finish(); fault != nil {
 			in.Err = fault
