@@ -25,7 +25,7 @@ func (p *parser) collection(header ast.Header, kind string) ast.Declaration {
 	var columns []ast.ColumnDef
 	var key []ast.Name
 	if p.at("(") {
-		columns, key = p.columnDefs(kind == "RELATION")
+		columns, key = p.columnDefs(kind)
 	}
 	c := p.clauses(kind)
 	header.Span = p.spanFrom(header.Pos)
@@ -119,14 +119,18 @@ func checkClause(pos diag.Pos, kind, keyword string, written []string) {
 	}
 }
 
-// columnDefs reads a list of columns, among which a PRIMARY KEY may stand.
-func (p *parser) columnDefs(mayHaveKey bool) (columns []ast.ColumnDef, key []ast.Name) {
+// columnDefs reads a list of columns, among which a PRIMARY KEY may stand. A routine's lists have no kind.
+func (p *parser) columnDefs(kind string) (columns []ast.ColumnDef, key []ast.Name) {
 	entries := parenthesized(p, func() diag.Pos {
 		pos := p.pos()
 		switch {
 		case !p.acceptPair("PRIMARY", "KEY"):
-			columns = append(columns, ast.ColumnDef{Name: p.name("a name"), Type: p.columnType()})
-		case !mayHaveKey:
+			column := ast.ColumnDef{Name: p.name("a name"), Type: p.columnType()}
+			if kind != "" && kind != "VIEW" {
+				p.constraints(&column)
+			}
+			columns = append(columns, column)
+		case kind != "RELATION":
 			panic(diag.Errorf(pos, "only a RELATION has a PRIMARY KEY").
 				WithHint("to index a TABLE, write BTREE(…) or HASH(…) after its columns"))
 		case key != nil:

@@ -110,6 +110,9 @@ type ColumnDef struct {
 	Name  Name
 	Type  types.Type
 	Doubt *diag.Error // why it was inferred as TEXT, if it looks like numbers or dates
+
+	NotNull bool
+	Default Expr // may be nil
 }
 
 // CreateStream is CREATE STREAM, or CREATE RELATION if Changelog is set.

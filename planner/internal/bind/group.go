@@ -22,8 +22,10 @@ type grouper struct {
 // group adds the operator that groups, and applies HAVING.
 func (b *selection) group(orderBy []ast.OrderItem) {
 	g := &grouper{selection: b, computed: &stage{input: b.node}}
-	for _, e := range b.source.GroupBy {
-		g.exprs = append(g.exprs, b.groupKey(e))
+	if b.groupsByAll() {
+		g.exprs = b.plainOutputs()
+	} else {
+		g.exprs = plan.Map(b.source.GroupBy, b.groupKey)
 	}
 	g.keys = plan.Columns{}.With(g.computed.columns(g.exprs)...)
 	g.checkSessions()
@@ -91,6 +93,27 @@ func (g *grouper) spell(e *plan.Expr) string {
 		}
 		return nil
 	}).String()
+}
+
+// groupsByAll reports whether the block has GROUP BY ALL. A column of that name comes before the keyword.
+func (b *selection) groupsByAll() bool {
+	if len(b.source.GroupBy) != 1 {
+		return false
+	}
+	c, ok := b.source.GroupBy[0].(*ast.Column)
+	return ok && c.Table.Text == "" && !c.Name.Quoted && c.Name.Key() == "all" && b.lookup(c) == nil
+}
+
+// plainOutputs returns the items of the select list that vary with the row, and use no aggregate or OVER.
+func (b *selection) plainOutputs() (keys []*plan.Expr) {
+	bounds, _ := plan.Split(b.fields, func(f field) bool { return f.role == windowBound })
+	varying := b.node.Columns.Without(plan.Map(bounds, field.column))
+	for _, output := range b.outputs {
+		if e := output.expr; !e.HasNow && !b.readsResults(e) && (plan.Reads(e).Touches(varying) || len(b.block.aggregates) == 0) {
+			keys = append(keys, e)
+		}
+	}
+	return keys
 }
 
 func (b *selection) groupKey(e ast.Expr) *plan.Expr {

@@ -237,7 +237,7 @@ func (s *scope) column(c *ast.Column) *plan.Expr {
 	case key == "istream" || key == "dstream" || key == "rstream":
 		fault.Hint = fmt.Sprintf("put the columns in parentheses: SELECT %s(a, b) FROM …", c.Name.Text)
 	case key == "all":
-		fault.Hint = "list the columns; there is no GROUP BY ALL or ORDER BY ALL"
+		fault.Hint = "list the columns; ALL stands for them only where it is the whole of GROUP BY"
 	case s.tableWith(c.Name) != nil:
 		fault.Hint = fmt.Sprintf("%[1]s is a column of the table %[2]s: write SELECT %[1]s FROM %[2]s", c.Name.Text, s.tableWith(c.Name).Name)
 	case fault.Hint == "" && c.Name.Quoted:

@@ -105,6 +105,9 @@ func declaredColumns(owner ast.Name, defs []ast.ColumnDef, query *relation) []ty
 	columns := make([]types.Column, len(defs))
 	for i, def := range defs {
 		columns[i] = types.Column{Name: def.Name.Text, Type: def.Type}
+		if def.NotNull || def.Default != nil {
+			panic(diag.Errorf(def.Name.Pos, "this column cannot have NOT NULL or DEFAULT").WithHint("use WHERE or coalesce in a query"))
+		}
 		if def.Type != types.Unknown {
 			continue
 		}
