@@ -62,7 +62,10 @@ func Run(ctx context.Context, script *plan.Script, settings job.Settings) (_ job
 	}
 	isOpen := false
 	err = j.Do(own, func() {
-		if j.Check(); settings.State == "" || !durable.Attach(j) {
+		if j.Check(); j.Listens() { // A client may send rows before the job is open.
+			isPatient.Store(true)
+		}
+		if settings.State == "" || !durable.Attach(j) {
 			j.Open()
 			isOpen = true
 		}

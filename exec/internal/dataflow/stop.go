@@ -17,6 +17,13 @@ func (p *Endpoints) receives(e connector.Endpoint) bool {
 	return from.Live && !from.IsResumable() || !from.Live && from.MayWait(p.Disk)
 }
 
+// Listens reports whether a job that has been checked has a source that is sent rows, and never ends.
+func (j *Job) Listens() bool {
+	return slices.ContainsFunc(j.Script.Streams, func(stream *plan.Stream) bool {
+		return slices.ContainsFunc(j.sourcesOf(stream), func(e connector.Endpoint) bool { return j.IsLive(e) && j.receives(e) })
+	})
+}
+
 // StopsGently reports whether an open job has rows to take in or to let go of when it is interrupted.
 func (j *Job) StopsGently() bool {
 	return j.Live || slices.ContainsFunc(j.scheduler.drivers, func(d *driver) bool { return d.receives })
