@@ -101,7 +101,7 @@ type Options struct {
 
 	// Past one of these limits comes an error that names it.
 	MaxMemory        int64 // bytes of state; by default 75% of what the process may use
-	MaxRecursion     int   // calls of aggregates inside each other; by default 10,000
+	MaxRecursion     int   // calls of aggregates inside each other, and rounds of WITH RECURSIVE; by default 10,000
 	MaxScriptSize    int   // bytes, with all that is included; by default 16 MiB
 	MaxNesting       int   // parentheses and the like inside each other; by default 200
 	MaxWindowsPerRow int64 // RANGE divided by SLIDE; by default 100,000

@@ -128,3 +128,11 @@ func parenthesized[T any](p *parser, item func() T) []T {
 	p.closeList()
 	return items
 }
+
+// oneOrParenthesized reads "item" or "(item, …)".
+func oneOrParenthesized[T any](p *parser, item func() T) []T {
+	if p.at("(") {
+		return parenthesized(p, item)
+	}
+	return []T{item()}
+}

@@ -11,13 +11,16 @@ func (p *parser) fromItem() ast.FromItem {
 	item := p.joinOperand()
 	for {
 		pos, cross := p.pos(), p.at("CROSS")
+		natural := p.next.key != "CROSS" && p.accept("NATURAL")
 		kind, found := p.joinOperator()
-		if !found {
+		if !found && natural {
+			panic(p.expected("JOIN"))
+		} else if !found {
 			return item
 		}
-		join := &ast.Join{Pos: pos, Kind: kind, Left: item, Right: p.joinOperand()}
+		join := &ast.Join{Pos: pos, Kind: kind, Natural: natural, Left: item, Right: p.joinOperand()}
 		switch {
-		case cross:
+		case cross || natural:
 		case p.accept("ON"):
 			join.On = p.expr()
 		case p.accept("USING"):
@@ -56,16 +59,15 @@ func (p *parser) joinOperator() (kind ast.JoinKind, found bool) {
 
 // joinOperand reads a source with its window and alias, or a join in parentheses.
 func (p *parser) joinOperand() ast.FromItem {
-	if p.atPair("LATERAL", "(") {
-		panic(diag.Errorf(p.pos(), "a subquery in FROM cannot be LATERAL").
-			WithHint("declare a table function, which may use earlier items: FROM s, TABLE(f(s.x))"))
-	}
-	if p.atPair("LATERAL", "TABLE") {
+	if p.atPair("LATERAL", "TABLE") || p.atPair("LATERAL", "GENERATE_SERIES") {
 		p.take()
 	}
 	pos := p.pos()
 	var source *ast.Source
 	switch {
+	case p.atPair("LATERAL", "("):
+		p.take()
+		source = &ast.Source{Query: p.parenthesizedQuery(), Lateral: true}
 	case p.at("("):
 		item := p.parenthesizedFromItem()
 		if source, _ = item.(*ast.Source); source == nil {

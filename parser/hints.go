@@ -13,6 +13,7 @@ const (
 	statementKeywords = "SELECT INSERT UPDATE DELETE CREATE REGISTER STREAM RELATION VIEW TABLE FUNCTION " +
 		"AGGREGATE LOAD ADVANCE INCLUDE ISTREAM DSTREAM RSTREAM"
 	keywords = statementKeywords + " WITH VALUES FROM WHERE GROUP HAVING QUALIFY ORDER LIMIT UNION INTERSECT " +
+		"OFFSET FETCH EXCLUDE NATURAL LATERAL RECURSIVE ROLLUP GROUPING " +
 		"EXCEPT DISTINCT JOIN INNER LEFT RIGHT FULL CROSS OUTER USING AND NOT NULL BETWEEN LIKE CASE WHEN THEN ELSE " +
 		"END FILTER OVER PARTITION RANGE ROWS SLIDE TUMBLE SESSION NOW UNBOUNDED PRECEDING CURRENT EVERY IDLE " +
 		"DESC NULLS FIRST LAST INTO SET WINDOW SOURCE TARGET LATENESS BTREE HASH MEMORY RETURNS " +
@@ -53,8 +54,6 @@ func dialectHint(prev, tok, next token) string {
 	switch prev.key + " " + tok.key {
 	case "WATERMARK FOR":
 		return "give a stream's time after its columns: ORDER BY ts LATENESS 5 SECONDS"
-	case "DISTINCT ON":
-		return "for one row of each key, use QUALIFY row_number() OVER (PARTITION BY … ORDER BY …) = 1"
 	}
 	switch tok.key + " " + next.key {
 	case "NOT NULL", "PRIMARY KEY":
@@ -75,12 +74,6 @@ func dialectHint(prev, tok, next token) string {
 		return "there is no ALTER; in the REPL and the Go API, use CREATE OR REPLACE"
 	case "FOLLOWING":
 		return followingHint
-	case "OFFSET":
-		return "there is no OFFSET; to skip rows, use QUALIFY row_number() OVER (ORDER BY …) > n"
-	case "FETCH":
-		return "use LIMIT n"
-	case "NATURAL":
-		return "there is no NATURAL JOIN; name the columns with JOIN … USING (…)"
 	case "EMIT":
 		return "choose what a query gives with ISTREAM, DSTREAM or RSTREAM"
 	case "EVERY":

@@ -99,10 +99,11 @@ func (p *parser) column() *ast.Column {
 }
 
 func (p *parser) parenthesizedExpr() ast.Expr {
+	pos := p.pos()
 	p.open("(")
 	expr := p.queryOrExpr()
-	if p.at(",") {
-		panic(p.expected("')'").WithHint("there are no row values; compare each column by itself"))
+	if p.accept(",") {
+		expr = &ast.RowValue{Pos: pos, Items: append([]ast.Expr{expr}, list(p, p.expr)...)}
 	}
 	p.close(")")
 	return p.resultColumn(expr)

@@ -25,7 +25,7 @@ func (t token) isSetOperator() bool {
 
 // continuesQuery reports whether t, after a query in parentheses, makes it part of a larger one.
 func (t token) continuesQuery() bool {
-	return t.isSetOperator() || t.key == "ORDER" || t.key == "LIMIT"
+	return t.isSetOperator() || t.key == "ORDER" || t.key == "LIMIT" || t.key == "OFFSET" || t.key == "FETCH"
 }
 
 // streamOperator returns the operator that t names, or 0.
@@ -45,9 +45,7 @@ func (p *parser) query() *ast.Query {
 	defer p.endTree(p.startTree())
 	query := &ast.Query{Pos: p.pos()}
 	if p.accept("WITH") {
-		if p.at("RECURSIVE") && p.next.isName() {
-			panic(diag.Errorf(p.pos(), "there is no WITH RECURSIVE").WithHint("write an AGGREGATE that calls itself"))
-		}
+		query.Recursive = p.next.isName() && p.accept("RECURSIVE")
 		query.With = list(p, p.commonTable)
 	}
 	startsWithSelect := p.at("SELECT")
@@ -88,8 +86,43 @@ func (p *parser) commonTable() ast.CommonTable {
 
 func (p *parser) orderAndLimit(query *ast.Query) {
 	query.OrderBy = p.orderBy()
-	if p.accept("LIMIT") && !p.accept("ALL") {
+	query.Skip = p.offset()
+	if p.accept("FETCH") {
+		p.fetch(query)
+	} else if p.accept("LIMIT") && !p.accept("ALL") {
 		query.Limit = p.expr()
+	}
+	if query.Skip == nil {
+		query.Skip = p.offset()
+	}
+}
+
+// offset reads "OFFSET n [ROWS]" if it is there.
+func (p *parser) offset() ast.Expr {
+	count := p.condition("OFFSET")
+	if count != nil && !p.accept("ROWS") {
+		p.accept("ROW")
+	}
+	return count
+}
+
+// fetch reads "FIRST [n] ROWS ONLY" or "FIRST [n] ROWS WITH TIES".
+func (p *parser) fetch(query *ast.Query) {
+	if !p.accept("NEXT") {
+		p.expect("FIRST")
+	}
+	query.Limit = number(p.pos(), "1")
+	if !p.at("ROW") && !p.at("ROWS") {
+		query.Limit = p.expr()
+	}
+	if !p.accept("ROW") {
+		p.expect("ROWS")
+	}
+	pos := p.pos()
+	if query.WithTies = p.acceptPair("WITH", "TIES"); !query.WithTies {
+		p.expect("ONLY")
+	} else if query.OrderBy == nil {
+		panic(diag.Errorf(pos, "WITH TIES needs ORDER BY").WithHint("say what the rows tie in, or write ONLY"))
 	}
 }
 
@@ -203,11 +236,11 @@ func (p *parser) selectBlock() ast.QueryBody {
 	block := &ast.Select{Pos: p.pos()}
 	var body ast.QueryBody = block
 	p.take()
-	p.quantifier(&block.Quantifier)
+	p.selectQuantifier(block)
 	if p.tok.streamOperator() != 0 && p.next.key == "(" {
 		body = &ast.ToStream{Pos: p.pos(), Operator: p.take().streamOperator(), Query: &ast.Query{Pos: block.Pos, Body: block}}
 		p.open("(")
-		p.quantifier(&block.Quantifier)
+		p.selectQuantifier(block)
 		block.Items = list(p, p.selectItem)
 		p.closeList()
 		if p.at(",") || p.at("AS") {
@@ -222,7 +255,7 @@ func (p *parser) selectBlock() ast.QueryBody {
 	block.Where = p.condition("WHERE")
 	if p.accept("GROUP") {
 		p.expect("BY")
-		block.GroupBy = list(p, p.expr)
+		block.GroupBy = list(p, p.groupingItem)
 		if p.accept("IDLE") {
 			block.Idle = p.duration()
 		}
@@ -231,6 +264,30 @@ func (p *parser) selectBlock() ast.QueryBody {
 	block.Qualify = p.condition("QUALIFY")
 	p.grow()
 	return body
+}
+
+// selectQuantifier is quantifier, or reads DISTINCT ON (…).
+func (p *parser) selectQuantifier(block *ast.Select) {
+	pos := p.pos()
+	if block.DistinctOn == nil && p.acceptPair("DISTINCT", "ON") {
+		block.DistinctOn = parenthesized(p, p.expr)
+	} else {
+		p.quantifier(&block.Quantifier)
+	}
+	if block.Distinct && block.DistinctOn != nil {
+		panic(repeated(pos, "DISTINCT"))
+	}
+}
+
+func (p *parser) groupingItem() ast.Expr {
+	pos := p.pos()
+	switch {
+	case p.acceptPair("(", ")"):
+		return &ast.RowValue{Pos: pos}
+	case p.acceptPair("GROUPING", "SETS"):
+		return &ast.GroupingSets{Pos: pos, Sets: parenthesized(p, p.groupingItem)}
+	}
+	return p.expr()
 }
 
 // quantifier reads an optional DISTINCT or ALL. Since ALL is not reserved, it may be a column's name.
@@ -252,7 +309,13 @@ func (p *parser) quantifier(q *ast.Quantifier) {
 func (p *parser) selectItem() ast.SelectItem {
 	var item ast.SelectItem
 	item.Text = p.transcribe(func() { item.Expr = p.starOrExpr() })
-	if _, isStar := item.Expr.(*ast.Star); isStar {
+	if star, isStar := item.Expr.(*ast.Star); isStar {
+		if p.accept("EXCLUDE") {
+			star.Exclude = oneOrParenthesized(p, p.column)
+		}
+		if p.accept("REPLACE") {
+			star.Replace = oneOrParenthesized(p, p.replacement)
+		}
 		return item
 	}
 	if p.atPair("AS", "(") {
@@ -261,6 +324,13 @@ func (p *parser) selectItem() ast.SelectItem {
 	} else {
 		item.Alias = p.alias()
 	}
+	return item
+}
+
+func (p *parser) replacement() (item ast.SelectItem) {
+	item.Text = p.transcribe(func() { item.Expr = p.expr() })
+	p.expect("AS")
+	item.Alias = p.columnName()
 	return item
 }
 

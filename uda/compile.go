@@ -17,7 +17,8 @@ type compiler struct {
 	*machine
 	readsFile bool // as it goes, in place of a table
 	scope     *eval.Scope
-	returned  *[]types.Value // where INSERT INTO RETURN puts rows
+	returned  *[]types.Value           // where INSERT INTO RETURN puts rows
+	working   map[*plan.Column]*buffer // of each Recursive, by its Round
 
 	bodiesRun bool // the current statement calls something that may write to the tables it reads
 }
@@ -29,7 +30,7 @@ func (m *machine) Compiler() tables.Compiler {
 }
 
 func (m *machine) compiler() *compiler {
-	c := &compiler{machine: m, scope: eval.NewScope()}
+	c := &compiler{machine: m, scope: eval.NewScope(), working: map[*plan.Column]*buffer{}}
 	c.scope.Subquery = c.subquery
 	return c
 }
@@ -53,6 +54,12 @@ func (c *compiler) rowsInOrder(n *plan.Node, ordered bool, next step) step {
 		return c.values(op, next)
 	case *plan.TableCall:
 		return c.tableCall(op, next)
+	case *plan.Series:
+		return c.series(n, op, next)
+	case *plan.Recursive:
+		return c.recursive(n, op, next)
+	case *plan.WorkingRows:
+		return c.workingRows(op, next)
 	case *plan.Guard:
 		return c.guard(op, c.rowsInOrder(n.Input(), ordered, next))
 	case *plan.Filter:

@@ -15,6 +15,8 @@ func (c *compiler) subquery(e *plan.Expr) eval.Func {
 		switch op := n.Op.(type) {
 		case *plan.TableScan:
 			scans = scans || len(op.Keys)+len(op.Range) == 0 && !op.Table.OneRow
+		case *plan.Series, *plan.Recursive, *plan.WorkingRows:
+			scans = true
 		case *plan.Aggregate, *plan.Sort, *plan.Filter:
 			scans = scans || readsRows(n)
 		}

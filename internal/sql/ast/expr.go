@@ -32,7 +32,21 @@ type Column struct {
 // Star is "*" or "table.*", in a select list or as the argument of count.
 type Star struct {
 	diag.Pos
-	Table Name
+	Table   Name
+	Exclude []*Column
+	Replace []SelectItem // each has an Alias
+}
+
+// RowValue is "(a, b)". Only in GROUP BY can it be "()".
+type RowValue struct {
+	diag.Pos
+	Items []Expr
+}
+
+// GroupingSets is "GROUPING SETS (…)" in GROUP BY. ROLLUP and CUBE are given as Calls, and ALL as a Column.
+type GroupingSets struct {
+	diag.Pos
+	Sets []Expr
 }
 
 // Unary is "-" or "NOT" before an operand. "x NOT IN …", "x IS NOT NULL" and the like are given

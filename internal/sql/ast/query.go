@@ -8,7 +8,11 @@ type Query struct {
 	With    []CommonTable
 	Body    QueryBody
 	OrderBy []OrderItem
-	Limit   Expr // may be nil
+	Limit   Expr // of LIMIT or FETCH; may be nil
+	Skip    Expr // of OFFSET; may be nil
+
+	Recursive bool // WITH RECURSIVE
+	WithTies  bool // FETCH … WITH TIES
 }
 
 // CommonTable is "name [(column, …)] AS (query)" in WITH.
@@ -85,6 +89,8 @@ type Select struct {
 	Idle    *Duration
 	Having  Expr
 	Qualify Expr
+
+	DistinctOn []Expr // if it is set, Distinct is not
 }
 
 // Quantifier is the DISTINCT or ALL before a select list or a call's arguments.
@@ -115,6 +121,7 @@ type Source struct {
 	Frame   *FrameJoin
 	Alias   Name
 	Columns []Name // alias (a, b)
+	Lateral bool   // LATERAL (query)
 }
 
 // FrameJoin is "OVER (RANGE d PRECEDING b)" or "OVER (ROWS n PRECEDING b)" after a stream's name.
@@ -143,6 +150,7 @@ type Join struct {
 	Left, Right FromItem
 	On          Expr // may be nil
 	Using       []Name
+	Natural     bool
 }
 
 // Window is a window in brackets. [TUMBLE d] has Range and Slide set to the same pointer.

@@ -60,6 +60,8 @@ func New(pos diag.Pos, op Op, inputs ...*Node) *Node {
 		needs := input.Free
 		if _, lateral := op.(*Join); lateral {
 			needs = needs.Without(given.List)
+		} else if recursive, ok := op.(*Recursive); ok {
+			needs = needs.Without(Columns{recursive.Round})
 		}
 		free.Add(needs...)
 		given.Add(input.Columns...)

@@ -17,7 +17,10 @@ import (
 // by its result columns.
 type block struct {
 	aggregates, windows []*call
+	groupings           []*call // of grouping()
 }
+
+func (b *block) all() []*call { return slices.Concat(b.aggregates, b.windows, b.groupings) }
 
 // call is a call of an aggregate, or one with OVER. It has a builtIn, a routine or neither.
 type call struct {
@@ -109,6 +112,8 @@ func (s *scope) call(e *ast.Call) []field {
 	case incremental != nil:
 		panic(diag.Errorf(e.Pos, "%s is a WINDOW AGGREGATE, so it needs OVER", e.Name.Text).
 			WithHint("write, say, %s(…) OVER (ROWS 9 PRECEDING)", e.Name.Text))
+	case name == "grouping" || name == "grouping_id":
+		return []field{{expr: s.grouping(e)}}
 	case name == "oldest":
 		checkPlain(e)
 		return s.oldest(e)

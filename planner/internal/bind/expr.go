@@ -21,7 +21,12 @@ func (s *scope) expr(e ast.Expr) *plan.Expr {
 func (s *scope) exprs(list []ast.Expr) []*plan.Expr { return plan.Map(list, s.expr) }
 
 func (s *scope) anyExpr(expr ast.Expr) *plan.Expr {
+	if test := s.rowTest(expr); test != nil {
+		return test
+	}
 	switch e := expr.(type) {
+	case *ast.RowValue:
+		panic(diag.Errorf(e.Pos, "a row value can only be compared with another, or with a subquery").WithHint("remove the parentheses to list its values"))
 	case *ast.Literal:
 		return literal(e)
 	case *ast.Parameter:

@@ -17,6 +17,9 @@ type commonTable struct {
 	ast.CommonTable
 	scope *scope // where it was defined
 	used  bool
+
+	recursive bool                         // it may read itself
+	working   func(use diag.Pos) *relation // set within its own query, for what its name means there
 }
 
 func (s *scope) from(items []ast.FromItem, pos diag.Pos) *relation {
@@ -30,7 +33,7 @@ func (s *scope) from(items []ast.FromItem, pos diag.Pos) *relation {
 	return all
 }
 
-// fromItem binds an item of FROM. A table function in it may read the earlier items' fields.
+// fromItem binds an item of FROM. A table function or a LATERAL subquery in it may read the earlier items' fields.
 func (s *scope) fromItem(item ast.FromItem, earlier []field) *relation {
 	if join, ok := item.(*ast.Join); ok {
 		return s.join(join, s.fromItem(join.Left, earlier), earlier)
@@ -47,10 +50,15 @@ func (s *scope) source(source *ast.Source, earlier []field) *relation {
 	var r *relation
 	name := source.Name
 	switch {
+	case source.Lateral:
+		r = s.with(earlier, "FROM").subquery(source.Query)
 	case source.Query != nil:
 		r = s.subquery(source.Query)
 	case source.File != nil:
 		r, name = s.file(source)
+	case source.Call != nil && s.isBuiltIn(source.Call, "generate_series"):
+		name = source.Call.Name
+		r = s.with(earlier, "FROM").series(source.Call, cmp.Or(source.Alias.Text, name.Key()))
 	case source.Call != nil:
 		r, name = s.with(earlier, "FROM").tableCall(source.Call), source.Call.Name
 	default:
@@ -68,6 +76,9 @@ func (s *scope) named(name ast.Name) *relation {
 	candidates := []string{}
 	for common := s.common; common != nil; common = common.scope.common {
 		if common.Name.Key() == name.Key() {
+			if common.working != nil {
+				return common.working(name.Pos)
+			}
 			return common.bind()
 		}
 		candidates = append(candidates, common.Name.Text)
@@ -90,6 +101,9 @@ func (s *scope) named(name ast.Name) *relation {
 
 func (c *commonTable) bind() *relation {
 	c.used = true
+	if c.recursive {
+		return c.bindRecursive()
+	}
 	return c.scope.subquery(c.Query).renamed(c.Name, c.Columns)
 }
 

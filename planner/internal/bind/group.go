@@ -15,7 +15,8 @@ import (
 type grouper struct {
 	*selection
 	computed *stage
-	exprs    []*plan.Expr // of GROUP BY
+	exprs    []*plan.Expr   // of GROUP BY
+	sets     [][]*plan.Expr // each a part of exprs; there is one unless GROUP BY has grouping sets
 	keys     plan.Columns
 }
 
@@ -24,8 +25,9 @@ func (b *selection) group(orderBy []ast.OrderItem) {
 	g := &grouper{selection: b, computed: &stage{input: b.node}}
 	if b.groupsByAll() {
 		g.exprs = b.plainOutputs()
+		g.sets = [][]*plan.Expr{g.exprs}
 	} else {
-		g.exprs = plan.Map(b.source.GroupBy, b.groupKey)
+		g.sets = g.product(b.source.GroupBy)
 	}
 	g.keys = plan.Columns{}.With(g.computed.columns(g.exprs)...)
 	g.checkSessions()
@@ -46,17 +48,24 @@ func (b *selection) group(orderBy []ast.OrderItem) {
 	for _, c := range b.block.windows {
 		c.mapExprs(func(e *plan.Expr) *plan.Expr { return g.grouped(e, c.source.Pos) })
 	}
+	for i, e := range b.distinctOn {
+		b.distinctOn[i] = g.grouped(e, b.source.DistinctOn[i].Position())
+	}
 	feeding := g.splitOrder(orderBy)
 	grouping, users := g.computed.calls(b.block.aggregates)
-	grouping.Keys = g.keys
 	input := g.computed.node(b.source.Pos)
-	if len(feeding) > 0 {
+	// A user's aggregate may give rows while its input is being read, and the NULLs of a set must not get into
+	// the row that is. So that input is gathered first.
+	if len(feeding) > 0 || input.Timeless && len(g.sets) > 1 && len(users) > 0 {
 		input = plan.New(b.source.Pos, &plan.Sort{Order: feeding}, input)
 	}
-	b.node = b.aggregate(b.source.Pos, input, grouping, users)
-	if b.source.Idle != nil {
-		b.node = b.idle(b.node)
-	}
+	b.node = g.eachSet(func(keys plan.Columns) *plan.Node {
+		groups := b.aggregate(b.source.Pos, input, plan.Grouping{Keys: keys, Calls: slices.Clone(grouping.Calls)}, users)
+		if b.source.Idle != nil {
+			return b.idle(groups)
+		}
+		return groups
+	})
 	b.rankTies = b.node.Columns
 	if b.having != nil {
 		b.node = decorrelate.Filter(b.node, b.having.Conjuncts())
@@ -124,7 +133,7 @@ func (b *selection) groupKey(e ast.Expr) *plan.Expr {
 	if key == nil {
 		key = b.in("GROUP BY", nil, nil).expr(e)
 	}
-	for _, c := range slices.Concat(b.block.aggregates, b.block.windows) {
+	for _, c := range b.block.all() {
 		if plan.Reads(key).Touches(c.results) {
 			panic(diag.Errorf(e.Position(), "GROUP BY cannot use the result of %s", c.source.Name.Text).WithHint("compute it in a subquery"))
 		}
@@ -135,7 +144,8 @@ func (b *selection) groupKey(e ast.Expr) *plan.Expr {
 // regroup returns e in terms of the keys, and a column of the rows that it still reads, if any.
 func (g *grouper) regroup(e *plan.Expr) (_ *plan.Expr, stray *plan.Column) {
 	e = e.Replace(func(part *plan.Expr) *plan.Expr {
-		if part.Op != plan.Constant && slices.ContainsFunc(g.exprs, part.Equals) {
+		// A constant is a key only where GROUP BY names it, since a grouping set can make that NULL.
+		if part.Op != plan.Constant && slices.ContainsFunc(g.exprs, part.Equals) || len(g.sets) > 1 && slices.Contains(g.exprs, part) {
 			return g.computed.column(part).Ref()
 		}
 		return nil
@@ -175,7 +185,7 @@ func (g *grouper) splitOrder(items []ast.OrderItem) plan.Order {
 }
 
 func (b *block) readsResults(e *plan.Expr) bool {
-	return slices.ContainsFunc(slices.Concat(b.aggregates, b.windows), func(c *call) bool { return plan.Reads(e).Touches(c.results) })
+	return slices.ContainsFunc(b.all(), func(c *call) bool { return plan.Reads(e).Touches(c.results) })
 }
 
 // calls turns the arguments of aggregates into columns.

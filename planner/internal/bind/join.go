@@ -20,9 +20,18 @@ func (s *scope) join(j *ast.Join, left *relation, earlier []field) *relation {
 	} else {
 		right = s.fromItem(j.Right, slices.Concat(earlier, left.fields))
 	}
-	if right.node.Free.Touches(left.node.Columns) && (!right.node.Timeless || j.Kind >= ast.RightJoin) {
-		panic(diag.Errorf(j.Right.Position(), "a table function cannot read earlier items of FROM from inside this join").
-			WithHint("put TABLE(…) after a comma, a JOIN or a LEFT JOIN of its own"))
+	var correlation []*plan.Expr
+	switch {
+	case !right.node.Free.Touches(left.node.Columns):
+	case j.Kind >= ast.RightJoin:
+		panic(diag.Errorf(j.Right.Position(), "the right side of a RIGHT or FULL JOIN cannot read the left").
+			WithHint("put it after a comma, a JOIN or a LEFT JOIN"))
+	case !right.node.Timeless:
+		right = &relation{node: right.node, fields: right.fields}
+		right.node, correlation = decorrelate.Lateral(left.node, right.node)
+	}
+	if j.Natural {
+		j = usingSharedNames(*j, left, right)
 	}
 	checkAliases(left, right, j.Right.Position())
 
@@ -39,12 +48,27 @@ func (s *scope) join(j *ast.Join, left *relation, earlier []field) *relation {
 	if j.On != nil && j.Kind != ast.InnerJoin {
 		op.On = inner.test(j.On).Conjuncts()
 	}
+	op.On = append(correlation, op.On...)
 	node := joinNodes(j, op, left.node, right.node)
 	if j.Kind == ast.InnerJoin {
 		node = inner.where(node, j.On)
 	}
 	s.spend(j.Pos, node.Size+len(fields)*len(fields)/1000)
 	return mergeUsing(j, &relation{node: node, fields: fields}, common)
+}
+
+// usingSharedNames returns a NATURAL join as one with USING.
+func usingSharedNames(j ast.Join, left, right *relation) *ast.Join {
+	names := map[string]bool{}
+	for _, f := range shown(right.fields) {
+		names[ast.Name{Text: f.name}.Key()] = true
+	}
+	for _, f := range shown(left.fields) {
+		if name := (ast.Name{Pos: j.Pos, Text: f.name}); names[name.Key()] {
+			j.Using = append(j.Using, name)
+		}
+	}
+	return &j
 }
 
 func checkAliases(left, right *relation, pos diag.Pos) {

@@ -92,9 +92,9 @@ func (s *scope) toOutput(r *relation) *plan.Node {
 
 func (s *scope) streamOperator(e *ast.ToStream, want []typeHint) *relation {
 	// In "SELECT ISTREAM(…) … LIMIT n", a LIMIT alone follows the stream.
-	inner, limit := *e.Query, ast.Expr(nil)
+	inner, after := *e.Query, &ast.Query{}
 	if e.Offset > inner.Body.Position().Offset && len(inner.OrderBy) == 0 {
-		inner.Limit, limit = nil, inner.Limit
+		after, inner.Limit, inner.Skip = e.Query, nil, nil
 	}
 	r := s.query(&inner, want)
 	if r.node.Timeless {
@@ -112,7 +112,7 @@ func (s *scope) streamOperator(e *ast.ToStream, want []typeHint) *relation {
 		s.warn(diag.Errorf(e.Pos, "RSTREAM over unbounded windows repeats the whole result at every instant").
 			WithHint("use ISTREAM for the new rows, or put [NOW] on the stream"))
 	}
-	return s.limit(&relation{node: toStream(r, e.Pos, op), fields: r.fields}, limit)
+	return s.limit(&relation{node: toStream(r, e.Pos, op), fields: r.fields}, after)
 }
 
 func (b *binder) warn(warning *diag.Error) {

@@ -21,7 +21,7 @@ func (s *scope) query(q *ast.Query, want []typeHint) *relation {
 	checkDistinct(plan.Map(q.With, func(c ast.CommonTable) ast.Name { return ast.Name{Pos: c.Name.Pos, Text: c.Name.Text} }))
 	var named []*commonTable
 	for _, definition := range q.With {
-		common := &commonTable{CommonTable: definition, scope: s}
+		common := &commonTable{CommonTable: definition, scope: s, recursive: q.Recursive}
 		named, s = append(named, common), s.with(nil, "")
 		s.common = common
 	}
@@ -29,7 +29,7 @@ func (s *scope) query(q *ast.Query, want []typeHint) *relation {
 	if block, ok := q.Body.(*ast.Select); ok {
 		r = s.selectBlock(block, q)
 	} else {
-		r = s.limit(s.sorted(s.queryBody(q.Body, want), q.OrderBy), q.Limit)
+		r = s.limit(s.sorted(s.queryBody(q.Body, want), q.OrderBy), q)
 	}
 	timer := s.timer
 	for _, common := range slices.Backward(named) {
@@ -95,25 +95,6 @@ func ordered(r *relation, order plan.Order) *relation {
 		return &relation{node: plan.New(r.node.Pos, &plan.Sort{Order: order}, r.node), fields: r.fields}
 	}
 	return &relation{node: r.node, fields: r.fields, order: order}
-}
-
-func (s *scope) limit(r *relation, limit ast.Expr) *relation {
-	if limit == nil {
-		return r
-	}
-	pos := limit.Position()
-	count := wholeNumber(s.with(nil, "LIMIT").expr(limit), pos, "LIMIT")
-	limited := *r
-	switch {
-	case r.node.Timeless:
-		limited.node = plan.New(pos, &plan.Limit{Count: count}, r.node)
-	case len(r.order) == 0 && r.node.InsertOnly() && allInputs(r.node, unbounded):
-		limited.node = plan.New(pos, &plan.Limit{Count: count}, s.defaultStream(r))
-	default:
-		order := slices.Concat(r.order, plan.Ascending(r.columns()))
-		limited.node = plan.New(pos, &plan.Rank{Order: order, Limit: count}, r.node.Select(r.columns().With(order.Columns()...)))
-	}
-	return &limited
 }
 
 func (s *scope) values(v *ast.Values, want []typeHint) *relation {

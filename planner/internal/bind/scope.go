@@ -28,7 +28,8 @@ type scope struct {
 	fields []field
 	outer  *scope
 
-	aliases          []field // of the select list; they come after fields, and before outer ones
+	aliases          []field    // of the select list; they come after fields, and before outer ones
+	selecting        *selection // whose select list this is in; its aliases so far come after all other names
 	ignoreQualifiers bool
 
 	// Calls of aggregates, and calls with OVER, are collected here, and refused where these are nil.
@@ -205,6 +206,9 @@ func (s *scope) column(c *ast.Column) *plan.Expr {
 	}
 	if s.isNow(c) {
 		return plan.NewExpr(plan.Expr{Op: plan.Now, Type: s.clock(c.Pos).Type, Pos: c.Pos})
+	}
+	if e := s.earlierAlias(c); e != nil {
+		return e
 	}
 	var tables, columns []string
 	for at := s; at != nil; at = at.outer {

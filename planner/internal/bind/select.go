@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/sql/ast"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/planner/internal/decorrelate"
@@ -18,13 +19,15 @@ type selection struct {
 	source *ast.Select
 	node   *plan.Node
 
-	outputs  []field
-	places   []diag.Pos // of each output
-	having   *plan.Expr // these two may be nil
-	qualify  *plan.Expr
-	orderBy  []sortExpr
-	rankTies plan.Columns // what breaks the ties of row_number
-	reports  bool         // an OVER has made it a relation of windows
+	outputs    []field
+	places     []diag.Pos // of each output
+	having     *plan.Expr // these two may be nil
+	qualify    *plan.Expr
+	orderBy    []sortExpr
+	distinctOn []*plan.Expr
+	named      []field      // the outputs so far that have an alias
+	rankTies   plan.Columns // what breaks the ties of row_number
+	reports    bool         // an OVER has made it a relation of windows
 }
 
 func (s *scope) selectBlock(source *ast.Select, q *ast.Query) *relation {
@@ -48,21 +51,41 @@ func (s *scope) selectBlock(source *ast.Select, q *ast.Query) *relation {
 		b.qualify = b.in("QUALIFY", &b.block, &b.block).test(source.Qualify)
 	}
 	for _, item := range q.OrderBy {
-		e := outputColumn(item.Expr, b.outputs)
-		if e == nil {
-			e = b.in("ORDER BY", &b.block, &b.block).expr(item.Expr)
-		}
+		e := b.outputOrExpr(item.Expr, "ORDER BY")
 		checkOrder(item.Expr.Position(), e)
 		b.orderBy = append(b.orderBy, sortExpr{e, directionOf(item)})
 	}
-	if len(b.block.aggregates) > 0 || len(source.GroupBy) > 0 || b.having != nil || source.Idle != nil {
+	b.distinctOn = plan.Map(source.DistinctOn, func(e ast.Expr) *plan.Expr { return b.outputOrExpr(e, "DISTINCT ON") })
+	if len(b.block.aggregates)+len(b.groupings) > 0 || len(source.GroupBy) > 0 || b.having != nil || source.Idle != nil {
 		b.group(q.OrderBy)
 	}
 	b.over()
 	if b.qualify != nil {
 		b.node = decorrelate.Filter(b.node, b.qualify.Conjuncts())
 	}
+	if b.distinctOn != nil {
+		b.keepFirsts()
+	}
 	return b.finish(q)
+}
+
+// outputOrExpr binds the name or the place of an output, or else any expression.
+func (b *selection) outputOrExpr(e ast.Expr, clause string) *plan.Expr {
+	if output := outputColumn(e, b.outputs); output != nil {
+		return output
+	}
+	return b.in(clause, &b.block, &b.block).expr(e)
+}
+
+// keepFirsts applies DISTINCT ON, as a test of row_number.
+func (b *selection) keepFirsts() {
+	c := rowNumber(b.source.DistinctOn[0].Position())
+	c.partition = b.distinctOn
+	c.sequence, _ = plan.Split(b.orderBy, func(key sortExpr) bool {
+		return key.expr.Op != plan.Now && !slices.ContainsFunc(b.distinctOn, key.expr.Equals)
+	})
+	b.ranks([]*call{c})
+	b.node = b.node.Where(plan.NewCompare(c.results[0].Ref(), plan.Equal, plan.NewConstant(types.Int, types.Value{N: 1})))
 }
 
 // checkAll refuses "ALL - x" where a column is named all, since the two readings give different values.
@@ -74,10 +97,11 @@ func (s *scope) checkAll(q ast.Quantifier) {
 
 func (b *selection) selectItem(item ast.SelectItem) {
 	inner := b.in("the select list", &b.block, &b.block)
+	inner.selecting = b
 	var fields []field
 	switch e := item.Expr.(type) {
 	case *ast.Star:
-		fields = b.star(e)
+		fields = inner.amended(b.star(e), e)
 	case *ast.Call:
 		fields = inner.call(e)
 	default:
@@ -95,6 +119,7 @@ func (b *selection) selectItem(item ast.SelectItem) {
 		name := cmp.Or(f.name, b.nameOf(item, f.expr))
 		if len(aliases) > 0 {
 			name = aliases[i].Text
+			b.named = append(b.named, field{name: name, expr: f.expr})
 		}
 		b.outputs, b.places = append(b.outputs, field{name: name, expr: f.expr}), append(b.places, item.Expr.Position())
 	}
@@ -127,6 +152,50 @@ func (b *selection) star(e *ast.Star) []field {
 		panic(unknown("table or alias", e.Table, plan.Map(b.fields, func(f field) string { return f.table })))
 	}
 	return fields
+}
+
+// amended applies the EXCLUDE and REPLACE of a star to its fields.
+func (s *scope) amended(fields []field, star *ast.Star) []field {
+	amended := slices.Clone(fields)
+	change := func(c *ast.Column, to *plan.Expr) {
+		found := find(fields, cmp.Or(c.Table.Text, star.Table.Text), c.Name)
+		if found == nil {
+			panic(unknown("column", c.Name, plan.Map(fields, func(f field) string { return f.name })))
+		}
+		at := slices.IndexFunc(fields, func(f field) bool { return f.expr == found })
+		if amended[at].expr != found {
+			panic(diag.Errorf(c.Pos, "%s is excluded or replaced twice", c.Name.Text).WithHint("keep one of them"))
+		}
+		amended[at].expr = to
+	}
+	for _, c := range star.Exclude {
+		change(c, nil)
+	}
+	for _, item := range star.Replace {
+		change(&ast.Column{Pos: item.Alias.Pos, Name: item.Alias}, s.expr(item.Expr))
+	}
+	return slices.DeleteFunc(amended, func(f field) bool { return f.expr == nil })
+}
+
+// earlierAlias returns what a name means as the alias of an earlier item of a select list, or nil.
+func (s *scope) earlierAlias(c *ast.Column) *plan.Expr {
+	for at := s; at != nil && c.Table.Text == ""; at = at.outer {
+		if at.selecting == nil {
+			continue
+		}
+		e := find(at.selecting.named, "", c.Name)
+		if e == nil {
+			continue
+		}
+		for _, used := range at.selecting.all() {
+			if plan.Reads(e).Touches(used.results) && (at.aggregates == nil || at.windows == nil && used.source.Over != nil) {
+				panic(diag.Errorf(c.Pos, "%s is the result of %s, so it cannot be used in %s", c.Name.Text, used.source.Name.Text, at.clause).
+					WithHint("compute it in a subquery"))
+			}
+		}
+		return e
+	}
+	return nil
 }
 
 // finish applies the select list, DISTINCT, ORDER BY and LIMIT.
@@ -176,7 +245,7 @@ func (b *selection) finish(q *ast.Query) *relation {
 		}
 		node = distinct(node, visible.List)
 	}
-	inner := b.limit(ordered(&relation{node: node, fields: fieldsOf(visible.List)}, order), q.Limit)
+	inner := b.limit(ordered(&relation{node: node, fields: fieldsOf(visible.List)}, order), q)
 	r.node, r.order = inner.node, inner.order
 	if slices.ContainsFunc(last, func(item plan.Item) bool { return !item.Kept() }) {
 		hidden := r.order.Columns().Without(r.columns())

@@ -87,7 +87,9 @@ func (s *scope) print(d *ast.Insert) insertion {
 		s.checkNow(rows)
 		return insertion{statement: &plan.Statement{Source: d, Action: plan.Print, Query: rows, Output: result.header()}}
 	}
-	if len(d.Query.OrderBy) > 0 && result.node.Arrival && !result.node.Instant.Has(result.order.Columns().With(result.columns()...)[0]) {
+	block, _ := d.Query.Body.(*ast.Select)
+	picks := block != nil && block.DistinctOn != nil
+	if len(d.Query.OrderBy) > 0 && !picks && result.node.Arrival && !result.node.Instant.Has(result.order.Columns().With(result.columns()...)[0]) {
 		s.warn(diag.Errorf(d.Query.OrderBy[0].Expr.Position(), "a stream comes in time order, so ORDER BY sorts only the rows of each instant").
 			WithHint("add LIMIT for the first rows so far, or a window to sort each window's"))
 	}

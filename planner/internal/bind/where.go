@@ -21,7 +21,7 @@ func (s *scope) where(input *plan.Node, condition ast.Expr) *plan.Node {
 		if s.timeTest(conjunct, during) {
 			continue
 		}
-		test := s.test(conjunct)
+		test := s.filterTest(conjunct)
 		if test.HasNow {
 			panic(diag.Errorf(conjunct.Position(), "CURRENT_TIME cannot be tested in this way").
 				WithHint("write it as a condition of its own: expression < CURRENT_TIME - duration, with <, <=, > or >="))

@@ -278,3 +278,12 @@ func (j *joiner) forEachRow(query *plan.Node) (*plan.Node, []*plan.Expr) {
 	d := domain{outer, plan.New(query.Pos, &plan.Aggregate{Grouping: plan.Grouping{Keys: outer}}, j.base.Where(guards...))}
 	return renameApart(d.push(query), outer)
 }
+
+// Lateral returns a plan that has the rows of a correlated query on streams for all rows of left at once,
+// and the condition that joins the two.
+func Lateral(left, query *plan.Node) (*plan.Node, []*plan.Expr) {
+	if right, tests := peel(query, left.Columns); !right.Free.Touches(left.Columns) {
+		return right, tests
+	}
+	return newJoiner(left).forEachRow(query)
+}
