@@ -40,9 +40,13 @@ func (p *parser) call() *ast.Call {
 			p.checkListLength(len(call.Args))
 			call.Args = append(call.Args, p.expr())
 		}
+		call.IgnoreNulls = p.nullTreatment()
 		call.OrderBy = p.orderBy()
 	}
 	p.closeList()
+	if p.next.key == "NULLS" && p.after(p.next).key != ")" && !call.IgnoreNulls { // Otherwise it is an enclosing call's.
+		call.IgnoreNulls = p.nullTreatment()
+	}
 	if p.acceptPair("FILTER", "(") {
 		p.nest(p.prev)
 		p.expect("WHERE")

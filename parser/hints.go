@@ -15,15 +15,14 @@ const (
 	keywords = statementKeywords + " WITH VALUES FROM WHERE GROUP HAVING QUALIFY ORDER LIMIT UNION INTERSECT " +
 		"OFFSET FETCH EXCLUDE NATURAL LATERAL RECURSIVE ROLLUP GROUPING " +
 		"EXCEPT DISTINCT JOIN INNER LEFT RIGHT FULL CROSS OUTER USING AND NOT NULL BETWEEN LIKE CASE WHEN THEN ELSE " +
-		"END FILTER OVER PARTITION RANGE ROWS SLIDE TUMBLE SESSION NOW UNBOUNDED PRECEDING CURRENT EVERY IDLE " +
+		"END FILTER OVER PARTITION RANGE ROWS SLIDE TUMBLE SESSION NOW UNBOUNDED PRECEDING FOLLOWING CURRENT EVERY IDLE " +
 		"DESC NULLS FIRST LAST INTO SET WINDOW SOURCE TARGET LATENESS BTREE HASH MEMORY RETURNS " +
 		"INITIALIZE ITERATE EXPIRE TERMINATE MICROSECONDS MILLISECONDS SECONDS MINUTES HOURS DAYS WEEKS"
 )
 
 const (
-	followingHint = "a frame ends at CURRENT ROW; it cannot hold FOLLOWING rows, which have not arrived"
-	unitsHint     = "the units are MICROSECOND, MILLISECOND, SECOND, MINUTE, HOUR, DAY and WEEK, and for TUMBLE also MONTH"
-	bracketsHint  = "write the window after the stream: FROM bid [TUMBLE 10 SECONDS], or [RANGE 1 MINUTE SLIDE 10 SECONDS]"
+	unitsHint    = "the units are MICROSECOND, MILLISECOND, SECOND, MINUTE, HOUR, DAY and WEEK, and for TUMBLE also MONTH"
+	bracketsHint = "write the window after the stream: FROM bid [TUMBLE 10 SECONDS], or [RANGE 1 MINUTE SLIDE 10 SECONDS]"
 )
 
 // spellingHint suggests one of the space-separated words for t. It asks for a close likeness,
@@ -72,8 +71,6 @@ func dialectHint(prev, tok, next token) string {
 	switch tok.key {
 	case "ALTER":
 		return "there is no ALTER; in the REPL and the Go API, use CREATE OR REPLACE"
-	case "FOLLOWING":
-		return followingHint
 	case "EMIT":
 		return "choose what a query gives with ISTREAM, DSTREAM or RSTREAM"
 	case "EVERY":

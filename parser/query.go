@@ -261,7 +261,10 @@ func (p *parser) selectBlock() ast.QueryBody {
 		}
 	}
 	block.Having = p.condition("HAVING")
-	block.Qualify = p.condition("QUALIFY")
+	block.Windows = p.namedWindows()
+	if block.Qualify = p.condition("QUALIFY"); block.Windows == nil {
+		block.Windows = p.namedWindows()
+	}
 	p.grow()
 	return body
 }

@@ -126,76 +126,9 @@ func startsWindowClause(first, second token) bool {
 	switch first.key {
 	case "ORDER", "PARTITION":
 		return second.key == "BY"
-	case "ROWS", "RANGE", "SLIDE", "SESSION":
+	case "ROWS", "RANGE", "GROUPS", "SLIDE", "SESSION":
 		return startsDuration(second) && second.key != "-" ||
 			slices.Contains([]string{"UNBOUNDED", "UNLIMITED", "BETWEEN", "CURRENT"}, second.key)
 	}
 	return false
-}
-
-// over reads the OVER (…) of a call. Its clauses may come in any order, with or without commas.
-func (p *parser) over() *ast.Over {
-	over := &ast.Over{Pos: p.pos()}
-	p.take()
-	if p.tok.isName() {
-		panic(p.expected("'('").WithHint("there are no named windows; write each one out: OVER (PARTITION BY …)"))
-	}
-	p.open("(")
-	for more := !p.at(")"); more; more = p.accept(",") || !p.at(")") {
-		p.overClause(over)
-	}
-	p.close(")")
-	if over.Rows != nil && over.Slide != nil {
-		requireCount(over.Slide)
-	}
-	return over
-}
-
-func (p *parser) overClause(over *ast.Over) {
-	start := func(clause string, written bool) {
-		if written {
-			panic(repeated(p.pos(), clause))
-		}
-		p.take()
-	}
-	switch p.tok.key {
-	case "PARTITION":
-		start("PARTITION BY", over.PartitionBy != nil)
-		over.PartitionBy = windowKeys(p, p.expr)
-	case "ORDER":
-		start("ORDER BY", over.OrderBy != nil)
-		over.OrderBy = windowKeys(p, p.orderItem)
-	case "ROWS":
-		start("a frame", over.Rows != nil || over.Range != nil)
-		over.Rows, over.Between = p.frame(true)
-	case "RANGE":
-		start("a frame", over.Rows != nil || over.Range != nil)
-		over.Range, over.Between = p.frame(false)
-	case "SLIDE":
-		start("SLIDE", over.Slide != nil)
-		over.Slide = p.duration()
-	default:
-		panic(p.unfinishedWindow("PARTITION BY, ORDER BY, ROWS, RANGE, SLIDE or ')'"))
-	}
-}
-
-// frame reads what follows ROWS or RANGE in the OVER of a call.
-func (p *parser) frame(rows bool) (reach *ast.Duration, between bool) {
-	between = p.accept("BETWEEN")
-	if pos := p.pos(); p.accept("CURRENT") {
-		p.expect("ROW")
-		reach = &ast.Duration{Pos: pos}
-	} else {
-		reach = p.extent(rows)
-		if !p.accept("PRECEDING") {
-			panic(p.unfinishedWindow("PRECEDING"))
-		}
-	}
-	if between {
-		p.expect("AND")
-		if !p.acceptPair("CURRENT", "ROW") {
-			panic(p.expected("CURRENT ROW").WithHint(followingHint))
-		}
-	}
-	return reach, between
 }

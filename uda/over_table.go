@@ -1,10 +1,7 @@
 package uda
 
 import (
-	"math/big"
-
-	"github.com/streamsql/streamsql/internal/data/decimal"
-	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/expr/eval"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
@@ -47,28 +44,9 @@ func (b *buffer) fartherThan(distance int64, order plan.Order) func(earlier, lat
 		return func(earlier, later int64) bool { return later-earlier > distance }
 	}
 	key := order[0]
-	at, exceeds := b.columns.Index(key.Column), gapExceeds(distance, key.Column.Type, key.Descending)
+	at, edge := b.columns.Index(key.Column), eval.Edge(key, -distance)
 	return func(earlier, later int64) bool {
 		x, y := b.row(int(earlier))[at], b.row(int(later))[at]
-		return x != y && (x.Null || y.Null || exceeds(x, y))
+		return x != y && (x.Null || y.Null || edge(x, y) < 0)
 	}
-}
-
-// gapExceeds returns a test of whether a value lies more than a distance before a later one. It cannot overflow.
-func gapExceeds(distance int64, t types.Type, descending bool) func(earlier, later types.Value) bool {
-	sign := int64(1)
-	if descending {
-		sign = -1
-	}
-	switch t.Kind {
-	case types.KindDouble:
-		return func(earlier, later types.Value) bool {
-			edge := types.FromFloat(later.Float() - float64(sign*distance))
-			return sign*int64(types.Compare(t.Kind, earlier, edge)) < 0
-		}
-	case types.KindDecimal:
-		limit, gap := decimal.Rescale(types.Value{N: distance}, 0, t.Scale).Big(), new(big.Int)
-		return func(earlier, later types.Value) bool { return gap.Sub(later.Big(), earlier.Big()).CmpAbs(limit) > 0 }
-	}
-	return func(earlier, later types.Value) bool { return uint64(sign*(later.N-earlier.N)) > uint64(distance) }
 }

@@ -178,6 +178,8 @@ func (q *query) newUnary(n *plan.Node, out *flow.Outlet) kept {
 		return q.maybeAtEnd(q.newAggregate(n, op, out), op.AtEnd)
 	case *plan.Rank:
 		return q.newRank(n, op, out)
+	case *plan.Analytic:
+		return q.newAnalytic(n, op, out)
 	case *plan.Over:
 		return q.newOver(n, op, out)
 	case *plan.Invoke:

@@ -75,6 +75,15 @@ var examples = []struct {
 		}
 		return out
 	})},
+	{operator: "lookahead", query: "SELECT * FROM (SELECT t, k, lead(v) OVER (PARTITION BY k) AS v FROM s) WHERE v >= 0", want: everything.perKey(func(rows []event) (out []event) {
+		for i, e := range rows[1:] {
+			out = append(out, event{rows[i].t, e.k, e.v})
+		}
+		return out
+	})},
+	{operator: "analytic", query: "ISTREAM(SELECT t, k, sum(v) OVER (PARTITION BY k) FROM s [RANGE 5])", want: younger(5).perKey(func(rows []event) []event {
+		return plan.Map(rows, func(e event) event { return event{e.t, e.k, totals(rows)[0].v} })
+	})},
 	{operator: "invoke", query: "SELECT 0, k, running(v) FROM s GROUP BY k", want: everything.perKey(runningSums)},
 	{operator: "rerun", query: "ISTREAM(SELECT 0, k, running(v) FROM s [RANGE 5] GROUP BY k)", want: younger(5).perKey(runningSums)},
 	{operator: "number", query: "ISTREAM(SELECT 0, k, last_value(v) FROM s [RANGE 5] GROUP BY k)", want: younger(5).perKey(func(rows []event) []event {

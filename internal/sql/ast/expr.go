@@ -145,14 +145,21 @@ type Call struct {
 	OrderBy []OrderItem // string_agg(x, ',' ORDER BY y)
 	Filter  Expr        // may be nil
 	Over    *Over
+
+	IgnoreNulls bool
 }
 
 // Over is the clause OVER (…).
 type Over struct {
 	diag.Pos
+	Base        Name // the window that it is, or adds to
 	PartitionBy []Expr
 	OrderBy     []OrderItem
 	Rows, Range *Duration // how far back the frame reaches; both nil with no frame; CURRENT ROW alone is 0
 	Between     bool      // the frame is written BETWEEN … AND CURRENT ROW
+	Frame       *Frame    // any other frame
 	Slide       *Duration
 }
+
+// HasFrame reports whether a frame is written.
+func (o *Over) HasFrame() bool { return o.Rows != nil || o.Range != nil || o.Frame != nil }

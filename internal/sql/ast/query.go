@@ -88,6 +88,7 @@ type Select struct {
 	GroupBy []Expr
 	Idle    *Duration
 	Having  Expr
+	Windows []NamedWindow
 	Qualify Expr
 
 	DistinctOn []Expr // if it is set, Distinct is not

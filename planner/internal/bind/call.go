@@ -18,6 +18,7 @@ import (
 type block struct {
 	aggregates, windows []*call
 	groupings           []*call // of grouping()
+	namedWindows        []ast.NamedWindow
 }
 
 func (b *block) all() []*call { return slices.Concat(b.aggregates, b.windows, b.groupings) }
@@ -65,11 +66,10 @@ func (c *call) mapExprs(f func(*plan.Expr) *plan.Expr) {
 
 func (c *call) equals(other *call) bool {
 	same := func(a, b []*plan.Expr) bool { return slices.EqualFunc(a, b, (*plan.Expr).Equals) }
-	sameKey := func(a, b sortExpr) bool { return a.Direction == b.Direction && a.expr.Equals(b.expr) }
 	return c.source.Name.Key() == other.source.Name.Key() && c.routine == other.routine &&
 		c.source.Distinct == other.source.Distinct && same(c.args, other.args) && same(c.partition, other.partition) &&
 		(c.filter == other.filter || c.filter != nil && other.filter != nil && c.filter.Equals(other.filter)) &&
-		slices.EqualFunc(c.order, other.order, sameKey) && slices.EqualFunc(c.sequence, other.sequence, sameKey) &&
+		sameOrder(c.order, other.order) && sameOrder(c.sequence, other.sequence) && c.source.IgnoreNulls == other.source.IgnoreNulls &&
 		(c.source.Over == nil || sameFrame(c.source.Over, other.source.Over))
 }
 
@@ -105,7 +105,7 @@ func (s *scope) call(e *ast.Call) []field {
 		return []field{{expr: s.inline(d, owner, s.arguments(e, s.params(d.Params)))}}
 	}
 	switch {
-	case aggregate.Is(name) || s.hosted(e).IsAggregate() || ranks || name == "lag":
+	case aggregate.Is(name) || s.hosted(e).IsAggregate() || ranks || name == "lag" || windowFunctionOf(e) != plan.Aggregated && s.hosted(e) == nil:
 		return s.collect(e, nil)
 	case s.hosted(e) != nil:
 		return []field{{expr: s.hostedScalar(e)}}
@@ -122,7 +122,7 @@ func (s *scope) call(e *ast.Call) []field {
 }
 
 func checkPlain(e *ast.Call) {
-	if e.Over != nil || e.Distinct || e.Filter != nil || len(e.OrderBy) > 0 {
+	if e.Over != nil || e.IgnoreNulls || e.Distinct || e.Filter != nil || len(e.OrderBy) > 0 {
 		panic(diag.Errorf(e.Pos, "%s is not an aggregate, so it takes no OVER, DISTINCT, FILTER or ORDER BY", e.Name.Text))
 	}
 }
@@ -133,8 +133,6 @@ func (s *scope) scalarCall(e *ast.Call) *plan.Expr {
 	if !slices.Contains(known, name) {
 		fault := unknown("function", e.Name, slices.Concat(s.names.Names(schema.Functions), s.binder.names.Host.Names(), aggregate.Names(), known))
 		switch name {
-		case "lead":
-			fault.Hint = "a stream cannot look ahead; use lag from the later row"
 		case "now":
 			fault.Hint = "CURRENT_TIME is the instant"
 		case "tumble", "hop", "session":
@@ -178,6 +176,7 @@ func (s *scope) collect(e *ast.Call, routine *plan.Routine) []field {
 		list = &s.aggregates.aggregates
 	case e.Over != nil && s.windows != nil:
 		list, inner = &s.windows.windows, s.in("the arguments of a call with OVER", s.aggregates, nil)
+		e = s.windows.withWindow(e, routine != nil)
 	case e.Over != nil:
 		panic(diag.Errorf(e.Pos, "OVER cannot be used in %s", s.clause).WithHint("test its result in QUALIFY, or compute it in a subquery"))
 	case s.clause == "WHERE":
@@ -196,6 +195,9 @@ func (s *scope) collect(e *ast.Call, routine *plan.Routine) []field {
 		c.results = plan.Map(routine.Results, func(r types.Column) *plan.Column { return &plan.Column{Name: r.Name, Type: r.Type} })
 	default:
 		inner.positional(c)
+	}
+	if e.IgnoreNulls {
+		c.ignoreNulls()
 	}
 	if e.Over != nil {
 		c.partition, c.sequence = inner.exprs(e.Over.PartitionBy), inner.sortExprs(e.Over.OrderBy)
@@ -253,29 +255,6 @@ func (s *scope) checkOwnRows(c *call) {
 		panic(diag.Errorf(c.source.Pos, "%s here reads only the columns of an outer query", c.source.Name.Text).
 			WithHint("compute it in that query, under an alias, and use the alias here"))
 	}
-}
-
-// positional binds lag or a ranking function. The arguments of lag become its value, its default
-// and its distance.
-func (s *scope) positional(c *call) {
-	e, name := c.source, c.source.Name.Key()
-	args := s.exprs(e.Args)
-	switch {
-	case e.Over == nil:
-		panic(diag.Errorf(e.Pos, "%s needs OVER", name).WithHint("write %s(…) OVER (PARTITION BY … ORDER BY …)", name))
-	case name != "lag" && len(args) > 0:
-		panic(diag.Errorf(e.Pos, "%s takes no arguments", name).WithHint("put what to rank by in OVER (ORDER BY …)"))
-	case name != "lag":
-		c.results = plan.Columns{{Name: name, Type: types.Int}}
-		return
-	case len(args) == 0 || len(args) > 3:
-		panic(diag.Errorf(e.Pos, "lag takes a value, and optionally a number of rows and a default"))
-	}
-	defaults := []*plan.Expr{nil, plan.NewConstant(types.Int, types.Value{N: 1}), plan.NewConstant(types.Unknown, types.Null())}
-	args = append(args, defaults[len(args):]...)
-	within(e.Pos, wholeNumber(args[1], e.Pos, "the distance of lag"), "the distance of lag", 0)
-	c.args = append(unify([]*plan.Expr{args[0], args[2]}, e.Pos, "lag"), args[1])
-	c.results = plan.Columns{{Name: name, Type: c.args[0].Type}}
 }
 
 func wholeNumber(e *plan.Expr, pos diag.Pos, what string) int64 {

@@ -251,7 +251,7 @@ func withArrivalOrder(n *plan.Node) (*plan.Node, plan.Order) {
 	}
 	var then plan.Order
 	switch op := n.Op.(type) {
-	case *plan.Window, *plan.Stamp, *plan.Filter, *plan.During:
+	case *plan.Window, *plan.Stamp, *plan.Filter, *plan.During, *plan.Analytic:
 	case *plan.Project:
 		input, order := withArrivalOrder(n.Input())
 		if is[*plan.Join](input.Op) && input == n.Input() && len(n.Columns) == len(input.Columns) && n.Columns.Covers(input.Columns) {

@@ -15,7 +15,11 @@ func sameFrame(a, b *ast.Over) bool {
 	same := func(a, b *ast.Duration) bool {
 		return a == b || a != nil && b != nil && a.Count == b.Count && a.Unit == b.Unit && a.Unbounded == b.Unbounded
 	}
-	return a.Between == b.Between && same(a.Rows, b.Rows) && same(a.Range, b.Range) && same(a.Slide, b.Slide)
+	sameEdge := func(a, b ast.Edge) bool { return a.Following == b.Following && same(a.Distance, b.Distance) }
+	if x, y := a.Frame, b.Frame; x != nil && y != nil {
+		return x.Unit == y.Unit && sameEdge(x.Start, y.Start) && sameEdge(x.End, y.End)
+	}
+	return a.Frame == b.Frame && a.Between == b.Between && same(a.Rows, b.Rows) && same(a.Range, b.Range) && same(a.Slide, b.Slide)
 }
 
 func (c *call) ranking() (plan.Ranking, bool) {
@@ -34,26 +38,70 @@ func (b *selection) over() {
 	switch {
 	case len(frames) == 0:
 	case b.node.Timeless:
+		frames, others := plan.Split(frames, (*call).fitsOver)
+		inScanOrder, others := plan.Split(others, func(c *call) bool { return len(c.sequence) == 0 })
+		b.analytics(inScanOrder)
 		b.framesOnTable(frames)
-	case slices.ContainsFunc(frames, (*call).slidesByTime):
-		b.slidingFrames(frames)
+		b.analytics(others)
+	case b.node.InsertOnly() && allInputs(b.node, unbounded):
+		ranks = b.framesOnStream(frames, ranks)
+	case b.readsReports():
+		ofWindow, frames := plan.Split(frames, (*call).needsLastRow)
+		b.warnOfRunningTotals(frames)
+		b.analytics(ofWindow)
+		ranks = b.framesOnStream(frames, ranks)
 	default:
-		b.frames(b.streamFor(frames), nil, frames)
+		b.analytics(frames)
 	}
 	b.ranks(ranks)
 }
 
-// streamFor returns the block's input as the stream that frames are cut from.
-func (b *selection) streamFor(calls []*call) *plan.Node {
-	stream := b.node
-	if !stream.InsertOnly() || !allInputs(stream, unbounded) {
-		reports := allInputs(stream, func(w *plan.Window) bool { return w != nil && w.Reports() })
-		if direct := slices.ContainsFunc(b.fields, func(f field) bool { return f.role == windowBound || f.role == windowID }); direct || !reports {
-			panic(diag.Errorf(calls[0].source.Pos, "OVER with a frame needs a stream with no window, and this block's rows are a relation").
-				WithHint("compute the rows in a subquery with ISTREAM or RSTREAM, and apply OVER to that"))
+// readsReports reports whether the block's rows are the results of other blocks' windows, and so make a stream.
+func (b *selection) readsReports() bool {
+	return allInputs(b.node, func(w *plan.Window) bool { return w != nil && w.Reports() }) &&
+		!slices.ContainsFunc(b.fields, func(f field) bool { return f.role == windowBound || f.role == windowID })
+}
+
+// warnOfRunningTotals points out an aggregate over the results of windows that reads as if it gave each window's total.
+func (b *selection) warnOfRunningTotals(calls []*call) {
+	for _, c := range calls {
+		byWindow := slices.ContainsFunc(c.partition, func(e *plan.Expr) bool { return b.timeIn(b.node, e).isTime })
+		if over := c.source.Over; byWindow && c.builtIn != nil && !over.HasFrame() && over.OrderBy == nil && over.Slide == nil {
+			b.warn(diag.Errorf(over.Pos, "these rows are a stream, so with no frame %s gives a running result", c.source.Name.Text).
+				WithHint("for that of the whole window, add ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"))
 		}
 	}
-	stream = b.defaultStream(&relation{node: stream, fields: fieldsOf(stream.Columns)})
+}
+
+// framesOnStream returns the ranks that are left to do, since those that count rows go before any row is held back.
+func (b *selection) framesOnStream(calls, ranks []*call) []*call {
+	frames, others := plan.Split(calls, (*call).fitsOver)
+	switch {
+	case len(calls) == 0:
+		return ranks
+	case slices.ContainsFunc(calls, (*call).slidesByTime):
+		b.slidingFrames(calls)
+		return ranks
+	}
+	if at := slices.IndexFunc(frames, func(c *call) bool { return c.source.Over.Slide != nil || c.routine != nil }); at >= 0 && len(others) > 0 {
+		panic(diag.Errorf(others[0].source.Pos, "this cannot stand beside SLIDE or an aggregate written in SQL, which may drop or add rows").
+			WithHint("compute %s in a subquery", frames[at].source.Name.Text))
+	}
+	if b.node = b.streamFor(calls); len(frames) > 0 {
+		b.frames(b.node, nil, frames)
+	}
+	if delaying := b.analyticsOnStream(others); len(delaying) > 0 {
+		var counting []*call
+		counting, ranks = plan.Split(ranks, func(c *call) bool { return (&ranker{selection: b}).classify(c).counts })
+		b.ranks(counting)
+		b.lookAhead(delaying)
+	}
+	return ranks
+}
+
+// streamFor returns the block's input as the stream that frames are cut from.
+func (b *selection) streamFor(calls []*call) *plan.Node {
+	stream := b.defaultStream(&relation{node: b.node, fields: fieldsOf(b.node.Columns)})
 	for _, c := range calls {
 		for i, key := range c.sequence {
 			if i > 0 || key.Descending || !b.timeIn(b.node, key.expr).atInsert && !timeOrdered(b.node, key.expr.Column) {
@@ -85,9 +133,7 @@ func (b *selection) framesOnTable(calls []*call) {
 			sequence = nil
 		}
 		var together []*call
-		together, calls = plan.Split(calls, func(c *call) bool {
-			return slices.EqualFunc(c.sequence, sequence, func(a, b sortExpr) bool { return a.Direction == b.Direction && a.expr.Equals(b.expr) })
-		})
+		together, calls = plan.Split(calls, func(c *call) bool { return sameOrder(c.sequence, sequence) })
 		computed := &stage{input: b.node}
 		order := computed.order(sequence)
 		b.frames(ordered(&relation{node: computed.node(together[0].source.Pos)}, order).node, order, together)
@@ -174,7 +220,7 @@ func distance(d *ast.Duration, keys []sortExpr, peers bool) int64 {
 			return ticks(d, plan.Clock{Type: types.Int, Tick: ast.Second.Microseconds()}, "RANGE", 0)
 		}
 	}
-	panic(diag.Errorf(d.Pos, "on a table, RANGE needs one sort key to measure its distance by").
+	panic(diag.Errorf(d.Pos, "here RANGE needs one sort key to measure its distance by").
 		WithHint("write ORDER BY a number, or for a duration ORDER BY a TIMESTAMP"))
 }
 
@@ -186,7 +232,7 @@ func (b *selection) slidingFrames(calls []*call) {
 			panic(diag.Errorf(c.source.Over.Pos, "beside a RANGE frame with SLIDE, every OVER must be the same").WithHint("compute this one in a subquery"))
 		}
 		if c.builtIn == nil && c.routine == nil {
-			panic(diag.Errorf(c.source.Pos, "lag cannot be used on a RANGE frame with SLIDE").WithHint("compute it in a subquery"))
+			panic(diag.Errorf(c.source.Pos, "%s cannot be used on a RANGE frame with SLIDE", c.source.Name.Key()).WithHint("compute it in a subquery"))
 		}
 	}
 	over, stream := first.source.Over, b.streamFor(calls)

@@ -40,6 +40,7 @@ func (s *scope) selectBlock(source *ast.Select, q *ast.Query) *relation {
 			b.rankTies = append(b.rankTies, f.column())
 		}
 	}
+	b.nameWindows(source.Windows)
 	for _, item := range source.Items {
 		b.selectItem(item)
 	}

@@ -49,6 +49,12 @@ func (d domain) push(n *plan.Node) *plan.Node {
 		ranked := *op
 		ranked.Partition = slices.Concat(op.Partition, d.outer)
 		return plan.New(n.Pos, &ranked, d.push(n.Input()))
+	case *plan.Analytic:
+		if !op.OnStream {
+			apart := *op
+			apart.Partition = slices.Concat(op.Partition, d.outer)
+			return plan.New(n.Pos, &apart, d.push(n.Input()))
+		}
 	case *plan.Invoke:
 		if op.Rerun {
 			rerun := *op
