@@ -180,7 +180,7 @@ func tablesOf(script *plan.Script) (all []*plan.Table) {
 			}
 		}
 	}
-	statements(script.Setup)
+	statements(plan.WithUpdates(script.Setup...))
 	for _, query := range script.Queries {
 		add(query.Table)
 		nodes(query.Root)

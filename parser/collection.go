@@ -47,7 +47,7 @@ func (p *parser) collection(header ast.Header, kind string) ast.Declaration {
 	case kind == "TABLE" && len(c.sources) > 1:
 		panic(diag.Errorf(c.sources[1].Pos, "a TABLE has one source").WithHint("add more files with LOAD FROM 'file' INTO the table"))
 	case kind == "TABLE":
-		table := &ast.CreateTable{Header: header, Columns: columns, BTree: c.btree, Hash: c.hash, As: c.as}
+		table := &ast.CreateTable{Header: header, Columns: columns, BTree: c.btree, Hash: c.hash, PrimaryKey: key, As: c.as}
 		if c.sources != nil {
 			table.Source = &c.sources[0]
 		}
@@ -123,25 +123,19 @@ func checkClause(pos diag.Pos, kind, keyword string, written []string) {
 func (p *parser) columnDefs(kind string) (columns []ast.ColumnDef, key []ast.Name) {
 	entries := parenthesized(p, func() diag.Pos {
 		pos := p.pos()
-		switch {
-		case !p.acceptPair("PRIMARY", "KEY"):
-			column := ast.ColumnDef{Name: p.name("a name"), Type: p.columnType()}
-			if kind != "" && kind != "VIEW" {
-				p.constraints(&column)
-			}
-			columns = append(columns, column)
-		case kind != "RELATION":
-			panic(diag.Errorf(pos, "only a RELATION has a PRIMARY KEY").
-				WithHint("to index a TABLE, write BTREE(…) or HASH(…) after its columns"))
-		case key != nil:
-			panic(repeated(pos, "PRIMARY KEY"))
-		default:
+		if p.primaryKey(kind, key) {
 			key = p.columnNames()
+			return pos
 		}
+		column := ast.ColumnDef{Name: p.name("a name"), Type: p.columnType()}
+		if kind != "" && kind != "VIEW" {
+			p.constraints(&column, kind, &key)
+		}
+		columns = append(columns, column)
 		return pos
 	})
 	if columns == nil {
-		panic(diag.Errorf(entries[0], "a RELATION needs columns beside its PRIMARY KEY"))
+		panic(diag.Errorf(entries[0], "a %s needs columns beside its PRIMARY KEY", kind))
 	}
 	return columns, key
 }

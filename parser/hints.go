@@ -56,7 +56,7 @@ func dialectHint(prev, tok, next token) string {
 	}
 	switch tok.key + " " + next.key {
 	case "NOT NULL", "PRIMARY KEY":
-		return "a column takes no constraints; a RELATION may list PRIMARY KEY (…) after its columns"
+		return "only the columns of a table, a stream or a relation take constraints"
 	case "WITH (":
 		return "options follow a URI: SOURCE 'uri' WITH (name = value)"
 	case "FOR SYSTEM_TIME":
@@ -65,8 +65,8 @@ func dialectHint(prev, tok, next token) string {
 		return "use quantile(x, q), or put ORDER BY inside the call"
 	case "OUTER JOIN":
 		return "write LEFT, RIGHT or FULL before OUTER JOIN"
-	case "ON CONFLICT":
-		return "UPDATE first, then INSERT … WHERE SQLCODE > 0"
+	case "ON DUPLICATE":
+		return "write ON CONFLICT DO UPDATE SET column = excluded.column"
 	}
 	switch tok.key {
 	case "ALTER":
@@ -87,6 +87,8 @@ func dialectHint(prev, tok, next token) string {
 		return bracketsHint
 	case "[":
 		return "a window follows its stream in FROM, before WHERE"
+	case "UNIQUE", "CHECK", "REFERENCES":
+		return "the constraints are NOT NULL and PRIMARY KEY"
 	case "TRUNCATE":
 		return "use DELETE FROM"
 	}

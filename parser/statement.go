@@ -50,8 +50,8 @@ func (p *parser) unterminatedStatement() ast.Statement {
 	switch p.tok.key {
 	case "INSERT":
 		p.expect("INSERT", "INTO")
-		target, columns, query := p.name("a name"), p.insertColumns(), p.query()
-		return &ast.Insert{Span: p.spanFrom(start), Target: target, Columns: columns, Query: query}
+		target, columns, query, upsert := p.name("a name"), p.insertColumns(), p.query(), p.upsert()
+		return &ast.Insert{Span: p.spanFrom(start), Target: target, Columns: columns, Query: query, Upsert: upsert}
 	case "UPDATE":
 		return p.update()
 	case "DELETE":

@@ -86,7 +86,7 @@ func (r *rerunFrame) answer(f *frame, id int32) {
 // run: it changes only its own tables, and returns rows only from a TERMINATE that changes nothing.
 func onlyReportsAtEnd(r *plan.Routine) bool {
 	return !slices.ContainsFunc(r.Terminate, func(s *plan.Statement) bool { return s.Action != plan.Return || s.Query.RunsBody }) &&
-		!slices.ContainsFunc(slices.Concat(r.Prepare, r.Initialize, r.Iterate), func(s *plan.Statement) bool {
+		!slices.ContainsFunc(plan.WithUpdates(slices.Concat(r.Prepare, r.Initialize, r.Iterate)...), func(s *plan.Statement) bool {
 			touched := append(s.Query.Tables(), plan.Map(s.Assignments, func(a plan.Assignment) *plan.Table { return a.Table })...)
 			return s.Query.RunsBody || slices.ContainsFunc(append(touched, s.Table), func(t *plan.Table) bool { return t == nil || t.Owner != r })
 		})

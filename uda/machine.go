@@ -8,6 +8,7 @@ package uda
 import (
 	"slices"
 
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/contract/tables"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/expr/eval"
@@ -31,6 +32,8 @@ type machine struct {
 
 	printed     []*plan.Statement // one for each row that awaits the end of the transaction
 	printedRows []types.Value
+
+	key []types.Value // that holder last looked for
 
 	steps   int
 	scratch []interface{ Bytes() int64 }
@@ -64,9 +67,13 @@ func (m *machine) table(def *plan.Table) *table {
 	return m.globals[def]
 }
 
-func (m *machine) Insert(def *plan.Table, row []types.Value) {
-	m.journal.Insert(m.table(def).Table, 0, row)
+func (m *machine) Insert(def *plan.Table, row []types.Value) *diag.Error {
+	taken, err := m.add(m.table(def), row, def.Pos)
+	if taken {
+		return m.keyTaken(def, def.Pos)
+	}
 	m.journal.Commit()
+	return err
 }
 
 func (m *machine) Forget(def *plan.Table) { delete(m.globals, def) }

@@ -18,6 +18,8 @@ type statement struct {
 	query  step
 	rows   *buffer
 	act    func(row []types.Value)
+
+	constrained func() (changed bool) // if set, it does all of the acting
 }
 
 func (c *compiler) statement(source *plan.Statement) *statement {
@@ -32,6 +34,7 @@ func (c *compiler) statement(source *plan.Statement) *statement {
 	if len(tests) > 0 {
 		s.guard = c.scope.Test(tests...)
 	}
+	s.constrained = c.constrained(s)
 	return s
 }
 
@@ -71,6 +74,10 @@ func (m *machine) runBlock(block []*statement, code *types.Value) {
 		}
 		s.rows.clear()
 		s.query()
+		if s.constrained != nil {
+			code.N = types.FromBool(!s.constrained()).N
+			continue
+		}
 		for i := range s.rows.count {
 			s.act(s.rows.row(i))
 			if i > 0 { // One row was counted well enough when it was saved.

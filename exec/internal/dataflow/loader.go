@@ -19,6 +19,7 @@ type loader struct {
 	loads  map[*plan.Statement]func() (rows int)
 	files  map[*plan.Table]tableRows // those that are streamed, until they are
 	origin vector.Origin             // of the statement that is running
+	record flow.BadRow               // where the row that a file last gave came from
 }
 
 // openTables opens the files that tables are read from, and returns a function that reads those of
@@ -67,6 +68,7 @@ func (l *loader) openRows(table *plan.Table, read Reading) tableRows {
 					for column, field := range shape.Fields {
 						row[field] = b.Columns[column].At(i)
 					}
+					l.record.Origin, l.record.Raw = b.Origin(i), b.RawAt(i)
 					if l.Stats.Unused--; !yield(row) {
 						return
 					}
@@ -81,8 +83,11 @@ func (l *loader) openTable(table *plan.Table, read Reading) (load func() int) {
 	rows := l.openRows(table, read)
 	return func() (count int) {
 		for row := range rows {
-			l.Machine.Insert(table, row)
-			count++
+			if err := l.Machine.Insert(table, row); err == nil {
+				count++
+			} else if bad := (&flow.BadRow{Origin: l.record.Origin, Raw: l.record.Raw, Err: err}); !l.Env.Reject(bad) {
+				diag.Must(bad)
+			}
 		}
 		return count
 	}

@@ -85,7 +85,8 @@ func Build(host Host, p *plan.Query) Running {
 	}
 	root := q.build(p.Root)
 	if p.Table != nil {
-		root.Connect(&tableWriter{Outlet: flow.NewOutlet(q.Env, nil, 1), query: q, row: make([]types.Value, len(p.Output))})
+		out := flow.NewOutlet(q.Env, nil, 1)
+		root.Connect(out.Guard(&tableWriter{Outlet: out, query: q, row: make([]types.Value, len(p.Output))}))
 	}
 	return Running{root, q.built, q}
 }

@@ -16,6 +16,10 @@ type tableWriter struct {
 func (w *tableWriter) Push(b *vector.Batch) {
 	for i := range b.Len() {
 		b.Load(i, w.row)
-		w.query.machine.Insert(w.query.Table, w.row)
+		if err := w.query.machine.Insert(w.query.Table, w.row); err != nil {
+			bad := &flow.BadRow{Time: b.Times[i], Origin: b.Origin(i), Raw: b.RawAt(i), Err: err, Query: w.query.Source}
+			w.NoteValues(bad, w.query.Root.Columns, w.row)
+			w.Drop(bad)
+		}
 	}
 }

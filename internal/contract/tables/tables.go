@@ -38,8 +38,8 @@ type Host struct {
 type Machine interface {
 	// Fork returns a machine that shares only the global tables.
 	Fork(Host) Machine
-	// Insert adds a row to a global table.
-	Insert(table *plan.Table, row []types.Value)
+	// Insert adds a row to a global table, or returns why its constraints refuse the row.
+	Insert(table *plan.Table, row []types.Value) *diag.Error
 	// Forget frees a global table that no plan will use again.
 	Forget(table *plan.Table)
 	// SaveTable saves a global table, and RestoreTable replaces it before any plan is compiled against

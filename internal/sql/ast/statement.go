@@ -164,12 +164,13 @@ type CreateView struct {
 // CreateTable is CREATE TABLE, in a script or a body. MEMORY and LOCAL leave no trace.
 type CreateTable struct {
 	Header
-	Columns  []ColumnDef // nil without a column list
-	Inferred bool        // Columns were filled in from the source
-	BTree    []Name
-	Hash     []Name
-	Source   *Endpoint
-	As       *Query // AS VALUES (…) too
+	Columns    []ColumnDef // nil without a column list
+	Inferred   bool        // Columns were filled in from the source
+	BTree      []Name
+	Hash       []Name
+	PrimaryKey []Name
+	Source     *Endpoint
+	As         *Query // AS VALUES (…) too
 }
 
 // CreateFunction declares a scalar function.
@@ -215,6 +216,15 @@ type Insert struct {
 	Target  Name // also RETURN and stdout
 	Columns []Name
 	Query   *Query
+	Upsert  *Upsert // may be nil
+}
+
+// Upsert is "ON CONFLICT [(column, …)] DO NOTHING", or with Set "… DO UPDATE SET … [WHERE …]".
+type Upsert struct {
+	diag.Pos
+	Key   []Name
+	Set   []Assignment
+	Where Expr // may be nil
 }
 
 // Update is UPDATE.

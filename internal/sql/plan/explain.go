@@ -176,7 +176,7 @@ func (r *Routine) blocks() (all []block) {
 // Statements returns each statement of the routine's body once.
 func (r *Routine) Statements() (all []*Statement) {
 	for _, b := range r.blocks() {
-		all = append(all, b.statements...)
+		all = append(all, WithUpdates(b.statements...)...)
 	}
 	return all
 }
@@ -198,6 +198,9 @@ func (x *explainer) statement(indent string, s *Statement, repeats bool) {
 	}
 	x.line(indent, "%s", text)
 	x.tree(indent+"  ", s.Query)
+	if s.Upsert != nil && s.Upsert.Update != nil {
+		x.statement(indent+"  ", s.Upsert.Update, true)
+	}
 }
 
 // scannedTables names the tables of which n may read every row.
@@ -245,7 +248,7 @@ func (x *explainer) storage(t *Table) string {
 
 // Statements returns every statement on tables: the script's own, then those of bodies.
 func (s *Script) Statements() []*Statement {
-	all := slices.Clone(s.Setup)
+	all := WithUpdates(s.Setup...)
 	for _, routine := range s.Routines {
 		all = append(all, routine.Statements()...)
 	}

@@ -159,6 +159,9 @@ func (s *Statement) Meaning() string {
 	if s.From != nil {
 		parts = append(parts, SpellEndpoints(*s.From))
 	}
+	if s.Upsert != nil {
+		parts = append(parts, "ON CONFLICT", list(WithUpdates(s)[1:], (*Statement).Meaning))
+	}
 	for _, a := range s.Assignments {
 		parts = append(parts, a.Table.Meaning(), fmt.Sprint(a.Field, a.Handle, a.Value))
 	}
@@ -175,6 +178,9 @@ func (t *Table) Meaning() string {
 	parts := []string{strings.ToLower(t.Name), list(t.Columns, spellColumn), fmt.Sprint(t.BTree)}
 	if t.Source != nil {
 		parts = append(parts, SpellEndpoints(*t.Source))
+	}
+	if t.NotNull != nil {
+		parts = append(parts, fmt.Sprint(t.NotNull, t.Key))
 	}
 	if t.Owner != nil {
 		parts = append(parts, strings.ToLower(t.Owner.Name))

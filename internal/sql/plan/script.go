@@ -103,6 +103,8 @@ type Table struct {
 	Pos     diag.Pos
 	Columns []types.Column
 	BTree   []int    // the fields that order a scan
+	Key     []int    // those of its PRIMARY KEY
+	NotNull []int    // those that refuse NULL, which include the Key
 	Owner   *Routine // nil if global
 	OneRow  bool     // it never holds a second row
 	Used    []bool   // which columns some plan reads; nil if none reads the table at all
@@ -196,6 +198,23 @@ type Statement struct {
 	From        *ast.Endpoint
 	Written     []*Table // the global ones that it changes, through bodies too; set outside bodies
 	Rules       *Rules   // set outside bodies
+	Upsert      *Upsert  // of an Insert; may be nil
+}
+
+// Upsert is what an Insert does with a row whose key is taken, in place of failing.
+type Upsert struct {
+	Excluded Columns    // hold that row
+	Update   *Statement // reads them, and changes the row that has the key; nil to do nothing
+}
+
+// WithUpdates returns the statements, each followed by the Update of its Upsert if it has one.
+func WithUpdates(statements ...*Statement) (all []*Statement) {
+	for _, s := range statements {
+		if all = append(all, s); s.Upsert != nil && s.Upsert.Update != nil {
+			all = append(all, s.Upsert.Update)
+		}
+	}
+	return all
 }
 
 // AsQuery returns a Print statement in the form of a query, to describe it.

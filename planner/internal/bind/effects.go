@@ -38,6 +38,9 @@ func (e *effects) statement(s *plan.Statement) {
 	if s.Query != nil {
 		s.Query.Walk(e.node)
 	}
+	if s.Upsert != nil && s.Upsert.Update != nil {
+		e.statement(s.Upsert.Update)
+	}
 }
 
 func (e *effects) write(table *plan.Table) {

@@ -23,7 +23,7 @@ type grouper struct {
 // group adds the operator that groups, and applies HAVING.
 func (b *selection) group(orderBy []ast.OrderItem) {
 	g := &grouper{selection: b, computed: &stage{input: b.node}}
-	if b.groupsByAll() {
+	if len(b.source.GroupBy) == 1 && b.isKeyword(b.source.GroupBy[0], "all") {
 		g.exprs = b.plainOutputs()
 		g.sets = [][]*plan.Expr{g.exprs}
 	} else {
@@ -102,15 +102,6 @@ func (g *grouper) spell(e *plan.Expr) string {
 		}
 		return nil
 	}).String()
-}
-
-// groupsByAll reports whether the block has GROUP BY ALL. A column of that name comes before the keyword.
-func (b *selection) groupsByAll() bool {
-	if len(b.source.GroupBy) != 1 {
-		return false
-	}
-	c, ok := b.source.GroupBy[0].(*ast.Column)
-	return ok && c.Table.Text == "" && !c.Name.Quoted && c.Name.Key() == "all" && b.lookup(c) == nil
 }
 
 // plainOutputs returns the items of the select list that vary with the row, and use no aggregate or OVER.

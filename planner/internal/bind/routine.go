@@ -33,6 +33,7 @@ func (b *binder) table(d *ast.CreateTable, owner *schema.Catalog) *plan.Table {
 	}
 	table.Columns = declaredColumns(d.Name, d.Columns, defining)
 	b.noteDoubts(d, d.Columns, defining)
+	s.constrain(table, d)
 	for _, key := range d.BTree {
 		table.BTree = append(table.BTree, fieldNamed(table.Columns, key))
 	}
@@ -137,11 +138,11 @@ func (b *binder) windowTable(d *ast.CreateRoutine, names *schema.Catalog) *plan.
 	}
 	fits := func(column, param ast.ColumnDef) bool {
 		_, ok := types.Common(column.Type, param.Type)
-		return ok
+		return ok && !column.NotNull
 	}
-	if table.As != nil || !slices.EqualFunc(table.Columns, d.Params, fits) {
+	if table.As != nil || table.PrimaryKey != nil || !slices.EqualFunc(table.Columns, d.Params, fits) {
 		panic(diag.Errorf(table.Name.Pos, "inwindow holds the arguments of the rows in the frame").
-			WithHint("give it one column for each parameter, of that type, and no AS"))
+			WithHint("give it one column for each parameter, of that type, and no AS or constraint"))
 	}
 	return b.table(table, names)
 }

@@ -195,6 +195,12 @@ func (s *scope) lookup(c *ast.Column) *plan.Expr {
 	return nil
 }
 
+// isKeyword reports whether e is a word that is not reserved, and that names no column here.
+func (s *scope) isKeyword(e ast.Expr, word string) bool {
+	c, ok := e.(*ast.Column)
+	return ok && c.Table.Text == "" && !c.Name.Quoted && c.Name.Key() == word && s.lookup(c) == nil
+}
+
 func (s *scope) isNow(e ast.Expr) bool {
 	c, ok := e.(*ast.Column)
 	return ok && c.Table.Text == "" && c.Name.Key() == "current_time" && s.lookup(c) == nil

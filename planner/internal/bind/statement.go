@@ -54,6 +54,8 @@ func (s *scope) tableNamed(name ast.Name) *plan.Table {
 func (s *scope) insert(d *ast.Insert) insertion {
 	declared, _ := s.names.Lookup(schema.Relations, d.Target.Text)
 	switch stream, isStream := declared.(*ast.CreateStream); {
+	case d.Upsert != nil && (isStream || d.Target.Key() == plan.Stdout || d.Target.Key() == "return"):
+		panic(needsKey(d))
 	case d.Target.Key() == plan.Stdout:
 		return s.print(d)
 	case d.Target.Key() == "return" && s.body == nil:
@@ -68,9 +70,13 @@ func (s *scope) insert(d *ast.Insert) insertion {
 	if table.Owner != nil && table.Owner.InWindow == table {
 		panic(diag.Errorf(d.Target.Pos, "the engine adds the rows of inwindow; a body may only update and delete them"))
 	}
-	rows := s.rowsFor(d, table.Columns)
+	rows := s.rowsWithDefaults(d, table)
 	if rows.Timeless {
-		return insertion{statement: &plan.Statement{Source: d, Action: plan.Insert, Table: table, Query: rows}}
+		return insertion{statement: &plan.Statement{Source: d, Action: plan.Insert, Table: table, Query: rows, Upsert: s.upsert(d, table)}}
+	}
+	if d.Upsert != nil {
+		panic(diag.Errorf(d.Upsert.Pos, "a continuous query cannot have ON CONFLICT").
+			WithHint("insert each row from the body of an aggregate, or keep each key's first row with DISTINCT ON"))
 	}
 	query := s.continuous(d, rows, table.Columns)
 	query.Table = table
@@ -189,7 +195,8 @@ func (s *scope) update(d *ast.Update) *plan.Statement {
 		if slices.ContainsFunc(statement.Assignments, func(a plan.Assignment) bool { return a.Handle == assignment.Handle && a.Field == assignment.Field }) {
 			panic(diag.Errorf(set.Path[last].Pos, "%s is set twice", column.Name))
 		}
-		assignment.Value = add(column.Name, assign(inner.expr(set.Value), column.Type, set.Value.Position(), "the column "+column.Name))
+		value := inner.orDefault(set.Value, assignment.Table, assignment.Field)
+		assignment.Value = add(column.Name, assign(inner.expr(value), column.Type, set.Value.Position(), "the column "+column.Name))
 		statement.Assignments = append(statement.Assignments, assignment)
 	}
 	statement.Query = project(d.Pos, rows.node, items)

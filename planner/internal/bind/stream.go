@@ -29,6 +29,11 @@ func (b *binder) streamAt(d *ast.CreateStream, use diag.Pos) *plan.Stream {
 	if d.As != nil {
 		defining = own.query(d.As, columnTypes(d.Columns))
 	}
+	for _, def := range d.Columns {
+		if def.NotNull || def.Default != nil {
+			panic(diag.Errorf(def.Name.Pos, "this column cannot have NOT NULL or DEFAULT").WithHint("use WHERE or coalesce in a query"))
+		}
+	}
 	stream.Fields = declaredColumns(d.Name, d.Columns, defining)
 	b.noteDoubts(d, d.Columns, defining)
 	setTime(stream, d)
@@ -105,9 +110,6 @@ func declaredColumns(owner ast.Name, defs []ast.ColumnDef, query *relation) []ty
 	columns := make([]types.Column, len(defs))
 	for i, def := range defs {
 		columns[i] = types.Column{Name: def.Name.Text, Type: def.Type}
-		if def.NotNull || def.Default != nil {
-			panic(diag.Errorf(def.Name.Pos, "this column cannot have NOT NULL or DEFAULT").WithHint("use WHERE or coalesce in a query"))
-		}
 		if def.Type != types.Unknown {
 			continue
 		}

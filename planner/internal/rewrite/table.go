@@ -18,7 +18,7 @@ func markOneRowTables(script *plan.Script) {
 	}
 	for table, all := range inserts {
 		r, only := table.Owner, all[0]
-		table.OneRow = len(all) == 1 && givesAtMostOneRow(only.Query) &&
+		table.OneRow = len(all) == 1 && table.Key == nil && givesAtMostOneRow(only.Query) &&
 			slices.Contains(slices.Concat(r.Prepare, r.Initialize), only) &&
 			!slices.Contains(slices.Concat(r.Iterate, r.Expire, r.Terminate), only)
 	}

@@ -51,6 +51,11 @@ func markUses(script *plan.Script) {
 			}
 		}
 	}
+	for _, table := range script.Tables {
+		if table.NotNull != nil { // A file's rows must be checked, whatever reads them.
+			markTable(table, table.NotNull, nil)
+		}
+	}
 	script.Walk(func(n *plan.Node) {
 		switch op := n.Op.(type) {
 		case *plan.TableScan:
