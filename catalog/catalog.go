@@ -61,6 +61,8 @@ const (
 	Text      Type = "TEXT"
 	Bool      Type = "BOOLEAN"
 	Timestamp Type = "TIMESTAMP"
+	Date      Type = "DATE"
+	Months    Type = "INTERVAL YEAR TO MONTH"
 	Interval  Type = "INTERVAL"
 	Ref       Type = "REF"
 	Null      Type = "NULL" // of a bare NULL in a select list

@@ -19,7 +19,7 @@ func (p *parser) callLike() ast.Expr {
 		p.open("(")
 		cast.Operand = p.expr()
 		p.expect("AS")
-		cast.Type = p.dataType()
+		p.castTo(cast)
 		p.close(")")
 		return cast
 	case p.tok.streamOperator() != 0:
@@ -47,6 +47,9 @@ func (p *parser) call() *ast.Call {
 	if p.next.key == "NULLS" && p.after(p.next).key != ")" && !call.IgnoreNulls { // Otherwise it is an enclosing call's.
 		call.IgnoreNulls = p.nullTreatment()
 	}
+	if p.acceptPair("WITHIN", "GROUP") {
+		p.withinGroup(call)
+	}
 	if p.acceptPair("FILTER", "(") {
 		p.nest(p.prev)
 		p.expect("WHERE")
@@ -57,6 +60,17 @@ func (p *parser) call() *ast.Call {
 		call.Over = p.over()
 	}
 	return call
+}
+
+func (p *parser) withinGroup(call *ast.Call) {
+	if call.OrderBy != nil {
+		panic(diag.Errorf(p.posAt(p.prev.offset), "this call already has an ORDER BY").WithHint("keep either that or WITHIN GROUP"))
+	}
+	p.open("(")
+	if call.WithinGroup, call.OrderBy = true, p.orderBy(); call.OrderBy == nil {
+		panic(p.expected("ORDER BY"))
+	}
+	p.closeList()
 }
 
 // leadingArguments reads the arguments before the first comma: one, or several in the forms that
@@ -74,6 +88,15 @@ func (p *parser) leadingArguments(function string, call *ast.Call) {
 		}
 	case function == "SUBSTRING" || function == "SUBSTR":
 		call.Args = p.substringArguments()
+	case function == "OVERLAY":
+		if call.Args = []ast.Expr{p.expr()}; p.accept("PLACING") {
+			call.Args = append(call.Args, p.substringArguments()...)
+		}
+	case function == "FLOOR":
+		if call.Args = []ast.Expr{p.expr()}; p.accept("TO") {
+			unit := p.name("a unit of time")
+			call.Name.Text, call.Args = "date_trunc", []ast.Expr{&ast.Literal{Pos: unit.Pos, Kind: types.KindText, Text: unit.Key()}, call.Args[0]}
+		}
 	case function == "TRIM":
 		p.trimArguments(call)
 	case p.at("*") && p.next.key != ")":

@@ -6,11 +6,12 @@ import (
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
 const (
-	typeNames = "INT INTEGER BIGINT SMALLINT DOUBLE REAL FLOAT DECIMAL NUMERIC TEXT CHAR VARCHAR STRING BOOLEAN TIMESTAMP INTERVAL"
-	typesHint = "the types are INT, DOUBLE, DECIMAL(p,s), TEXT, BOOLEAN, TIMESTAMP, INTERVAL and REF(table)"
+	typeNames = "INT INTEGER BIGINT SMALLINT DOUBLE REAL FLOAT DECIMAL NUMERIC TEXT CHAR VARCHAR STRING BOOLEAN DATE TIMESTAMP INTERVAL"
+	typesHint = "the types are INT, DOUBLE, DECIMAL(p,s), TEXT, BOOLEAN, DATE, TIMESTAMP, INTERVAL and REF(table)"
 )
 
 // typeNamed returns the type that a word in upper case names by itself, or types.Unknown.
@@ -28,6 +29,8 @@ func typeNamed(key string) types.Type {
 		return types.Bool
 	case "TIMESTAMP":
 		return types.Timestamp
+	case "DATE":
+		return types.Date
 	case "INTERVAL":
 		return types.Interval
 	}
@@ -58,6 +61,11 @@ func (p *parser) dataType() types.Type {
 		p.accept("PRECISION")
 	case "CHAR", "CHARACTER":
 		p.accept("VARYING")
+	case "INTERVAL":
+		if p.acceptPair("YEAR", "TO") {
+			p.expect("MONTH")
+			return types.Months
+		}
 	}
 	if p.accept("(") {
 		if named.Kind == types.KindDecimal {
@@ -73,13 +81,22 @@ func (p *parser) dataType() types.Type {
 	return named
 }
 
+// castTo reads the type of a cast, where the p of TIMESTAMP(p) counts.
+func (p *parser) castTo(cast *ast.Cast) *ast.Cast {
+	if digits := p.after(p.next); p.atPair("TIMESTAMP", "(") {
+		cast.Digits = number(p.posAt(digits.offset), cmp.Or(digits.text, "0"))
+	}
+	cast.Type = p.dataType()
+	return cast
+}
+
 func (p *parser) unknownType() *diag.Error {
 	if p.tok.kind != wordToken || p.tok.isReserved() {
 		return p.expected("a type")
 	}
 	err := diag.Errorf(p.pos(), "unknown type %s", diag.Quote(p.tok.text))
 	switch p.tok.key {
-	case "DATE", "TIME", "DATETIME", "TIMESTAMPTZ", "TIMESTAMP_LTZ":
+	case "TIME", "DATETIME", "TIMESTAMPTZ", "TIMESTAMP_LTZ":
 		return err.WithHint("use TIMESTAMP")
 	case "JSON", "JSONB":
 		return err.WithHint("use TEXT, and read it with json_value")

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/convert"
+	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
@@ -68,6 +70,21 @@ func (p *parser) duration() *ast.Duration {
 	return d
 }
 
+// interval reads a duration in an expression. There its text may be any that a cast reads, such as '1 month 2 days' or '01:30:00'.
+func (p *parser) interval() ast.Expr {
+	pos, text := p.pos(), p.next.unquoted()
+	if unit := p.after(p.next); p.at("INTERVAL") && p.next.kind == stringToken && unitNamed(unit.key) == ast.NoUnit && !unit.isForeignUnit() {
+		_, notDuration := durationOfText(pos, text)
+		for _, t := range []types.Type{types.Interval, types.Months} {
+			if _, err := convert.Parse(t, text); notDuration != nil && err == nil {
+				p.take()
+				return &ast.Literal{Pos: pos, Kind: t.Kind, Text: p.take().unquoted()}
+			}
+		}
+	}
+	return p.calendarDuration()
+}
+
 // calendarDuration reads 10, 10 SECONDS, '10' SECOND or '10 seconds', the last three also after INTERVAL.
 func (p *parser) calendarDuration() *ast.Duration {
 	if p.tok.kind == parameterToken {
@@ -89,6 +106,12 @@ func (p *parser) calendarDuration() *ast.Duration {
 	case unit != ast.NoUnit:
 		p.take()
 		d, err = newDuration(pos, strings.TrimSpace(amount.unquoted()), unit)
+	case p.accept("YEAR") || p.accept("YEARS"):
+		years := strings.TrimSpace(amount.unquoted())
+		if count := exactAmount(years); count != nil {
+			years = count.Mul(count, big.NewRat(12, 1)).FloatString(6)
+		}
+		d, err = newDuration(pos, years, ast.Month)
 	case p.tok.isForeignUnit() || needsUnit && amount.kind == numberToken:
 		panic(p.expected("a unit").WithHint(unitsHint))
 	case amount.kind == stringToken:

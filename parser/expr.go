@@ -16,9 +16,10 @@ const (
 	precIs
 	precComparison
 	precMembership // BETWEEN, IN, LIKE and ILIKE
-	precConcat
+	precConcat     // and the operators on bits and regular expressions
 	precSum
 	precProduct
+	precPower
 	precTimeZone
 	precSign
 	precPostfix // "::" and "->"
@@ -41,6 +42,9 @@ func (p *parser) exprAbove(floor precedence) ast.Expr {
 
 // precedence returns that of the current token, taken as an operator after an operand.
 func (p *parser) precedence() precedence {
+	if p.atShift() {
+		return precConcat
+	}
 	switch p.tok.key {
 	case "OR":
 		return precOr
@@ -52,7 +56,9 @@ func (p *parser) precedence() precedence {
 		return precComparison
 	case "NOT", "BETWEEN", "IN", "LIKE", "ILIKE":
 		return precMembership
-	case "||":
+	case "^":
+		return precPower
+	case "||", "&", "|", "~", "~*", "!~", "!~*":
 		return precConcat
 	case "+", "-":
 		return precSum
@@ -89,11 +95,22 @@ func (p *parser) operation(start diag.Pos, left ast.Expr, level precedence) ast.
 		return &ast.Call{Pos: start, Name: name, Args: []ast.Expr{p.exprAbove(level), left}}
 	case precPostfix:
 		if p.take().key == "::" {
-			return &ast.Cast{Pos: start, Operand: left, Type: p.dataType()}
+			return p.castTo(&ast.Cast{Pos: start, Operand: left})
 		}
 		return p.field(left)
 	}
-	return &ast.Binary{Pos: p.pos(), Operator: p.take().key, Left: left, Right: p.exprAbove(level)}
+	binary := &ast.Binary{Pos: p.pos(), Left: left}
+	if p.atShift() {
+		binary.Operator = p.take().key
+	}
+	binary.Operator += p.take().key
+	binary.Right = p.exprAbove(level)
+	return binary
+}
+
+// atShift reports whether << or >> comes next. Each is two tokens, since > also closes the parameters of a type.
+func (p *parser) atShift() bool {
+	return (p.atPair("<", "<") || p.atPair(">", ">")) && p.tok.end() == p.next.offset
 }
 
 // field reads the name after "->" or ".".

@@ -21,7 +21,7 @@ const (
 )
 
 const (
-	unitsHint    = "the units are MICROSECOND, MILLISECOND, SECOND, MINUTE, HOUR, DAY and WEEK, and for TUMBLE also MONTH"
+	unitsHint    = "the units are MICROSECOND, MILLISECOND, SECOND, MINUTE, HOUR, DAY, WEEK, MONTH and YEAR"
 	bracketsHint = "write the window after the stream: FROM bid [TUMBLE 10 SECONDS], or [RANGE 1 MINUTE SLIDE 10 SECONDS]"
 )
 
@@ -51,6 +51,8 @@ func reservedHint(t token) string {
 // dialectHint says what to write in place of another dialect's syntax, which starts at or just before tok.
 func dialectHint(prev, tok, next token) string {
 	switch prev.key + " " + tok.key {
+	case "& &":
+		return "the logical operators are AND, OR and NOT"
 	case "WATERMARK FOR":
 		return "give a stream's time after its columns: ORDER BY ts LATENESS 5 SECONDS"
 	}
@@ -61,8 +63,6 @@ func dialectHint(prev, tok, next token) string {
 		return "options follow a URI: SOURCE 'uri' WITH (name = value)"
 	case "FOR SYSTEM_TIME":
 		return "for the latest row of each key, join a [NOW] window with [PARTITION BY key ROWS 1]"
-	case "WITHIN GROUP":
-		return "use quantile(x, q), or put ORDER BY inside the call"
 	case "OUTER JOIN":
 		return "write LEFT, RIGHT or FULL before OUTER JOIN"
 	case "ON DUPLICATE":
@@ -99,14 +99,10 @@ func characterHint(r rune) string {
 	switch r {
 	case '‘', '’', '“', '”':
 		return `use straight quotes: ' around text and " around a name`
-	case '&', '|', '!':
+	case '!':
 		return "the logical operators are AND, OR and NOT"
 	case '?':
 		return "parameters are written $1, $2 and so on"
-	case '^':
-		return "use power(x, y)"
-	case '~':
-		return "use regexp_like(text, pattern)"
 	case '\\':
 		return "a backslash escapes nothing; write '' for a quote inside a string"
 	case 0:

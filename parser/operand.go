@@ -23,15 +23,15 @@ func (p *parser) operand() ast.Expr {
 	switch {
 	case p.atIntervalLiteral(),
 		(p.tok.kind == numberToken || p.tok.kind == parameterToken) && (unitNamed(p.next.key) != ast.NoUnit || p.next.isForeignUnit()):
-		return p.duration()
+		return p.interval()
 	case p.tok.kind == parameterToken:
 		return p.parameter()
 	case p.tok.kind == numberToken:
 		return number(pos, p.take().text)
 	case p.tok.kind == stringToken:
 		return &ast.Literal{Pos: pos, Kind: types.KindText, Text: p.take().unquoted()}
-	case p.next.kind == stringToken && (p.accept("TIMESTAMP") || p.accept("DATE")):
-		return &ast.Literal{Pos: pos, Kind: types.KindTimestamp, Text: p.take().unquoted()}
+	case p.next.kind == stringToken && (p.at("TIMESTAMP") || p.at("DATE")):
+		return &ast.Literal{Pos: pos, Kind: typeNamed(p.take().key).Kind, Text: p.take().unquoted()}
 	}
 	switch p.tok.key {
 	case "NULL":
@@ -43,6 +43,8 @@ func (p *parser) operand() ast.Expr {
 		return p.prefixed(precNot)
 	case "-", "+":
 		return p.prefixed(precSign)
+	case "~":
+		return p.prefixed(precConcat)
 	case "CASE":
 		return p.caseExpr()
 	case "(":

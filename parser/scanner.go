@@ -91,13 +91,18 @@ func classify(text string) (tokenKind, int) {
 	case first == '"' || first == '`':
 		return classifyQuoted(text, quotedToken)
 	}
+	if strings.HasPrefix(text, "!~*") {
+		return symbolToken, 3
+	}
 	switch text[:min(2, len(text))] {
+	case "~*", "!~":
+		return symbolToken, 2
 	case "<=", ">=", "<>", "!=", "==", "||", "::", "->":
 		return symbolToken, 2
 	case "/*":
 		return unclosedComment, len(text)
 	}
-	if strings.ContainsRune("(),;.=<>+-*/%[]{}:", first) {
+	if strings.ContainsRune("(),;.=<>+-*/%[]{}:&|~^", first) {
 		return symbolToken, 1
 	}
 	return strayCharacter, size

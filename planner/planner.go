@@ -48,14 +48,22 @@ func Build(names *catalog.Catalog, statements []parser.Statement, options Option
 	allows := func(rule string) bool {
 		return (before.Allows == nil || before.Allows(rule)) && (!options.Unoptimized || bind.IsRevision(rule))
 	}
+	timesAsBefore := false
 	bindAll := func(statements []ast.Statement) {
 		changed = before.Clone()
 		script = bind.Script(changed, statements, bind.Options{
 			Final: options.Final, Sinks: options.Sinks, MaxWindowsPerRow: cmp.Or(options.MaxWindowsPerRow, 100_000), Allows: allows,
+			TimesAsBefore: timesAsBefore,
 		})
 	}
 	if fault := diag.Catch(func() {
-		bindAll(plan.Map(statements, func(s parser.Statement) ast.Statement { return s.(ast.Statement) }))
+		written := plan.Map(statements, func(s parser.Statement) ast.Statement { return s.(ast.Statement) })
+		timesAsBefore = bind.NeedsTimesAsBefore(before, func(asBefore bool) *plan.Script {
+			timesAsBefore = asBefore
+			bindAll(written)
+			return script
+		})
+		bindAll(written)
 		if before.Register != nil {
 			if ordered := script.Register.InStoredOrder(); !slices.Equal(ordered, script.Source) {
 				bindAll(ordered)

@@ -77,6 +77,21 @@ func TestAQueryKeepsItsMeaningAfterARevision(t *testing.T) {
 	mustResume(t, streamsql.Options{AllowFiles: true}, script, "n\n20\n20\n")
 }
 
+func TestADateStaysATimestampInARunThatBeganSo(t *testing.T) {
+	const script = readings + "CREATE STREAM d AS SELECT DATE '2026-01-01' + count(*) AS d FROM s [TUMBLE 10]; SELECT * FROM d"
+	before := plan.WithRules(t.Context(), func(rule string) bool { return rule != "revisedTimes" })
+	for want, began := range map[string]context.Context{"d\n2026-01-01T00:00:20Z\n2026-01-01T00:00:10Z\n": before, "d\n2026-01-21\n2026-01-11\n": t.Context()} {
+		options := inFolder(t, map[string]string{"s.csv": readingsOf(0, 15)})
+		options.Sinks = map[string]string{"stdout": "out.csv"}
+		readAndStop(began, t, options, streamsql.Text("script", script), 15)
+		appendTo(t, "s.csv", readingsOf(15, 30))
+		mustResume(t, options, script, "")
+		if got := readText(t, "out.csv"); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
 func TestARunResumesAfterItsStatementsAreReordered(t *testing.T) {
 	statements, err := parser.Parse(parser.Script{Text: readText(t, filepath.Join(fixtures, "first/script.sql"))}, parser.Limits{})
 	noError(t, err)

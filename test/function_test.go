@@ -116,7 +116,7 @@ func TestGoScalars(t *testing.T) {
 
 func TestBadDefinitionsAreRefused(t *testing.T) {
 	for want, f := range map[string]streamsql.Function{
-		"built in":             streamsql.Scalar("Upper", strings.ToUpper),
+		"built in":             streamsql.Scalar("Cast", strings.ToUpper),
 		"has that name":        streamsql.Scalar("coalesce", strings.ToUpper),
 		"the same name":        streamsql.Scalar("TOTAL", strings.ToUpper),
 		"a name is letters":    streamsql.Scalar("a-b", strings.ToUpper),
@@ -245,5 +245,16 @@ func TestGoAggregatesAgreeWithBuiltInOnes(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestGoFunctionsHideBuiltInOnes(t *testing.T) {
+	var options streamsql.Options
+	for _, name := range []string{"md5", "mode", "if", "now"} {
+		options.Functions = append(options.Functions, streamsql.Scalar(name, strings.ToUpper))
+	}
+	got, err := runText(t.Context(), options, "SELECT md5('a') || mode('b') || if('c') || now('d') AS own")
+	if want := "own\nABCD\n"; err != nil || got != want {
+		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 }

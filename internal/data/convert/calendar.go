@@ -67,7 +67,8 @@ func IsTimestamp(micros int64) bool {
 	return types.MinTimestamp <= micros && micros <= types.MaxTimestamp
 }
 
-func daysInMonth(year, month int) int {
+// DaysInMonth returns the length of a month, counted from 1.
+func DaysInMonth(year, month int) int {
 	switch {
 	case month != 2:
 		return 30 + (month+month/8)&1

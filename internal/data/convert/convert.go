@@ -7,6 +7,7 @@ package convert
 import (
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
@@ -31,11 +32,11 @@ func Parse(t types.Type, s string) (types.Value, error) {
 		return parseDouble(s)
 	case types.KindBool:
 		return parseBool(s)
-	case types.KindTimestamp:
-		var parser TimeParser
+	case types.KindTimestamp, types.KindDate:
+		parser := TimeParser{Dates: t == types.Date}
 		n, err = parser.Parse(s)
-	case types.KindInterval:
-		n, err = parseInterval(s)
+	case types.KindInterval, types.KindMonths:
+		return parseInterval(t, s)
 	default:
 		err = unreadable(s, t)
 	}
@@ -57,6 +58,10 @@ func Append(buf []byte, t types.Type, v types.Value) []byte {
 		return AppendTimestamp(buf, v.N)
 	case types.KindInterval:
 		return AppendInterval(buf, v.N)
+	case types.KindDate:
+		return appendSecond(buf, v.N)[:len(buf)+len(time.DateOnly)]
+	case types.KindMonths:
+		return appendMonths(buf, v.N)
 	}
 	return AppendInt(buf, v.N)
 }

@@ -64,7 +64,12 @@ var parseTests = []struct {
 	{types.Interval, "0:00", "0 seconds"},
 	{types.Interval, "-9223372036854775808 us", "-9223372036854775808 microseconds"},
 	{types.Interval, "99999999 weeks", "!out of range"},
-	{types.Interval, "1 month", "!microsecond to week"},
+	{types.Interval, "1 fortnight", "!microsecond to week"},
+	{types.Interval, "1 month", "!no fixed length"},
+	{types.Months, "1.5 years -36h", "1 year 6 months -1 day -12 hours"},
+	{types.Months, "10001 years", "!10,000 years"},
+	{types.Date, "2024-02-29 23:00-05:00", "2024-02-29"},
+	{types.Date, "2023-02-29", "!as DATE"},
 	{types.Interval, "1 hour 30", "!cannot read"},
 	{types.Interval, "", "!cannot read"},
 }

@@ -52,8 +52,9 @@ func AppendInterval(buf []byte, micros int64) []byte {
 
 // parseInterval reads a sum of terms such as "1 day", "-1.5h" and "02:30:00". A number alone
 // counts seconds.
-func parseInterval(s string) (int64, error) {
+func parseInterval(t types.Type, s string) (types.Value, error) {
 	var total types.Value
+	var months int64
 	for rest := s; ; {
 		number, afterNumber := cutWhile(rest, func(c byte) bool { return isDigit(c) || strings.IndexByte("+-.:", c) >= 0 })
 		unitName, afterUnit := cutWhile(trimSpace(afterNumber), isLetter)
@@ -62,15 +63,22 @@ func parseInterval(s string) (int64, error) {
 		}
 		term, ok := intervalTerm(number, unitName)
 		if !ok {
-			return 0, unreadable(s, types.Interval).
+			return types.Value{}, unreadable(s, t).
 				WithHint("write numbers with units from microsecond to week, as in '1 hour 30 minutes'")
+		}
+		if _, inMonths := MonthsIn(unitName); inMonths && t == types.Interval {
+			return types.Value{}, unreadable(s, t).WithHint("a month has no fixed length; use the type %s", types.Months)
+		} else if inMonths && term.S == "" {
+			months, term.N = months+term.N/NominalMonth, term.N%NominalMonth
 		}
 		var err error
 		if total, err = decimal.Add(total, term); err != nil || total.S != "" {
-			return 0, outOfRange(s, types.Interval)
+			return types.Value{}, outOfRange(s, t)
 		}
-		if rest = trimSpace(afterUnit); rest == "" {
-			return total.N, nil
+		if rest = trimSpace(afterUnit); rest == "" && t == types.Months {
+			return JoinMonths(months, total.N)
+		} else if rest == "" {
+			return total, nil
 		}
 	}
 }
@@ -83,6 +91,9 @@ func intervalTerm(number, unitName string) (types.Value, bool) {
 	const finest = 18 // digits after the point that can still matter in a count of weeks
 	n, isNumber := readNumeral(number)
 	unit, known := Unit(unitName)
+	if months, inMonths := MonthsIn(unitName); inMonths {
+		unit, known = months*NominalMonth, true
+	}
 	if !known || !isNumber {
 		return types.Value{}, false
 	}

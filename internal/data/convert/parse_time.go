@@ -14,6 +14,8 @@ import (
 type TimeParser struct {
 	// Order says how to read a date such as 03/04/2026 where there is no format. By default it is refused.
 	Order DateOrder
+	// Dates makes it give the midnight of the day that is written, whatever time and offset follow.
+	Dates bool
 
 	format     string
 	pattern    *Pattern // if format is a pattern
@@ -64,14 +66,18 @@ func (p *TimeParser) Parse(s string) (int64, error) {
 		return micros, nil
 	}
 	if s = trimSpace(s); p.IsEpoch() {
-		return p.parseEpoch(s, p.epochScale)
+		micros, err := p.parseEpoch(s, p.epochScale)
+		if p.Dates {
+			micros -= SinceMultiple(micros, Day)
+		}
+		return micros, err
 	}
 	written, err := p.read(s)
 	if err != nil {
 		return 0, err
 	}
 	micros, err := p.instant(s, written)
-	if err == nil && p.format == "" {
+	if err == nil && p.format == "" && !p.Dates {
 		p.rememberMinute(s, written)
 	}
 	return micros, err
@@ -93,14 +99,17 @@ func (p *TimeParser) read(s string) (written wallTime, err error) {
 // instant checks a time that was read from s, and returns when it is.
 func (p *TimeParser) instant(s string, written wallTime) (int64, error) {
 	if why := written.settle(); why != "" {
-		return 0, unreadable(s, types.Timestamp).WithHint("%s", why)
+		return 0, unreadable(s, p.gives()).WithHint("%s", why)
+	}
+	if p.Dates {
+		written = wallTime{year: written.year, month: written.month, day: written.day, hasOffset: true}
 	}
 	micros := written.shown() - written.offset
 	if p.repeat = 0; !written.hasOffset {
 		micros, p.repeat = p.clock.instants(micros)
 	}
 	if !IsTimestamp(micros) {
-		return 0, outOfRange(s, types.Timestamp).WithHint("years run from 1 to 9999")
+		return 0, outOfRange(s, p.gives()).WithHint("years run from 1 to 9999")
 	}
 	return micros, nil
 }
@@ -183,7 +192,7 @@ func (p *TimeParser) ParseCount(s string) (micros int64, ok bool) {
 // mismatch explains why s does not have the parser's format.
 func (p *TimeParser) mismatch(s string) error {
 	const whereToGiveFormat = "as the source's time_format, or to to_timestamp"
-	err := unreadable(s, types.Timestamp)
+	err := unreadable(s, p.gives())
 	if p.format != "" {
 		return err.WithHint("it does not have the format %s", diag.Quote(p.format))
 	}
@@ -196,4 +205,11 @@ func (p *TimeParser) mismatch(s string) error {
 			"'dd%[1]cMM%[1]cyyyy[ HH:mm][:ss]' or 'MM%[1]cdd%[1]cyyyy[ HH:mm][:ss]' "+whereToGiveFormat, rest[0])
 	}
 	return err.WithHint("write it as 2026-01-31 10:00:00, or give a pattern such as 'dd/MMM/yyyy:HH:mm:ss Z' " + whereToGiveFormat)
+}
+
+func (p *TimeParser) gives() types.Type {
+	if p.Dates {
+		return types.Date
+	}
+	return types.Timestamp
 }

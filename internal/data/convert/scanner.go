@@ -41,7 +41,7 @@ func (w *wallTime) settle() (why string) {
 // exists reports whether the calendar and the clock have such a time. A leap second and 24:00:00
 // do, and run on into what follows them.
 func (w *wallTime) exists() bool {
-	return 1 <= w.month && w.month <= 12 && 1 <= w.day && w.day <= daysInMonth(w.year, w.month) &&
+	return 1 <= w.month && w.month <= 12 && 1 <= w.day && w.day <= DaysInMonth(w.year, w.month) &&
 		(w.hour < 24 || w.hour == 24 && w.minute|w.second|w.micros == 0) && w.minute < 60 &&
 		(w.second < 60 || w.second == 60 && w.minute == 59)
 }

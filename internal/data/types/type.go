@@ -16,6 +16,8 @@ const (
 	KindTimestamp
 	KindInterval
 	KindRef
+	KindDate
+	KindMonths // an interval that has months
 )
 
 // Layout is where in a Value a kind's values are, and how they sort. Columns, hashing and state go by it alone.
@@ -43,6 +45,8 @@ var kinds = [1 << 8]struct {
 	KindTimestamp: {"TIMESTAMP", AsInt},
 	KindInterval:  {"INTERVAL", AsInt},
 	KindRef:       {"REF", AsInt},
+	KindDate:      {"DATE", AsInt},
+	KindMonths:    {"INTERVAL YEAR TO MONTH", AsInt},
 }
 
 // Layout returns how values of kind k are laid out.
@@ -71,6 +75,8 @@ var (
 	Bool      = Type{Kind: KindBool}
 	Timestamp = Type{Kind: KindTimestamp}
 	Interval  = Type{Kind: KindInterval}
+	Date      = Type{Kind: KindDate}
+	Months    = Type{Kind: KindMonths}
 )
 
 const (
@@ -104,6 +110,10 @@ func Common(a, b Type) (Type, bool) {
 		return a, true
 	case a.Kind == KindNull:
 		return b, true
+	case a == Date && b == Timestamp, a == Interval && b == Months:
+		return b, true
+	case b == Date && a == Timestamp, b == Interval && a == Months:
+		return a, true
 	case !a.IsNumber() || !b.IsNumber():
 		return Unknown, false
 	case max(a.Kind, b.Kind) == KindDecimal:

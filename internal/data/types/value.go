@@ -13,7 +13,8 @@ import (
 //	INT, REF    N
 //	BOOLEAN     N is 0 or 1
 //	TIMESTAMP   N is microseconds since 1970-01-01 UTC
-//	INTERVAL    N is microseconds
+//	DATE        N is that of its midnight
+//	INTERVAL    N is microseconds; for one with months, see convert.JoinMonths
 //	DOUBLE      N is the bits, with one zero and one NaN; see FromFloat
 //	DECIMAL     N is the value times 10^scale if that fits; else see FromBig
 //	TEXT        S

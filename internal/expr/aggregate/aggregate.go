@@ -4,7 +4,7 @@
 // which holds the state of many groups in flat slices indexed by group id. A result depends only on
 // the rows that a group holds, never on how they came or on what has left.
 //
-// To add an aggregate, add a definition to resolve.go, its methods to save.go, and a row to each of
+// To add an aggregate, add a definition to resolve.go, its methods for saving, and a row to each of
 // docs/aggregates.md and docs/checkpoint-aggregates.md.
 package aggregate
 
@@ -22,6 +22,7 @@ type Function struct {
 	Empty   types.Value // the result over no rows
 	Ordered bool        // the result can depend on the order of rows
 	Safe    bool        // Result never fails
+	Keeps   bool        // its state grows with the number of values, even if none leaves
 
 	// Partial is the type of Splittable.Partial, or types.Unknown if the function cannot be split.
 	// A partial of type TEXT may hold any bytes, and is not for showing.

@@ -294,3 +294,24 @@ func BenchmarkBareAdd(b *testing.B) {
 		})
 	}
 }
+
+func TestApproxQuantileIsCloseAndSmall(t *testing.T) {
+	for _, arg := range []types.Type{types.Double, types.Interval} {
+		f := resolve(t, "approx_quantile", false, arg, types.Double)
+		a, value := f.New(Never), func(n float64) types.Value { return types.Value{N: int64(n)} }
+		if arg == types.Double {
+			value = types.FromFloat
+		}
+		for n := 1.0; n <= 200_000; n++ {
+			a.Add(0, []types.Value{value(-n)}, nil, 1)
+			exact := math.Ceil(testQ*n) - n - 1
+			got, _ := a.Result(0)
+			if margin := -exact / 256; types.Compare(arg.Kind, got, value(exact-margin)) < 0 || types.Compare(arg.Kind, got, value(exact+margin)) > 0 {
+				t.Fatalf("over %v values of %s it gives %v for %v", n, arg, got, exact)
+			}
+		}
+		if buckets := a.(*approxQuantile).forest.Len(); buckets > 128*12 {
+			t.Errorf("it keeps %d buckets", buckets)
+		}
+	}
+}

@@ -87,6 +87,19 @@ func (a *count) Reset(group int32) {
 	}
 }
 
+// countIf counts the rows that are true. It hides the batch forms of count, which see only NULLs.
+type countIf struct{ Splittable }
+
+func bindCountIf(f *call) bool {
+	bindCount(f)
+	f.create = func(Removal) Accumulator { return countIf{newCount()} }
+	return f.param(0, types.Bool) == types.Bool
+}
+
+func (a countIf) Add(group int32, args []types.Value, _ []byte, weight int64) {
+	a.Merge(group, args[0], weight)
+}
+
 // logic is bool_and and bool_or.
 type logic struct {
 	decisive bool // the value of which one row is enough to settle the result

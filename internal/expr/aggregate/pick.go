@@ -5,16 +5,20 @@ import (
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
-// pick gives the value of one row: first_value, last_value, arg_min and arg_max. Rows compete on
+// pick gives the value of one row: first_value, last_value, any_value, arg_min and arg_max. Rows compete on
 // their second argument, if they have one, and then on their order.
 type pick struct {
 	leaders
 	kind, byKind types.Kind
 	byDirection  state.Direction
+	skipsNulls   bool
 	entry        []byte
 }
 
 func (a *pick) Add(group int32, args []types.Value, order []byte, weight int64) {
+	if a.skipsNulls && args[0].Null {
+		return
+	}
 	key := a.entry[:0]
 	if len(args) > 1 {
 		if args[1].Null {

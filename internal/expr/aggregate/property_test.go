@@ -102,7 +102,7 @@ func (s source) row(f *Function) row {
 	for _, param := range f.Params {
 		r.args = append(r.args, s.value(param))
 	}
-	if f.Name == "quantile" {
+	if takesFraction(f) {
 		r.args[1] = types.FromFloat(testQ)
 	}
 	return r

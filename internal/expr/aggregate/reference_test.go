@@ -2,6 +2,8 @@ package aggregate
 
 import (
 	"bytes"
+	"cmp"
+	"maps"
 	"math"
 	"math/big"
 	"slices"
@@ -20,9 +22,14 @@ type row struct {
 func reference(f *Function, distinct bool, rows []row) (types.Value, bool) {
 	rows = slices.SortedStableFunc(slices.Values(rows), func(a, b row) int { return bytes.Compare(a.order, b.order) })
 	if distinct || f.Name == "approx_count_distinct" {
-		rows = firstOfEach(rows, f.Name == "string_agg")
+		rows = firstOfEach(rows, f.Name == "string_agg" || f.Name == "listagg")
+	}
+	if slices.Contains(strings.Fields(bivariates), f.Name) {
+		return referenceBivariate(f.Name, slices.DeleteFunc(rows, func(r row) bool { return r.args[0].Null || r.args[1].Null })), true
 	}
 	switch f.Name {
+	case "count_if":
+		return types.Value{N: int64(len(slices.DeleteFunc(rows, func(r row) bool { return !r.args[0].IsTrue() })))}, true
 	case "first_value", "last_value":
 	case "arg_min", "arg_max", "min_by", "max_by":
 		rows = slices.DeleteFunc(rows, func(r row) bool { return r.args[1].Null })
@@ -39,17 +46,32 @@ func reference(f *Function, distinct bool, rows []row) (types.Value, bool) {
 		return func(a, b row) int { return types.Compare(f.Params[i].Kind, a.args[i], b.args[i]) }
 	}
 	switch f.Name {
-	case "first_value":
+	case "first_value", "any_value":
 		return rows[0].args[0], true
 	case "last_value":
 		return rows[len(rows)-1].args[0], true
-	case "min", "bool_and", "arg_min", "min_by":
+	case "min", "bool_and", "every", "arg_min", "min_by":
 		return slices.MinFunc(rows, by(len(f.Params)-1)).args[0], true
 	case "max", "bool_or", "arg_max", "max_by":
 		return slices.MaxFunc(rows, by(len(f.Params)-1)).args[0], true
-	case "string_agg":
+	case "string_agg", "listagg":
 		return referenceJoin(rows), true
-	case "median", "quantile":
+	case "mode":
+		return commonestFirst(f.Params[0].Kind, rows)[0], true
+	case "bit_and", "bit_or", "bit_xor":
+		n := rows[0].args[0].N
+		for _, r := range rows[1:] {
+			n = map[string]int64{"bit_and": n & r.args[0].N, "bit_or": n | r.args[0].N, "bit_xor": n ^ r.args[0].N}[f.Name]
+		}
+		return types.Value{N: n}, true
+	case "quantile_disc", "percentile_disc", "approx_quantile", "approx_percentile":
+		slices.SortFunc(rows, by(0))
+		value := rows[int(math.Ceil(testQ*float64(len(rows))))-1].args[0]
+		if strings.HasPrefix(f.Name, "approx") {
+			value = coarse(f.Result.Kind, value)
+		}
+		return value, true
+	case "median", "quantile", "quantile_cont", "percentile_cont":
 		slices.SortFunc(rows, by(0))
 		return referenceQuantile(f, rows), true
 	case "sum", "avg":
@@ -82,7 +104,7 @@ func referenceJoin(rows []row) types.Value {
 
 func referenceQuantile(f *Function, sorted []row) types.Value {
 	place := float64(0.5 * float64(len(sorted)-1))
-	if f.Name == "quantile" {
+	if takesFraction(f) {
 		place = sorted[0].args[1].Float() * float64(len(sorted)-1)
 	}
 	low, high := sorted[int(math.Floor(place))].args[0], sorted[int(math.Ceil(place))].args[0]
@@ -169,5 +191,82 @@ func referenceVariance(f *Function, rows []row) types.Value {
 		rounded := new(big.Float).SetPrec(53).SetRat(spread)
 		nearest, _ = new(big.Float).SetPrec(200).Sqrt(rounded).SetPrec(53).Float64()
 	}
+	return types.FromFloat(nearest)
+}
+
+func takesFraction(f *Function) bool {
+	return strings.Contains(f.Name, "quantile") || strings.Contains(f.Name, "percentile")
+}
+
+func commonestFirst(kind types.Kind, rows []row) []types.Value {
+	counts := map[types.Value]int{}
+	for _, r := range rows {
+		counts[r.args[0]]++
+	}
+	return slices.SortedFunc(maps.Keys(counts), func(a, b types.Value) int { return cmp.Or(counts[b]-counts[a], types.Compare(kind, a, b)) })
+}
+
+// referenceBivariate works from the deviations from the means.
+func referenceBivariate(name string, pairs []row) types.Value {
+	n := big.NewRat(int64(len(pairs)), 1)
+	switch {
+	case name == "regr_count":
+		return types.Value{N: int64(len(pairs))}
+	case len(pairs) == 0 || len(pairs) == 1 && name == "covar_samp":
+		return types.Null()
+	}
+	column := map[string][2]int{"regr_avgx": {1, 1}, "regr_sxx": {1, 1}, "regr_avgy": {0, 0}, "regr_syy": {0, 0}}
+	read, ofOne := column[name]
+	if !ofOne {
+		read = [2]int{0, 1}
+	}
+	var deviations [2][]*big.Rat
+	var means [2]*big.Rat
+	for side, at := range read {
+		for _, pair := range pairs {
+			value := new(big.Rat).SetFloat64(pair.args[at].Float())
+			if value == nil {
+				return types.FromFloat(math.NaN())
+			}
+			deviations[side] = append(deviations[side], value)
+		}
+		means[side] = new(big.Rat).Quo(total(deviations[side]), n)
+		for _, value := range deviations[side] {
+			value.Sub(value, means[side])
+		}
+	}
+	times := func(a, b *big.Rat) *big.Rat { return new(big.Rat).Mul(a, b) }
+	products := func(a, b int) *big.Rat {
+		sum := new(big.Rat)
+		for i := range pairs {
+			sum.Add(sum, times(deviations[a][i], deviations[b][i]))
+		}
+		return sum
+	}
+	result, yy, xx := products(0, 1), products(0, 0), products(1, 1)
+	switch {
+	case strings.HasPrefix(name, "regr_avg"):
+		result = means[0]
+	case ofOne || name == "regr_sxy":
+	case name == "covar_pop":
+		result.Quo(result, n)
+	case name == "covar_samp":
+		result.Quo(result, big.NewRat(int64(len(pairs)-1), 1))
+	case xx.Sign() == 0 || yy.Sign() == 0 && name == "corr":
+		return types.Null()
+	case name == "regr_slope":
+		result.Quo(result, xx)
+	case name == "regr_intercept":
+		result.Sub(means[0], times(means[1], result.Quo(result, xx)))
+	case yy.Sign() == 0:
+		result.SetInt64(1)
+	default:
+		sign := float64(result.Sign())
+		if result.Quo(times(result, result), times(xx, yy)); name == "corr" {
+			root, _ := new(big.Float).SetPrec(200).Sqrt(new(big.Float).SetPrec(53).SetRat(result)).SetPrec(53).Float64()
+			return types.FromFloat(sign * root)
+		}
+	}
+	nearest, _ := result.Float64()
 	return types.FromFloat(nearest)
 }

@@ -24,7 +24,8 @@ type definition struct {
 // call is a Function that is being resolved.
 type call struct {
 	Function
-	constants []*types.Value
+	constants  []*types.Value
+	descending bool // see ResolveDescending
 }
 
 func definitions() []definition {
@@ -36,11 +37,19 @@ func definitions() []definition {
 		{"variance var_samp var_pop stddev stddev_samp stddev_pop", "(number)", 1, 1, false, bindVariance},
 		{"median", "(number, TIMESTAMP or INTERVAL)", 1, 1, false, bindQuantile},
 		{"quantile", "(x, q), where x is a number, TIMESTAMP or INTERVAL and q a constant from 0 to 1", 2, 2, false, bindQuantile},
+		{"quantile_cont percentile_cont", "(x, q), where x is a number, TIMESTAMP or INTERVAL and q a constant from 0 to 1", 2, 2, false, bindQuantile},
+		{"quantile_disc percentile_disc", "(value, q), where q is a constant from 0 to 1", 2, 2, false, bindDiscreteQuantile},
+		{"approx_quantile approx_percentile", "(x, q), where x is a number or INTERVAL and q a constant from 0 to 1", 2, 2, false, bindApproxQuantile},
+		{"mode", ofAny, 1, 1, false, bindMode},
+		{"count_if", "(BOOLEAN)", 1, 1, false, bindCountIf},
+		{"any_value", ofAny, 1, 1, true, bindPick},
+		{"bit_and bit_or bit_xor", "(INT)", 1, 1, false, bindBits},
+		{bivariates, "(y, x), of two numbers", 2, 2, false, bindBivariate},
 		{"first_value", ofAny, 1, 1, true, bindPick},
 		{"last_value", ofAny, 1, 1, false, bindPick},
 		{"arg_min arg_max min_by max_by", "(value, by)", 2, 2, true, bindPick},
-		{"bool_and bool_or", "(BOOLEAN)", 1, 1, true, bindLogic},
-		{"string_agg", "(value) or string_agg(value, TEXT)", 1, 2, false, bindStringAgg},
+		{"bool_and bool_or every", "(BOOLEAN)", 1, 1, true, bindLogic},
+		{"string_agg listagg", "(value[, TEXT])", 1, 2, false, bindStringAgg},
 		{"approx_count_distinct", ofAny, 1, 1, true, bindApproxCount},
 	}
 }
@@ -75,22 +84,48 @@ func Is(name string) bool {
 // Resolve returns the aggregate with a name, in lower case, that takes args; count(*) has none.
 // constants[i] is set where argument i is a constant. Errors are *diag.Error without a position.
 func Resolve(name string, args []types.Type, constants []*types.Value, distinct bool) (*Function, error) {
+	return resolveCall(name, args, constants, distinct, false)
+}
+
+// IsOrderedSet reports whether an aggregate takes its first argument from WITHIN GROUP (ORDER BY …).
+func IsOrderedSet(name string) bool {
+	return name == "mode" || strings.HasPrefix(name, "percentile_") && Is(name)
+}
+
+// ResolveDescending is Resolve for such an aggregate, if that order is DESC.
+func ResolveDescending(name string, args []types.Type, constants []*types.Value) (*Function, error) {
+	return resolveCall(name, args, constants, false, true)
+}
+
+// Usage returns how an aggregate is called, as in sum(number or INTERVAL).
+func Usage(name string) string {
+	d, _ := find(name)
+	return name + d.usage
+}
+
+func resolveCall(name string, args []types.Type, constants []*types.Value, distinct, descending bool) (*Function, error) {
 	d, ok := find(name)
 	if !ok {
 		return nil, errorf("unknown aggregate %s", diag.Excerpt(name)).WithHint("%s", diag.DidYouMean(name, Names()))
 	}
-	f := &call{Function{Name: name, Params: slices.Clone(args), Empty: types.Null()}, constants}
+	f := &call{Function{Name: name, Params: slices.Clone(args), Empty: types.Null()}, constants, descending}
 	if len(args) < d.least || len(args) > d.most || !d.bind(f) {
-		return nil, mismatch(name, args).WithHint("write %s%s", name, d.usage)
+		return nil, mismatch(name, args).WithHint("write %s", Usage(name))
 	}
-	if name == "quantile" {
+	if strings.Contains(name, "quantile") || strings.Contains(name, "percentile") {
 		if q, known := fraction(args[1], constants); !known || !(0 <= q && q <= 1) {
-			return nil, errorf("the second argument of quantile must be a constant from 0 to 1").
-				WithHint("write quantile(x, 0.95) for the 95th percentile")
+			return nil, errorf("the second argument of %s must be a constant from 0 to 1", name).
+				WithHint("write %s(x, 0.95) for the 95th percentile", name)
 		}
 	}
 	if distinct && len(args) == 0 {
 		return nil, errorf("count(DISTINCT …) needs a value").WithHint("write count(DISTINCT column), or count(*)")
+	}
+	if distinct && d.names == bivariates {
+		return nil, errorf("%s does not take DISTINCT", name).WithHint("select the distinct pairs in a subquery")
+	}
+	if descending {
+		f.Name += "_desc" // Calls are told apart by their names and arguments.
 	}
 	if distinct && !d.sameOnSets {
 		f.dropDuplicates()
@@ -176,7 +211,7 @@ func bindExtreme(f *call) bool {
 func bindPick(f *call) bool {
 	f.Result, f.Ordered, f.Safe = f.Params[0], true, true
 	f.create = func(removal Removal) Accumulator {
-		p := &pick{kind: f.Result.Kind, leaders: newLeaders(removal, f.Name == "last_value")}
+		p := &pick{kind: f.Result.Kind, leaders: newLeaders(removal, f.Name == "last_value"), skipsNulls: f.Name == "any_value"}
 		if len(f.Params) > 1 {
 			p.byKind, p.byDirection.Descending = f.Params[1].Kind, strings.Contains(f.Name, "max")
 		}
@@ -196,8 +231,13 @@ func bindQuantile(f *call) bool {
 	}
 	if f.param(0, types.Double).IsNumber() {
 		f.Params[0] = types.Double
+	} else if f.Params[0] == types.Date {
+		f.Params[0] = types.Timestamp
 	}
-	f.Result = f.Params[0]
+	if f.descending {
+		q = 1 - q
+	}
+	f.Result, f.Keeps = f.Params[0], true
 	f.create = func(Removal) Accumulator { return &quantile{kind: f.Result.Kind, q: q} }
 	return f.Result == types.Double || f.Result == types.Timestamp || f.Result == types.Interval
 }
@@ -214,7 +254,7 @@ func fraction(t types.Type, constants []*types.Value) (q float64, known bool) {
 }
 
 func bindStringAgg(f *call) bool {
-	f.Params[0], f.Result, f.Ordered = types.Text, types.Text, true
+	f.Params[0], f.Result, f.Ordered, f.Keeps = types.Text, types.Text, true, true
 	f.create = func(Removal) Accumulator { return &stringAgg{} }
 	return len(f.Params) == 1 || f.param(1, types.Text) == types.Text
 }

@@ -46,7 +46,7 @@ func (s *Scope) call(e *plan.Expr) Func {
 // additionSign returns 1 for a sum of INTs, -1 for a difference, and otherwise 0. Counters and
 // totals are so common in aggregates that they skip the general call.
 func additionSign(e *plan.Expr) int64 {
-	if e.Op != plan.Call || e.Type != types.Int || len(e.Args) != 2 {
+	if e.Op != plan.Call || e.Type != types.Int || len(e.Args) != 2 || e.Args[0].Type != types.Int {
 		return 0
 	}
 	return map[string]int64{"+": 1, "-": -1}[e.Func.Name]

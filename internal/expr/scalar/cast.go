@@ -12,9 +12,21 @@ func Cast(from, to types.Type) (*Function, error) {
 	f := &Function{Name: "cast", Params: []types.Type{from}, Result: to}
 	switch {
 	case from == to, from.Kind == types.KindNull,
-		to == types.Int && (from.Kind == types.KindBool || from.Kind == types.KindRef):
+		to == types.Int && (from.Kind == types.KindBool || from.Kind == types.KindRef), from == types.Date && to == types.Timestamp:
 		f.Safe = true
 		f.runs(identity)
+	case from == types.Timestamp && to == types.Date:
+		f.Safe = true
+		f.runs(dateOf)
+	case from == types.Interval && to == types.Months:
+		f.runs(func(args []types.Value) (types.Value, error) { return convert.JoinMonths(0, args[0].N) })
+	case from == types.Months && to == types.Interval:
+		f.runs(func(args []types.Value) (types.Value, error) {
+			if months, _ := convert.SplitMonths(args[0].N); months != 0 {
+				return fail(errorf("%s has no fixed length, so it is no INTERVAL", spell(from, args[0])).WithHint("use the type %s", from))
+			}
+			return args[0], nil
+		})
 	case to == types.Text:
 		f.Safe = true
 		f.builds(func(out *builder, args []types.Value) (types.Value, error) {

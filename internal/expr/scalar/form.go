@@ -22,25 +22,29 @@ type form struct {
 	prepare func(*call) error // adjusts the Function to the call's types and constants
 }
 
-// param says which arguments a parameter accepts, and what it casts them to. All accept NULL.
+// param says which arguments a parameter accepts, and what it casts them to. All but one accept NULL.
 type param uint8
 
 const (
-	anInt      param = iota // only an INT
-	anExact                 // an INT or a DECIMAL, as it is
-	aNumber                 // any number, as it is
-	aDouble                 // any number, as a DOUBLE
-	aText                   // only TEXT
-	aTimestamp              // or constant text that spells one
-	anInterval              // or constant text that spells one
-	anyAsText               // anything, as TEXT
-	anyValue                // anything, as it is
+	anInt        param = iota // only an INT
+	anExact                   // an INT or a DECIMAL, as it is
+	aNumber                   // any number, as it is
+	aDouble                   // any number, as a DOUBLE
+	aText                     // only TEXT
+	aTimestamp                // or a DATE, or constant text that spells one
+	anInterval                // or constant text that spells one
+	anyAsText                 // anything, as TEXT
+	anyValue                  // anything, as it is
+	aWord                     // only an INT, even loosely
+	aDate                     // only a DATE, and not NULL
+	aSpelledDate              // a DATE, or constant text that spells one
+	someMonths                // an interval of either kind, or constant text that spells one
 )
 
 func takes(params ...param) []param { return params }
 
 func (p param) String() string {
-	return [...]string{"INT", "number", "number", "number", "TEXT", "TIMESTAMP", "INTERVAL", "value", "value"}[p]
+	return [...]string{"INT", "number", "number", "number", "TEXT", "TIMESTAMP", "INTERVAL", "value", "value", "INT", "DATE", "DATE", "INTERVAL"}[p]
 }
 
 // fit returns the type to which p casts arg. Loosely, it also cuts a number to an INT, and takes
@@ -61,9 +65,15 @@ func (p param) fit(arg Arg, loosely bool) (types.Type, bool) {
 	case aText:
 		return types.Text, null || given == types.Text
 	case aTimestamp:
-		return types.Timestamp, null || given == types.Timestamp || arg.spells(types.Timestamp) || loosely && arg.isConstantText()
+		return types.Timestamp, null || given == types.Timestamp || given == types.Date || arg.spells(types.Timestamp) || loosely && arg.isConstantText()
 	case anInterval:
 		return types.Interval, null || given == types.Interval || arg.spells(types.Interval) && !arg.spells(types.Double)
+	case aWord:
+		return types.Int, null || given == types.Int
+	case aDate, aSpelledDate:
+		return types.Date, given == types.Date || p == aSpelledDate && arg.spells(types.Date)
+	case someMonths:
+		return types.Months, null || given == types.Months || given == types.Interval || arg.spells(types.Months) && !arg.spells(types.Double)
 	case anyAsText:
 		return types.Text, true
 	}
@@ -115,6 +125,8 @@ func (f *form) bind(name string, params []types.Type, args []Arg) (*Function, er
 // usage returns f as a script would call it, as in substr(TEXT, INT[, INT]).
 func (f *form) usage(name string) string {
 	switch {
+	case len(f.takes) == 0:
+		return name + "()"
 	case isOperator(name) && len(f.takes) == 1:
 		return name + f.takes[0].String()
 	case isOperator(name):

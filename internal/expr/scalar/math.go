@@ -18,10 +18,12 @@ func mathForms() []form {
 		{names: "sign", takes: takes(anExact), gives: types.Int, safe: true, run: exactSign},
 		{names: "sign", takes: takes(aDouble), gives: types.Double, safe: true, run: doubleSign},
 		{names: "sqrt", takes: takes(aDouble), gives: types.Double, run: squareRoot},
-		{names: "power pow", takes: takes(aDouble, aDouble), gives: types.Double, run: power},
+		{names: "power pow ^", takes: takes(aDouble, aDouble), gives: types.Double, run: power},
 		{names: "exp", takes: takes(aDouble), gives: types.Double, run: exponential},
 		{names: "ln", takes: takes(aDouble), gives: types.Double, run: logarithm(math.Log)},
 		{names: "log10 log", takes: takes(aDouble), gives: types.Double, run: logarithm(log10)},
+		{names: "log2", takes: takes(aDouble), gives: types.Double, run: logarithm(math.Log2)},
+		{names: "cbrt", takes: takes(aDouble), gives: types.Double, safe: true, run: cubeRoot},
 		{names: "log", takes: takes(aDouble, aDouble), gives: types.Double, run: logarithmToBase},
 		{names: "greatest", takes: takes(anyValue), repeats: true, safe: true, lax: true, prepare: extreme(+1)},
 		{names: "least", takes: takes(anyValue), repeats: true, safe: true, lax: true, prepare: extreme(-1)},
@@ -110,6 +112,10 @@ func squareRoot(args []types.Value) (types.Value, error) {
 	return types.FromFloat(math.Sqrt(args[0].Float())), nil
 }
 
+func cubeRoot(args []types.Value) (types.Value, error) {
+	return types.FromFloat(math.Cbrt(args[0].Float())), nil
+}
+
 func power(args []types.Value) (types.Value, error) {
 	base, exponent := args[0].Float(), args[1].Float()
 	switch {
@@ -188,7 +194,7 @@ func extreme(direction int) func(*call) error {
 func commonType(c *call) (types.Type, error) {
 	common := types.Unknown
 	for _, arg := range c.args {
-		if arg.Type == types.Timestamp || arg.Type == types.Interval {
+		if arg.Type == types.Timestamp || arg.Type == types.Interval || arg.Type == types.Date || arg.Type == types.Months {
 			common = arg.Type
 		}
 	}

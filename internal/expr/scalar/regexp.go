@@ -14,12 +14,24 @@ func regexpForms() []form {
 			names: "regexp_like", takes: takes(aText, aText, aText), optional: 1, gives: types.Bool, safe: true,
 			prepare: withCompiled(1, 2, compileRegexp, (*regexpCall).like),
 		},
+		matching("~", "", true), matching("~*", "i", true), matching("!~", "", false), matching("!~*", "i", false),
+		{names: "regexp_count", takes: takes(aText, aText), gives: types.Int, safe: true, prepare: withCompiled(1, noOption, compileRegexp, (*regexpCall).count)},
+		{names: "regexp_substr", takes: takes(aText, aText), gives: types.Text, prepare: prepareExtraction},
 		{names: "regexp_extract", takes: takes(aText, aText, anInt), optional: 1, gives: types.Text, prepare: prepareExtraction},
 		{
 			names: "regexp_replace", takes: takes(aText, aText, aText, aText), optional: 1, gives: types.Text,
 			prepare: withCompiled(1, 3, compileRegexp, (*regexpCall).replace),
 		},
 	}
+}
+
+// matching returns an operator that tells whether a pattern matches, or whether it does not.
+func matching(name, flags string, wanted bool) form {
+	return form{names: name, takes: takes(aText, aText), gives: types.Bool, safe: true, prepare: withCompiled(1, noOption,
+		func(pattern, _ string) (regexpCall, error) { return compileRegexp(pattern, flags) },
+		func(r *regexpCall, args []types.Value) (types.Value, error) {
+			return types.FromBool(r.searcher.Find(args[0].S, 0) != nil == wanted), nil
+		})}
 }
 
 type regexpCall struct {
@@ -52,6 +64,25 @@ func compileRegexp(pattern, flags string) (regexpCall, error) {
 
 func (r *regexpCall) like(args []types.Value) (types.Value, error) {
 	return types.FromBool(r.searcher.Find(args[0].S, 0) != nil), nil
+}
+
+func (r *regexpCall) count(args []types.Value) (types.Value, error) {
+	count := 0
+	for match := r.searcher.Find(args[0].S, 0); match != nil; match = r.after(args[0].S, match) {
+		count++
+	}
+	return intResult(count)
+}
+
+// after returns the match that follows another, or nil.
+func (r *regexpCall) after(s string, match []int) []int {
+	next := match[1]
+	if match[0] == len(s) {
+		return nil
+	} else if match[0] == next {
+		next += skipCharacters(s[next:], 1)
+	}
+	return r.searcher.Find(s, next)
 }
 
 func prepareExtraction(c *call) error {
@@ -100,15 +131,10 @@ func (r *regexpCall) replace(args []types.Value) (types.Value, error) {
 	for match != nil && !r.out.tooLong {
 		r.out.add(s[copied:match[0]])
 		r.expand(args[2].S, s, match)
-		copied = match[1]
-		next := copied
-		if match[0] == match[1] {
-			next += skipCharacters(s[next:], 1)
-		}
-		if !r.replacesAll || match[0] == len(s) {
+		if copied = match[1]; !r.replacesAll {
 			break
 		}
-		match = r.searcher.Find(s, next)
+		match = r.after(s, match)
 	}
 	r.out.add(s[copied:])
 	return r.out.result()

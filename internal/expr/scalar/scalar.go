@@ -4,7 +4,7 @@
 // row. Comparisons, logic, CASE, coalesce and nullif belong to the evaluator. Errors are
 // *diag.Error without a position.
 //
-// To add a function, add a form to the table of its topic, and a row to docs/functions.md.
+// To add a function, add a form to the table of its topic, and a row to docs/functions.md or docs/time.md.
 package scalar
 
 import (
@@ -39,7 +39,9 @@ type Arg struct {
 var formsByName = sync.OnceValue(func() map[string][]*form {
 	byName := map[string][]*form{}
 	for _, topic := range [][]form{
-		arithmeticForms(), timeArithmeticForms(), mathForms(), textForms(), likeForms(),
+		arithmeticForms(), dateArithmeticForms(), timeArithmeticForms(), calendarForms(), mathForms(), textForms(), likeForms(),
+		bitForms(), trigonometryForms(), numberForms(), composeForms(), encodingForms(), networkForms(),
+		unitForms(), numberTemplateForms(), templateForms(),
 		regexpForms(), timeForms(), jsonForms(), urlForms(),
 	} {
 		for i := range topic {
@@ -52,7 +54,7 @@ var formsByName = sync.OnceValue(func() map[string][]*form {
 })
 
 // Resolve returns the function or operator with a name, in lower case, that takes args. The
-// operators are + - * / % || like and ilike. A constant pattern, unit or zone is checked here.
+// operators are their symbols, like and ilike. A constant pattern, unit or zone is checked here.
 func Resolve(name string, args []Arg) (*Function, error) {
 	forms := formsByName()[name]
 	if forms == nil {
@@ -82,6 +84,16 @@ func Names() []string {
 	return names
 }
 
+// Usages returns the ways to call a function, as in substr(TEXT, INT[, INT]).
+func Usages(name string) (usages []string) {
+	for _, f := range formsByName()[name] {
+		if usage := f.usage(name); !slices.Contains(usages, usage) {
+			usages = append(usages, usage)
+		}
+	}
+	return usages
+}
+
 func isOperator(name string) bool {
 	return name == "like" || name == "ilike" || name[0] < 'a' || name[0] > 'z'
 }
@@ -99,8 +111,10 @@ func mismatch(name string, forms []*form, args []Arg) error {
 	}
 	hint := "write " + strings.Join(accepted, " or ")
 	if isOperator(name) {
-		if len(args) == 2 && name != "like" && name != "ilike" && slices.Contains(given, types.Text.String()) {
+		if len(args) == 2 && strings.Contains("+-*/%|", name) && slices.Contains(given, types.Text.String()) {
 			hint = "join text with ||, or CAST it to a number"
+		} else if strings.Contains("&|~", name) && slices.Contains(given, types.Bool.String()) {
+			hint = "the logical operators are AND, OR and NOT"
 		}
 		return errorf("cannot apply %s to %s", strings.ToUpper(name), strings.Join(given, " and ")).WithHint("%s", hint)
 	}

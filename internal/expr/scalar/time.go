@@ -13,17 +13,18 @@ func timeForms() []form {
 	return []form{
 		{names: "extract date_part", takes: takes(aText, aTimestamp), safe: true, prepare: prepareExtract},
 		{names: "extract date_part", takes: takes(aText, anInterval), safe: true, prepare: prepareExtract},
-		{names: "year quarter month week day hour minute second epoch epoch_ms", takes: takes(aTimestamp), safe: true, prepare: prepareNamedField},
+		{names: "year quarter month week day hour minute second epoch epoch_ms epoch_us dayofmonth dayofweek dayofyear", takes: takes(aTimestamp), safe: true, prepare: prepareNamedField},
 		{names: "day hour minute second epoch epoch_ms", takes: takes(anInterval), safe: true, prepare: prepareNamedField},
-		{
-			names: "date_trunc", takes: takes(aText, aTimestamp), gives: types.Timestamp, safe: true,
-			prepare: withCompiled(0, noOption, compileTruncation, (*truncation).apply),
-		},
+		{names: "extract date_part", takes: takes(aText, someMonths), safe: true, prepare: prepareExtract},
+		{names: "year month day hour minute second epoch", takes: takes(someMonths), safe: true, prepare: prepareNamedField},
+		{names: "epoch_ms", takes: takes(aWord), gives: types.Timestamp, run: func(args []types.Value) (types.Value, error) {
+			return unit{micros: convert.Millisecond}.add(0, args[0].N)
+		}},
 		{
 			names: "date_format", takes: takes(aTimestamp, aText), gives: types.Text, safe: true,
 			prepare: withCompiled(1, noOption, compileDateFormat, (*dateFormat).apply),
 		},
-		{names: "to_timestamp", takes: takes(aNumber), gives: types.Timestamp, prepare: prepareFromSeconds},
+		{names: "to_timestamp from_unixtime", takes: takes(aNumber), gives: types.Timestamp, prepare: prepareFromSeconds},
 		{names: "to_timestamp", takes: takes(aText, aText), optional: 1, gives: types.Timestamp, prepare: prepareFromText},
 		{
 			names: "timezone", takes: takes(aText, aTimestamp), gives: types.Timestamp,
@@ -48,11 +49,16 @@ func (c *call) extracts(name string, at int) error {
 	if field == "epoch" {
 		c.Result = types.Double
 		c.runs(func(args []types.Value) (types.Value, error) { return toSeconds(args[at].N), nil })
+		if c.Params[at] == types.Months {
+			c.runs(func(args []types.Value) (types.Value, error) { return toSeconds(monthsEpoch(args[at].N)), nil })
+		}
 		return nil
 	}
 	read, known := timestampField(field), "year, quarter, month, week, day, dow, isodow, doy, isoyear, "
 	if c.Params[at] == types.Interval {
 		read, known = intervalField(field), "day, "
+	} else if c.Params[at] == types.Months {
+		read, known = monthsField(field), "year, month, day, "
 	}
 	if read == nil {
 		return errorf("%s is not a field of %s", diag.Quote(name), c.Params[at]).
@@ -81,20 +87,22 @@ func timestampField(name string) func(micros int64) int64 {
 		return func(t int64) int64 { _, month, _ := convert.Date(t); return int64(month+2) / 3 }
 	case "month":
 		return func(t int64) int64 { _, month, _ := convert.Date(t); return int64(month) }
-	case "day":
+	case "day", "dayofmonth":
 		return func(t int64) int64 { _, _, day := convert.Date(t); return int64(day) }
 	case "week":
 		return func(t int64) int64 { _, week := time.UnixMicro(t).UTC().ISOWeek(); return int64(week) }
 	case "isoyear":
 		return func(t int64) int64 { year, _ := time.UnixMicro(t).UTC().ISOWeek(); return int64(year) }
-	case "dow":
+	case "dow", "dayofweek":
 		return func(t int64) int64 { return int64(convert.Weekday(t)) }
 	case "isodow":
 		return func(t int64) int64 { return int64(convert.Weekday(t)+6)%7 + 1 }
-	case "doy":
+	case "doy", "dayofyear":
 		return func(t int64) int64 { return int64(convert.DayOfYear(t)) }
 	case "hour":
 		return func(t int64) int64 { return convert.SinceMultiple(t, convert.Day) / convert.Hour }
+	case "epoch_us":
+		return func(t int64) int64 { return t }
 	case "epoch_ms":
 		return func(t int64) int64 { return (t - convert.SinceMultiple(t, convert.Millisecond)) / convert.Millisecond }
 	}
@@ -124,39 +132,6 @@ func intervalField(name string) func(micros int64) int64 {
 		return func(d int64) int64 { return d / convert.Millisecond }
 	}
 	return nil
-}
-
-// truncation is a unit of date_trunc: a number of months, or else a fixed length.
-type truncation struct {
-	months int
-	micros int64
-}
-
-func compileTruncation(unit, _ string) (truncation, error) {
-	switch singular(unit) {
-	case "year":
-		return truncation{months: 12}, nil
-	case "quarter":
-		return truncation{months: 3}, nil
-	case "month":
-		return truncation{months: 1}, nil
-	}
-	micros, known := convert.Unit(unit)
-	if !known {
-		return truncation{}, errorf("date_trunc has no unit %s", diag.Quote(unit)).
-			WithHint("its units are year, quarter, month, week, day, hour, minute, second, millisecond and microsecond")
-	}
-	return truncation{micros: micros}, nil
-}
-
-func (u *truncation) apply(args []types.Value) (types.Value, error) {
-	t := args[1].N
-	if u.months == 0 {
-		// The first timestamp is midnight on a Monday, so every unit starts there.
-		return types.Value{N: t - (t-types.MinTimestamp)%u.micros}, nil
-	}
-	year, month, _ := convert.Date(t)
-	return types.Value{N: convert.Midnight(year, month-(month-1)%u.months, 1)}, nil
 }
 
 // dateFormat is a pattern with its last text, which holds from start until end.
@@ -190,7 +165,7 @@ func prepareFromSeconds(c *call) error {
 	c.runs(func(args []types.Value) (types.Value, error) {
 		t, err := timestampResult(toMicros(from, args[0]))
 		if err != nil {
-			return fail(errorf("to_timestamp(%s) is out of range: it is outside the years 1 to 9999", diag.Excerpt(spell(from, args[0]))).
+			return fail(errorf("%s(%s) is out of range: it is outside the years 1 to 9999", c.Name, diag.Excerpt(spell(from, args[0]))).
 				WithHint("it counts seconds; divide milliseconds by 1000.0"))
 		}
 		return t, nil
@@ -203,7 +178,7 @@ func prepareFromText(c *call) error {
 		c.New = newTimestampReader
 		return nil
 	}
-	return withCompiled(1, noOption, compileTimeParser, readTimestamp)(c)
+	return withCompiled(1, noOption, compileEitherReader, readTimestamp)(c)
 }
 
 func compileTimeParser(format, _ string) (convert.TimeParser, error) {

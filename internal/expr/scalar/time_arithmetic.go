@@ -14,13 +14,13 @@ const microScale = 6
 func timeArithmeticForms() []form {
 	return []form{
 		{names: "+", takes: takes(anInterval, anInterval), gives: types.Interval, run: onIntervals(AddInt)},
-		{names: "+", takes: takes(aTimestamp, anInterval), gives: types.Timestamp, prepare: shifting(0, AddInt)},
+		{names: "+ date_add", takes: takes(aTimestamp, anInterval), gives: types.Timestamp, prepare: shifting(0, AddInt)},
 		{names: "+", takes: takes(aTimestamp, aNumber), gives: types.Timestamp, prepare: shifting(0, AddInt)},
 		{names: "+", takes: takes(anInterval, aTimestamp), gives: types.Timestamp, prepare: shifting(1, AddInt)},
 		{names: "+", takes: takes(aNumber, aTimestamp), gives: types.Timestamp, prepare: shifting(1, AddInt)},
 		{names: "-", takes: takes(anInterval, anInterval), gives: types.Interval, run: onIntervals(SubInt)},
 		{names: "-", takes: takes(aTimestamp, aTimestamp), gives: types.Double, safe: true, run: secondsBetween},
-		{names: "-", takes: takes(aTimestamp, anInterval), gives: types.Timestamp, prepare: shifting(0, SubInt)},
+		{names: "- date_subtract", takes: takes(aTimestamp, anInterval), gives: types.Timestamp, prepare: shifting(0, SubInt)},
 		{names: "-", takes: takes(aTimestamp, aNumber), gives: types.Timestamp, prepare: shifting(0, SubInt)},
 		{names: "*", takes: takes(anInterval, aNumber), gives: types.Interval, prepare: stretching(0)},
 		{names: "*", takes: takes(aNumber, anInterval), gives: types.Interval, prepare: stretching(1)},

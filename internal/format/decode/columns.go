@@ -25,6 +25,9 @@ func newConverter(config *Config, file *Layout) converter {
 	for i, field := range config.Fields {
 		if field.Type.Kind == types.KindTimestamp {
 			c.times[i], _ = convert.NewTimeParser(config.TimeFormat, config.TimeZone) // Config has a valid format.
+		} else if field.Type == types.Date {
+			c.times[i], _ = convert.NewTimeParser(config.TimeFormat, nil)
+			c.times[i].Dates = true
 		}
 	}
 	return c
@@ -116,6 +119,12 @@ func (c *converter) parse(field int, text string, form Form) (value types.Value,
 	switch {
 	case column.Type.Kind == types.KindTimestamp:
 		value.N, err = c.parseTime(field, text)
+	case column.Type == types.Date:
+		if value.N, err = c.parseTime(field, text); err != nil && c.config.TimeFormat != "" {
+			if standard, otherErr := convert.Parse(types.Date, text); otherErr == nil { // The format is that of the timestamps beside it.
+				value, err = standard, nil
+			}
+		}
 	case column.Type.IsNumber():
 		value, err = c.parseNumber(field, text, form)
 	default:

@@ -48,7 +48,7 @@ func (h *history) lookAhead(field int, next clue, delimiter byte, whole bool) co
 	read := 0
 	if h.evidence[field].shown == unsettled && !h.readToEnd {
 		hasConvention := func(f Field) bool {
-			return f.Type.IsNumber() || f.Type.Kind == types.KindTimestamp && h.config.TimeFormat == ""
+			return f.Type.IsNumber() || (f.Type == types.Timestamp || f.Type == types.Date) && h.config.TimeFormat == ""
 		}
 		h.ahead, h.readToEnd = h.scanAhead(h.ahead, hasConvention, func(t *Table) bool {
 			h.gather(t)

@@ -20,7 +20,7 @@ func (v ValueReader) Reads(t types.Type, text string) bool {
 	if _, isNumber := numberClue(text); isNumber && t.IsNumber() {
 		return true
 	}
-	if t.Kind == types.KindTimestamp {
+	if t.Kind == types.KindTimestamp || t == types.Date && v.isTime(text) {
 		return v.isTime(text)
 	}
 	_, err := convert.Parse(t, text)

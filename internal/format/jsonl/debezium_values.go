@@ -168,7 +168,7 @@ func schemaNamed(members []connectSchema, name string) (found *connectSchema) {
 // if the value is to be read as in any other JSON.
 func (r *logicalReader) convert(field int, first byte, text string) (_ types.Value, converted bool, _ error) {
 	logical, to := r.types[field], r.config.Fields[field].Type
-	isNumber, isTime := first == '-' || '0' <= first && first <= '9', to == types.Timestamp || to == types.Interval
+	isNumber, isTime := first == '-' || '0' <= first && first <= '9', to == types.Timestamp || to == types.Date || to == types.Interval
 	switch {
 	case first == '{' && (logical.meaning == aDecimal || logical.schema == nil && to.IsNumber()):
 		var scaled struct {
@@ -199,7 +199,7 @@ func (r *logicalReader) convert(field int, first byte, text string) (_ types.Val
 func (r *logicalReader) checkPlain(schema *connectSchema, to types.Type, isNumber bool, text string) error {
 	const sendSchemas = "have the connector send schemas (value.converter.schemas.enable = true)"
 	switch {
-	case isNumber && to == types.Timestamp && r.config.TimeFormat == "":
+	case isNumber && (to == types.Timestamp || to == types.Date) && r.config.TimeFormat == "":
 		return diag.Errorf(diag.Pos{}, "no schema gives the unit of %s", diag.Excerpt(text)).WithHint(sendSchemas + ", or set time_format = 'epoch_ms' or the like")
 	case isNumber && to == types.Interval:
 		return diag.Errorf(diag.Pos{}, "no schema gives the unit of %s", diag.Excerpt(text)).WithHint(sendSchemas + ", or declare the column as INT")
@@ -263,6 +263,8 @@ func (r *logicalReader) timeOf(logical logicalType, to types.Type, text string) 
 		if micros = r.clock.Instant(micros); !convert.IsTimestamp(micros) {
 			return types.Value{}, misfit(text, to.String(), "")
 		}
+	case to == types.Date:
+		micros -= convert.SinceMultiple(micros, convert.Day)
 	case to != types.Text:
 	case logical.meaning == aDate:
 		return types.Value{S: time.UnixMicro(micros).UTC().Format(time.DateOnly)}, nil

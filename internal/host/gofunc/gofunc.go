@@ -13,7 +13,6 @@ import (
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/expr/aggregate"
-	"github.com/streamsql/streamsql/internal/expr/scalar"
 	"github.com/streamsql/streamsql/internal/host/govalue"
 )
 
@@ -122,7 +121,7 @@ func NewSet(functions []*Function) (Set, error) {
 			return nil, errors.New("one of the options' Functions is empty; make it with Scalar or Aggregate")
 		case !plainName.MatchString(f.Name):
 			err = errors.New("a name is letters, digits and underscores, and starts with no digit")
-		case isBuiltIn(f.Name):
+		case slices.Contains(strings.Fields(syntax), f.Name):
 			err = errors.New("SQL has that name built in; choose another")
 		case set[f.Name] != nil:
 			err = errors.New("another has the same name, and names ignore case")
@@ -138,10 +137,7 @@ func NewSet(functions []*Function) (Set, error) {
 // Names returns the names in s, sorted.
 func (s Set) Names() []string { return slices.Sorted(maps.Keys(s)) }
 
-// syntax is what looks like a call, but has its meaning from the parser or the binder.
+// syntax is what looks like a call, but has its meaning from the parser or the planner. Any other name hides the built-in
+// function that has it, so that a release can add one without breaking a program.
 const syntax = `cast try_cast exists not distinct all any some case interval istream dstream rstream
-	coalesce nullif like ilike timezone oldest lag row_number rank dense_rank`
-
-func isBuiltIn(name string) bool {
-	return aggregate.Is(name) || slices.Contains(scalar.Names(), name) || slices.Contains(strings.Fields(syntax), name)
-}
+	count min max coalesce nullif like ilike timezone oldest lag row_number rank dense_rank`

@@ -24,7 +24,9 @@ func coerce(from types.Type, v types.Value, to types.Type) (types.Value, error) 
 		return toDouble(from, v)
 	case from.IsNumber() && to.IsNumber():
 		return toExact(from, v, to)
-	case from.Kind == types.KindRef && to.Kind == types.KindInt:
+	case from.Kind == types.KindRef && to.Kind == types.KindInt, from == types.Date && to == types.Timestamp:
+		return v, nil
+	case from == types.Timestamp && to == types.Date && v.N%convert.Day == 0:
 		return v, nil
 	}
 	return types.Value{}, errorf("%s is %s, not %s", spelled(from, v), from, to).WithHint("Go's form of %s is %s", to, goName(to))
@@ -36,12 +38,14 @@ func goName(t types.Type) string {
 		return "decimal.Decimal"
 	case types.KindDouble:
 		return "float64"
-	case types.KindText:
+	case types.KindText, types.KindMonths:
 		return "string"
 	case types.KindBool:
 		return "bool"
 	case types.KindTimestamp:
 		return "time.Time"
+	case types.KindDate:
+		return "time.Time at midnight in UTC"
 	case types.KindInterval:
 		return "time.Duration"
 	}

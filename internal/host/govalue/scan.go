@@ -27,8 +27,10 @@ func To(t types.Type, v types.Value) any {
 		return v.IsTrue()
 	case types.KindDecimal:
 		return toDecimal(v, t.Scale)
-	case types.KindTimestamp:
+	case types.KindTimestamp, types.KindDate:
 		return toTime(v)
+	case types.KindMonths:
+		return text(t, v)
 	case types.KindInterval:
 		if d, ok := toDuration(v); ok {
 			return d

@@ -9,7 +9,7 @@ import (
 type Expr interface{ Node }
 
 // Literal is a constant, as text: digits with any minus sign, "true" or "false", or the inside of
-// quotes. Its Kind is Null, Int, Decimal, Double, Text, Bool or Timestamp.
+// quotes. Its Kind is Null, Int, Decimal, Double, Text, Bool, Timestamp, Date, or for INTERVAL 'text' that is no Duration, Interval or Months.
 type Literal struct {
 	diag.Pos
 	Kind types.Kind
@@ -49,7 +49,7 @@ type GroupingSets struct {
 	Sets []Expr
 }
 
-// Unary is "-" or "NOT" before an operand. "x NOT IN …", "x IS NOT NULL" and the like are given
+// Unary is "-", "~" or "NOT" before an operand. "x NOT IN …", "x IS NOT NULL" and the like are given
 // as a NOT around the plain form.
 type Unary struct {
 	diag.Pos
@@ -57,7 +57,7 @@ type Unary struct {
 	Operand  Expr
 }
 
-// Binary is one of + - * / % || = <> < <= > >= LIKE ILIKE and "IS DISTINCT FROM".
+// Binary is one of + - * / % ^ || & | << >> ~ ~* !~ !~* = <> < <= > >= LIKE ILIKE and "IS DISTINCT FROM".
 type Binary struct {
 	diag.Pos    // of the operator
 	Operator    string
@@ -119,6 +119,7 @@ type Cast struct {
 	diag.Pos
 	Operand Expr
 	Type    types.Type
+	Digits  *Literal // the p of TIMESTAMP(p), or nil
 	Try     bool
 }
 
@@ -135,6 +136,8 @@ type Field struct {
 //	position(a IN b)                position(a, b)
 //	substring(s FROM a FOR b)       substring(s, a, b)
 //	trim(LEADING c FROM s)          ltrim(s, c); likewise TRAILING and BOTH
+//	overlay(s PLACING r FROM a)     overlay(s, r, a); likewise with FOR
+//	floor(t TO hour)                date_trunc('hour', t)
 //	t AT TIME ZONE z                timezone(z, t)
 //	a LIKE b ESCAPE c               like(a, b, c); likewise ILIKE
 type Call struct {
@@ -147,6 +150,7 @@ type Call struct {
 	Over    *Over
 
 	IgnoreNulls bool
+	WithinGroup bool // OrderBy was written in WITHIN GROUP (…), after the arguments
 }
 
 // Over is the clause OVER (…).

@@ -41,12 +41,10 @@ func (c BuiltIn) spelling(p *printer) string {
 // keepsValues reports whether the call's state grows with the number of rows in a group.
 func (c BuiltIn) keepsValues(insertOnly bool) bool {
 	switch c.Func.Name {
-	case "median", "quantile", "string_agg":
-		return true
-	case "min", "max", "first_value", "last_value", "arg_min", "arg_max", "approx_count_distinct":
+	case "min", "max", "first_value", "last_value", "any_value", "arg_min", "arg_max", "approx_count_distinct":
 		return !insertOnly
 	}
-	return c.Distinct || c.Func.Replays(insertOnly)
+	return c.Distinct || c.Func.Keeps || c.Func.Replays(insertOnly)
 }
 
 // unsaveable returns the calls whose state no checkpoint can hold, where rows leave in the given way.

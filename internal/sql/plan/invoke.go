@@ -12,6 +12,7 @@ type UserCall struct {
 	Routine *Routine
 	Args    Columns // not always distinct
 	Results Columns
+	Order   Order // of its own ORDER BY, until the binder has handed that to the operator
 }
 
 func (c UserCall) describe(p *printer) string {

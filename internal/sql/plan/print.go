@@ -203,7 +203,7 @@ func (p *printer) tests(tests []*Expr) string {
 func (e *Expr) String() string { return new(printer).expr(e) }
 
 func (e *Expr) isInfix() bool {
-	return e.Op == Call && len(e.Args) == 2 && strings.ContainsAny(e.Func.Name, "+-*/%|")
+	return e.Op == Call && len(e.Args) == 2 && strings.ContainsAny(e.Func.Name, "+-*/%|&~<>^")
 }
 
 // operand spells e, in parentheses if it has an operator of its own.
@@ -271,7 +271,7 @@ func Literal(t types.Type, v types.Value) string {
 	}
 	text := string(convert.Append(nil, t, v))
 	switch t.Kind {
-	case types.KindText, types.KindTimestamp, types.KindInterval:
+	case types.KindText, types.KindTimestamp, types.KindInterval, types.KindDate, types.KindMonths:
 		return diag.Quote(text)
 	}
 	return diag.Excerpt(text)

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
@@ -67,7 +68,7 @@ func (c *call) mapExprs(f func(*plan.Expr) *plan.Expr) {
 func (c *call) equals(other *call) bool {
 	same := func(a, b []*plan.Expr) bool { return slices.EqualFunc(a, b, (*plan.Expr).Equals) }
 	return c.source.Name.Key() == other.source.Name.Key() && c.routine == other.routine &&
-		c.source.Distinct == other.source.Distinct && same(c.args, other.args) && same(c.partition, other.partition) &&
+		c.source.Distinct == other.source.Distinct && c.source.WithinGroup == other.source.WithinGroup && same(c.args, other.args) && same(c.partition, other.partition) &&
 		(c.filter == other.filter || c.filter != nil && other.filter != nil && c.filter.Equals(other.filter)) &&
 		sameOrder(c.order, other.order) && sameOrder(c.sequence, other.sequence) && c.source.IgnoreNulls == other.source.IgnoreNulls &&
 		(c.source.Over == nil || sameFrame(c.source.Over, other.source.Over))
@@ -105,7 +106,7 @@ func (s *scope) call(e *ast.Call) []field {
 		return []field{{expr: s.inline(d, owner, s.arguments(e, s.params(d.Params)))}}
 	}
 	switch {
-	case aggregate.Is(name) || s.hosted(e).IsAggregate() || ranks || name == "lag" || windowFunctionOf(e) != plan.Aggregated && s.hosted(e) == nil:
+	case aggregate.Is(name) && s.hosted(e) == nil || s.hosted(e).IsAggregate() || ranks || name == "lag" || windowFunctionOf(e) != plan.Aggregated && s.hosted(e) == nil:
 		return s.collect(e, nil)
 	case s.hosted(e) != nil:
 		return []field{{expr: s.hostedScalar(e)}}
@@ -129,30 +130,22 @@ func checkPlain(e *ast.Call) {
 
 func (s *scope) scalarCall(e *ast.Call) *plan.Expr {
 	name := e.Name.Key()
-	known := append(scalar.Names(), "coalesce", "nullif", "like", "ilike", "timezone")
+	known := slices.Concat(scalar.Names(), slices.Collect(maps.Keys(conditionals)), []string{"like", "ilike"})
 	if !slices.Contains(known, name) {
 		fault := unknown("function", e.Name, slices.Concat(s.names.Names(schema.Functions), s.binder.names.Host.Names(), aggregate.Names(), known))
 		switch name {
-		case "now":
-			fault.Hint = "CURRENT_TIME is the instant"
+		case "random", "rand", "uuid", "gen_random_uuid":
+			fault.Hint = "results must be repeatable; to sample or to make an id, hash a key with crc32 or md5"
 		case "tumble", "hop", "session":
 			fault.Hint = "a window follows its stream: FROM s [TUMBLE 1 MINUTE], [RANGE d SLIDE s] or [SESSION g]"
 		}
 		panic(fault)
 	}
 	checkPlain(e)
-	args := s.exprs(e.Args)
-	switch {
-	case name == "coalesce" && len(args) > 0:
-		args = unify(args, e.Pos, name)
-		return plan.NewExpr(plan.Expr{Op: plan.Coalesce, Type: args[0].Type, Args: args})
-	case name == "nullif" && len(args) == 2:
-		args = unify(args, e.Pos, name)
-		return plan.NewExpr(plan.Expr{Op: plan.NullIf, Type: args[0].Type, Args: args})
-	case name == "coalesce" || name == "nullif":
-		panic(diag.Errorf(e.Pos, "%s cannot take %s", name, counted(len(args), "argument")).WithHint("write %s(a, b)", name))
+	if conditionals[name] != "" {
+		return s.conditional(e)
 	}
-	return callScalar(name, args, e.Pos)
+	return callScalar(name, s.exprs(s.withUnitQuoted(e)), e.Pos)
 }
 
 // arguments binds the arguments of a call to a user's function or aggregate.
@@ -188,10 +181,12 @@ func (s *scope) collect(e *ast.Call, routine *plan.Routine) []field {
 	switch {
 	case routine == nil && (aggregate.Is(e.Name.Key()) || s.hosted(e) != nil):
 		inner.builtIn(c)
-	case e.Distinct || e.Filter != nil || len(e.OrderBy) > 0:
-		panic(diag.Errorf(e.Pos, "only built-in aggregates take DISTINCT, FILTER and ORDER BY").WithHint("select the rows for %s in a subquery", e.Name.Text))
+	case e.Distinct || e.Filter != nil:
+		panic(diag.Errorf(e.Pos, "only built-in aggregates take DISTINCT and FILTER").WithHint("select the rows for %s in a subquery", e.Name.Text))
+	case len(e.OrderBy) > 0 && e.Over != nil:
+		panic(diag.Errorf(e.Pos, "with OVER, %s takes its rows in the order of the frame", e.Name.Text).WithHint("move ORDER BY into OVER (…)"))
 	case routine != nil:
-		c.args = inner.arguments(e, routine.Params)
+		c.args, c.order = inner.arguments(e, routine.Params), inner.sortExprs(e.OrderBy)
 		c.results = plan.Map(routine.Results, func(r types.Column) *plan.Column { return &plan.Column{Name: r.Name, Type: r.Type} })
 	default:
 		inner.positional(c)
@@ -218,6 +213,7 @@ func (s *scope) builtIn(c *call) {
 	if everyRow := e.Name.Key() == "count" && len(e.Args) == 1 && is[*ast.Star](e.Args[0]); !everyRow {
 		c.args = s.exprs(e.Args)
 	}
+	descending := s.withinGroup(c)
 	s.checkOwnRows(c)
 	if s.hosted(e) != nil {
 		s.hostedAggregate(c)
@@ -225,6 +221,10 @@ func (s *scope) builtIn(c *call) {
 		argTypes := plan.Map(c.args, func(arg *plan.Expr) types.Type { return arg.Type })
 		function, err := aggregate.Resolve(e.Name.Key(), argTypes, plan.Map(c.args, constantOf), e.Distinct)
 		checkResolved(e.Pos, err, c.args)
+		if descending {
+			function, err = aggregate.ResolveDescending(e.Name.Key(), argTypes, plan.Map(c.args, constantOf))
+			check(e.Pos, err)
+		}
 		if name := e.Name.Key(); name == "min" || name == "max" {
 			checkOrder(e.Pos, c.args...)
 		}

@@ -44,7 +44,7 @@ func coerce(e *plan.Expr, to types.Type, pos diag.Pos) *plan.Expr {
 // assign converts e for storing in, or passing to, what is described.
 func assign(e *plan.Expr, to types.Type, pos diag.Pos, what string) *plan.Expr {
 	_, related := types.Common(e.Type, to)
-	if !related && to != types.Text && !isTextLiteral(e) && (e.Type != types.Text || to != types.Timestamp) {
+	if !related && to != types.Text && !isTextLiteral(e) && (e.Type != types.Text || to != types.Timestamp && to != types.Date) {
 		fault := diag.Errorf(pos, "%s is %s, but this is %s", what, to, e.Type).WithHint("check the order of the values")
 		if _, err := scalar.Cast(e.Type, to); err == nil {
 			fault.Hint += ", or use CAST(… AS " + to.String() + ")"
@@ -79,6 +79,7 @@ func unify(exprs []*plan.Expr, pos diag.Pos, what string) []*plan.Expr {
 
 // comparands is unify for operands of a comparison, where an interval beside a number is seconds.
 func comparands(pos diag.Pos, exprs ...*plan.Expr) []*plan.Expr {
+	exprs = byNominalLength(exprs, pos)
 	if slices.ContainsFunc(exprs, func(e *plan.Expr) bool { return e.Type.IsNumber() }) {
 		exprs = plan.Map(exprs, func(e *plan.Expr) *plan.Expr {
 			if e.Type == types.Interval {

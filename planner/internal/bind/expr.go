@@ -28,10 +28,18 @@ func (s *scope) anyExpr(expr ast.Expr) *plan.Expr {
 	case *ast.RowValue:
 		panic(diag.Errorf(e.Pos, "a row value can only be compared with another, or with a subquery").WithHint("remove the parentheses to list its values"))
 	case *ast.Literal:
+		if e.Kind == types.KindDate && !s.revisesTimes(e.Pos) {
+			return literal(&ast.Literal{Pos: e.Pos, Kind: types.KindTimestamp, Text: e.Text})
+		}
 		return literal(e)
 	case *ast.Parameter:
 		return plan.NewExpr(plan.Expr{Op: plan.Constant, Type: e.Type, Value: e.Value, Pos: e.Pos})
 	case *ast.Duration:
+		if e.Unit == ast.Month {
+			months, err := convert.JoinMonths(e.Count, 0)
+			check(e.Pos, err)
+			return plan.NewConstant(types.Months, months)
+		}
 		length := ticks(e, plan.Clock{Type: types.Timestamp, Tick: 1}, "an interval", plan.MinTime)
 		return plan.NewConstant(types.Interval, types.Value{N: length})
 	case *ast.Column:
@@ -67,13 +75,7 @@ func (s *scope) anyExpr(expr ast.Expr) *plan.Expr {
 	case *ast.Case:
 		return s.cases(e)
 	case *ast.Cast:
-		operand := s.expr(e.Operand)
-		if !e.Try || operand.Type == e.Type || operand.Type == types.Unknown {
-			return cast(operand, e.Type, e.Pos)
-		}
-		function, err := scalar.Cast(operand.Type, e.Type)
-		check(e.Pos, err)
-		return apply(plan.Try, function, []*plan.Expr{operand}, e.Pos)
+		return s.rounded(explicitCast(s.expr(e.Operand), e), e)
 	case *ast.Field:
 		return s.member(e)
 	case *ast.Call:
@@ -85,6 +87,18 @@ func (s *scope) anyExpr(expr ast.Expr) *plan.Expr {
 		return results[0].expr
 	}
 	panic(diag.Errorf(expr.Position(), "* stands only in a select list, or in count(*)"))
+}
+
+func explicitCast(operand *plan.Expr, e *ast.Cast) *plan.Expr {
+	if !e.Try && e.Type == types.Interval && (operand.Type == types.Months || spellsMonths(operand)) {
+		return coerce(operand, types.Months, e.Pos)
+	}
+	if !e.Try || operand.Type == e.Type || operand.Type == types.Unknown {
+		return cast(operand, e.Type, e.Pos)
+	}
+	function, err := scalar.Cast(operand.Type, e.Type)
+	check(e.Pos, err)
+	return apply(plan.Try, function, []*plan.Expr{operand}, e.Pos)
 }
 
 func literal(e *ast.Literal) *plan.Expr {

@@ -183,7 +183,7 @@ func (b *block) readsResults(e *plan.Expr) bool {
 func (s *stage) calls(calls []*call) (grouping plan.Grouping, users []plan.UserCall) {
 	for _, c := range calls {
 		if c.routine != nil {
-			users = append(users, plan.UserCall{Routine: c.routine, Args: s.columns(c.args), Results: c.results})
+			users = append(users, plan.UserCall{Routine: c.routine, Args: s.columns(c.args), Order: s.order(c.order), Results: c.results})
 			continue
 		}
 		builtIn := plan.BuiltIn{Pos: c.source.Pos, Func: c.builtIn, Distinct: c.source.Distinct, Args: s.columns(c.args), Result: c.results[0]}
@@ -204,6 +204,7 @@ func (s *scope) aggregate(pos diag.Pos, input *plan.Node, grouping plan.Grouping
 	if len(users) > 0 && !rerun {
 		input = inArrivalOrder(input)
 	}
+	order := sharedOrder(pos, users, rerun || input.Timeless)
 	var arrival plan.Order
 	if rerun || slices.ContainsFunc(grouping.Calls, func(c plan.BuiltIn) bool { return c.Func.Ordered }) {
 		input, arrival = withArrivalOrder(input)
@@ -215,8 +216,11 @@ func (s *scope) aggregate(pos diag.Pos, input *plan.Node, grouping plan.Grouping
 	}
 	switch {
 	case rerun:
-		return plan.New(pos, &plan.Invoke{Grouping: grouping, Users: users, Rerun: true, Order: arrival}, input)
+		return plan.New(pos, &plan.Invoke{Grouping: grouping, Users: users, Rerun: true, Order: slices.Concat(order, arrival)}, input)
 	case len(users) > 0:
+		if len(order) > 0 {
+			input = plan.New(pos, &plan.Sort{Order: order}, input)
+		}
 		return plan.New(pos, &plan.Invoke{Grouping: grouping, Users: users}, input)
 	}
 	return plan.New(pos, &plan.Aggregate{Grouping: grouping, Always: len(grouping.Keys) == 0}, input)

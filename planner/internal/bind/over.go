@@ -214,7 +214,7 @@ func distance(d *ast.Duration, keys []sortExpr, peers bool) int64 {
 	}
 	if len(keys) == 1 {
 		switch t := keys[0].expr.Type; {
-		case t == types.Timestamp || t.Kind == types.KindInterval && d.Unit != ast.NoUnit:
+		case t == types.Timestamp || t == types.Date || t.Kind == types.KindInterval && d.Unit != ast.NoUnit:
 			return ticks(d, plan.Clock{Type: types.Timestamp, Tick: 1}, "RANGE", 0)
 		case t == types.Int || t.IsNumber() && d.Unit == ast.NoUnit && peers:
 			return ticks(d, plan.Clock{Type: types.Int, Tick: ast.Second.Microseconds()}, "RANGE", 0)

@@ -202,8 +202,12 @@ func (s *scope) isKeyword(e ast.Expr, word string) bool {
 }
 
 func (s *scope) isNow(e ast.Expr) bool {
+	if call, ok := e.(*ast.Call); ok {
+		declared, _ := s.names.Lookup(schema.Functions, "now")
+		return call.Name.Key() == "now" && len(call.Args) == 0 && declared == nil && s.hosted(call) == nil
+	}
 	c, ok := e.(*ast.Column)
-	return ok && c.Table.Text == "" && c.Name.Key() == "current_time" && s.lookup(c) == nil
+	return ok && c.Table.Text == "" && slices.Contains([]string{"current_time", "current_timestamp", "localtimestamp"}, c.Name.Key()) && s.lookup(c) == nil
 }
 
 func (s *scope) column(c *ast.Column) *plan.Expr {
@@ -211,7 +215,10 @@ func (s *scope) column(c *ast.Column) *plan.Expr {
 		return e
 	}
 	if s.isNow(c) {
-		return plan.NewExpr(plan.Expr{Op: plan.Now, Type: s.clock(c.Pos).Type, Pos: c.Pos})
+		return s.now(c.Pos)
+	}
+	if c.Table.Text == "" && c.Name.Key() == "current_date" {
+		return cast(s.now(c.Pos), types.Date, c.Pos)
 	}
 	if e := s.earlierAlias(c); e != nil {
 		return e
@@ -242,8 +249,6 @@ func (s *scope) column(c *ast.Column) *plan.Expr {
 	switch key := c.Name.Key(); {
 	case key == "window_start" || key == "window_end":
 		fault.Hint = "only a stream under a TUMBLE, RANGE … SLIDE or SESSION window has " + key
-	case key == "current_timestamp" || key == "localtimestamp":
-		fault.Hint = "CURRENT_TIME is the instant"
 	case key == "istream" || key == "dstream" || key == "rstream":
 		fault.Hint = fmt.Sprintf("put the columns in parentheses: SELECT %s(a, b) FROM …", c.Name.Text)
 	case key == "all":

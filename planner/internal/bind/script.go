@@ -17,7 +17,9 @@ type Options struct {
 	Final            bool
 	Sinks            []string
 	MaxWindowsPerRow int64
-	Allows           func(rule string) bool // for the statements that are not stored
+	// TimesAsBefore gives DATE literals and casts to TIMESTAMP(p) the meaning of plain timestamps, which a checkpoint may need.
+	TimesAsBefore bool
+	Allows        func(rule string) bool // for the statements that are not stored
 }
 
 // binder binds each declaration when it is first needed, so declarations may come in any order.

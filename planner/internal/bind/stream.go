@@ -350,7 +350,7 @@ func ticks(d *ast.Duration, clock plan.Clock, clause string, least int64) int64 
 	case d.Unbounded:
 		panic(diag.Errorf(d.Pos, "%s cannot be UNBOUNDED", clause))
 	case d.Unit == ast.Month:
-		panic(diag.Errorf(d.Pos, "only TUMBLE takes MONTH, since months differ in length").WithHint("give %s in DAYS", clause))
+		panic(diag.Errorf(d.Pos, "%s cannot be in months, since they differ in length", clause).WithHint("give %s in DAYS", clause))
 	case d.Unit == ast.NoUnit && clock.Type == types.Timestamp && d.Count != 0:
 		panic(diag.Errorf(d.Pos, "%s needs a unit, because time here is a TIMESTAMP", clause).WithHint("write, say, %d SECONDS", d.Count))
 	case d.Unit == ast.NoUnit:

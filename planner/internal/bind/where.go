@@ -107,6 +107,9 @@ func (s *scope) timeTest(conjunct ast.Expr, during *plan.During) bool {
 	if value.HasNow {
 		return false
 	}
+	if value.Type == types.Date && clock.Type == types.Timestamp {
+		value = cast(value, clock.Type, e.Pos)
+	}
 	if value.Type != clock.Type && !isTextLiteral(value) {
 		panic(diag.Errorf(other.Position(), "CURRENT_TIME is %s here, but this is %s", clock.Type, value.Type).WithHint("use CAST(… AS %s)", clock.Type))
 	}
