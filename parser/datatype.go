@@ -27,7 +27,7 @@ func typeNamed(key string) types.Type {
 		return types.Text
 	case "BOOLEAN", "BOOL":
 		return types.Bool
-	case "TIMESTAMP":
+	case "TIMESTAMP", "TIMESTAMPTZ", "TIMESTAMP_LTZ", "DATETIME":
 		return types.Timestamp
 	case "DATE":
 		return types.Date
@@ -83,7 +83,7 @@ func (p *parser) dataType() types.Type {
 
 // castTo reads the type of a cast, where the p of TIMESTAMP(p) counts.
 func (p *parser) castTo(cast *ast.Cast) *ast.Cast {
-	if digits := p.after(p.next); p.atPair("TIMESTAMP", "(") {
+	if digits := p.after(p.next); typeNamed(p.tok.key) == types.Timestamp && p.next.key == "(" {
 		cast.Digits = number(p.posAt(digits.offset), cmp.Or(digits.text, "0"))
 	}
 	cast.Type = p.dataType()
@@ -96,8 +96,8 @@ func (p *parser) unknownType() *diag.Error {
 	}
 	err := diag.Errorf(p.pos(), "unknown type %s", diag.Quote(p.tok.text))
 	switch p.tok.key {
-	case "TIME", "DATETIME", "TIMESTAMPTZ", "TIMESTAMP_LTZ":
-		return err.WithHint("use TIMESTAMP")
+	case "TIME":
+		return err.WithHint("use TIMESTAMP, or INTERVAL for the time since midnight")
 	case "JSON", "JSONB":
 		return err.WithHint("use TEXT, and read it with json_value")
 	}

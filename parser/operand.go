@@ -30,7 +30,7 @@ func (p *parser) operand() ast.Expr {
 		return number(pos, p.take().text)
 	case p.tok.kind == stringToken:
 		return &ast.Literal{Pos: pos, Kind: types.KindText, Text: p.take().unquoted()}
-	case p.next.kind == stringToken && (p.at("TIMESTAMP") || p.at("DATE")):
+	case p.next.kind == stringToken && (p.at("TIMESTAMP") || p.at("TIMESTAMPTZ") || p.at("DATE")):
 		return &ast.Literal{Pos: pos, Kind: typeNamed(p.take().key).Kind, Text: p.take().unquoted()}
 	}
 	switch p.tok.key {

@@ -258,3 +258,14 @@ func TestGoFunctionsHideBuiltInOnes(t *testing.T) {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 }
+
+func TestDatesAndMonthsInGo(t *testing.T) {
+	options := streamsql.Options{Functions: []streamsql.Function{
+		streamsql.Scalar("shown", func(v any) string { return fmt.Sprint(v) }),
+		streamsql.Scalar("weekday", func(day time.Time) string { return day.Weekday().String() }),
+	}}
+	got, err := runText(t.Context(), options, "SELECT shown(DATE '2026-01-01') AS a, shown(14 MONTHS) AS b, weekday(DATE '2026-01-01') AS c")
+	if want := "a,b,c\n2026-01-01 00:00:00 +0000 UTC,1 year 2 months,Thursday\n"; err != nil || got != want {
+		t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}

@@ -40,7 +40,8 @@ var rules = map[byte]string{
 	'm': `($m + $m); ($m - $i); ($m * $n); abs($m); round($m, 1); trunc($m); floor($m); ceil($m); coalesce($m, $m); greatest($m, $m)`,
 	'f': `($f + $f); ($f - $m); ($f * $n); ($f / $p); abs($f); sqrt(abs($f)); cbrt($f); ($p ^ $n); power($f, 2); exp($n); ln($p); log($p); log2($p)
 		sin($f); cos($f); tan($n); cot($p); atan($f); atan2($f, $p); asin(sin($n)); acos(cos($n)); sinh($n); cosh($n); tanh($f); asinh($f); acosh($p)
-		atanh($n / 20e0); degrees($f); radians($f); pi(); CAST($i AS DOUBLE); least($f, $f); (z - t) => epoch(z - t)`,
+		atanh($n / 20e0); degrees($f); radians($f); pi(); CAST($i AS DOUBLE); least($f, $f); (z - t) => epoch(z - t)
+		extract(epoch FROM t - z)`,
 	's': `($s || $s); concat($s, $i); concat_ws($s, $s, $i, $s); lower($s); upper($s); trim($s); ltrim($s, 'a '); rtrim($s, 'b1'); reverse($s)
 		substr($s, $p, $p); left($s, $n); right($s, $n); replace($s, $s, $s); repeat($s, $n); translate($s, 'abé', 'X_')
 		lpad($s, $n, 'é-') => lpad($1, $2::INT, 'é-'); rpad($s, $n, 'xy') => rpad($1, $2::INT, 'xy'); chr(200 + $p) => chr((200 + $1)::INT)

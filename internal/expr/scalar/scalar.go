@@ -41,7 +41,7 @@ var formsByName = sync.OnceValue(func() map[string][]*form {
 	for _, topic := range [][]form{
 		arithmeticForms(), dateArithmeticForms(), timeArithmeticForms(), calendarForms(), mathForms(), textForms(), likeForms(),
 		bitForms(), trigonometryForms(), numberForms(), composeForms(), encodingForms(), networkForms(),
-		unitForms(), numberTemplateForms(), templateForms(),
+		unitForms(), templateForms(), numberTemplateForms(),
 		regexpForms(), timeForms(), jsonForms(), urlForms(),
 	} {
 		for i := range topic {

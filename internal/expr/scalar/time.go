@@ -1,6 +1,7 @@
 package scalar
 
 import (
+	"math"
 	"strings"
 	"time"
 
@@ -17,6 +18,12 @@ func timeForms() []form {
 		{names: "day hour minute second epoch epoch_ms", takes: takes(anInterval), safe: true, prepare: prepareNamedField},
 		{names: "extract date_part", takes: takes(aText, someMonths), safe: true, prepare: prepareExtract},
 		{names: "year month day hour minute second epoch", takes: takes(someMonths), safe: true, prepare: prepareNamedField},
+		{names: "extract date_part", takes: takes(aText, aDouble), gives: types.Double, safe: true, prepare: prepareEpochOfSeconds},
+		{names: "epoch", takes: takes(aDouble), gives: types.Double, safe: true, prepare: prepareEpochOfSeconds},
+		{names: "unix_timestamp", takes: takes(aTimestamp), gives: types.Int, safe: true, run: func(args []types.Value) (types.Value, error) {
+			return types.Value{N: (args[0].N - convert.SinceMultiple(args[0].N, convert.Second)) / convert.Second}, nil
+		}},
+		{names: "to_timestamp_ltz", takes: takes(anInt, anInt), gives: types.Timestamp, run: fromEpochCount},
 		{names: "epoch_ms", takes: takes(aWord), gives: types.Timestamp, run: func(args []types.Value) (types.Value, error) {
 			return unit{micros: convert.Millisecond}.add(0, args[0].N)
 		}},
@@ -41,6 +48,24 @@ func prepareExtract(c *call) error {
 		return errorf("the field of %s must be a constant", c.Name).WithHint("write extract(hour FROM t)")
 	}
 	return c.extracts(field.S, 1)
+}
+
+// prepareEpochOfSeconds serves extract(epoch FROM b - a), where the difference already is what PostgreSQL needs the call for.
+func prepareEpochOfSeconds(c *call) error {
+	last := len(c.args) - 1
+	if field, _ := c.constant(0); last == 1 && singular(field.S) != "epoch" || c.args[last].Type != types.Double {
+		return errorf("%s takes a time or an interval here, and this is %s", c.Name, c.args[last].Type).
+			WithHint("for a count from 1970 use to_timestamp(n), and for seconds between two times CAST(n AS INTERVAL)")
+	}
+	c.runs(func(args []types.Value) (types.Value, error) { return args[last], nil })
+	return nil
+}
+
+func fromEpochCount(args []types.Value) (types.Value, error) {
+	if digits := args[1].N; digits < 0 || digits > microScale {
+		return fail(errorf("a count from 1970 cannot have %d digits after the second", digits).WithHint("give 0 for seconds, 3 for milliseconds or 6 for microseconds"))
+	}
+	return unit{micros: int64(math.Pow10(microScale - int(args[1].N)))}.add(0, args[0].N)
 }
 
 // extracts makes the call give a field of the timestamp or interval at an index.

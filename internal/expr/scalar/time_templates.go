@@ -2,6 +2,7 @@ package scalar
 
 import (
 	"cmp"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -95,8 +96,8 @@ func secondOfDay(t time.Time) int { return 3600*t.Hour() + 60*t.Minute() + t.Sec
 type cutter func(text string) (_ []piece, rest string, _ error)
 
 func cutTemplate(text string) ([]piece, string, error) {
-	if quoted, found := strings.CutPrefix(text, `"`); found {
-		literal, rest, _ := strings.Cut(quoted, `"`)
+	if inside, found := strings.CutPrefix(text, `"`); found {
+		literal, rest, _ := strings.Cut(inside, `"`)
 		return []piece{{text: literal}}, rest, nil
 	}
 	bare := strings.TrimPrefix(strings.TrimPrefix(text, "FM"), "fm")
@@ -238,43 +239,40 @@ func reading(cut cutter) func(*call) error {
 
 func compileReader(text string, cut cutter) (convert.TimeParser, error) {
 	pieces, err := cutAll(text, cut)
-	pattern := ""
+	pattern, literal := "", ""
 	for _, p := range pieces {
-		switch isLiteral := p.number == nil && p.name == nil; {
-		case !isLiteral && p.pattern == "":
+		switch {
+		case p.number == nil && p.name == nil:
+			literal += p.text
+		case p.pattern == "":
 			err = errorf("%s can be written, but not read", p.text).WithHint("read a year, a month and a day")
-		case !isLiteral:
-			pattern += p.pattern
 		default:
-			for _, r := range p.text { // Quotes are opened only where needed, since two that touch stand for one.
-				switch {
-				case r == '\'':
-					pattern += "''"
-				case r == '[' || r == ']' || r == '%' || 'a' <= r|0x20 && r|0x20 <= 'z':
-					if before, inQuotes := strings.CutSuffix(pattern, "'"); inQuotes && !strings.HasSuffix(before, "'") {
-						pattern = before + string(r) + "'"
-					} else {
-						pattern += "'" + string(r) + "'"
-					}
-				default:
-					pattern += string(r)
-				}
-			}
+			pattern, literal = pattern+quoted(literal)+p.pattern, ""
 		}
 	}
 	if err != nil {
 		return convert.TimeParser{}, err
 	}
-	return compileTimeParser(pattern, "")
+	return compileTimeParser(pattern+quoted(literal), "")
+}
+
+var patternWord = regexp.MustCompile(`'|[A-Za-z%[\]][^ ]*`)
+
+// quoted returns the pattern that stands for a text. Its spaces stay outside quotes, where each reads any run of them.
+func quoted(literal string) string {
+	return patternWord.ReplaceAllStringFunc(literal, func(word string) string {
+		if word == "'" {
+			return "''"
+		}
+		return "'" + strings.ReplaceAll(word, "'", "''") + "'"
+	})
 }
 
 // compileEitherReader takes a format for a template of PostgreSQL's if it is no pattern, as one with YYYY or HH24 never is.
 func compileEitherReader(format, _ string) (convert.TimeParser, error) {
 	parser, err := compileTimeParser(format, "")
-	if upper := strings.ToUpper(format); strings.Contains(format, "YY") || strings.Contains(upper, "HH24") || strings.Contains(upper, ":MI") {
-		if err != nil {
-			return compileReader(format, cutTemplate)
-		}
+	if upper := strings.ToUpper(format); err != nil && (strings.Contains(format, "YY") || strings.Contains(upper, "HH24") || strings.Contains(upper, ":MI")) {
+		return compileReader(format, cutTemplate)
 	}
 	return parser, err
 }

@@ -26,7 +26,7 @@ func unitForms() []form {
 		{names: "date_bin", takes: takes(anInterval, aTimestamp, aTimestamp), gives: types.Timestamp, prepare: prepareBucket},
 		{names: "time_bucket", takes: takes(anInterval, aTimestamp, aTimestamp), optional: 1, gives: types.Timestamp, prepare: prepareBucket},
 		{names: "time_bucket", takes: takes(someMonths, aTimestamp, aTimestamp), optional: 1, gives: types.Timestamp, prepare: prepareBucket},
-		{names: "round", takes: takes(aTimestamp, anInt), gives: types.Timestamp, run: roundSeconds},
+		{names: "round", takes: takes(aTimestamp, anInt), gives: types.Timestamp, run: roundSeconds, prepare: safeIf(1, func(n int64) bool { return n >= 0 })},
 	}
 }
 
@@ -179,5 +179,5 @@ func roundSeconds(args []types.Value) (types.Value, error) {
 		return fail(errorf("a TIMESTAMP cannot have %d digits after the point", args[1].N).WithHint("use date_trunc or time_bucket for longer units"))
 	}
 	grain := int64(math.Pow10(microScale - int(min(args[1].N, microScale))))
-	return timestampResult(unit{micros: grain}.floor(args[0].N+grain/2, 0))
+	return timestampResult(unit{micros: grain}.floor(min(args[0].N+grain/2, types.MaxTimestamp), 0)) // The last second has no next.
 }

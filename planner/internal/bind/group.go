@@ -204,7 +204,7 @@ func (s *scope) aggregate(pos diag.Pos, input *plan.Node, grouping plan.Grouping
 	if len(users) > 0 && !rerun {
 		input = inArrivalOrder(input)
 	}
-	order := sharedOrder(pos, users, rerun || input.Timeless)
+	order, users := sharedOrder(pos, users, rerun || input.Timeless)
 	var arrival plan.Order
 	if rerun || slices.ContainsFunc(grouping.Calls, func(c plan.BuiltIn) bool { return c.Func.Ordered }) {
 		input, arrival = withArrivalOrder(input)

@@ -28,7 +28,8 @@ func (s *scope) withinGroup(c *call) (descending bool) {
 }
 
 // sharedOrder takes from the calls of aggregates written in SQL their ORDER BY. One operator feeds them all, row by row.
-func sharedOrder(pos diag.Pos, users []plan.UserCall, canSort bool) (order plan.Order) {
+func sharedOrder(pos diag.Pos, users []plan.UserCall, canSort bool) (order plan.Order, _ []plan.UserCall) {
+	users = slices.Clone(users) // Each grouping set is given the same calls.
 	for i, user := range users {
 		switch {
 		case len(user.Order) > 0 && !canSort:
@@ -40,5 +41,5 @@ func sharedOrder(pos diag.Pos, users []plan.UserCall, canSort bool) (order plan.
 		}
 		order, users[i].Order = user.Order, nil
 	}
-	return order
+	return order, users
 }
