@@ -50,7 +50,7 @@ type Column struct {
 	Precision, Scale int
 }
 
-// Type is a SQL type without its parameters, as a script spells it.
+// Type is a SQL type without its parameters, as a script spells it. An ARRAY, a ROW or a MAP is spelled in full, as in ARRAY<INT>.
 type Type string
 
 // The types.
@@ -65,6 +65,7 @@ const (
 	Months    Type = "INTERVAL YEAR TO MONTH"
 	Interval  Type = "INTERVAL"
 	Ref       Type = "REF"
+	JSON      Type = "JSON"
 	Null      Type = "NULL" // of a bare NULL in a select list
 )
 

@@ -26,7 +26,7 @@ func (p *parser) callLike() ast.Expr {
 		panic(diag.Errorf(pos, "%s is not a function", p.tok.key).
 			WithHint("put it around the whole select list or the whole query: SELECT %s(a, b) FROM …", p.tok.key))
 	}
-	return p.resultColumn(p.call())
+	return p.call()
 }
 
 func (p *parser) call() *ast.Call {
@@ -99,6 +99,10 @@ func (p *parser) leadingArguments(function string, call *ast.Call) {
 		}
 	case function == "TRIM":
 		p.trimArguments(call)
+	case function == "ROW" || function == "STRUCT":
+		p.rowArguments(call)
+	case function == "JSON_OBJECT" || function == "JSON_OBJECTAGG" || function == "JSON_ARRAY":
+		p.jsonArguments(function, call)
 	case p.at("*") && p.next.key != ")":
 		panic(p.expected("an expression").WithHint("* stands alone, as in count(*)"))
 	default:

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	typeNames = "INT INTEGER BIGINT SMALLINT DOUBLE REAL FLOAT DECIMAL NUMERIC TEXT CHAR VARCHAR STRING BOOLEAN DATE TIMESTAMP INTERVAL"
-	typesHint = "the types are INT, DOUBLE, DECIMAL(p,s), TEXT, BOOLEAN, DATE, TIMESTAMP, INTERVAL and REF(table)"
+	typeNames = "INT INTEGER BIGINT SMALLINT DOUBLE REAL FLOAT DECIMAL NUMERIC TEXT CHAR VARCHAR STRING BOOLEAN DATE TIMESTAMP INTERVAL ARRAY STRUCT JSON"
+	typesHint = "the types are INT, DOUBLE, DECIMAL(p,s), TEXT, BOOLEAN, DATE, TIMESTAMP, INTERVAL, JSON, ARRAY<T>, ROW(name T, …), MAP<K, V> and REF(table)"
 )
 
 // typeNamed returns the type that a word in upper case names by itself, or types.Unknown.
@@ -45,7 +45,8 @@ func (p *parser) columnType() types.Type {
 	return p.dataType()
 }
 
-func (p *parser) dataType() types.Type {
+// plainType reads a type that is not nested.
+func (p *parser) plainType() types.Type {
 	if p.accept("REF") {
 		p.expect("(")
 		table := p.name("a table's name")
@@ -86,7 +87,9 @@ func (p *parser) castTo(cast *ast.Cast) *ast.Cast {
 	if digits := p.after(p.next); typeNamed(p.tok.key) == types.Timestamp && p.next.key == "(" {
 		cast.Digits = number(p.posAt(digits.offset), cmp.Or(digits.text, "0"))
 	}
-	cast.Type = p.dataType()
+	if cast.Type = p.dataType(); cast.Type.IsNested() {
+		cast.Digits = nil
+	}
 	return cast
 }
 
@@ -98,8 +101,6 @@ func (p *parser) unknownType() *diag.Error {
 	switch p.tok.key {
 	case "TIME":
 		return err.WithHint("use TIMESTAMP, or INTERVAL for the time since midnight")
-	case "JSON", "JSONB":
-		return err.WithHint("use TEXT, and read it with json_value")
 	}
 	err.Hint = cmp.Or(dialectHint(p.prev, p.tok, p.next), spellingHint(p.tok, typeNames), typesHint)
 	return err

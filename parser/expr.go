@@ -22,7 +22,7 @@ const (
 	precPower
 	precTimeZone
 	precSign
-	precPostfix // "::" and "->"
+	precPostfix // "::", "->", "->>", "." and "["
 )
 
 func (p *parser) expr() ast.Expr { return p.exprAbove(notAnOperator) }
@@ -58,7 +58,7 @@ func (p *parser) precedence() precedence {
 		return precMembership
 	case "^":
 		return precPower
-	case "||", "&", "|", "~", "~*", "!~", "!~*":
+	case "||", "&", "|", "~", "~*", "!~", "!~*", "@>", "<@", "&&":
 		return precConcat
 	case "+", "-":
 		return precSum
@@ -68,8 +68,12 @@ func (p *parser) precedence() precedence {
 		if p.next.key == "TIME" {
 			return precTimeZone
 		}
-	case "::", "->":
+	case "::", "->", "->>", ".":
 		return precPostfix
+	case "[":
+		if p.atSubscript() {
+			return precPostfix
+		}
 	}
 	return notAnOperator
 }
@@ -94,10 +98,7 @@ func (p *parser) operation(start diag.Pos, left ast.Expr, level precedence) ast.
 		p.expect("AT", "TIME", "ZONE")
 		return &ast.Call{Pos: start, Name: name, Args: []ast.Expr{p.exprAbove(level), left}}
 	case precPostfix:
-		if p.take().key == "::" {
-			return p.castTo(&ast.Cast{Pos: start, Operand: left})
-		}
-		return p.field(left)
+		return p.postfix(start, left)
 	}
 	binary := &ast.Binary{Pos: p.pos(), Left: left}
 	if p.atShift() {
@@ -111,15 +112,6 @@ func (p *parser) operation(start diag.Pos, left ast.Expr, level precedence) ast.
 // atShift reports whether << or >> comes next. Each is two tokens, since > also closes the parameters of a type.
 func (p *parser) atShift() bool {
 	return (p.atPair("<", "<") || p.atPair(">", ">")) && p.tok.end() == p.next.offset
-}
-
-// field reads the name after "->" or ".".
-func (p *parser) field(operand ast.Expr) *ast.Field {
-	if p.tok.kind == stringToken || p.at(">") {
-		panic(p.expected("a column name").WithHint("to read JSON, use json_value(text, '$.key')"))
-	}
-	name := p.anyName("a column name")
-	return &ast.Field{Pos: name.Pos, Operand: operand, Name: name}
 }
 
 func (p *parser) negatedIf(negated bool, start diag.Pos, expr ast.Expr) ast.Expr {
@@ -156,7 +148,13 @@ func (p *parser) comparison(left ast.Expr) ast.Expr {
 	pos, operator := p.pos(), p.take().key
 	if all := p.atPair("ALL", "("); all || p.atPair("ANY", "(") || p.atPair("SOME", "(") {
 		p.take()
-		return &ast.Quantified{Pos: pos, Operand: left, Operator: operator, All: all, Query: p.parenthesizedQuery()}
+		p.open("(")
+		e := &ast.Quantified{Pos: pos, Operand: left, Operator: operator, All: all, Array: p.queryOrExpr()}
+		if e.Query = scalarQuery(e.Array); e.Query != nil {
+			e.Array = nil
+		}
+		p.close(")")
+		return e
 	}
 	right := p.exprAbove(precComparison)
 	if p.precedence() == precComparison {

@@ -1,6 +1,9 @@
 package parser
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/sql/ast"
 )
@@ -59,7 +62,9 @@ func (p *parser) joinOperator() (kind ast.JoinKind, found bool) {
 
 // joinOperand reads a source with its window and alias, or a join in parentheses.
 func (p *parser) joinOperand() ast.FromItem {
-	if p.atPair("LATERAL", "TABLE") || p.atPair("LATERAL", "GENERATE_SERIES") {
+	if p.at("LATERAL") && p.next.isName() && p.after(p.next).key == "(" && slices.ContainsFunc([]string{"TABLE", "GENERATE_SERIES", "UNNEST", "JSON"}, func(start string) bool {
+		return strings.HasPrefix(p.next.key, start)
+	}) {
 		p.take()
 	}
 	pos := p.pos()
@@ -139,7 +144,7 @@ func (p *parser) namedSource() *ast.Source {
 	if argument := p.after(p.next); argument.key == "TABLE" && p.after(argument).isName() {
 		panic(diag.Errorf(p.pos(), "a table function such as %s cannot take a TABLE", diag.Excerpt(p.tok.text)).WithHint(bracketsHint))
 	}
-	return &ast.Source{Call: p.call()}
+	return &ast.Source{Call: p.call(), Ordinality: p.acceptPair("WITH", "ORDINALITY")}
 }
 
 // sourceWindow reads a window in brackets or the frame of a window join, if one is there.

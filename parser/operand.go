@@ -33,6 +33,9 @@ func (p *parser) operand() ast.Expr {
 	case p.next.kind == stringToken && (p.at("TIMESTAMP") || p.at("TIMESTAMPTZ") || p.at("DATE")):
 		return &ast.Literal{Pos: pos, Kind: typeNamed(p.take().key).Kind, Text: p.take().unquoted()}
 	}
+	if literal := p.nestedLiteral(); literal != nil {
+		return literal
+	}
 	switch p.tok.key {
 	case "NULL":
 		p.take()
@@ -93,10 +96,6 @@ func (p *parser) column() *ast.Column {
 	if p.accept(".") {
 		column.Table, column.Name = column.Name, p.anyName("a column name")
 	}
-	if p.at(".") {
-		panic(diag.Errorf(p.pos(), "a column's name has at most two parts, as in table.column").
-			WithHint(`follow a REF with ->, and quote a name that has a dot: "a.b"`))
-	}
 	return column
 }
 
@@ -108,15 +107,6 @@ func (p *parser) parenthesizedExpr() ast.Expr {
 		expr = &ast.RowValue{Pos: pos, Items: append([]ast.Expr{expr}, list(p, p.expr)...)}
 	}
 	p.close(")")
-	return p.resultColumn(expr)
-}
-
-// resultColumn reads ".name" after a call, if it is there.
-func (p *parser) resultColumn(expr ast.Expr) ast.Expr {
-	if _, isCall := expr.(*ast.Call); isCall && p.accept(".") {
-		p.grow()
-		return p.field(expr)
-	}
 	return expr
 }
 

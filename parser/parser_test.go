@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
@@ -36,7 +37,7 @@ func walk(v reflect.Value, visit func(ast.Node)) {
 			walk(v.Index(i), visit)
 		}
 	case reflect.Struct:
-		if v.Type() == reflect.TypeFor[diag.Pos]() || v.Interface() == (ast.Name{}) {
+		if v.Type() == reflect.TypeFor[diag.Pos]() || v.Type() == reflect.TypeFor[types.Type]() || v.Interface() == (ast.Name{}) {
 			return
 		}
 		if node, ok := v.Interface().(ast.Node); ok {

@@ -91,11 +91,11 @@ func classify(text string) (tokenKind, int) {
 	case first == '"' || first == '`':
 		return classifyQuoted(text, quotedToken)
 	}
-	if strings.HasPrefix(text, "!~*") {
+	if strings.HasPrefix(text, "!~*") || strings.HasPrefix(text, "->>") {
 		return symbolToken, 3
 	}
 	switch text[:min(2, len(text))] {
-	case "~*", "!~":
+	case "~*", "!~", "@>", "<@", "&&":
 		return symbolToken, 2
 	case "<=", ">=", "<>", "!=", "==", "||", "::", "->":
 		return symbolToken, 2

@@ -60,6 +60,8 @@ func (c *compiler) rowsInOrder(n *plan.Node, ordered bool, next step) step {
 		return c.recursive(n, op, next)
 	case *plan.WorkingRows:
 		return c.workingRows(op, next)
+	case *plan.Unnest:
+		return c.unnest(op, next)
 	case *plan.Guard:
 		return c.guard(op, c.rowsInOrder(n.Input(), ordered, next))
 	case *plan.Filter:

@@ -99,7 +99,7 @@ func (p *parcel) decode(kinds []types.Kind) *vector.Batch {
 	for c := range b.Columns {
 		v := &b.Columns[c]
 		v.Ints, v.Texts, v.Nulls = readInts[int64](r), r.texts(), r.nulls()
-		whole = whole && (v.Kind == types.KindText && len(v.Texts) == p.count || v.Kind != types.KindText && len(v.Ints) == p.count)
+		whole = whole && (v.Kind.Layout() == types.AsString && len(v.Texts) == p.count || v.Kind.Layout() != types.AsString && len(v.Ints) == p.count)
 	}
 	if !whole || r.rest != "" {
 		panic("a parcel has other columns")

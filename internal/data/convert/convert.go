@@ -37,6 +37,8 @@ func Parse(t types.Type, s string) (types.Value, error) {
 		n, err = parser.Parse(s)
 	case types.KindInterval, types.KindMonths:
 		return parseInterval(t, s)
+	case types.KindArray, types.KindRow, types.KindMap, types.KindJSON:
+		return parseNested(t, s)
 	default:
 		err = unreadable(s, t)
 	}
@@ -62,6 +64,8 @@ func Append(buf []byte, t types.Type, v types.Value) []byte {
 		return appendSecond(buf, v.N)[:len(buf)+len(time.DateOnly)]
 	case types.KindMonths:
 		return appendMonths(buf, v.N)
+	case types.KindArray, types.KindRow, types.KindMap, types.KindJSON:
+		return appendJSON(buf, t, v)
 	}
 	return AppendInt(buf, v.N)
 }

@@ -10,6 +10,9 @@ func Describe[C ~struct {
 }, T ~string](columns []Column) (described []C) {
 	for _, c := range columns {
 		name, _, _ := strings.Cut(c.Type.String(), "(")
+		if c.Type.IsNested() {
+			name = c.Type.String()
+		}
 		described = append(described, C{c.Name, T(name), c.Type.Precision, c.Type.Scale})
 	}
 	return described

@@ -18,6 +18,10 @@ const (
 	KindRef
 	KindDate
 	KindMonths // an interval that has months
+	KindArray
+	KindRow
+	KindMap
+	KindJSON
 )
 
 // Layout is where in a Value a kind's values are, and how they sort. Columns, hashing and state go by it alone.
@@ -47,6 +51,10 @@ var kinds = [1 << 8]struct {
 	KindRef:       {"REF", AsInt},
 	KindDate:      {"DATE", AsInt},
 	KindMonths:    {"INTERVAL YEAR TO MONTH", AsInt},
+	KindArray:     {"ARRAY", AsString},
+	KindRow:       {"ROW", AsString},
+	KindMap:       {"MAP", AsString},
+	KindJSON:      {"JSON", AsString},
 }
 
 // Layout returns how values of kind k are laid out.
@@ -64,6 +72,7 @@ type Type struct {
 	Precision int    // of a DECIMAL: the most digits that may be stored; 0 for any number
 	Scale     int    // of a DECIMAL: the digits after the point
 	Table     string // of a REF: the table's name, in lower case
+	parts     *parts // of an ARRAY, a ROW or a MAP
 }
 
 // The types without parameters.
@@ -95,6 +104,8 @@ func (t Type) IsNumber() bool { return KindInt <= t.Kind && t.Kind <= KindDouble
 // String returns the type as a script spells it.
 func (t Type) String() string {
 	switch {
+	case t.parts != nil:
+		return t.SpellParts(Type.String)
 	case t.Kind == KindRef:
 		return "REF(" + t.Table + ")"
 	case t.Kind == KindDecimal && t.Precision > 0:
@@ -114,6 +125,8 @@ func Common(a, b Type) (Type, bool) {
 		return b, true
 	case b == Date && a == Timestamp, b == Interval && a == Months:
 		return a, true
+	case a.Kind == b.Kind && a.parts != nil:
+		return commonParts(a, b)
 	case !a.IsNumber() || !b.IsNumber():
 		return Unknown, false
 	case max(a.Kind, b.Kind) == KindDecimal:

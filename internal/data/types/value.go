@@ -18,6 +18,7 @@ import (
 //	DOUBLE      N is the bits, with one zero and one NaN; see FromFloat
 //	DECIMAL     N is the value times 10^scale if that fits; else see FromBig
 //	TEXT        S
+//	nested      S; see package nested
 //	NULL        Null is set, and N and S are zero
 type Value struct {
 	N    int64

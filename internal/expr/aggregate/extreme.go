@@ -12,7 +12,7 @@ func newExtreme(kind types.Kind, greatest bool, removal Removal) Splittable {
 		order.flip = -1
 	}
 	switch {
-	case kind == types.KindText || kind == types.KindDecimal || removal == Anyhow:
+	case kind.Layout() == types.AsString || kind == types.KindDecimal || removal == Anyhow:
 		return &extreme{kind: kind, leaders: newLeaders(removal, greatest)}
 	case removal == InOrder:
 		return &queuedExtreme{order: order}

@@ -22,7 +22,10 @@ type row struct {
 func reference(f *Function, distinct bool, rows []row) (types.Value, bool) {
 	rows = slices.SortedStableFunc(slices.Values(rows), func(a, b row) int { return bytes.Compare(a.order, b.order) })
 	if distinct || f.Name == "approx_count_distinct" {
-		rows = firstOfEach(rows, f.Name == "string_agg" || f.Name == "listagg")
+		rows = firstOfEach(rows, f.Name == "string_agg" || f.Name == "listagg" || f.Result.IsNested())
+	}
+	if f.Result.IsNested() {
+		return referenceCollection(f, rows), true
 	}
 	if slices.Contains(strings.Fields(bivariates), f.Name) {
 		return referenceBivariate(f.Name, slices.DeleteFunc(rows, func(r row) bool { return r.args[0].Null || r.args[1].Null })), true

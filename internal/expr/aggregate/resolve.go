@@ -50,6 +50,8 @@ func definitions() []definition {
 		{"arg_min arg_max min_by max_by", "(value, by)", 2, 2, true, bindPick},
 		{"bool_and bool_or every", "(BOOLEAN)", 1, 1, true, bindLogic},
 		{"string_agg listagg", "(value[, TEXT])", 1, 2, false, bindStringAgg},
+		{"array_agg json_agg jsonb_agg", ofAny, 1, 1, false, bindCollection},
+		{"map_agg json_objectagg json_object_agg jsonb_object_agg", "(key, value), where the key is not nested", 2, 2, false, bindCollection},
 		{"approx_count_distinct", ofAny, 1, 1, true, bindApproxCount},
 	}
 }

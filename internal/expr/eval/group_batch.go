@@ -71,7 +71,9 @@ func (in Input) BatchCalls(calls []plan.BuiltIn, removal aggregate.Removal, merg
 	return c
 }
 
-func isOneWord(kind types.Kind) bool { return kind != types.KindText && kind != types.KindDecimal }
+func isOneWord(kind types.Kind) bool {
+	return kind.Layout() != types.AsString && kind != types.KindDecimal
+}
 
 func (c *BatchCalls) share(column int, kind types.Kind, call int) {
 	const mostMarks = 64

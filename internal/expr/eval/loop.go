@@ -18,7 +18,7 @@ func loopOf(e *plan.Expr) loop {
 	}
 	switch kind := e.Args[0].Type.Kind; e.Op {
 	case plan.Compare:
-		if kind != types.KindText {
+		if kind.Layout() != types.AsString {
 			return compareLoop(e.Comparison, kind == types.KindDouble)
 		}
 	case plan.And, plan.Or:

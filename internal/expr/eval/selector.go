@@ -18,8 +18,8 @@ func (in Input) Selector(test *plan.Expr) Selector {
 		return general
 	}
 	operand, constant, comparison := test.Args[0], test.Args[1].Value, test.Comparison
-	isText := operand.Type.Kind == types.KindText && (comparison == plan.Equal || comparison == plan.NotEqual)
-	isInt := operand.Type.Kind != types.KindText && operand.Type.Kind != types.KindDouble && constant.S == ""
+	isText := operand.Type.Kind.Layout() == types.AsString && (comparison == plan.Equal || comparison == plan.NotEqual)
+	isInt := operand.Type.Kind.Layout() != types.AsString && operand.Type.Kind != types.KindDouble && constant.S == ""
 	if !isText && !isInt || operand.Op != plan.Ref && loopOf(operand) == nil {
 		return general
 	}

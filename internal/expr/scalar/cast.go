@@ -36,6 +36,8 @@ func Cast(from, to types.Type) (*Function, error) {
 		f.New = newTimestampReader
 	case from == types.Text:
 		f.runs(func(args []types.Value) (types.Value, error) { return convert.Parse(to, args[0].S) })
+	case from.IsNested() || to.IsNested():
+		return castNested(f, from, to)
 	case from == types.Int && to == types.Bool:
 		f.Safe = true
 		f.runs(func(args []types.Value) (types.Value, error) { return types.FromBool(args[0].N != 0), nil })

@@ -44,12 +44,18 @@ const (
 func takes(params ...param) []param { return params }
 
 func (p param) String() string {
+	if p >= anArray {
+		return p.nestedName()
+	}
 	return [...]string{"INT", "number", "number", "number", "TEXT", "TIMESTAMP", "INTERVAL", "value", "value", "INT", "DATE", "DATE", "INTERVAL"}[p]
 }
 
 // fit returns the type to which p casts arg. Loosely, it also cuts a number to an INT, and takes
 // any constant text for a TIMESTAMP so that the cast can say what is wrong with it.
 func (p param) fit(arg Arg, loosely bool) (types.Type, bool) {
+	if p >= anArray {
+		return p.fitNested(arg, loosely)
+	}
 	given := arg.Type
 	null := given.Kind == types.KindNull
 	switch p {
@@ -118,6 +124,9 @@ func (f *form) bind(name string, params []types.Type, args []Arg) (*Function, er
 		if err := f.prepare(&c); err != nil {
 			return nil, err
 		}
+	}
+	if c.Result.IsTooLarge() {
+		return nil, types.TooLarge()
 	}
 	return c.Function, nil
 }

@@ -19,7 +19,7 @@ var errJSONTooDeep = errors.New("too deep")
 
 func jsonForms() []form {
 	return []form{
-		{names: "json_value", takes: takes(aText, aText), gives: types.Text, prepare: withCompiled(1, noOption, compileJSONPath, (*jsonPath).value)},
+		{names: "json_value", takes: takes(aDocument, aText), gives: types.Text, prepare: withCompiled(1, noOption, compileJSONPath, (*jsonPath).value)},
 	}
 }
 

@@ -39,6 +39,7 @@ type Arg struct {
 var formsByName = sync.OnceValue(func() map[string][]*form {
 	byName := map[string][]*form{}
 	for _, topic := range [][]form{
+		arrayForms(), rowAndMapForms(), jsonValueForms(), // before the || of text, which takes anything
 		arithmeticForms(), dateArithmeticForms(), timeArithmeticForms(), calendarForms(), mathForms(), textForms(), likeForms(),
 		bitForms(), trigonometryForms(), numberForms(), composeForms(), encodingForms(), networkForms(),
 		unitForms(), templateForms(), numberTemplateForms(),
@@ -108,6 +109,10 @@ func mismatch(name string, forms []*form, args []Arg) error {
 		if otherArity := isOperator(name) && strings.HasPrefix(usage, name) != (len(args) == 1); !otherArity && !slices.Contains(accepted, usage) {
 			accepted = append(accepted, usage)
 		}
+	}
+	if name == "[]" || name == "[:]" {
+		return errorf("%s takes no subscript of %s", diag.Excerpt(given[0]), diag.Excerpt(strings.Join(given[1:], " and "))).
+			WithHint("write array[1], array[1:2], map[key] or row.field")
 	}
 	hint := "write " + strings.Join(accepted, " or ")
 	if isOperator(name) {

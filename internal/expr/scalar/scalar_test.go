@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/streamsql/streamsql/internal/data/convert"
@@ -53,6 +54,10 @@ var awkward = [][]Arg{
 	constants(of(typed(types.Date, "0001-01-01"), typed(types.Date, "2024-02-29"), typed(types.Date, "9999-12-31"))),
 	constants(of(typed(types.Months, "0 months"), typed(types.Months, "1 month -1 us"), typed(types.Months, "-10000 years -400 days"))),
 	constants(of(span("0s"), span("-1us"), span("9223372036854775807us"), span("-9223372036854775808us"))),
+	constants(of(typed(types.Array(types.Int), "[]"), typed(types.Array(types.Int), "[2,null,-3,2]"), typed(types.Array(types.Int), "[null]"))),
+	constants(of(typed(types.Array(types.Array(types.Text)), `[["a",""],null,[]]`), typed(types.Array(types.Array(types.Text)), "[]"))),
+	constants(of(typed(types.Map(types.Text, types.Double), "{}"), typed(types.Map(types.Text, types.Double), `{"a":0.5,"":null}`))),
+	constants(of(typed(types.JSON, "null"), typed(types.JSON, "-1.5"), typed(types.JSON, `["a",{},[1]]`), typed(types.JSON, `{"a":{"g":null},"hour":[]}`))),
 }
 
 // Every form is called with a mix of constant and varying arguments. A Safe call must not fail, a
@@ -95,6 +100,8 @@ func checkPromises(t *testing.T, random *rand.Rand, name string, form *form) {
 		values, err := castArgs(f, args)
 		if err != nil && slices.Contains(f.Params, types.Months) {
 			continue // The longest fixed intervals do not fit.
+		} else if err != nil && slices.ContainsFunc(f.Params, types.Type.IsNested) {
+			continue // Not all text spells a nested value, or an element of one.
 		} else if err != nil {
 			t.Fatal(err)
 		}
@@ -103,10 +110,18 @@ func checkPromises(t *testing.T, random *rand.Rand, name string, form *form) {
 		if got != want || (err == nil) != (wantErr == nil) || err != nil && f.Safe {
 			t.Fatalf("%+v on %v gives %v, %v; a fresh call gives %v, %v", f, values, got, err, want, wantErr)
 		}
-		if again, _ := convert.Parse(f.Result, spell(f.Result, got)); err == nil && again != got && got != types.Null() {
+		if err != nil {
+			continue
+		}
+		if again, _ := convert.Parse(f.Result, spell(f.Result, got)); again != got && got != types.Null() && !losesInText(f.Result, got) {
 			t.Fatalf("%+v on %v gives the malformed %v", f, values, got)
 		}
 	}
+}
+
+// losesInText reports whether the text of a nested value may not read back: for bytes that are not UTF-8, or a null of JSON beside SQL's.
+func losesInText(t types.Type, v types.Value) bool {
+	return t.IsNested() && strings.Contains(spell(t, v), `\ufffd`) || t.Parts() != nil && strings.Contains(t.String(), "JSON")
 }
 
 func FuzzTextArguments(f *testing.F) {

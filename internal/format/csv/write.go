@@ -37,7 +37,7 @@ func (d *writer) NewLine(columns []types.Column) *encode.Line {
 		}
 		if column.Type.Kind == types.KindText {
 			f.Escape = d.appendText
-		} else if strings.IndexByte(inNoOtherValue, d.delimiter) < 0 {
+		} else if column.Type.IsNested() || strings.IndexByte(inNoOtherValue, d.delimiter) < 0 {
 			f.Escape = func(buf []byte, text string) []byte { return d.appendField(buf, "", text) }
 		}
 		l.Fields, l.Header = append(l.Fields, f), d.appendText(append(l.Header, f.Before...), column.Name)

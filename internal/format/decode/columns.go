@@ -18,6 +18,7 @@ type converter struct {
 	turn   turn
 	times  []*convert.TimeParser // one for each field, since each remembers its last minute
 	digits []byte
+	nested *nestedReader // nil until a column needs it
 }
 
 func newConverter(config *Config, file *Layout) converter {
@@ -46,6 +47,10 @@ func (c *converter) convertColumn(t *Table, field int, column *vector.Vector) {
 	}
 	if column.Kind == types.KindText {
 		c.copyTexts(t, field, column)
+		return
+	}
+	if column.Kind.IsNested() {
+		c.convertNested(t, field, column)
 		return
 	}
 	column.Ints = Resized(column.Ints, len(cells))

@@ -3,9 +3,8 @@ package jsonl
 import (
 	"io"
 	"strconv"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/streamsql/streamsql/internal/data/convert"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/format/decode"
 	"github.com/streamsql/streamsql/internal/format/encode"
@@ -29,7 +28,7 @@ func (writer) NewLine(columns []types.Column) *encode.Line {
 	for c, key := range distinctKeys(columns) {
 		f := encode.Field{Type: columns[c].Type, Before: string(appendString([]byte(opening), key)) + ":"}
 		switch f.Type.Kind {
-		case types.KindInt, types.KindRef, types.KindDecimal, types.KindBool:
+		case types.KindInt, types.KindRef, types.KindDecimal, types.KindBool, types.KindArray, types.KindRow, types.KindMap, types.KindJSON:
 		case types.KindDouble:
 			f.Escape = appendDouble
 		case types.KindTimestamp:
@@ -78,22 +77,12 @@ func appendQuoted(buf []byte, text string) []byte {
 	return append(append(append(buf, '"'), text...), '"')
 }
 
-// appendString appends text in quotes. A byte that is not UTF-8 becomes U+FFFD.
+// appendString is convert.AppendJSONString, but quicker for text that needs no escape.
 func appendString(buf []byte, text string) []byte {
 	if text == "" || isPlain(text) {
 		return appendQuoted(buf, text)
 	}
-	buf = append(buf, '"')
-	copied := 0
-	for at := 0; at < len(text); {
-		r, size := utf8.DecodeRuneInString(text[at:])
-		if needsEscape(r) || r == utf8.RuneError && size == 1 {
-			buf = appendEscape(append(buf, text[copied:at]...), r)
-			copied = at + size
-		}
-		at += size
-	}
-	return append(append(buf, text[copied:]...), '"')
+	return convert.AppendJSONString(buf, text)
 }
 
 // isPlain reports whether text, which is not empty, is all ASCII that needs no escape.
@@ -107,25 +96,4 @@ func isPlain(text string) bool {
 		found |= flagged(encode.FirstWord(text))
 	}
 	return found&encode.HighBits == 0
-}
-
-// needsEscape goes beyond what JSON demands, to the other control characters, which a terminal
-// acts on, and the separators that some readers take for the end of a line.
-func needsEscape(r rune) bool {
-	return r == '"' || r == '\\' || unicode.IsControl(r) || r == '\u2028' || r == '\u2029'
-}
-
-func appendEscape(buf []byte, r rune) []byte {
-	const hex = "0123456789abcdef"
-	switch r {
-	case '"', '\\':
-		return append(buf, '\\', byte(r))
-	case '\n':
-		return append(buf, `\n`...)
-	case '\r':
-		return append(buf, `\r`...)
-	case '\t':
-		return append(buf, `\t`...)
-	}
-	return append(buf, '\\', 'u', hex[r>>12&15], hex[r>>8&15], hex[r>>4&15], hex[r&15])
 }

@@ -57,7 +57,7 @@ type Unary struct {
 	Operand  Expr
 }
 
-// Binary is one of + - * / % ^ || & | << >> ~ ~* !~ !~* = <> < <= > >= LIKE ILIKE and "IS DISTINCT FROM".
+// Binary is one of + - * / % ^ || & | << >> ~ ~* !~ !~* -> ->> @> <@ && = <> < <= > >= LIKE ILIKE and "IS DISTINCT FROM".
 type Binary struct {
 	diag.Pos    // of the operator
 	Operator    string
@@ -97,6 +97,7 @@ type Quantified struct {
 	Operator string
 	All      bool
 	Query    *Query
+	Array    Expr // in place of the Query
 }
 
 // Subquery is a scalar subquery, or EXISTS.
@@ -123,11 +124,19 @@ type Cast struct {
 	Try     bool
 }
 
-// Field is "operand->name", or "call(…).name".
+// Field is "operand->name", or "operand.name" where that is no Column.
 type Field struct {
 	diag.Pos // of the name
 	Operand  Expr
 	Name     Name
+	Arrow    bool
+}
+
+// Subscript is "operand[index]", or the slice "operand[index:to]", either of whose ends may be nil.
+type Subscript struct {
+	diag.Pos           // of the bracket
+	Operand, Index, To Expr
+	Slice              bool
 }
 
 // Call calls a function or an aggregate. Special syntax is given as plain arguments:
@@ -140,6 +149,9 @@ type Field struct {
 //	floor(t TO hour)                date_trunc('hour', t)
 //	t AT TIME ZONE z                timezone(z, t)
 //	a LIKE b ESCAPE c               like(a, b, c); likewise ILIKE
+//	ARRAY[a, b], MAP[k, v]          array(a, b), map(k, v)
+//	ROW(1 AS a), {a: 1}             named_struct('a', 1)
+//	json_object('a': 1)             json_object('a', 1)
 type Call struct {
 	diag.Pos
 	Name Name

@@ -123,6 +123,8 @@ type Source struct {
 	Alias   Name
 	Columns []Name // alias (a, b)
 	Lateral bool   // LATERAL (query)
+
+	Ordinality bool // WITH ORDINALITY follows the Call
 }
 
 // FrameJoin is "OVER (RANGE d PRECEDING b)" or "OVER (ROWS n PRECEDING b)" after a stream's name.

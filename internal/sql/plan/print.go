@@ -279,6 +279,12 @@ func Literal(t types.Type, v types.Value) string {
 
 func (p *printer) call(e *Expr) string {
 	switch {
+	case e.Func.Name[0] == '.':
+		return p.operand(e.Args[0]) + e.Func.Name
+	case e.Func.Name[0] == '[':
+		return p.operand(e.Args[0]) + "[" + strings.Join(Map(e.Args[1:], p.expr), ":") + "]"
+	case strings.HasSuffix(e.Func.Name, " ANY"):
+		return p.operand(e.Args[0]) + " " + e.Func.Name + " (" + p.expr(e.Args[1]) + ")"
 	case e.isInfix():
 		return p.operand(e.Args[0]) + " " + e.Func.Name + " " + p.operand(e.Args[1])
 	case e.Func.Name != "cast":
@@ -290,6 +296,9 @@ func (p *printer) call(e *Expr) string {
 	}
 	if p.exact {
 		text += strconv.Itoa(e.Type.Scale)
+		if e.Type.IsNested() {
+			text += spellType(e.Type)
+		}
 	}
 	return text
 }

@@ -233,6 +233,9 @@ func spellColumn(c types.Column) string {
 }
 
 func spellType(t types.Type) string {
+	if t.Parts() != nil {
+		return t.SpellParts(spellType)
+	}
 	if t.Kind == types.KindDecimal && t.Precision == 0 {
 		return fmt.Sprint(t, " ", t.Scale)
 	}

@@ -3,6 +3,7 @@ package bind
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
@@ -139,6 +140,9 @@ func (s *scope) scalarCall(e *ast.Call) *plan.Expr {
 		case "tumble", "hop", "session":
 			fault.Hint = "a window follows its stream: FROM s [TUMBLE 1 MINUTE], [RANGE d SLIDE s] or [SESSION g]"
 		}
+		if isUnnester(e.Name) {
+			fault.Cause, fault.Hint = name+" gives rows, so it belongs in FROM", "write SELECT x FROM t, "+name+"(t.column) AS x"
+		}
 		panic(fault)
 	}
 	checkPlain(e)
@@ -231,6 +235,9 @@ func (s *scope) builtIn(c *call) {
 		c.builtIn, c.args = function, coerceAll(c.args, function.Params, e.Pos)
 	}
 	c.order, c.results = s.sortExprs(e.OrderBy), plan.Columns{{Name: e.Name.Key(), Type: c.builtIn.Result}}
+	if e.Distinct && c.order == nil && c.builtIn.Result.IsNested() && strings.HasSuffix(c.builtIn.Name, "_agg") { // PostgreSQL gives these sorted.
+		c.order = []sortExpr{{expr: c.args[0]}}
+	}
 	if e.Filter == nil {
 		return
 	}

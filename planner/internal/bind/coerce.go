@@ -44,6 +44,9 @@ func coerce(e *plan.Expr, to types.Type, pos diag.Pos) *plan.Expr {
 // assign converts e for storing in, or passing to, what is described.
 func assign(e *plan.Expr, to types.Type, pos diag.Pos, what string) *plan.Expr {
 	_, related := types.Common(e.Type, to)
+	if to.IsNested() { // It takes what its parts can be cast from, and JSON any nested value.
+		related = e.Type == types.Unknown || e.Type.Kind == to.Kind || to == types.JSON && e.Type.IsNested()
+	}
 	if !related && to != types.Text && !isTextLiteral(e) && (e.Type != types.Text || to != types.Timestamp && to != types.Date) {
 		fault := diag.Errorf(pos, "%s is %s, but this is %s", what, to, e.Type).WithHint("check the order of the values")
 		if _, err := scalar.Cast(e.Type, to); err == nil {
@@ -100,9 +103,7 @@ func constantOf(e *plan.Expr) *types.Value {
 
 // callScalar calls a built-in function or operator.
 func callScalar(name string, args []*plan.Expr, pos diag.Pos) *plan.Expr {
-	function, err := scalar.Resolve(name, plan.Map(args, func(e *plan.Expr) scalar.Arg {
-		return scalar.Arg{Type: e.Type, Constant: constantOf(e)}
-	}))
+	function, err := scalar.Resolve(name, plan.Map(args, argOf))
 	checkResolved(pos, err, args)
 	if name == "greatest" || name == "least" {
 		checkOrder(pos, args...)

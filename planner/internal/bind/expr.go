@@ -64,7 +64,12 @@ func (s *scope) anyExpr(expr ast.Expr) *plan.Expr {
 			compare(operand, plan.GreaterOrEqual, s.expr(e.Low), e.Pos), compare(operand, plan.LessOrEqual, s.expr(e.High), e.Pos))
 	case *ast.InList:
 		return plan.NewTest(plan.In, comparands(e.Pos, s.exprs(slices.Concat([]ast.Expr{e.Operand}, e.List))...)...)
+	case *ast.Subscript:
+		return s.subscript(e)
 	case *ast.Quantified:
+		if e.Array != nil {
+			return s.anyElement(e)
+		}
 		return s.quantified(e)
 	case *ast.Subquery:
 		if e.Exists {
@@ -222,18 +227,18 @@ func (s *scope) quantified(e *ast.Quantified) *plan.Expr {
 	return found
 }
 
-// member binds "operand->name".
+// member binds "operand->name" and "operand.name".
 func (s *scope) member(e *ast.Field) *plan.Expr {
 	call, ok := e.Operand.(*ast.Call)
 	if !ok {
-		return s.follow(s.expr(e.Operand), e.Name)
+		return s.inside(s.expr(e.Operand), e)
 	}
 	results := s.call(call)
 	if found := find(results, "", e.Name); found != nil {
 		return found
 	}
-	if len(results) == 1 && (results[0].name == "" || results[0].expr.Type.Kind == types.KindRef) {
-		return s.follow(results[0].expr, e.Name)
+	if len(results) == 1 && (results[0].name == "" || results[0].expr.Type.Kind == types.KindRef || results[0].expr.Type.IsNested()) {
+		return s.inside(results[0].expr, e)
 	}
 	panic(unknown("column", e.Name, plan.Map(results, func(f field) string { return f.name })))
 }

@@ -56,6 +56,10 @@ func (s *scope) source(source *ast.Source, earlier []field) *relation {
 		r = s.subquery(source.Query)
 	case source.File != nil:
 		r, name = s.file(source)
+	case source.Call != nil && isUnnester(source.Call.Name) && s.isBuiltIn(source.Call, source.Call.Name.Key()):
+		r, name = s.with(earlier, "FROM").unnest(source), source.Call.Name
+	case source.Ordinality:
+		panic(diag.Errorf(source.Pos, "only UNNEST takes WITH ORDINALITY").WithHint("number the rows with row_number() OVER ()"))
 	case source.Call != nil && s.isBuiltIn(source.Call, "generate_series"):
 		name = source.Call.Name
 		r = s.with(earlier, "FROM").series(source.Call, cmp.Or(source.Alias.Text, name.Key()))

@@ -214,6 +214,9 @@ func (s *scope) column(c *ast.Column) *plan.Expr {
 	if e := s.lookup(c); e != nil {
 		return e
 	}
+	if outer := s.nestedColumn(c.Table); outer != nil {
+		return s.inside(outer, &ast.Field{Name: c.Name})
+	}
 	if s.isNow(c) {
 		return s.now(c.Pos)
 	}
@@ -239,7 +242,7 @@ func (s *scope) column(c *ast.Column) *plan.Expr {
 		case slices.ContainsFunc(s.fields, func(f field) bool { return sameName(f.name, path) }):
 			fault.Hint = fmt.Sprintf(`a name that has a dot needs double quotes: "%s"`, diag.Excerpt(path))
 		case slices.ContainsFunc(s.fields, func(f field) bool { return sameName(f.name, c.Table.Text) }):
-			fault.Hint = fmt.Sprintf("%[1]s is a column; if it holds JSON, write json_value(%[1]s, %s)", diag.Excerpt(c.Table.Text), diag.Quote("$."+c.Name.Text))
+			fault.Hint = fmt.Sprintf("%[1]s is a column; if it holds JSON, write %[1]s ->> %s", diag.Excerpt(c.Table.Text), diag.Quote(c.Name.Text))
 		case fault.Hint == "" && len(tables) > 0:
 			fault.Hint = "FROM has " + diag.Excerpt(strings.Join(tables, ", "))
 		}

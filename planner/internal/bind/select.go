@@ -132,6 +132,9 @@ func (b *selection) nameOf(item ast.SelectItem, value *plan.Expr) string {
 	case *ast.Field:
 		return e.Name.Text
 	case *ast.Column:
+		if e.Table.Text != "" && b.lookup(e) == nil { // It is a field.
+			return e.Name.Text
+		}
 		for at := b.scope; at != nil; at = at.outer {
 			if i := slices.IndexFunc(at.fields, func(f field) bool { return f.expr == value && sameName(f.name, e.Name.Text) }); i >= 0 {
 				return at.fields[i].name
@@ -150,6 +153,9 @@ func (b *selection) star(e *ast.Star) []field {
 	}
 	fields, _ := plan.Split(b.fields, func(f field) bool { return f.role <= merged && sameName(f.table, e.Table.Text) })
 	if len(fields) == 0 {
+		if row := b.nestedColumn(e.Table); row != nil && row.Type.Kind == types.KindRow {
+			return fieldsInside(row, e.Pos)
+		}
 		panic(unknown("table or alias", e.Table, plan.Map(b.fields, func(f field) string { return f.table })))
 	}
 	return fields

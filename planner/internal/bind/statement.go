@@ -207,7 +207,7 @@ func (s *scope) update(d *ast.Update) *plan.Statement {
 func (s *scope) refTable(ref *plan.Expr, name ast.Name) *plan.Table {
 	if ref.Type.Kind != types.KindRef {
 		panic(diag.Errorf(name.Pos, "-> needs a REF, or a call of an aggregate, on its left; this is %s", ref.Type).
-			WithHint("to read JSON, use json_value(text, '$.%s')", name.Text))
+			WithHint("to read JSON, write -> %s", diag.Quote(name.Text)))
 	}
 	return s.table(s.referenced(ref.Type, name.Pos))
 }
