@@ -215,7 +215,7 @@ func (e *Engine) startSome(ctx context.Context, sql string, args []any, results 
 		}
 		bare, _ := plan.Split(statements, func(statement parser.Statement) bool {
 			insert, ok := statement.(*ast.Insert)
-			return ok && insert.Target.Key() == plan.Stdout
+			return ok && insert.Target.Key() == plan.Stdout && insert.To == nil
 		})
 		if len(bare) != results {
 			return misuse("the number of bare SELECTs here is %d, not %d", len(bare), results).WithHint("Exec is for none, Query for one, and Start for any number")

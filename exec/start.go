@@ -76,7 +76,7 @@ func (s *startup) prepare() {
 	}
 	// Each query opens its own sink, so all are checked before the first file is emptied.
 	whole := &dataflow.Endpoints{Settings: s.settingsFor(s.script), Script: s.script}
-	for _, p := range s.script.Queries {
+	for _, p := range slices.Concat(s.script.Queries, plan.Map(s.script.Prints, (*plan.Statement).AsQuery)) {
 		if p.Sink != "" {
 			whole.CheckSink(p.Sink)
 		}
@@ -164,7 +164,9 @@ func (s *startup) setUp() {
 	for _, statement := range script.Setup {
 		if statement.Action == plan.Print {
 			result := &query{plan: statement.AsQuery(), results: newResults(statement.Query.Columns.Kinds(), nil), done: q.done, cancel: q.cancel}
-			captured[statement], s.results = result.results, append(s.results, result)
+			if s.results = append(s.results, result); result.plan.Sink == plan.Stdout {
+				captured[statement] = result.results
+			}
 			statement.Query.Walk(func(n *plan.Node) { given[n] = nil })
 		}
 	}
@@ -184,6 +186,9 @@ func (s *startup) setUp() {
 	for _, result := range s.results {
 		result.report = job.Report{Ended: true, Progress: plan.MinTime, Due: plan.Forever, Stats: q.report.Stats}
 		result.report.Place, result.report.Written = result.plan.Source.Position().Place(), int64(result.results.rows.Len())
+		if rows := given[result.plan.Root]; result.plan.Sink != plan.Stdout && rows != nil {
+			result.report.Written = *rows
+		}
 		result.report.Stats.Written = result.report.Written
 		result.plan.Root.Walk(func(n *plan.Node) {
 			if rows := given[n]; rows != nil {

@@ -58,6 +58,8 @@ func (p *parser) unterminatedStatement() ast.Statement {
 		p.expect("DELETE", "FROM")
 		table, alias, where := p.name("a name"), p.alias(), p.condition("WHERE")
 		return &ast.Delete{Span: p.spanFrom(start), Table: table, Alias: alias, Where: where}
+	case "COPY":
+		return p.copyTo()
 	case "LOAD":
 		return p.load()
 	case "ADVANCE":
@@ -120,6 +122,17 @@ func (p *parser) drop() *ast.Drop {
 	drop.Name = p.name("a name")
 	drop.Span = p.spanFrom(start)
 	return drop
+}
+
+func (p *parser) copyTo() *ast.Insert {
+	start := p.pos()
+	if p.take(); !p.at("(") {
+		panic(p.expected("a query in parentheses").WithHint("write COPY (SELECT * FROM t) TO 'file', or LOAD FROM 'file' INTO t"))
+	}
+	query := p.parenthesizedQuery()
+	p.expect("TO")
+	to := p.endpoint()
+	return &ast.Insert{Span: p.spanFrom(start), Target: ast.Name{Pos: start, Text: "stdout"}, Query: query, To: &to}
 }
 
 func (p *parser) load() *ast.Load {

@@ -29,10 +29,17 @@ func TestAggregates(t *testing.T) {
 	compareAll(t, aggregates, 1, " OVER (ORDER BY id ROWS 5 PRECEDING)")
 }
 
-func compareAll(t *testing.T, rules map[byte]string, depth int, frame string) {
-	if os.Getenv("DUCKDB") == "" {
+// duckDB returns the path of that command, or skips the test.
+func duckDB(t *testing.T) string {
+	path := os.Getenv("DUCKDB")
+	if path == "" {
 		t.Skip("set DUCKDB to the path of DuckDB's command")
 	}
+	return path
+}
+
+func compareAll(t *testing.T, rules map[byte]string, depth int, frame string) {
+	duckDB(t)
 	for seed := range *seeds {
 		random := rand.New(rand.NewPCG(seed, 15))
 		var exprs []expr
@@ -57,7 +64,7 @@ func compare(t *testing.T, exprs []expr, rows string) {
 		ours, theirs = fmt.Sprintf("%s,\n%s AS c%d", ours, e.ours, i), fmt.Sprintf("%s,\n%s AS c%d", theirs, e.theirs, i)
 	}
 	fill := "; INSERT INTO r VALUES " + rows + "; SELECT id"
-	duckdb := exec.CommandContext(t.Context(), os.Getenv("DUCKDB"), "-bail", "-jsonlines")
+	duckdb := exec.CommandContext(t.Context(), duckDB(t), "-bail", "-jsonlines")
 	duckdb.Stdin = strings.NewReader("SET threads = 1; CREATE TABLE r " + columns + fill + theirs + " FROM r ORDER BY id;")
 	output, err := duckdb.CombinedOutput()
 	if err != nil {

@@ -104,6 +104,11 @@ func (p *Endpoints) SinkOf(name string) connector.Endpoint {
 	if at := slices.IndexFunc(p.Script.Streams, func(s *plan.Stream) bool { return strings.ToLower(s.Name) == name }); at >= 0 {
 		declared = optional(p.Script.Streams[at].Target)
 	}
+	for _, query := range slices.Concat(p.Script.Queries, plan.Map(p.Script.Prints, (*plan.Statement).AsQuery)) {
+		if to := plan.CopyTarget(query.Source); to != nil && query.Sink == name {
+			declared = optional(to)
+		}
+	}
 	if uri, given := p.Sinks[name]; given {
 		return connector.Rebound(declared, p.Dir, []string{uri})[0]
 	}

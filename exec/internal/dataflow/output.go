@@ -72,7 +72,7 @@ func (o *Outputs) Plan() {
 	o.writers, o.Ports = map[writerKey]*writer{}, map[*plan.Query][]OutputPort{}
 	o.roots = map[*plan.Query]*flow.Outlet{}
 	for _, statement := range o.job.Script.Prints {
-		o.add(writerKey{nil, statement}, plan.Stdout, statement.Output)
+		o.add(writerKey{nil, statement}, plan.SinkOf(statement.Source), statement.Output)
 	}
 	for _, query := range o.job.Script.Queries {
 		for _, statement := range query.Prints {

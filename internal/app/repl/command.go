@@ -23,7 +23,7 @@ type subject struct {
 }
 
 var (
-	shellWords   = []string{"SHOW", "DESCRIBE", "STOP", "EXPLAIN"}
+	shellWords   = []string{"SHOW", "DESCRIBE", "SUMMARIZE", "STOP", "EXPLAIN"}
 	commandNames = []string{`\d`, `\help`, `\i`, `\plot`, `\quit`, `\rows`, `\watch`, `\x`}
 	showWords    = []string{"STREAMS", "TABLES", "VIEWS", "AGGREGATES", "FUNCTIONS", "QUERIES"}
 	shownKinds   = map[string][]catalog.Kind{
@@ -42,6 +42,8 @@ func parseCommand(text string) (parsed command, err error) {
 		parsed = r.show()
 	case r.accept("DESCRIBE") || r.accept("DESC"):
 		parsed = describe{r.subject("a name or a query")}
+	case r.accept("SUMMARIZE"):
+		parsed = summary{r.subject("a name or a query")}
 	case r.accept("STOP"):
 		parsed = r.stop()
 	case r.accept("EXPLAIN"):

@@ -16,6 +16,7 @@ var goodCommands = map[string]command{
 	`DESC "a ""b""";`:                     describe{subject{name: `a "b"`}},
 	"DESCRIBE 'a.csv';":                   describe{subject{file: "'a.csv'"}},
 	"STOP QUERY 12;":                      stop{12},
+	"SUMMARIZE 'a.csv';":                  summary{subject{file: "'a.csv'"}},
 	"STOP ALL;":                           stop{},
 	"EXPLAIN ANALYZE 2;":                  explain{subject{query: 2}, true, planview.Text},
 	"EXPLAIN (SELECT 1);":                 explain{subject{sql: "(SELECT 1);"}, false, planview.Text},

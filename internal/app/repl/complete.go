@@ -15,7 +15,7 @@ import (
 
 var (
 	queryWords     = []string{"SELECT", "WITH", "VALUES", "ISTREAM", "DSTREAM", "RSTREAM"}
-	statementWords = []string{"ADVANCE", "AGGREGATE", "CREATE", "DELETE", "DROP", "INCLUDE", "INSERT", "LOAD", "UPDATE"}
+	statementWords = []string{"ADVANCE", "AGGREGATE", "COPY", "CREATE", "DELETE", "DROP", "INCLUDE", "INSERT", "LOAD", "UPDATE"}
 	wordsOfNames   = []string{"FROM", "JOIN", "INTO", "UPDATE"} // after which a stream or a table is named
 	beforeValues   = strings.Fields("SELECT WHERE HAVING BY ON AND OR , ( = < > + - /")
 )
@@ -135,7 +135,7 @@ func (c completer) candidates(tokens, all []token, typed string) (keywords, name
 		return []string{"TO"}, c.names(catalog.Stream, catalog.Relation)
 	case last.is("FORMAT") && tokens[0].is("EXPLAIN"):
 		return []string{"TEXT", "MERMAID", "JSON"}, nil
-	case second && last.is("DESCRIBE") || afterCommand && last.is("d") || len(tokens) == 2 && tokens[0].is("DROP"):
+	case second && (last.is("DESCRIBE") || last.is("SUMMARIZE")) || afterCommand && last.is("d") || len(tokens) == 2 && tokens[0].is("DROP"):
 		return nil, c.names()
 	case afterCommand:
 		return queryWords[:1], c.names(collections...)

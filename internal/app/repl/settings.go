@@ -50,6 +50,8 @@ type help struct{}
 var helpTopics = [][2]string{
 	{"SHOW STREAMS;", "also TABLES, VIEWS, AGGREGATES, FUNCTIONS, QUERIES"},
 	{"DESCRIBE name;", "the columns of a declaration, a query or a 'file'"},
+	{"SUMMARIZE name;", "the NULLs, range and mean of each of those columns"},
+	{"COPY (query) TO …", "write its rows to a 'file'"},
 	{"STOP n;", "end a query in the background, or ALL"},
 	{"EXPLAIN query;", "its plan; ANALYZE adds rows and time by operator, and (FORMAT MERMAID) or (FORMAT JSON) changes the form"},
 	{`\watch [query;]`, "a table that updates in place; give a query, its number, a name, or nothing for the last query"},

@@ -75,14 +75,16 @@ func (w watch) run(s *session) error {
 }
 
 // script returns the query that a subject spells or names.
-func (b subject) script() streamsql.Script {
+func (b subject) script() streamsql.Script { return streamsql.Text(typed, b.text()) }
+
+func (b subject) text() string {
 	switch {
 	case b.name != "":
-		return streamsql.Text(typed, "SELECT * FROM "+quoteName(b.name))
+		return "SELECT * FROM " + quoteName(b.name)
 	case b.file != "":
-		return streamsql.Text(typed, "SELECT * FROM "+b.file)
+		return "SELECT * FROM " + b.file
 	}
-	return streamsql.Text(typed, b.sql)
+	return b.sql
 }
 
 // attach moves a running query's rows into the panel.

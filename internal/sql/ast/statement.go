@@ -216,7 +216,8 @@ type Insert struct {
 	Target  Name // also RETURN and stdout
 	Columns []Name
 	Query   *Query
-	Upsert  *Upsert // may be nil
+	Upsert  *Upsert   // may be nil
+	To      *Endpoint // of "COPY (query) TO", which is otherwise given as a bare query
 }
 
 // Upsert is "ON CONFLICT [(column, …)] DO NOTHING", or with Set "… DO UPDATE SET … [WHERE …]".

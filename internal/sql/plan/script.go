@@ -221,7 +221,23 @@ func WithUpdates(statements ...*Statement) (all []*Statement) {
 
 // AsQuery returns a Print statement in the form of a query, to describe it.
 func (s *Statement) AsQuery() *Query {
-	return &Query{Source: s.Source, Root: s.Query, Output: s.Output, Sink: Stdout}
+	return &Query{Source: s.Source, Root: s.Query, Output: s.Output, Sink: SinkOf(s.Source)}
+}
+
+// CopyTarget returns where a statement writes if it is a COPY, and otherwise nil.
+func CopyTarget(statement ast.Statement) *ast.Endpoint {
+	if insert, ok := statement.(*ast.Insert); ok {
+		return insert.To
+	}
+	return nil
+}
+
+// SinkOf returns the name of the sink that a bare query or a COPY writes to.
+func SinkOf(statement ast.Statement) string {
+	if to := CopyTarget(statement); to != nil {
+		return diag.Quote(to.URI) + " at " + to.Place() // Its options may not be those of another COPY.
+	}
+	return Stdout
 }
 
 // Assignment sets a field of a row. Handle and Value are places in the rows of an Update's query.
@@ -240,7 +256,7 @@ type Query struct {
 
 	Stream *Stream
 	Table  *Table
-	Sink   string // Stdout, or the name in lower case of the stream that it copies out
+	Sink   string // from SinkOf, or the name in lower case of the stream that it copies out
 
 	KeepsTime bool // the time field of Stream gets each row's own instant, so progress holds for it too
 
@@ -252,7 +268,7 @@ type Query struct {
 }
 
 // IsCopy reports whether the query only writes a stream to its sink. Its Source is then the stream's declaration.
-func (q *Query) IsCopy() bool { return q.Sink != "" && q.Sink != Stdout }
+func (q *Query) IsCopy() bool { return q.Sink != "" && q.Sink != SinkOf(q.Source) }
 
 // GivesChanges reports whether the output is a relation's changes, each marked as + or -.
 func (q *Query) GivesChanges() bool {

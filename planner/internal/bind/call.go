@@ -137,6 +137,8 @@ func (s *scope) scalarCall(e *ast.Call) *plan.Expr {
 		switch name {
 		case "random", "rand", "uuid", "gen_random_uuid":
 			fault.Hint = "results must be repeatable; to sample or to make an id, hash a key with crc32 or md5"
+		case "generate_series":
+			fault.Hint = "it gives rows, so call it in FROM: SELECT i FROM generate_series(1, 3) AS i"
 		case "tumble", "hop", "session":
 			fault.Hint = "a window follows its stream: FROM s [TUMBLE 1 MINUTE], [RANGE d SLIDE s] or [SESSION g]"
 		}

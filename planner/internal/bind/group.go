@@ -124,7 +124,7 @@ func (b *selection) groupKey(e ast.Expr) *plan.Expr {
 	if key == nil {
 		key = b.in("GROUP BY", nil, nil).expr(e)
 	}
-	for _, c := range b.block.all() {
+	for _, c := range b.all() {
 		if plan.Reads(key).Touches(c.results) {
 			panic(diag.Errorf(e.Position(), "GROUP BY cannot use the result of %s", c.source.Name.Text).WithHint("compute it in a subquery"))
 		}

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/convert"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/expr/scalar"
 	"github.com/streamsql/streamsql/internal/sql/ast"
@@ -33,7 +34,11 @@ func (s *scope) series(e *ast.Call, name string) *relation {
 			args[i] = assign(bound, types.Timestamp, e.Args[i].Position(), "a bound of a series of times")
 		}
 		if isTextLiteral(step) || step.Type == types.Unknown {
-			args[2] = coerce(step, types.Interval, e.Pos)
+			t := types.Interval
+			if _, err := convert.Parse(t, step.Value.S); err != nil {
+				t = types.Months
+			}
+			args[2] = coerce(step, t, e.Pos)
 		}
 	}
 	add, err := scalar.Resolve("+", []scalar.Arg{{Type: args[0].Type}, {Type: args[2].Type}})

@@ -84,6 +84,10 @@ func (s *scope) insert(d *ast.Insert) insertion {
 }
 
 func (s *scope) print(d *ast.Insert) insertion {
+	if d.To != nil && (s.body != nil || s.binder.names.Once) {
+		panic(diag.Errorf(d.Pos, "COPY is a statement of its own for the shell and the Go API").
+			WithHint("in a script, give a stream a TARGET, or run a bare query with --sink stdout=FILE"))
+	}
 	result := s.query(d.Query, nil)
 	if len(d.Columns) > 0 {
 		result = result.renamed(d.Target, d.Columns)
@@ -100,7 +104,7 @@ func (s *scope) print(d *ast.Insert) insertion {
 			WithHint("add LIMIT for the first rows so far, or a window to sort each window's"))
 	}
 	query := s.continuous(d, s.toOutput(result), result.header())
-	query.Sink = plan.Stdout
+	query.Sink = plan.SinkOf(d)
 	return insertion{query: query}
 }
 
