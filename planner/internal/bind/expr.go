@@ -26,7 +26,7 @@ func (s *scope) anyExpr(expr ast.Expr) *plan.Expr {
 	}
 	switch e := expr.(type) {
 	case *ast.RowValue:
-		panic(diag.Errorf(e.Pos, "a row value can only be compared with another, or with a subquery").WithHint("remove the parentheses to list its values"))
+		return callScalar("row", s.exprs(e.Items), e.Pos)
 	case *ast.Literal:
 		if e.Kind == types.KindDate && !s.revisesTimes(e.Pos) {
 			return literal(&ast.Literal{Pos: e.Pos, Kind: types.KindTimestamp, Text: e.Text})

@@ -36,8 +36,12 @@ func (s *scope) rowTest(expr ast.Expr) *plan.Expr {
 			})...)
 		}
 	case *ast.Quantified:
-		if is[*ast.RowValue](e.Operand) {
+		if is[*ast.RowValue](e.Operand) && e.Query != nil {
 			return s.quantifiedRow(e, false)
+		}
+	case *ast.IsNull:
+		if is[*ast.RowValue](e.Operand) { // In SQL its IS NOT NULL is not the opposite of its IS NULL, as the tree has it.
+			panic(diag.Errorf(e.Pos, "a row value cannot be tested for NULL").WithHint("test each of its values"))
 		}
 	}
 	return nil
@@ -120,7 +124,7 @@ func (s *scope) quantifiedRow(e *ast.Quantified, filters bool) *plan.Expr {
 
 // filterTest is test for a condition that only keeps or drops rows.
 func (s *scope) filterTest(condition ast.Expr) *plan.Expr {
-	if e, ok := condition.(*ast.Quantified); ok && is[*ast.RowValue](e.Operand) {
+	if e, ok := condition.(*ast.Quantified); ok && is[*ast.RowValue](e.Operand) && e.Query != nil {
 		return s.quantifiedRow(e, true)
 	}
 	return s.test(condition)

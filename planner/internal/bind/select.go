@@ -165,7 +165,11 @@ func (b *selection) star(e *ast.Star) []field {
 func (s *scope) amended(fields []field, star *ast.Star) []field {
 	amended := slices.Clone(fields)
 	change := func(c *ast.Column, to *plan.Expr) {
-		found := find(fields, cmp.Or(c.Table.Text, star.Table.Text), c.Name)
+		table := c.Table.Text
+		if table == "" && star.Table.Text != "" && len(fields) > 0 {
+			table = fields[0].table // It reaches a column that USING has merged. The fields of a ROW have none.
+		}
+		found := find(fields, table, c.Name)
 		if found == nil {
 			panic(unknown("column", c.Name, plan.Map(fields, func(f field) string { return f.name })))
 		}
