@@ -1,6 +1,8 @@
 package bind
 
 import (
+	"slices"
+
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/sql/ast"
@@ -21,7 +23,7 @@ func (c *commonTable) bindRecursive() *relation {
 	})
 	q := c.Query
 	union, _ := q.Body.(*ast.SetOperation)
-	if union != nil && union.Operator == ast.Union && q.With == nil && q.OrderBy == nil && q.Limit == nil && q.Skip == nil {
+	if union != nil && union.Operator == ast.Union && q.With == nil && q.OrderBy == nil && q.Limit == nil && q.Skip == nil && !slices.Contains(outside.notRecursive, q) {
 		earlier, last := *union, len(union.Operands)-1
 		first := union.Operands[0]
 		if earlier.Operands = union.Operands[:last]; last > 1 {
@@ -42,6 +44,7 @@ func (c *commonTable) bindRecursive() *relation {
 		if read {
 			return recursion(op, seed, step, union.Operands[last].Position())
 		}
+		outside.notRecursive = append(outside.notRecursive, q)
 	}
 	return outside.subquery(q).renamed(c.Name, c.Columns)
 }

@@ -18,6 +18,8 @@ type statementState struct {
 	body  *plan.Routine // that the statement is in, if any
 	timer *plan.Stream  // the first stream that it reads, whose kind of time the others must have
 	rules *plan.Rules
+
+	notRecursive []*ast.Query // of WITH RECURSIVE. Finding that out binds one twice, which must not multiply as they nest.
 }
 
 // scope says what names mean at one place in a statement.
