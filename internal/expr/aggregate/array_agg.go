@@ -17,7 +17,7 @@ func bindCollection(f *call) bool {
 		}
 		whole = types.Map(f.Params[0], f.Params[1])
 	}
-	if f.Result, f.Ordered = whole, true; f.Name != "array_agg" && f.Name != "map_agg" {
+	if f.Result, f.Ordered, f.Keeps = whole, true, true; f.Name != "array_agg" && f.Name != "map_agg" {
 		f.Result = types.JSON
 	}
 	f.create = func(Removal) Accumulator { return &collection{whole: whole, asJSON: f.Result == types.JSON} }

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"github.com/streamsql/streamsql/internal/data/nested"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 	"github.com/streamsql/streamsql/internal/storage/state"
@@ -67,4 +68,37 @@ func (a *frequent) Save(group int32, w *checkpoint.Writer) { a.counts.save(group
 
 func (a *frequent) Restore(group int32, r *checkpoint.Reader) {
 	readBag(r, func(copies int64) { a.Add(group, []types.Value{r.Value(a.kind)}, nil, copies) })
+}
+
+// top is approx_top_k. Its counts are exact: a sketch of bounded size could not forget a row, and would depend on their order.
+type top struct {
+	frequent
+	k     int64
+	items []byte
+	arena types.Arena
+}
+
+func bindTop(f *call) bool {
+	const most = 10_000
+	if f.Params[1] != types.Int || len(f.constants) < 2 || f.constants[1] == nil {
+		return false
+	}
+	k := f.constants[1].N
+	f.Result, f.Keeps = types.Array(f.Params[0]), true
+	f.create = func(Removal) Accumulator { return &top{frequent: frequent{kind: f.Params[0].Kind}, k: k} }
+	return 1 <= k && k <= most && !f.Result.IsTooLarge()
+}
+
+func (a *top) Result(group int32) (types.Value, error) {
+	count := min(a.k, a.ranked.size(group))
+	if count == 0 {
+		return types.Null(), nil
+	}
+	a.items = a.items[:0]
+	for k := range count {
+		if a.items = nested.Append(a.items, a.kind, a.commonest(group, k)); len(a.items) > nested.MaxSize {
+			return types.Value{}, nested.TooLarge().WithHint("ask for fewer values")
+		}
+	}
+	return types.Value{S: a.arena.Keep(a.items)}, nil
 }

@@ -24,6 +24,8 @@ func allTypes() []types.Type {
 // testQ is a binary fraction, so that the reference and the accumulator interpolate at one point.
 const testQ = 0.875
 
+const testK = 3
+
 func resolve(t testing.TB, name string, distinct bool, args ...types.Type) *Function {
 	t.Helper()
 	q := types.FromFloat(testQ)
@@ -36,13 +38,15 @@ func resolve(t testing.TB, name string, distinct bool, args ...types.Type) *Func
 
 // eachCall runs test for every aggregate, with every type that it takes, in every mode.
 func eachCall(t *testing.T, test func(t *testing.T, f *Function, distinct bool, removal Removal)) {
-	q := types.FromFloat(testQ)
 	signatures := [][]types.Type{nil}
 	for _, arg := range allTypes() {
 		signatures = append(signatures, []types.Type{arg}, []types.Type{arg, types.Double}, []types.Type{types.Text, arg})
 	}
 	for _, name := range Names() {
-		seen := map[string]bool{}
+		seen, q := map[string]bool{}, types.FromFloat(testQ)
+		if name == "approx_top_k" {
+			q = types.Value{N: testK}
+		}
 		for _, args := range signatures {
 			for _, distinct := range []bool{false, true} {
 				f, err := Resolve(name, args, []*types.Value{nil, &q}[:len(args)], distinct)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/streamsql/streamsql/internal/data/nested"
 	"github.com/streamsql/streamsql/internal/data/types"
 )
 
@@ -23,6 +24,9 @@ func reference(f *Function, distinct bool, rows []row) (types.Value, bool) {
 	rows = slices.SortedStableFunc(slices.Values(rows), func(a, b row) int { return bytes.Compare(a.order, b.order) })
 	if distinct || f.Name == "approx_count_distinct" {
 		rows = firstOfEach(rows, f.Name == "string_agg" || f.Name == "listagg" || f.Result.IsNested())
+	}
+	if f.Name == "approx_top_k" {
+		return referenceTop(f.Params[0].Kind, rows), true
 	}
 	if f.Result.IsNested() {
 		return referenceCollection(f, rows), true
@@ -207,6 +211,15 @@ func commonestFirst(kind types.Kind, rows []row) []types.Value {
 		counts[r.args[0]]++
 	}
 	return slices.SortedFunc(maps.Keys(counts), func(a, b types.Value) int { return cmp.Or(counts[b]-counts[a], types.Compare(kind, a, b)) })
+}
+
+func referenceTop(kind types.Kind, rows []row) types.Value {
+	var items []byte
+	values := commonestFirst(kind, slices.DeleteFunc(rows, func(r row) bool { return r.args[0].Null }))
+	for _, v := range values[:min(len(values), testK)] {
+		items = nested.Append(items, kind, v)
+	}
+	return types.Value{S: string(items), Null: items == nil}
 }
 
 // referenceBivariate works from the deviations from the means.

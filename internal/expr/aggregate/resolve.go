@@ -41,6 +41,7 @@ func definitions() []definition {
 		{"quantile_disc percentile_disc", "(value, q), where q is a constant from 0 to 1", 2, 2, false, bindDiscreteQuantile},
 		{"approx_quantile approx_percentile", "(x, q), where x is a number or INTERVAL and q a constant from 0 to 1", 2, 2, false, bindApproxQuantile},
 		{"mode", ofAny, 1, 1, false, bindMode},
+		{"approx_top_k", "(value, k), where k is a constant INT from 1 to 10,000", 2, 2, false, bindTop},
 		{"count_if", "(BOOLEAN)", 1, 1, false, bindCountIf},
 		{"any_value", ofAny, 1, 1, true, bindPick},
 		{"bit_and bit_or bit_xor", "(INT)", 1, 1, false, bindBits},
