@@ -98,8 +98,7 @@ func (p *parser) unknownType() *diag.Error {
 		return p.expected("a type")
 	}
 	err := diag.Errorf(p.pos(), "unknown type %s", diag.Quote(p.tok.text))
-	switch p.tok.key {
-	case "TIME":
+	if p.at("TIME") {
 		return err.WithHint("use TIMESTAMP, or INTERVAL for the time since midnight")
 	}
 	err.Hint = cmp.Or(dialectHint(p.prev, p.tok, p.next), spellingHint(p.tok, typeNames), typesHint)

@@ -39,7 +39,7 @@ func compileNumberTemplate(text, _ string) (numberTemplate, error) {
 
 func (t *numberTemplate) apply(from types.Type, v types.Value) (types.Value, error) {
 	scale, finite := len(t.fraction), true
-	rounded := v
+	var rounded types.Value
 	if from == types.Double {
 		rounded, finite = convert.FloatToDecimal(v.Float(), scale, decimal.HalfAwayFromZero)
 	} else {

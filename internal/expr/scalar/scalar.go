@@ -116,9 +116,9 @@ func mismatch(name string, forms []*form, args []Arg) error {
 	}
 	hint := "write " + strings.Join(accepted, " or ")
 	if isOperator(name) {
-		if len(args) == 2 && strings.Contains("+-*/%|", name) && slices.Contains(given, types.Text.String()) {
+		if len(args) == 2 && strings.ContainsAny(name[:1], "+-*/%|") && !strings.Contains(name, ">") && slices.Contains(given, types.Text.String()) {
 			hint = "join text with ||, or CAST it to a number"
-		} else if strings.Contains("&|~", name) && slices.Contains(given, types.Bool.String()) {
+		} else if (name == "&" || name == "|" || name == "~") && slices.Contains(given, types.Bool.String()) {
 			hint = "the logical operators are AND, OR and NOT"
 		}
 		return errorf("cannot apply %s to %s", strings.ToUpper(name), strings.Join(given, " and ")).WithHint("%s", hint)

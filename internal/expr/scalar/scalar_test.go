@@ -102,7 +102,8 @@ func checkPromises(t *testing.T, random *rand.Rand, name string, form *form) {
 			continue // The longest fixed intervals do not fit.
 		} else if err != nil && slices.ContainsFunc(f.Params, types.Type.IsNested) {
 			continue // Not all text spells a nested value, or an element of one.
-		} else if err != nil {
+		}
+		if err != nil {
 			t.Fatal(err)
 		}
 		want, wantErr := f.New()(values)

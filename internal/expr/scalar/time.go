@@ -80,9 +80,10 @@ func (c *call) extracts(name string, at int) error {
 		return nil
 	}
 	read, known := timestampField(field), "year, quarter, month, week, day, dow, isodow, doy, isoyear, "
-	if c.Params[at] == types.Interval {
+	switch c.Params[at] {
+	case types.Interval:
 		read, known = intervalField(field), "day, "
-	} else if c.Params[at] == types.Months {
+	case types.Months:
 		read, known = monthsField(field), "year, month, day, "
 	}
 	if read == nil {
