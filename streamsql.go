@@ -97,8 +97,11 @@ func (p planning) withPlan(ctx context.Context, names catalog.Catalog, statement
 		opaque.Open(names).Register = stored
 	}
 	for warned := map[string]bool{}; ; {
-		changed := names
-		script, err := p.build(&changed, statements)
+		var changed catalog.Catalog
+		script, err := schemas.Plan(p.keepsState, func() (*plan.Script, error) {
+			changed = names
+			return p.build(&changed, statements)
+		})
 		if settings.Stdin = host.Stdin; err == nil {
 			for _, warning := range slices.Concat(script.Warnings(), schemas.Warnings(script)) {
 				if p.warns && !warned[warning] {

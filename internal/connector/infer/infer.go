@@ -45,6 +45,8 @@ type Schemas struct {
 	given   map[string][]string // the URIs that replace declared sources, by name in lower case
 	sources []*source
 	revised bool
+
+	nestedAs types.Type // if it is known, the type of all nested columns; see Plan
 }
 
 // source is the inputs of one stream or table.
@@ -54,6 +56,7 @@ type source struct {
 	endpoints []connector.Endpoint
 	columns   []Column
 	sampled   bool
+	recalled  bool // its columns are those of a checkpoint
 }
 
 // New returns Schemas that read sources as the host says. They replace its Stdin if they read from that.
@@ -153,6 +156,7 @@ func (s *Schemas) columns(name ast.Name, key string, time types.Column, declared
 		var err error
 		if s.Recall != nil {
 			found.columns = s.Recall(name, key, s.firstGuesses(found, &err))
+			found.recalled = found.columns != nil
 		}
 		if found.columns == nil && err == nil {
 			found.columns, found.sampled, err = s.schemes.Infer(s.ctx, found.endpoints, question, s.host)
@@ -163,7 +167,7 @@ func (s *Schemas) columns(name ast.Name, key string, time types.Column, declared
 		s.sources = append(s.sources, found)
 	}
 	return plan.Map(found.columns, func(c Column) ast.ColumnDef {
-		return ast.ColumnDef{Name: ast.Name{Pos: name.Pos, Text: c.Name, Quoted: true}, Type: c.Type, Doubt: c.Doubt}
+		return ast.ColumnDef{Name: ast.Name{Pos: name.Pos, Text: c.Name, Quoted: true}, Type: s.typeOf(found, c), Doubt: c.Doubt}
 	}), nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
@@ -14,7 +15,7 @@ import (
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
-// inferable lists the types that a column may be given, besides a DECIMAL.
+// inferable lists the types that a column may be given, besides a DECIMAL and the nested ones.
 func inferable() []types.Type {
 	return []types.Type{types.Text, types.Int, types.Double, types.Bool, types.Timestamp}
 }
@@ -35,14 +36,47 @@ func (s *Schemas) Save(w *checkpoint.Writer) {
 	for _, found := range s.sources {
 		w.Text(found.key)
 		for _, column := range found.columns {
-			spelled := column.Type.String()
-			if column.Type.Kind == types.KindDecimal {
-				spelled = fmt.Sprint("DECIMAL ", column.Type.Scale)
-			}
-			w.Text(column.Name).Text(spelled).Int(column.Tick)
+			saveType(w.Text(column.Name), s.typeOf(found, column))
+			w.Int(column.Tick)
 		}
 		w.End()
 	}
+}
+
+func saveType(w *checkpoint.Writer, t types.Type) {
+	switch t.Kind {
+	case types.KindDecimal:
+		w.Text(fmt.Sprint("DECIMAL ", t.Scale))
+	case types.KindArray:
+		saveType(w.Text("ARRAY"), t.Element())
+	case types.KindRow:
+		w.Text(fmt.Sprint("ROW ", len(t.Parts())))
+		for _, field := range t.Parts() {
+			saveType(w.Text(field.Name), field.Type)
+		}
+	default:
+		w.Text(t.String())
+	}
+}
+
+func restoreType(r *checkpoint.Reader) types.Type {
+	name, after, _ := strings.Cut(r.Text(), " ")
+	number, _ := strconv.Atoi(after)
+	switch name {
+	case "DECIMAL":
+		return types.Decimal(number)
+	case "ARRAY":
+		return types.Array(restoreType(r))
+	case "ROW":
+		var fields []types.Column
+		for range number {
+			fields = append(fields, types.Column{Name: r.Text(), Type: restoreType(r)})
+		}
+		return types.Row(fields...)
+	case "JSON":
+		return types.JSON
+	}
+	return inferable()[slices.IndexFunc(inferable(), func(t types.Type) bool { return t.String() == name })]
 }
 
 // Restore undoes Save, before anything is inferred. Sources that share a key get its rows in turn, and then the last.
@@ -51,12 +85,7 @@ func (s *Schemas) Restore(r *checkpoint.Reader) {
 	for r.Next() {
 		key, columns := r.Text(), []Column(nil)
 		for r.More() {
-			name, spelled := r.Text(), r.Text()
-			t := types.Decimal(0)
-			if _, err := fmt.Sscanf(spelled, "DECIMAL %d", &t.Scale); err != nil {
-				t = inferable()[slices.IndexFunc(inferable(), func(t types.Type) bool { return t.String() == spelled })]
-			}
-			columns = append(columns, Column{Column: types.Column{Name: name, Type: t}, Tick: r.Int()})
+			columns = append(columns, Column{Column: types.Column{Name: r.Text(), Type: restoreType(r)}, Tick: r.Int()})
 		}
 		saved[key] = append(saved[key], columns)
 	}
@@ -99,6 +128,8 @@ func candidates(columns []Column) iter.Seq[[]Column] {
 			candidate := plan.Map(columns, func(c Column) Column {
 				if c.Respelled {
 					c.Type, number = inferable()[number%len(inferable())], number/len(inferable())
+				} else if c.Type.IsNested() {
+					c.Type = types.Text
 				}
 				return Column{Column: c.Column}
 			})

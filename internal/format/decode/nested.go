@@ -53,6 +53,8 @@ func (r *nestedReader) cell(t types.Type, text string, form Form) (value types.V
 	switch {
 	case !r.file.IsValid(text):
 		return value, r.file.Invalid("column "+r.column+":", text)
+	case r.config.Sampled && (form != JSONLiteral || text[0] != '{' && text[0] != '['):
+		err = diag.Errorf(diag.Pos{}, "%s is no object or array", diag.Quote(text))
 	case form == JSONString && t == types.JSON:
 		return types.Value{S: types.View(convert.ToJSON(nil, types.Text, types.Value{S: text}))}, Problem{}
 	case form == JSONString && r.config.Inferred, form == JSONLiteral && t.Kind == types.KindArray && text[0] == '{':

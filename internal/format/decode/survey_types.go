@@ -62,6 +62,9 @@ type Tally struct {
 	clocks                 int    // the words that are times of day
 	oddClock               string // the first of those that is out of its order as text, with its place
 
+	isFlat bool      // some value is no object or array of JSON
+	nested *outliner // of the values, unless it isFlat
+
 	// Of a column that may be the time:
 	times       int       // the values that are timestamps
 	counts      []float64 // the first that are numbers
@@ -73,11 +76,12 @@ const judgedValues = 1000
 
 // IsSettled reports whether no more values could change the outcome.
 func (t *Tally) IsSettled() bool {
-	return t.ruledOut == asAny && t.values+t.words >= judgedValues && !t.mayBeTime
+	return t.ruledOut == asAny && t.values+t.words >= judgedValues && !t.mayBeTime && t.isFlat
 }
 
 // Add counts a value that is not NULL.
 func (t *Tally) Add(text string, form Form, s *Survey, at Origin) {
+	t.addNested(text, form)
 	if t.hasText = true; !t.mayBeTime || len(t.counts) >= judgedValues {
 		if fits, clue := shortNumber(text); fits != 0 && form != JSONString && s.config.Null == "" && s.config.DecimalSeparator != ',' {
 			if form == JSONLiteral && clue != noClue {
@@ -233,6 +237,9 @@ func (t *Tally) inferred(partial bool) InferredColumn {
 	column := InferredColumn{Column: types.Column{Name: t.name, Type: types.Text}, Untyped: partial && (!t.hasValue || t.undecided), Empty: !t.hasValue, Unnamed: t.unnamed, Respelled: t.respelled}
 	switch left := asAny &^ t.ruledOut; {
 	case !t.hasValue:
+	case t.nested != nil:
+		column.Type, column.Untyped = t.nested.root.inferred()
+		column.Untyped = column.Untyped && partial
 	case left&asInt != 0:
 		column.Type = types.Int
 	case left&asDouble != 0:

@@ -39,14 +39,14 @@ type param struct {
 	nullable bool
 }
 
-const usableTypes = "use an integer, a float, string, bool, time.Time, time.Duration, decimal.Decimal, or a pointer to one"
+const usableTypes = "use an integer, a float, string, bool, time.Time, time.Duration, decimal.Decimal, a pointer to one, or a slice, a map or a struct of those"
 
 // sqlTypeOf returns the SQL type of a plain Go type, or of a pointer to one.
 func sqlTypeOf(t reflect.Type) (types.Type, bool) {
 	if t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	return govalue.TypeOf(t)
+	return govalue.AnyTypeOf(t)
 }
 
 func (f *Function) refuse(format string, args ...any) {
@@ -84,6 +84,8 @@ func (f *Function) Params(args []types.Type) ([]types.Type, error) {
 		switch params[i] = f.param(i).sqlType; {
 		case params[i] == types.Unknown:
 			params[i] = cmp.Or(arg, types.Text)
+		case params[i].Kind == arg.Kind && arg.IsNested(): // Its parts are matched as they are scanned.
+			params[i] = arg
 		case params[i].Kind == types.KindDecimal && arg.Kind.IsExact():
 			params[i].Scale = arg.Scale
 		case params[i].Kind == types.KindDecimal:

@@ -20,6 +20,8 @@ func coerce(from types.Type, v types.Value, to types.Type) (types.Value, error) 
 		return types.Null(), nil
 	case from.Kind == types.KindText:
 		return convert.Parse(to, v.S)
+	case to == types.JSON && !from.IsNested():
+		return types.Value{S: string(convert.ToJSON(nil, from, v))}, nil
 	case from.IsNumber() && to.Kind == types.KindDouble:
 		return toDouble(from, v)
 	case from.IsNumber() && to.IsNumber():
@@ -48,6 +50,14 @@ func goName(t types.Type) string {
 		return "time.Time at midnight in UTC"
 	case types.KindInterval:
 		return "time.Duration"
+	case types.KindArray:
+		return "a slice"
+	case types.KindRow:
+		return "a struct"
+	case types.KindMap:
+		return "a map"
+	case types.KindJSON:
+		return "json.RawMessage"
 	}
 	return "int64"
 }

@@ -63,6 +63,14 @@ func From(v any, t types.Type) (types.Value, error) {
 			return fromTime(v)
 		}
 	}
+	if inner := reflect.Indirect(reflect.ValueOf(v)); t.IsNested() && inner.IsValid() {
+		if inner.Kind() == reflect.Interface && !inner.IsNil() {
+			inner = reflect.Indirect(inner.Elem())
+		}
+		if inner.IsValid() && isComposite(inner.Type()) {
+			return fromComposite(inner, t)
+		}
+	}
 	own, value, err := Constant(v)
 	if err != nil {
 		return types.Value{}, err
@@ -143,8 +151,12 @@ func constantByKind(v reflect.Value, depth int) (t types.Type, value types.Value
 	case (kind == reflect.Pointer || kind == reflect.Interface) && depth <= deepest:
 		return constant(v.Interface(), depth+1)
 	}
+	if t, known := AnyTypeOf(v.Type()); known {
+		value, err = fromComposite(v, t)
+		return t, value, err
+	}
 	return t, value, errorf("the Go type %s has no SQL type", v.Type()).
-		WithHint("use a number, a string, a bool, a time.Time, a time.Duration, a decimal.Decimal or a driver.Valuer")
+		WithHint("use a number, a string, a bool, a time.Time, a time.Duration, a decimal.Decimal, a driver.Valuer, or a slice, a map or a struct of those")
 }
 
 func isBytes(t reflect.Type) bool {

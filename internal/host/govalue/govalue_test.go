@@ -67,7 +67,7 @@ func TestFromAndColumn(t *testing.T) {
 		{stamp(noon), types.Timestamp, "2026-01-02T12:00:00Z"}, {time.Unix(1<<58, 0), types.Timestamp, "!out of range"},
 		{5, types.Timestamp, "!time.Time"}, {time.Minute, types.Interval, "1 minute"}, {time.Minute, types.Int, "!is INTERVAL"},
 		{sql.NullString{}, types.Text, "NULL"}, {sql.Null[time.Duration]{V: time.Hour, Valid: true}, types.Interval, "1 hour"},
-		{circle{}, types.Int, "!no SQL type"}, {map[int]int{}, types.Int, "!no SQL type"},
+		{circle{}, types.Int, "!no SQL type"}, {map[int]chan int{}, types.Int, "!no SQL type"},
 	} {
 		v, err := From(c.v, c.t)
 		if got := outcome(c.t, v, err); !agrees(got, c.want) {

@@ -19,6 +19,8 @@ func To(t types.Type, v types.Value) any {
 		return nil
 	}
 	switch t.Kind {
+	case types.KindArray, types.KindRow, types.KindMap, types.KindJSON:
+		return toComposite(t, v)
 	case types.KindText:
 		return v.S
 	case types.KindDouble:
@@ -106,7 +108,7 @@ func set[T any](into *T, v T) bool {
 
 // toDriver returns v as one of the types that a sql.Scanner must expect.
 func toDriver(t types.Type, v types.Value) any {
-	if t.Kind == types.KindDecimal && !v.Null {
+	if (t.Kind == types.KindDecimal || t.IsNested()) && !v.Null {
 		return text(t, v)
 	}
 	value := To(t, v)
@@ -120,7 +122,7 @@ func store(into reflect.Value, t types.Type, v types.Value) error {
 	goType := into.Type()
 	wanted, known := TypeOf(goType)
 	switch {
-	case v.Null && (goType.Kind() == reflect.Pointer || isBytes(goType)):
+	case v.Null && (goType.Kind() == reflect.Pointer || goType.Kind() == reflect.Slice || goType.Kind() == reflect.Map):
 		into.SetZero()
 		return nil
 	case goType.Kind() == reflect.Pointer && goType.Elem().Kind() != reflect.Pointer:
@@ -130,7 +132,9 @@ func store(into reflect.Value, t types.Type, v types.Value) error {
 		}
 		into.Set(fresh)
 		return nil
-	case !known:
+	case t.IsNested() && !v.Null && wanted != types.Text:
+		return storeComposite(into, t, v)
+	case !known && (!v.Null || !t.IsNested()):
 		return errorf("cannot scan %s into the Go type %s", t, goType).WithHint("use %s, or a sql.Scanner", goName(t))
 	case v.Null:
 		return errorf("cannot scan NULL into the Go type %s", goType).
@@ -223,5 +227,5 @@ func HoldsAll(t reflect.Type) bool {
 	}
 	sqlType, _ := TypeOf(t)
 	isSigned64 := t.Size() == 8 && slices.Contains([]reflect.Kind{reflect.Int, reflect.Int64, reflect.Float64}, t.Kind())
-	return t != durationType && (isSigned64 || sqlType != types.Int && sqlType != types.Double)
+	return t != durationType && !isComposite(t) && (isSigned64 || sqlType != types.Int && sqlType != types.Double)
 }
