@@ -24,10 +24,15 @@ func (p *parser) collection(header ast.Header, kind string) ast.Declaration {
 	header.Name = p.name("a name")
 	var columns []ast.ColumnDef
 	var key []ast.Name
+	var entries streamEntries
+	if kind == "TABLE" {
+		p.refuseFlinkTable(p.prev)
+	}
 	if p.at("(") {
-		columns, key = p.columnDefs(kind)
+		columns, key = p.columnDefs(kind, &entries)
 	}
 	c := p.clauses(kind)
+	entries.addTo(&c)
 	header.Span = p.spanFrom(header.Pos)
 	switch {
 	case c.as != nil:
@@ -56,7 +61,7 @@ func (p *parser) collection(header ast.Header, kind string) ast.Declaration {
 		panic(p.expectedOr("ORDER BY", "a RELATION needs the time of each change: ORDER BY ts INT"))
 	}
 	return &ast.CreateStream{
-		Header: header, Changelog: kind == "RELATION", Columns: columns, PrimaryKey: key,
+		Header: header, Changelog: kind == "RELATION", Columns: columns, Computed: entries.computed, PrimaryKey: key,
 		Order: c.order, Lateness: c.lateness, Sources: c.sources, Target: c.target, As: c.as,
 	}
 }
@@ -120,9 +125,12 @@ func checkClause(pos diag.Pos, kind, keyword string, written []string) {
 }
 
 // columnDefs reads a list of columns, among which a PRIMARY KEY may stand. A routine's lists have no kind.
-func (p *parser) columnDefs(kind string) (columns []ast.ColumnDef, key []ast.Name) {
+func (p *parser) columnDefs(kind string, others *streamEntries) (columns []ast.ColumnDef, key []ast.Name) {
 	entries := parenthesized(p, func() diag.Pos {
 		pos := p.pos()
+		if p.streamEntry(others, kind, len(columns)) {
+			return pos
+		}
 		if p.primaryKey(kind, key) {
 			key = p.columnNames()
 			return pos
@@ -134,6 +142,9 @@ func (p *parser) columnDefs(kind string) (columns []ast.ColumnDef, key []ast.Nam
 		columns = append(columns, column)
 		return pos
 	})
+	if columns == nil && key == nil {
+		panic(diag.Errorf(entries[0], "a %s needs a column that is not computed", kind).WithHint("list those that its source has"))
+	}
 	if columns == nil {
 		panic(diag.Errorf(entries[0], "a %s needs columns beside its PRIMARY KEY", kind))
 	}

@@ -100,6 +100,9 @@ func (p *parser) calendarDuration() *ast.Duration {
 		panic(p.expected("a number or a duration"))
 	}
 	amount := p.take()
+	if amount.kind == numberToken {
+		amount.text = strings.ReplaceAll(amount.text, ",", "") // See joinThousands.
+	}
 	var d *ast.Duration
 	var err *diag.Error
 	switch unit := unitNamed(p.tok.key); {

@@ -108,7 +108,7 @@ func (p *parser) parenthesizedFromItem() ast.FromItem {
 	} else {
 		item = p.fromItem()
 		source, ok := item.(*ast.Source)
-		if ok && source.Query != nil && source.Window == nil && source.Alias.Text == "" && p.tok.continuesQuery() {
+		if ok && source.Query != nil && source.Window == nil && source.Windowing == nil && source.Alias.Text == "" && p.tok.continuesQuery() {
 			source.Query = p.queryAfter(start, source.Query)
 		}
 	}
@@ -137,12 +137,14 @@ func (p *parser) namedSource() *ast.Source {
 			WithHint("put a file's path in single quotes, or a name that has a dot in double quotes"))
 	case p.next.key != "(":
 		return &ast.Source{Name: p.name(what)}
+	case p.atWindowing():
+		return p.windowing()
 	case p.tok.streamOperator() != 0:
 		query := &ast.Query{Pos: p.pos(), Body: p.toStream()}
 		return &ast.Source{Query: query}
 	}
 	if argument := p.after(p.next); argument.key == "TABLE" && p.after(argument).isName() {
-		panic(diag.Errorf(p.pos(), "a table function such as %s cannot take a TABLE", diag.Excerpt(p.tok.text)).WithHint(bracketsHint))
+		panic(diag.Errorf(p.pos(), "a table function such as %s cannot take a TABLE", diag.Excerpt(p.tok.text)).WithHint("only TUMBLE, HOP, CUMULATE and SESSION do"))
 	}
 	return &ast.Source{Call: p.call(), Ordinality: p.acceptPair("WITH", "ORDINALITY")}
 }
@@ -151,7 +153,7 @@ func (p *parser) namedSource() *ast.Source {
 func (p *parser) sourceWindow(source *ast.Source) {
 	switch {
 	case !p.at("[") && !p.at("OVER"):
-	case source.Window != nil || source.Frame != nil:
+	case source.Window != nil || source.Frame != nil || source.Windowing != nil:
 		panic(repeated(p.pos(), "a window"))
 	case p.at("["):
 		source.Window = p.window()

@@ -173,6 +173,8 @@ func dumpLeaf(leaf any) (string, bool) {
 		return []string{"", "istream", "dstream", "rstream"}[leaf], true
 	case ast.SetOperator:
 		return []string{"union", "intersect", "except"}[leaf], true
+	case int:
+		return fmt.Sprint(leaf), true
 	case ast.FrameUnit:
 		return leaf.String(), true
 	case ast.JoinKind:

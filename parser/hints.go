@@ -21,8 +21,7 @@ const (
 )
 
 const (
-	unitsHint    = "the units are MICROSECOND, MILLISECOND, SECOND, MINUTE, HOUR, DAY, WEEK, MONTH and YEAR"
-	bracketsHint = "write the window after the stream: FROM bid [TUMBLE 10 SECONDS], or [RANGE 1 MINUTE SLIDE 10 SECONDS]"
+	unitsHint = "the units are MICROSECOND, MILLISECOND, SECOND, MINUTE, HOUR, DAY, WEEK, MONTH and YEAR"
 )
 
 // spellingHint suggests one of the space-separated words for t. It asks for a close likeness,
@@ -50,11 +49,8 @@ func reservedHint(t token) string {
 
 // dialectHint says what to write in place of another dialect's syntax, which starts at or just before tok.
 func dialectHint(prev, tok, next token) string {
-	switch prev.key + " " + tok.key {
-	case "& &":
+	if prev.key == "&" && tok.key == "&" {
 		return "the logical operators are AND, OR and NOT"
-	case "WATERMARK FOR":
-		return "give a stream's time after its columns: ORDER BY ts LATENESS 5 SECONDS"
 	}
 	switch tok.key + " " + next.key {
 	case "NOT NULL", "PRIMARY KEY":
@@ -84,7 +80,7 @@ func dialectHint(prev, tok, next token) string {
 	case "IF":
 		return "there is no IF; put the condition in the WHERE of each statement"
 	case "HOP":
-		return bracketsHint
+		return "write [RANGE 1 MINUTE SLIDE 10 SECONDS], with the size first"
 	case "[":
 		return "a window follows its stream in FROM, before WHERE"
 	case "UNIQUE", "CHECK", "REFERENCES":

@@ -189,20 +189,36 @@ func (p *parser) setOperand(mayBeName bool) ast.QueryBody {
 	case p.at("SELECT"):
 		return p.selectBlock()
 	case p.at("("):
-		return p.parenthesizedQuery()
+		return p.maybeWindowed(p.parenthesizedQuery())
 	case p.at("VALUES") && (p.next.key == "(" || !mayBeName):
 		return p.values()
 	case p.tok.streamOperator() != 0 && p.next.key == "(":
-		return p.toStream()
-	case mayBeName && p.tok.isName():
-		name := p.name("a query")
-		return &ast.Select{
-			Pos:   name.Pos,
-			Items: []ast.SelectItem{{Expr: &ast.Star{Pos: name.Pos}, Text: "*"}},
-			From:  []ast.FromItem{&ast.Source{Pos: name.Pos, Name: name}},
-		}
+		return p.maybeWindowed(p.toStream())
+	case (mayBeName || p.next.key == "[") && p.tok.isName():
+		return p.allOf(&ast.Source{Pos: p.pos(), Name: p.name("a query")})
 	}
 	panic(p.expectedOr("a query", "a query starts with SELECT, VALUES, WITH, ISTREAM, DSTREAM or RSTREAM"))
+}
+
+// maybeWindowed reads the window after a query, if it has one.
+func (p *parser) maybeWindowed(body ast.QueryBody) ast.QueryBody {
+	if !p.atWindow() {
+		return body
+	}
+	query, ok := body.(*ast.Query)
+	if !ok {
+		query = &ast.Query{Pos: body.Position(), Body: body}
+	}
+	p.grow()
+	return p.allOf(&ast.Source{Pos: query.Pos, Query: query})
+}
+
+// allOf returns "SELECT * FROM source", with the window that follows, if one does.
+func (p *parser) allOf(source *ast.Source) *ast.Select {
+	if p.at("[") {
+		source.Window = p.window()
+	}
+	return &ast.Select{Pos: source.Pos, Items: []ast.SelectItem{{Expr: &ast.Star{Pos: source.Pos}, Text: "*"}}, From: []ast.FromItem{source}}
 }
 
 func (p *parser) toStream() *ast.ToStream {

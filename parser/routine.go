@@ -45,7 +45,7 @@ func (p *parser) routine(header ast.Header, kind string) ast.Declaration {
 }
 
 func (p *parser) typedColumns() []ast.ColumnDef {
-	columns, _ := p.columnDefs("")
+	columns, _ := p.columnDefs("", nil)
 	requireTypes(columns)
 	return columns
 }

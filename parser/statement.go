@@ -95,6 +95,9 @@ func (p *parser) declaration() ast.Declaration {
 		p.expect("REPLACE")
 		header.Conflict = ast.Replace
 	}
+	if created && p.at("TEMPORARY") { // All declarations are.
+		p.take()
+	}
 	kind := p.declarationKind()
 	switch {
 	case kind == "" && created:

@@ -1,6 +1,7 @@
 package parser
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,7 +19,7 @@ func (p *parser) window() *ast.Window {
 		if slices.Contains(written, clause) {
 			panic(repeated(p.pos(), clause))
 		}
-		if !p.windowClause(window) {
+		if p.joinThousands(); !p.windowClause(window) {
 			if written == nil {
 				panic(p.expected("RANGE, ROWS, NOW, TUMBLE, SESSION or PARTITION BY"))
 			}
@@ -29,6 +30,23 @@ func (p *parser) window() *ast.Window {
 	p.close("]")
 	checkWindow(window, written)
 	return window
+}
+
+// joinThousands makes one token of the next if it is a number such as 50,000. No clause starts with a digit, so that comma sets none apart.
+func (p *parser) joinThousands() {
+	if p.next.kind == numberToken {
+		if whole := thousands.FindString(p.file.Text[p.next.offset:]); whole != "" {
+			p.next.text = whole
+		}
+	}
+}
+
+var thousands = regexp.MustCompile(`^\d{1,3}(,\d{3})+\b`)
+
+// atWindow tells a window in brackets from a subscript.
+func (p *parser) atWindow() bool {
+	return p.at("[") && (startsWindowClause(p.next, p.after(p.next)) || p.next.key == "NOW" && p.after(p.next).key == "]" ||
+		p.next.key == "TUMBLE" && startsDuration(p.after(p.next)))
 }
 
 func (p *parser) windowClause(window *ast.Window) (found bool) {

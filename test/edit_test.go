@@ -166,6 +166,9 @@ func TestASelectListMayChangeAboveAWindow(t *testing.T) {
 		{"SELECT @ FROM s [RANGE 9] WHERE v > (SELECT avg(v) FROM s [RANGE 9])", "k, w", "w", false},
 		{"SELECT @ FROM s [RANGE 9] QUALIFY rank() OVER (PARTITION BY k ORDER BY v) <= 2", "t, w", "k, w", false},
 		{"SELECT @ FROM s", "lag(v) OVER (PARTITION BY k), sum(w) OVER (ROWS 5 PRECEDING)", "t, sum(w) OVER (ROWS 5 PRECEDING) AS x", false},
+		{"SELECT @, lead(w) OVER (PARTITION BY k) FROM s", "t, v", "v + 1 AS x", false},
+		{"SELECT @, sum(w) OVER (PARTITION BY k) FROM s [RANGE 9]", "t, v", "v + 1 AS x", false},
+		{"CREATE STREAM c (n INT, k TEXT, v INT NOT NULL, w INT DEFAULT 1, t AS n + 0, WATERMARK FOR t AS t - 4) SOURCE 's.csv'; SELECT @ FROM c [RANGE 9]", "k, w", "w + 1 AS x", false},
 		{"CREATE STREAM d AS SELECT @ FROM s; SELECT k, sum(v) FROM d [RANGE 9] GROUP BY k", "k, v", "w, v, k", false},
 	} {
 		for _, unoptimized := range []bool{false, true} {
@@ -277,6 +280,7 @@ func TestAnEditThatChangesWhatStateMeansIsRefused(t *testing.T) {
 		{strings.Replace(double, "2", "{{2|3}}", 1) + "SELECT count(*) FROM s [RANGE 9] WHERE f(v) > 4", "SELECT", "this clause has changed, or what it reads has"},
 		{strings.Replace(count, "(1)", "({{1|2}})", 1) + "SELECT k, n(v) FROM s GROUP BY k", "", "this clause has changed, or what it reads has"},
 		{strings.Replace(held, "4", "{{4|5}}", 1) + "SELECT t FROM late", "CREATE", "this statement, or what it uses, has changed"},
+		{"CREATE STREAM c (n INT, k TEXT, v INT, w INT, t AS n + {{0|1}}) ORDER BY t SOURCE 's.csv'; SELECT k FROM c", "CREATE", "this statement, or what it uses, has changed"},
 		{`{{|CREATE FUNCTION "abs"(x INT) RETURNS INT AS 5;}}SELECT abs(v) FROM s`, "CREATE", "would change the statement at script:2:8"},
 		{`{{|CREATE FUNCTION abs(x INT) RETURNS INT AS 5;}}SELECT t FROM s WHERE "abs" /* */ (v) > 1`, "CREATE", "would change the statement at script:2:23"},
 		{"SELECT {{k|k, v}} FROM s [RANGE 9]", "[RANGE 9]", "the checkpoint has the rows of Window [RANGE 9] without v"},

@@ -190,6 +190,20 @@ func TestLateRows(t *testing.T) {
 	wantRows(t, engine, query, "[5]", "[6]", "[11]")
 }
 
+func TestAHostsRowsAreCompleted(t *testing.T) {
+	engine := openEngine(t, streamsql.Options{}, "CREATE STREAM s (n INT, t AS 12 / n, v INT DEFAULT 7, w INT NOT NULL) ORDER BY t")
+	stream, query := streamOf(t, engine, "s"), queryOf(t, engine, "SELECT t, v FROM s")
+	noError(t, stream.Insert(t.Context(), 12, nil, 0))
+	wantErrorWith(t, stream.Insert(t.Context(), 6, 1, nil), "s:1: w is NULL")
+	wantErrorWith(t, stream.InsertColumns(t.Context(), []int{4, 0, 3}, []int{1, 2, 3}, []int{0, 0, 0}), "s:2: division by zero")
+	mustExec(t, engine, "INSERT INTO s (n, w) VALUES (2, 0)")
+	wantRows(t, engine, query, "[1 7]", "[3 1]", "[6 7]")
+
+	mustExec(t, engine, "CREATE STREAM feeder (n INT); INSERT INTO s SELECT n, n, n FROM feeder; INSERT INTO feeder VALUES (1)")
+	noError(t, stream.Close())
+	wantRows(t, engine, query, "[12 1]")
+}
+
 func TestAValueThatDoesNotFitInsertsNothing(t *testing.T) {
 	engine := openEngine(t, streamsql.Options{}, timedNumbers)
 	stream, query, ctx := streamOf(t, engine, "s"), queryOf(t, engine, "SELECT * FROM s"), t.Context()

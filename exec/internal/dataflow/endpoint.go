@@ -61,7 +61,7 @@ func (p *Endpoints) StreamReading(stream *plan.Stream) Reading {
 		p.Inferred.Describe(stream.Pos, &read.Schema)
 	}
 	read.IsTable = false
-	if stream.Timing == plan.ByField {
+	if stream.Timing == plan.ByField && !stream.ComputesTime() {
 		read.Schema.Time = stream.TimeField
 	}
 	if stream.Changelog {

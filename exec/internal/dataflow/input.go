@@ -81,6 +81,9 @@ func (j *Job) newOrdering() *Ordering {
 // NewInput returns a stream that nothing feeds yet.
 func (j *Job) NewInput(stream *plan.Stream, read Reading) *Input {
 	shape, record := source.NewShape(j.Env, &j.Stats, stream.Fields, read.Used), source.NewShape(j.Env, &j.Stats, stream.Record(), read.Used)
+	if stream.ComputesTime() { // It has that before anything else looks at it.
+		record = shape
+	}
 	in := &Input{
 		Input:  operator.Input{Outlet: flow.NewOutlet(j.Env, shape.Kinds, j.BatchSize), Fields: shape.Fields},
 		Stream: source.NewStream(shape, stream, j.Now),

@@ -31,6 +31,9 @@ var examples = []struct {
 	{operator: "stamp", query: "ISTREAM(SELECT window_end, k, v FROM s [RANGE 6 SLIDE 2])", want: func(past []event, now int64) []event {
 		return plan.Map(sliding(6, 2)(past, now), func(e event) event { return event{now - now%2, e.k, e.v} })
 	}},
+	{operator: "slideWindow", query: "ISTREAM(SELECT t, k, v FROM CUMULATE(TABLE s, DESCRIPTOR(t), 2, 6))", want: func(past []event, now int64) []event {
+		return sliding((now-now%2+5)%6+1, 2)(past, now)
+	}},
 	{operator: "counter", query: "ISTREAM(SELECT * FROM s [PARTITION BY k ROWS 3 SLIDE 2])", want: func(past []event, now int64) []event {
 		return everything.perKey(func(rows []event) (out []event) {
 			for end := 2; end <= len(rows); end += 2 {

@@ -90,6 +90,9 @@ func (c *Chain) moveOn() {
 // the partition's mark up to date.
 func (c *Chain) Records(p connector.Partition, marks *Marks) Feed {
 	records := c.record.marked(p.Reader, marks.marker(p))
+	if records.completer = c.newCompleter(); c.ComputesTime() {
+		records.Fields = records.Fields[:len(records.Fields)-1]
+	}
 	if c.Timing != plan.ByField {
 		return records
 	}

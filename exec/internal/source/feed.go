@@ -61,6 +61,8 @@ type records struct {
 	batch   vector.Batch
 	zeros   []int64
 	none    *vector.Batch
+
+	completer *completer // may be nil
 }
 
 // Records returns a reader's rows, with times of zero.
@@ -118,7 +120,13 @@ func (r *records) rows(start, end int) *vector.Batch {
 	if len(r.zeros) < count {
 		r.zeros = make([]int64, 2*count)
 	}
-	b.Times = r.zeros[:count]
+	if b.Times = r.zeros[:count]; r.completer == nil {
+		return b
+	}
+	b, bad, place := r.completer.complete(b, func(bad *flow.BadRow) bool { return r.lenient || r.Reject(bad) })
+	if bad != nil {
+		r.failure, r.taken = bad, start+place
+	}
 	return b
 }
 

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"sync"
@@ -27,9 +28,10 @@ type Intake struct {
 
 // inbox is what the host has given a hub. It belongs to the intake's mutex.
 type inbox struct {
-	direct   *Producer // once the host has used the hub
-	timeline *timeline // likewise
-	claimed  bool      // the host has, or may
+	direct    *Producer  // once the host has used the hub
+	timeline  *timeline  // likewise
+	completer *completer // likewise, if the stream needs one
+	claimed   bool       // the host has, or may
 
 	waiting []*chunk // in order, but not admitted
 	rows    int      // in those
@@ -160,10 +162,16 @@ func (h *Hub) add(records *vector.Batch, promised int64) error {
 		h.numbers = append(h.numbers, h.shape.Origin(h.Name, 0, flow.RecordedDialect(h.Stream))+vector.Origin(len(h.numbers)+1))
 	}
 	records.Origins = h.numbers[:records.Len()]
-	ready, bad := h.timeline.add(records, promised)
+	completed, incomplete := records, (*flow.BadRow)(nil)
+	if h.completer != nil {
+		if completed, incomplete, _ = h.completer.complete(records, h.shape.Reject); incomplete != nil {
+			promised = plan.MinTime
+		}
+	}
+	ready, bad := h.timeline.add(completed, promised)
 	records.Origins = nil
-	if h.keep(ready); bad != nil {
-		return bad
+	if h.keep(ready); bad != nil || incomplete != nil {
+		return cmp.Or(bad, incomplete)
 	}
 	return nil
 }
@@ -197,6 +205,7 @@ func (h *Hub) openDirect() error {
 	case h.direct == nil:
 		h.direct, h.timeline, h.claimed = h.join(), h.shape.newTimeline(), true
 		h.timeline.progress = h.progress
+		h.completer = h.shape.newCompleter()
 	}
 	return nil
 }

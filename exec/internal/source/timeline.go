@@ -73,6 +73,8 @@ func (t *timeline) add(b *vector.Batch, promised int64) (*vector.Batch, *flow.Ba
 // For any other it does nothing, and reports false.
 func (t *timeline) addNext(record []types.Value) (time int64, ok bool) {
 	switch {
+	case t.Completion != nil:
+		return 0, false
 	case t.Timing == plan.ByField:
 		field := record[t.TimeField]
 		if field.Null || !t.passes(field.N, field.N) {

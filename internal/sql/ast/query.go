@@ -30,7 +30,7 @@ type OrderItem struct {
 }
 
 // QueryBody is a *Select, *Values, *SetOperation, *ToStream, or a *Query in parentheses.
-// A bare name beside a set operator is given as the Select "SELECT * FROM name".
+// A bare name beside a set operator, and a name or a query with a window, are given as the Select "SELECT * FROM" that.
 type QueryBody interface{ Node }
 
 // StreamOperator turns a relation into a stream.
@@ -125,6 +125,8 @@ type Source struct {
 	Lateral bool   // LATERAL (query)
 
 	Ordinality bool // WITH ORDINALITY follows the Call
+
+	Windowing *Windowing // the function that is called on the Name or the Query, if any
 }
 
 // FrameJoin is "OVER (RANGE d PRECEDING b)" or "OVER (ROWS n PRECEDING b)" after a stream's name.

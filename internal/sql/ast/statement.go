@@ -115,14 +115,22 @@ type ColumnDef struct {
 	Default Expr // may be nil
 }
 
+// ComputedColumn is "name AS expression" among a stream's columns.
+type ComputedColumn struct {
+	Name  Name
+	Expr  Expr
+	Place int // among all of the columns
+}
+
 // CreateStream is CREATE STREAM, or CREATE RELATION if Changelog is set.
 type CreateStream struct {
 	Header
 	Changelog  bool
 	Columns    []ColumnDef // nil without a column list
-	Inferred   bool        // Columns were filled in from the source
+	Computed   []ComputedColumn
+	Inferred   bool // Columns were filled in from the source
 	PrimaryKey []Name
-	Order      *TimeClause
+	Order      *TimeClause // WATERMARK FOR and PROCTIME() are given here, and in Lateness
 	Lateness   *Duration
 	Sources    []Endpoint // SOURCE, then each THEN
 	Target     *Endpoint

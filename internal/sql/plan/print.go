@@ -164,10 +164,15 @@ func (p *printer) grid(g Grid) string {
 	switch {
 	case g.Months:
 		text = "TUMBLE " + plural(g.Slide, "MONTH")
-	case g.Origin != 0:
-		text = "TUMBLE " + p.ticks(g.Slide) + " from Monday"
+	case g.Cumulates:
+		text = "CUMULATE " + p.ticks(g.Size) + " by " + p.ticks(g.Slide)
 	case g.Tumbles():
 		text = "TUMBLE " + p.ticks(g.Slide)
+	}
+	if g.Origin != 0 && g.Origin == 4*86400e6/g.Tick && g.Slide%(7*86400e6/g.Tick) == 0 && g.Tumbles() {
+		text += " from Monday"
+	} else if g.Origin != 0 {
+		text += " offset " + p.ticks(g.Origin)
 	}
 	if g.Zone != nil {
 		text += " AT TIME ZONE '" + g.Zone.String() + "'"

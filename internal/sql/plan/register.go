@@ -200,7 +200,7 @@ func (s *Stream) Meaning(withColumns bool) string {
 	if s.Target != nil {
 		parts = append(parts, SpellEndpoints(*s.Target))
 	}
-	return Digest(parts...)
+	return Digest(append(parts, s.completionMeaning()...)...)
 }
 
 // BodyMeaning returns the fingerprint of a bound routine, in which those that it calls count by their Meaning.

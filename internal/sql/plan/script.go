@@ -57,12 +57,14 @@ type Stream struct {
 	Pos  diag.Pos
 
 	// Fields are the declared columns, and before them in a record any that are not columns: the
-	// time, then a changelog's _op. A wall clock's named column comes last and is in no record.
+	// time, then a changelog's _op. A wall clock's named column, or a computed time, comes last and is in no record.
 	Fields     []types.Column
 	FirstShown int
 	Marked     bool   // the last field is no column either, and tells the results of windows from other rows
 	Used       []bool // by any query
 	Inferred   bool   // the columns come from the source, not from the script
+
+	Completion *Completion // may be nil
 
 	Timing      Timing
 	TimeField   int // or -1
@@ -93,7 +95,7 @@ func (s *Stream) Shown() []types.Column {
 
 // Record returns the fields that come from a source or an INSERT.
 func (s *Stream) Record() []types.Column {
-	if s.Timing == ByWallClock && s.TimeField >= 0 {
+	if s.TimeField >= 0 && (s.Timing == ByWallClock || s.ComputesTime()) {
 		return s.Fields[:s.TimeField]
 	}
 	return s.Fields

@@ -49,6 +49,7 @@ func (c Clock) String() string {
 type Grid struct {
 	Size, Slide int64 // in ticks, or in months; Size is Forever for RANGE UNBOUNDED
 	Months      bool
+	Cumulates   bool           // a window starts at the last multiple of Size before its end
 	Origin      int64          // a boundary on the wall clock
 	Zone        *time.Location // nil for UTC
 	Tick        int64          // in microseconds; matters with Months or a Zone
@@ -76,7 +77,7 @@ func (g Grid) Panes() Grid {
 	for rest := g.Size; rest != 0 && rest != Forever; {
 		g.Slide, rest = rest, g.Slide%rest
 	}
-	g.Size = g.Slide
+	g.Size, g.Cumulates = g.Slide, false
 	return g
 }
 
@@ -170,6 +171,8 @@ func (g Grid) Start(end int64) int64 {
 	switch {
 	case g.Size == Forever:
 		return MinTime
+	case g.Cumulates:
+		return Later(end-1, -modulo(modulo(end-1, g.Size)-g.Origin, g.Size))
 	case g.OnCalendar() && g.Tumbles():
 		return search(Later(end, -g.longest()), end, func(t int64) bool { return g.Next(t) >= end })
 	case g.Zone != nil && g.Size%(86400e6/g.Tick) == 0:
@@ -186,6 +189,8 @@ func (g Grid) Leave(t int64) int64 {
 		return Forever
 	case g.Tumbles():
 		return g.Next(g.Next(t))
+	case g.Cumulates:
+		return g.Next(Later(g.Start(t+1), g.Size))
 	case !g.OnCalendar():
 		return g.Next(Later(t, g.Size))
 	}

@@ -132,6 +132,9 @@ func checkPlain(e *ast.Call) {
 func (s *scope) scalarCall(e *ast.Call) *plan.Expr {
 	name := e.Name.Key()
 	known := slices.Concat(scalar.Names(), slices.Collect(maps.Keys(conditionals)), []string{"like", "ilike"})
+	if bound := s.groupBound(e); bound != nil {
+		return bound
+	}
 	if !slices.Contains(known, name) {
 		fault := unknown("function", e.Name, slices.Concat(s.names.Names(schema.Functions), s.binder.names.Host.Names(), aggregate.Names(), known))
 		switch name {
@@ -140,7 +143,7 @@ func (s *scope) scalarCall(e *ast.Call) *plan.Expr {
 		case "generate_series":
 			fault.Hint = "it gives rows, so call it in FROM: SELECT i FROM generate_series(1, 3) AS i"
 		case "tumble", "hop", "session":
-			fault.Hint = "a window follows its stream: FROM s [TUMBLE 1 MINUTE], [RANGE d SLIDE s] or [SESSION g]"
+			fault.Hint = "it can be one of the keys of GROUP BY, and " + name + "_start and " + name + "_end then give its bounds"
 		}
 		if isUnnester(e.Name) {
 			fault.Cause, fault.Hint = name+" gives rows, so it belongs in FROM", "write SELECT x FROM t, "+name+"(t.column) AS x"

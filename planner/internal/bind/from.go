@@ -68,6 +68,9 @@ func (s *scope) source(source *ast.Source, earlier []field) *relation {
 	default:
 		r = s.named(source.Name)
 	}
+	if source.Windowing != nil {
+		r = s.windowing(r, source.Windowing)
+	}
 	r = r.renamed(source.Alias, source.Columns)
 	if source.Window != nil {
 		r = s.window(r, source.Window)
@@ -138,12 +141,16 @@ func (s *scope) scan(d *ast.CreateStream, name ast.Name) *relation {
 		panic(diag.Errorf(name.Pos, "%s is timed by %s, but %s by %s", stream.Name, stream.Clock, s.timer.Name, s.timer.Clock).
 			WithHint("a query's inputs share one kind of time; give one another with CREATE STREAM … ORDER BY … AS SELECT"))
 	}
+	return s.withComputed(s.withDoubts(scanStream(stream, name.Pos), d), d)
+}
+
+func scanStream(stream *plan.Stream, pos diag.Pos) *relation {
 	scan := &plan.Scan{Stream: stream}
 	for i, column := range stream.Shown() {
 		scan.Fields = append(scan.Fields, stream.FirstShown+i)
 		scan.Columns = append(scan.Columns, &plan.Column{Name: column.Name, Type: column.Type})
 	}
-	return s.withDoubts(&relation{node: plan.New(name.Pos, scan), fields: fieldsOf(scan.Columns)}, d)
+	return &relation{node: plan.New(pos, scan), fields: fieldsOf(scan.Columns)}
 }
 
 func scanTable(table *plan.Table, pos diag.Pos) *relation {

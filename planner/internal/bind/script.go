@@ -34,6 +34,8 @@ type binder struct {
 	bodies   map[*schema.Catalog]*plan.Routine // the routine whose declarations a catalog holds
 	open     map[ast.Declaration]bool          // being bound; meeting one again is a cycle
 
+	windowTimes map[*plan.Column]*plan.Expr // how each window_time follows from its window_end
+
 	lineages map[*plan.Stream]lineage
 	doubts   map[ast.Declaration][]*diag.Error // of each column
 
@@ -72,7 +74,8 @@ func newBinder(names *schema.Catalog, options Options) *binder {
 		routines: map[*ast.CreateRoutine]*plan.Routine{}, bodies: map[*schema.Catalog]*plan.Routine{},
 		open: map[ast.Declaration]bool{}, feeders: map[string][]*ast.Insert{},
 		feeds: map[ast.Statement]insertion{}, fills: map[*plan.Table]*plan.Statement{}, rebinds: map[*plan.Query]func(*plan.Rules) *plan.Query{},
-		undeclared: map[plan.Declared]string{}, lineages: map[*plan.Stream]lineage{}, files: map[*ast.Source]ast.Declaration{}, fresh: map[ast.Statement]bool{}, texts: map[*diag.File]bool{},
+		windowTimes: map[*plan.Column]*plan.Expr{},
+		undeclared:  map[plan.Declared]string{}, lineages: map[*plan.Stream]lineage{}, files: map[*ast.Source]ast.Declaration{}, fresh: map[ast.Statement]bool{}, texts: map[*diag.File]bool{},
 	}
 }
 

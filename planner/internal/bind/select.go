@@ -31,7 +31,7 @@ type selection struct {
 }
 
 func (s *scope) selectBlock(source *ast.Select, q *ast.Query) *relation {
-	from := s.from(source.From, source.Pos)
+	from, source := s.groupWindow(s.from(source.From, source.Pos), source)
 	b := &selection{scope: s.with(from.fields, "WHERE"), source: source}
 	b.checkAll(source.Quantifier)
 	b.node = b.where(from.node, source.Where)

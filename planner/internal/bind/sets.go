@@ -124,7 +124,7 @@ func (g *grouper) masks(absent plan.Columns) []plan.Item {
 // eachSet returns the groups of all sets, with NULL for the keys that a set lacks. The keys that a window adds are in every set.
 func (g *grouper) eachSet(group func(keys plan.Columns) *plan.Node) *plan.Node {
 	if len(g.sets) == 1 {
-		return group(g.keys).Extend(g.masks(nil)...)
+		return g.byEnds(g.keys, g.node, group).Extend(g.masks(nil)...)
 	}
 	pos, written := g.source.Pos, plan.Columns{}.With(g.computed.columns(g.exprs)...)
 	var columns plan.Columns

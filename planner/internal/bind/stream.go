@@ -29,13 +29,9 @@ func (b *binder) streamAt(d *ast.CreateStream, use diag.Pos) *plan.Stream {
 	if d.As != nil {
 		defining = own.query(d.As, columnTypes(d.Columns))
 	}
-	for _, def := range d.Columns {
-		if def.NotNull || def.Default != nil {
-			panic(diag.Errorf(def.Name.Pos, "this column cannot have NOT NULL or DEFAULT").WithHint("use WHERE or coalesce in a query"))
-		}
-	}
 	stream.Fields = declaredColumns(d.Name, d.Columns, defining)
 	b.noteDoubts(d, d.Columns, defining)
+	b.setCompletion(stream, d)
 	setTime(stream, d)
 	for _, key := range d.PrimaryKey {
 		stream.PrimaryKey = append(stream.PrimaryKey, fieldNamed(stream.Fields, key))
@@ -56,7 +52,8 @@ func (b *binder) streamAt(d *ast.CreateStream, use diag.Pos) *plan.Stream {
 				WithHint("declare it as a STREAM or a TABLE to insert into it"))
 		}
 		s := b.scopeOf(b.names)
-		feed := func(s *scope) insertion { return s.feed(insert, stream, s.rowsFor(insert, record)) }
+		bare := &plan.Table{Name: stream.Name, Columns: record} // The word DEFAULT is NULL for it, which the stream then fills in.
+		feed := func(s *scope) insertion { return s.feed(insert, stream, s.rowsWithDefaults(insert, bare)) }
 		b.feeds[insert] = s.revisable(feed(s), feed)
 		feeds = append(feeds, b.feeds[insert])
 	}
@@ -66,8 +63,9 @@ func (b *binder) streamAt(d *ast.CreateStream, use diag.Pos) *plan.Stream {
 	stream.Used = make([]bool, len(stream.Fields))
 	b.streams[d] = stream
 	b.script.Streams = append(b.script.Streams, stream)
+	columns := b.shownColumns(stream, d)
 	b.names.Note(d, func(e *schema.Entry) {
-		e.Columns = stream.Shown()
+		e.Columns = columns
 		e.Feeders, _ = plan.Split(inserts, func(insert *ast.Insert) bool { return b.feeds[insert].query != nil })
 		if stream.TimeField >= 0 {
 			e.Time = stream.Fields[stream.TimeField].Name
@@ -254,10 +252,10 @@ func inheritTime(stream *plan.Stream, d *ast.CreateStream, feeds []insertion) {
 
 // feed sends rows that have a stream's columns into it.
 func (s *scope) feed(source ast.Statement, stream *plan.Stream, rows *plan.Node) insertion {
-	if rows.Timeless {
+	if rows = completed(stream, rows); rows.Timeless {
 		return insertion{statement: &plan.Statement{Source: source, Action: plan.Feed, Query: rows, Stream: stream}}
 	}
-	query := s.continuous(source, rows, stream.Record())
+	query := s.continuous(source, rows, stream.Fields[:len(rows.Columns)])
 	query.Stream = stream
 	return insertion{query: query}
 }

@@ -48,6 +48,11 @@ func (b *binder) timeOf(n *plan.Node, c *plan.Column) timing {
 		}
 		return timing{isTime: true, endsSpan: b.natureOf(n) == results, atInsert: true}
 	case *plan.Project:
+		if e := b.windowTimes[c]; e != nil && !op.Items[at].Kept() {
+			t := b.timeOf(n.Input(), plan.Reads(e)[0])
+			t.endsSpan = false // It stands for the instant, but a stream that is ordered by it has events of that time.
+			return t
+		}
 		return b.timeIn(n.Input(), op.Items[at].Expr)
 	case *plan.Union:
 		t := b.timeOf(n.Input(), n.Input().Columns[at])

@@ -44,6 +44,7 @@ func markUses(script *plan.Script) {
 	for _, stream := range script.Streams {
 		mark(stream.Used, stream.TimeField)
 		mark(stream.Used, stream.PrimaryKey...)
+		mark(stream.Used, stream.CheckedFields()...)
 		for field := range stream.Fields {
 			// Without a key, a changelog finds the row to delete by all of its columns.
 			if field < stream.FirstShown || stream.Changelog && len(stream.PrimaryKey) == 0 {
