@@ -18,6 +18,7 @@ type cursor struct {
 
 	nesting, maxNesting int
 	height              int // see startTree
+	inMatch             int // the clauses MATCH_RECOGNIZE that are open
 
 	// The transcript has the tokens consumed inside select items. An item's text is a slice of it,
 	// so items within items cost no more time or memory.

@@ -13,7 +13,7 @@ func (p *parser) fromItem() ast.FromItem {
 	defer p.endTree(p.startTree())
 	item := p.joinOperand()
 	for {
-		pos, cross := p.pos(), p.at("CROSS")
+		pos, cross, asOf := p.pos(), p.at("CROSS"), p.atAsOfJoin() && p.accept("ASOF")
 		natural := p.next.key != "CROSS" && p.accept("NATURAL")
 		kind, found := p.joinOperator()
 		if !found && natural {
@@ -21,7 +21,7 @@ func (p *parser) fromItem() ast.FromItem {
 		} else if !found {
 			return item
 		}
-		join := &ast.Join{Pos: pos, Kind: kind, Natural: natural, Left: item, Right: p.joinOperand()}
+		join := &ast.Join{Pos: pos, Kind: kind, Natural: natural, AsOf: asOf, Left: item, Right: p.joinOperand()}
 		switch {
 		case cross || natural:
 		case p.accept("ON"):
@@ -87,14 +87,35 @@ func (p *parser) joinOperand() ast.FromItem {
 		source = p.namedSource()
 	}
 	source.Pos = pos
+	if p.sourceAlias(source); p.atPair("MATCH_RECOGNIZE", "(") {
+		return p.matched(source)
+	}
+	return source
+}
+
+// sourceAlias reads an alias, and what may stand before or after it.
+func (p *parser) sourceAlias(source *ast.Source) {
 	p.sourceWindow(source)
+	p.systemTime(source)
 	if source.Alias.Text == "" {
 		if source.Alias = p.alias(); source.Alias.Text != "" && p.at("(") {
 			source.Columns = p.columnNames()
 		}
 	}
 	p.sourceWindow(source)
-	return source
+	p.systemTime(source)
+}
+
+func (p *parser) systemTime(source *ast.Source) {
+	if source.AsOf == nil && p.acceptPair("FOR", "SYSTEM_TIME") {
+		p.expect("AS", "OF")
+		source.AsOf = p.operand()
+	}
+}
+
+// atAsOfJoin reports whether ASOF starts a join. Before JOIN alone it could be an alias, but is not taken for one.
+func (p *parser) atAsOfJoin() bool {
+	return p.at("ASOF") && (p.next.key == "JOIN" || p.next.key == "LEFT" || p.next.key == "INNER")
 }
 
 // parenthesizedFromItem reads the parentheses once, and only then decides whether they hold a query.

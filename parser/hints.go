@@ -71,8 +71,6 @@ func dialectHint(prev, tok, next token) string {
 		return "choose what a query gives with ISTREAM, DSTREAM or RSTREAM"
 	case "EVERY":
 		return "EVERY follows the form RSTREAM(SELECT …)"
-	case "MATCH_RECOGNIZE":
-		return "match patterns with lag(…) OVER (…), or with an AGGREGATE written in SQL"
 	case "EXPLAIN":
 		return "run streamsql explain on the script"
 	case "RETURN":

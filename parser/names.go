@@ -71,6 +71,8 @@ func (p *parser) atClauseAfterAlias() bool {
 	case "GROUP", "ORDER", "LIMIT", "QUALIFY", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "USING", "OVER", "SET",
 		"NATURAL", "OUTER", "INTO":
 		return true
+	case "ASOF":
+		return p.atAsOfJoin()
 	case "BTREE", "HASH", "MATCH_RECOGNIZE":
 		return p.next.key == "("
 	case "SOURCE", "TARGET":

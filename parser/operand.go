@@ -19,6 +19,9 @@ func (t token) startsOperand() bool {
 
 // operand reads an expression that starts with no other expression.
 func (p *parser) operand() ast.Expr {
+	if call := p.runningOrFinal(); call != nil {
+		return call
+	}
 	pos := p.pos()
 	switch {
 	case p.atIntervalLiteral(),

@@ -90,6 +90,8 @@ func (c *compiler) rowsInOrder(n *plan.Node, ordered bool, next step) step {
 		return c.invoke(n, next)
 	case *plan.Analytic:
 		return c.analytic(n, op, next)
+	case *plan.Match:
+		return c.match(n, op, next)
 	case *plan.Over:
 		return c.over(n, op, next)
 	}

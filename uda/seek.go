@@ -22,6 +22,7 @@ type seek struct {
 
 	sorted    bool // the index's order is wanted
 	scanOrder bool // the rows of a range are wanted as a scan would give them
+	nearest   bool // they are wanted in the index's order, from the range's one end
 	visit     rowVisitor
 	gather    rowVisitor
 	gathered  []int32
@@ -48,13 +49,13 @@ func (c *compiler) newSeek(t *table, keys []plan.FieldTest, order []plan.FieldOr
 // seek compiles a scan that uses an index.
 func (c *compiler) seek(t *table, op *plan.TableScan, ordered bool, visit rowVisitor) step {
 	order := op.Order
-	if len(op.Range) > 0 {
+	if len(op.Range) > 0 && order == nil {
 		order = []plan.FieldOrder{{Field: op.Range[0].Field}}
 	} else if order == nil && ordered {
 		order = plan.Map(t.Def.BTree, func(field int) plan.FieldOrder { return plan.FieldOrder{Field: field} })
 	}
 	s := c.newSeek(t, op.Keys, order)
-	s.visit, s.scanOrder = visit, ordered
+	s.visit, s.scanOrder, s.nearest = visit, ordered, len(op.Range) > 0 && op.Order != nil
 	for _, test := range op.Range {
 		bound := &s.bounds.High
 		if test.Comparison >= plan.Greater {
@@ -96,13 +97,15 @@ func (s *seek) locate() {
 			return
 		}
 	}
-	if s.index.Misses(s.bucket, &s.bounds) {
+	if !s.nearest && s.index.Misses(s.bucket, &s.bounds) {
 		s.bucket = -1
 	}
 }
 
 func (s *seek) read() bool {
 	switch {
+	case s.nearest:
+		return s.index.From(s.bucket, &s.bounds, *s.ends[0].bound, s.visit)
 	case len(s.ends) > 0 && s.scanOrder:
 		s.gathered = s.gathered[:0]
 		s.index.Search(s.bucket, &s.bounds, s.gather)

@@ -183,6 +183,8 @@ func (q *query) newUnary(n *plan.Node, out *flow.Outlet) kept {
 		return q.newAnalytic(n, op, out)
 	case *plan.Over:
 		return q.newOver(n, op, out)
+	case *plan.Match:
+		return q.newMatch(n, op, out)
 	case *plan.Invoke:
 		if op.Rerun {
 			return q.newRerun(n, op, out)

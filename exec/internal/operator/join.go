@@ -46,7 +46,7 @@ func (q *query) newJoin(n *plan.Node, op *plan.Join, out *flow.Outlet) *join {
 	if !j.hasPairs {
 		j.sides[1].removal = accumulate.Anyhow // It is kept as a set.
 	}
-	if op.Probe {
+	if op.Probe && !op.Strict {
 		j.first = 1
 	}
 	j.matches, j.close = j.condition(), j.settleMatches

@@ -74,6 +74,8 @@ type Compiler interface {
 	Groups(n *plan.Node, next Step) Groups
 	// Frames compiles an Over operator, whose rows go to next.
 	Frames(n *plan.Node, next Step) Frames
+	// Matcher compiles a Match operator, whose rows go to next.
+	Matcher(n *plan.Node, next Step) Matcher
 }
 
 // Groups feeds rows to aggregates written in SQL.
@@ -106,6 +108,27 @@ type Frames interface {
 	// before any row.
 	Save(to checkpoint.Scope)
 	Restore(from checkpoint.Scope)
+	Bytes() int64
+}
+
+// Matcher finds a pattern in partitions, which the caller numbers. It throws no fault: a condition that fails is false, and a
+// row whose measure fails is left out.
+type Matcher interface {
+	// Push takes the row in the slots, and leaves others there.
+	Push(partition int32, time int64)
+	// Deadline returns the time at which Expire would end an attempt, or plan.Forever. It never goes back.
+	Deadline(partition int32) int64
+	Expire(partition int32, now int64)
+	// Finish ends a partition's input, and frees it.
+	Finish(partition int32, timeRunsOn bool)
+	// IsIdle reports whether a partition has nothing to remember, so that it may be freed.
+	IsIdle(partition int32) bool
+	Free(partition int32)
+	// Fault returns the first since the last call, or nil.
+	Fault() *eval.Fault
+	// Save adds a partition's numbers to a row, and lists its rows. Restore calls load to have each put in the slots.
+	Save(partition int32, w *checkpoint.Writer, row func(time int64, values []byte))
+	Restore(partition int32, r *checkpoint.Reader, load func() (time int64))
 	Bytes() int64
 }
 

@@ -163,6 +163,7 @@ type Call struct {
 
 	IgnoreNulls bool
 	WithinGroup bool // OrderBy was written in WITHIN GROUP (…), after the arguments
+	Final       bool // FINAL stands before it, in MEASURES
 }
 
 // Over is the clause OVER (…).

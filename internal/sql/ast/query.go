@@ -111,7 +111,7 @@ type SelectItem struct {
 // FromItem is a *Source or a *Join.
 type FromItem interface{ Node }
 
-// Source is a leaf of FROM. One of Name, File, Query and Call is set.
+// Source is a leaf of FROM. One of Name, File, Query, Call and Match is set.
 type Source struct {
 	diag.Pos
 	Name    Name
@@ -120,6 +120,8 @@ type Source struct {
 	Call    *Call // TABLE(f(…))
 	Window  *Window
 	Frame   *FrameJoin
+	Match   *Match
+	AsOf    Expr // FOR SYSTEM_TIME AS OF; may be nil
 	Alias   Name
 	Columns []Name // alias (a, b)
 	Lateral bool   // LATERAL (query)
@@ -156,6 +158,7 @@ type Join struct {
 	On          Expr // may be nil
 	Using       []Name
 	Natural     bool
+	AsOf        bool // ASOF JOIN
 }
 
 // Window is a window in brackets. [TUMBLE d] has Range and Slide set to the same pointer.

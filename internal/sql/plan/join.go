@@ -22,10 +22,11 @@ const (
 // A Timeless right side is run afresh for each row on the left, and may read that row's columns.
 // Such a join is inner or left, and keeps no state.
 type Join struct {
-	Kind  JoinKind
-	On    []*Expr
-	Mark  *Column // of a MarkJoin
-	Probe bool    // Stream Mill's window join: only rows that arrive on the left give output
+	Kind   JoinKind
+	On     []*Expr
+	Mark   *Column // of a MarkJoin
+	Probe  bool    // Stream Mill's window join: only rows that arrive on the left give output
+	Strict bool    // with Probe: they do not meet the right side's changes of their own instant
 
 	Subquery bool // the right side is no item of FROM, but the one row of a subquery for each on the left
 
@@ -83,7 +84,9 @@ func (o *Join) describe(p *printer, n *Node) string {
 	name := [...]string{"", "Left", "Full", "Semi", "Mark"}[o.Kind]
 	switch {
 	case o.Probe:
-		name += "WindowJoin"
+		if name += "WindowJoin"; o.Strict {
+			name += " with earlier instants"
+		}
 	case n.Inputs[1].Timeless && !n.Timeless:
 		name += "Lookup"
 	default:

@@ -21,6 +21,11 @@ func (s *scope) expr(e ast.Expr) *plan.Expr {
 func (s *scope) exprs(list []ast.Expr) []*plan.Expr { return plan.Map(list, s.expr) }
 
 func (s *scope) anyExpr(expr ast.Expr) *plan.Expr {
+	if s.pattern != nil {
+		if bound := s.pattern.expr(s, expr); bound != nil {
+			return bound
+		}
+	}
 	if test := s.rowTest(expr); test != nil {
 		return test
 	}

@@ -39,6 +39,9 @@ func (s *scope) fromItem(item ast.FromItem, earlier []field) *relation {
 		return s.join(join, s.fromItem(join.Left, earlier), earlier)
 	}
 	source := item.(*ast.Source)
+	if source.AsOf != nil {
+		panic(diag.Errorf(source.AsOf.Position(), "FOR SYSTEM_TIME AS OF is for the right side of a join").WithHint("write FROM s JOIN r FOR SYSTEM_TIME AS OF s.time ON …"))
+	}
 	if source.Frame != nil {
 		panic(diag.Errorf(source.Frame.Pos, "%s must come earlier in FROM, before the frame that follows it", source.Frame.Anchor.Text).
 			WithHint("write FROM %s, %s OVER (…)", source.Frame.Anchor.Text, source.Name.Text))
@@ -54,6 +57,8 @@ func (s *scope) source(source *ast.Source, earlier []field) *relation {
 		r = s.with(earlier, "FROM").subquery(source.Query)
 	case source.Query != nil:
 		r = s.subquery(source.Query)
+	case source.Match != nil:
+		r = s.match(source.Match)
 	case source.File != nil:
 		r, name = s.file(source)
 	case source.Call != nil && isUnnester(source.Call.Name) && s.isBuiltIn(source.Call, source.Call.Name.Key()):

@@ -17,6 +17,11 @@ func (s *scope) join(j *ast.Join, left *relation, earlier []field) *relation {
 	if source, ok := j.Right.(*ast.Source); ok && source.Frame != nil {
 		left, right = s.frameJoin(j, left, source)
 		op.Probe = true
+	} else if ok && source.AsOf != nil {
+		current := *source
+		current.AsOf = nil
+		right = s.source(&current, nil)
+		left = s.versionJoin(j, op, left, right, source.AsOf)
 	} else {
 		right = s.fromItem(j.Right, slices.Concat(earlier, left.fields))
 	}
@@ -45,12 +50,14 @@ func (s *scope) join(j *ast.Join, left *relation, earlier []field) *relation {
 		op.On = append(op.On, plan.NewCompare(both[0], plan.Equal, both[1]))
 		return both
 	})
-	if j.On != nil && j.Kind != ast.InnerJoin {
+	if j.On != nil && (j.Kind != ast.InnerJoin || j.AsOf) {
 		op.On = inner.test(j.On).Conjuncts()
 	}
 	op.On = append(correlation, op.On...)
-	node := joinNodes(j, op, left.node, right.node)
-	if j.Kind == ast.InnerJoin {
+	var node *plan.Node
+	if j.AsOf {
+		node = s.asOfJoin(j, op, left.node, right.node)
+	} else if node = joinNodes(j, op, left.node, right.node); j.Kind == ast.InnerJoin {
 		node = inner.where(node, j.On)
 	}
 	s.spend(j.Pos, node.Size+len(fields)*len(fields)/1000)

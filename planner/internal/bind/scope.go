@@ -33,6 +33,7 @@ type scope struct {
 	aliases          []field    // of the select list; they come after fields, and before outer ones
 	selecting        *selection // whose select list this is in; its aliases so far come after all other names
 	ignoreQualifiers bool
+	pattern          *pattern // in DEFINE and MEASURES
 
 	// Calls of aggregates, and calls with OVER, are collected here, and refused where these are nil.
 	aggregates, windows *block

@@ -62,8 +62,8 @@ func rewrite(n *plan.Node, rules *plan.Rules, files map[*plan.Table]bool) *plan.
 	n = apply(n, lowerAggregateAll, may("aggregatePanes", aggregatePanes), may("slideFrames", slideFrames), may("reportInstants", reportInstants))
 	n = once(once(n, may("guardExists", guardExists)), may("hoistGuard", hoistGuard))
 	streamFiles(n, files)
-	n = apply(n, may("hashJoin", hashJoin), may("computeKey", computeKey), may("seekRows", seekRows), may("indexRows", indexRows))
-	return apply(n.Pruned(), may("mergeProjects", mergeProjects), may("keepTotals", keepTotals), may("seekFirst", seekFirst),
+	n = apply(n, may("hashJoin", hashJoin), may("computeKey", computeKey), may("seekRows", seekRows), may("indexRows", indexRows), may("indexNearest", indexNearest))
+	return apply(n.Pruned(), may("mergeProjects", mergeProjects), may("keepTotals", keepTotals), may("seekFirst", seekFirst), may("seekNearest", seekNearest),
 		may("sortByThreshold", sortByThreshold), may("stampLast", stampLast), may("aggregateSessions", aggregateSessions))
 }
 

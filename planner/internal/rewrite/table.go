@@ -158,10 +158,7 @@ func indexRows(n *plan.Node) *plan.Node {
 	if _, scans := input.Op.(*plan.TableScan); scans {
 		return nil
 	}
-	scan := &plan.TableScan{Table: &plan.Table{Name: "subquery", Pos: n.Pos}, Columns: input.Columns}
-	for i, column := range input.Columns {
-		scan.Fields, scan.Table.Columns = append(scan.Fields, i), append(scan.Table.Columns, types.Column{Name: column.Name, Type: column.Type})
-	}
+	scan := scratchScan(n)
 	if !slices.ContainsFunc(filter.Tests, func(test *plan.Expr) bool {
 		t, ok := asFieldTest(test, scan)
 		return ok && t.Comparison == plan.Equal && !input.Free.Covers(plan.Reads(t.Value))
@@ -169,6 +166,15 @@ func indexRows(n *plan.Node) *plan.Node {
 		return nil
 	}
 	return n.With(n.New(scan, input))
+}
+
+// scratchScan returns the scan of a new table with the columns of a filter.
+func scratchScan(n *plan.Node) *plan.TableScan {
+	scan := &plan.TableScan{Table: &plan.Table{Name: "subquery", Pos: n.Pos}, Columns: n.Columns}
+	for i, column := range n.Columns {
+		scan.Fields, scan.Table.Columns = append(scan.Fields, i), append(scan.Table.Columns, types.Column{Name: column.Name, Type: column.Type})
+	}
+	return scan
 }
 
 // keepTotals has a table keep aggregates up to date, in place of scanning for them.
@@ -184,24 +190,28 @@ func keepTotals(n *plan.Node) *plan.Node {
 
 // seekFirst answers ORDER BY … LIMIT from an ordered index.
 func seekFirst(n *plan.Node) *plan.Node {
+	return seekInOrder(n, func(scan *plan.TableScan, _ plan.Order) bool { return len(scan.Range) == 0 && !n.MayFail })
+}
+
+func seekInOrder(n *plan.Node, fits func(*plan.TableScan, plan.Order) bool) *plan.Node {
 	_, sort, ok := pair[*plan.Limit, *plan.Sort](n)
-	if !ok || n.MayFail {
+	if !ok {
 		return nil
 	}
-	if input := scanInOrder(n.Input().Input(), sort.Order); input != nil {
+	if input := scanInOrder(n.Input().Input(), sort.Order, fits); input != nil {
 		return n.With(input)
 	}
 	return nil
 }
 
-func scanInOrder(n *plan.Node, order plan.Order) *plan.Node {
+func scanInOrder(n *plan.Node, order plan.Order, fits func(*plan.TableScan, plan.Order) bool) *plan.Node {
 	switch op := n.Op.(type) {
 	case *plan.Project, *plan.Filter, *plan.Guard:
-		if input := scanInOrder(n.Input(), order); input != nil {
+		if input := scanInOrder(n.Input(), order, fits); input != nil && !slices.ContainsFunc(n.Exprs(), mayFail) {
 			return n.With(input)
 		}
 	case *plan.TableScan:
-		if !op.Table.TakesIndexes() || len(op.Range)+len(op.Order) > 0 || !op.Columns.Covers(order.Columns()) {
+		if !op.Table.TakesIndexes() || len(op.Order) > 0 || !op.Columns.Covers(order.Columns()) || !fits(op, order) {
 			return nil
 		}
 		ordered := *op

@@ -57,6 +57,24 @@ func (x *Index) Ascend(id int32, visit func(row int32) bool) bool {
 	return x.forest.Ascend(x.buckets[id].tree, "", func(key string, _ int64) bool { return visit(rowOf(key)) })
 }
 
+// From is Ascend from a bound on the first field of the order, and up to its NULLs, which must come last.
+func (x *Index) From(id int32, r *Range, start Bound, visit func(row int32) bool) (finished bool) {
+	x.startSorting()
+	r.from = x.order[0].Append(r.from[:0], r.Kind, start.Value)
+	for i := 0; start.Strict && i <= len(x.table.Def.BTree); i++ {
+		r.from = append(r.from, 0xff) // sorts after whatever follows an equal value
+	}
+	finished = true
+	x.forest.Ascend(x.buckets[id].tree, types.View(r.from), func(key string, _ int64) bool {
+		if x.table.Value(rowOf(key), x.order[0].Field).Null {
+			return false
+		}
+		finished = visit(rowOf(key))
+		return finished
+	})
+	return finished
+}
+
 // Bound is one end of a Range.
 type Bound struct {
 	Set, Strict bool
