@@ -63,6 +63,7 @@ func allSuites() []suite {
 		{"windows", (*bench).windowsSuite, printed},
 		{"streammill", (*bench).streamMillSuite, printed},
 		{"aggregate", (*bench).aggregateSuite, published},
+		{"patterns", (*bench).patternsSuite, published},
 		{"jsonl", (*bench).jsonlSuite, published},
 		{"latency", (*bench).latencySuite, published},
 		{"limits", (*bench).limitsSuite, printed},

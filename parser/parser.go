@@ -40,7 +40,7 @@ const (
 	defaultNesting     = 200
 )
 
-// Parse returns the statements of a script, or its first fault as an *Error.
+// Parse returns the statements of a script, or its faults as an *Error.
 // It reads no file: INCLUDE is returned like any other statement. It is safe for concurrent use.
 func Parse(script Script, limits Limits) (statements []Statement, err error) {
 	if most := cmp.Or(limits.ScriptBytes, defaultScriptBytes); len(script.Text) > most {
@@ -51,7 +51,7 @@ func Parse(script Script, limits Limits) (statements []Statement, err error) {
 
 	p := &parser{cursor{file: file, maxNesting: cmp.Or(limits.Nesting, defaultNesting), args: script.Args, argsUsed: make([]bool, len(script.Args))}}
 	if fault := diag.Catch(func() { statements = p.script() }); fault != nil {
-		return nil, new(Error(fault.Report()))
+		return nil, diag.Public(fault, func(r diag.Report) *Error { return new(Error(r)) })
 	}
 	return statements, nil
 }

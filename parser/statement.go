@@ -10,12 +10,30 @@ import (
 
 func (p *parser) script() []Statement {
 	var statements []Statement
+	var faults diag.Faults
 	p.seek(0)
-	for p.skipSemicolons(); p.tok.kind != endToken; p.skipSemicolons() {
-		statements = append(statements, p.statement())
+	for p.skipSemicolons(); p.tok.kind != endToken && !faults.IsFull(); p.skipSemicolons() {
+		start := p.tok
+		if fault := diag.Catch(func() { statements = append(statements, p.statement()) }); fault != nil {
+			faults = faults.With(fault)
+			p.skipStatement(start)
+		}
+	}
+	if faults != nil {
+		panic(faults.First())
 	}
 	p.checkArgsUsed()
 	return statements
+}
+
+// skipStatement goes on after a statement that has a fault, at the first semicolon past that which is outside any body.
+func (p *parser) skipStatement(start token) {
+	t, depth := start, 0
+	for ; t.kind != endToken && (t.key != ";" || depth != 0 || t.offset < p.tok.offset); t = p.after(t) {
+		depth += map[string]int{"{": 1, "}": -1}[t.key]
+	}
+	p.cursor = cursor{file: p.file, maxNesting: p.maxNesting, args: p.args, argsUsed: p.argsUsed}
+	p.seek(t.offset)
 }
 
 func (p *parser) skipSemicolons() {

@@ -71,7 +71,7 @@ func Build(names *catalog.Catalog, statements []parser.Statement, options Option
 		}
 		rewrite.Script(script, allows)
 	}); fault != nil {
-		return nil, new(parser.Error(fault.Report()))
+		return nil, diag.Public(fault, func(r diag.Report) *parser.Error { return new(parser.Error(r)) })
 	}
 	*names = opaque.Seal[catalog.Catalog](changed)
 	return new(opaque.Seal[Plan](script)), nil

@@ -68,9 +68,10 @@ func (p Pos) Caret() string {
 
 // Error is a fault that a user can mend.
 type Error struct {
-	Pos   Pos    // where in a script, if anywhere
-	Cause string // one line, in the user's terms
-	Hint  string // the mend, if one is known
+	Pos   Pos      // where in a script, if anywhere
+	Cause string   // one line, in the user's terms
+	Hint  string   // the mend, if one is known
+	More  []*Error // those of the script's later statements
 }
 
 // Errorf returns an error at pos.
@@ -84,7 +85,6 @@ func (e *Error) WithHint(format string, args ...any) *Error {
 	return e
 }
 
-// Error returns "file:line:column: cause", then the line with a caret, then the hint.
 // WithChoices sets the hint for an unknown name: the choice that is near to it, or else all of them.
 func (e *Error) WithChoices(name string, choices []string) *Error {
 	if e.Hint = DidYouMean(name, choices); e.Hint == "" {
@@ -93,6 +93,7 @@ func (e *Error) WithChoices(name string, choices []string) *Error {
 	return e
 }
 
+// Error returns "file:line:column: cause", then the line with a caret, then the hint.
 func (e *Error) Error() string { return e.Report().String() }
 
 // Report is an Error with its place spelled out. It has the fields of parser.Error.
@@ -102,6 +103,7 @@ type Report struct {
 	Cause        string
 	Hint         string
 	Excerpt      string
+	More         []error
 }
 
 // Report returns e as the public API shows it.
@@ -121,6 +123,9 @@ func (r Report) String() string {
 	}
 	if r.Hint != "" {
 		text += "\nhint: " + Escape(r.Hint)
+	}
+	for _, next := range r.More {
+		text += "\n\n" + next.Error()
 	}
 	return text
 }

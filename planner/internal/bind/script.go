@@ -101,8 +101,10 @@ func Script(names *schema.Catalog, statements []ast.Statement, options Options) 
 				WithHint("%s", diag.DidYouMean(name, append(names.Names(schema.Relations), plan.Stdout))))
 		}
 	}
-	for _, statement := range statements {
-		b.topLevel(statement)
+	for i, statement := range statements {
+		if fault := diag.Catch(func() { b.topLevel(statement) }); fault != nil {
+			panic(b.faultsOf(statements[i+1:], diag.Faults{fault}).First())
+		}
 	}
 	if b.freed != nil {
 		b.checkDependents()
@@ -124,6 +126,29 @@ func Script(names *schema.Catalog, statements []ast.Statement, options Options) 
 			WithHint("add a bare SELECT, a TARGET, or --sink NAME=FILE"))
 	}
 	return b.script
+}
+
+// faultsOf adds those of some more statements. A fault may leave a declaration half bound, so a new binder goes on after each.
+// They share the limit on work, and that is all that they cost.
+func (b *binder) faultsOf(statements []ast.Statement, faults diag.Faults) diag.Faults {
+	const mostFailures = 100
+	for failures := 0; failures < mostFailures && !faults.IsFull() && !b.isSpent(0); failures++ {
+		next := newBinder(b.names, b.Options)
+		next.feeders, next.fresh, next.texts, next.files, next.work, next.length = b.feeders, b.fresh, b.texts, b.files, b.work, b.length
+		b = next
+		fault := diag.Catch(func() {
+			for len(statements) > 0 {
+				statement := statements[0]
+				statements = statements[1:]
+				b.topLevel(statement)
+			}
+		})
+		if fault == nil || b.isSpent(0) {
+			break
+		}
+		faults = faults.With(fault)
+	}
+	return faults
 }
 
 func newCode() *plan.Column { return &plan.Column{Name: "SQLCODE", Type: types.Int} }
@@ -224,10 +249,13 @@ func (b *binder) enter(declaration ast.Declaration, use diag.Pos) (leave func())
 // spend counts a step of binding, and checks the size of what it built. Views and functions are
 // expanded at each use, so a short script can stand for an enormous one.
 func (b *binder) spend(pos diag.Pos, size int) {
-	largest := 200_000 + b.length
-	b.work++
-	if size > largest || b.work > 10*largest {
+	if b.work++; b.isSpent(size) {
 		panic(diag.Errorf(pos, "this is too large once its views, functions and subqueries are expanded").
 			WithHint("compute a part of it once, with CREATE STREAM … AS"))
 	}
+}
+
+func (b *binder) isSpent(size int) bool {
+	largest := 200_000 + b.length
+	return size > largest || b.work > 10*largest
 }

@@ -52,7 +52,9 @@ func (m *Matcher) compileConditions() {
 		}
 		test, reads := m.Scope.Test(e.Expr), plan.Map(e.Probes, m.compileRead)
 		c.isOwn = !slices.ContainsFunc(e.Probes, func(p *plan.Probe) bool { return p.Kind != plan.TriedRow })
-		loads := slices.ContainsFunc(e.Probes, func(p *plan.Probe) bool { return p.Kind == plan.Aggregated || !m.node.Input().Columns.Has(p.Args[0].Column) })
+		loads := slices.ContainsFunc(e.Probes, func(p *plan.Probe) bool {
+			return p.Kind == plan.Aggregated || !m.node.Input().Columns.Has(p.Args[0].Column)
+		})
 		c.mayFail = e.Expr.MayFail || loads
 		c.test = func() {
 			for _, read := range reads {
