@@ -17,8 +17,9 @@ type cursor struct {
 	argsUsed []bool
 
 	nesting, maxNesting int
-	height              int // see startTree
-	inMatch             int // the clauses MATCH_RECOGNIZE that are open
+	height              int      // see startTree
+	written             *written // nil unless the script is being formatted
+	inMatch             int      // the clauses MATCH_RECOGNIZE that are open
 
 	// The transcript has the tokens consumed inside select items. An item's text is a slice of it,
 	// so items within items cost no more time or memory.

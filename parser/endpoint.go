@@ -56,7 +56,7 @@ func (p *parser) option() ast.Option {
 		option.Duration, _ = newDuration(start, option.Value, ast.NoUnit) // Nor is a fraction.
 	case startsDuration(p.tok):
 		option.Duration = p.duration()
-		option.Value = p.spanFrom(start).Text()
+		option.Value = strings.ToLower(strings.Join(strings.Fields(p.spanFrom(start).Text()), " "))
 	default:
 		panic(p.expected("the option's value"))
 	}

@@ -10,9 +10,9 @@ type Error struct {
 	Cause        string
 	Hint         string // the mend, if one is known
 	Excerpt      string // the line of the script, and under it a caret
-	// More has the faults of the script's other statements, each an *Error, up to 20 in all. Those of form hide those of meaning.
-	More []error
+	// Next is the *Error of a later statement, or nil. Up to 20 are told at once, and faults of form hide those of meaning.
+	Next error
 }
 
-// Error returns "file:line:column: cause", then the excerpt and the hint, and then any more. It is safe to print on a terminal.
+// Error returns "file:line:column: cause", then the excerpt and the hint, and then the next. It is safe to print on a terminal.
 func (e *Error) Error() string { return diag.Report(*e).String() }

@@ -30,6 +30,7 @@ func (p *parser) anyName(what string) ast.Name {
 	if p.tok.kind != wordToken && p.tok.kind != quotedToken {
 		panic(p.expected(what))
 	}
+	p.written.keep(p.tok.offset, p.tok.end())
 	name := ast.Name{Pos: p.pos(), Quoted: p.tok.kind == quotedToken}
 	if name.Text = p.take().unquoted(); name.Text == "" {
 		panic(diag.Errorf(name.Pos, "a name cannot be empty").WithHint("empty text is written ''"))

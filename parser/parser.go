@@ -42,14 +42,16 @@ const (
 
 // Parse returns the statements of a script, or its faults as an *Error.
 // It reads no file: INCLUDE is returned like any other statement. It is safe for concurrent use.
-func Parse(script Script, limits Limits) (statements []Statement, err error) {
+func Parse(script Script, limits Limits) ([]Statement, error) { return parseNoting(script, limits, nil) }
+
+func parseNoting(script Script, limits Limits, notes *written) (statements []Statement, err error) {
 	if most := cmp.Or(limits.ScriptBytes, defaultScriptBytes); len(script.Text) > most {
 		return nil, new(Error(scriptTooLarge(script, most).Report()))
 	}
 	// An editor hides a byte-order mark, so it must not count as a column.
 	file := &diag.File{Name: script.Name, Dir: script.Dir, Text: strings.TrimPrefix(script.Text, "\ufeff"), Normalize: normalize}
 
-	p := &parser{cursor{file: file, maxNesting: cmp.Or(limits.Nesting, defaultNesting), args: script.Args, argsUsed: make([]bool, len(script.Args))}}
+	p := &parser{cursor{file: file, written: notes, maxNesting: cmp.Or(limits.Nesting, defaultNesting), args: script.Args, argsUsed: make([]bool, len(script.Args))}}
 	if fault := diag.Catch(func() { statements = p.script() }); fault != nil {
 		return nil, diag.Public(fault, func(r diag.Report) *Error { return new(Error(r)) })
 	}

@@ -327,7 +327,10 @@ func (p *parser) quantifier(q *ast.Quantifier) {
 
 func (p *parser) selectItem() ast.SelectItem {
 	var item ast.SelectItem
-	item.Text = p.transcribe(func() { item.Expr = p.starOrExpr() })
+	start := p.tok.offset
+	if item.Text = p.transcribe(func() { item.Expr = p.starOrExpr() }); !p.at("AS") {
+		p.written.keep(start, p.prev.end())
+	}
 	if star, isStar := item.Expr.(*ast.Star); isStar {
 		if p.accept("EXCLUDE") {
 			star.Exclude = oneOrParenthesized(p, p.column)

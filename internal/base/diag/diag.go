@@ -68,10 +68,10 @@ func (p Pos) Caret() string {
 
 // Error is a fault that a user can mend.
 type Error struct {
-	Pos   Pos      // where in a script, if anywhere
-	Cause string   // one line, in the user's terms
-	Hint  string   // the mend, if one is known
-	More  []*Error // those of the script's later statements
+	Pos   Pos    // where in a script, if anywhere
+	Cause string // one line, in the user's terms
+	Hint  string // the mend, if one is known
+	Next  *Error // that of a later statement of the script; may be nil
 }
 
 // Errorf returns an error at pos.
@@ -103,7 +103,7 @@ type Report struct {
 	Cause        string
 	Hint         string
 	Excerpt      string
-	More         []error
+	Next         error
 }
 
 // Report returns e as the public API shows it.
@@ -124,8 +124,8 @@ func (r Report) String() string {
 	if r.Hint != "" {
 		text += "\nhint: " + Escape(r.Hint)
 	}
-	for _, next := range r.More {
-		text += "\n\n" + next.Error()
+	if r.Next != nil {
+		text += "\n\n" + r.Next.Error()
 	}
 	return text
 }

@@ -19,17 +19,19 @@ func (f Faults) With(fault *Error) Faults {
 	return append(f, fault)
 }
 
-// First returns the first, with the others as its More.
+// First returns the first, from which Next leads to the others.
 func (f Faults) First() *Error {
-	f[0].More = f[1:]
+	for i := 1; i < len(f); i++ {
+		f[i-1].Next = f[i]
+	}
 	return f[0]
 }
 
-// Public returns e and its More as the type that the public API gives them.
+// Public returns e and those after it as the type that the public API gives them.
 func Public[E error](e *Error, as func(Report) E) E {
-	first := e.Report()
-	for _, next := range e.More {
-		first.More = append(first.More, as(next.Report()))
+	report := e.Report()
+	if e.Next != nil {
+		report.Next = Public(e.Next, as)
 	}
-	return as(first)
+	return as(report)
 }

@@ -53,7 +53,7 @@ const (
 	FirstRow ProbeKind = iota
 	LastRow
 	TriedRow // the last, where that is known to be the one that a condition is tried on
-	Aggregated
+	OverRows
 	MatchNumber
 	TimedOut
 )

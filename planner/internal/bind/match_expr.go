@@ -186,7 +186,7 @@ func (p *pattern) navigate(s *scope, probe *plan.Probe, arg ast.Expr) *plan.Expr
 }
 
 func (p *pattern) aggregate(s *scope, e *ast.Call) *plan.Expr {
-	probe, calls := &plan.Probe{Kind: plan.Aggregated, Final: e.Final, Distinct: e.Distinct}, new(block)
+	probe, calls := &plan.Probe{Kind: plan.OverRows, Final: e.Final, Distinct: e.Distinct}, new(block)
 	if len(e.Args) == 1 {
 		if star, ok := e.Args[0].(*ast.Star); ok {
 			probe.Of = p.set(star.Table)

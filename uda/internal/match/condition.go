@@ -53,7 +53,7 @@ func (m *Matcher) compileConditions() {
 		test, reads := m.Scope.Test(e.Expr), plan.Map(e.Probes, m.compileRead)
 		c.isOwn = !slices.ContainsFunc(e.Probes, func(p *plan.Probe) bool { return p.Kind != plan.TriedRow })
 		loads := slices.ContainsFunc(e.Probes, func(p *plan.Probe) bool {
-			return p.Kind == plan.Aggregated || !m.node.Input().Columns.Has(p.Args[0].Column)
+			return p.Kind == plan.OverRows || !m.node.Input().Columns.Has(p.Args[0].Column)
 		})
 		c.mayFail = e.Expr.MayFail || loads
 		c.test = func() {
@@ -120,7 +120,7 @@ func (m *Matcher) reserve(count int64) int {
 func (m *Matcher) compileRead(p *plan.Probe) func() {
 	result := m.Scope.Slot(p.Result)
 	switch splits := p.Func != nil && p.Func.Partial != types.Unknown && !p.Func.Ordered; {
-	case p.Reads().Has(m.op.Classifier) || p.Kind == plan.Aggregated && !splits:
+	case p.Reads().Has(m.op.Classifier) || p.Kind == plan.OverRows && !splits:
 		m.readsLinks = true
 		read := m.compileProbe(p)
 		return func() {
@@ -129,7 +129,7 @@ func (m *Matcher) compileRead(p *plan.Probe) func() {
 			m.Work(len(m.labels))
 			read(len(m.labels))
 		}
-	case p.Kind == plan.Aggregated:
+	case p.Kind == plan.OverRows:
 		return m.compilePartial(p, result)
 	}
 	valueAt := m.compileValue(p)

@@ -177,7 +177,7 @@ func (m *Matcher) compileProbe(p *plan.Probe) func(rows int) {
 
 // compileOver returns the function that computes a probe over some rows, of which it has been given the first so many before.
 func (m *Matcher) compileOver(p *plan.Probe) func(rows []int64, known int) types.Value {
-	if p.Kind != plan.Aggregated {
+	if p.Kind != plan.OverRows {
 		valueAt := m.compileValue(p)
 		return func(rows []int64, _ int) types.Value {
 			switch {
