@@ -33,7 +33,7 @@ func (p *parser) namedWindows() []ast.NamedWindow {
 func (p *parser) windowDefinition(pos diag.Pos) *ast.Over {
 	over := &ast.Over{Pos: pos}
 	p.open("(")
-	if p.tok.isName() && (p.next.key == ")" || startsWindowClause(p.next, p.after(p.next))) {
+	if p.tok.isName() && (p.next.key == ")" || p.next.key == "GROUPS" || startsWindowClause(p.next, p.after(p.next))) {
 		over.Base = p.name("a window's name")
 	}
 	for more := !p.at(")"); more; more = p.accept(",") || !p.at(")") {

@@ -144,7 +144,7 @@ func startsWindowClause(first, second token) bool {
 	switch first.key {
 	case "ORDER", "PARTITION":
 		return second.key == "BY"
-	case "ROWS", "RANGE", "GROUPS", "SLIDE", "SESSION":
+	case "ROWS", "RANGE", "SLIDE", "SESSION":
 		return startsDuration(second) && second.key != "-" ||
 			slices.Contains([]string{"UNBOUNDED", "UNLIMITED", "BETWEEN", "CURRENT"}, second.key)
 	}
