@@ -69,6 +69,9 @@ func Build(names *catalog.Catalog, statements []parser.Statement, options Option
 				bindAll(ordered)
 			}
 		}
+		if before.Once {
+			rewrite.MarkWanted(script)
+		}
 		rewrite.Script(script, allows)
 	}); fault != nil {
 		return nil, diag.Public(fault, func(r diag.Report) *parser.Error { return new(parser.Error(r)) })

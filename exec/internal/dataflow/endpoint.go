@@ -57,6 +57,9 @@ func (p *Endpoints) StreamReading(stream *plan.Stream) Reading {
 		used = slices.Repeat([]bool{true}, len(used))
 	}
 	read := newReading(stream.Name, endpoints, stream.Record(), used)
+	if len(endpoints) == 1 {
+		p.narrow(read, stream.Wanted)
+	}
 	if stream.Inferred {
 		p.Inferred.Describe(stream.Pos, &read.Schema)
 	}
@@ -70,9 +73,17 @@ func (p *Endpoints) StreamReading(stream *plan.Stream) Reading {
 	return read
 }
 
+// narrow tells the readers which fields of ROWs are wanted. A checkpoint holds the others too, since an edit may come to want them.
+func (p *Endpoints) narrow(read Reading, wanted map[int]types.Type) {
+	for field, t := range wanted {
+		read.Schema.Fields[field].Wanted, read.Schema.Fields[field].KeepsAll = t, p.State != ""
+	}
+}
+
 // TableReading returns how a table is read from its SOURCE.
 func (p *Endpoints) TableReading(table *plan.Table) Reading {
 	read := newReading(table.Name, connector.Rebound(optional(table.Source), p.Dir, p.Sources[strings.ToLower(table.Name)]), table.Columns, table.Used)
+	p.narrow(read, table.Wanted)
 	if table.Inferred {
 		p.Inferred.Describe(table.Pos, &read.Schema)
 	}

@@ -174,7 +174,7 @@ func (r *JSONReader) fields(t types.Type) error {
 		from := len(r.buf)
 		switch {
 		case err != nil:
-		case at < 0 || r.spans[base+2*at] > 0 && fields[at].Name != key:
+		case at < 0 || fields[at].Type == types.Unknown || r.spans[base+2*at] > 0 && fields[at].Name != key:
 			err = r.decoder.SkipValue()
 		default:
 			if r.decoder.PeekKind() == 'n' { // A field that is null is NULL, even if its type is JSON.

@@ -30,6 +30,19 @@ type Field struct {
 	Used bool // if not, it is neither converted nor checked, and its vector stays empty
 
 	Untyped bool // inference has seen nothing to tell its type by, so any value is bad
+
+	// Wanted, if it is set for a ROW, is its type with NULL as the type of each field that nothing reads. Those fields are
+	// not checked, and may be left NULL. With KeepsAll they are read if they can be, for a later script that resumes.
+	Wanted   types.Type
+	KeepsAll bool
+}
+
+// ReadAs returns the type that f is read as at first.
+func (f Field) ReadAs() types.Type {
+	if f.KeepsAll || f.Wanted == types.Unknown {
+		return f.Type
+	}
+	return f.Wanted
 }
 
 // Schema says what to read from a source.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/convert"
+	"github.com/streamsql/streamsql/internal/data/nested"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 )
@@ -18,6 +19,11 @@ type nestedReader struct {
 	times  *convert.TimeParser
 	loose  map[looseKey]int
 	arena  types.Arena
+
+	// These are of the ROW that is being assembled.
+	items   []byte
+	members []Span // that are left
+	fits    bool
 }
 
 type looseKey struct {
@@ -32,19 +38,68 @@ func (c *converter) convertNested(t *Table, field int, column *vector.Vector) {
 		c.nested.Scalar, c.nested.Field = c.nested.scalar, c.nested.field
 		c.nested.times, _ = convert.NewTimeParser(c.config.TimeFormat, c.config.TimeZone) // Config has a valid format.
 	}
-	declared, cells := c.config.Fields[field], t.Cells[field]
-	c.nested.column, column.Texts = declared.Name, Resized(column.Texts, len(cells))
+	r, declared, cells, members := c.nested, c.config.Fields[field], t.Cells[field], t.Members[field]
+	r.column, column.Texts = declared.Name, Resized(column.Texts, len(cells))
+	readAs := declared.ReadAs()
 	for i, cell := range cells {
-		value := types.Null()
-		if !cell.IsNull() {
+		value, isRead := types.Null(), cell.IsNull()
+		if !isRead && len(members) > 0 {
+			r.items, r.members, r.fits = r.items[:0], members, isObject(t, cell)
+			r.assemble(t, readAs)
+			value, members, isRead = types.Value{S: types.View(r.items)}, r.members, r.fits
+		}
+		if !isRead {
 			var why Problem
-			if value, why = c.nested.cell(declared.Type, t.View(cell), t.formOf(cell)); why.Cause != "" {
+			value, why = r.cell(readAs, t.View(cell), t.formOf(cell))
+			if why.Cause != "" && declared.KeepsAll && declared.Wanted != types.Unknown {
+				value, why = r.cell(declared.Wanted, t.View(cell), t.formOf(cell))
+			}
+			if why.Cause != "" {
 				t.Reject(i, why)
 			}
 		}
-		if column.Texts[i] = c.nested.arena.Keep(types.Bytes(value.S)); value.Null {
+		if column.Texts[i] = r.arena.Keep(types.Bytes(value.S)); value.Null {
 			column.Nulls = setSparse(column.Nulls, len(cells), i, true)
 		}
+	}
+}
+
+func isObject(t *Table, cell Span) bool {
+	return t.formOf(cell) == JSONLiteral && t.Text[cell.Start] == '{'
+}
+
+// assemble appends the items of a ROW from its members. If anything is amiss it only clears fits, and the whole cell is then read.
+func (r *nestedReader) assemble(t *Table, row types.Type) {
+	parts := row.Parts()
+	for i := range parts {
+		part, cell := &parts[i].Type, NullCell()
+		if part.Kind != types.KindNull {
+			cell, r.members = r.members[0], r.members[1:]
+		}
+		start := len(r.items)
+		if part.Kind == types.KindRow {
+			r.items = nested.Open(r.items)
+			r.assemble(t, *part)
+			r.items = nested.Close(r.items)
+		}
+		value, err := types.Null(), error(nil)
+		switch {
+		case cell.IsNull():
+		case part.Kind == types.KindRow:
+			r.fits = r.fits && isObject(t, cell)
+			continue
+		case !r.file.IsValid(t.View(cell)):
+			r.fits = false
+		case part.Kind == types.KindText && t.formOf(cell) == JSONString:
+			value = types.Value{S: t.View(cell)}
+		case !part.IsNested():
+			value, err = r.scalar(*part, t.View(cell), t.formOf(cell) == JSONString)
+		case t.formOf(cell) == JSONString || part.Kind == types.KindArray && isObject(t, cell):
+			r.fits = false
+		default:
+			value, err = r.Read(*part, t.View(cell))
+		}
+		r.items, r.fits = nested.Append(r.items[:start], part.Kind, value), r.fits && err == nil
 	}
 }
 
@@ -81,7 +136,7 @@ func (r *nestedReader) scalar(t types.Type, text string, isString bool) (value t
 		}
 	}
 	switch {
-	case t.Kind != types.KindText && (text == "" || r.config.SpellsNull(text)):
+	case t.Kind != types.KindText && text == "" || r.config.SpellsNull(text):
 		return types.Null(), nil
 	case t.Kind == types.KindTimestamp:
 		if value.N, err = r.times.Parse(text); err == nil || r.config.TimeFormat == "" {

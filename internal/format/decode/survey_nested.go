@@ -68,7 +68,7 @@ func (o *outliner) value(at *outline) bool {
 			if err != nil {
 				return false
 			}
-			if name = key.String(); name == "" || len(name) > longestFieldName || !utf8.ValidString(name) {
+			if name = key.String(); name == "" || name != strings.TrimSpace(name) || len(name) > longestFieldName || !utf8.ValidString(name) {
 				at.widen(types.KindJSON)
 			}
 		}

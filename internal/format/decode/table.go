@@ -39,7 +39,10 @@ type Table struct {
 	Rows  []Row
 	Cells [][]Span // for each used field, a cell for each row
 	Typed []TypedCell
-	bad   []badRow // a row's first problem comes before its others
+	// Members, if a format fills it for a ROW field, has for each of its cells that is not NULL a cell for each wanted field
+	// of the ROW. One that is itself a ROW is followed by those of its own.
+	Members [][]Span
+	bad     []badRow // a row's first problem comes before its others
 
 	IsJSON bool // the cells are JSON's strings and literals
 }
@@ -67,8 +70,9 @@ func (t *Table) formOf(cell Span) Form {
 func (t *Table) reset(block []byte, fields int) {
 	t.Text, t.Rows, t.Typed, t.bad = block, t.Rows[:0], t.Typed[:0], t.bad[:0]
 	t.Cells, t.IsJSON = Resized(t.Cells, fields), false
+	t.Members = Resized(t.Members, fields)
 	for i := range t.Cells {
-		t.Cells[i] = t.Cells[i][:0]
+		t.Cells[i], t.Members[i] = t.Cells[i][:0], t.Members[i][:0]
 	}
 }
 

@@ -20,6 +20,7 @@ type records struct {
 	slotNames []string // the first are the schema's fields
 	scanner   scanner
 	cells     []decode.Span
+	members   []memberSlots
 	envelopes *envelopes // if debezium
 }
 
@@ -45,6 +46,7 @@ func (r *records) begin(own *fileFacts) {
 		for _, field := range config.Fields {
 			r.want(&r.keys, field)
 		}
+		r.wantMembers()
 	}
 	r.scanner = scanner{slots: make([]slot, len(r.slotNames)), maxNesting: config.MaxNesting}
 }
@@ -132,6 +134,7 @@ func (r *records) addRecord(t *decode.Table, at decode.Row, start int) {
 	default:
 		r.fillCells(t, s.slots)
 		t.AddRow(at, r.config.Fields, r.cells)
+		r.addMembers(t)
 	}
 	if s.why.Cause != "" {
 		t.AddBadRow(at, r.config.Fields, s.why)
@@ -152,7 +155,9 @@ func (r *records) checkKeys(start int) (bad bool) {
 			return true
 		}
 	}
-	if s.refused {
+	if s.refused && r.config.Inferred {
+		s.why = decode.Problem{Cause: "an object has a key that is not among the fields that were inferred for it", Hint: "list the columns of " + r.config.Name}
+	} else if s.refused {
 		s.why = decode.Problem{Cause: "a key is not valid in the file's encoding", Hint: decode.NameTheEncoding}
 	} else if keys := r.unmatchedKeys(&r.keys, record.text); keys != "" && !r.config.Inferred {
 		s.why = decode.Problem{

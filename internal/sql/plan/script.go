@@ -66,6 +66,8 @@ type Stream struct {
 
 	Completion *Completion // may be nil
 
+	Wanted map[int]types.Type // for some fields that are ROWs: the type, with NULL for each field of it that no query reads
+
 	Timing      Timing
 	TimeField   int // or -1
 	Clock       Clock
@@ -114,10 +116,11 @@ type Table struct {
 	Used    []bool   // which columns some plan reads; nil if none reads the table at all
 	Source  *ast.Endpoint
 
-	Inferred bool // the columns come from the source, not from the script
-	IsFile   bool // it stands for a file that FROM names
-	Streamed bool // it stays empty, and its one scan reads the source
-	Lasting  bool // later scripts may use it
+	Inferred bool               // the columns come from the source, not from the script
+	Wanted   map[int]types.Type // as in Stream
+	IsFile   bool               // it stands for a file that FROM names
+	Streamed bool               // it stays empty, and its one scan reads the source
+	Lasting  bool               // later scripts may use it
 }
 
 // TakesIndexes reports whether the table keeps rows that an index, or totals, could spare a scan of.
