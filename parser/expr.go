@@ -216,7 +216,7 @@ func (p *parser) queryOrExpr() ast.Expr {
 
 // scalarQuery returns the query of a scalar subquery, and nil for any other expression.
 func scalarQuery(expr ast.Expr) *ast.Query {
-	if subquery, ok := expr.(*ast.Subquery); ok && !subquery.Exists {
+	if subquery, ok := expr.(*ast.Subquery); ok && !subquery.Exists && !subquery.Array {
 		return subquery.Query
 	}
 	return nil

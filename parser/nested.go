@@ -119,7 +119,7 @@ func (p *parser) subscript(operand ast.Expr) ast.Expr {
 	return e
 }
 
-// nestedLiteral reads ARRAY[…], […], MAP[…], MAP {…}, {…} or JSON '…', or returns nil if none is there.
+// nestedLiteral reads ARRAY[…], […], ARRAY(query), MAP[…], MAP {…}, {…} or JSON '…', or returns nil if none is there.
 func (p *parser) nestedLiteral() ast.Expr {
 	pos := p.pos()
 	call := func(name string) *ast.Call { return &ast.Call{Pos: pos, Name: ast.Name{Pos: pos, Text: name}} }
@@ -129,6 +129,9 @@ func (p *parser) nestedLiteral() ast.Expr {
 	switch {
 	case p.next.kind == stringToken && (p.accept("JSON") || p.accept("JSONB")):
 		return &ast.Cast{Pos: pos, Operand: p.operand(), Type: types.JSON}
+	case p.atPair("ARRAY", "(") && startsQuery(p.after(p.next), p.after(p.after(p.next))):
+		p.take()
+		return &ast.Subquery{Pos: pos, Array: true, Query: p.parenthesizedQuery()}
 	case p.atPair("MAP", "["):
 		p.take()
 		return p.bracketed(call("map"), "[", "]", func() []ast.Expr { return []ast.Expr{p.expr()} })

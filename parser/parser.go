@@ -42,7 +42,9 @@ const (
 
 // Parse returns the statements of a script, or its faults as an *Error.
 // It reads no file: INCLUDE is returned like any other statement. It is safe for concurrent use.
-func Parse(script Script, limits Limits) ([]Statement, error) { return parseNoting(script, limits, nil) }
+func Parse(script Script, limits Limits) ([]Statement, error) {
+	return parseNoting(script, limits, nil)
+}
 
 func parseNoting(script Script, limits Limits, notes *written) (statements []Statement, err error) {
 	if most := cmp.Or(limits.ScriptBytes, defaultScriptBytes); len(script.Text) > most {

@@ -60,11 +60,14 @@ func (r *JSONReader) Read(t types.Type, text string) (types.Value, error) {
 }
 
 func misread(text string, t types.Type) *diag.Error {
-	hint := map[types.Kind]string{types.KindArray: "write a JSON array, such as [1, 2]", types.KindJSON: `in JSON, text is in double quotes: "text"`}[t.Kind]
-	if hint == "" {
-		hint = `write a JSON object, such as {"a": 1}`
+	what, hint := "a ROW or a MAP", `write a JSON object, such as {"a": 1}`
+	switch t.Kind {
+	case types.KindArray:
+		what, hint = "an ARRAY", "write a JSON array, such as [1, 2]"
+	case types.KindJSON:
+		what, hint = "JSON", `in JSON, text is in double quotes: "text"`
 	}
-	return diag.Errorf(diag.Pos{}, "cannot read %s as %s", diag.Quote(text), diag.Excerpt(t.String())).WithHint("%s", hint)
+	return diag.Errorf(diag.Pos{}, "cannot read %s as %s", diag.Quote(text), what).WithHint("%s", hint)
 }
 
 // item appends the next value as an item of type t.

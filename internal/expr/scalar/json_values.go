@@ -28,6 +28,7 @@ func jsonValueForms() []form {
 		{names: "json_strip_nulls jsonb_strip_nulls", takes: one, gives: types.JSON, safe: true, build: func(out *builder, args []types.Value) (types.Value, error) {
 			return out.keep(stripNulls(out.buf, args[0].S)), nil
 		}},
+		{names: "jsonb_set", takes: takes(aJSON, anyValue, aJSON), gives: types.JSON, prepare: prepareJSONSet},
 		{names: "to_json to_jsonb", takes: values, gives: types.JSON, prepare: func(c *call) error {
 			_, err := castNested(c.Function, c.Params[0], types.JSON)
 			return err
@@ -235,6 +236,49 @@ func removeKey(out *builder, args []types.Value) (types.Value, error) {
 		return args[0], nil
 	}
 	return out.keep(nested.Enclose(kept, 0, shape)), nil
+}
+
+func prepareJSONSet(c *call) error {
+	c.Params[1] = types.Array(types.Text)
+	c.builds(func(out *builder, args []types.Value) (types.Value, error) {
+		return out.json(setJSON(out.buf, args[0].S, args[1].S, args[2].S))
+	})
+	return nil
+}
+
+// setJSON appends a JSON value with another at a path of keys and positions. Only the last step may be missing, and is then added.
+func setJSON(buf []byte, json, path, value string) []byte {
+	shape, items := nested.ShapeOf(json)
+	if shape < nested.Array || path == "" || nested.IsNull(path) {
+		return append(buf, json...)
+	}
+	step, rest := nested.Next(path, types.KindText)
+	start, old, before, after := len(buf), nested.Member(json, step.S), items, ""
+	if shape == nested.Array {
+		at, err := strconv.ParseInt(step.S, 10, 64)
+		if err != nil {
+			return append(buf, json...)
+		}
+		if old = nested.Index(json, at); at < 0 {
+			at += nested.Len(items)
+		}
+		after = nested.Skip(items, at)
+		if before = items[:len(items)-len(after)]; !old.Null {
+			after = nested.Skip(after, 1)
+		}
+	}
+	if old.Null && rest != "" {
+		return append(buf, json...)
+	}
+	if buf = append(buf, before...); shape == nested.Object {
+		buf = nested.Append(buf, types.KindText, step) // The last member of a key counts.
+	}
+	if buf = nested.Open(buf); rest == "" {
+		buf = append(buf, value...)
+	} else {
+		buf = setJSON(buf, old.S, rest, value)
+	}
+	return nested.Enclose(append(nested.Close(buf), after...), start, shape)
 }
 
 // jsonContains is the containment of PostgreSQL's jsonb, where at the top an array also contains each of its scalars.

@@ -113,7 +113,7 @@ func (r *nestedReader) cell(t types.Type, text string, form Form) (value types.V
 	case form == JSONString && t == types.JSON:
 		return types.Value{S: types.View(convert.ToJSON(nil, types.Text, types.Value{S: text}))}, Problem{}
 	case form == JSONString && r.config.Inferred, form == JSONLiteral && t.Kind == types.KindArray && text[0] == '{':
-		err = diag.Errorf(diag.Pos{}, "cannot read %s as %s", diag.Quote(text), diag.Excerpt(t.String()))
+		err = diag.Errorf(diag.Pos{}, "%s is not of the type of its column", diag.Quote(text))
 	case form != JSONLiteral && r.config.IsNull(strings.TrimSpace(text)):
 		return types.Null(), Problem{}
 	default:

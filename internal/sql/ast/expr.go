@@ -100,10 +100,11 @@ type Quantified struct {
 	Array    Expr // in place of the Query
 }
 
-// Subquery is a scalar subquery, or EXISTS.
+// Subquery is a scalar subquery, EXISTS (query) or ARRAY (query).
 type Subquery struct {
 	diag.Pos
 	Exists bool
+	Array  bool
 	Query  *Query
 }
 

@@ -135,6 +135,9 @@ func (s *scope) scalarCall(e *ast.Call) *plan.Expr {
 	if bound := s.groupBound(e); bound != nil {
 		return bound
 	}
+	if name == "unnest" && s.selecting != nil && s.aggregates != nil && s.windows != nil {
+		return s.selecting.element(s, e)
+	}
 	if !slices.Contains(known, name) {
 		fault := unknown("function", e.Name, slices.Concat(s.names.Names(schema.Functions), s.binder.names.Host.Names(), aggregate.Names(), known))
 		switch name {

@@ -77,6 +77,9 @@ func (s *scope) anyExpr(expr ast.Expr) *plan.Expr {
 		}
 		return s.quantified(e)
 	case *ast.Subquery:
+		if e.Array {
+			return s.arrayOf(e)
+		}
 		if e.Exists {
 			return plan.NewExists(s.subquery(e.Query).node)
 		}

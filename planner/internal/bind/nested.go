@@ -2,10 +2,10 @@ package bind
 
 import (
 	"math"
-	"slices"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/expr/aggregate"
 	"github.com/streamsql/streamsql/internal/expr/scalar"
 	"github.com/streamsql/streamsql/internal/sql/ast"
 	"github.com/streamsql/streamsql/internal/sql/plan"
@@ -96,83 +96,17 @@ func (s *scope) anyElement(e *ast.Quantified) *plan.Expr {
 
 func argOf(e *plan.Expr) scalar.Arg { return scalar.Arg{Type: e.Type, Constant: constantOf(e)} }
 
-// unnesters has the table functions that are UNNEST, each with the type that it casts its argument to.
-var unnesters = map[string]types.Type{
-	"unnest":              types.Unknown,
-	"json_array_elements": types.Array(types.JSON), "json_array_elements_text": types.Array(types.Text),
-	"jsonb_array_elements": types.Array(types.JSON), "jsonb_array_elements_text": types.Array(types.Text),
-	"json_each": types.Map(types.Text, types.JSON), "json_each_text": types.Map(types.Text, types.Text),
-	"jsonb_each": types.Map(types.Text, types.JSON), "jsonb_each_text": types.Map(types.Text, types.Text),
-}
-
-func isUnnester(name ast.Name) bool {
-	_, is := unnesters[name.Key()]
-	return is
-}
-
-// unnest binds one of the unnesters in FROM. An element that is a ROW gives a column for each field, and the alias alone names all of it.
-func (s *scope) unnest(source *ast.Source) *relation {
-	e := source.Call
-	checkPlain(e)
-	op := &plan.Unnest{Columns: plan.Columns{{Name: "ordinality", Type: types.Int}}}
-	to, name := unnesters[e.Name.Key()], "unnest"
-	if len(e.Args) == 0 || len(e.Args) > 1 && to != types.Unknown {
-		panic(diag.Errorf(e.Pos, "%s cannot take %s", e.Name.Text, counted(len(e.Args), "argument")).WithHint("write %s(column)", e.Name.Text))
+// arrayOf binds ARRAY(query).
+func (s *scope) arrayOf(e *ast.Subquery) *plan.Expr {
+	rows := s.oneColumn(e.Query)
+	if !rows.Timeless {
+		panic(diag.Errorf(e.Pos, "the query in ARRAY(…) cannot read a stream").WithHint("write (SELECT array_agg(x ORDER BY …) FROM …)"))
 	}
-	for _, arg := range e.Args {
-		array := s.arrayToUnnest(arg, to)
-		if to != types.Unknown {
-			name = "value"
-		} else if len(e.Args) == 1 && source.Alias.Text != "" {
-			name = source.Alias.Text
-		}
-		op.Arrays, op.Columns = append(op.Arrays, array), append(op.Columns, &plan.Column{Name: name, Type: array.Type.Element()})
-	}
-	node := plan.New(e.Pos, op)
-	checkOnTables(node, "the arguments of "+e.Name.Text)
-
-	var fields []field
-	var items []plan.Item
-	named := len(source.Columns)
-	if source.Ordinality && named > 1 {
-		named--
-	}
-	for _, element := range fieldsOf(op.Columns[1:]) {
-		// As in DuckDB, a list with a name for each array names whole elements.
-		if t := element.expr.Type; t.Kind != types.KindRow || named == len(e.Args) && len(t.Parts()) > 1 {
-			fields = append(fields, element)
-			continue
-		}
-		for _, f := range fieldsInside(element.expr, e.Pos) {
-			items = append(items, plan.Item{Column: &plan.Column{Name: f.name, Type: f.expr.Type}, Expr: f.expr})
-			fields = append(fields, field{name: f.name, expr: items[len(items)-1].Column.Ref()})
-		}
-	}
-	taken := slices.ContainsFunc(fields, func(f field) bool { return sameName(f.name, source.Alias.Text) })
-	if len(e.Args) == 1 && source.Alias.Text != "" && len(source.Columns) == 0 && !taken {
-		fields = append(fields, field{name: source.Alias.Text, expr: op.Columns[1].Ref(), role: pseudo})
-	}
-	if source.Ordinality {
-		fields = append(fields, fieldsOf(op.Columns[:1])...)
-	}
-	return &relation{node: node.Extend(items...), fields: fields}
-}
-
-// arrayToUnnest binds an argument of an unnester. A MAP becomes its entries.
-func (s *scope) arrayToUnnest(arg ast.Expr, to types.Type) *plan.Expr {
-	value, pos := s.expr(arg), arg.Position()
-	if to == types.Unknown && value.Type == types.JSON {
-		to = types.Array(types.JSON)
-	}
-	if to != types.Unknown {
-		value = cast(coerce(value, types.JSON, pos), to, pos)
-	}
-	switch value.Type.Kind {
-	case types.KindMap:
-		return callScalar("map_entries", []*plan.Expr{value}, pos)
-	case types.KindArray:
-		return value
-	}
-	panic(diag.Errorf(pos, "UNNEST needs an ARRAY, a MAP or JSON, and this is %s", diag.Excerpt(value.Type.String())).
-		WithHint("split text with string_to_array, or CAST it to an ARRAY if it holds JSON"))
+	function, err := aggregate.Resolve("array_agg", []types.Type{rows.Columns[0].Type}, []*types.Value{nil}, false)
+	check(e.Pos, err)
+	all := &plan.Column{Name: "array", Type: function.Result}
+	rows = s.aggregate(e.Pos, rows, plan.Grouping{Calls: []plan.BuiltIn{{Pos: e.Pos, Func: function, Args: rows.Columns, Result: all}}}, nil)
+	return plan.NewExpr(plan.Expr{Op: plan.Coalesce, Type: all.Type, Args: []*plan.Expr{
+		plan.NewExpr(plan.Expr{Op: plan.Scalar, Type: all.Type, Pos: e.Pos, Query: rows}), plan.NewConstant(all.Type, types.Value{}),
+	}})
 }

@@ -27,6 +27,7 @@ type selection struct {
 	distinctOn []*plan.Expr
 	named      []field      // the outputs so far that have an alias
 	rankTies   plan.Columns // what breaks the ties of row_number
+	unnested   *plan.Unnest // by the select list, if it does
 	reports    bool         // an OVER has made it a relation of windows
 }
 
@@ -57,6 +58,7 @@ func (s *scope) selectBlock(source *ast.Select, q *ast.Query) *relation {
 		b.orderBy = append(b.orderBy, sortExpr{e, directionOf(item)})
 	}
 	b.distinctOn = plan.Map(source.DistinctOn, func(e ast.Expr) *plan.Expr { return b.outputOrExpr(e, "DISTINCT ON") })
+	b.joinElements()
 	if len(b.block.aggregates)+len(b.groupings) > 0 || len(source.GroupBy) > 0 || b.having != nil || source.Idle != nil {
 		b.group(q.OrderBy)
 	}
