@@ -92,3 +92,20 @@ func BenchmarkNestedField(b *testing.B) {
 		})
 	}
 }
+
+func TestNestedStateResumesAfterAnyRecord(t *testing.T) {
+	const script = `CREATE STREAM s (t INT, r ROW(k TEXT, xs INT[]), j JSON) ORDER BY t SOURCE 'FILE';
+		SELECT ISTREAM(a.r, array_agg(DISTINCT x), map_agg(a.t, b.j), min(b.r)) FROM s [RANGE 4] a JOIN s [ROWS 3] b ON a.j = b.j, UNNEST(a.r.xs) AS x GROUP BY a.r`
+	var records string
+	var whole, resumed strings.Builder
+	dir := t.TempDir()
+	for i := range 8 {
+		records += fmt.Sprintf(`{"t":%d,"r":{"k":"\u0000%d","xs":[%d,0,null]},"j":{"n":[%d]}}`+"\n", i, i%2, i%3, i%2)
+		runOnJSON(t, writeJSON(t, filepath.Join(dir, "s.jsonl"), records), script,
+			streamsql.Options{Stdout: &resumed, Format: "jsonl", State: filepath.Join(dir, "state"), StopAtEnd: true})
+	}
+	runOnJSON(t, filepath.Join(dir, "s.jsonl"), script, streamsql.Options{Stdout: &whole, Format: "jsonl", State: filepath.Join(dir, "other"), StopAtEnd: true})
+	if resumed.String() != whole.String() || strings.Count(whole.String(), "\n") < 8 {
+		t.Errorf("resumed:\n%swhole:\n%s", &resumed, &whole)
+	}
+}

@@ -193,8 +193,9 @@ func (r *JSONReader) fields(t types.Type) error {
 		}
 	}
 	read, spans := len(r.buf), r.spans[base:]
-	for ; len(spans) > 0; spans = spans[2:] {
+	for i := 0; len(spans) > 0; i, spans = i+1, spans[2:] {
 		if spans[0] == 0 {
+			r.most -= len(fields[i].Name) // The value's text will have it, though this text does not.
 			r.buf = nested.Append(r.buf, types.KindNull, types.Null())
 		} else if !inOrder {
 			r.buf = append(r.buf, r.buf[spans[0]:spans[1]]...)
