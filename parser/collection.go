@@ -169,6 +169,9 @@ func (p *parser) timeClause() *ast.TimeClause {
 		return clause
 	}
 	clause := &ast.TimeClause{Name: p.name("the name of the time column")}
+	if p.at(".") {
+		panic(diag.Errorf(p.pos(), "the time must be a column, not a field of one").WithHint("list a computed column, such as ts AS meta.time, and write ORDER BY ts"))
+	}
 	if field := typeNamed(p.tok.key); field != types.Unknown {
 		if field != types.Int && field != types.Timestamp {
 			panic(p.expected("INT or TIMESTAMP"))

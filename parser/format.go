@@ -94,6 +94,8 @@ func (w *written) pieces(text string) []piece {
 			p.text, p.isName = t.key, false
 		case t.kind == wordToken:
 			p.key = ""
+		case t.key == "{" && isKept: // It opens a literal.
+			p.key = "("
 		}
 		if isKept && w.spans[0][0] < t.offset {
 			p.joined = !p.spaced

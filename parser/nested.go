@@ -157,10 +157,13 @@ func textOf(name ast.Name) *ast.Literal {
 
 // bracketed reads the arguments of a call from a list that may be empty.
 func (p *parser) bracketed(call *ast.Call, opening, closing string, item func() []ast.Expr) *ast.Call {
+	start := p.tok.offset
 	if p.open(opening); !p.at(closing) {
 		call.Args = slices.Concat(list(p, item)...)
 	}
-	p.close(closing)
+	if p.close(closing); opening == "{" {
+		p.written.keep(start, p.prev.end()) // Format must not take it for a body.
+	}
 	return call
 }
 

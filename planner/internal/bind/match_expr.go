@@ -66,8 +66,14 @@ func (p *pattern) bind(s *scope, defined int, e ast.Expr) plan.MatchExpr {
 func (p *pattern) expr(s *scope, expr ast.Expr) *plan.Expr {
 	switch e := expr.(type) {
 	case *ast.Column:
+		if p.sets[e.Table.Key()] == 0 && s.nestedColumn(e.Table) != nil {
+			return s.expr(&ast.Field{Pos: e.Name.Pos, Operand: &ast.Column{Pos: e.Pos, Name: e.Table}, Name: e.Name})
+		}
 		return p.ofRow(s, e, e.Table, func() *plan.Expr { return p.column(s, e) })
 	case *ast.Subquery, *ast.Quantified:
+		if q, ok := e.(*ast.Quantified); ok && q.Array != nil {
+			return nil
+		}
 		panic(diag.Errorf(e.Position(), "a subquery cannot be used in %s", s.clause).WithHint("compute it as a column of the input"))
 	case *ast.Call:
 		return p.call(s, e)
