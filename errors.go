@@ -34,7 +34,7 @@ func public(err error) error {
 	case *diag.Error:
 		return new(Error(e.Report()))
 	case job.BadRow:
-		bad := &RowError{text: e.Error(), cause: public(e.Unwrap())}
+		bad := &RowError{text: e.Error(), cause: public(diag.BadData.At(diag.Pos{}, e.Unwrap()))}
 		bad.Source, bad.Line, bad.Late = e.Describe()
 		return bad
 	}

@@ -76,6 +76,28 @@ func ExampleEngine_Query() {
 	// Output: 1 <nil>
 }
 
+func ExampleEngine_Prepare() {
+	ctx := context.Background()
+	engine, sales := shop(ctx)
+	defer engine.Close()
+
+	costly, err := engine.Prepare(ctx, "SELECT item FROM sale WHERE price > $1")
+	check(err)
+	fmt.Println(costly.Plan().Parameters()[0].Type)
+	query, err := costly.Query(ctx, 20)
+	check(err)
+
+	check(sales.Insert(ctx, 5, "lamp", 20))
+	check(sales.Insert(ctx, 6, "desk", 90))
+	check(sales.Close())
+	for item, err := range streamsql.Structs[string](query) {
+		fmt.Println(item, err)
+	}
+	// Output:
+	// INT
+	// desk <nil>
+}
+
 // Sync and Ready let one goroutine both feed a query and read it.
 func ExampleEngine_Sync() {
 	ctx := context.Background()

@@ -41,7 +41,8 @@ type loader struct {
 	disk       disk.Disk
 	limits     parser.Limits
 	size       int
-	args       []any // for the next script that is parsed, and not for those that it includes
+	args       []any // these two are for the next script that is parsed, and not for those that it includes
+	unbound    bool
 
 	statements []parser.Statement
 	paths      []string
@@ -115,6 +116,7 @@ func (l *loader) add(script parser.Script, pos diag.Pos) error {
 			WithHint("keep data in a file that a SOURCE names, or raise the limit with --max-script-size")
 	}
 	script.Args, l.args = l.args, nil
+	script.Unbound, l.unbound = l.unbound, false
 	statements, err := parser.Parse(script, l.limits)
 	for i := 0; err == nil && i < len(statements); i++ {
 		include, ok := statements[i].(*ast.Include)

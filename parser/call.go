@@ -103,6 +103,8 @@ func (p *parser) leadingArguments(function string, call *ast.Call) {
 		p.rowArguments(call)
 	case function == "JSON_OBJECT" || function == "JSON_OBJECTAGG" || function == "JSON_ARRAY":
 		p.jsonArguments(function, call)
+	case p.next.isName() && p.accept("*"): // SQL-TS: all the rows of a variable.
+		call.Args, call.Final = []ast.Expr{p.expr()}, true
 	case p.at("*") && p.next.key != ")":
 		panic(p.expected("an expression").WithHint("* stands alone, as in count(*)"))
 	default:

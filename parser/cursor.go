@@ -15,6 +15,7 @@ type cursor struct {
 
 	args     []any
 	argsUsed []bool
+	unbound  bool
 
 	nesting, maxNesting int
 	height              int      // see startTree

@@ -7,6 +7,7 @@ import "github.com/streamsql/streamsql/internal/base/diag"
 type Error struct {
 	File         string // the script's name
 	Line, Column int    // from 1, or 0 if the fault has no place; a column counts characters
+	Code         string // its kind, as an SQLSTATE such as "42703"; it stays the same in later releases
 	Cause        string
 	Hint         string // the mend, if one is known
 	Excerpt      string // the line of the script, and under it a caret

@@ -17,7 +17,7 @@ const (
 
 func scriptTooLarge(script Script, most int) *diag.Error {
 	name := diag.Excerpt(cmp.Or(script.Name, "the text"))
-	return diag.Errorf(diag.Pos{}, "%s is larger than the script size limit of %s", name, memory.Size(most)).
+	return diag.OverLimit.Errorf(diag.Pos{}, "%s is larger than the script size limit of %s", name, memory.Size(most)).
 		WithHint("raise the limit with --max-script-size, or keep rows in a file and read it with SOURCE")
 }
 
@@ -25,7 +25,7 @@ func scriptTooLarge(script Script, most int) *diag.Error {
 func (c *cursor) nest(opener token) {
 	c.nesting++
 	if c.nesting > c.maxNesting {
-		panic(diag.Errorf(c.posAt(opener.offset), "nesting is deeper than the limit of %d", c.maxNesting).
+		panic(diag.OverLimit.Errorf(c.posAt(opener.offset), "nesting is deeper than the limit of %d", c.maxNesting).
 			WithHint("raise the limit with --max-nesting"))
 	}
 	if c.nesting > maxHeight {
@@ -52,13 +52,13 @@ func (c *cursor) grow() {
 func (c *cursor) endTree(outer int) { c.height = max(c.height, outer) }
 
 func (c *cursor) tooTall() *diag.Error {
-	return diag.Errorf(c.posAt(c.prev.offset), "operations are chained or nested more than %d deep", maxHeight).
+	return diag.OverLimit.Errorf(c.posAt(c.prev.offset), "operations are chained or nested more than %d deep", maxHeight).
 		WithHint("split the chain into shorter ones with parentheses, or into several queries")
 }
 
 // checkListLength fails if a list of the given length can take no more.
 func (c *cursor) checkListLength(length int) {
 	if length >= maxListItems {
-		panic(diag.Errorf(c.pos(), "this list has more than the limit of %d items", maxListItems))
+		panic(diag.OverLimit.Errorf(c.pos(), "this list has more than the limit of %d items", maxListItems))
 	}
 }

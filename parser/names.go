@@ -56,6 +56,9 @@ func (p *parser) quotedText(what string) ast.Name {
 
 // alias reads "[AS] name" if it is there.
 func (p *parser) alias() ast.Name {
+	if p.atPair("AS", "(") {
+		return ast.Name{}
+	}
 	if !p.accept("AS") {
 		if !p.tok.isName() || p.atClauseAfterAlias() {
 			return ast.Name{}
@@ -72,6 +75,8 @@ func (p *parser) atClauseAfterAlias() bool {
 	case "GROUP", "ORDER", "LIMIT", "QUALIFY", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "USING", "OVER", "SET",
 		"NATURAL", "OUTER", "INTO":
 		return true
+	case "PARTITION", "CLUSTER", "SEQUENCE":
+		return p.next.key == "BY"
 	case "ASOF":
 		return p.atAsOfJoin()
 	case "BTREE", "HASH", "MATCH_RECOGNIZE":

@@ -46,7 +46,7 @@ func (p *parser) nestedType() types.Type {
 		return types.Row(typeArguments(p, func() types.Column {
 			name := p.anyName("a field's name")
 			if taken[name.Text] {
-				panic(diag.Errorf(name.Pos, "the name %s is given twice", diag.Excerpt(name.Text)).WithHint("rename one of them"))
+				panic(diag.Duplicate.Errorf(name.Pos, "the name %s is given twice", diag.Excerpt(name.Text)).WithHint("rename one of them"))
 			}
 			taken[name.Text] = true
 			p.accept(":")

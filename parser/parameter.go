@@ -14,6 +14,9 @@ import (
 func (p *parser) parameter() *ast.Parameter {
 	pos, text := p.pos(), p.take().text
 	number, err := strconv.Atoi(text[1:])
+	if p.unbound && err == nil && number >= 1 && number <= maxListItems {
+		return &ast.Parameter{Pos: pos, Unbound: number}
+	}
 	if err != nil || number < 1 || number > len(p.args) {
 		panic(diag.Errorf(pos, "no value is given for %s", diag.Excerpt(text)).
 			WithHint("parameters count from $1, and a Go program passes their values after the script"))
@@ -26,9 +29,19 @@ func (p *parser) parameter() *ast.Parameter {
 	return parameter
 }
 
+// boundParameter reads one without whose value there can be no plan.
+func (p *parser) boundParameter() *ast.Parameter {
+	parameter := p.parameter()
+	if parameter.Unbound > 0 {
+		panic(diag.Errorf(parameter.Pos, "the plan depends on this value, so it cannot be left for later").
+			WithHint("write it out, or run the statement with its values and without preparing it"))
+	}
+	return parameter
+}
+
 // textParameter reads a parameter that stands for a string, such as a file's name.
 func (p *parser) textParameter(what string) ast.Name {
-	parameter := p.parameter()
+	parameter := p.boundParameter()
 	if parameter.Type != types.Text || parameter.Value.Null {
 		panic(diag.Errorf(parameter.Pos, "this is %s, so its value must be a string", what))
 	}
@@ -37,7 +50,7 @@ func (p *parser) textParameter(what string) ast.Name {
 
 // durationParameter reads a parameter that stands for a count, perhaps before a unit, or for a duration.
 func (p *parser) durationParameter() *ast.Duration {
-	parameter, unit := p.parameter(), unitNamed(p.tok.key)
+	parameter, unit := p.boundParameter(), unitNamed(p.tok.key)
 	switch {
 	case parameter.Value.Null || parameter.Type != types.Int && parameter.Type != types.Interval:
 		panic(diag.Errorf(parameter.Pos, "this is a count or a duration, so its value must be an integer or a time.Duration"))

@@ -27,6 +27,8 @@ type Script struct {
 	// Args has a value for each of $1, $2, …: nil, a bool, a number, a string, a time.Time, a
 	// time.Duration or a decimal.Decimal. A parameter may stand for a constant, a count, a duration or a URI.
 	Args []any
+	// Unbound says that the values are not known yet. A plan then tells their types. Each must stand for a constant or a count.
+	Unbound bool
 }
 
 // Limits bound the scripts that Parse accepts. A zero field means the default.
@@ -53,9 +55,9 @@ func parseNoting(script Script, limits Limits, notes *written) (statements []Sta
 	// An editor hides a byte-order mark, so it must not count as a column.
 	file := &diag.File{Name: script.Name, Dir: script.Dir, Text: strings.TrimPrefix(script.Text, "\ufeff"), Normalize: normalize}
 
-	p := &parser{cursor{file: file, written: notes, maxNesting: cmp.Or(limits.Nesting, defaultNesting), args: script.Args, argsUsed: make([]bool, len(script.Args))}}
+	p := &parser{cursor{file: file, written: notes, maxNesting: cmp.Or(limits.Nesting, defaultNesting), args: script.Args, unbound: script.Unbound, argsUsed: make([]bool, len(script.Args))}}
 	if fault := diag.Catch(func() { statements = p.script() }); fault != nil {
-		return nil, diag.Public(fault, func(r diag.Report) *Error { return new(Error(r)) })
+		return nil, diag.Public(fault, diag.Syntax, func(r diag.Report) *Error { return new(Error(r)) })
 	}
 	return statements, nil
 }

@@ -268,7 +268,11 @@ func (p *parser) selectBlock() ast.QueryBody {
 	if p.accept("FROM") {
 		block.From = list(p, p.fromItem)
 	}
-	block.Where = p.condition("WHERE")
+	if block.From != nil && p.atSequence() {
+		p.sequence(block)
+	} else {
+		block.Where = p.condition("WHERE")
+	}
 	if p.accept("GROUP") {
 		p.expect("BY")
 		block.GroupBy = list(p, p.groupingItem)

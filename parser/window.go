@@ -37,6 +37,7 @@ func (p *parser) joinThousands() {
 	if p.next.kind == numberToken {
 		if whole := thousands.FindString(p.file.Text[p.next.offset:]); whole != "" {
 			p.next.text = whole
+			p.written.keep(p.next.offset, p.next.end())
 		}
 	}
 }

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/base/opaque"
@@ -17,6 +18,17 @@ func (p *Plan) Explain() string { return opaque.Open(*p).Explain() }
 
 // Warnings returns messages on what will run, but perhaps not as meant.
 func (p *Plan) Warnings() []string { return opaque.Open(*p).Warnings() }
+
+// Parameters returns $1, $2 and so on of a script that was parsed as Unbound, each with the type that its first use asks for, or else TEXT.
+func (p *Plan) Parameters() []catalog.Column {
+	var all []types.Column
+	for i, wanted := range opaque.Open(*p).Parameters {
+		if all = append(all, types.Column{Name: "$" + strconv.Itoa(i+1), Type: *wanted}); *wanted == types.Unknown {
+			all[i].Type = types.Text
+		}
+	}
+	return types.Describe[catalog.Column](all)
+}
 
 // Queries returns the queries in the order in which they start: the results on tables, and then the
 // continuous queries. Among those are the ones from earlier scripts that feed a stream which this one reads.

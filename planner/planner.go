@@ -74,7 +74,7 @@ func Build(names *catalog.Catalog, statements []parser.Statement, options Option
 		}
 		rewrite.Script(script, allows)
 	}); fault != nil {
-		return nil, diag.Public(fault, func(r diag.Report) *parser.Error { return new(parser.Error(r)) })
+		return nil, diag.Public(fault, diag.Meaning, func(r diag.Report) *parser.Error { return new(parser.Error(r)) })
 	}
 	*names = opaque.Seal[catalog.Catalog](changed)
 	return new(opaque.Seal[Plan](script)), nil

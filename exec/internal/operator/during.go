@@ -12,6 +12,7 @@ import (
 type during struct {
 	*flow.Outlet
 	from, until []moment
+	settles     bool
 
 	scheduled state.Index // a time and a row
 	changes   []change    // by id
@@ -31,13 +32,17 @@ type change struct {
 
 func newDuring(n *plan.Node, op *plan.During, out *flow.Outlet) *during {
 	place := func(m plan.Moment) moment { return moment{n.Columns.Index(m.Expr.Column), m.Offset} }
-	return &during{Outlet: out, from: plan.Map(op.From, place), until: plan.Map(op.Until, place)}
+	return &during{Outlet: out, from: plan.Map(op.From, place), until: plan.Map(op.Until, place), settles: op.Settles}
 }
 
 func (d *during) Push(b *vector.Batch) {
 	for i, time := range b.Times {
-		d.complete(time)
-		enter, leave, known := time, int64(plan.Forever), true
+		passed := time
+		if d.settles { // A row may still be taken back within the instant of its moment.
+			passed = plan.Later(time, -1)
+		}
+		d.complete(passed)
+		enter, leave, known := passed, int64(plan.Forever), true
 		for _, m := range d.from {
 			v := b.Columns[m.column].At(i)
 			enter, known = max(enter, plan.Later(v.N, m.offset)), known && !v.Null
@@ -49,7 +54,7 @@ func (d *during) Push(b *vector.Batch) {
 		if !known || enter >= leave {
 			continue
 		}
-		if enter > time {
+		if enter > passed {
 			d.schedule(enter, b, i, 1)
 		} else {
 			d.Batch.AppendRange(b, i, i+1)

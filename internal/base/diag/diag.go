@@ -1,6 +1,7 @@
 package diag
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync"
@@ -69,6 +70,7 @@ func (p Pos) Caret() string {
 // Error is a fault that a user can mend.
 type Error struct {
 	Pos   Pos    // where in a script, if anywhere
+	Code  Code   // may be empty
 	Cause string // one line, in the user's terms
 	Hint  string // the mend, if one is known
 	Next  *Error // that of a later statement of the script; may be nil
@@ -76,7 +78,7 @@ type Error struct {
 
 // Errorf returns an error at pos.
 func Errorf(pos Pos, format string, args ...any) *Error {
-	return &Error{Pos: pos, Cause: Redact(fmt.Sprintf(format, args...))}
+	return Code("").Errorf(pos, format, args...)
 }
 
 // WithHint sets the hint and returns e.
@@ -100,6 +102,7 @@ func (e *Error) Error() string { return e.Report().String() }
 type Report struct {
 	File         string
 	Line, Column int
+	Code         string
 	Cause        string
 	Hint         string
 	Excerpt      string
@@ -108,7 +111,7 @@ type Report struct {
 
 // Report returns e as the public API shows it.
 func (e *Error) Report() Report {
-	r := Report{Cause: e.Cause, Hint: e.Hint}
+	r := Report{Code: string(cmp.Or(e.Code, Running)), Cause: e.Cause, Hint: e.Hint}
 	if e.Pos.File != nil {
 		r.File, r.Excerpt = Redact(e.Pos.File.Name), e.Pos.Caret()
 		r.Line, r.Column = e.Pos.LineColumn()
@@ -155,5 +158,5 @@ func At(pos Pos, err error) *Error {
 	if known.Pos.File != nil {
 		return known
 	}
-	return &Error{Pos: pos, Cause: known.Cause, Hint: known.Hint}
+	return &Error{Pos: pos, Code: known.Code, Cause: known.Cause, Hint: known.Hint}
 }

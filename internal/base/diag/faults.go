@@ -1,6 +1,9 @@
 package diag
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Faults is those of one script, in the order in which they were found.
 type Faults []*Error
@@ -27,11 +30,12 @@ func (f Faults) First() *Error {
 	return f[0]
 }
 
-// Public returns e and those after it as the type that the public API gives them.
-func Public[E error](e *Error, as func(Report) E) E {
+// Public returns e and those after it as the type that the public API gives them. Those with no code get the usual one.
+func Public[E error](e *Error, usual Code, as func(Report) E) E {
 	report := e.Report()
+	report.Code = string(cmp.Or(e.Code, usual))
 	if e.Next != nil {
-		report.Next = Public(e.Next, as)
+		report.Next = Public(e.Next, usual, as)
 	}
 	return as(report)
 }

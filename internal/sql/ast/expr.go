@@ -21,6 +21,8 @@ type Parameter struct {
 	diag.Pos
 	Type  types.Type
 	Value types.Value
+
+	Unbound int // n, if it has no value yet
 }
 
 // Column is "name" or "table.name". SQLCODE, OID and CURRENT_TIME are Columns too.

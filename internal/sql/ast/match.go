@@ -17,6 +17,9 @@ type Match struct {
 	Timeouts    bool      // SHOW TIMEOUTS
 	Subsets     []Subset
 	Define      []Definition
+
+	IsSequence bool // it was written in SQL-TS, whose paths its expressions may use
+	Where      Expr // there, the conditions of all the variables; may be nil
 }
 
 // Definition is "expression AS name" in MEASURES, or "name AS condition" in DEFINE.

@@ -80,6 +80,7 @@ type Expr struct {
 	Func       *scalar.Function
 	Comparison Comparison
 	Query      *Node
+	Wanted     *types.Type // of a NULL that stands in for a parameter: the type that its context first asks for
 
 	Effects
 	HasNow, HasQuery bool

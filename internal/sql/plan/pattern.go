@@ -91,7 +91,7 @@ func (c *patternCompiler) survey(p *ast.Pattern) string {
 	case ast.Variable:
 		if c.Variable(p.Variable) < 0 {
 			if c.Variables = append(c.Variables, p.Variable); len(c.Variables) > MostVariables {
-				panic(diag.Errorf(p.Pos, "a pattern may have at most %d variables", MostVariables))
+				panic(diag.OverLimit.Errorf(p.Pos, "a pattern may have at most %d variables", MostVariables))
 			}
 		}
 		return c.Label(c.Variable(p.Variable))
@@ -119,7 +119,7 @@ func (c *patternCompiler) survey(p *ast.Pattern) string {
 }
 
 func (c *patternCompiler) tooLarge() *diag.Error {
-	return diag.Errorf(c.pos, "the pattern is too large, once its counts and PERMUTE are written out").
+	return diag.OverLimit.Errorf(c.pos, "the pattern is too large, once its counts and PERMUTE are written out").
 		WithHint("write A+ for a large count, and test count(A.*) in DEFINE")
 }
 
@@ -169,7 +169,7 @@ func (c *patternCompiler) permute(parts []*ast.Pattern, next int, excluded bool)
 	}
 	const mostParts = 6
 	if len(parts) > mostParts {
-		panic(diag.Errorf(parts[mostParts].Pos, "PERMUTE may have at most %d parts", mostParts))
+		panic(diag.OverLimit.Errorf(parts[mostParts].Pos, "PERMUTE may have at most %d parts", mostParts))
 	}
 	extend(nil, parts)
 	return c.add(ast.Alternation, orders...)

@@ -32,6 +32,8 @@ type Script struct {
 	Queries  []*Query     // the continuous ones, in the script's order
 	Warned   []*diag.Error
 
+	Parameters []*types.Type // of those that have no value yet, from $1; Unknown where nothing says
+
 	HasRevisedTimes bool // it has a DATE literal or a cast to TIMESTAMP(p), which older checkpoints took for plain timestamps
 
 	Register *Register // of the statements in Source; nil unless the catalog has one

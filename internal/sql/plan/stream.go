@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/expr/aggregate"
 )
 
 // Scan gives some fields of a stream's rows, or of a relation's changes.
@@ -68,22 +69,31 @@ func (*Start) lineage(*Node) Lineage { return Lineage{} }
 
 // During holds each row from the latest of the moments From until just before the earliest of Until.
 // A NULL moment keeps the row out.
-type During struct{ From, Until []Moment }
+type During struct {
+	From, Until []Moment
+	Settles     bool // the input takes no row back after its moment From, so none that enters ever leaves
+}
 
 func (o *During) derive(n *Node) {
 	n.Arrival, n.Instant = false, nil
 	if len(o.Until) > 0 || !n.InsertOnly() {
 		n.changes()
 	}
+	if o.Settles {
+		n.Removal = aggregate.Never
+	}
 	n.Bounded = n.Bounded || len(o.Until) > 0
 }
 
 func (o *During) mapExprs(f func(*Expr) *Expr) Op {
 	each := func(m Moment) Moment { return m.mapExpr(f) }
-	return &During{Map(o.From, each), Map(o.Until, each)}
+	return &During{Map(o.From, each), Map(o.Until, each), o.Settles}
 }
 
 func (o *During) describe(p *printer, _ *Node) string {
+	if o.Settles {
+		return "Settle at " + list(o.From, p.moment)
+	}
 	return "During" + clause(" from ", list(o.From, p.moment)) + clause(" until ", list(o.Until, p.moment))
 }
 

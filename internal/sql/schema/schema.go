@@ -88,13 +88,13 @@ func keyOf(declaration ast.Declaration) key {
 func (c *Catalog) Declare(declaration ast.Declaration) error {
 	name, k := declaration.Declared(), keyOf(declaration)
 	if k.space == Relations && (k.name == "stdout" || k.name == "return") {
-		return diag.Errorf(name.Pos, "the name %s is taken", name.Text).WithHint("choose another name")
+		return diag.Duplicate.Errorf(name.Pos, "the name %s is taken", name.Text).WithHint("choose another name")
 	}
 	if k.space != Relations && c.Host[k.name] != nil {
-		return diag.Errorf(name.Pos, "%s is a function of the host program", name.Text).WithHint("choose another name")
+		return diag.Duplicate.Errorf(name.Pos, "%s is a function of the host program", name.Text).WithHint("choose another name")
 	}
 	if earlier := c.Rival(declaration); earlier != nil {
-		fault := diag.Errorf(name.Pos, "%s is declared twice", diag.Excerpt(name.Text)).WithHint("the other declaration is at %s", earlier.Position().Place())
+		fault := diag.Duplicate.Errorf(name.Pos, "%s is declared twice", diag.Excerpt(name.Text)).WithHint("the other declaration is at %s", earlier.Position().Place())
 		if !c.Once && c.outer == nil {
 			fault.Hint += "; to replace it, write CREATE OR REPLACE"
 		}

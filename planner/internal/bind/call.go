@@ -83,6 +83,9 @@ func rankingOf(name string) (plan.Ranking, bool) {
 // call binds a call of any kind, and returns its one or more results. Only those of a user's
 // aggregate have names.
 func (s *scope) call(e *ast.Call) []field {
+	if e.Final && s.pattern == nil {
+		panic(diag.Errorf(e.Pos, "outside a sequence, * stands alone, as in count(*)"))
+	}
 	s.checkAll(e.Quantifier)
 	name := e.Name.Key()
 	declared, owner := s.names.Lookup(schema.Functions, name)
@@ -163,7 +166,7 @@ func (s *scope) scalarCall(e *ast.Call) *plan.Expr {
 // arguments binds the arguments of a call to a user's function or aggregate.
 func (s *scope) arguments(e *ast.Call, params plan.Columns) []*plan.Expr {
 	if len(e.Args) != len(params) {
-		panic(diag.Errorf(e.Pos, "%s takes %s, but this gives %d", e.Name.Text, counted(len(params), "argument"), len(e.Args)))
+		panic(diag.UnknownFunction.Errorf(e.Pos, "%s takes %s, but this gives %d", e.Name.Text, counted(len(params), "argument"), len(e.Args)))
 	}
 	args := make([]*plan.Expr, len(params))
 	for i, param := range params {
@@ -185,9 +188,9 @@ func (s *scope) collect(e *ast.Call, routine *plan.Routine) []field {
 	case e.Over != nil:
 		panic(diag.Errorf(e.Pos, "OVER cannot be used in %s", s.clause).WithHint("test its result in QUALIFY, or compute it in a subquery"))
 	case s.clause == "WHERE":
-		panic(diag.Errorf(e.Pos, "the aggregate %s cannot be used in WHERE", e.Name.Text).WithHint("test its result in HAVING, or compute it in a subquery"))
+		panic(diag.Grouping.Errorf(e.Pos, "the aggregate %s cannot be used in WHERE", e.Name.Text).WithHint("test its result in HAVING, or compute it in a subquery"))
 	default:
-		panic(diag.Errorf(e.Pos, "the aggregate %s cannot be used in %s", e.Name.Text, s.clause).WithHint("compute it in a subquery"))
+		panic(diag.Grouping.Errorf(e.Pos, "the aggregate %s cannot be used in %s", e.Name.Text, s.clause).WithHint("compute it in a subquery"))
 	}
 	c := &call{source: e, routine: routine}
 	switch {
@@ -273,6 +276,10 @@ func (s *scope) checkOwnRows(c *call) {
 }
 
 func wholeNumber(e *plan.Expr, pos diag.Pos, what string) int64 {
+	if e.Wanted != nil {
+		*e.Wanted = types.Int
+		return 1
+	}
 	if e.Op != plan.Constant || e.Type != types.Int || e.Value.Null || e.Value.N < 0 {
 		panic(diag.Errorf(pos, "%s must be a constant whole number, zero or more", what))
 	}

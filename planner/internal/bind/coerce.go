@@ -7,6 +7,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/convert"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/expr/scalar"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
@@ -16,6 +17,9 @@ func isTextLiteral(e *plan.Expr) bool {
 
 // cast converts e as CAST does.
 func cast(e *plan.Expr, to types.Type, pos diag.Pos) *plan.Expr {
+	if e.Wanted != nil && *e.Wanted == types.Unknown {
+		*e.Wanted = to
+	}
 	switch {
 	case e.Type == to, e.Type.Kind == types.KindDecimal && to == types.Decimal(e.Type.Scale):
 		return e
@@ -48,7 +52,7 @@ func assign(e *plan.Expr, to types.Type, pos diag.Pos, what string) *plan.Expr {
 		related = e.Type == types.Unknown || e.Type.Kind == to.Kind || to == types.JSON && e.Type.IsNested()
 	}
 	if !related && to != types.Text && !isTextLiteral(e) && (e.Type != types.Text || to != types.Timestamp && to != types.Date) {
-		fault := diag.Errorf(pos, "%s is %s, but this is %s", what, to, e.Type).WithHint("check the order of the values")
+		fault := diag.WrongType.Errorf(pos, "%s is %s, but this is %s", what, to, e.Type).WithHint("check the order of the values")
 		if _, err := scalar.Cast(e.Type, to); err == nil {
 			fault.Hint += ", or use CAST(… AS " + to.String() + ")"
 		}
@@ -64,7 +68,7 @@ func commonType(exprs []*plan.Expr, pos diag.Pos, what string) types.Type {
 	for _, e := range others {
 		wider, ok := types.Common(common, e.Type)
 		if !ok {
-			panic(diag.Errorf(pos, "%s cannot mix %s and %s", what, common, e.Type).WithHint("use CAST to give them one type"))
+			panic(diag.WrongType.Errorf(pos, "%s cannot mix %s and %s", what, common, e.Type).WithHint("use CAST to give them one type"))
 		}
 		common = wider
 	}
@@ -133,4 +137,12 @@ func apply(op plan.ExprOp, function *scalar.Function, args []*plan.Expr, pos dia
 		}
 	}
 	return plan.NewExpr(plan.Expr{Op: op, Type: function.Result, Pos: pos, Func: function, Args: args})
+}
+
+// unbound returns a NULL in place of a parameter. Converting it records the parameter's type.
+func (b *binder) unbound(e *ast.Parameter) *plan.Expr {
+	for len(b.script.Parameters) < e.Unbound {
+		b.script.Parameters = append(b.script.Parameters, new(types.Unknown))
+	}
+	return plan.NewExpr(plan.Expr{Op: plan.Constant, Type: types.Unknown, Value: types.Null(), Pos: e.Pos, Wanted: b.script.Parameters[e.Unbound-1]})
 }

@@ -29,7 +29,7 @@ func (s *scope) conditional(e *ast.Call) *plan.Expr {
 		args := unify(s.exprs(e.Args), e.Pos, name)
 		return plan.NewExpr(plan.Expr{Op: plan.NullIf, Type: args[0].Type, Args: args})
 	default:
-		panic(diag.Errorf(e.Pos, "%s cannot take %s", name, counted(count, "argument")).WithHint("write %s%s", name, conditionals[name]))
+		panic(diag.UnknownFunction.Errorf(e.Pos, "%s cannot take %s", name, counted(count, "argument")).WithHint("write %s%s", name, conditionals[name]))
 	}
 }
 

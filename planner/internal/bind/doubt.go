@@ -36,9 +36,10 @@ func checkOrder(pos diag.Pos, ranked ...*plan.Expr) {
 // hint says why that is TEXT.
 func checkResolved(pos diag.Pos, err error, args []*plan.Expr) {
 	if c := doubtful(args); err != nil && c != nil {
-		panic(diag.At(pos, err).WithHint("%s; %s", c.Doubt.Cause, c.Doubt.Hint))
+		panic(diag.UnknownFunction.At(pos, err).WithHint("%s; %s", c.Doubt.Cause, c.Doubt.Hint))
+	} else if err != nil {
+		panic(diag.UnknownFunction.At(pos, err))
 	}
-	check(pos, err)
 }
 
 func doubtOf(exprs ...*plan.Expr) *diag.Error {

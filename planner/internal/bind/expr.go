@@ -38,6 +38,9 @@ func (s *scope) anyExpr(expr ast.Expr) *plan.Expr {
 		}
 		return literal(e)
 	case *ast.Parameter:
+		if e.Unbound > 0 {
+			return s.unbound(e)
+		}
 		return plan.NewExpr(plan.Expr{Op: plan.Constant, Type: e.Type, Value: e.Value, Pos: e.Pos})
 	case *ast.Duration:
 		if e.Unit == ast.Month {
@@ -127,7 +130,7 @@ func literal(e *ast.Literal) *plan.Expr {
 		_, fraction, _ := strings.Cut(e.Text, ".")
 		t.Scale = len(fraction)
 		if t.Scale > types.MaxScale {
-			panic(diag.Errorf(e.Pos, "a number may have at most %d digits after the point", types.MaxScale))
+			panic(diag.OverLimit.Errorf(e.Pos, "a number may have at most %d digits after the point", types.MaxScale))
 		}
 	}
 	value, err := convert.Parse(t, e.Text)
@@ -139,7 +142,7 @@ func literal(e *ast.Literal) *plan.Expr {
 func (s *scope) test(e ast.Expr) *plan.Expr {
 	bound := s.expr(e)
 	if bound.Type != types.Bool && bound.Type != types.Unknown {
-		panic(diag.Errorf(e.Position(), "a condition must be BOOLEAN, and this is %s", bound.Type).WithHint("compare it with something"))
+		panic(diag.WrongType.Errorf(e.Position(), "a condition must be BOOLEAN, and this is %s", bound.Type).WithHint("compare it with something"))
 	}
 	return cast(bound, types.Bool, e.Position())
 }

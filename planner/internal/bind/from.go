@@ -184,7 +184,7 @@ func (s *scope) tableCall(e *ast.Call) *relation {
 		panic(unknown("table function", e.Name, s.names.Names(schema.Functions)))
 	}
 	if !ok || d.Kind != ast.TableFunction {
-		panic(diag.Errorf(e.Pos, "%s is not a table function", e.Name.Text).WithHint("call it in the select list"))
+		panic(diag.UnknownFunction.Errorf(e.Pos, "%s is not a table function", e.Name.Text).WithHint("call it in the select list"))
 	}
 	checkPlain(e)
 	s.checkAll(e.Quantifier)

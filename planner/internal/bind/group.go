@@ -126,7 +126,7 @@ func (b *selection) groupKey(e ast.Expr) *plan.Expr {
 	}
 	for _, c := range b.all() {
 		if plan.Reads(key).Touches(c.results) {
-			panic(diag.Errorf(e.Position(), "GROUP BY cannot use the result of %s", c.source.Name.Text).WithHint("compute it in a subquery"))
+			panic(diag.Grouping.Errorf(e.Position(), "GROUP BY cannot use the result of %s", c.source.Name.Text).WithHint("compute it in a subquery"))
 		}
 	}
 	return key
@@ -153,7 +153,7 @@ func (g *grouper) regroup(e *plan.Expr) (_ *plan.Expr, stray *plan.Column) {
 func (g *grouper) grouped(e *plan.Expr, pos diag.Pos) *plan.Expr {
 	e, stray := g.regroup(e)
 	if stray != nil {
-		panic(diag.Errorf(pos, "%s is neither in GROUP BY nor inside an aggregate", stray.Name).
+		panic(diag.Grouping.Errorf(pos, "%s is neither in GROUP BY nor inside an aggregate", stray.Name).
 			WithHint("add it to GROUP BY, or pick one value with, say, last_value(%s)", stray.Name))
 	}
 	return e

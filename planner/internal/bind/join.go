@@ -57,7 +57,7 @@ func (s *scope) join(j *ast.Join, left *relation, earlier []field) *relation {
 	var node *plan.Node
 	if j.AsOf {
 		node = s.asOfJoin(j, op, left.node, right.node)
-	} else if node = joinNodes(j, op, left.node, right.node); j.Kind == ast.InnerJoin {
+	} else if node = s.joinNodes(j, op, left.node, right.node); j.Kind == ast.InnerJoin {
 		node = inner.where(node, j.On)
 	}
 	s.spend(j.Pos, node.Size+len(fields)*len(fields)/1000)
@@ -82,7 +82,7 @@ func checkAliases(left, right *relation, pos diag.Pos) {
 	previous := ""
 	for _, f := range right.fields {
 		if f.table != previous && f.table != "" && slices.ContainsFunc(left.fields, func(l field) bool { return sameName(l.table, f.table) }) {
-			panic(diag.Errorf(pos, "%s appears twice in FROM", f.table).WithHint("give each an alias: %s AS a, %s AS b", f.table, f.table))
+			panic(diag.Duplicate.Errorf(pos, "%s appears twice in FROM", f.table).WithHint("give each an alias: %s AS a, %s AS b", f.table, f.table))
 		}
 		previous = f.table
 	}
@@ -117,7 +117,7 @@ func mergeUsing(j *ast.Join, r *relation, pairs [][]*plan.Expr) *relation {
 
 // joinNodes joins two plans in a form that an evaluator has: none has a right join, only streams
 // have a full one, and only the right side of a join on streams may be a table.
-func joinNodes(j *ast.Join, op *plan.Join, left, right *plan.Node) *plan.Node {
+func (s *scope) joinNodes(j *ast.Join, op *plan.Join, left, right *plan.Node) *plan.Node {
 	columns := slices.Concat(left.Columns, right.Columns)
 	left, right, op.On = decorrelate.JoinCondition(left, right, op.On)
 	switch {
@@ -129,7 +129,7 @@ func joinNodes(j *ast.Join, op *plan.Join, left, right *plan.Node) *plan.Node {
 	if !right.Timeless || op.Kind == plan.FullJoin {
 		left, right = decorrelate.Lift(left), decorrelate.Lift(right)
 	}
-	return plan.New(j.Pos, op, left, right).Select(columns)
+	return s.settledJoin(plan.New(j.Pos, op, left, right)).Select(columns)
 }
 
 // keepUnmatchedRight builds a right or full join of tables: the pairs, then the right's other rows.

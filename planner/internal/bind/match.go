@@ -32,23 +32,28 @@ func (s *scope) match(m *ast.Match) *relation {
 	order := computed.order(s.with(fields, "ORDER BY").sortExprs(m.OrderBy))
 	rows := s.inMatchOrder(m, op, computed.node(m.Pos), order)
 
-	p := &pattern{Match: op, input: rows.Columns, sets: map[string]plan.Variables{}}
+	p := &pattern{Match: op, input: rows.Columns, sets: map[string]plan.Variables{}, isSequence: m.IsSequence}
 	p.declare(m)
 	if m.SkipTo.Text != "" {
 		op.SkipTo = p.set(m.SkipTo)
 	}
 	inner := s.with(fields, "")
 	op.Conditions = make([]plan.MatchExpr, len(op.Variables))
-	checkDistinct(plan.Map(m.Define, func(d ast.Definition) ast.Name { return d.Name }))
-	for _, d := range m.Define {
+	define, conditions, measures := m.Define, "DEFINE", "MEASURES"
+	if m.IsSequence {
+		conditions, measures = "a sequence's WHERE", "a sequence's select list"
+		define = p.definitions(inner.in(conditions, nil, nil), m)
+	}
+	checkDistinct(plan.Map(define, func(d ast.Definition) ast.Name { return d.Name }))
+	for _, d := range define {
 		variable := op.Variable(d.Name)
 		if variable < 0 {
 			panic(unknown("variable of the pattern", d.Name, plan.Map(op.Variables, func(v ast.Name) string { return v.Text })))
 		}
-		op.Conditions[variable] = p.bind(inner.in("DEFINE", nil, nil), variable, d.Expr)
+		op.Conditions[variable] = p.bind(inner.in(conditions, nil, nil), variable, d.Expr)
 	}
 	for _, d := range m.Measures {
-		measure := p.bind(inner.in("MEASURES", nil, nil), -1, d.Expr)
+		measure := p.bind(inner.in(measures, nil, nil), -1, d.Expr)
 		op.Measures, op.Results = append(op.Measures, measure), append(op.Results, &plan.Column{Name: d.Name.Text, Type: measure.Expr.Type})
 	}
 	return &relation{node: plan.New(m.Pos, op, rows), fields: matchFields(m, op, fields, order.Columns())}
@@ -106,7 +111,7 @@ func matchFields(m *ast.Match, op *plan.Match, input []field, sorted plan.Column
 	checkDistinct(plan.Map(m.Measures, func(d ast.Definition) ast.Name { return d.Name }))
 	for _, d := range m.Measures {
 		if slices.ContainsFunc(passed, func(f field) bool { return sameName(f.name, d.Name.Text) }) {
-			panic(diag.Errorf(d.Name.Pos, "the measure %s has the name of a column that is given too", d.Name.Text).WithHint("give it another"))
+			panic(diag.Duplicate.Errorf(d.Name.Pos, "the measure %s has the name of a column that is given too", d.Name.Text).WithHint("give it another"))
 		}
 	}
 	fields := slices.Concat(own(front), fieldsOf(op.Results), own(rest))

@@ -18,6 +18,8 @@ type pattern struct {
 	input plan.Columns
 	sets  map[string]plan.Variables // of the variables and the subsets
 
+	isSequence bool // it is written in SQL-TS
+
 	defined int // the variable whose condition is being bound, or -1
 	probes  []*plan.Probe
 	open    *plan.Probe // whose arguments are being bound; its Of is 0 until a column has said
@@ -29,7 +31,7 @@ func (p *pattern) declare(m *ast.Match) {
 	}
 	for _, subset := range m.Subsets {
 		if p.sets[subset.Name.Key()] != 0 {
-			panic(diag.Errorf(subset.Name.Pos, "%s is already a variable of the pattern", subset.Name.Text).WithHint("give the SUBSET another name"))
+			panic(diag.Duplicate.Errorf(subset.Name.Pos, "%s is already a variable of the pattern", subset.Name.Text).WithHint("give the SUBSET another name"))
 		}
 		var set plan.Variables
 		for _, name := range subset.Variables {
@@ -64,6 +66,9 @@ func (p *pattern) bind(s *scope, defined int, e ast.Expr) plan.MatchExpr {
 
 // expr returns nil for an expression that means here what it does elsewhere.
 func (p *pattern) expr(s *scope, expr ast.Expr) *plan.Expr {
+	if p.isSequence {
+		expr = p.standardForm(expr)
+	}
 	switch e := expr.(type) {
 	case *ast.Column:
 		if p.sets[e.Table.Key()] == 0 && s.nestedColumn(e.Table) != nil {
@@ -155,7 +160,7 @@ func (p *pattern) direct(s *scope, probe *plan.Probe, e *ast.Call) ast.Expr {
 	switch checkPlain(e); {
 	case len(e.Args) == 2:
 		if distance = wholeNumber(s.expr(e.Args[1]), e.Pos, "the distance of "+name); distance > furthest {
-			panic(diag.Errorf(e.Args[1].Position(), "the distance of %s may be at most %d", name, furthest))
+			panic(diag.OverLimit.Errorf(e.Args[1].Position(), "the distance of %s may be at most %d", name, furthest))
 		}
 	case len(e.Args) != 1:
 		panic(diag.Errorf(e.Pos, "%s takes a value, and optionally a number of rows", name))

@@ -30,9 +30,9 @@ func (s *scope) inside(value *plan.Expr, e *ast.Field) *plan.Expr {
 	case t == types.JSON || t.Kind == types.KindMap && !e.Arrow:
 		return callScalar("[]", []*plan.Expr{value, key}, name.Pos)
 	case t.Kind == types.KindArray:
-		panic(diag.Errorf(name.Pos, "an ARRAY has no field %s", diag.Excerpt(name.Text)).WithHint("pick an element, as in a[1].%s, or take each with UNNEST", diag.Excerpt(name.Text)))
+		panic(diag.UnknownColumn.Errorf(name.Pos, "an ARRAY has no field %s", diag.Excerpt(name.Text)).WithHint("pick an element, as in a[1].%s, or take each with UNNEST", diag.Excerpt(name.Text)))
 	case !e.Arrow && t.Kind != types.KindRef:
-		panic(diag.Errorf(name.Pos, "only a ROW has fields, and this is %s", t).WithHint("if it holds JSON, write ->> %s", diag.Quote(name.Text)))
+		panic(diag.WrongType.Errorf(name.Pos, "only a ROW has fields, and this is %s", t).WithHint("if it holds JSON, write ->> %s", diag.Quote(name.Text)))
 	}
 	return s.follow(value, name)
 }

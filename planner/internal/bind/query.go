@@ -81,7 +81,7 @@ func outputColumn(e ast.Expr, fields []field) *plan.Expr {
 	case *ast.Literal:
 		if place := literal(e); place.Type == types.Int {
 			if place.Value.N < 1 || place.Value.N > int64(len(fields)) {
-				panic(diag.Errorf(e.Pos, "there is no column %d: the select list has %d", place.Value.N, len(fields)))
+				panic(diag.UnknownColumn.Errorf(e.Pos, "there is no column %d: the select list has %d", place.Value.N, len(fields)))
 			}
 			return fields[place.Value.N-1].expr
 		}

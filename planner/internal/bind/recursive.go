@@ -61,7 +61,7 @@ func recursion(op *plan.Recursive, seed, step *relation, pos diag.Pos) *relation
 		value, t := step.fields[i].value(), column.Type
 		common := commonType([]*plan.Expr{column.Ref(), value}, pos, "the column "+column.Name)
 		if common.Kind != t.Kind || common != t && t.Precision == 0 {
-			panic(diag.Errorf(pos, "the column %s is %s in the first rows of %s, and what this gives does not fit in that", column.Name, t, op.Name).
+			panic(diag.WrongType.Errorf(pos, "the column %s is %s in the first rows of %s, and what this gives does not fit in that", column.Name, t, op.Name).
 				WithHint("CAST it in the first rows to the type that all should have"))
 		}
 		items = append(items, itemFor(coerce(value, t, pos)))

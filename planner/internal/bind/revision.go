@@ -15,11 +15,12 @@ const (
 	keepProgress    = "keepProgress"    // a stream that is ordered by the ends of windows has their progress
 	framePeers      = "framePeers"      // OVER (ORDER BY time) takes in the later rows of its instant
 	rankByArrival   = "rankByArrival"   // row_number settles ties in time by arrival, and may give a stream
+	settleJoins     = "settleJoins"     // an outer or anti join that is bounded in time gives a stream
 )
 
 // IsRevision reports whether a rule is the binder's, and so changes results.
 func IsRevision(rule string) bool {
-	return slices.Contains([]string{windowsByPeriod, markResults, keepProgress, framePeers, rankByArrival}, rule)
+	return slices.Contains([]string{windowsByPeriod, markResults, keepProgress, framePeers, rankByArrival, settleJoins}, rule)
 }
 
 // revises is asked where a revision is about to change a query, and reports whether it may.

@@ -161,7 +161,7 @@ func find(fields []field, table string, name ast.Name) *plan.Expr {
 			continue
 		}
 		if found != nil && !found.expr.Equals(f.expr) {
-			fault := diag.Errorf(name.Pos, "%s is ambiguous", diag.Excerpt(name.Text))
+			fault := diag.Ambiguous.Errorf(name.Pos, "%s is ambiguous", diag.Excerpt(name.Text))
 			if found.table == f.table && found.name != f.name {
 				panic(fault.WithHint(`write "%s" or "%s", in double quotes`, diag.Excerpt(found.name), diag.Excerpt(f.name)))
 			}
@@ -293,7 +293,16 @@ func nowOnTables(pos diag.Pos) *diag.Error {
 }
 
 func unknown(what string, name ast.Name, candidates []string) *diag.Error {
-	return diag.Errorf(name.Pos, "unknown %s %s", what, diag.Excerpt(name.Text)).WithHint("%s", diag.DidYouMean(name.Text, candidates))
+	code := diag.UnknownName
+	switch {
+	case what == "column" || what == "field":
+		code = diag.UnknownColumn
+	case strings.HasSuffix(what, "function"):
+		code = diag.UnknownFunction
+	case strings.HasPrefix(what, "table") || strings.HasPrefix(what, "stream"):
+		code = diag.UnknownRelation
+	}
+	return code.Errorf(name.Pos, "unknown %s %s", what, diag.Excerpt(name.Text)).WithHint("%s", diag.DidYouMean(name.Text, candidates))
 }
 
 func counted(n int, noun string) string {

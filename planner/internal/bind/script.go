@@ -97,7 +97,7 @@ func Script(names *schema.Catalog, statements []ast.Statement, options Options) 
 	}
 	for _, name := range options.Sinks {
 		if declared, _ := names.Lookup(schema.Relations, name); !is[*ast.CreateStream](declared) {
-			panic(diag.Errorf(diag.Pos{}, "there is no stream %s to write to a sink", diag.Excerpt(name)).
+			panic(diag.UnknownRelation.Errorf(diag.Pos{}, "there is no stream %s to write to a sink", diag.Excerpt(name)).
 				WithHint("%s", diag.DidYouMean(name, append(names.Names(schema.Relations), plan.Stdout))))
 		}
 	}
@@ -240,7 +240,7 @@ func (b *binder) enter(declaration ast.Declaration, use diag.Pos) (leave func())
 		panic(diag.Errorf(use, "%s is defined in terms of itself", name).
 			WithHint("only aggregates and table functions may be recursive"))
 	case len(b.open) > deepest:
-		panic(diag.Errorf(use, "declarations depend on each other more than %d deep", deepest))
+		panic(diag.OverLimit.Errorf(use, "declarations depend on each other more than %d deep", deepest))
 	}
 	b.open[declaration] = true
 	return func() { delete(b.open, declaration) }
@@ -250,7 +250,7 @@ func (b *binder) enter(declaration ast.Declaration, use diag.Pos) (leave func())
 // expanded at each use, so a short script can stand for an enormous one.
 func (b *binder) spend(pos diag.Pos, size int) {
 	if b.work++; b.isSpent(size) {
-		panic(diag.Errorf(pos, "this is too large once its views, functions and subqueries are expanded").
+		panic(diag.OverLimit.Errorf(pos, "this is too large once its views, functions and subqueries are expanded").
 			WithHint("compute a part of it once, with CREATE STREAM … AS"))
 	}
 }

@@ -94,7 +94,7 @@ func (b *selection) keepFirsts() {
 // checkAll refuses "ALL - x" where a column is named all, since the two readings give different values.
 func (s *scope) checkAll(q ast.Quantifier) {
 	if pos := q.AllBeforeSign; pos.File != nil && s.lookup(&ast.Column{Pos: pos, Name: ast.Name{Pos: pos, Text: "all"}}) != nil {
-		panic(diag.Errorf(pos, "before a sign, ALL could be the keyword or the column").WithHint(`write "all" for the column, or leave the keyword out`))
+		panic(diag.Ambiguous.Errorf(pos, "before a sign, ALL could be the keyword or the column").WithHint(`write "all" for the column, or leave the keyword out`))
 	}
 }
 

@@ -15,7 +15,7 @@ const mostSets = 256
 
 func checkSets(count int, pos diag.Pos) {
 	if count > mostSets {
-		panic(diag.Errorf(pos, "this makes more than the limit of %d grouping sets", mostSets).WithHint("list those that you need in GROUPING SETS"))
+		panic(diag.OverLimit.Errorf(pos, "this makes more than the limit of %d grouping sets", mostSets).WithHint("list those that you need in GROUPING SETS"))
 	}
 }
 
@@ -113,7 +113,7 @@ func (g *grouper) masks(absent plan.Columns) []plan.Item {
 		var mask int64
 		for i, arg := range c.args {
 			if !slices.ContainsFunc(g.exprs, arg.Equals) {
-				panic(diag.Errorf(c.source.Args[i].Position(), "%s takes only keys of GROUP BY", c.source.Name.Text).WithHint("write the key as GROUP BY has it"))
+				panic(diag.Grouping.Errorf(c.source.Args[i].Position(), "%s takes only keys of GROUP BY", c.source.Name.Text).WithHint("write the key as GROUP BY has it"))
 			}
 			mask = mask<<1 | types.FromBool(absent.Has(g.computed.column(arg))).N
 		}

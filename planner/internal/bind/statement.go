@@ -197,7 +197,7 @@ func (s *scope) update(d *ast.Update) *plan.Statement {
 		assignment.Field = fieldNamed(assignment.Table.Columns, set.Path[last])
 		column := assignment.Table.Columns[assignment.Field]
 		if slices.ContainsFunc(statement.Assignments, func(a plan.Assignment) bool { return a.Handle == assignment.Handle && a.Field == assignment.Field }) {
-			panic(diag.Errorf(set.Path[last].Pos, "%s is set twice", column.Name))
+			panic(diag.Duplicate.Errorf(set.Path[last].Pos, "%s is set twice", column.Name))
 		}
 		value := inner.orDefault(set.Value, assignment.Table, assignment.Field)
 		assignment.Value = add(column.Name, assign(inner.expr(value), column.Type, set.Value.Position(), "the column "+column.Name))

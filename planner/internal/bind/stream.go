@@ -125,7 +125,7 @@ func checkDistinct(names []ast.Name) {
 	spelled, unquoted := map[string]bool{}, map[string]bool{}
 	for _, name := range names {
 		if spelled[name.Text] || !name.Quoted && unquoted[name.Key()] {
-			panic(diag.Errorf(name.Pos, "the name %s is given twice", diag.Excerpt(name.Text)).WithHint("rename one of them"))
+			panic(diag.Duplicate.Errorf(name.Pos, "the name %s is given twice", diag.Excerpt(name.Text)).WithHint("rename one of them"))
 		}
 		spelled[name.Text], unquoted[name.Key()] = true, unquoted[name.Key()] || !name.Quoted
 	}
@@ -163,7 +163,7 @@ func setTime(stream *plan.Stream, d *ast.CreateStream) {
 		stream.Timing, stream.Clock = plan.ByWallClock, plan.Clock{Type: types.Timestamp, Tick: 1}
 		if order.Name.Text != "" {
 			if findField(stream.Fields, order.Name) >= 0 {
-				panic(diag.Errorf(order.Name.Pos, "%s is already a column", order.Name.Text).WithHint("give the clock another name"))
+				panic(diag.Duplicate.Errorf(order.Name.Pos, "%s is already a column", order.Name.Text).WithHint("give the clock another name"))
 			}
 			stream.TimeField = len(stream.Fields)
 			stream.Fields = append(stream.Fields, types.Column{Name: order.Name.Text, Type: types.Timestamp})
@@ -176,12 +176,12 @@ func setTime(stream *plan.Stream, d *ast.CreateStream) {
 	stream.Timing, stream.TimeField = plan.ByField, fieldNamed(stream.Fields, order.Name)
 	switch t := stream.Fields[stream.TimeField].Type; {
 	case order.Field != types.Unknown && order.Field != t:
-		panic(diag.Errorf(order.Name.Pos, "%s is declared as %s, not %s", order.Name.Text, t, order.Field))
+		panic(diag.WrongType.Errorf(order.Name.Pos, "%s is declared as %s, not %s", order.Name.Text, t, order.Field))
 	case t == types.Int:
 		unit := cmp.Or(order.Unit, order.InferredUnit)
 		stream.Clock.Tick, stream.LacksUnit = cmp.Or(unit, ast.Second).Microseconds(), unit == ast.NoUnit
 	case t != types.Timestamp:
-		panic(diag.Errorf(order.Name.Pos, "a stream's time must be a TIMESTAMP or an INT, and %s is %s", order.Name.Text, t).
+		panic(diag.WrongType.Errorf(order.Name.Pos, "a stream's time must be a TIMESTAMP or an INT, and %s is %s", order.Name.Text, t).
 			WithHint("declare it as TIMESTAMP, with the option time_format if it is spelled in another way"))
 	case order.Unit != ast.NoUnit:
 		panic(diag.Errorf(order.Name.Pos, "a TIMESTAMP takes no unit").WithHint("to read numbers as timestamps, set the option time_format = 'epoch_ms' or the like"))

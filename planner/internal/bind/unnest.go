@@ -34,7 +34,7 @@ func (s *scope) unnest(source *ast.Source) *relation {
 	op := newUnnest()
 	to, name := unnesters[e.Name.Key()], "unnest"
 	if len(e.Args) == 0 || len(e.Args) > 1 && to != types.Unknown {
-		panic(diag.Errorf(e.Pos, "%s cannot take %s", e.Name.Text, counted(len(e.Args), "argument")).WithHint("write %s(column)", e.Name.Text))
+		panic(diag.UnknownFunction.Errorf(e.Pos, "%s cannot take %s", e.Name.Text, counted(len(e.Args), "argument")).WithHint("write %s(column)", e.Name.Text))
 	}
 	for _, arg := range e.Args {
 		array := s.arrayToUnnest(arg, to)
@@ -90,7 +90,7 @@ func (s *scope) arrayToUnnest(arg ast.Expr, to types.Type) *plan.Expr {
 	case types.KindArray:
 		return value
 	}
-	panic(diag.Errorf(pos, "UNNEST needs an ARRAY, a MAP or JSON, and this is %s", diag.Excerpt(value.Type.String())).
+	panic(diag.WrongType.Errorf(pos, "UNNEST needs an ARRAY, a MAP or JSON, and this is %s", diag.Excerpt(value.Type.String())).
 		WithHint("split text with string_to_array, or CAST it to an ARRAY if it holds JSON"))
 }
 

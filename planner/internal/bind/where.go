@@ -29,7 +29,7 @@ func (s *scope) where(input *plan.Node, condition ast.Expr) *plan.Node {
 		tests = append(tests, test.Conjuncts()...)
 	}
 	input, tests = guardCalls(input, tests)
-	input = decorrelate.Filter(input, tests)
+	input = s.settled(decorrelate.Filter(input, tests), input)
 	if len(during.From)+len(during.Until) == 0 {
 		return input
 	}
@@ -111,7 +111,7 @@ func (s *scope) timeTest(conjunct ast.Expr, during *plan.During) bool {
 		value = cast(value, clock.Type, e.Pos)
 	}
 	if value.Type != clock.Type && !isTextLiteral(value) {
-		panic(diag.Errorf(other.Position(), "CURRENT_TIME is %s here, but this is %s", clock.Type, value.Type).WithHint("use CAST(… AS %s)", clock.Type))
+		panic(diag.WrongType.Errorf(other.Position(), "CURRENT_TIME is %s here, but this is %s", clock.Type, value.Type).WithHint("use CAST(… AS %s)", clock.Type))
 	}
 	at := plan.Moment{Expr: coerce(value, clock.Type, e.Pos), Offset: -s.shift(now, clock)}
 	after := plan.Moment{Expr: at.Expr, Offset: at.Offset + 1}

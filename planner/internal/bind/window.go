@@ -114,7 +114,7 @@ func (s *scope) grid(size, slide *ast.Duration, zone *ast.Name) plan.Grid {
 	default:
 		g.Size, g.Slide = s.length(size, "RANGE", 1), s.length(slide, "SLIDE", 1)
 		if (g.Size-1)/g.Slide >= s.MaxWindowsPerRow {
-			panic(diag.Errorf(slide.Pos, "each row would fall in %d windows, and the limit is %d", (g.Size-1)/g.Slide+1, s.MaxWindowsPerRow).
+			panic(diag.OverLimit.Errorf(slide.Pos, "each row would fall in %d windows, and the limit is %d", (g.Size-1)/g.Slide+1, s.MaxWindowsPerRow).
 				WithHint("use a longer SLIDE, or none, or raise the limit with --max-windows-per-row"))
 		}
 	}

@@ -1,10 +1,8 @@
 package rewrite
 
 import (
-	"math"
 	"slices"
 
-	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
@@ -99,7 +97,7 @@ func hashJoin(n *plan.Node) *plan.Node {
 	hashed := *op
 	if n.Inputs[0].InsertOnly() && n.Inputs[1].InsertOnly() && !op.Probe {
 		for side, input := range n.Inputs {
-			hashed.Deadlines[side] = deadline(op.On, input, n.Inputs[1-side])
+			hashed.Deadlines[side] = plan.Deadline(op.On, input, n.Inputs[1-side])
 		}
 	}
 	hashed.On = nil
@@ -114,63 +112,4 @@ func hashJoin(n *plan.Node) *plan.Node {
 		return nil
 	}
 	return n.New(&hashed, n.Inputs...)
-}
-
-// deadline looks for a test "other's time ± constant <= expression on own". Once time has passed
-// that, no row of other can match.
-func deadline(tests []*plan.Expr, own, other *plan.Node) *plan.Moment {
-	for _, test := range tests {
-		for side := 0; side < 2 && test.Op == plan.Compare && !test.HasQuery; side++ {
-			comparison, bound := test.Comparison, test.Args[1-side]
-			if side == 1 {
-				comparison = comparison.Mirrored()
-			}
-			if moment := differenceDeadline(test.Args[side], comparison, bound, own, other); moment != nil {
-				return moment
-			}
-			time, offset := shifted(test.Args[side])
-			bounds := comparison == plan.Less || comparison == plan.LessOrEqual || comparison == plan.Equal
-			if bounds && other.Instant.Has(time) && own.Columns.Covers(plan.Reads(bound)) {
-				return &plan.Moment{Expr: bound, Offset: -offset}
-			}
-		}
-	}
-	return nil
-}
-
-// differenceDeadline is deadline for "other's time - own <= constant", or "own - other's time >= constant".
-func differenceDeadline(e *plan.Expr, comparison plan.Comparison, bound *plan.Expr, own, other *plan.Node) *plan.Moment {
-	if e.Op != plan.Call || e.Func.Name != "-" || len(e.Args) != 2 || e.Args[0].Type != e.Args[1].Type || bound.Op != plan.Constant {
-		return nil
-	}
-	time, base, distance := e.Args[0], e.Args[1], float64(bound.Value.N)
-	if e.Type == types.Double { // the seconds between two timestamps
-		distance = bound.Value.Float() * 1e6
-	}
-	if comparison == plan.Greater || comparison == plan.GreaterOrEqual {
-		time, base, distance = base, time, -distance
-	}
-	const farthest = 1 << 50 // ticks that a float64 holds with room to spare
-	if comparison == plan.NotEqual || comparison == plan.Same || !(math.Abs(distance) < farthest) ||
-		!other.Instant.Has(time.Column) || !own.Columns.Covers(plan.Reads(base)) {
-		return nil
-	}
-	return &plan.Moment{Expr: base, Offset: int64(math.Ceil(distance))}
-}
-
-// shifted splits a time into a column, or nil, and the ticks added to it.
-func shifted(e *plan.Expr) (*plan.Column, int64) {
-	if e.Op != plan.Call || len(e.Args) != 2 || e.Args[1].Op != plan.Constant || e.Args[0].Type != e.Type {
-		return e.Column, 0
-	}
-	const longest = 1 << 40 // seconds that still fit as microseconds
-	step, sign := e.Args[1], map[string]int64{"+": 1, "-": -1}[e.Func.Name]
-	switch {
-	case sign == 0 || step.Value.N == plan.MinTime:
-	case step.Type == types.Interval, step.Type == types.Int && e.Type == types.Int:
-		return e.Args[0].Column, sign * step.Value.N
-	case step.Type == types.Int && max(step.Value.N, -step.Value.N) < longest:
-		return e.Args[0].Column, sign * step.Value.N * 1e6
-	}
-	return nil, 0
 }

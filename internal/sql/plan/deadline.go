@@ -1,0 +1,66 @@
+package plan
+
+import (
+	"math"
+
+	"github.com/streamsql/streamsql/internal/data/types"
+)
+
+// Deadline looks for a test "other's time ± constant <= expression on own". Once time has passed
+// that, no row of other can match.
+func Deadline(tests []*Expr, own, other *Node) *Moment {
+	for _, test := range tests {
+		for side := 0; side < 2 && test.Op == Compare && !test.HasQuery; side++ {
+			comparison, bound := test.Comparison, test.Args[1-side]
+			if side == 1 {
+				comparison = comparison.Mirrored()
+			}
+			if moment := differenceDeadline(test.Args[side], comparison, bound, own, other); moment != nil {
+				return moment
+			}
+			time, offset := shifted(test.Args[side])
+			bounds := comparison == Less || comparison == LessOrEqual || comparison == Equal
+			if bounds && other.Instant.Has(time) && own.Columns.Covers(Reads(bound)) {
+				return &Moment{Expr: bound, Offset: -offset}
+			}
+		}
+	}
+	return nil
+}
+
+// differenceDeadline is Deadline for "other's time - own <= constant", or "own - other's time >= constant".
+func differenceDeadline(e *Expr, comparison Comparison, bound *Expr, own, other *Node) *Moment {
+	if e.Op != Call || e.Func.Name != "-" || len(e.Args) != 2 || e.Args[0].Type != e.Args[1].Type || bound.Op != Constant {
+		return nil
+	}
+	time, base, distance := e.Args[0], e.Args[1], float64(bound.Value.N)
+	if e.Type == types.Double { // the seconds between two timestamps
+		distance = bound.Value.Float() * 1e6
+	}
+	if comparison == Greater || comparison == GreaterOrEqual {
+		time, base, distance = base, time, -distance
+	}
+	const farthest = 1 << 50 // ticks that a float64 holds with room to spare
+	if comparison == NotEqual || comparison == Same || !(math.Abs(distance) < farthest) ||
+		!other.Instant.Has(time.Column) || !own.Columns.Covers(Reads(base)) {
+		return nil
+	}
+	return &Moment{Expr: base, Offset: int64(math.Ceil(distance))}
+}
+
+// shifted splits a time into a column, or nil, and the ticks added to it.
+func shifted(e *Expr) (*Column, int64) {
+	if e.Op != Call || len(e.Args) != 2 || e.Args[1].Op != Constant || e.Args[0].Type != e.Type {
+		return e.Column, 0
+	}
+	const longest = 1 << 40 // seconds that still fit as microseconds
+	step, sign := e.Args[1], map[string]int64{"+": 1, "-": -1}[e.Func.Name]
+	switch {
+	case sign == 0 || step.Value.N == MinTime:
+	case step.Type == types.Interval, step.Type == types.Int && e.Type == types.Int:
+		return e.Args[0].Column, sign * step.Value.N
+	case step.Type == types.Int && max(step.Value.N, -step.Value.N) < longest:
+		return e.Args[0].Column, sign * step.Value.N * 1e6
+	}
+	return nil, 0
+}
