@@ -37,11 +37,11 @@ func (a *collection) Add(group int32, args []types.Value, order []byte, weight i
 	if a.whole.Kind == types.KindMap && args[0].Null {
 		return
 	}
-	entry := append(a.buf[:0], order...)
+	a.buf = append(a.buf[:0], order...)
 	for i, part := range a.whole.Parts() {
-		entry = state.AppendValue(entry, part.Type.Kind, args[i])
+		a.buf = state.AppendValue(a.buf, part.Type.Kind, args[i])
 	}
-	a.buf = state.Seal(entry, len(order))
+	a.buf = state.Seal(a.buf, len(order))
 	a.add(group, a.buf, weight)
 }
 
