@@ -39,7 +39,7 @@ func TestAt(t *testing.T) {
 		want Error
 	}{
 		{errors.New("plain"), Error{Pos: here, Cause: "plain"}},
-		{unplaced, Error{here, "cause", "mend"}},
+		{unplaced, Error{Pos: here, Cause: "cause", Hint: "mend"}},
 		{Errorf(there, "placed"), Error{Pos: there, Cause: "placed"}},
 		{fmt.Errorf("outer: %w", Errorf(Pos{}, "inner")), Error{Pos: here, Cause: "outer: inner"}},
 	} {
