@@ -17,9 +17,9 @@ const (
 // typeNamed returns the type that a word in upper case names by itself, or types.Unknown.
 func typeNamed(key string) types.Type {
 	switch key {
-	case "INT", "INTEGER", "BIGINT", "SMALLINT":
+	case "INT", "INTEGER", "BIGINT", "SMALLINT", "TINYINT", "INT2", "INT4", "INT8":
 		return types.Int
-	case "DOUBLE", "REAL", "FLOAT":
+	case "DOUBLE", "REAL", "FLOAT", "FLOAT4", "FLOAT8":
 		return types.Double
 	case "DECIMAL", "NUMERIC":
 		return types.Decimal(types.QuotientScale)

@@ -58,7 +58,7 @@ func (p *parser) precedence() precedence {
 		return precMembership
 	case "^":
 		return precPower
-	case "||", "&", "|", "~", "~*", "!~", "!~*", "@>", "<@", "&&":
+	case "||", "&", "|", "~", "~*", "!~", "!~*", "@>", "<@", "&&", "#>", "#>>":
 		return precConcat
 	case "+", "-":
 		return precSum

@@ -79,7 +79,9 @@ func (p *parser) commonTable() ast.CommonTable {
 	if p.at("(") {
 		table.Columns = p.columnNames()
 	}
-	p.expect("AS")
+	if p.expect("AS"); !p.accept("MATERIALIZED") { // Neither hint changes a result.
+		p.acceptPair("NOT", "MATERIALIZED")
+	}
 	table.Query = p.parenthesizedQuery()
 	return table
 }

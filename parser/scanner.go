@@ -91,6 +91,9 @@ func classify(text string) (tokenKind, int) {
 	case first == '"' || first == '`':
 		return classifyQuoted(text, quotedToken)
 	}
+	if operator := pathOperator(text); operator != "" {
+		return symbolToken, len(operator)
+	}
 	if strings.HasPrefix(text, "!~*") || strings.HasPrefix(text, "->>") {
 		return symbolToken, 3
 	}
@@ -162,9 +165,21 @@ func blankLength(text string) int {
 	}
 }
 
+// pathOperator returns the one of JSON that text starts with, if any. Only a path after it tells it from a comment.
+func pathOperator(text string) string {
+	for _, operator := range []string{"#>>", "#>", "#-"} {
+		if rest, ok := strings.CutPrefix(text, operator); ok {
+			if rest = strings.TrimLeft(rest, " "); strings.HasPrefix(rest, "'{") || strings.EqualFold(rest[:min(6, len(rest))], "ARRAY[") {
+				return operator
+			}
+		}
+	}
+	return ""
+}
+
 // commentLength returns 0 unless text starts with a complete comment. Block comments nest.
 func commentLength(text string) int {
-	if strings.HasPrefix(text, "--") || strings.HasPrefix(text, "#") {
+	if strings.HasPrefix(text, "--") || strings.HasPrefix(text, "#") && pathOperator(text) == "" {
 		return prefixLength(text, func(r rune) bool { return r != '\n' && r != '\r' })
 	}
 	if !strings.HasPrefix(text, "/*") {

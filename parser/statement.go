@@ -113,7 +113,7 @@ func (p *parser) declaration() ast.Declaration {
 		p.expect("REPLACE")
 		header.Conflict = ast.Replace
 	}
-	if created && p.at("TEMPORARY") { // All declarations are.
+	if created && (p.at("TEMPORARY") || p.at("TEMP")) { // All declarations are.
 		p.take()
 	}
 	kind := p.declarationKind()

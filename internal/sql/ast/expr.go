@@ -59,7 +59,7 @@ type Unary struct {
 	Operand  Expr
 }
 
-// Binary is one of + - * / % ^ || & | << >> ~ ~* !~ !~* -> ->> @> <@ && = <> < <= > >= LIKE ILIKE and "IS DISTINCT FROM".
+// Binary is one of + - * / % ^ || & | << >> ~ ~* !~ !~* -> ->> #> #>> @> <@ && = <> < <= > >= LIKE ILIKE and "IS DISTINCT FROM".
 type Binary struct {
 	diag.Pos    // of the operator
 	Operator    string

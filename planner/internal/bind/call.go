@@ -223,10 +223,23 @@ func (s *scope) collect(e *ast.Call, routine *plan.Routine) []field {
 	return fieldsOf(c.results)
 }
 
+// checkCounted refuses count(table.*) where it is not count(*) in every dialect.
+func (s *scope) checkCounted(table ast.Name) {
+	at := slices.IndexFunc(s.fields, func(f field) bool { return sameName(f.table, table.Text) })
+	if at < 0 {
+		panic(unknown("table or alias", table, plan.Map(s.fields, func(f field) string { return f.table })))
+	} else if s.fields[at].padded {
+		panic(diag.Ambiguous.Errorf(table.Pos, "count(%s.*) could mean all rows of this outer join, or only those with a match", table.Text).
+			WithHint("write count(*), or count a column of %s that is never NULL", table.Text))
+	}
+}
+
 func (s *scope) builtIn(c *call) {
 	e := c.source
 	if everyRow := e.Name.Key() == "count" && len(e.Args) == 1 && is[*ast.Star](e.Args[0]); !everyRow {
 		c.args = s.exprs(e.Args)
+	} else if table := e.Args[0].(*ast.Star).Table; table.Text != "" {
+		s.checkCounted(table)
 	}
 	descending := s.withinGroup(c)
 	s.checkOwnRows(c)

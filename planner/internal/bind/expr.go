@@ -170,6 +170,9 @@ func (s *scope) binary(e *ast.Binary) *plan.Expr {
 	if comparison, ok := comparisonOf(e.Operator); ok {
 		return compare(left, comparison, right, e.Pos)
 	}
+	if e.Operator[0] == '#' {
+		return alongPath(left, right, e)
+	}
 	return callScalar(strings.ToLower(e.Operator), []*plan.Expr{left, right}, e.Pos)
 }
 

@@ -41,6 +41,10 @@ func (s *scope) join(j *ast.Join, left *relation, earlier []field) *relation {
 	checkAliases(left, right, j.Right.Position())
 
 	fields := slices.Concat(left.fields, right.fields)
+	for i := range fields {
+		isLeft := i < len(left.fields)
+		fields[i].padded = fields[i].padded || j.Kind == ast.FullJoin || j.Kind == ast.LeftJoin && !isLeft || j.Kind == ast.RightJoin && isLeft
+	}
 	inner := s.with(fields, "ON")
 	common := plan.Map(j.Using, func(name ast.Name) []*plan.Expr {
 		side := func(r *relation) *plan.Expr {

@@ -32,7 +32,7 @@ func (s *scope) match(m *ast.Match) *relation {
 	order := computed.order(s.with(fields, "ORDER BY").sortExprs(m.OrderBy))
 	rows := s.inMatchOrder(m, op, computed.node(m.Pos), order)
 
-	p := &pattern{Match: op, input: rows.Columns, sets: map[string]plan.Variables{}, isSequence: m.IsSequence}
+	p := &pattern{Match: op, input: rows.Columns, sets: map[string]plan.Variables{}, order: m.OrderBy, isSequence: m.IsSequence}
 	p.declare(m)
 	if m.SkipTo.Text != "" {
 		op.SkipTo = p.set(m.SkipTo)

@@ -18,6 +18,7 @@ type pattern struct {
 	input plan.Columns
 	sets  map[string]plan.Variables // of the variables and the subsets
 
+	order      []ast.OrderItem
 	isSequence bool // it is written in SQL-TS
 
 	defined int // the variable whose condition is being bound, or -1
@@ -116,6 +117,8 @@ func (p *pattern) call(s *scope, e *ast.Call) *plan.Expr {
 	switch {
 	case e.Final && (p.defined >= 0 || !picksRow && !isAggregate):
 		panic(diag.Errorf(e.Pos, "FINAL is only for first, last and aggregates, in MEASURES"))
+	case name == "match_rowtime" && len(e.Args) == 0 && len(p.order) > 0:
+		return p.call(s, &ast.Call{Pos: e.Pos, Name: ast.Name{Pos: e.Pos, Text: "last"}, Args: []ast.Expr{p.order[0].Expr}, Final: p.defined < 0})
 	case name == "classifier":
 		variable := p.classified(e)
 		return p.ofRow(s, e, variable, p.Classifier.Ref)

@@ -110,3 +110,17 @@ func (s *scope) arrayOf(e *ast.Subquery) *plan.Expr {
 		plan.NewExpr(plan.Expr{Op: plan.Scalar, Type: all.Type, Pos: e.Pos, Query: rows}), plan.NewConstant(all.Type, types.Value{}),
 	}})
 }
+
+// alongPath binds #> and #>>.
+func alongPath(json, path *plan.Expr, e *ast.Binary) *plan.Expr {
+	path = coerce(path, types.Array(types.Text), e.Pos)
+	length := callScalar("cardinality", []*plan.Expr{path}, e.Pos)
+	if length.Op != plan.Constant || length.Value.N == 0 {
+		panic(diag.Errorf(e.Pos, "the path after %s must be a constant, and not empty", e.Operator).WithHint("write json_extract_path(value, key, …)"))
+	}
+	args := []*plan.Expr{json}
+	for i := range length.Value.N {
+		args = append(args, callScalar("[]", []*plan.Expr{path, plan.NewConstant(types.Int, types.Value{N: i + 1})}, e.Pos))
+	}
+	return callScalar(map[string]string{"#>": "json_extract_path", "#>>": "json_extract_path_text"}[e.Operator], args, e.Pos)
+}

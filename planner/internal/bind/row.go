@@ -16,6 +16,8 @@ func (s *scope) rowTest(expr ast.Expr) *plan.Expr {
 	case *ast.Binary:
 		comparison, compares := comparisonOf(e.Operator)
 		switch {
+		case compares && rowValueOf(e.Left) != nil && rowValueOf(e.Right) != nil:
+			return compareRows(s.row(rowValueOf(e.Left)), comparison, s.row(rowValueOf(e.Right)), e.Pos)
 		case !spelledOut(e.Left, e.Right):
 		case compares:
 			return compareRows(s.row(e.Left), comparison, s.row(e.Right), e.Pos)
@@ -45,6 +47,16 @@ func (s *scope) rowTest(expr ast.Expr) *plan.Expr {
 		}
 	}
 	return nil
+}
+
+// rowValueOf returns (a, b) for that or for ROW(a, b), and otherwise nil.
+func rowValueOf(e ast.Expr) *ast.RowValue {
+	if call, ok := e.(*ast.Call); ok && call.Name.Key() == "row" && len(call.Args) > 0 {
+		checkPlain(call)
+		return &ast.RowValue{Pos: call.Pos, Items: call.Args}
+	}
+	row, _ := e.(*ast.RowValue)
+	return row
 }
 
 // spelledOut reports whether some of the operands are row values, and any others are subqueries.

@@ -46,6 +46,7 @@ type field struct {
 	expr        *plan.Expr // in a relation, always a reference to a column of its node
 	literal     *plan.Expr // the constant that the column holds, if it is one
 	role        role
+	padded      bool // an outer join may give NULLs in place of its row
 }
 
 type role uint8
