@@ -66,9 +66,9 @@ func (c *compiler) rowsInOrder(n *plan.Node, ordered bool, next step) step {
 		return c.guard(op, c.rowsInOrder(n.Input(), ordered, next))
 	case *plan.Filter:
 		passes := c.scope.Test(op.Tests...)
-		return c.rowsInOrder(n.Input(), ordered, func() bool { return !passes() || next() })
+		return c.rowsInOrder(n.Input(), ordered, c.metered(n, func() bool { return !passes() || next() }))
 	case *plan.Project:
-		return c.rowsInOrder(n.Input(), ordered, c.project(op, next))
+		return c.rowsInOrder(n.Input(), ordered, c.metered(n, c.project(op, next)))
 	case *plan.Join:
 		return c.rows(n.Input(), c.join(op, n.Inputs[1], next))
 	case *plan.Union:
@@ -138,6 +138,17 @@ func (c *compiler) guard(op *plan.Guard, guarded step) step {
 	hints, hinted := c.scope.Test(op.Hints...), false
 	try := func() { hinted = hints() }
 	return func() bool { return !passes() || eval.Catch(try) == nil && !hinted || guarded() }
+}
+
+// metered polls more often around a node that may make a huge value of each row.
+func (c *compiler) metered(n *plan.Node, each step) step {
+	if !n.Inflates() {
+		return each
+	}
+	return func() bool {
+		c.work(stepsInPoll / 16)
+		return each()
+	}
 }
 
 func (c *compiler) project(op *plan.Project, next step) step {

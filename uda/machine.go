@@ -109,11 +109,13 @@ func (m *machine) abandon(fault *eval.Fault) {
 	m.journal.Undo()
 }
 
+const stepsInPoll = 1 << 16
+
 // step counts a unit of work, and now and then lets the host stop a run that is too long or too large.
 func (m *machine) step() { m.work(1) }
 
 func (m *machine) work(steps int) {
-	if m.steps += steps; m.steps >= 1<<16 {
+	if m.steps += steps; m.steps >= stepsInPoll {
 		m.steps = 0
 		m.host.Poll()
 	}

@@ -17,6 +17,8 @@ type stateless struct {
 	allRows func() // nil if there is no batch form; it sets result from input
 	input   *vector.Batch
 	result  *vector.Batch
+
+	inflates bool
 }
 
 func (s *stateless) Push(b *vector.Batch) {
@@ -25,12 +27,37 @@ func (s *stateless) Push(b *vector.Batch) {
 		s.Outlet.Push(s.result)
 		return
 	}
-	s.each(b, s.oneRow)
+	if s.inflates {
+		s.eachBySize(b)
+	} else {
+		s.each(b, s.oneRow)
+	}
+}
+
+// eachBySize is each for results that may be huge, which are sent on before they fill a batch.
+func (s *stateless) eachBySize(b *vector.Batch) {
+	const mostHeld, bytesInRow = 1 << 20, 256
+	held := 0
+	for i := range b.Len() {
+		s.load(b, i)
+		if fault := s.try(s.oneRow); fault != nil {
+			s.failRow(fault)
+		}
+		size := 0
+		for _, slot := range s.out {
+			size += len(slot.S)
+		}
+		s.Work(1 + size/bytesInRow)
+		if held += size; held > mostHeld {
+			s.Flush()
+			held = 0
+		}
+	}
 }
 
 // hasBatchForm reports whether n may be evaluated twice, and ahead of the rows before it.
 func hasBatchForm(n *plan.Node) bool {
-	return !slices.ContainsFunc(n.Exprs(), func(e *plan.Expr) bool { return e.RunsBody })
+	return !slices.ContainsFunc(n.Exprs(), func(e *plan.Expr) bool { return e.RunsBody || e.Inflates })
 }
 
 // temporariesOf estimates how many columns the batch form of n fills.
@@ -42,7 +69,7 @@ func temporariesOf(n *plan.Node) (count int) {
 }
 
 func (q *query) newFilter(n *plan.Node, op *plan.Filter, out *flow.Outlet) flow.Operator {
-	s := &stateless{step: q.newStep(n, out)}
+	s := &stateless{step: q.newStep(n, out), inflates: n.Inflates()}
 	passes := s.scope.Test(op.Tests...)
 	s.oneRow = func() { _ = passes() && s.write() }
 	if !hasBatchForm(n) {
@@ -72,7 +99,7 @@ func (q *query) newFilter(n *plan.Node, op *plan.Filter, out *flow.Outlet) flow.
 }
 
 func (q *query) newProject(n *plan.Node, op *plan.Project, out *flow.Outlet) flow.Operator {
-	s := &stateless{step: q.newStep(n, out), result: new(vector.Batch)}
+	s := &stateless{step: q.newStep(n, out), result: new(vector.Batch), inflates: n.Inflates()}
 	exprs := n.Exprs()
 	// An item may compute a new value for a column that another reads, so the results get other slots.
 	values := plan.Map(exprs, s.scope.Compile)

@@ -94,7 +94,7 @@ func (t Type) FindField(name string) int {
 }
 
 // Sources returns, for each part of to, the part of from that a cast takes it from, or -1. Two ROWs match by name if
-// one has all the names of the other, and otherwise by position. It returns nil if they do not match.
+// one has all the names of the other, and otherwise by position, unless that would move a value away from its name. It returns nil if they do not match.
 func Sources(from, to Type) []int {
 	sources, named := make([]int, len(to.Parts())), 0
 	for i, part := range to.Parts() {
@@ -112,6 +112,9 @@ func Sources(from, to Type) []int {
 		return nil
 	}
 	for i := range sources {
+		if sources[i] >= 0 && sources[i] != i {
+			return nil
+		}
 		sources[i] = i
 	}
 	return sources
@@ -122,11 +125,14 @@ func commonParts(a, b Type) (Type, bool) {
 	if a.Parts()[0].Name == FieldName(0) && b.Parts()[0].Name != FieldName(0) { // Names that were chosen win.
 		a, b = b, a
 	}
-	list := slices.Clone(a.Parts())
-	if len(list) != len(b.Parts()) {
+	list, sources := slices.Clone(a.Parts()), Sources(b, a)
+	if len(list) != len(b.Parts()) || sources == nil {
 		return Unknown, false
 	}
-	for i, source := range Sources(b, a) {
+	for i, source := range sources {
+		if name := b.Parts()[max(source, 0)].Name; name != FieldName(source) && !strings.EqualFold(name, list[i].Name) {
+			return Unknown, false
+		}
 		var ok bool
 		if list[i].Type, ok = Common(list[i].Type, b.Parts()[max(source, 0)].Type); !ok || source < 0 {
 			return Unknown, false

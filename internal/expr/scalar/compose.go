@@ -17,11 +17,11 @@ import (
 func composeForms() []form {
 	one, padded := takes(aText), takes(anyAsText, anInt, aText)
 	return []form{
-		{names: "lpad", takes: padded, optional: 1, gives: types.Text, build: padding(true)},
-		{names: "rpad", takes: padded, optional: 1, gives: types.Text, build: padding(false)},
+		{names: "lpad", takes: padded, optional: 1, gives: types.Text, inflates: true, build: padding(true)},
+		{names: "rpad", takes: padded, optional: 1, gives: types.Text, inflates: true, build: padding(false)},
 		{names: "concat_ws", takes: takes(aText, anyAsText), repeats: true, gives: types.Text, lax: true, build: concatWithSeparator},
-		{names: "format", takes: takes(aText, anyAsText), optional: 1, repeats: true, gives: types.Text, lax: true, prepare: prepareFormat},
-		{names: "repeat", takes: takes(aText, anInt), gives: types.Text, build: func(out *builder, args []types.Value) (types.Value, error) {
+		{names: "format", takes: takes(aText, anyAsText), optional: 1, repeats: true, gives: types.Text, lax: true, inflates: true, prepare: prepareFormat},
+		{names: "repeat", takes: takes(aText, anInt), gives: types.Text, inflates: true, build: func(out *builder, args []types.Value) (types.Value, error) {
 			out.repeat(args[0].S, args[1].N)
 			return out.result()
 		}},
@@ -42,8 +42,8 @@ func (b *builder) repeat(s string, count int64) {
 	if s != "" && count > int64(maxText/len(s)) {
 		b.tooLong = true
 	}
-	for ; count > 0 && s != "" && !b.tooLong; count-- {
-		b.add(s)
+	if count > 0 && !b.tooLong {
+		b.add(strings.Repeat(s, int(count)))
 	}
 }
 

@@ -16,6 +16,7 @@ type form struct {
 	gives    types.Type
 	safe     bool
 	lax      bool
+	inflates bool
 
 	run     Func              // computes the result, if that needs no state
 	build   buildFunc         // computes it, if it is new text
@@ -113,7 +114,7 @@ func (f *form) fit(args []Arg, loosely bool) ([]types.Type, bool) {
 }
 
 func (f *form) bind(name string, params []types.Type, args []Arg) (*Function, error) {
-	c := call{&Function{Name: name, Params: params, Result: f.gives, Lax: f.lax, Safe: f.safe}, args}
+	c := call{&Function{Name: name, Params: params, Result: f.gives, Lax: f.lax, Safe: f.safe, Inflates: f.inflates}, args}
 	switch {
 	case f.run != nil:
 		c.runs(f.run)

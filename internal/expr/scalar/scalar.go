@@ -28,6 +28,8 @@ type Function struct {
 	Lax    bool        // if false, any NULL argument gives NULL and the Func is not called
 	Safe   bool        // it cannot fail for these arguments, so the planner may move it
 	New    func() Func // each goroutine needs its own Func, which may hold buffers and caches
+
+	Inflates bool // small arguments can give a huge result, so a batch of those must not be held at once
 }
 
 // Arg is what is known of an argument before any row is read.

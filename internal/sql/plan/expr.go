@@ -84,6 +84,7 @@ type Expr struct {
 
 	Effects
 	HasNow, HasQuery bool
+	Inflates         bool // it calls a function that does
 }
 
 // Effects is what evaluating an expression or a plan involves.
@@ -105,12 +106,14 @@ func NewExpr(e Expr) *Expr {
 	e.Effects = Effects{Size: 1}
 	e.MayFail = e.Op == Call && !e.Func.Safe || e.Op == Single || e.Op == Scalar && !e.Query.AtMostOneRow()
 	e.HasNow, e.HasQuery = e.Op == Now, e.Query != nil
+	e.Inflates = e.Op == Call && e.Func.Inflates
 	if e.Query != nil {
 		e.include(e.Query.Effects)
 	}
 	for _, arg := range e.Args {
 		e.include(arg.Effects)
 		e.HasNow, e.HasQuery = e.HasNow || arg.HasNow, e.HasQuery || arg.HasQuery
+		e.Inflates = e.Inflates || arg.Inflates
 	}
 	return &e
 }

@@ -114,6 +114,11 @@ func (n *Node) Exprs() (all []*Expr) {
 	return all
 }
 
+// Inflates reports whether an expression of n's operator does.
+func (n *Node) Inflates() bool {
+	return slices.ContainsFunc(n.Exprs(), func(e *Expr) bool { return e.Inflates })
+}
+
 // MapExprs returns n with f applied to each expression of its operator.
 func (n *Node) MapExprs(f func(*Expr) *Expr) *Node {
 	changed := false

@@ -39,7 +39,9 @@ func coerce(e *plan.Expr, to types.Type, pos diag.Pos) *plan.Expr {
 		if e.Pos.File != nil {
 			pos = e.Pos
 		}
-		check(pos, err)
+		if check(pos, err); to.IsNested() {
+			checkKeys(pos, to, e.Value.S)
+		}
 		return plan.NewConstant(to, value)
 	}
 	return cast(e, to, pos)

@@ -61,7 +61,7 @@ func (s *scope) join(j *ast.Join, left *relation, earlier []field) *relation {
 	var node *plan.Node
 	if j.AsOf {
 		node = s.asOfJoin(j, op, left.node, right.node)
-	} else if node = s.joinNodes(j, op, left.node, right.node); j.Kind == ast.InnerJoin {
+	} else if node = joinNodes(j, op, left.node, right.node); j.Kind == ast.InnerJoin {
 		node = inner.where(node, j.On)
 	}
 	s.spend(j.Pos, node.Size+len(fields)*len(fields)/1000)
@@ -121,7 +121,7 @@ func mergeUsing(j *ast.Join, r *relation, pairs [][]*plan.Expr) *relation {
 
 // joinNodes joins two plans in a form that an evaluator has: none has a right join, only streams
 // have a full one, and only the right side of a join on streams may be a table.
-func (s *scope) joinNodes(j *ast.Join, op *plan.Join, left, right *plan.Node) *plan.Node {
+func joinNodes(j *ast.Join, op *plan.Join, left, right *plan.Node) *plan.Node {
 	columns := slices.Concat(left.Columns, right.Columns)
 	left, right, op.On = decorrelate.JoinCondition(left, right, op.On)
 	switch {
@@ -133,7 +133,7 @@ func (s *scope) joinNodes(j *ast.Join, op *plan.Join, left, right *plan.Node) *p
 	if !right.Timeless || op.Kind == plan.FullJoin {
 		left, right = decorrelate.Lift(left), decorrelate.Lift(right)
 	}
-	return s.settledJoin(plan.New(j.Pos, op, left, right)).Select(columns)
+	return plan.New(j.Pos, op, left, right).Select(columns)
 }
 
 // keepUnmatchedRight builds a right or full join of tables: the pairs, then the right's other rows.

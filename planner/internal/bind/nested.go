@@ -1,7 +1,10 @@
 package bind
 
 import (
+	"encoding/json"
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
@@ -112,15 +115,42 @@ func (s *scope) arrayOf(e *ast.Subquery) *plan.Expr {
 }
 
 // alongPath binds #> and #>>.
-func alongPath(json, path *plan.Expr, e *ast.Binary) *plan.Expr {
+func alongPath(document, path *plan.Expr, e *ast.Binary) *plan.Expr {
 	path = coerce(path, types.Array(types.Text), e.Pos)
 	length := callScalar("cardinality", []*plan.Expr{path}, e.Pos)
 	if length.Op != plan.Constant || length.Value.N == 0 {
 		panic(diag.Errorf(e.Pos, "the path after %s must be a constant, and not empty", e.Operator).WithHint("write json_extract_path(value, key, …)"))
 	}
-	args := []*plan.Expr{json}
+	args := []*plan.Expr{document}
 	for i := range length.Value.N {
 		args = append(args, callScalar("[]", []*plan.Expr{path, plan.NewConstant(types.Int, types.Value{N: i + 1})}, e.Pos))
 	}
 	return callScalar(map[string]string{"#>": "json_extract_path", "#>>": "json_extract_path_text"}[e.Operator], args, e.Pos)
+}
+
+// checkKeys refuses a literal with a key that its type has no field for. A file's is passed over, but here that would change a comparison.
+func checkKeys(pos diag.Pos, t types.Type, literal string) {
+	var visit func(t types.Type, value any)
+	visit = func(t types.Type, value any) {
+		elements, _ := value.([]any)
+		for i := 0; i < len(elements) && t.Kind == types.KindArray; i++ {
+			visit(t.Element(), elements[i])
+		}
+		object, _ := value.(map[string]any)
+		for _, key := range slices.Sorted(maps.Keys(object)) {
+			switch {
+			case t.Kind == types.KindMap:
+				visit(t.Parts()[1].Type, object[key])
+			case t.Kind != types.KindRow:
+			case t.FindField(key) < 0:
+				panic(diag.UnknownColumn.Errorf(pos, "%s has no field %s", diag.Excerpt(t.String()), diag.Excerpt(key)).WithHint("leave it out, or CAST the value to JSON"))
+			default:
+				visit(t.Parts()[t.FindField(key)].Type, object[key])
+			}
+		}
+	}
+	var value any
+	if json.Unmarshal([]byte(literal), &value) == nil { // An array may be in PostgreSQL's braces.
+		visit(t, value)
+	}
 }

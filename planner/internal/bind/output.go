@@ -96,7 +96,10 @@ func (s *scope) streamOperator(e *ast.ToStream, want []typeHint) *relation {
 	if e.Offset > inner.Body.Position().Offset && len(inner.OrderBy) == 0 {
 		after, inner.Limit, inner.Skip = e.Query, nil, nil
 	}
+	wanted := s.wantsChanges
+	s.wantsChanges = e.Operator != ast.IStream
 	r := s.query(&inner, want)
+	s.wantsChanges = wanted
 	if r.node.Timeless {
 		panic(diag.Errorf(e.Pos, "this query reads only tables, so it has no instants to make a stream of").
 			WithHint("remove the stream operator: a query on tables gives its rows once"))

@@ -19,6 +19,7 @@ type statementState struct {
 	timer *plan.Stream  // the first stream that it reads, whose kind of time the others must have
 	rules *plan.Rules
 
+	wantsChanges bool         // what is being bound is inside DSTREAM or RSTREAM
 	notRecursive []*ast.Query // of WITH RECURSIVE. Finding that out binds one twice, which must not multiply as they nest.
 }
 

@@ -35,7 +35,7 @@ func (s *scope) selectBlock(source *ast.Select, q *ast.Query) *relation {
 	from, source := s.groupWindow(s.from(source.From, source.Pos), source)
 	b := &selection{scope: s.with(from.fields, "WHERE"), source: source}
 	b.checkAll(source.Quantifier)
-	b.node = b.where(from.node, source.Where)
+	b.node = b.settled(b.where(from.node, source.Where))
 	for _, f := range from.fields {
 		if f.role <= merged {
 			b.rankTies = append(b.rankTies, f.column())

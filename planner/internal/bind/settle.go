@@ -5,19 +5,29 @@ import (
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
-// settled makes streams of the outer and mark joins that lie on the way from n down to base, where they are bounded in time.
-func (s *scope) settled(n, base *plan.Node) *plan.Node {
-	if n == base || n.Timeless || len(n.Inputs) == 0 {
+// settled returns the rows of a block's FROM and WHERE as a stream, if only joins that are bounded in time keep them from being one.
+// Otherwise something needs each row from when it arrives, and they are returned as they are.
+func (s *scope) settled(rows *plan.Node) *plan.Node {
+	if rows.InsertOnly() || len(rows.Free) > 0 || s.wantsChanges {
+		return rows
+	}
+	if stream := settleAll(rows); isPlainStream(stream) && revises(s.rules, settleJoins) {
+		return stream
+	}
+	return rows
+}
+
+func settleAll(n *plan.Node) *plan.Node {
+	if n.InsertOnly() || !is[*plan.Join](n.Op) && !is[*plan.Filter](n.Op) && !is[*plan.Project](n.Op) {
 		return n
 	}
-	n = n.With(append([]*plan.Node{s.settled(n.Input(), base)}, n.Inputs[1:]...)...)
-	return s.settledJoin(n)
+	return settledJoin(n.With(plan.Map(n.Inputs, settleAll)...))
 }
 
 // settledJoin holds back what a row gives for want of a match, until it can have none. Any other node is returned as it is.
-func (s *scope) settledJoin(n *plan.Node) *plan.Node {
+func settledJoin(n *plan.Node) *plan.Node {
 	op, ok := n.Op.(*plan.Join)
-	if !ok || n.InsertOnly() || len(n.Free) > 0 || !isPlainStream(n.Inputs[0]) || !isPlainStream(n.Inputs[1]) {
+	if !ok || n.InsertOnly() || !isPlainStream(n.Inputs[0]) || !isPlainStream(n.Inputs[1]) {
 		return n
 	}
 	deadlines := []*plan.Moment{plan.Deadline(op.On, n.Inputs[0], n.Inputs[1])}
@@ -28,9 +38,6 @@ func (s *scope) settledJoin(n *plan.Node) *plan.Node {
 		if deadline == nil || len(plan.Reads(deadline.Expr)) == 0 {
 			return n
 		}
-	}
-	if !revises(s.rules, settleJoins) {
-		return n
 	}
 	var items []plan.Item
 	inputs, during := []*plan.Node{n.Inputs[0], n.Inputs[1]}, &plan.During{Settles: true}

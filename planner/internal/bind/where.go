@@ -29,7 +29,7 @@ func (s *scope) where(input *plan.Node, condition ast.Expr) *plan.Node {
 		tests = append(tests, test.Conjuncts()...)
 	}
 	input, tests = guardCalls(input, tests)
-	input = s.settled(decorrelate.Filter(input, tests), input)
+	input = decorrelate.Filter(input, tests)
 	if len(during.From)+len(during.Until) == 0 {
 		return input
 	}
