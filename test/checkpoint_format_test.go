@@ -222,3 +222,16 @@ func TestFormat1KnowsAStatementOnlyByItsText(t *testing.T) {
 	_, err = runText(t.Context(), jobOptions(), `CREATE WINDOW AGGREGATE "lag"(x INT): INT { INITIALIZE: ITERATE: { INSERT INTO RETURN VALUES (7); } };`+script)
 	wantErrorWith(t, err, "would change the statement at")
 }
+
+func TestPatternsAndNestedValuesResume(t *testing.T) {
+	want := readText(t, filepath.Join(fixtures, "patterns/want.csv"))
+	for resumed, folders := range map[int64][]string{0: nil, 7: {"patterns/saved"}} {
+		t.Run(fmt.Sprint("after ", resumed), func(t *testing.T) {
+			enterJob(t, append([]string{"patterns/first", "patterns/rest"}, folders...)...)
+			stats, err := streamsql.Run(t.Context(), jobOptions(), streamsql.File("script.sql"))
+			if got := readText(t, "out.csv"); err != nil || got != want || stats.Resumed != resumed {
+				t.Errorf("resumed after %d rows, with the error %v\n%s", stats.Resumed, err, scripttest.Diff(want, got))
+			}
+		})
+	}
+}
