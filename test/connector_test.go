@@ -24,11 +24,14 @@ type probe struct {
 	live    bool
 	failsIn string
 	fail    func() error
+	mutex   sync.Mutex // for one that is both in one run
 	log     []string
 }
 
 func (p *probe) note(call string, details ...any) error {
+	p.mutex.Lock()
 	p.log = append(p.log, call+fmt.Sprint(details...))
+	p.mutex.Unlock()
 	if call == p.failsIn {
 		return p.fail()
 	}

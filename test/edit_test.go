@@ -49,6 +49,9 @@ func TestARunResumesAfterARuleIsSwitched(t *testing.T) {
 	// A query keeps the operators that it began with.
 	makes := map[string]string{"aggregatePanes": "pane#", "keepLeaders": "leaders#", "sortByThreshold": "threshold#", "aggregateSessions": "sessions#"}
 	for _, rule := range slices.Sorted(maps.Keys(rules)) {
+		if testing.Short() && makes[rule] == "" {
+			continue
+		}
 		without := plan.WithRules(t.Context(), func(other string) bool { return other != rule })
 		for name, phases := range map[string][2]context.Context{"on": {without, t.Context()}, "off": {t.Context(), without}} {
 			t.Run(rule+" "+name, func(t *testing.T) {
