@@ -32,7 +32,7 @@ func (p *parser) skipStatement(start token) {
 	for ; t.kind != endToken && (t.key != ";" || depth != 0 || t.offset < p.tok.offset); t = p.after(t) {
 		depth += map[string]int{"{": 1, "}": -1}[t.key]
 	}
-	p.cursor = cursor{file: p.file, maxNesting: p.maxNesting, args: p.args, argsUsed: p.argsUsed}
+	p.cursor = cursor{file: p.file, maxNesting: p.maxNesting, args: p.args, unbound: p.unbound, argsUsed: p.argsUsed}
 	p.seek(t.offset)
 }
 

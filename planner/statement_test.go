@@ -54,6 +54,7 @@ func TestParametersGetTheTypesThatTheirUsesAskFor(t *testing.T) {
 		"SELECT $1, x + $2 FROM t WHERE at > $4 LIMIT $3":  "TEXT DOUBLE INT TIMESTAMP",
 		"INSERT INTO t VALUES ($1, $2, $3, $4)":            "INT TIMESTAMP DOUBLE ARRAY<TEXT>",
 		"INSERT INTO s (b, n) VALUES ($1, $2), ($3, $4)":   "BOOLEAN INT BOOLEAN INT",
+		"SELECT ntile($1) OVER (ORDER BY n) FROM t":        "INT",
 		"UPDATE t SET x = $1 WHERE n IN ($2, $3) OR $4":    "DOUBLE INT INT BOOLEAN",
 		"SELECT upper($1), $2::DATE FROM s WHERE n = $3+1": "TEXT DATE INT",
 	} {
@@ -100,5 +101,12 @@ func TestFaultsHaveCodes(t *testing.T) {
 		if strings.Join(got, " ") != want {
 			t.Errorf("%.40s: got %v, want %s", sql, got, want)
 		}
+	}
+}
+
+func TestParametersStayUnboundAfterAFault(t *testing.T) {
+	_, err := parser.Parse(parser.Script{Text: "SELECT FROM; SELECT $1", Unbound: true}, parser.Limits{})
+	if fault, ok := errors.AsType[*parser.Error](err); !ok || fault.Next != nil {
+		t.Errorf("got %v, want one fault", err)
 	}
 }

@@ -289,9 +289,8 @@ func (s *scope) checkOwnRows(c *call) {
 }
 
 func wholeNumber(e *plan.Expr, pos diag.Pos, what string) int64 {
-	if e.Wanted != nil {
-		*e.Wanted = types.Int
-		return 1
+	if e.Wanted != nil { // A count is never NULL, so another value stands in for the parameter.
+		*e.Wanted, e.Type, e.Value = types.Int, types.Int, types.Value{N: 1}
 	}
 	if e.Op != plan.Constant || e.Type != types.Int || e.Value.Null || e.Value.N < 0 {
 		panic(diag.Errorf(pos, "%s must be a constant whole number, zero or more", what))
