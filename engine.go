@@ -139,7 +139,7 @@ func (e *Engine) takeTurn(ctx context.Context, work func(context.Context) error)
 // follows other statements begins what counts as a new script.
 func (e *Engine) Start(ctx context.Context, script Script, args ...any) (queries []*Query, err error) {
 	err = e.inTurn(ctx, func(ctx context.Context) error {
-		statements, err := e.parse(script, args)
+		statements, err := e.parse(script, parameters{args: args})
 		if err == nil {
 			queries, err = e.start(ctx, statements)
 		}
@@ -148,9 +148,9 @@ func (e *Engine) Start(ctx context.Context, script Script, args ...any) (queries
 	return queries, err
 }
 
-func (e *Engine) parse(script Script, args []any) ([]parser.Statement, error) {
+func (e *Engine) parse(script Script, given parameters) ([]parser.Statement, error) {
 	source := newLoader(e.options)
-	source.args = args
+	source.next = given
 	err := source.addAll([]Script{script})
 	e.settings.Scripts = source.paths
 	return source.statements, err
@@ -209,7 +209,7 @@ func (e *Engine) remember(started []job.Query) []*Query {
 // startSome is Start for SQL that must have a given number of results.
 func (e *Engine) startSome(ctx context.Context, sql string, args []any, results int, started func([]*Query)) error {
 	return e.inTurn(ctx, func(ctx context.Context) error {
-		statements, err := e.parse(Text("sql", sql), args)
+		statements, err := e.parse(Text("sql", sql), parameters{args: args})
 		if err != nil {
 			return err
 		}
@@ -285,9 +285,13 @@ func (e *Engine) bind(ctx context.Context, q *Query) {
 }
 
 // Plan checks and plans a script as Start would, and changes nothing. It reads data only to infer columns.
-func (e *Engine) Plan(ctx context.Context, script Script, args ...any) (checked *planner.Plan, err error) {
+func (e *Engine) Plan(ctx context.Context, script Script, args ...any) (*planner.Plan, error) {
+	return e.check(ctx, script, parameters{args: args})
+}
+
+func (e *Engine) check(ctx context.Context, script Script, given parameters) (checked *planner.Plan, err error) {
 	err = e.inTurn(ctx, func(ctx context.Context) error {
-		statements, err := e.parse(script, args)
+		statements, err := e.parse(script, given)
 		if err != nil {
 			return err
 		}
@@ -318,7 +322,7 @@ func (e *Engine) Stream(ctx context.Context, name string) (stream *Stream, err e
 			return misuse("there is no stream %s", diag.Excerpt(name)).WithHint("%s", diag.DidYouMean(name, plan.Map(streams, func(e catalog.Entry) string { return e.Name })))
 		}
 		// Planning a query on the stream binds it, along with all that feeds it.
-		statements, err := e.parse(Text("sql", `SELECT * FROM "`+strings.ReplaceAll(name, `"`, `""`)+`"`), nil)
+		statements, err := e.parse(Text("sql", `SELECT * FROM "`+strings.ReplaceAll(name, `"`, `""`)+`"`), parameters{})
 		if err != nil {
 			return err
 		}

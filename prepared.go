@@ -3,7 +3,6 @@ package streamsql
 import (
 	"context"
 
-	"github.com/streamsql/streamsql/internal/base/opaque"
 	"github.com/streamsql/streamsql/planner"
 )
 
@@ -16,20 +15,12 @@ type Prepared struct {
 }
 
 // Prepare checks SQL, and changes nothing. A parameter may stand for a constant or a count, but not for a duration or a URI.
-func (e *Engine) Prepare(ctx context.Context, sql string) (prepared *Prepared, err error) {
-	err = e.inTurn(ctx, func(ctx context.Context) error {
-		source := newLoader(e.options)
-		source.unbound = true
-		if err := source.addAll([]Script{Text("sql", sql)}); err != nil {
-			return err
-		}
-		built, err := e.planOnly(ctx, source.statements)
-		if err == nil {
-			prepared = &Prepared{engine: e, sql: sql, plan: new(opaque.Seal[planner.Plan](built))}
-		}
-		return err
-	})
-	return prepared, err
+func (e *Engine) Prepare(ctx context.Context, sql string) (*Prepared, error) {
+	checked, err := e.check(ctx, Text("sql", sql), parameters{unbound: true})
+	if err != nil {
+		return nil, err
+	}
+	return &Prepared{engine: e, sql: sql, plan: checked}, nil
 }
 
 // Plan returns the plan that it has with each parameter NULL, which tells the types of the parameters and the columns.

@@ -41,8 +41,7 @@ type loader struct {
 	disk       disk.Disk
 	limits     parser.Limits
 	size       int
-	args       []any // these two are for the next script that is parsed, and not for those that it includes
-	unbound    bool
+	next       parameters // of the next script that is parsed, and not of those that it includes
 
 	statements []parser.Statement
 	paths      []string
@@ -115,8 +114,7 @@ func (l *loader) add(script parser.Script, pos diag.Pos) error {
 		return diag.Errorf(pos, "with %s, the script is larger than the limit of %s", diag.Quote(script.Name), memory.Size(l.limits.ScriptBytes)).
 			WithHint("keep data in a file that a SOURCE names, or raise the limit with --max-script-size")
 	}
-	script.Args, l.args = l.args, nil
-	script.Unbound, l.unbound = l.unbound, false
+	script.Args, script.Unbound, l.next = l.next.args, l.next.unbound, parameters{}
 	statements, err := parser.Parse(script, l.limits)
 	for i := 0; err == nil && i < len(statements); i++ {
 		include, ok := statements[i].(*ast.Include)
@@ -132,4 +130,10 @@ func (l *loader) add(script parser.Script, pos diag.Pos) error {
 		}
 	}
 	return err
+}
+
+// parameters is the values of $1, $2 and so on, unless they are not known yet.
+type parameters struct {
+	args    []any
+	unbound bool
 }

@@ -197,14 +197,13 @@ func markBreaks(pieces []piece) {
 
 type page struct {
 	strings.Builder
-	column    int
-	newlines  int // that are owed before the next piece
-	indent    int // of that line
-	isStarted bool
+	column   int
+	newlines int // that are owed before the next piece
+	indent   int // of that line
 }
 
-func (g *page) endLine(indent, newlines int) {
-	g.indent, g.newlines = indent, max(g.newlines, newlines)
+func (g *page) endLine(indent int) {
+	g.indent, g.newlines = indent, max(g.newlines, 1)
 }
 
 func (g *page) put(p *piece) {
@@ -215,15 +214,15 @@ func (g *page) put(p *piece) {
 		g.newlines = 2
 	}
 	switch {
-	case g.newlines > 0 && g.isStarted:
+	case g.newlines > 0 && g.Len() > 0:
 		g.WriteString(strings.Repeat("\n", g.newlines) + strings.Repeat(" ", g.indent))
 		g.column = g.indent
-	case p.spaced && g.isStarted:
+	case p.spaced && g.Len() > 0:
 		g.WriteByte(' ')
 		g.column++
 	}
 	g.WriteString(p.text)
-	if g.column, g.newlines, g.isStarted = g.column+utf8.RuneCountInString(p.text), 0, true; p.isComment() && !strings.HasPrefix(p.text, "/*") {
+	if g.column, g.newlines = g.column+utf8.RuneCountInString(p.text), 0; p.isComment() && !strings.HasPrefix(p.text, "/*") {
 		g.newlines = 1
 	}
 }
@@ -257,7 +256,7 @@ func (g *page) lay(pieces []piece, indent int, level breakLevel) {
 			end++
 		}
 		if part := pieces[start:end]; start > 0 && (level != itemBreak || !g.fits(lineWidth(trimComments(part)))) {
-			g.endLine(later, 1)
+			g.endLine(later)
 		}
 		g.lay(pieces[start:end], indent, level+1)
 	}
@@ -270,9 +269,9 @@ func (g *page) layOne(p *piece, mayBreak bool) {
 	}
 	indent := g.indent
 	if breaks && !p.inside[0].joined && !p.closing.joined {
-		g.endLine(indent+indentWidth, 1)
+		g.endLine(indent + indentWidth)
 		g.lay(p.inside, indent+indentWidth, statementBreak)
-		g.endLine(indent, 1)
+		g.endLine(indent)
 	} else {
 		for i := range p.inside {
 			g.layOne(&p.inside[i], breaks)

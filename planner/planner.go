@@ -48,25 +48,21 @@ func Build(names *catalog.Catalog, statements []parser.Statement, options Option
 	allows := func(rule string) bool {
 		return (before.Allows == nil || before.Allows(rule)) && (!options.Unoptimized || bind.IsRevision(rule))
 	}
-	timesAsBefore := false
-	bindAll := func(statements []ast.Statement) {
+	bindAll := func(statements []ast.Statement, timesAsBefore bool) *plan.Script {
 		changed = before.Clone()
 		script = bind.Script(changed, statements, bind.Options{
 			Final: options.Final, Sinks: options.Sinks, MaxWindowsPerRow: cmp.Or(options.MaxWindowsPerRow, 100_000), Allows: allows,
 			TimesAsBefore: timesAsBefore,
 		})
+		return script
 	}
 	if fault := diag.Catch(func() {
 		written := plan.Map(statements, func(s parser.Statement) ast.Statement { return s.(ast.Statement) })
-		timesAsBefore = bind.NeedsTimesAsBefore(before, func(asBefore bool) *plan.Script {
-			timesAsBefore = asBefore
-			bindAll(written)
-			return script
-		})
-		bindAll(written)
+		timesAsBefore := bind.NeedsTimesAsBefore(before, func(asBefore bool) *plan.Script { return bindAll(written, asBefore) })
+		bindAll(written, timesAsBefore)
 		if before.Register != nil {
 			if ordered := script.Register.InStoredOrder(); !slices.Equal(ordered, script.Source) {
-				bindAll(ordered)
+				bindAll(ordered, timesAsBefore)
 			}
 		}
 		if before.Once {

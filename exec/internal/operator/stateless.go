@@ -39,10 +39,7 @@ func (s *stateless) eachBySize(b *vector.Batch) {
 	const mostHeld, bytesInRow = 1 << 20, 256
 	held := 0
 	for i := range b.Len() {
-		s.load(b, i)
-		if fault := s.try(s.oneRow); fault != nil {
-			s.failRow(fault)
-		}
+		s.onRow(b, i, s.oneRow)
 		size := 0
 		for _, slot := range s.out {
 			size += len(slot.S)

@@ -92,10 +92,14 @@ func (s *step) try(work func()) *eval.Fault {
 // each runs work for every row of a batch.
 func (s *step) each(b *vector.Batch, work func()) {
 	for i := range b.Len() {
-		s.load(b, i)
-		if fault := s.try(work); fault != nil {
-			s.failRow(fault)
-		}
+		s.onRow(b, i, work)
+	}
+}
+
+func (s *step) onRow(b *vector.Batch, i int, work func()) {
+	s.load(b, i)
+	if fault := s.try(work); fault != nil {
+		s.failRow(fault)
 	}
 }
 

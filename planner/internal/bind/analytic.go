@@ -63,9 +63,9 @@ func (c *call) ignoreNulls() {
 		panic(diag.Errorf(c.source.Pos, "%s takes no IGNORE NULLS", c.source.Name.Text).
 			WithHint("it is for lag, lead, nth_value, first_value and last_value; other aggregates take FILTER (WHERE x IS NOT NULL)"))
 	case c.builtIn != nil:
-		known := not(plan.NewExpr(plan.Expr{Op: plan.IsNull, Type: types.Bool, Args: c.args[:1]}))
+		known := not(plan.NewTest(plan.IsNull, c.args[0]))
 		if c.filter != nil {
-			known = plan.NewExpr(plan.Expr{Op: plan.And, Type: types.Bool, Args: []*plan.Expr{c.filter, known}})
+			known = plan.NewTest(plan.And, c.filter, known)
 		}
 		c.filter = known
 	}
