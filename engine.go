@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/exec"
@@ -16,7 +16,7 @@ import (
 	"github.com/streamsql/streamsql/internal/contract/job"
 	"github.com/streamsql/streamsql/internal/sql/ast"
 	"github.com/streamsql/streamsql/internal/sql/plan"
-	"github.com/streamsql/streamsql/parser"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 	"github.com/streamsql/streamsql/planner"
 )
 
@@ -28,18 +28,13 @@ import (
 // come after it has started, and the queries of one script all start at the same row. A query fails by
 // itself, except that the readers of a stream fail with the query that feeds it, if nothing else does.
 type Engine struct {
-	options Options
-	ctx     context.Context // done once it is closing
-	cancel  context.CancelCauseFunc
-	bound   sync.WaitGroup // the goroutines that wait for a query or its context
-
-	turn     chan struct{} // holds a token while a call uses the next two
-	settings job.Settings
+	options  Options
 	inner    job.Engine
-
-	mutex   sync.Mutex
-	names   catalog.Catalog
-	started []*Query
+	serial   atomic.Int64   // of the next script
+	bound    sync.WaitGroup // the goroutines that wait for a query or its context
+	mutex    sync.Mutex
+	settings job.Settings // only Stdin changes, under the mutex
+	queries  map[job.Query]*Query
 }
 
 // ErrClosed is the error of a call on an Engine, or on one of its streams, after Engine.Close.
@@ -53,77 +48,35 @@ func (e *Engine) checkOpened() error {
 	return nil
 }
 
-// Open returns an engine with no declarations. MaxMemory limits all of it together. Stdout takes only
-// what the bodies of aggregates print. Rejects, Watch, State and a sink for "stdout" are for Run alone.
-func Open(options Options) (*Engine, error) {
+// Open returns an engine with no declarations, or with Options.State, as that folder has it. MaxMemory limits all of it together.
+// Stdout takes only what the bodies of aggregates print. Rejects, Watch and a sink for "stdout" are for Run alone.
+func Open(options Options) (*Engine, error) { return open(options, nil) }
+
+func open(options Options, disk checkpoint.Disk) (*Engine, error) {
 	settings, err := options.settings()
 	if err != nil {
 		return nil, err
 	}
-	if settings.Sinks[plan.Stdout] != "" || options.Rejects != "" || options.Watch != nil || options.State != "" {
-		return nil, errors.New("the options Rejects, Watch and State, and a sink for stdout, are for Run; an Engine has OnReject, Warn and its queries")
+	if settings.Sinks[plan.Stdout] != "" || options.Rejects != "" || options.Watch != nil {
+		return nil, errors.New("the options Rejects and Watch, and a sink for stdout, are for Run; an Engine has OnReject, Warn and its queries")
 	}
-	e := &Engine{options: options, settings: settings, turn: make(chan struct{}, 1)}
-	e.inner = exec.Open(&e.settings)
-	e.ctx, e.cancel = context.WithCancelCause(context.Background())
+	settings.StateDisk = disk
+	e := &Engine{options: options, settings: settings, queries: map[job.Query]*Query{}}
+	if e.inner, err = exec.Open(settings, e.restorer()); err != nil {
+		return nil, public(err)
+	}
 	return e, nil
 }
 
 // Close stops all queries where they are, and returns when nothing of the engine is running. It reports
-// a sink that could not be finished. To have the queries take what was inserted, call Sync first.
+// a sink that could not be finished. To have the queries take what was inserted, call Sync first. With Options.State it
+// takes a checkpoint, from which they go on.
 func (e *Engine) Close() error {
 	if err := e.checkOpened(); err != nil {
 		return err
 	}
-	e.cancel(ErrClosed)
-	e.turn <- struct{}{}
-	defer func() { <-e.turn }()
 	defer e.bound.Wait()
 	return public(e.inner.Close())
-}
-
-// backPressureError is the error of work that has done nothing, because a stream that it inserts into has a
-// reader that is far behind.
-type backPressureError struct{ room <-chan struct{} }
-
-func (backPressureError) Error() string { return "a query is too far behind" }
-
-// inTurn does work while no other call changes the engine. Its context ends with ctx or the engine.
-// Work that meets back-pressure waits outside its turn, so that it holds up no other call, and is done again.
-func (e *Engine) inTurn(ctx context.Context, work func(context.Context) error) error {
-	if err := e.checkOpened(); err != nil {
-		return err
-	}
-	for {
-		err := e.takeTurn(ctx, work)
-		held, ok := errors.AsType[backPressureError](err)
-		if !ok {
-			return public(err)
-		}
-		select {
-		case <-held.room:
-		case <-ctx.Done():
-		case <-e.ctx.Done():
-		}
-	}
-}
-
-func (e *Engine) takeTurn(ctx context.Context, work func(context.Context) error) (err error) {
-	defer diag.Contain(&err)
-	select {
-	case e.turn <- struct{}{}:
-		defer func() { <-e.turn }()
-	case <-ctx.Done():
-	}
-	for _, each := range []context.Context{e.ctx, ctx} {
-		if each.Err() != nil {
-			return context.Cause(each)
-		}
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(e.ctx, func() { cancel(ErrClosed) })()
-	return work(ctx)
 }
 
 // Start runs a script's statements and starts its queries, with args for $1, $2 and so on. The queries
@@ -137,102 +90,60 @@ func (e *Engine) takeTurn(ctx context.Context, work func(context.Context) error)
 // Start returns those queries along with the error. After any other error it starts and declares
 // nothing more, though what earlier statements did to older tables stays. A DROP or an OR REPLACE that
 // follows other statements begins what counts as a new script.
-func (e *Engine) Start(ctx context.Context, script Script, args ...any) (queries []*Query, err error) {
-	err = e.inTurn(ctx, func(ctx context.Context) error {
-		statements, err := e.parse(script, parameters{args: args})
-		if err == nil {
-			queries, err = e.start(ctx, statements)
+func (e *Engine) Start(ctx context.Context, script Script, args ...any) ([]*Query, error) {
+	r, err := e.newRequest(parameters{args: args}, script)
+	if err != nil {
+		return nil, public(err)
+	}
+	outcome, err := r.start(ctx, r.statements)
+	return e.wrap(outcome.Queries), public(err)
+}
+
+// wrap gives each query one Query for as long as it runs.
+func (e *Engine) wrap(inner []job.Query) []*Query {
+	return plan.Map(inner, func(q job.Query) *Query {
+		if !q.Live() && q.Report().Ended {
+			return newQuery(q)
 		}
-		return err
-	})
-	return queries, err
-}
-
-func (e *Engine) parse(script Script, given parameters) ([]parser.Statement, error) {
-	source := newLoader(e.options)
-	source.next = given
-	err := source.addAll([]Script{script})
-	e.settings.Scripts = source.paths
-	return source.statements, err
-}
-
-func (e *Engine) start(ctx context.Context, statements []parser.Statement) (queries []*Query, err error) {
-	for first := true; len(statements) > 0 && err == nil; first = false {
-		count := firstScript(statements)
-		err = planning{options: e.options, settings: &e.settings, sampling: true, warns: true}.withPlan(ctx, *e.Catalog(), statements[:count], func(script *plan.Script, names catalog.Catalog) error {
-			if room := e.inner.Room(script); room != nil && first {
-				return backPressureError{room}
-			}
-			started, err := e.inner.Start(ctx, script, func() {
+		e.mutex.Lock()
+		defer e.mutex.Unlock()
+		if e.queries[q] == nil {
+			e.queries[q] = newQuery(q)
+			e.bound.Go(func() {
+				<-q.Done()
 				e.mutex.Lock()
 				defer e.mutex.Unlock()
-				e.names = names
+				delete(e.queries, q)
 			})
-			queries = append(queries, e.remember(started)...)
-			return err
-		})
-		statements = statements[count:]
-	}
-	return queries, err
-}
-
-// firstScript returns the number of statements that can be planned together. Declarations may come in
-// any order, so a name must mean one thing throughout.
-func firstScript(statements []parser.Statement) int {
-	declared, used := map[string]bool{}, false
-	for i, statement := range statements {
-		switch s := statement.(type) {
-		case *ast.Drop:
-			if used || declared[s.Name.Key()] {
-				return i
-			}
-		case ast.Declaration:
-			if s.OnConflict() == ast.Replace && (used || declared[s.Declared().Key()]) {
-				return i
-			}
-			declared[s.Declared().Key()] = true
-		default:
-			used = true
 		}
-	}
-	return len(statements)
+		return e.queries[q]
+	})
 }
 
-func (e *Engine) remember(started []job.Query) []*Query {
-	queries := plan.Map(started, newQuery)
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	e.started = slices.DeleteFunc(append(e.started, queries...), (*Query).ended)
-	return queries
+func isBare(statement ast.Statement) bool {
+	insert, ok := statement.(*ast.Insert)
+	return ok && insert.Target.Key() == plan.Stdout && insert.To == nil
 }
 
 // startSome is Start for SQL that must have a given number of results.
-func (e *Engine) startSome(ctx context.Context, sql string, args []any, results int, started func([]*Query)) error {
-	return e.inTurn(ctx, func(ctx context.Context) error {
-		statements, err := e.parse(Text("sql", sql), parameters{args: args})
-		if err != nil {
-			return err
+func (e *Engine) startSome(ctx context.Context, sql string, args []any, results int) ([]*Query, error) {
+	r, err := e.newRequest(parameters{args: args}, Text("sql", sql))
+	if err != nil {
+		return nil, public(err)
+	}
+	if bare, _ := plan.Split(r.statements, isBare); len(bare) != results {
+		return nil, public(misuse("the number of bare SELECTs here is %d, not %d", len(bare), results).WithHint("Exec is for none, Query for one, and Start for any number"))
+	}
+	outcome, err := r.start(ctx, r.statements)
+	queries := e.wrap(outcome.Queries)
+	for _, q := range queries {
+		if err != nil && q.Columns() != nil {
+			q.Stop() // No one could read it.
+		} else if q.Columns() == nil && (q.Live() || results > 0 || err != nil) {
+			e.bound.Go(func() { e.warnOfFailure(q) })
 		}
-		bare, _ := plan.Split(statements, func(statement parser.Statement) bool {
-			insert, ok := statement.(*ast.Insert)
-			return ok && insert.Target.Key() == plan.Stdout && insert.To == nil
-		})
-		if len(bare) != results {
-			return misuse("the number of bare SELECTs here is %d, not %d", len(bare), results).WithHint("Exec is for none, Query for one, and Start for any number")
-		}
-		queries, err := e.start(ctx, statements)
-		for _, q := range queries {
-			if err != nil && q.Columns() != nil {
-				q.Stop() // No one could read it.
-			} else if q.Columns() == nil && (q.Live() || results > 0 || err != nil) {
-				e.bound.Go(func() { e.warnOfFailure(q) })
-			}
-		}
-		if err == nil {
-			started(queries)
-		}
-		return err
-	})
+	}
+	return queries, public(err)
 }
 
 // warnOfFailure waits for a query that no caller has been given.
@@ -247,32 +158,37 @@ func (e *Engine) warnOfFailure(q *Query) {
 // Exec is Start for SQL that has no bare SELECT. It waits for the queries that are not Live. If one of
 // the others fails, Options.Warn is told.
 func (e *Engine) Exec(ctx context.Context, sql string, args ...any) error {
-	var finite []*Query
-	err := e.startSome(ctx, sql, args, 0, func(queries []*Query) {
-		_, finite = plan.Split(queries, (*Query).Live)
-		for _, q := range finite {
-			e.bind(ctx, q)
-		}
-	})
+	queries, err := e.startSome(ctx, sql, args, 0)
+	if err != nil {
+		return err
+	}
+	return e.awaitFinite(ctx, queries)
+}
+
+func (e *Engine) awaitFinite(ctx context.Context, queries []*Query) (err error) {
+	_, finite := plan.Split(queries, (*Query).Live)
 	for _, q := range finite {
-		if failure := q.Wait(); err == nil {
-			err = failure
-		}
+		e.bind(ctx, q)
+	}
+	for _, q := range finite {
+		err = cmp.Or(err, q.Wait())
 	}
 	return err
 }
 
 // Query is Start for SQL that has one bare SELECT, and returns that. The query fails when ctx is done.
-func (e *Engine) Query(ctx context.Context, sql string, args ...any) (query *Query, err error) {
-	err = e.startSome(ctx, sql, args, 1, func(queries []*Query) {
-		query = queries[slices.IndexFunc(queries, func(q *Query) bool { return q.Columns() != nil })]
-		e.bind(ctx, query)
-	})
-	return query, err
+func (e *Engine) Query(ctx context.Context, sql string, args ...any) (*Query, error) {
+	queries, err := e.startSome(ctx, sql, args, 1)
+	if err != nil {
+		return nil, err
+	}
+	query := queries[slices.IndexFunc(queries, func(q *Query) bool { return q.Columns() != nil })]
+	e.bind(ctx, query)
+	return query, nil
 }
 
 func (e *Engine) bind(ctx context.Context, q *Query) {
-	if ctx.Done() == nil {
+	if ctx.Done() == nil || q.ended() {
 		return
 	}
 	e.bound.Go(func() {
@@ -289,55 +205,36 @@ func (e *Engine) Plan(ctx context.Context, script Script, args ...any) (*planner
 	return e.check(ctx, script, parameters{args: args})
 }
 
-func (e *Engine) check(ctx context.Context, script Script, given parameters) (checked *planner.Plan, err error) {
-	err = e.inTurn(ctx, func(ctx context.Context) error {
-		statements, err := e.parse(script, given)
-		if err != nil {
-			return err
-		}
-		built, err := e.planOnly(ctx, statements)
-		if err == nil {
-			checked = new(opaque.Seal[planner.Plan](built))
-		}
-		return err
-	})
-	return checked, err
+func (e *Engine) check(ctx context.Context, script Script, given parameters) (*planner.Plan, error) {
+	r, err := e.newRequest(given, script)
+	if err != nil {
+		return nil, public(err)
+	}
+	checked, err := r.check(ctx, r.statements)
+	return checked, public(err)
 }
 
-func (e *Engine) planOnly(ctx context.Context, statements []parser.Statement) (script *plan.Script, err error) {
-	err = planning{options: e.options, settings: &e.settings}.withPlan(ctx, *e.Catalog(), statements, func(built *plan.Script, _ catalog.Catalog) error {
-		script = built
-		return nil
-	})
-	return script, err
+// Stream returns the way to insert into a stream that has no SOURCE. Ctx bounds only the call.
+func (e *Engine) Stream(ctx context.Context, name string) (*Stream, error) {
+	inner, err := e.stream(ctx, name)
+	if err != nil {
+		return nil, public(err)
+	}
+	return newStream(inner), nil
 }
 
-// Stream returns the way to insert into a stream that has no SOURCE. It waits for any script that
-// is being started; ctx bounds only the call.
-func (e *Engine) Stream(ctx context.Context, name string) (stream *Stream, err error) {
-	err = e.inTurn(ctx, func(ctx context.Context) error {
-		entry, _ := e.Catalog().Lookup(name)
-		if entry.Kind != catalog.Stream {
-			streams, _ := plan.Split(e.Catalog().Entries(), func(e catalog.Entry) bool { return e.Kind == catalog.Stream })
-			return misuse("there is no stream %s", diag.Excerpt(name)).WithHint("%s", diag.DidYouMean(name, plan.Map(streams, func(e catalog.Entry) string { return e.Name })))
-		}
-		// Planning a query on the stream binds it, along with all that feeds it.
-		statements, err := e.parse(Text("sql", `SELECT * FROM "`+strings.ReplaceAll(name, `"`, `""`)+`"`), parameters{})
-		if err != nil {
-			return err
-		}
-		script, err := e.planOnly(ctx, statements)
-		if err != nil {
-			return err
-		}
-		bound := script.Queries[len(script.Queries)-1].Inputs[0]
-		inner, err := e.inner.Stream(script, bound)
-		if err == nil {
-			stream = newStream(inner, bound)
-		}
-		return err
-	})
-	return stream, err
+func (e *Engine) stream(ctx context.Context, name string) (job.Stream, error) {
+	// Planning a query on the stream binds it, along with all that feeds it.
+	r, err := e.newRequest(parameters{}, Text("sql", "SUBSCRIBE "+ast.Quoted(cmp.Or(name, " "))))
+	if err != nil {
+		return nil, err
+	}
+	if entry, _ := e.Catalog().Lookup(name); entry.Kind != catalog.Stream {
+		streams, _ := plan.Split(e.Catalog().Entries(), func(e catalog.Entry) bool { return e.Kind == catalog.Stream })
+		return nil, diag.UnknownRelation.Errorf(diag.Pos{}, "there is no stream %s", diag.Excerpt(name)).
+			WithHint("%s", diag.DidYouMean(name, plan.Map(streams, func(e catalog.Entry) string { return e.Name })))
+	}
+	return e.inner.Stream(ctx, r.planning(ctx, r.statements, false))
 }
 
 // Sync waits until each Live query has taken all that was inserted before the call, and its results
@@ -347,23 +244,21 @@ func (e *Engine) Sync(ctx context.Context) error {
 	if err := e.checkOpened(); err != nil {
 		return err
 	}
-	if err := e.inner.Sync(ctx); err != nil {
-		return err
-	}
-	return cmp.Or(context.Cause(e.ctx), context.Cause(ctx))
+	return public(e.inner.Sync(ctx))
 }
 
 // Queries returns those that have not ended, oldest first.
 func (e *Engine) Queries() []*Query {
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	e.started = slices.DeleteFunc(e.started, (*Query).ended)
-	return slices.Clone(e.started)
+	if e.inner == nil {
+		return nil
+	}
+	return e.wrap(e.inner.Queries())
 }
 
 // Catalog returns a copy of the declarations.
 func (e *Engine) Catalog() *catalog.Catalog {
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	return new(e.names)
+	if e.inner == nil {
+		return catalog.New()
+	}
+	return new(opaque.Seal[catalog.Catalog](e.inner.Names()))
 }

@@ -77,11 +77,17 @@ type Options struct {
 	// The calls come one at a time, but not all from one goroutine. It must not call the Engine.
 	Warn func(message string)
 
-	// State names a folder in which Run keeps checkpoints, and from which it resumes. It takes one every
-	// CheckpointEvery, by default 10 seconds, when its context is done, and at the end. The folder needs
-	// no AllowFiles.
+	// State names a folder in which a run or an Engine keeps checkpoints, and from which it resumes. It takes one every
+	// CheckpointEvery, by default 10 seconds, and when it stops. An Engine also logs each change there before it returns.
+	// The folder needs no AllowFiles.
 	State           string
 	CheckpointEvery time.Duration
+
+	// SkipBroken lets an Engine open its State even if some query cannot go on, as when its file is gone. That query fails.
+	SkipBroken bool
+	// LiveInserts has an Engine take inserted rows as those of a live source: a stream with no LATENESS learns it, and a
+	// row is late only for a query that has given a result that it belongs in. A stream keeps the choice that it began with.
+	LiveInserts bool
 
 	// Now is the clock, for ORDER BY INTERNAL, live sources and CheckpointEvery; by default
 	// time.Now. Several goroutines may call it at once.
@@ -105,6 +111,11 @@ type Options struct {
 	MaxScriptSize    int   // bytes, with all that is included; by default 16 MiB
 	MaxNesting       int   // parentheses and the like inside each other; by default 200
 	MaxWindowsPerRow int64 // RANGE divided by SLIDE; by default 100,000
+
+	// These are for each continuous query of an Engine.
+	MaxQueryMemory int64         // bytes of state; by default only MaxMemory limits it
+	MaxRowTime     time.Duration // for one row in the body of an aggregate, or in a look-up; by default none
+	MaxBacklog     int64         // bytes of a SUBSCRIBE's unread rows; by default 64 MiB
 }
 
 // Connector serves a kind of URI. It comes from NewConnector, or from a package of this module.
@@ -132,6 +143,7 @@ func (o Options) settings() (job.Settings, error) {
 		BatchSize: min(cmp.Or(o.BatchSize, defaultBatchSize), largestBatch),
 		State:     o.State, CheckpointEvery: cmp.Or(o.CheckpointEvery, 10*time.Second), Final: o.Final,
 		MaxRecursion: cmp.Or(o.MaxRecursion, 10_000), MaxMemory: o.MaxMemory,
+		MaxQueryMemory: o.MaxQueryMemory, MaxRowTime: o.MaxRowTime, MaxBacklog: cmp.Or(o.MaxBacklog, 64<<20), LiveInserts: o.LiveInserts, SkipBroken: o.SkipBroken,
 	}
 	if s.Stdout == nil {
 		s.Stdout = io.Discard
@@ -166,7 +178,7 @@ func (o Options) settings() (job.Settings, error) {
 		return s, fmt.Errorf("there is no format %s; use table, csv, tsv or jsonl", diag.Quote(s.Format))
 	case o.OnError == Fail && o.Rejects != "":
 		return s, errors.New("rejected rows can be kept only when they are skipped")
-	case min(o.Workers, o.BatchSize, o.MaxRecursion, o.MaxScriptSize, o.MaxNesting) < 0 || min(o.MaxMemory, o.MaxWindowsPerRow, int64(o.CheckpointEvery)) < 0:
+	case min(o.Workers, o.BatchSize, o.MaxRecursion, o.MaxScriptSize, o.MaxNesting) < 0 || min(o.MaxMemory, o.MaxWindowsPerRow, o.MaxQueryMemory, o.MaxBacklog, int64(min(o.CheckpointEvery, o.MaxRowTime))) < 0:
 		return s, errors.New("a count or a limit in the options is negative")
 	}
 	functions, err := functionSet(o.Functions)

@@ -54,8 +54,8 @@ func (q *Query) Columns() []catalog.Column {
 func (q *Query) Rows() iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		defer q.Stop()
-		for b := q.inner.Take(true); b != nil; b = q.inner.Take(true) {
-			for i := range b.Len() {
+		for b, first := q.inner.Take(true); b != nil; b, first = q.inner.Take(true) {
+			for i := first; i < b.Len(); i++ {
 				if !yield(Row{&q.header, b, i}, nil) {
 					q.inner.Return(b, i+1)
 					return
@@ -72,16 +72,31 @@ func (q *Query) Rows() iter.Seq2[Row, error] {
 // Ready yields the rows that are there now. It never waits, and leaving the loop keeps the rest for later.
 func (q *Query) Ready() iter.Seq[Row] {
 	return func(yield func(Row) bool) {
-		b, read := q.inner.Take(false), 0
-		if b == nil {
-			return
-		}
-		defer func() { q.inner.Return(b, read) }()
-		for more := true; more && read < b.Len(); {
-			read++
-			more = yield(Row{&q.header, b, read - 1})
+		// A batch that was begun earlier comes before the one with all the rest.
+		for more, begun := true, true; more && begun; {
+			b, read := q.inner.Take(false)
+			if b == nil {
+				return
+			}
+			begun = read > 0
+			func() {
+				defer func() { q.inner.Return(b, read) }()
+				for more && read < b.Len() {
+					read++
+					more = yield(Row{&q.header, b, read - 1})
+				}
+			}()
 		}
 	}
+}
+
+// Await waits until some rows are Ready, or the query has ended. It reports whether there are any, and otherwise gives what
+// Wait does, or the cause of ctx, which leaves the query as it is.
+func (q *Query) Await(ctx context.Context) (bool, error) {
+	if hasRows, err := q.inner.Await(ctx); hasRows || err != nil {
+		return hasRows, err
+	}
+	return false, q.Wait()
 }
 
 // Each calls f for each row until the query ends, and returns the query's error. An error from f stops

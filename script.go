@@ -8,9 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/base/memory"
+	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/host/disk"
 	"github.com/streamsql/streamsql/internal/sql/ast"
 	"github.com/streamsql/streamsql/parser"
@@ -22,6 +24,7 @@ type Script struct {
 	text   string
 	isFile bool
 	reader io.Reader
+	rights *diag.Rights // nil for the host's own
 }
 
 // Text returns a script with the given text. The name stands for it in messages, and its relative
@@ -43,6 +46,9 @@ type loader struct {
 	size       int
 	next       parameters // of the next script that is parsed, and not of those that it includes
 
+	rights *diag.Rights  // of the script that is being read, and of those that it includes
+	serial *atomic.Int64 // of the next, in an engine; may be nil
+
 	statements []parser.Statement
 	paths      []string
 	files      []fs.FileInfo // those that have been read, each only once
@@ -58,7 +64,11 @@ func newLoader(options Options) *loader {
 func (l *loader) addAll(scripts []Script) error {
 	for _, script := range scripts {
 		var err error
-		switch source := (parser.Script{Name: script.name, Text: script.text}); {
+		source := parser.Script{Name: script.name, Text: script.text}
+		if l.rights = script.rights; l.rights != nil {
+			source.Dir = l.rights.Files
+		}
+		switch {
 		case script.isFile:
 			err = l.addFile(script.name, diag.Pos{})
 		case script.reader != nil:
@@ -75,6 +85,9 @@ func (l *loader) addAll(scripts []Script) error {
 
 // addFile adds a file, which the INCLUDE at pos names, if any does.
 func (l *loader) addFile(path string, pos diag.Pos) error {
+	if err := connector.CheckPath(pos, path); err != nil {
+		return err
+	}
 	file, err := l.disk.Open(path)
 	if err != nil {
 		return unreadable(path, pos, err)
@@ -116,6 +129,10 @@ func (l *loader) add(script parser.Script, pos diag.Pos) error {
 	}
 	script.Args, script.Unbound, l.next = l.next.args, l.next.unbound, parameters{}
 	statements, err := parser.Parse(script, l.limits)
+	if len(statements) > 0 && l.serial != nil {
+		file := statements[0].(ast.Statement).Position().File
+		file.Serial, file.Rights = l.serial.Add(int64(len(script.Text)))-int64(len(script.Text)), l.rights
+	}
 	for i := 0; err == nil && i < len(statements); i++ {
 		include, ok := statements[i].(*ast.Include)
 		switch {

@@ -27,7 +27,8 @@ type Stream struct {
 	records sync.Pool
 }
 
-func newStream(inner job.Stream, bound *plan.Stream) *Stream {
+func newStream(inner job.Stream) *Stream {
+	bound := inner.Bound()
 	s := &Stream{inner: inner, bound: bound, header: header{columns: bound.Record()}}
 	kinds := plan.Map(bound.Record(), func(c types.Column) types.Kind { return c.Type.Kind })
 	s.batches.New = func() any { return vector.NewBatch(kinds) }
@@ -141,14 +142,9 @@ func (s *Stream) Advance(ctx context.Context, to any) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	}
-	b := s.batches.Get().(*vector.Batch)
-	defer s.release(b)
-	return public(s.inner.Add(b, plan.After(time.N)))
+	return public(s.inner.Advance(ctx, plan.After(time.N)))
 }
 
 // Close says that no more rows will come. Time then runs on and closes all windows, and the queries
-// that have no other input end. The error is always nil.
-func (s *Stream) Close() error {
-	s.inner.Close()
-	return nil
-}
+// that have no other input end. With Options.State that is for good, and only then can it fail.
+func (s *Stream) Close() error { return public(s.inner.Close()) }

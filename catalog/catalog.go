@@ -39,6 +39,8 @@ const (
 	View      Kind = "view"
 	Function  Kind = "function"
 	Aggregate Kind = "aggregate"
+
+	MaterializedView Kind = "materialized view"
 )
 
 // Column is a named, typed column.

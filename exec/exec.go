@@ -1,5 +1,5 @@
 // Package exec runs a planned script: first its statements on tables, then all of its continuous
-// queries together. It also has the engine that runs one script after another, whose queries start
+// queries together. Package engine runs one script after another, whose queries start
 // and stop apart. Both only decide what the jobs of a graph are: package dataflow runs them, durable keeps their
 // state across a crash, and stage serves a distributed runner.
 //
@@ -16,6 +16,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec/internal/dataflow"
 	"github.com/streamsql/streamsql/exec/internal/durable"
+	"github.com/streamsql/streamsql/exec/internal/engine"
 	"github.com/streamsql/streamsql/exec/internal/stage"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/contract/job"
@@ -72,7 +73,7 @@ func Run(ctx context.Context, script *plan.Script, settings job.Settings) (_ job
 	})
 	if err == nil && isOpen {
 		isPatient.Store(settings.State != "" || j.StopsGently())
-		graph.Join(j)
+		graph.Join(nil, j)
 	} else {
 		j.End(err)
 	}
@@ -83,6 +84,11 @@ func Run(ctx context.Context, script *plan.Script, settings job.Settings) (_ job
 		j.Report()
 	}
 	return j.Counts(), err
+}
+
+// Open returns an engine as its state folder has it, or else with no tables and no queries.
+func Open(settings job.Settings, restorer job.Restorer) (job.Engine, error) {
+	return engine.Open(settings, restorer)
 }
 
 // Distribute cuts a script into stages, or says why it can run only on one machine.

@@ -18,10 +18,14 @@ type clauses struct {
 	target      *ast.Endpoint
 	btree, hash []ast.Name
 	as          *ast.Query
+	retain      *ast.Duration
+	discards    bool
 }
 
+const materializedView = "MATERIALIZED VIEW"
+
 func (p *parser) collection(header ast.Header, kind string) ast.Declaration {
-	header.Name = p.name("a name")
+	header.Name = p.relationName("a name")
 	var columns []ast.ColumnDef
 	var key []ast.Name
 	var entries streamEntries
@@ -29,14 +33,14 @@ func (p *parser) collection(header ast.Header, kind string) ast.Declaration {
 		p.refuseFlinkTable(p.prev)
 	}
 	if p.at("(") {
-		columns, key = p.columnDefs(kind, &entries)
+		columns, key = p.columnDefs(strings.TrimPrefix(kind, "MATERIALIZED "), &entries)
 	}
 	c := p.clauses(kind)
 	entries.addTo(&c)
 	header.Span = p.spanFrom(header.Pos)
 	switch {
 	case c.as != nil:
-	case kind == "VIEW":
+	case kind == "VIEW" || kind == materializedView:
 		panic(p.expected("AS and a query"))
 	case columns == nil && c.written == nil && !p.at(";") && p.tok.kind != endToken:
 		panic(p.expected("a column list or AS"))
@@ -63,10 +67,11 @@ func (p *parser) collection(header ast.Header, kind string) ast.Declaration {
 	return &ast.CreateStream{
 		Header: header, Changelog: kind == "RELATION", Columns: columns, Computed: entries.computed, PrimaryKey: key,
 		Order: c.order, Lateness: c.lateness, Sources: c.sources, Target: c.target, As: c.as,
+		Materialized: kind == materializedView, Retain: c.retain, Discards: c.discards,
 	}
 }
 
-// clauses reads the clauses of all four kinds, so that one which is out of place gets an error that says why.
+// clauses reads the clauses of all kinds, so that one which is out of place gets an error that says why.
 func (p *parser) clauses(kind string) (c clauses) {
 	for {
 		pos, keyword := p.pos(), p.tok.key
@@ -77,6 +82,10 @@ func (p *parser) clauses(kind string) (c clauses) {
 			c.order.Pos = pos
 		case p.accept("LATENESS"):
 			c.lateness = p.extent(false)
+		case p.accept("RETAIN"):
+			c.retain = p.extent(false)
+		case p.acceptPair("DISCARD", "STATE"):
+			keyword, c.discards = "DISCARD STATE", true
 		case p.accept("SOURCE"):
 			for c.sources = []ast.Endpoint{p.endpoint()}; p.accept("THEN"); {
 				p.checkListLength(len(c.sources))
@@ -103,7 +112,9 @@ func checkClause(pos diag.Pos, kind, keyword string, written []string) {
 	var allowed, rivals []string
 	switch kind {
 	case "STREAM":
-		allowed, rivals = []string{"ORDER BY", "LATENESS", "SOURCE", "TARGET", "AS"}, []string{"SOURCE TARGET", "SOURCE AS"}
+		allowed, rivals = []string{"ORDER BY", "LATENESS", "SOURCE", "TARGET", "AS", "RETAIN", "DISCARD STATE"}, []string{"SOURCE TARGET", "SOURCE AS"}
+	case materializedView:
+		allowed = []string{"TARGET", "AS", "RETAIN", "DISCARD STATE"}
 	case "RELATION":
 		allowed = []string{"ORDER BY", "LATENESS", "SOURCE"}
 	case "TABLE":

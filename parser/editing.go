@@ -22,6 +22,32 @@ func Complete(text string) bool {
 	return whole
 }
 
+// Split returns the statements of a text, each with the comments before it and without its semicolon, and the offset
+// of each. It checks nothing.
+func Split(text string) (statements []string, offsets []int) {
+	start, depth, isEmpty := 0, 0, true
+	for t := scan(text, 0); ; t = scan(text, t.end()) {
+		end := t.offset
+		switch t.key {
+		case "{":
+			depth++
+		case "}":
+			depth, end = depth-1, t.end()
+		}
+		if t.kind != endToken && (depth > 0 || t.key != ";" && t.key != "}") {
+			isEmpty = false
+			continue
+		}
+		if !isEmpty {
+			statements, offsets = append(statements, text[start:end]), append(offsets, start)
+		}
+		if t.kind == endToken {
+			return statements, offsets
+		}
+		start, depth, isEmpty = t.end(), 0, true
+	}
+}
+
 // Keywords returns the words of the language, in upper case and sorted, for completion.
 func Keywords() []string {
 	const short = " AS BY IF IN IS ON OR TO ALL ASC CAST TRUE FALSE DROP EXISTS REPLACE INTERVAL INTERNAL RETURN PRIMARY KEY " +

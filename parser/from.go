@@ -153,6 +153,12 @@ func (p *parser) namedSource() *ast.Source {
 		panic(diag.Errorf(p.pos(), "a file's path needs single quotes").WithHint("write FROM 'folder/file.csv'"))
 	case !p.tok.isName():
 		panic(p.missingOperand(what))
+	case p.atSchema("sys"):
+		p.take()
+		p.take()
+		return &ast.Source{Name: p.name("the name of a table"), System: true}
+	case p.atSchema("public"):
+		return &ast.Source{Name: p.relationName(what)}
 	case p.next.key == ".":
 		panic(diag.Errorf(p.posAt(p.next.offset), "the name of a stream or a table has one part").
 			WithHint("put a file's path in single quotes, or a name that has a dot in double quotes"))

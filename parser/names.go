@@ -85,6 +85,10 @@ func (p *parser) atClauseAfterAlias() bool {
 		return p.next.kind == stringToken || p.next.kind == parameterToken
 	case "LATENESS", "OFFSET", "EVERY":
 		return startsDuration(p.next)
+	case "RETAIN":
+		return startsDuration(p.next) || p.next.key == "UNBOUNDED"
+	case "DISCARD":
+		return p.next.key == "STATE"
 	case "FETCH", "WINDOW", "FOR", "EMIT", "WITHIN", "IGNORE":
 		return p.next.isName()
 	}

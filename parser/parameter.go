@@ -67,7 +67,7 @@ func (p *parser) durationParameter() *ast.Duration {
 }
 
 func (p *parser) checkArgsUsed() {
-	if at := slices.Index(p.argsUsed, false); at >= 0 {
+	if at := slices.Index(p.argsUsed, false); at >= 0 && !govalue.IsStored(p.args[at]) {
 		panic(diag.Errorf(p.posAt(0), "a value is given for $%d, which the script does not use", at+1).WithHint("pass one value for each parameter"))
 	}
 }

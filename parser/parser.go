@@ -53,7 +53,7 @@ func parseNoting(script Script, limits Limits, notes *written) (statements []Sta
 		return nil, new(Error(scriptTooLarge(script, most).Report()))
 	}
 	// An editor hides a byte-order mark, so it must not count as a column.
-	file := &diag.File{Name: script.Name, Dir: script.Dir, Text: strings.TrimPrefix(script.Text, "\ufeff"), Normalize: normalize}
+	file := &diag.File{Name: script.Name, Dir: script.Dir, Text: strings.TrimPrefix(script.Text, "\ufeff"), Normalize: normalize, Args: script.Args}
 
 	p := &parser{cursor{file: file, written: notes, maxNesting: cmp.Or(limits.Nesting, defaultNesting), args: script.Args, unbound: script.Unbound, argsUsed: make([]bool, len(script.Args))}}
 	if fault := diag.Catch(func() { statements = p.script() }); fault != nil {

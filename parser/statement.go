@@ -68,13 +68,13 @@ func (p *parser) unterminatedStatement() ast.Statement {
 	switch p.tok.key {
 	case "INSERT":
 		p.expect("INSERT", "INTO")
-		target, columns, query, upsert := p.name("a name"), p.insertColumns(), p.query(), p.upsert()
+		target, columns, query, upsert := p.relationName("a name"), p.insertColumns(), p.query(), p.upsert()
 		return &ast.Insert{Span: p.spanFrom(start), Target: target, Columns: columns, Query: query, Upsert: upsert}
 	case "UPDATE":
 		return p.update()
 	case "DELETE":
 		p.expect("DELETE", "FROM")
-		table, alias, where := p.name("a name"), p.alias(), p.condition("WHERE")
+		table, alias, where := p.relationName("a name"), p.alias(), p.condition("WHERE")
 		return &ast.Delete{Span: p.spanFrom(start), Table: table, Alias: alias, Where: where}
 	case "COPY":
 		return p.copyTo()
@@ -84,6 +84,12 @@ func (p *parser) unterminatedStatement() ast.Statement {
 		return p.advance()
 	case "DROP":
 		return p.drop()
+	case "ALTER":
+		return p.alter()
+	case "SUBSCRIBE":
+		return p.subscribe()
+	case "BEGIN", "START", "COMMIT", "END", "ROLLBACK", "ABORT", "BACKUP", "STOP":
+		return p.command()
 	case "INCLUDE":
 		p.take()
 		path := p.location()
@@ -92,7 +98,7 @@ func (p *parser) unterminatedStatement() ast.Statement {
 	return p.declaration()
 }
 
-const declarationKinds = "STREAM, RELATION, VIEW, TABLE, FUNCTION or AGGREGATE"
+const declarationKinds = "STREAM, RELATION, VIEW, MATERIALIZED VIEW, TABLE, FUNCTION or AGGREGATE"
 
 // declarationKind reads the keyword for what is declared, if it is there. WINDOW AGGREGATE gives WINDOW.
 func (p *parser) declarationKind() string {
@@ -100,6 +106,9 @@ func (p *parser) declarationKind() string {
 	case "WINDOW":
 		p.expect("WINDOW", "AGGREGATE")
 		return kind
+	case "MATERIALIZED":
+		p.expect("MATERIALIZED", "VIEW")
+		return materializedView
 	case "STREAM", "RELATION", "VIEW", "TABLE", "FUNCTION", "AGGREGATE":
 		return p.take().key
 	}
@@ -136,11 +145,12 @@ func (p *parser) declaration() ast.Declaration {
 
 func (p *parser) drop() *ast.Drop {
 	start, drop := p.pos(), &ast.Drop{}
-	if p.take(); p.next.isName() {
+	if p.take(); p.next.isName() && p.next.key != "CASCADE" {
 		drop.Kind = strings.Replace(p.declarationKind(), "WINDOW", "AGGREGATE", 1)
 	}
 	drop.IfExists = p.acceptPair("IF", "EXISTS")
-	drop.Name = p.name("a name")
+	drop.Name = p.relationName("a name")
+	drop.Cascade = !p.accept("RESTRICT") && p.accept("CASCADE")
 	drop.Span = p.spanFrom(start)
 	return drop
 }
@@ -180,7 +190,7 @@ func (p *parser) advance() *ast.Advance {
 func (p *parser) update() *ast.Update {
 	start := p.pos()
 	p.take()
-	table, alias := p.name("a name"), p.alias()
+	table, alias := p.relationName("a name"), p.alias()
 	p.expect("SET")
 	set, where := list(p, p.assignment), p.condition("WHERE")
 	return &ast.Update{Span: p.spanFrom(start), Table: table, Alias: alias, Set: set, Where: where}

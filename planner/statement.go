@@ -12,8 +12,8 @@ import (
 // Statement is what one statement of a script does. Fields will be added.
 type Statement struct {
 	parser.Statement
-	// Kind is its first words: SELECT, INSERT, UPDATE, DELETE, LOAD, ADVANCE, DROP, or CREATE and one of STREAM, RELATION, TABLE, VIEW,
-	// FUNCTION and AGGREGATE.
+	// Kind is its first words: SELECT, SUBSCRIBE, INSERT, UPDATE, DELETE, LOAD, ADVANCE, DROP, or CREATE and one of STREAM, RELATION, TABLE,
+	// VIEW, MATERIALIZED VIEW, FUNCTION and AGGREGATE.
 	Kind string
 	// Reads has the streams and global tables whose rows it reads when it runs, through views and aggregates too. Writes has those
 	// that it changes, and what it declares or drops. Both are sorted.
@@ -80,35 +80,9 @@ func (s *Statement) read(root *plan.Node, called map[*plan.Routine]bool) {
 }
 
 func describe(source ast.Statement) Statement {
-	s := Statement{Statement: source, Kind: "SELECT"}
+	s := Statement{Statement: source, Kind: ast.FirstWords(source)}
 	if declaration, ok := source.(ast.Declaration); ok {
 		s.Writes = []string{declaration.Declared().Text}
-	}
-	switch d := source.(type) {
-	case *ast.CreateStream:
-		s.Kind = map[bool]string{false: "CREATE STREAM", true: "CREATE RELATION"}[d.Changelog]
-	case *ast.CreateTable:
-		s.Kind = "CREATE TABLE"
-	case *ast.CreateView:
-		s.Kind = "CREATE VIEW"
-	case *ast.CreateFunction:
-		s.Kind = "CREATE FUNCTION"
-	case *ast.CreateRoutine:
-		s.Kind = map[bool]string{false: "CREATE AGGREGATE", true: "CREATE FUNCTION"}[d.Kind == ast.TableFunction]
-	case *ast.Drop:
-		s.Kind, s.Writes = "DROP", []string{d.Name.Text}
-	case *ast.Insert:
-		if d.Target.Text != "" && d.Target.Key() != plan.Stdout {
-			s.Kind = "INSERT"
-		}
-	case *ast.Update:
-		s.Kind = "UPDATE"
-	case *ast.Delete:
-		s.Kind = "DELETE"
-	case *ast.Load:
-		s.Kind = "LOAD"
-	case *ast.Advance:
-		s.Kind = "ADVANCE"
 	}
 	return s
 }

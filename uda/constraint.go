@@ -97,7 +97,9 @@ func (c *compiler) checkedInsert(s *statement) func() bool {
 			case update != nil:
 				excluded.Set(row)
 				c.runBlock(update, &code)
-				changed = changed || code.N == 0
+				changed, s.passed = changed || code.N == 0, s.passed+int(code.N)
+			default:
+				s.passed++
 			}
 		}
 		return changed

@@ -2,11 +2,12 @@
 // functions, a script's statements on tables, and the table look-ups of continuous queries.
 //
 // Plans are compiled into closures that pass one row at a time through slots. The package is a stage
-// of the engine, not a library: its one entry point deals in the engine's internal types.
+// of the engine, not a library: its entry points deal in the engine's internal types.
 package uda
 
 import (
 	"slices"
+	"time"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/contract/tables"
@@ -35,6 +36,10 @@ type machine struct {
 
 	key []types.Value // that holder last looked for
 
+	isLong  bool      // the transaction has come to a poll
+	since   time.Time // the first
+	changed int
+
 	steps   int
 	scratch []interface{ Bytes() int64 }
 }
@@ -44,7 +49,7 @@ func New(host tables.Host) tables.Machine { return newMachine(host, map[*plan.Ta
 
 func newMachine(host tables.Host, globals map[*plan.Table]*table) *machine {
 	return &machine{
-		host: host, journal: store.Journal{Recording: host.Undo}, globals: globals,
+		host: host, journal: store.Journal{Recording: host.Undo, Keeps: host.Keeps}, globals: globals,
 		routines: map[*plan.Routine]*routine{}, restoredOIDs: map[string]int64{},
 	}
 }
@@ -60,6 +65,9 @@ type table struct {
 func (m *machine) table(def *plan.Table) *table {
 	if def.Owner != nil {
 		return m.routine(def.Owner).tables[slices.Index(def.Owner.Tables, def)]
+	}
+	if present := m.host.Present[def]; present != nil {
+		return &present.(*rows).table
 	}
 	if m.globals[def] == nil {
 		m.globals[def] = &table{store.New(def), new(int32)}
@@ -79,6 +87,7 @@ func (m *machine) Insert(def *plan.Table, row []types.Value) *diag.Error {
 func (m *machine) Forget(def *plan.Table) { delete(m.globals, def) }
 
 func (m *machine) Atomically(work func()) *eval.Fault {
+	m.isLong = false
 	fault := eval.Catch(work)
 	if fault != nil {
 		m.abandon(fault)
@@ -117,9 +126,32 @@ func (m *machine) step() { m.work(1) }
 func (m *machine) work(steps int) {
 	if m.steps += steps; m.steps >= stepsInPoll {
 		m.steps = 0
-		m.host.Poll()
+		m.poll()
 	}
 }
+
+func (m *machine) poll() {
+	switch m.host.Poll(); {
+	case m.host.MaxTime == 0:
+	case !m.isLong:
+		m.isLong, m.since = true, time.Now()
+	case time.Since(m.since) > m.host.MaxTime:
+		var pos diag.Pos
+		if m.current != nil {
+			pos = m.current.source.Source.Position()
+		}
+		diag.Must(diag.OverLimit.Errorf(pos, "one row has taken more than the limit of %v", m.host.MaxTime).
+			WithHint("do less for each row, or raise the limit with --max-row-time"))
+	}
+}
+
+func (m *machine) Changed() int { return m.changed }
+
+func (m *machine) Abandon() { m.journal.Undo() }
+
+func (m *machine) Rows(def *plan.Table) tables.Rows { return rowsOf(m.table(def).Table) }
+
+func (m *machine) UndoChanges() { m.journal.UndoAll() }
 
 // workOn counts the copying of a row, so that long texts cannot fill memory between two polls.
 func (m *machine) workOn(row []types.Value) {

@@ -34,6 +34,12 @@ func (m *machine) RestoreTable(def *plan.Table, from checkpoint.Scope) {
 	}
 }
 
+func (m *machine) SaveChanges(def *plan.Table, w *checkpoint.Writer) {
+	m.journal.SaveChanges(m.table(def).Table, w)
+}
+
+func (m *machine) RedoChanges(def *plan.Table, r *checkpoint.Reader) { m.table(def).Redo(r) }
+
 // nameOf encodes the name of a routine's table, and those of the routines around it. A window
 // aggregate may share its name with a plain one.
 func nameOf(def *plan.Table) string {

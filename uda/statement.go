@@ -8,7 +8,12 @@ import (
 func (c *compiler) Statement(source *plan.Statement, code *plan.Column) func() {
 	s := c.statement(source)
 	outcome := c.scope.Slot(code)
-	return func() { c.runBlock([]*statement{s}, outcome) }
+	return func() {
+		s.rows.clear()
+		s.passed = 0
+		c.runBlock([]*statement{s}, outcome)
+		c.changed = s.rows.count - s.passed
+	}
 }
 
 // statement is a compiled statement.
@@ -20,6 +25,7 @@ type statement struct {
 	act    func(row []types.Value)
 
 	constrained func() (changed bool) // if set, it does all of the acting
+	passed      int                   // the rows that it has done nothing for
 }
 
 func (c *compiler) statement(source *plan.Statement) *statement {

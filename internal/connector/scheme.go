@@ -21,6 +21,9 @@ type Registry []Scheme
 
 // Source resolves an endpoint that is to be read.
 func (r Registry) Source(e Endpoint) (found *Readable) {
+	if err := CheckPath(e.Pos, e.URI); err != nil {
+		found = RefuseSource(func(string) error { return err })
+	}
 	for i := 0; found == nil; i++ {
 		found = r[i].Source(e)
 	}
@@ -30,6 +33,9 @@ func (r Registry) Source(e Endpoint) (found *Readable) {
 
 // Sink resolves an endpoint that is to be written.
 func (r Registry) Sink(e Endpoint) (found *Writable) {
+	if err := CheckPath(e.Pos, e.URI); err != nil {
+		found = RefuseSink(err)
+	}
 	for i := 0; found == nil; i++ {
 		found = r[i].Sink(e)
 	}

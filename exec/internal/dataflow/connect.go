@@ -7,6 +7,7 @@ import (
 	"github.com/streamsql/streamsql/exec/internal/operator"
 	"github.com/streamsql/streamsql/exec/internal/source"
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
@@ -27,7 +28,9 @@ func (j *Job) connect() {
 	for _, query := range j.Script.Queries {
 		built := j.build(query)
 		j.Queries = append(j.Queries, built)
-		j.Outputs.attach(query, built.results)
+		if j.Outputs.attach(query, built.results); j.feedsTarget(query) {
+			j.feed(query)
+		}
 	}
 	for _, stream := range j.Script.Streams {
 		if in := j.Inputs[stream]; in != nil {
@@ -41,15 +44,22 @@ func (j *Job) connect() {
 
 func (j *Job) build(query *plan.Query) *Query {
 	q := &Query{order: j.ordering.orderOf(query)}
-	if q.order == byArrival {
+	isView := j.feedsTarget(query) && query.Stream.IsView
+	if q.order == byArrival || j.ordering.isPrompt(query) && q.order == byTime && len(query.Inputs) == 1 && query.IgnoresTimes() && !query.IsRowByRow() {
 		q.Arrivals = source.NewArrivals()
 	}
+	startsAtOnce := isView && query.Stream.Changelog && q.Arrivals != nil
+	if startsAtOnce {
+		q.Arrivals.StartAtZero()
+		q.Arrivals.Coalesces = func() bool { return !j.Target.HasReaders() }
+	}
 	workers := j.Workers
-	if len(j.Script.Queries) > manyQueries {
-		workers = 1 // An exchange has the buffers of dozens of batches.
+	// An exchange has the buffers of dozens of batches. And an engine has many views and subscribers to keep its cores busy.
+	if len(j.Script.Queries) > manyQueries || isView || j.ordering.isPrompt(query) {
+		workers = 1
 	}
 	q.Running = operator.Build(operator.Host{
-		Env: j.Env, Workers: workers, Tables: j.Machine, Limits: j.TableHost(), Unordered: q.order == byRow,
+		Env: j.Env, Workers: workers, Tables: j.Machine, Limits: j.TableHost(), Unordered: q.order == byRow, StartsAtOnce: startsAtOnce,
 		Printer: func() flow.Operator { return j.Outputs.printer(query) },
 		Input: func(stream *plan.Stream) operator.Input {
 			in := j.Inputs[stream]
@@ -162,21 +172,32 @@ func (p savedPort) Restore(from checkpoint.Scope) {
 	p.port.Refill(p.shape.ReadRows(from.Read("waiting"), len(p.shape.Kinds)))
 }
 
-// Feed has one query of an open job give its rows to the job's Target. Unless they are timed, they get their instants as the
-// hub's stream asks.
-func (j *Job) Feed(query *plan.Query, timed bool) *source.Producer {
-	producer, err := j.Target.Join(j.Env)
+// feedsTarget reports whether a query is the one that the job runs for the sake of its Target.
+func (j *Job) feedsTarget(query *plan.Query) bool {
+	return j.Target != nil && query.Stream != nil && (j.Ingests || j.isOutput(query))
+}
+
+// feed has the query that was built last give its rows to the job's Target.
+func (j *Job) feed(query *plan.Query) {
+	_, defines := query.Source.(*ast.CreateStream)
+	producer, err := j.Target.Join(j.Env, query.Stream, defines)
 	diag.Must(err)
-	j.opened, j.producer = append(j.opened, producer), producer
-	place := slices.Index(j.Script.Queries, query)
-	if timed {
-		j.Queries[place].results.Connect(producer)
-		return producer
+	if j.opened, j.Producer = append(j.opened, producer), producer; j.Mutes {
+		producer.Mute()
 	}
-	whole := source.Whole(j.Env, query.Stream, j.Now)
-	whole.Endless, whole.Unordered, whole.Warn = j.Target.Endless, j.Target.Unordered, j.Warn
-	out := whole.NewOutlet()
+	if query.Stream.IsStored() {
+		j.Env.Owner = query
+		j.Env.TrackStore("what "+query.Stream.Name+" stores", "keep fewer rows, as with a window or a shorter RETAIN", producer.Bytes)
+		j.Env.Owner = nil
+	}
+	place := len(j.Queries) - 1
+	if j.Ingests || query.Stream.Timing == plan.ByFeeders {
+		j.Queries[place].results.Connect(producer)
+		return
+	}
+	j.Fed = source.Whole(j.Env, query.Stream, j.Now)
+	j.Fed.Endless, j.Fed.Unordered, j.Fed.Warn = j.Target.Endless, j.Target.Unordered, j.Warn
+	out := j.Fed.NewOutlet()
 	out.Connect(producer)
-	j.Queries[place].results.Connect(j.retimed(place, whole, out))
-	return producer
+	j.Queries[place].results.Connect(j.retimed(place, j.Fed, out))
 }

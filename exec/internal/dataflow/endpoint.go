@@ -155,3 +155,21 @@ func (p *Endpoints) ReadSettings() connector.Settings {
 func (p *Endpoints) HasValues(stream *plan.Stream) bool {
 	return slices.ContainsFunc(p.Script.Setup, func(s *plan.Statement) bool { return s.Stream == stream })
 }
+
+func (p *Endpoints) supplyOf(stream *plan.Stream) (supply connector.Supply) {
+	for _, e := range p.sourcesOf(stream) {
+		supply = max(supply, p.Schemes.Source(e).Supply(stream.IdleTimeout > 0 || stream.Timing == plan.ByWallClock))
+	}
+	return supply
+}
+
+// SupplyThroughHubs says whether the rows that a query gets through the hubs of an engine could be had again. Its log has the host's.
+func (p *Endpoints) SupplyThroughHubs(query *plan.Query) connector.Supply {
+	isLost := func(stream *plan.Stream) bool {
+		return slices.ContainsFunc(p.sourcesOf(stream), func(e connector.Endpoint) bool { return !p.Schemes.Source(e).IsResumable() })
+	}
+	if p.State == "" || slices.ContainsFunc(p.upstream(query), isLost) {
+		return connector.Once
+	}
+	return connector.Fleeting
+}

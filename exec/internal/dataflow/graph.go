@@ -2,7 +2,9 @@ package dataflow
 
 import (
 	"context"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
@@ -16,18 +18,22 @@ import (
 // Graph is the jobs that run together, and the hubs between them. It has goroutines only while it has work.
 // Any goroutine may use it.
 type Graph struct {
-	budget   *flow.Budget
-	intake   source.Intake
+	budget *flow.Budget
+	// Intake is where the host's rows enter.
+	Intake   source.Intake
 	origins  flow.Origins
 	tables   sharedTables
 	rejected recentRejects
-	most     int // goroutines that step jobs at once, but for those that have been set aside
+	// isReplaying keeps jobs from their own sources.
+	isReplaying atomic.Bool
+	most        int // goroutines that step jobs at once, but for those that have been set aside
 
 	mutex   sync.Mutex
 	jobs    jobSet
 	depths  map[*source.Hub]int // the level of a hub's readers, which is above that of all its feeders
 	joining []*joining
-	cuts    []*cut // those that no round has begun to work toward
+	feeders map[*source.Hub][]*Job
+	holds   []*Hold // oldest first
 	round
 }
 
@@ -35,22 +41,17 @@ type Graph struct {
 type joining struct {
 	jobs      []*Job
 	joined    chan struct{}
+	hold      *Hold // that they join at; may be nil
 	isOverdue bool
-}
-
-// cut is a wait for the graph to be at rest.
-type cut struct {
-	ctx     context.Context
-	holder  *Job // that is to get the tables then; may be nil
-	reached chan struct{}
 }
 
 // NewGraph returns a graph with no jobs.
 func NewGraph(settings job.Settings) *Graph {
 	g := &Graph{budget: flow.NewBudget(settings.MaxMemory), most: max(1, settings.Workers), jobs: jobSet{}, depths: map[*source.Hub]int{}}
-	g.held, g.blocked, g.idle.L = jobSet{}, jobSet{}, &g.mutex
+	g.feeders, g.heldHubs, g.blocked, g.idle.L = map[*source.Hub][]*Job{}, map[*source.Hub]int{}, jobSet{}, &g.mutex
 	g.tables = sharedTables{Machine: uda.New(tables.Host{}), account: g.budget.Open(nil), turn: make(chan struct{}, 1)}
-	g.intake.Notify = func() {
+	g.Intake.Now = settings.Now
+	g.Intake.Notify = func() {
 		g.mutex.Lock()
 		defer g.mutex.Unlock()
 		g.inserted = true
@@ -69,15 +70,40 @@ func (g *Graph) NewJob(ctx context.Context, script *plan.Script, settings job.Se
 }
 
 // NewHub returns a stream that the host and the graph's jobs can push rows into.
-func (g *Graph) NewHub(stream *plan.Stream, settings job.Settings) *source.Hub {
-	return g.intake.NewHub(stream, g.budget.Open(nil), settings.BatchSize, settings.Now)
+func (g *Graph) NewHub(stream *plan.Stream, order source.Order, batchSize int) *source.Hub {
+	return g.Intake.NewHub(stream, order, g.budget.Open(nil), batchSize)
+}
+
+// Fits is flow.Account.Fits.
+func (g *Graph) Fits(bytes int64) (share int64, fits bool) { return g.tables.account.Fits(bytes) }
+
+// Env returns an environment that has only the origins of the graph's rows.
+func (g *Graph) Env() *flow.Env { return &flow.Env{Origins: &g.origins} }
+
+// Replay has the jobs take only the rows of hubs, and those follow no clock, until Proceed. So what they do depends on the log alone.
+func (g *Graph) Replay() {
+	g.isReplaying.Store(true)
+	g.Intake.Replay()
+}
+
+// Proceed ends Replay, and has later rows logged.
+func (g *Graph) Proceed(log func(parts ...[]byte) error) {
+	g.isReplaying.Store(false)
+	g.Intake.LogTo(log)
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	for j := range g.jobs {
+		g.stir(j, byInput)
+	}
+	g.startWorker()
 }
 
 // Join adds open jobs, at the end of a round that begins after the call. So they all start at the same row of each
-// hub: after those that were inserted before the call, and before any that is inserted after it.
-func (g *Graph) Join(jobs ...*Job) {
+// hub: after those that were inserted before the call, and before any that is inserted after it. With a hold on those
+// hubs, that is at its cut.
+func (g *Graph) Join(hold *Hold, jobs ...*Job) {
 	const longestWait = time.Second // for a feeder that may be blocked for good
-	request := &joining{jobs: jobs, joined: make(chan struct{})}
+	request := &joining{jobs: jobs, hold: hold, joined: make(chan struct{})}
 	defer time.AfterFunc(longestWait, func() {
 		g.mutex.Lock()
 		defer g.mutex.Unlock()
@@ -97,10 +123,22 @@ func (g *Graph) add(j *Job) {
 	for _, hub := range j.Hubs {
 		j.node.level = max(j.node.level, g.depths[hub])
 	}
+	if j.Target != nil {
+		g.feeders[j.Target] = append(g.feeders[j.Target], j)
+	}
 	g.raise(j, map[*Job]bool{})
 	wake := func() { g.wake(j, byInput) }
 	j.node.unwatch = []func() bool{context.AfterFunc(j.Env.Context, wake), context.AfterFunc(j.Interrupt, wake)}
 	g.stir(j, byHub)
+}
+
+// remove follows the end of a job.
+func (g *Graph) remove(j *Job) {
+	j.node.joined = false
+	delete(g.jobs, j)
+	if g.feeders[j.Target] = slices.DeleteFunc(g.feeders[j.Target], func(other *Job) bool { return other == j }); len(g.feeders[j.Target]) == 0 {
+		delete(g.feeders, j.Target)
+	}
 }
 
 // raise puts the readers of what a job feeds on a later level than that job. Views that have been replaced can
@@ -126,24 +164,6 @@ func (g *Graph) Drop(hub *source.Hub, err error) {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	delete(g.depths, hub)
-}
-
-// Cut returns once every live job has taken all that was inserted before the call, and has flushed and reported.
-// Until then, later rows wait. If holder is not nil, it gets the tables at that very point, so that all jobs see what
-// it does to them from the same row on.
-func (g *Graph) Cut(ctx context.Context, holder *Job) error {
-	request := &cut{ctx, holder, make(chan struct{})}
-	g.mutex.Lock()
-	g.cuts = append(g.cuts, request)
-	g.startWorker()
-	g.mutex.Unlock()
-	select {
-	case <-request.reached:
-		return nil
-	case <-ctx.Done():
-		g.poke() // The rows that wait can go on, and from here on the holder is left alone.
-		return context.Cause(ctx)
-	}
 }
 
 // poke has the graph look again at what it waits for.

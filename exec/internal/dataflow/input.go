@@ -43,13 +43,18 @@ func (j *Job) openInputs() {
 		in := j.NewInput(stream, read)
 		j.Inputs[stream] = in
 		in.Stream.Endless, in.Stream.Unordered = j.ordering.IsEndless(stream), j.ordering.IsUnordered(stream)
+		hub, reader := j.Hubs[stream], j.readerOf(stream)
+		if hub != nil && j.ordering.isPrompt(reader) && j.ordering.orderOf(reader) != byTime {
+			in.Stream.Unordered = true
+		}
 		in.Unordered, in.endless = in.Stream.Unordered, slices.ContainsFunc(read.Endpoints, j.IsLive)
 		j.Live = j.Live || in.Unordered // It may have been so in a checkpoint.
-		if stream.Timing == plan.ByWallClock || stream.IdleTimeout > 0 {
+		ignoresProgress := hub != nil && j.ordering.orderOf(reader) == byArrival
+		if (stream.Timing == plan.ByWallClock || stream.IdleTimeout > 0) && !ignoresProgress {
 			j.heedClock(clockEvery)
 		}
-		if hub := j.Hubs[stream]; hub != nil {
-			subscription := hub.Subscribe(in.Stream)
+		if hub != nil {
+			subscription := hub.Subscribe(in.Stream, source.Reading{Recalls: j.Recalls, Once: j.ReadsOnce, IgnoresProgress: ignoresProgress})
 			in.Source, in.receives, j.opened = subscription, true, append(j.opened, subscription)
 		} else if len(read.Endpoints) > 0 {
 			if in.receives = slices.ContainsFunc(read.Endpoints, j.receives); in.endless && stream.Timing == plan.ByField {
@@ -62,6 +67,11 @@ func (j *Job) openInputs() {
 	}
 }
 
+// readerOf returns the first query that reads a stream. A hub has no other in the job.
+func (j *Job) readerOf(stream *plan.Stream) *plan.Query {
+	return j.Script.Queries[slices.IndexFunc(j.Script.Queries, func(q *plan.Query) bool { return slices.Contains(q.Inputs, stream) })]
+}
+
 // pauses reports whether a later run is to go on from the end of the job's input.
 func (j *Job) pauses() bool { return j.StopAtEnd && j.State != "" && !j.Live }
 
@@ -69,7 +79,7 @@ func (j *Job) newOrdering() *Ordering {
 	hubs := map[*plan.Stream]*source.Hub{}
 	maps.Copy(hubs, j.Hubs)
 	for _, query := range j.Script.Queries {
-		if query.Stream != nil && j.Target != nil && query.Stream.Pos == j.Target.Pos {
+		if query.Stream != nil && j.Target != nil && (j.Ingests || !slices.Contains(j.Script.Streams, query.Stream) || j.Hubs[query.Stream] != nil) {
 			hubs[query.Stream] = j.Target
 		}
 	}

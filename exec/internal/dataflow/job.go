@@ -3,6 +3,7 @@ package dataflow
 import (
 	"context"
 	"io"
+	"iter"
 	"slices"
 	"time"
 
@@ -33,6 +34,11 @@ type Job struct {
 	Inputs  map[*plan.Stream]*Input // the streams that queries read
 	Queries []*Query                // as in the script
 	Outputs Outputs
+	// Producer is that of the Target, and Fed gives its rows their instants, unless they have them.
+	Producer *source.Producer
+	Fed      *source.Stream
+	// Changed counts the rows that statements on tables have inserted, updated or deleted.
+	Changed int64
 
 	loader    loader
 	scheduler scheduler
@@ -42,8 +48,7 @@ type Job struct {
 
 	ordering       *Ordering
 	retimedStreams []*source.Stream
-	producer       *source.Producer // of the Target
-	clockEvery     time.Duration    // 0 unless time may move without input
+	clockEvery     time.Duration // 0 unless time may move without input
 	opened         []io.Closer
 	positions      []connector.Positioned // nil for a source that cannot tell
 	watched        time.Time
@@ -60,8 +65,21 @@ type Links struct {
 
 	// Hubs has the streams that are pushed to the job.
 	Hubs map[*plan.Stream]*source.Hub
-	// Target is the stream that the job feeds.
-	Target *source.Hub
+	// HubSupply is that of their rows.
+	HubSupply connector.Supply
+	// Recalls has it start with the rows that those have stored, and ReadsOnce has it end after them.
+	Recalls, ReadsOnce bool
+	// Target is the stream that the job feeds. Ingests says that its query gives the rows of that stream's source, which have their instants.
+	Target  *source.Hub
+	Ingests bool
+	// Mutes keeps the job's rows from the Target, until Producer.Unmute.
+	Mutes bool
+	// Inherits leaves the sinks that go on from a position unopened, until OpenInherited: another job is still writing to them.
+	Inherits bool
+	// Present and Keeps are as in a tables.Host, for the statements on tables. Provide gives the rows of a snapshot that is Streamed.
+	Present map[*plan.Table]tables.Rows
+	Keeps   []*plan.Table
+	Provide func(*plan.Table) iter.Seq[[]types.Value]
 	// Tees has one for each source of the streams that other jobs read from the start too.
 	Tees map[*plan.Stream][]tee.Tee
 	// SharesTables says that the global tables are the graph's, and not the job's own.
@@ -97,6 +115,7 @@ func newJob(ctx context.Context, script *plan.Script, settings job.Settings, acc
 	j := &Job{Endpoints: Endpoints{settings, script}, Waker: source.NewWaker(ctx), Inputs: map[*plan.Stream]*Input{}}
 	j.Links = Links{Recovery: afresh{}, Interrupt: ctx, Capture: func(*plan.Query, *plan.Statement) connector.Output { return nil }}
 	j.loader.Job, j.scheduler.Job, j.rejects.Job, j.trial.Job, j.Outputs.job = j, j, j, j, j
+	account.Limit = settings.MaxQueryMemory
 	j.Env = &flow.Env{Context: ctx, BatchSize: settings.BatchSize, Account: account, Ceiling: plan.Forever, Aside: j.aside, Spawn: j.Waker.Go}
 	if settings.StopAtEnd {
 		j.Env.Ceiling = plan.MinTime
@@ -148,7 +167,7 @@ func (j *Job) LoadTables() {
 func (j *Job) newMachine() {
 	const name, mend = "the storage of the script's tables", "keep fewer rows in tables, read a large file with CREATE STREAM … SOURCE"
 	host := j.TableHost()
-	host.Emit = j.loader.emitFromSetup
+	host.Emit, host.Present, host.Keeps, host.MaxTime = j.loader.emitFromSetup, j.Present, j.Keeps, 0
 	if !j.SharesTables {
 		j.Machine = uda.New(host)
 		j.Env.TrackStore(name, mend, func() int64 { return j.Machine.Bytes() + j.Machine.GlobalBytes() })
@@ -163,7 +182,7 @@ func (j *Job) newMachine() {
 
 // TableHost returns what SQL on tables needs from the job, but for Emit.
 func (j *Job) TableHost() tables.Host {
-	return tables.Host{Poll: j.Env.Poll, Undo: j.Skip, MaxRecursion: j.MaxRecursion, Counts: j.Counted, ScanFile: j.loader.scanFile}
+	return tables.Host{Poll: j.Env.Poll, Undo: j.Skip, MaxRecursion: j.MaxRecursion, MaxTime: j.MaxRowTime, Counts: j.Counted, ScanFile: j.loader.scanFile}
 }
 
 // Own has the job close something when it ends.

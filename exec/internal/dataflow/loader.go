@@ -95,6 +95,9 @@ func (l *loader) openTable(table *plan.Table, read Reading) (load func() int) {
 
 // scanFile implements tables.Host.ScanFile.
 func (l *loader) scanFile(table *plan.Table) tableRows {
+	if table.Of.File != nil {
+		return l.Provide(table)
+	}
 	rows, isOpen := l.files[table]
 	if delete(l.files, table); !isOpen {
 		rows = l.openRows(table, l.TableReading(table))
@@ -110,7 +113,8 @@ func (l *loader) setUp() {
 			continue
 		}
 		if statement.Action == plan.Load {
-			*compiler.Scope().Slot(l.Script.Code) = types.FromBool(l.loads[statement]() == 0)
+			count := l.loads[statement]()
+			*compiler.Scope().Slot(l.Script.Code), l.Changed = types.FromBool(count == 0), l.Changed+int64(count)
 			continue
 		}
 		if statement.Action == plan.Feed {
@@ -122,7 +126,9 @@ func (l *loader) setUp() {
 			}
 			diag.Must(&flow.BadRow{Err: fault.Err, Context: fault.Context})
 		}
-		l.Env.Work(1)
+		if l.Env.Work(1); statement.Table != nil {
+			l.Changed += int64(l.Machine.Changed())
+		}
 	}
 }
 

@@ -32,8 +32,12 @@ type node struct {
 	level                    int
 	woken                    reason
 	began                    time.Time // its step
+	behindSince              time.Time // zero if its last step left nothing in its hubs
+	draining, frozen         int       // the holds that it works toward, and that it has reached
+	reports                  bool      // at the end of its next step
 
 	isAside   atomic.Bool
+	isTimed   atomic.Bool // its timer has been set again
 	hasTables bool
 	timer     *time.Timer
 	unwatch   []func() bool
@@ -74,8 +78,8 @@ func (j *Job) measure() {
 	}
 }
 
-// subscribe starts the job's reading of its hubs.
-func (j *Job) subscribe() {
+// Subscribe starts the job's reading of its hubs, as joining the graph does.
+func (j *Job) Subscribe() {
 	for _, d := range j.scheduler.drivers {
 		if subscription, ok := d.feed.(*source.Subscription); ok {
 			subscription.Start(func() { j.node.graph.wake(j, byHub) })
@@ -84,11 +88,11 @@ func (j *Job) subscribe() {
 }
 
 // step does the job's share of a round. It returns why the job needs another even if nothing wakes it, or else
-// that it has ended. With drains, the graph is working toward a cut.
-func (j *Job) step(why reason, drains bool) (again reason, ended bool) {
+// that it has ended. With drains, the graph is working toward a hold.
+func (j *Job) step(why reason, drains, reports bool) (again reason, ended bool) {
 	err := j.attempt(func() {
 		diag.Must(context.Cause(j.Env.Context))
-		if again, ended = j.advance(why, drains && j.Live); ended {
+		if again, ended = j.advance(why, drains, reports); ended {
 			j.Recovery.Finish()
 		}
 	})
@@ -99,8 +103,14 @@ func (j *Job) step(why reason, drains bool) (again reason, ended bool) {
 	return again, ended
 }
 
-func (j *Job) advance(why reason, drains bool) (again reason, ended bool) {
+func (j *Job) advance(why reason, drains, reports bool) (again reason, ended bool) {
 	s, start := &j.scheduler, time.Now()
+	if !j.Live && (drains || j.isReplaying()) {
+		if j.Flush(); drains {
+			return byInput, false
+		}
+		return asleep, false
+	}
 	for !s.finished() {
 		if j.Interrupt.Err() != nil && !s.inTail {
 			s.stop()
@@ -119,12 +129,44 @@ func (j *Job) advance(why reason, drains bool) (again reason, ended bool) {
 		switch {
 		case j.Outputs.Complete() || j.Env.Failure != nil: // The next pass ends the job.
 		case rests:
-			return j.rest(moved, drains || why == byTimer && j.clockEvery == 0), false
+			return j.rest(moved, reports || why == byTimer && j.clockEvery == 0), false
 		case isOver && j.node.isAside.Load(): // It may have the tables, and others their turn.
 			return byHub, false
 		}
 	}
-	return asleep, true
+	return asleep, j.Recovery.MayEnd()
+}
+
+func (j *Job) isReplaying() bool { return j.node.graph.isReplaying.Load() }
+
+// Wake has the job stepped. Any goroutine may call it.
+func (j *Job) Wake() { j.node.graph.wake(j, byInput) }
+
+// CatchUp has an open job take the rows that its hubs have stored, before it joins its graph. Those must be held.
+func (j *Job) CatchUp() {
+	j.Subscribe()
+	for j.scheduler.step() && !j.Outputs.Complete() {
+		diag.Must(context.Cause(j.Env.Context))
+	}
+	j.Env.Drain()
+}
+
+// IsToRecall reports whether a job that has not been stepped is to start with the rows that its hubs have stored.
+func (j *Job) IsToRecall() bool { return j.Recalls && j.node.began.IsZero() }
+
+// OpenInherited opens the sinks that Open has left. If that fails, so does the job's first step.
+func (j *Job) OpenInherited() {
+	if err := j.attempt(j.Outputs.openInherited); err != nil {
+		j.Cancel(err)
+	}
+}
+
+// IsRecalling reports whether the job is behind in the history of a hub.
+func (j *Job) IsRecalling() bool {
+	return slices.ContainsFunc(j.scheduler.drivers, func(d *driver) bool {
+		subscription, ok := d.feed.(*source.Subscription)
+		return ok && subscription.IsRecalling()
+	})
 }
 
 // rest ends a step that has left no row behind. An idle job costs nothing, once its report is up to date.
@@ -145,8 +187,11 @@ func (j *Job) rest(hasMore, reports bool) (again reason) {
 	switch n := &j.node; {
 	case wait == 0:
 	case n.timer == nil:
-		n.timer = time.AfterFunc(wait, func() { n.graph.wake(j, byTimer) })
-	default:
+		n.timer = time.AfterFunc(wait, func() {
+			n.isTimed.Store(false)
+			n.graph.wake(j, byTimer)
+		})
+	case !n.isTimed.Swap(true):
 		n.timer.Reset(wait)
 	}
 	return asleep

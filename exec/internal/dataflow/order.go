@@ -45,7 +45,26 @@ func (o *Ordering) isFedBy(stream *plan.Stream, holds func(*plan.Query) bool) bo
 }
 
 func (o *Ordering) hasLiveSource(stream *plan.Stream) bool {
-	return slices.ContainsFunc(o.sourcesOf(stream), o.IsLive)
+	return slices.ContainsFunc(o.sourcesOf(stream), o.IsLive) || o.takesClients(stream)
+}
+
+// takesClients reports whether a stream has its rows from a host that counts as a live source.
+func (o *Ordering) takesClients(stream *plan.Stream) bool {
+	return o.LiveInserts && o.isPushed(stream) && o.sourcesOf(stream) == nil && !o.isFedBy(stream, func(*plan.Query) bool { return true })
+}
+
+// OfHub returns the order of a stream's rows, for a new hub.
+func (o *Ordering) OfHub(stream *plan.Stream) source.Order {
+	isDirect := o.sourcesOf(stream) == nil && stream.Timing != plan.ByFeeders
+	return source.Order{Endless: o.IsEndless(stream), Unordered: o.IsUnordered(stream), IsLive: o.takesClients(stream) || o.LiveInserts && isDirect && o.IsUnordered(stream)}
+}
+
+// isPrompt reports whether a query of an engine is to show each row as soon as its meaning allows, even one that waits in a hub,
+// or whose instant is open. So it is for a view, and for what writes out the changes of a relation.
+func (o *Ordering) isPrompt(q *plan.Query) bool {
+	readsView := slices.ContainsFunc(q.Inputs, func(s *plan.Stream) bool { return s.IsView })
+	isWanted := q.Stream != nil && q.Stream.IsView || q.GivesChanges() && (q.Subscribes || readsView)
+	return isWanted && slices.ContainsFunc(q.Inputs, o.isPushed)
 }
 
 // IsEndless reports whether some of a stream's rows come from a source that never ends.
@@ -79,15 +98,15 @@ func (o *Ordering) IsUnordered(stream *plan.Stream) bool {
 
 func (o *Ordering) orderOf(q *plan.Query) order {
 	switch hub := o.hubs[q.Stream]; {
-	case !slices.ContainsFunc(q.Inputs, o.IsUnordered):
+	case q.ReadsOnce || !slices.ContainsFunc(q.Inputs, o.IsUnordered) && !o.isPrompt(q):
 		return byTime
-	case hub != nil && !hub.Unordered && !hub.HasLateness && (q.CarriesTime() || hub.Timing == plan.ByFeeders): // Nothing else would sort its rows.
+	case hub != nil && !q.GivesChanges() && !hub.Unordered && !q.Stream.HasLateness && (q.CarriesTime() || q.Stream.Timing == plan.ByFeeders): // Nothing else would sort its rows.
 		return byTime
 	case q.IsRowByRow():
 		return byRow
 	}
 	// Its state has the instants of one kind or the other.
-	if was, known := o.recovery.WasByArrival(q); known && was || !known && o.ignoresOrder(q) {
+	if was, known := o.recovery.WasByArrival(q); known && was && q.IgnoresOrder() || !known && o.ignoresOrder(q) {
 		return byArrival
 	}
 	return byTime
@@ -97,8 +116,10 @@ func (o *Ordering) orderOf(q *plan.Query) order {
 func (o *Ordering) ignoresOrder(q *plan.Query) bool {
 	for pending, seen := []*plan.Query{q}, map[*plan.Stream]bool{nil: true}; len(pending) > 0; pending = pending[1:] {
 		stream := pending[0].Stream
-		if !pending[0].IgnoresOrder() || stream != nil && o.isPushed(stream) {
+		if !pending[0].IgnoresOrder() || stream != nil && o.isPushed(stream) && !stream.IsView {
 			return false
+		} else if stream != nil && o.isPushed(stream) { // A view's instants are those at which rows have come.
+			continue
 		}
 		if !seen[stream] {
 			readers, _ := plan.Split(o.Script.Queries, func(reader *plan.Query) bool { return slices.Contains(reader.Inputs, stream) })

@@ -104,11 +104,25 @@ func (o *Outputs) open() {
 			s.Output = heldOutput{&o.job.trial, s}
 			continue
 		}
-		settings := o.Settings(s)
-		settings.Supply = o.Supply(s)
-		o.job.Recovery.Opening(s, &settings)
-		o.Open(s, settings)
+		if !o.job.Inherits || s.Position == "" {
+			o.openOwn(s)
+		}
 	}
+}
+
+func (o *Outputs) openInherited() {
+	for _, s := range o.Sinks {
+		if s.Output == nil {
+			o.openOwn(s)
+		}
+	}
+}
+
+func (o *Outputs) openOwn(s *Sink) {
+	settings := o.Settings(s)
+	settings.Supply = o.Supply(s)
+	o.job.Recovery.Opening(s, &settings)
+	o.Open(s, settings)
 }
 
 // Settings returns what a sink is opened with.
@@ -129,10 +143,9 @@ func (o *Outputs) Supply(s *Sink) (supply connector.Supply) {
 	for _, query := range queries {
 		for _, stream := range o.job.upstream(query) {
 			if o.job.Hubs[stream] != nil {
-				return connector.Once
-			}
-			for _, e := range o.job.StreamReading(stream).Endpoints {
-				supply = max(supply, o.job.Schemes.Source(e).Supply(stream.IdleTimeout > 0 || stream.Timing == plan.ByWallClock))
+				supply = max(supply, o.job.HubSupply)
+			} else {
+				supply = max(supply, o.job.supplyOf(stream))
 			}
 		}
 	}
@@ -275,7 +288,7 @@ func (o *Outputs) Complete() bool {
 func (o *Outputs) flush() {
 	o.flushed = time.Now()
 	for _, s := range o.Sinks {
-		if !s.failed {
+		if !s.failed && s.Output != nil {
 			o.check(s, s.Flush())
 		}
 	}

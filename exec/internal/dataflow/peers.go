@@ -60,12 +60,12 @@ func (d *driver) condition() (c source.Condition) {
 	if f := d.follower(); f != nil && !d.ended {
 		return f.Condition()
 	}
-	return source.Condition{IsQuiet: d.ended}
+	return source.Condition{IsQuiet: d.ended, HasPaused: d.ended}
 }
 
 // conditionOf returns that of some drivers together.
 func conditionOf(drivers []*driver) source.Condition {
-	all := source.Condition{IsQuiet: true}
+	all := source.Condition{IsQuiet: true, HasPaused: true}
 	for _, d := range drivers {
 		all = all.With(d.condition())
 	}
@@ -119,10 +119,10 @@ func (s *scheduler) isUnsettled() bool {
 
 // tellTarget passes the condition of the job's sources on to the readers of the hub that it feeds, and learns whether those wait for them.
 func (s *scheduler) tellTarget() {
-	if s.producer == nil || !s.Target.Endless {
+	if s.Producer == nil || !s.Target.Endless {
 		return
 	}
-	isAwaited := s.producer.Tell(conditionOf(s.drivers))
+	isAwaited := s.Producer.Tell(conditionOf(s.drivers))
 	for _, d := range s.drivers {
 		if d.chain != nil && len(d.peers) == 1 && d.peers[0] == nil {
 			d.stream.IsAwaited = isAwaited

@@ -36,6 +36,8 @@ type Recovery interface {
 	Suspend() (kept bool)
 	// Pause is called at rest when all sources have paused at their ends, before the tail.
 	Pause()
+	// MayEnd is asked after the last row. If it says no, it must have the job woken to ask again.
+	MayEnd() bool
 	// Finish follows the last row.
 	Finish()
 	// Close calls closeSinks when it needs them no more.
@@ -51,6 +53,7 @@ func (afresh) Marks(*plan.Stream, []connector.Endpoint) []*source.Marks         
 func (afresh) WasUnordered(*plan.Stream) bool                                          { return false }
 func (afresh) WasByArrival(*plan.Query) (was, known bool)                              { return false, false }
 func (afresh) Input(_ *plan.Query, _ *source.Stream, in operator.Input) operator.Input { return in }
+func (afresh) MayEnd() bool                                                            { return true }
 func (afresh) Suspend() bool                                                           { return false }
 func (afresh) Opening(*Sink, *connector.SinkSettings)                                  {}
 func (afresh) RestoreTables()                                                          {}

@@ -11,6 +11,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/format/rejects"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
@@ -30,7 +31,7 @@ func (p *Endpoints) canKeepRejects() bool {
 }
 
 // keepsRejects is known after Check.
-func (p *Endpoints) keepsRejects() bool { return p.Skip && p.canKeepRejects() }
+func (p *Endpoints) keepsRejects() bool { return p.Skip && (p.canKeepRejects() || p.Recent != nil) }
 
 // start has bad rows counted, warned of and kept as the settings ask, if they are to be skipped.
 func (r *skipper) start() {
@@ -78,12 +79,7 @@ func (r *skipper) report() {
 		}
 		diag.Must(r.sink.Write(0, lines))
 	}
-	if r.RejectsFile != nil {
-		diag.Must(r.RejectsFile.Append(records))
-	}
-	if r.OnReject != nil {
-		diag.Must(r.OnReject(records))
-	}
+	diag.Must(r.KeepRejects(records))
 }
 
 func (r *skipper) recordOf(bad *flow.BadRow, repeat bool) rejects.Record {
@@ -103,8 +99,8 @@ func (r *skipper) queryOf(bad *flow.BadRow) string {
 		return bad.Query.Position().Place()
 	}
 	for _, query := range r.Script.Queries {
-		if start, at := query.Source.Position(), bad.Err.Pos; at.File == start.File && start.Offset <= at.Offset && at.Offset < start.Offset+len(query.Source.Text()) {
-			return start.Place()
+		if ast.Holds(query.Source, bad.Err.Pos) {
+			return query.Source.Position().Place()
 		}
 	}
 	return ""
@@ -144,7 +140,7 @@ func (r *skipper) count(bad *flow.BadRow) (repeat bool) {
 	case skipped <= mostWarnings:
 		r.Warn(bad.Error())
 	case skipped > mostWarnings+1 || r.sink != nil:
-	case r.Env.KeepsRejects:
+	case r.canKeepRejects():
 		r.Warn("more rows are being skipped")
 	default:
 		r.Warn("more rows are being skipped; --rejects FILE lists them all")

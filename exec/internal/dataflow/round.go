@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/exec/internal/source"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // patience is how long a round waits for one job's step. After that the job is set aside: it keeps its goroutine, and
@@ -26,9 +27,9 @@ type round struct {
 	turning bool       // a worker is between two rounds, without the mutex
 	joins   []*joining // those that the end of this round adds, unless they must wait
 
-	draining []*cut // those that the rounds are working toward
-	held     jobSet // woken, but kept waiting until those are reached
-	blocked  jobSet // likewise, until the tables are free
+	heldHubs map[*source.Hub]int // by so many holds
+	unheld   []*source.Hub       // the intake is yet to be told
+	blocked  jobSet              // woken, but kept waiting until the tables are free
 
 	workers  int       // but for those whose jobs are set aside
 	idle     sync.Cond // tells that one has left
@@ -118,7 +119,7 @@ func (g *Graph) take() (j *Job) {
 
 // beginRound reports whether there is anything to do.
 func (g *Graph) beginRound() bool {
-	g.checkCuts()
+	g.checkHolds()
 	if len(g.tables.turn) == 0 {
 		g.release(g.blocked)
 	}
@@ -126,25 +127,24 @@ func (g *Graph) beginRound() bool {
 		g.isOpen, g.level = g.hasReady() || !g.mustWait(g.joins), 0
 		return g.isOpen
 	}
-	begins := g.draining == nil && g.cuts != nil
-	if begins {
-		g.draining, g.cuts = g.cuts, nil
-		for j := range g.jobs {
-			if j.Live {
-				g.stir(j, byHub)
-			}
-		}
-	}
-	admits := g.draining == nil || begins || g.joining != nil
-	if !begins && g.joining == nil && (!admits || !g.inserted) && !g.hasReady() {
+	g.joins, g.joining = plan.Split(g.joining, g.mayJoin)
+	begins, held := g.beginHolds()
+	unheld := g.unheld
+	if !begins && g.joins == nil && !g.inserted && unheld == nil && !g.hasReady() {
 		return false
 	}
-	g.isOpen, g.level, g.joins, g.joining = true, 0, g.joining, nil
-	if admits {
-		g.inserted = false
-		g.turn(func() { g.intake.Admit(begins) })
-	}
+	g.isOpen, g.level, g.inserted, g.unheld = true, 0, false, nil
+	g.turn(func() { g.Intake.Admit(unheld, held) })
 	return true
+}
+
+// mayJoin reports whether jobs would get no row that was inserted before their time, and has been held back.
+func (g *Graph) mayJoin(request *joining) bool {
+	if request.hold != nil || request.isOverdue || len(g.heldHubs) == 0 {
+		return true
+	}
+	_, hubs := g.resolve(Scope{Jobs: request.jobs})
+	return !slices.ContainsFunc(hubs, func(hub *source.Hub) bool { return g.heldHubs[hub] > 0 })
 }
 
 func (g *Graph) hasReady() bool {
@@ -166,10 +166,12 @@ func (g *Graph) beginLevel() {
 	g.ready[g.level] = nil
 	for _, j := range jobs {
 		switch n := &j.node; {
+		case n.frozen > 0:
+			n.listed = false
 		case j.Env.Context.Err() != nil: // It only has to close.
 			g.queue = append(g.queue, j)
-		case g.draining != nil && (j.Live && n.woken < byHub || !j.Live && j.Target != nil):
-			n.listed, g.held[j] = false, struct{}{}
+		case n.draining > 0 && n.woken < byHub:
+			n.listed = false
 		case n.yields:
 			n.listed, n.yields = false, false
 			g.stir(j, asleep)
@@ -211,7 +213,7 @@ func (g *Graph) endRound() {
 		g.turn(func() {
 			for _, request := range joins {
 				for _, j := range request.jobs {
-					j.subscribe()
+					j.Subscribe()
 				}
 			}
 		})
@@ -228,25 +230,13 @@ func (g *Graph) endRound() {
 // mustWait reports whether jobs that are to join would get rows from before their time, through a feeder that has been
 // set aside or is behind one.
 func (g *Graph) mustWait(joins []*joining) bool {
-	var hubs []*source.Hub
-	note := func(j *Job) {
-		for _, hub := range j.Hubs {
-			if !slices.Contains(hubs, hub) {
-				hubs = append(hubs, hub)
-			}
-		}
-	}
 	for _, request := range joins {
-		for i := 0; i < len(request.jobs) && !request.isOverdue; i++ {
-			note(request.jobs[i])
+		if request.isOverdue || request.hold != nil {
+			continue
 		}
-	}
-	for i := 0; i < len(hubs); i++ {
-		for j := range g.jobs {
-			if j.Target != hubs[i] || len(j.Hubs) == 0 {
-				continue
-			}
-			if note(j); j.node.stepping || j.node.woken == byHub {
+		feeders, _ := g.resolve(Scope{Jobs: request.jobs})
+		for j := range feeders {
+			if len(j.Hubs) > 0 && (j.node.stepping || j.node.woken == byHub) {
 				return true
 			}
 		}
@@ -254,39 +244,20 @@ func (g *Graph) mustWait(joins []*joining) bool {
 	return false
 }
 
-// checkCuts ends the waits that have been given up, and if no live job is behind, the others.
-func (g *Graph) checkCuts() {
-	if g.draining == nil {
-		return
-	}
-	atRest := true
-	for j := range g.jobs {
-		if j.Live && (j.node.stepping || j.node.woken == byHub) {
-			atRest = false
-			break
-		}
-	}
-	g.draining = slices.DeleteFunc(g.draining, func(c *cut) bool {
-		if c.ctx.Err() == nil && atRest && (c.holder == nil || g.tables.tryTake(c.holder)) {
-			close(c.reached)
-			return true
-		}
-		return c.ctx.Err() != nil
-	})
-	if len(g.draining) == 0 {
-		g.draining = nil
-		g.release(g.held)
-	}
-}
-
 // step lets go of the mutex while a job does its share of the round.
 func (g *Graph) step(j *Job) {
-	n, why, drains := &j.node, j.node.woken, g.draining != nil
+	n, why, drains, reports := &j.node, j.node.woken, j.node.draining > 0, j.node.reports
 	n.listed, n.stepping, n.woken, n.began, g.working = false, true, asleep, time.Now(), append(g.working, j)
+	if n.behindSince.IsZero() {
+		n.behindSince = n.began
+	}
 	g.watch()
 	g.mutex.Unlock()
-	again, ended := j.step(why, drains)
+	again, ended := j.step(why, drains, reports)
 	g.mutex.Lock()
+	if again != byHub {
+		n.behindSince, n.reports = time.Time{}, n.reports && n.woken == byHub
+	}
 	if n.stepping = false; n.isAside.Swap(false) {
 		g.workers++
 		n.yields = j.SharesTables && len(g.blocked) > 0
@@ -294,8 +265,7 @@ func (g *Graph) step(j *Job) {
 	}
 	g.working = slices.DeleteFunc(g.working, func(other *Job) bool { return other == j })
 	if ended {
-		n.joined = false
-		delete(g.jobs, j)
+		g.remove(j)
 	} else if again != asleep || n.woken != asleep {
 		g.stir(j, again)
 	}

@@ -87,7 +87,10 @@ func (s *scheduler) stepTogether() (moved bool) {
 func (s *scheduler) stepApart() (moved bool) {
 	for _, d := range s.drivers {
 		// A hub is never left waiting, since the host may fill one stream before it turns to another.
-		if _, pushed := d.feed.(*source.Subscription); pushed || d.isAwaited() {
+		if _, pushed := d.feed.(*source.Subscription); !pushed && s.node.graph != nil && s.isReplaying() {
+			d.waiting = true
+			continue
+		} else if pushed || d.isAwaited() {
 			d.ahead = 0
 		}
 		if d.ended || s.isStopping && !d.receives || !s.isStopping && d.ahead > source.ReadAhead {

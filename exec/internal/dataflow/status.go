@@ -60,6 +60,7 @@ func (j *Job) ReportOn(query *plan.Query) job.Report {
 		if subscription, ok := d.feed.(*source.Subscription); ok {
 			report.Due = min(report.Due, subscription.Due())
 		}
+		report.Partitions = append(report.Partitions, d.chain.Tracker().Partitions()...)
 	}
 	for node, out := range j.Queries[at].Outlets {
 		status := job.OperatorStatus{Node: node, Rows: out.Sent, Time: out.Spent}

@@ -6,7 +6,6 @@ import (
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/contract/tables"
-	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
 // sharedTables is the global tables of a graph, which its jobs use in turns.
@@ -48,18 +47,16 @@ func (j *Job) yieldTables() {
 	}
 }
 
-// ForgetTables frees the tables that choose returns, which no plan will use again. It gives up if ctx is done
-// before its turn comes.
-func (g *Graph) ForgetTables(ctx context.Context, choose func() []*plan.Table) {
+// WithTables does work on the global tables, unless ctx is done before its turn comes.
+func (g *Graph) WithTables(ctx context.Context, work func(tables.Machine)) error {
 	select {
 	case g.tables.turn <- struct{}{}:
 	case <-ctx.Done():
-		return
+		return context.Cause(ctx)
 	}
-	for _, table := range choose() {
-		g.tables.Forget(table)
-	}
+	defer g.poke()
+	defer func() { <-g.tables.turn }()
+	work(g.tables.Machine)
 	g.tables.account.Shrink(g.tables.GlobalBytes())
-	<-g.tables.turn
-	g.poke()
+	return nil
 }

@@ -22,8 +22,9 @@ import (
 type Checkpointer struct {
 	*dataflow.Job
 	ids
-	from    checkpoint.Scope // what the run resumes from, until it has; empty for a fresh run
-	resumes bool
+	from     checkpoint.Scope // what the run resumes from, until it has; empty for a fresh run
+	resumes  bool
+	adopting *plan.Query // that has only some of the state that was saved; may be nil
 
 	gates     map[gateKey]*gate
 	wasRead   map[*plan.Stream]bool // by the run that this one resumes
@@ -58,6 +59,7 @@ func Attach(j *dataflow.Job) (finished bool) {
 	c.restoring(func() {
 		c.checkEdits()
 		finished = c.restoreCounts()
+		c.Env.RestoreOrigins(c.from.Read("origins"))
 	})
 	if c.tablesSum = c.sumOfTables(); finished {
 		c.restoring(c.checkFinished)
@@ -232,10 +234,14 @@ func (c *Checkpointer) draft(finished, streams bool, marksNow func(*dataflow.Sin
 	if c.saveMarks(d, finished); finished {
 		d.Write("files").Int(c.tablesSum).End()
 	}
-	if streams {
-		d.Snapshot.Stream(func() { c.saveState(d.Scope) })
-	} else if !finished {
+	saveState := func() {
+		c.Env.SaveOrigins(d.Write("origins"))
 		c.saveState(d.Scope)
+	}
+	if streams {
+		d.Snapshot.Stream(saveState)
+	} else if !finished {
+		saveState()
 	}
 	return d
 }

@@ -38,6 +38,9 @@ func (c *Checkpointer) isCutBack(s *dataflow.Sink) bool {
 	return c.Schemes.Sink(s.Endpoint).Path != "" && c.Schemes.Sink(s.Endpoint).IsExact() && !c.Outputs.Supply(s).Appends(s.Endpoint)
 }
 
+// MayEnd implements dataflow.Recovery.
+func (*Checkpointer) MayEnd() bool { return true }
+
 // Finish notes that the run has finished, which needs none of its state. A run that has finished
 // opens no sink, so one whose rows a crash could keep from their commit gets a checkpoint before that.
 func (c *Checkpointer) Finish() {

@@ -28,6 +28,10 @@ func Open(settings *job.Settings, statements []ast.Statement, planner Planner) (
 	}
 	err = diag.CatchAbort(func() {
 		diag.Must(checkpoint.Catch(func() {
+			if settings.Saved.Part("engine").Next() {
+				diag.Must(diag.Errorf(diag.Pos{}, "%s is the state folder of an engine, not of a run", diag.Quote(settings.State)).
+					WithHint("open it with the shell or with streamsql serve, " + startAfresh))
+			}
 			checkFlags(settings)
 			if settings.Saved.Version == 1 {
 				settings.Saved = migrateFormat1(settings, statements, planner)

@@ -68,7 +68,8 @@ func readRegister(from *checkpoint.Saved) *plan.Register {
 // ids says where in a checkpoint the state of each stream, table and query lies.
 type ids struct {
 	entries   map[ast.Statement]*plan.Entry
-	relations map[diag.Pos]relation // by where each is declared
+	relations map[diag.Pos]relation  // by where each is declared
+	names     map[*plan.Query]string // that stand in for the ids of queries, in an engine
 }
 
 // relation is the identity of a stream or a table.
@@ -78,7 +79,7 @@ type relation struct {
 }
 
 func newIDs(script *plan.Script) ids {
-	all, counts := ids{map[ast.Statement]*plan.Entry{}, map[diag.Pos]relation{}}, map[string]int{}
+	all, counts := ids{map[ast.Statement]*plan.Entry{}, map[diag.Pos]relation{}, nil}, map[string]int{}
 	for _, e := range script.Register.Entries {
 		all.entries[e.Source] = e
 		if d, ok := e.Source.(ast.Declaration); ok {
@@ -106,10 +107,7 @@ func newIDs(script *plan.Script) ids {
 
 // statementAt returns the statement that a place is in.
 func statementAt(statements []ast.Statement, pos diag.Pos) ast.Statement {
-	return statements[slices.IndexFunc(statements, func(s ast.Statement) bool {
-		start := s.Position()
-		return start.File == pos.File && start.Offset <= pos.Offset && pos.Offset < start.Offset+len(s.Text())
-	})]
+	return statements[slices.IndexFunc(statements, func(s ast.Statement) bool { return ast.Holds(s, pos) })]
 }
 
 func (all ids) tableScope(scope checkpoint.Scope, table *plan.Table) checkpoint.Scope {
@@ -123,7 +121,9 @@ func (all ids) streamScope(scope checkpoint.Scope, stream *plan.Stream) checkpoi
 // queryScope tells apart the two queries that one declaration can have: its AS, and its copy to a sink.
 func (all ids) queryScope(scope checkpoint.Scope, query *plan.Query) checkpoint.Scope {
 	id := strconv.Itoa(all.entries[query.Source].ID)
-	if query.IsCopy() {
+	if name, isNamed := all.names[query]; isNamed {
+		id = name
+	} else if query.IsCopy() {
 		id += ":sink"
 	}
 	return scope.In("query").In(id)

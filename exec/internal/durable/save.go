@@ -78,7 +78,6 @@ func (c *Checkpointer) restoreCounts() (finished bool) {
 	if saved.More() {
 		c.Stats.Unused = saved.Int()
 	}
-	c.Env.RestoreOrigins(c.from.Read("origins"))
 	return finished
 }
 
@@ -91,6 +90,8 @@ func (d *draft) mark(s *dataflow.Sink) {
 		position, err := durable.Mark()
 		diag.Must(err)
 		d.positions[s] = position
+	} else if s.Output == nil { // It has been inherited.
+		d.positions[s] = s.Position
 	}
 }
 
@@ -181,7 +182,6 @@ func (c *Checkpointer) settled() bool {
 }
 
 func (c *Checkpointer) saveState(to checkpoint.Scope) {
-	c.Env.SaveOrigins(to.Write("origins"))
 	c.SaveSkipped(to.Write("skipped"))
 	for _, table := range c.Script.Tables {
 		scope := c.tableScope(to, table)
@@ -294,7 +294,11 @@ func (c *Checkpointer) restoreState() {
 	}
 	for i, query := range c.Script.Queries {
 		if !c.isNew(query) {
-			c.Queries[i].Restore(c.queryScope(c.from, query), c.Stats.Bad+c.Stats.Dropped > 0)
+			restore := c.Queries[i].Restore
+			if query == c.adopting {
+				restore = c.Queries[i].Adopt
+			}
+			restore(c.queryScope(c.from, query), c.Stats.Bad+c.Stats.Dropped > 0)
 			if c.restoreUnwritten(query); c.Queries[i].Arrivals != nil {
 				c.Queries[i].Arrivals.Restore(c.queryScope(c.from, query).In("arrivals"))
 			}

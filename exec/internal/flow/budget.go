@@ -22,8 +22,11 @@ type Budget struct {
 
 // Account is the part of a budget that one job holds, or one thing that jobs share.
 type Account struct {
-	budget  *Budget
-	evict   func(cause error) // nil if it cannot be stopped from outside
+	budget *Budget
+	evict  func(cause error) // nil if it cannot be stopped from outside
+	// Limit is on the account's own state, unless it is 0. It is set before the account is used.
+	Limit int64
+
 	bytes   int64
 	buffers int64
 	largest holding
@@ -100,7 +103,10 @@ func (a *Account) charge(bytes, buffers int64, largest holding, shared []holding
 	if a.set(bytes+buffers, buffers); b.buffers-freeBuffers > largest.held && buffers > largest.held {
 		largest = holding{holder{name: func() string { return "the space for the queries and their buffers" }, mend: "run fewer queries at once"}, b.buffers}
 	}
-	a.largest = largest
+	if a.largest = largest; a.Limit > 0 && bytes > a.Limit {
+		return diag.OutOfMemory.Errorf(largest.pos, "the query's state has passed its limit of %s; %s holds %s", memory.Size(a.Limit), largest.name(), memory.Size(largest.held)).
+			WithHint("%s, or raise the limit with --max-query-memory", largest.mend)
+	}
 	blamed, growth := a.bytes, int64(0)
 	for _, s := range shared {
 		if growth += s.held - s.shared.bytes; s.held > s.shared.bytes {
@@ -135,17 +141,31 @@ func (b *Budget) check(bytes int64, largest holding) error {
 	return nil
 }
 
+// Fits reports whether so many bytes are within a quarter of the limit, and returns that. It is the share of what no job answers for.
+func (a *Account) Fits(bytes int64) (share int64, fits bool) {
+	b := a.budget
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	b.settle(bytes)
+	return b.limit / 4, b.limit == 0 || bytes <= b.limit/4
+}
+
 // freeBuffers is how much buffers may take beside the limit, so that a small limit is one on state alone.
 const freeBuffers = 16 << 20
 
 func (b *Budget) counted() int64 { return b.total - min(b.buffers, freeBuffers) }
 
-func (b *Budget) isPassed(total int64) bool {
+// settle finds the default limit, once so much is in use that it may matter.
+func (b *Budget) settle(total int64) {
 	const surelyAvailable = 16 << 20 // spares a small run from asking the system
 	if b.limit == 0 && total > surelyAvailable {
 		b.limit = memory.Available() / 4 * 3
 		b.heapLimit = b.limit // The default is there to keep the process alive.
 	}
+}
+
+func (b *Budget) isPassed(total int64) bool {
+	b.settle(total)
 	return b.limit > 0 && total > b.limit || b.heapLimit > 0 && len(b.leaving) == 0 && total > b.limit/4 && memory.HeapExceeds(b.heapLimit)
 }
 

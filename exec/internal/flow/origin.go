@@ -61,12 +61,16 @@ func (o *Origins) spell(bad *BadRow) {
 	if number := bad.Origin.File(); number > 0 && number <= len(o.places) {
 		p := o.places[number-1]
 		bad.Source, bad.Line, bad.Dialect = diag.Redact(p.file), cmp.Or(p.line, bad.Origin.Line()), p.dialect
+		bad.unpack()
 	}
 }
 
 // SaveOrigins writes what the numbers of files in origins stand for.
 func (e *Env) SaveOrigins(w *checkpoint.Writer) {
-	for _, p := range e.origins().places {
+	o := e.origins()
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	for _, p := range o.places {
 		w.Text(diag.Redact(p.file)).Int(p.line).Text(diag.Redact(p.dialect.Name)).Text(p.dialect.Format).Text(p.dialect.Delimiter).Text(p.dialect.Header).End()
 	}
 }

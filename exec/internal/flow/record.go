@@ -6,56 +6,61 @@ import (
 	"github.com/streamsql/streamsql/internal/format/decode"
 	"github.com/streamsql/streamsql/internal/format/rejects"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
+	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
-// Recorder gives a record to each row of a stream that was read from none, as one that was inserted. That is done as the
-// row enters, since the step at which it fails may have only some of its columns.
-type Recorder struct {
-	env    *Env
-	object rejects.Object
-	row    []types.Value
-	text   []byte
-	ends   []int
-	raw    []string
-}
+// A row that was read from no record, as one that was inserted, is given one as it enters, since the step at which it fails may
+// have only some of its columns. That record is only its packed values, until the row is rejected.
+const packedFormat = "packed"
 
-// RecordedDialect is that of a Recorder's records.
+// RecordedDialect is that of the records of a stream's inserted rows.
 func RecordedDialect(stream *plan.Stream) decode.Dialect {
-	return decode.Dialect{Name: stream.Name, Format: "jsonl"}
+	columns := checkpoint.Row(func(w *checkpoint.Writer) { w.Columns(stream.Record()) })
+	return decode.Dialect{Name: stream.Name, Format: packedFormat, Header: columns}
 }
 
-// NewRecorder returns a recorder that does nothing unless the environment keeps rejected rows.
-func (e *Env) NewRecorder(stream *plan.Stream) *Recorder {
-	return &Recorder{env: e, object: rejects.NewObject(stream.Record()), row: make([]types.Value, len(stream.Fields))}
-}
-
-// Record returns the record of one row.
-func (r *Recorder) Record(row []types.Value) string {
-	if !r.env.KeepsRejects {
-		return ""
+// Record returns that of a row of a stream, if rejected rows are kept.
+func (e *Env) Record(stream *plan.Stream, row []types.Value) string {
+	var packed []byte
+	for i := 0; e.KeepsRejects && i < len(stream.Record()); i++ {
+		packed = state.PackValue(packed, stream.Fields[i].Type.Kind, row[i])
 	}
-	r.text = r.object.Append(r.text[:0], row)
-	return string(r.text)
+	return types.View(packed)
 }
 
-// Records returns the Raw for a batch with all of the stream's fields. The slice is valid until the next call.
-func (r *Recorder) Records(b *vector.Batch) []string {
-	if !r.env.KeepsRejects {
-		return b.Raw
-	}
-	r.text, r.ends, r.raw = r.text[:0], r.ends[:0], r.raw[:0]
-	for i := range b.Len() {
-		if b.RawAt(i) == "" {
-			b.Load(i, r.row)
-			r.text = r.object.Append(r.text, r.row)
+// Records returns the Raw for a batch that starts with the fields of a stream's records.
+func Records(stream *plan.Stream, b *vector.Batch) []string {
+	columns, raw, ends := b.Columns[:len(stream.Record())], make([]string, b.Len()), make([]int, b.Len())
+	packed := make([]byte, 0, 6*len(columns)*b.Len())
+	for i := range raw {
+		if raw[i] = b.RawAt(i); raw[i] == "" {
+			packed = state.AppendFrom(packed, columns, i)
 		}
-		r.ends = append(r.ends, len(r.text))
+		ends[i] = len(packed)
 	}
-	text, start := string(r.text), 0
-	for i, end := range r.ends {
-		r.raw, start = append(r.raw, b.RawAt(i)+text[start:end]), end
+	for i, start := 0, 0; i < len(raw); i, start = i+1, ends[i] {
+		if raw[i] == "" {
+			raw[i] = types.View(packed[start:ends[i]])
+		}
 	}
-	return r.raw
+	return raw
+}
+
+// unpack turns a packed record into a line of JSON.
+func (b *BadRow) unpack() {
+	if b.Dialect.Format != packedFormat {
+		return
+	}
+	columns := checkpoint.ReadRow(b.Dialect.Header).Columns()
+	if b.Dialect = (decode.Dialect{Name: b.Dialect.Name, Format: "jsonl"}); b.Raw == "" || b.Raw[0] == '{' { // No packed value starts so.
+		return
+	}
+	row, packed := make([]types.Value, len(columns)), checkpoint.ReadRow(b.Raw)
+	b.Raw = ""
+	if checkpoint.Catch(func() { packed.Values(plan.Map(columns, func(c types.Column) types.Kind { return c.Type.Kind }), row) }) == nil {
+		b.Raw = string(rejects.NewObject(columns).Append(nil, row))
+	}
 }
 
 // NoteValues gives a bad row that has no record the values of some columns, if rejected rows are kept.

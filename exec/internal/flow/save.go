@@ -87,6 +87,15 @@ func (o *Outlet) Muted(work func()) {
 	o.closed = false
 }
 
+// Repeat does work that gives the consumers rows from before the outlet's progress, which they have not had.
+func (o *Outlet) Repeat(work func()) {
+	progress := o.progress
+	o.progress = plan.MinTime
+	work()
+	o.Flush()
+	o.progress = progress
+}
+
 // Save writes the rows that wait in the port. Its progress comes again when its producer resumes.
 func (p *Port) Save(w *checkpoint.Writer) {
 	WriteBatch(w, p.waiting, p.next)

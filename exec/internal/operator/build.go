@@ -38,6 +38,8 @@ type Host struct {
 	Printer func() flow.Operator
 	// Unordered says that the inputs may be, which only a query that goes row by row can bear.
 	Unordered bool
+	// StartsAtOnce has an aggregate with no GROUP BY give its row at the first progress, and not only at the first row.
+	StartsAtOnce bool
 }
 
 // query builds the operators of one query.
@@ -50,6 +52,7 @@ type query struct {
 	built   map[*plan.Node]*flow.Outlet
 	order   []*plan.Node // those that are built, each before those that it is the first to read
 	states  map[*plan.Node][]saver
+	starts  map[*plan.Node]*start
 	serial  ports
 	shards  []*shard
 	running *step // the operator whose transaction is in progress
@@ -65,6 +68,7 @@ type query struct {
 
 func newQuery(host Host, p *plan.Query) *query {
 	q := &query{Host: host, Query: p, size: host.Env.BatchSize, inputs: map[*plan.Stream]Input{}, built: map[*plan.Node]*flow.Outlet{}, states: map[*plan.Node][]saver{}}
+	q.starts = map[*plan.Node]*start{}
 	limits := host.Limits
 	limits.Writes, limits.Emit = p.Serial, func(statement *plan.Statement, row []types.Value) { q.running.print(statement, row) }
 	q.machine = host.Tables.Fork(limits)

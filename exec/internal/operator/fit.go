@@ -63,13 +63,13 @@ func readStep(r *checkpoint.Reader) (step savedStep) {
 
 // fitSteps returns where each step is restored from: the saved one of its name and meaning, or else one that did
 // the same work for another clause.
-func (q *query) fitSteps(from checkpoint.Scope) (all []stateScope) {
+func (q *query) fitSteps(from checkpoint.Scope, steps []plan.Step) (all []stateScope) {
 	byMeaning, scopes := map[string][]savedStep{}, map[*plan.Node]stateScope{}
 	for r := from.Read("operators"); r.Next(); {
 		step := readStep(r)
 		byMeaning[step.Meaning] = append(byMeaning[step.Meaning], step)
 	}
-	for _, own := range q.steps() {
+	for _, own := range steps {
 		alike := byMeaning[own.Meaning]
 		if _, numbers := own.Node.Op.(*plan.Number); alike == nil && numbers {
 			continue // No saved row has a number, so it can start anywhere.

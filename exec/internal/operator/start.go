@@ -9,13 +9,15 @@ import (
 // start inserts one row at the earliest time on any of the query's inputs, and ends.
 type start struct {
 	*flow.Outlet
+	atOnce      bool
 	evenIfEmpty bool // a final answer is wanted even of no input
 }
 
 func (q *query) connectStart(n *plan.Node, out *flow.Outlet) {
 	root, _ := q.Root.Op.(*plan.ToStream)
-	s := &start{Outlet: out, evenIfEmpty: root != nil && root.Mode == plan.Final}
+	s := &start{Outlet: out, evenIfEmpty: root != nil && root.Mode == plan.Final, atOnce: q.StartsAtOnce}
 	aligner := flow.NewAligner(s)
+	q.starts[n] = s
 	var waiting ports
 	inputs := plan.Map(n.Inputs, q.build)
 	if len(inputs) == 0 {
@@ -33,6 +35,13 @@ func (s *start) Take(_ int, b *vector.Batch, first, _ int) { s.begin(b.Times[fir
 func (s *start) begin(time int64) {
 	s.Commit(time, 1, 0)
 	s.Outlet.End(plan.Forever)
+}
+
+func (s *start) Progress(t int64) {
+	if s.atOnce && t != plan.MinTime && !s.Ended() {
+		s.begin(t)
+	}
+	s.Outlet.Progress(t)
 }
 
 func (s *start) End(last int64) {

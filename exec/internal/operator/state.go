@@ -67,8 +67,12 @@ func (r Running) Save(to checkpoint.Scope) {
 // Restore undoes Save, for a query that may have another select list by now. It aborts if that needs what was
 // not saved. Skipped says whether any bad row has been skipped so far.
 func (r Running) Restore(from checkpoint.Scope, skipped bool) {
+	r.restore(from, r.query.steps(), skipped)
+}
+
+func (r Running) restore(from checkpoint.Scope, steps []plan.Step, skipped bool) {
 	q := r.query
-	for _, s := range slices.Backward(q.fitSteps(from)) { // What an input lacks is the better thing to report.
+	for _, s := range slices.Backward(q.fitSteps(from, steps)) { // What an input lacks is the better thing to report.
 		out := r.Outlets[s.node]
 		if out.Restore(checkpoint.ReadRow(s.stored.outlet)); !out.Ended() {
 			if skipped {

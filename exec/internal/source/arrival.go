@@ -17,6 +17,9 @@ import (
 // A row that is newer than all before it begins an instant, and any other joins the open one. Settle completes
 // that early, so instants may run ahead of the rows' times, and Shown takes them back.
 type Arrivals struct {
+	// Coalesces, if it is set, is asked whether rows may join the open instant whatever their times, since no one sees the results in between.
+	Coalesces func() bool
+
 	inputs          []*arrival
 	instant, newest int64
 	isOpen          bool      // some row has the instant
@@ -25,6 +28,9 @@ type Arrivals struct {
 
 // NewArrivals returns one with no inputs.
 func NewArrivals() *Arrivals { return &Arrivals{instant: plan.MinTime, newest: plan.MinTime} }
+
+// StartAtZero opens an instant before any row has come.
+func (a *Arrivals) StartAtZero() { a.instant, a.newest, a.isOpen = 0, 0, true }
 
 // arrival is the operator that takes the rows of one input.
 type arrival struct {
@@ -39,7 +45,7 @@ type arrival struct {
 // Add returns the rows that a stream gives from, with their new instants.
 func (a *Arrivals) Add(s *Stream, from *flow.Outlet) *flow.Outlet {
 	in := &arrival{Arrivals: a, stream: s, out: flow.NewOutlet(s.Env, nil, 1)}
-	if s.Changelog {
+	if s.Changelog && !s.IsView { // A view's changes come whole.
 		in.commit = vector.NewBatch(s.Kinds)
 		s.Track(s.Pos, func() string { return "the open commit of " + s.Name }, func() int64 { return flow.BatchBytes(in.commit) })
 	}
@@ -59,8 +65,11 @@ func (a *arrival) Push(b *vector.Batch) {
 // stamp passes on the first rows of a batch.
 func (a *arrival) stamp(b *vector.Batch, count int) {
 	a.times = a.times[:0]
+	coalesces := a.Coalesces != nil && a.Coalesces()
 	for _, at := range b.Times[:count] {
-		if at > a.newest {
+		if at > a.newest && coalesces && a.isOpen {
+			a.newest = at
+		} else if at > a.newest {
 			if a.isOpen {
 				a.instant++
 			}

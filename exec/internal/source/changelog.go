@@ -33,6 +33,9 @@ type heldRow struct {
 
 // Changes returns an operator that takes the records of a changelog, and sends their changes to out.
 func (s *Stream) Changes(out *flow.Outlet) flow.Operator {
+	if s.IsView {
+		return &signed{Outlet: out}
+	}
 	c := &changelog{Outlet: out, stream: s, opColumn: s.FirstShown - 1}
 	for column, field := range s.Shape.Fields {
 		if slices.Contains(s.PrimaryKey, field) || len(s.PrimaryKey) == 0 && field >= s.FirstShown {
@@ -121,4 +124,27 @@ func (c *changelog) absent(b *vector.Batch, i int) *flow.BadRow {
 		Cause: "this deletes a row that " + c.stream.Name + " does not have: " + eval.Describe(columns, key),
 		Hint:  "start the changelog with the rows that were there before",
 	}}
+}
+
+// signed turns the marks of a view's changes into weights. They are a query's, so it need keep no row.
+type signed struct {
+	*flow.Outlet
+	weights []int64
+	view    vector.Batch
+}
+
+func (s *signed) Push(b *vector.Batch) {
+	s.weights = s.weights[:0]
+	for _, op := range b.Columns[0].Texts {
+		s.weights = append(s.weights, weightOf(op))
+	}
+	s.view = vector.Batch{Columns: b.Columns, Times: b.Times, Weights: s.weights}
+	s.Outlet.Push(&s.view)
+}
+
+func weightOf(op string) int64 {
+	if op == "-" {
+		return -1
+	}
+	return 1
 }

@@ -133,16 +133,15 @@ func (r *records) rows(start, end int) *vector.Batch {
 // Literals is the Feed of the rows that a script's own statements give a stream.
 type Literals struct {
 	Shape
-	recorder *flow.Recorder
-	stream   *Stream
-	parts    []literalPart
-	row      []types.Value
-	view     vector.Batch
+	stream *Stream
+	parts  []literalPart
+	row    []types.Value
+	view   vector.Batch
 }
 
 // Literals returns a feed with no rows yet, whose records have the given shape.
 func (s *Stream) Literals(record Shape) *Literals {
-	l := &Literals{Shape: record, recorder: s.NewRecorder(s.Stream), stream: s}
+	l := &Literals{Shape: record, stream: s}
 	s.AddState("values", l)
 	return l
 }
@@ -167,7 +166,7 @@ func (l *Literals) Add(record []types.Value, origin vector.Origin) {
 		l.row = append(l.row, record[field])
 	}
 	l.open().rows.Append(l.row, 0, 1, origin)
-	l.open().rows.SetLastRaw(l.recorder.Record(record))
+	l.open().rows.SetLastRaw(l.Record(l.stream.Stream, record))
 }
 
 // Advance promises that no more rows at or before t will come.

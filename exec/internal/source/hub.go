@@ -8,18 +8,22 @@ import (
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/contract/job"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/history"
 )
 
 // Hub is a stream whose rows are pushed into it, by the host and by running queries, while other
-// queries come and go. Each of those gets the rows from the moment that its subscription starts. A hub has no
-// goroutine, and any may use it.
+// queries come and go. Each of those gets the rows from the moment that its subscription starts, after any that are
+// stored. A hub has no goroutine, and any may use it.
 type Hub struct {
-	// Stream is the stream as it was bound when the hub was made.
+	// Stream is the stream as it was bound when the hub was made, or last reshaped. It belongs to the intake's mutex,
+	// except for whoever may reshape it.
 	*plan.Stream
-	// These are as in a source.Stream, and are set before the hub is used.
-	Endless, Unordered bool
+	Order
+	// View keeps the rows of a materialized view, and is otherwise nil.
+	View *View
 
 	intake  *Intake
 	account *flow.Account
@@ -27,63 +31,121 @@ type Hub struct {
 	// The rest belongs to the intake's mutex.
 	inbox
 	shape     *Stream
+	history   *history.History // nil unless it is a stream with RETAIN
 	aligner   *flow.Aligner
 	producers []*Producer
-	joined    int // producers, ever
+	joined    int           // producers that have, and have not been stopped
+	restored  *vector.Batch // the rows that waited for a producer, until Resume
 
-	pending  *chunk   // the rows that no reader has been offered
-	log      []*chunk // those that some reader still needs
-	first    int      // the number of the log's first chunk
-	backlog  int      // the rows that the slowest reader has not taken
-	logBytes int64
-	spare    []*chunk
-	progress int64
-	done     error // io.EOF after the end
-
-	readers  int
-	awaiting int // those of them that wait for its progress
-	sleepers []*Subscription
-	room     chan struct{} // closed when no reader is far behind; nil unless someone waits for that
+	// The first has the rows in such order as the hub keeps. Where that means waiting, the second has them as they come.
+	sorted, arrived chunkLog
+	spare           []*vector.Batch
+	count           int64 // of all rows
+	progress        int64
+	done            error // io.EOF after the end
+	readers         int   // of either log, or of the history
+	awaiting        int   // those of them that wait for its progress
+	sleepers        []*Subscription
+	room            chan struct{} // closed when no reader is far behind; nil unless someone waits for that
 }
 
-// chunk is some rows, which all readers share.
-type chunk struct {
-	rows         *vector.Batch
-	progress     int64 // after them
-	bytes        int64
-	unread, used int // the readers that have not taken it, and that have not let go of it
+// Order says how the rows of a hub come. It never changes once the hub is used.
+type Order struct {
+	Endless, Unordered bool // as in a source.Stream
+	// IsLive has the host's rows taken as those of a live source are.
+	IsLive bool
 }
 
 // NewHub returns a hub that offers its readers about batchSize rows at once, and counts its memory to an account.
-func (in *Intake) NewHub(stream *plan.Stream, account *flow.Account, batchSize int, now func() time.Time) *Hub {
-	h := &Hub{Stream: stream, intake: in, account: account, shape: Whole(&flow.Env{BatchSize: batchSize}, stream, now), progress: plan.MinTime}
-	h.aligner, h.pending = flow.NewAligner(publisher{h}), h.newChunk()
-	h.single = vector.NewBatch(h.shape.Kinds[:len(stream.Record())])
+func (in *Intake) NewHub(stream *plan.Stream, order Order, account *flow.Account, batchSize int) *Hub {
+	h := &Hub{Order: order, intake: in, account: account, progress: plan.MinTime}
+	h.sorted.hub, h.arrived.hub = h, h
+	h.takeShape(stream, &flow.Env{BatchSize: batchSize})
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	if stream.IsView {
+		h.View = newView(h)
+	} else if stream.Retain > 0 {
+		h.history = history.New(in.Files, plan.MinTime)
+	}
 	if stream.Timing == plan.ByWallClock && stream.Sources == nil {
-		in.mutex.Lock()
-		defer in.mutex.Unlock()
 		in.clocked = append(in.clocked, h)
+	}
+	if order.IsLive {
+		h.hear()
 	}
 	return h
 }
 
-// InUse reports whether anything reads the hub or gives it rows, or the host has claimed it.
-func (h *Hub) InUse() bool {
+func (h *Hub) takeShape(stream *plan.Stream, env *flow.Env) {
+	h.Stream, h.shape, h.spare = stream, Whole(env, stream, h.intake.now), nil
+	h.shape.Unordered = h.Unordered && h.IsLive
+	h.aligner = flow.NewAligner(publisher{h})
+	h.aligner.Unordered = h.Unordered
+}
+
+// lock takes the intake's mutex until the result is called.
+func (h *Hub) lock() (unlock func()) {
 	h.intake.mutex.Lock()
-	defer h.intake.mutex.Unlock()
-	return h.claimed || h.readers > 0 || h.isFed()
+	return h.intake.mutex.Unlock
+}
+
+// Bound returns the hub's Stream, for any goroutine.
+func (h *Hub) Bound() *plan.Stream {
+	defer h.lock()()
+	return h.Stream
+}
+
+// InUse reports whether anything reads the hub or gives it rows, or the host has claimed it, or it stores rows.
+func (h *Hub) InUse() bool {
+	defer h.lock()()
+	return h.claimed || h.readers > 0 || h.isFed() || h.IsStored()
 }
 
 // HasReaders reports whether a row that is inserted now would reach any query.
 func (h *Hub) HasReaders() bool {
-	h.intake.mutex.Lock()
-	defer h.intake.mutex.Unlock()
+	defer h.lock()()
 	return h.readers > 0
+}
+
+// Failure returns the error that the hub has ended with, and whether it has ended at all.
+func (h *Hub) Failure() (hasEnded bool, _ error) {
+	defer h.lock()()
+	if errors.Is(h.done, io.EOF) {
+		return true, nil
+	}
+	return h.done != nil, h.done
+}
+
+// Status returns how the hub is doing.
+func (h *Hub) Status() job.HubStatus {
+	var status job.HubStatus
+	if h.View != nil {
+		status.StoredRows, status.StoredBytes = h.View.rowCount.Load(), h.View.byteCount.Load()
+	}
+	defer h.lock()()
+	status.Stream, status.Rows, status.Progress, status.Readers, status.Backlog = h.Stream, h.count, h.progress, h.readers, h.backlog()+h.rows
+	if status.Lateness = max(h.shape.Delay(), h.condition().Lateness); h.history != nil {
+		status.StoredRows, status.StoredBytes = h.history.Size()
+	}
+	if h.direct != nil && !h.direct.closed {
+		status.Inserts = &job.Partition{Stream: h.Stream, Name: "inserts", Newest: h.timeline.largest, Progress: h.timeline.progress, IsQuiet: h.heard.IsQuiet}
+		if h.IsLive {
+			status.Inserts.Silence = max(0, h.intake.now().Sub(h.lastHeard)).Truncate(time.Millisecond)
+		}
+	}
+	return status
 }
 
 // isFed reports whether more rows may come: from a query, or from the host, even if it has given none yet.
 func (h *Hub) isFed() bool {
 	return h.claimed && h.direct == nil || slices.ContainsFunc(h.producers, func(in *Producer) bool { return !in.closed })
+}
+
+// Ended returns why a hub that has ended takes no more rows.
+func (h *Hub) Ended() error {
+	defer h.lock()()
+	return h.ended()
 }
 
 // ended returns why the hub takes no more rows.
@@ -96,8 +158,7 @@ func (h *Hub) ended() error {
 
 // Fail ends the stream with an error, which its readers get after the rows that they are owed.
 func (h *Hub) Fail(err error) {
-	h.intake.mutex.Lock()
-	defer h.intake.mutex.Unlock()
+	defer h.lock()()
 	h.admit()
 	h.end(err)
 	h.intake.clocked = slices.DeleteFunc(h.intake.clocked, func(other *Hub) bool { return other == h })
@@ -108,27 +169,39 @@ func (h *Hub) end(err error) {
 	if h.done == nil {
 		h.done = err
 	}
+	if h.timer != nil {
+		h.timer.Stop()
+	}
 	h.wake()
 	h.makeRoom()
 }
 
 // bytes returns the memory of the rows that wait for their turn, or for a reader.
 func (h *Hub) bytes() int64 {
-	h.intake.mutex.Lock()
-	defer h.intake.mutex.Unlock()
-	if h.timeline == nil {
-		return h.aligner.Bytes() + h.logBytes
+	defer h.lock()()
+	total := h.aligner.Bytes() + h.sorted.bytes + h.arrived.bytes
+	if h.timeline != nil {
+		total += h.timeline.bytes()
 	}
-	return h.aligner.Bytes() + h.logBytes + h.timeline.bytes()
+	if h.View != nil && h.done != nil { // Until then its query answers for it.
+		total += h.View.Bytes()
+	}
+	return total
 }
 
-// condition returns that of the sources behind the hub. The host is never quiet.
-func (h *Hub) condition() (c Condition) {
-	c.IsQuiet = h.Unordered && !h.claimed
+// condition returns that of the sources behind the hub. The host is quiet only if it is live.
+func (h *Hub) condition() Condition {
+	c := Condition{IsQuiet: h.Unordered, HasPaused: true}
+	if h.claimed || h.IsLive {
+		c = c.With(h.heard)
+	}
 	for _, in := range h.producers {
-		if !in.closed {
+		if !in.closed && in != h.direct {
 			c = c.With(in.condition)
 		}
+	}
+	if h.IsView && h.Changelog { // Its changes apply when they come.
+		c.IsQuiet = c.HasPaused
 	}
 	return c
 }
@@ -136,10 +209,7 @@ func (h *Hub) condition() (c Condition) {
 // accepted returns a copy of the rows that have been taken in, and wait for their turn, in order.
 func (h *Hub) accepted() *vector.Batch {
 	var sorted heldRows
-	rows := vector.NewBatch(h.shape.Kinds)
-	for _, in := range h.producers {
-		in.port.CopyWaiting(rows)
-	}
+	rows := h.unmerged()
 	for _, c := range h.waiting {
 		rows.AppendRange(c.rows, 0, c.rows.Len())
 	}
@@ -153,6 +223,15 @@ func (h *Hub) accepted() *vector.Batch {
 	return rows
 }
 
+// unmerged returns a copy of the rows that one producer has given, and that wait for another.
+func (h *Hub) unmerged() *vector.Batch {
+	rows := vector.NewBatch(h.shape.Kinds)
+	for _, in := range h.producers {
+		in.port.CopyWaiting(rows)
+	}
+	return rows
+}
+
 // publisher takes the rows of a hub's producers, in order.
 type publisher struct{ *Hub }
 
@@ -160,82 +239,57 @@ func (p publisher) Take(_ int, b *vector.Batch, start, end int) {
 	if !p.Unordered {
 		p.Progress(b.Times[end-1])
 	}
-	if p.readers == 0 {
+	p.record(b, start, end)
+	p.sorted.add(b, start, end)
+}
+
+func (p publisher) Progress(t int64) {
+	if t <= p.progress {
 		return
 	}
-	p.pending.rows.AppendRange(&vector.Batch{Columns: b.Columns, Times: b.Times, Origins: b.Origins, Raw: b.Raw}, start, end)
-	if p.pending.rows.Len() >= p.shape.BatchSize {
-		p.offer()
+	if p.Unordered { // Which rows are late must not depend on when a reader looks.
+		p.sorted.offer()
+	}
+	if p.progress = t; p.history != nil {
+		p.history.Expire(expiryOf(p.Stream, t))
 	}
 }
 
-func (p publisher) Progress(t int64) { p.progress = max(p.progress, t) }
-func (publisher) End(int64)          {} // No port ends: one whose producer has left rests.
+func (publisher) End(int64) {} // No port ends: one whose producer has left rests.
 
-// offer hands the pending rows to all readers.
-func (h *Hub) offer() {
-	if h.pending.rows.Len() > 0 {
-		h.publish(h.pending)
-		h.pending = h.newChunk()
+// record counts rows that the readers are given, and adds them to any history.
+func (h *Hub) record(b *vector.Batch, start, end int) {
+	if h.count += int64(end - start); h.history != nil {
+		h.history.Append(h.Fields, b, start, end)
 	}
 }
 
-func (h *Hub) publish(c *chunk) {
-	if h.readers == 0 {
-		h.recycle(c)
-		return
+// expiryOf returns the time before which a stored stream keeps no row, once it has made some progress.
+func expiryOf(stream *plan.Stream, progress int64) int64 {
+	if stream.Retain == plan.Forever || progress == plan.Forever {
+		return plan.MinTime
 	}
-	c.progress, c.bytes, c.unread, c.used = h.progress, flow.BatchBytes(c.rows), h.readers, h.readers
-	h.log, h.backlog, h.logBytes = append(h.log, c), h.backlog+c.rows.Len(), h.logBytes+c.bytes
+	return plan.Later(progress, -stream.Retain)
 }
 
-// noteTaken is for a chunk that one more reader has taken, or will never take.
-func (h *Hub) noteTaken(c *chunk) {
-	if c.unread--; c.unread == 0 {
-		h.backlog -= c.rows.Len()
-		h.makeRoom()
-	}
+// wake wakes the readers that wait for more.
+func (h *Hub) wake() { h.wakeIf(true) }
+
+// wakeIf wakes them all if there is news other than progress, and otherwise those that progress matters to.
+func (h *Hub) wakeIf(hasNews bool) {
+	h.sleepers = slices.DeleteFunc(h.sleepers, func(s *Subscription) bool {
+		if s.asleep = !hasNews && s.IgnoresProgress; !s.asleep {
+			s.wake()
+		}
+		return !s.asleep
+	})
 }
 
-// release is for a chunk that one more reader has let go of.
-func (h *Hub) release(c *chunk) {
-	for c.used--; len(h.log) > 0 && h.log[0].used == 0; h.first++ {
-		h.logBytes -= h.log[0].bytes
-		h.recycle(h.log[0])
-		h.log = slices.Delete(h.log, 0, 1)
-	}
-}
-
-func (h *Hub) newChunk() *chunk {
-	if last := len(h.spare) - 1; last >= 0 {
-		c := h.spare[last]
-		h.spare = h.spare[:last]
-		return c
-	}
-	return &chunk{rows: vector.NewBatch(h.shape.Kinds)}
-}
-
-func (h *Hub) recycle(c *chunk) {
-	const mostSpare = 128
-	if len(h.spare) < mostSpare && cap(c.rows.Times) <= ReadAhead {
-		c.rows.Truncate(0)
-		h.spare = append(h.spare, c)
-	}
-}
-
-func (h *Hub) wake() {
-	for _, s := range h.sleepers {
-		s.asleep = false
-		s.wake()
-	}
-	clear(h.sleepers)
-	h.sleepers = h.sleepers[:0]
-}
+func (h *Hub) backlog() int { return max(h.sorted.backlog, h.arrived.backlog) }
 
 // Room returns nil, or if a reader is far behind, a channel that is closed when none is.
 func (h *Hub) Room() <-chan struct{} {
-	h.intake.mutex.Lock()
-	defer h.intake.mutex.Unlock()
+	defer h.lock()()
 	return h.needsRoom()
 }
 
@@ -243,7 +297,7 @@ func (h *Hub) Room() <-chan struct{} {
 func (h *Hub) needsRoom() <-chan struct{} { return h.roomBelow(ReadAhead - h.rows) }
 
 func (h *Hub) roomBelow(backlog int) <-chan struct{} {
-	if h.backlog < backlog || h.done != nil {
+	if h.backlog() < backlog || h.done != nil {
 		return nil
 	}
 	if h.room == nil {
@@ -254,7 +308,7 @@ func (h *Hub) roomBelow(backlog int) <-chan struct{} {
 
 // makeRoom lets all that wait for room look again.
 func (h *Hub) makeRoom() {
-	if h.room != nil && (h.backlog < ReadAhead || h.done != nil) {
+	if h.room != nil && (h.backlog() < ReadAhead || h.done != nil) {
 		close(h.room)
 		h.room = nil
 	}

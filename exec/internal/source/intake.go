@@ -1,16 +1,13 @@
 package source
 
 import (
-	"cmp"
-	"context"
-	"math"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/streamsql/streamsql/exec/internal/flow"
-	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/history"
 )
 
 // Intake is the one door by which a host's rows enter the hubs of a graph. They wait there until Admit, which lets
@@ -19,11 +16,19 @@ import (
 type Intake struct {
 	// Notify is called when there is something to admit. It must not use a hub.
 	Notify func()
+	Now    func() time.Time
+	// Files is where histories are stored. It may be nil.
+	Files *history.Files
 
 	mutex   sync.Mutex // of all the hubs
+	log     func(parts ...[]byte) error
 	due     []*Hub
 	clocked []*Hub // those that the clock moves
 	ticked  time.Time
+	gates   []*Gate
+
+	isReplaying bool      // so the clock moves nothing
+	stamp       time.Time // stands in for the clock while a Commit is applied
 }
 
 // inbox is what the host has given a hub. It belongs to the intake's mutex.
@@ -34,37 +39,67 @@ type inbox struct {
 	claimed   bool       // the host has, or may
 
 	waiting []*chunk // in order, but not admitted
-	rows    int      // in those
+	fresh   []*chunk // likewise, for the log of rows as they have arrived
+	rows    int      // in the former
 	closing bool
 	isDue   bool
+	holds   int // see Admit
 
-	numbers []vector.Origin
-	single  *vector.Batch // for InsertRow
+	clients
 }
 
-// Admit offers the readers all that has been inserted. Streams that are timed by the clock follow it every
-// few milliseconds, and with exactly, now.
-func (in *Intake) Admit(exactly bool) {
+func (in *Intake) now() time.Time {
+	if !in.stamp.IsZero() {
+		return in.stamp
+	}
+	return in.Now()
+}
+
+// Replay stops the clock, for the sake of Redo.
+func (in *Intake) Replay() {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	in.isReplaying = true
+}
+
+// LogTo ends any Replay. From then on, no Commit is applied unless log has taken its record.
+func (in *Intake) LogTo(log func(parts ...[]byte) error) {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	in.isReplaying, in.log = false, log
+}
+
+// Admit lets go of some hubs, offers the readers all that has been inserted into those that are not held, and then holds some
+// more. Streams that are timed by the clock follow it every few milliseconds, and if they are to be held, now.
+func (in *Intake) Admit(release, hold []*Hub) {
 	const tickEvery = 2 * time.Millisecond
 	in.mutex.Lock()
 	defer in.mutex.Unlock()
-	if len(in.clocked) > 0 && (exactly || time.Since(in.ticked) >= tickEvery) {
-		in.ticked = time.Now()
-		for _, h := range in.clocked {
-			h.tick()
+	for _, h := range release {
+		h.holds--
+	}
+	var ticking []*Hub
+	if len(in.clocked) > 0 && time.Since(in.ticked) >= tickEvery {
+		in.ticked, ticking = time.Now(), in.clocked
+	}
+	for _, h := range slices.Concat(ticking, hold) {
+		h.tick()
+	}
+	in.due = slices.DeleteFunc(in.due, func(h *Hub) bool {
+		if h.isDue = h.holds > 0; !h.isDue {
+			h.admit()
 		}
+		return !h.isDue
+	})
+	for _, h := range hold {
+		h.holds++
 	}
-	for _, h := range in.due {
-		h.isDue = false
-		h.admit()
-	}
-	clear(in.due)
-	in.due = in.due[:0]
 }
 
 // tick moves a stream that is timed by the clock, unless a query does.
 func (h *Hub) tick() {
-	if h.readers > 0 && (h.direct != nil || len(h.producers) == 0) && h.openDirect() == nil {
+	isDirect := h.Timing == plan.ByWallClock && h.Sources == nil && (h.direct != nil || len(h.producers) == 0)
+	if isDirect && h.holds == 0 && !h.intake.isReplaying && (h.readers > 0 || h.history != nil) && h.openDirect() == nil {
 		h.timeline.number(&vector.Batch{})
 		h.admit()
 	}
@@ -74,121 +109,49 @@ func (h *Hub) admit() {
 	if h.direct == nil || h.direct.closed {
 		return
 	}
+	hasRows := len(h.waiting)+len(h.fresh)+h.arrived.backlog > 0
+	h.publishFresh()
 	for _, c := range h.waiting {
 		if len(h.producers) > 1 {
 			h.direct.port.Push(c.rows)
 			h.recycle(c)
 			continue
 		}
-		h.offer()
-		h.progress = max(h.progress, c.rows.Times[c.rows.Len()-1])
-		h.publish(c)
+		if h.sorted.offer(); !h.Unordered {
+			c.progress = c.rows.Times[c.rows.Len()-1]
+		}
+		h.record(c.rows, 0, c.rows.Len())
+		h.sorted.publish(c)
 	}
 	clear(h.waiting)
 	h.waiting, h.rows = h.waiting[:0], 0
+	count := h.count
 	if h.direct.port.Progress(h.timeline.progress); h.closing {
 		h.direct.leave(true)
 	}
 	h.makeRoom()
-	h.wake()
+	h.wakeIf(hasRows || h.count > count)
+}
+
+func (h *Hub) publishFresh() {
+	for _, c := range h.fresh {
+		h.arrived.offer()
+		h.arrived.publish(c)
+	}
+	clear(h.fresh)
+	h.fresh = h.fresh[:0]
 }
 
 // Claim notes that the host means to insert rows.
 func (h *Hub) Claim() {
-	h.intake.mutex.Lock()
-	defer h.intake.mutex.Unlock()
+	defer h.lock()()
 	h.claimed = true
 }
 
-// Insert waits until no reader is far behind, and is then Add.
-func (h *Hub) Insert(ctx context.Context, records *vector.Batch) error {
-	h.intake.mutex.Lock()
-	defer h.intake.mutex.Unlock()
-	if err := h.awaitRoom(ctx); err != nil {
-		return err
-	}
-	return h.add(records, plan.MinTime)
-}
-
-// InsertRow is Insert for one record. If no other row can come before it, it makes no batch.
-func (h *Hub) InsertRow(ctx context.Context, record []types.Value) error {
-	h.intake.mutex.Lock()
-	defer h.intake.mutex.Unlock()
-	if err := h.awaitRoom(ctx); err != nil {
-		return err
-	}
-	if err := h.openDirect(); err != nil {
-		return err
-	}
-	time, isNext := h.timeline.addNext(record)
-	if !isNext {
-		h.single.Truncate(0)
-		h.single.Append(record, 0, 1, 0)
-		return h.add(h.single, plan.MinTime)
-	}
-	h.lastWaiting().Append(record, time, 1, 0)
-	h.noteWaiting(1)
-	return nil
-}
-
-// awaitRoom lets go of the mutex while it waits.
-func (h *Hub) awaitRoom(ctx context.Context) error {
-	for room := h.needsRoom(); room != nil; room = h.needsRoom() {
-		h.intake.mutex.Unlock()
-		select {
-		case <-room:
-		case <-ctx.Done():
-		}
-		if h.intake.mutex.Lock(); ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-	}
-	return nil
-}
-
-// Add takes records that have no instants yet, and a promise that follows them. At a bad one it stops,
-// and returns a *flow.BadRow whose Line counts the records from 1.
-func (h *Hub) Add(records *vector.Batch, promised int64) error {
-	h.intake.mutex.Lock()
-	defer h.intake.mutex.Unlock()
-	return h.add(records, promised)
-}
-
-func (h *Hub) add(records *vector.Batch, promised int64) error {
-	if err := h.openDirect(); err != nil {
-		return err
-	}
-	for len(h.numbers) < records.Len() {
-		h.numbers = append(h.numbers, h.shape.Origin(h.Name, 0, flow.RecordedDialect(h.Stream))+vector.Origin(len(h.numbers)+1))
-	}
-	records.Origins = h.numbers[:records.Len()]
-	completed, incomplete := records, (*flow.BadRow)(nil)
-	if h.completer != nil {
-		if completed, incomplete, _ = h.completer.complete(records, h.shape.Reject); incomplete != nil {
-			promised = plan.MinTime
-		}
-	}
-	ready, bad := h.timeline.add(completed, promised)
-	records.Origins = nil
-	if h.keep(ready); bad != nil || incomplete != nil {
-		return cmp.Or(bad, incomplete)
-	}
-	return nil
-}
-
-// keep has timed rows wait to be admitted, along with the timeline's progress.
-func (h *Hub) keep(b *vector.Batch) {
-	if b.Len() > 0 {
-		h.lastWaiting().AppendRange(&vector.Batch{Columns: b.Columns, Times: b.Times}, 0, b.Len())
-	}
-	h.noteWaiting(b.Len())
-}
-
-func (h *Hub) lastWaiting() *vector.Batch {
-	if len(h.waiting) == 0 || h.waiting[len(h.waiting)-1].rows.Len() >= h.shape.BatchSize {
-		h.waiting = append(h.waiting, h.newChunk())
-	}
-	return h.waiting[len(h.waiting)-1].rows
+// IsClaimed reports whether Claim has been called.
+func (h *Hub) IsClaimed() bool {
+	defer h.lock()()
+	return h.claimed
 }
 
 func (h *Hub) noteWaiting(rows int) {
@@ -210,13 +173,49 @@ func (h *Hub) openDirect() error {
 	return nil
 }
 
-// Close says that the host will add no more rows. The stream ends when no query feeds it either.
-func (h *Hub) Close() {
-	h.intake.mutex.Lock()
-	defer h.intake.mutex.Unlock()
-	if h.openDirect() == nil {
-		ready, _ := h.timeline.finish(math.MaxInt) // Only a source has a max_jump, to fail on.
-		h.closing = true
-		h.keep(ready)
+// Gate keeps the host's rows out of some hubs, so that its owner's change has one place among them, in the log too.
+type Gate struct {
+	intake *Intake
+	hubs   []*Hub
+	isAll  bool
+	opened chan struct{}
+}
+
+// Shut returns a gate before some hubs.
+func (in *Intake) Shut(hubs []*Hub) *Gate { return in.shut(&Gate{hubs: hubs}) }
+
+// ShutAll is Shut for all hubs.
+func (in *Intake) ShutAll() *Gate { return in.shut(&Gate{isAll: true}) }
+
+func (in *Intake) shut(g *Gate) *Gate {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	g.intake, g.opened, in.gates = in, make(chan struct{}), append(in.gates, g)
+	return g
+}
+
+// Open lets rows in again. It does nothing if the gate is nil, or open.
+func (g *Gate) Open() {
+	if g == nil {
+		return
 	}
+	g.intake.mutex.Lock()
+	defer g.intake.mutex.Unlock()
+	if at := slices.Index(g.intake.gates, g); at >= 0 {
+		g.intake.gates = slices.Delete(g.intake.gates, at, at+1)
+		close(g.opened)
+	}
+}
+
+// barrier returns nil if the host may add rows now, or else only a promise, and otherwise what to wait for before asking again.
+func (h *Hub) barrier(hasRows bool) <-chan struct{} {
+	for _, g := range h.intake.gates {
+		if g.isAll || slices.Contains(g.hubs, h) {
+			return g.opened
+		}
+	}
+	if !hasRows {
+		return nil
+	}
+	return h.needsRoom()
 }

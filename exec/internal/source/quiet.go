@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/contract/job"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
@@ -133,7 +135,7 @@ func (t *Tracker) IsBehind() bool {
 // Condition implements Follower.
 func (t *Tracker) Condition() Condition {
 	c := Condition{
-		Lateness: t.Delay(), HasBacklog: t.hasBacklog,
+		Lateness: t.Delay(), HasBacklog: t.hasBacklog, HasPaused: t.silence >= briefPatience,
 		IsQuiet: t.silence >= t.patience(t.newest) && t.doubts.rows == 0 && (t.IdleTimeout == 0 || t.byClock && t.clockFrom == plan.MinTime),
 	}
 	if t.holder != nil {
@@ -167,4 +169,17 @@ func (t *Tracker) noteHolder(p *partition, now time.Time) {
 		why = fmt.Sprintf("has given nothing for %v, and may have rows that cannot be read yet", p.waited.Round(time.Second))
 	}
 	t.Warn("the time of " + diag.Excerpt(t.Name) + " is held back by " + diag.Quote(t.Condition().HeldBy) + ", which " + why)
+}
+
+// Partitions describes those that have not ended. The tracker may be nil.
+func (t *Tracker) Partitions() (all []job.Partition) {
+	for i := 0; t != nil && i < len(t.partitions); i++ {
+		if p := t.partitions[i]; !p.ended {
+			name := diag.Redact(cmp.Or(p.Name, strconv.Itoa(p.Number)))
+			all = append(all, job.Partition{
+				Stream: t.Stream.Stream, Name: name, Newest: p.timeline.largest, Progress: p.port.Reached(), Silence: p.silence, IsQuiet: p.idle, HoldsBack: p == t.holder,
+			})
+		}
+	}
+	return all
 }

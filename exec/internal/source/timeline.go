@@ -131,16 +131,24 @@ func (t *timeline) passes(first, last int64) bool {
 // Dropping one would leave the relation wrong for good.
 func (s *Stream) followsLog() bool { return s.Debezium || s.Changelog && s.Endless && !s.HasLateness }
 
-func (t *timeline) addRow(b *vector.Batch, i int) *flow.BadRow {
-	time, name := b.Columns[t.timeColumn()].At(i), t.Stream.Stream.Fields[t.TimeField].Name
-	switch {
+// checkRange returns what is wrong with a row's time by itself, if anything.
+func (t *timeline) checkRange(time types.Value) *flow.BadRow {
+	switch name := t.Stream.Stream.Fields[t.TimeField].Name; {
 	case time.Null:
-		return t.reject(b, i, &flow.BadRow{Err: diag.Errorf(diag.Pos{}, "the time %s is NULL", name).WithHint("every row of a stream needs its time")})
+		return &flow.BadRow{Err: diag.Errorf(diag.Pos{}, "the time %s is NULL", name).WithHint("every row of a stream needs its time")}
 	case t.countsSeconds() && (time.N > lastSecond || time.N < -lastSecond):
 		// Among rows that do count seconds, it is one bad row. Otherwise skipping it would skip them all.
-		return t.reject(b, i, &flow.BadRow{Fatal: max(t.largest, t.progress) < firstLikelySecond, Err: t.finerUnit(time.N)})
+		return &flow.BadRow{Fatal: max(t.largest, t.progress) < firstLikelySecond, Err: t.finerUnit(time.N)}
 	case time.N > plan.MaxInstant || time.N < -plan.MaxInstant:
-		return t.reject(b, i, &flow.BadRow{Err: diag.Errorf(diag.Pos{}, "the time %s = %d is too far from zero", name, time.N).WithHint("a time lies within ±2^62; use a coarser unit")})
+		return &flow.BadRow{Err: diag.Errorf(diag.Pos{}, "the time %s = %d is too far from zero", name, time.N).WithHint("a time lies within ±2^62; use a coarser unit")}
+	}
+	return nil
+}
+
+func (t *timeline) addRow(b *vector.Batch, i int) *flow.BadRow {
+	time := b.Columns[t.timeColumn()].At(i)
+	if bad := t.checkRange(time); bad != nil {
+		return t.reject(b, i, bad)
 	}
 	known := max(t.largest, t.progress)
 	if time.N < known && t.followsLog() && (t.Endless && !t.HasLateness || decode.IsEvent(b.Columns[t.FirstShown-1].Texts[i])) {
@@ -161,14 +169,15 @@ func (t *timeline) addRow(b *vector.Batch, i int) *flow.BadRow {
 	case jumps:
 		t.jumped.AppendRange(b, i, i+1)
 	case time.N < t.progress && !t.Unordered:
-		return t.reject(b, i, &flow.BadRow{Late: true, Err: t.lateError(name, time.N)})
+		return t.reject(b, i, &flow.BadRow{Late: true, Err: t.lateError(time.N)})
 	default:
 		t.hold(b, i)
 	}
 	return nil
 }
 
-func (t *timeline) lateError(name string, time int64) *diag.Error {
+func (t *timeline) lateError(time int64) *diag.Error {
+	name := t.Stream.Stream.Fields[t.TimeField].Name
 	if t.progressAt(t.largest) <= time {
 		return diag.Errorf(diag.Pos{}, "the row is late: %s = %s, and time has moved on to %s", name, t.Spell(time), t.Spell(t.progress)).
 			WithHint("time is moved by ADVANCE, by other partitions, and by the clock after an idle_timeout")

@@ -30,10 +30,15 @@ type doubts struct {
 	part      vector.Batch
 }
 
-// clock returns the clock in the ticks of a time, and how many of those are far. A row within the LATENESS makes none late.
-func (t *Tracker) clock(now time.Time, time int64) (clock, far int64) {
-	tick := t.tickOf(time)
-	return now.UnixMicro() / tick, max(farAhead.Microseconds()/tick, t.MaxJump, min(t.Lateness, plan.MaxInstant/4))
+// farFrom returns the clock in the ticks of a time, and how many of those are far. A row within the LATENESS makes none late.
+func (s *Stream) farFrom(now time.Time, time int64) (clock, far int64) {
+	tick := s.tickOf(time)
+	return now.UnixMicro() / tick, max(farAhead.Microseconds()/tick, s.MaxJump, min(s.Lateness, plan.MaxInstant/4))
+}
+
+func (s *Stream) wildRow(time int64) *flow.BadRow {
+	cause := fmt.Sprintf("the time %s is far ahead of both the clock and the rest of %s", s.Spell(time), s.Name)
+	return &flow.BadRow{Err: &diag.Error{Cause: cause, Hint: "mend the row, or the clock of what sent it"}}
 }
 
 // screen lets in the rows of a partition, but for those that it doubts.
@@ -43,13 +48,13 @@ func (t *Tracker) screen(p *partition, b *vector.Batch, now time.Time) {
 		return
 	}
 	times, newest, start := &b.Columns[t.timeColumn()], t.newest, 0
-	clock, far := t.clock(now, newest)
+	clock, far := t.farFrom(now, newest)
 	for i, time := range times.Ints {
 		if time <= newest && t.doubts.rows == 0 || times.At(i).Null || time > t.furthest() {
 			continue
 		}
 		if newest == plan.MinTime {
-			clock, far = t.clock(now, time)
+			clock, far = t.farFrom(now, time)
 		}
 		margin := far
 		if newest > clock+far {
@@ -117,10 +122,10 @@ func (t *Tracker) isAheadAsAWhole(now time.Time) bool {
 		}
 	}
 	if t.newest == plan.MinTime {
-		clock, _ := t.clock(now.Add(widestZone), first)
+		clock, _ := t.farFrom(now.Add(widestZone), first)
 		return t.doubts.rows > 1 || first <= clock
 	}
-	if clock, far := t.clock(now, t.newest); t.newest > clock+far {
+	if clock, far := t.farFrom(now, t.newest); t.newest > clock+far {
 		return t.doubts.rows > 1
 	}
 	return t.doubts.rows > fewRows && !isContradicted
@@ -134,7 +139,7 @@ func (t *Tracker) believeDoubted(now time.Time) {
 	}
 	for _, p := range t.partitions {
 		last := t.newest
-		clock, far := t.clock(now, last)
+		clock, far := t.farFrom(now, last)
 		for i, time := range p.doubted.Columns[t.timeColumn()].Ints {
 			if i > 0 || last > clock+far {
 				t.widestGap = max(t.widestGap, min(plan.Later(time, -last), plan.MaxInstant/4))
@@ -145,15 +150,14 @@ func (t *Tracker) believeDoubted(now time.Time) {
 		p.doubted, p.idle = t.none, p.idle || p.ended
 	}
 	t.Warn(fmt.Sprintf("the feed of %s is taken to be ahead of the clock as a whole, at %s; rows of the present time would be late", diag.Excerpt(t.Name), t.Spell(t.newest)))
-	clock, _ := t.clock(now, t.newest)
+	clock, _ := t.farFrom(now, t.newest)
 	t.doubts.rows, t.ahead = 0, max(0, t.newest-clock)
 }
 
 func (t *Tracker) rejectDoubted(partitions ...*partition) {
 	for _, p := range partitions {
 		for i, time := range p.doubted.Columns[t.timeColumn()].Ints {
-			cause := fmt.Sprintf("the time %s is far ahead of both the clock and the rest of %s", t.Spell(time), t.Name)
-			bad := p.timeline.reject(p.doubted, i, &flow.BadRow{Err: &diag.Error{Cause: cause, Hint: "mend the row, or the clock of what sent it"}})
+			bad := p.timeline.reject(p.doubted, i, t.wildRow(time))
 			if bad != nil && p.failure == nil {
 				p.failure = bad
 			}

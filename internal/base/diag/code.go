@@ -20,6 +20,15 @@ const (
 	WrongType       Code = "42804"
 	Grouping        Code = "42803"
 	OverLimit       Code = "54000"
+	InUse           Code = "2BP01" // by what depends on it
+	Denied          Code = "42501"
+	Unending        Code = "0A000" // a result that was wanted whole
+	InTransaction   Code = "25001"
+	Aborted         Code = "25P02" // a transaction, by an earlier fault
+	LosesState      Code = "55000"
+	Canceled        Code = "57014"
+	DiskFull        Code = "53100"
+	OutOfMemory     Code = "53200"
 	BadData         Code = "22000"
 )
 

@@ -18,8 +18,23 @@ type File struct {
 	// Normalize returns a part of the text without its comments, its spacing and the case of its words.
 	Normalize func(text string) string
 
+	// The rest lets an engine store a statement apart from its script, and read it again.
+	Above  int   // the lines of the script that are left out before Text
+	Serial int64 // of its first byte; those of a later script are higher
+	Args   []any // the values of $1, $2 and so on
+	// Inferred has, by the offset of their name, the columns that sources must keep.
+	Inferred sync.Map
+	// Rights is nil for a text of the host's own.
+	Rights *Rights
+
 	searched sync.Once
 	secrets  []span
+}
+
+// Rights is what the sources and sinks of a client's text may touch.
+type Rights struct {
+	Files   string // the folder whose files they may, or "" for none
+	Network bool
 }
 
 // Pos is a place in a script. The zero Pos is no place.
@@ -31,11 +46,14 @@ type Pos struct {
 // Position returns p, so that a node which embeds a Pos can report it through an interface.
 func (p Pos) Position() Pos { return p }
 
+// Serial returns the place's number among all that an engine has read.
+func (p Pos) Serial() int64 { return p.File.Serial + int64(p.Offset) }
+
 // LineColumn returns the line and the column in characters, both from 1.
 func (p Pos) LineColumn() (line, column int) {
 	before := p.File.Text[:p.Offset]
 	start := strings.LastIndexByte(before, '\n') + 1
-	return strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[start:]) + 1
+	return p.File.Above + strings.Count(before, "\n") + 1, utf8.RuneCountInString(before[start:]) + 1
 }
 
 // Place returns "file:line:column".

@@ -154,10 +154,10 @@ func (s *Schemas) columns(name ast.Name, key string, time types.Column, declared
 			question.MostBytes = sampleSize
 		}
 		var err error
-		if s.Recall != nil {
+		if found.columns = pinned(name.Pos); s.Recall != nil {
 			found.columns = s.Recall(name, key, s.firstGuesses(found, &err))
-			found.recalled = found.columns != nil
 		}
+		found.recalled = found.columns != nil
 		if found.columns == nil && err == nil {
 			found.columns, found.sampled, err = s.schemes.Infer(s.ctx, found.endpoints, question, s.host)
 		}
@@ -186,6 +186,9 @@ func (s *Schemas) Describe(declared diag.Pos, read *connector.Schema) {
 		read.Fields[i].Untyped = untyped[field.Name]
 	}
 }
+
+// HasRead reports whether any source has been looked at.
+func (s *Schemas) HasRead() bool { return len(s.sources) > 0 }
 
 // AreSampled reports whether some columns rest on a sample, and have been neither checked nor accepted.
 func (s *Schemas) AreSampled() bool {

@@ -1,10 +1,8 @@
 package infer
 
 import (
-	"fmt"
 	"iter"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
@@ -34,59 +32,45 @@ func (s *Schemas) CheckKnown(declared diag.Pos, read connector.Schema) error {
 // Save writes a row for each source, with its columns. A resumed run must keep them, however its files have grown.
 func (s *Schemas) Save(w *checkpoint.Writer) {
 	for _, found := range s.sources {
-		w.Text(found.key)
-		for _, column := range found.columns {
-			saveType(w.Text(column.Name), s.typeOf(found, column))
-			w.Int(column.Tick)
-		}
+		s.saveColumns(w.Text(found.key), found)
 		w.End()
 	}
 }
 
-func saveType(w *checkpoint.Writer, t types.Type) {
-	switch t.Kind {
-	case types.KindDecimal:
-		w.Text(fmt.Sprint("DECIMAL ", t.Scale))
-	case types.KindArray:
-		saveType(w.Text("ARRAY"), t.Element())
-	case types.KindRow:
-		w.Text(fmt.Sprint("ROW ", len(t.Parts())))
-		for _, field := range t.Parts() {
-			saveType(w.Text(field.Name), field.Type)
-		}
-	default:
-		w.Text(t.String())
+func (s *Schemas) saveColumns(w *checkpoint.Writer, found *source) {
+	for _, column := range found.columns {
+		w.Text(column.Name).Type(s.typeOf(found, column)).Int(column.Tick)
 	}
 }
 
-func restoreType(r *checkpoint.Reader) types.Type {
-	name, after, _ := strings.Cut(r.Text(), " ")
-	number, _ := strconv.Atoi(after)
-	switch name {
-	case "DECIMAL":
-		return types.Decimal(number)
-	case "ARRAY":
-		return types.Array(restoreType(r))
-	case "ROW":
-		var fields []types.Column
-		for range number {
-			fields = append(fields, types.Column{Name: r.Text(), Type: restoreType(r)})
-		}
-		return types.Row(fields...)
-	case "JSON":
-		return types.JSON
+func readColumns(r *checkpoint.Reader) (columns []Column) {
+	for r.More() {
+		columns = append(columns, Column{Column: types.Column{Name: r.Text(), Type: r.Type()}, Tick: r.Int()})
 	}
-	return inferable()[slices.IndexFunc(inferable(), func(t types.Type) bool { return t.String() == name })]
+	return columns
+}
+
+// Pin has the sources that a statement names keep their columns, whenever it is planned again.
+func (s *Schemas) Pin(statement ast.Statement) {
+	for _, found := range s.sources {
+		if pos := found.question.Pos; ast.Holds(statement, pos) {
+			pos.File.Inferred.Store(pos.Offset, checkpoint.Row(func(w *checkpoint.Writer) { s.saveColumns(w, found) }))
+		}
+	}
+}
+
+func pinned(pos diag.Pos) []Column {
+	if row, found := pos.File.Inferred.Load(pos.Offset); found {
+		return readColumns(checkpoint.ReadRow(row.(string)))
+	}
+	return nil
 }
 
 // Restore undoes Save, before anything is inferred. Sources that share a key get its rows in turn, and then the last.
 func (s *Schemas) Restore(r *checkpoint.Reader) {
 	saved := map[string][][]Column{}
 	for r.Next() {
-		key, columns := r.Text(), []Column(nil)
-		for r.More() {
-			columns = append(columns, Column{Column: types.Column{Name: r.Text(), Type: restoreType(r)}, Tick: r.Int()})
-		}
+		key, columns := r.Text(), readColumns(r)
 		saved[key] = append(saved[key], columns)
 	}
 	s.Recall = func(_ ast.Name, key string, _ iter.Seq[[]Column]) []Column {

@@ -37,6 +37,7 @@ type Settings struct {
 	RejectsFile *rejects.File                // may be nil; in State, if there is one
 	OnReject    func([]rejects.Record) error // may be nil; safe for any goroutine
 	Warn        func(message string)         // safe for any goroutine
+	Recent      func([]rejects.Record)       // is shown the same, and keeps only the latest; may be nil
 	Watch       func(Status)                 // may be nil
 
 	State           string
@@ -48,7 +49,27 @@ type Settings struct {
 	Now func() time.Time
 
 	Workers, BatchSize, MaxRecursion int
-	MaxMemory                        int64
+	MaxMemory, MaxQueryMemory        int64
+	MaxRowTime                       time.Duration
+
+	// The rest is for an engine.
+	LiveInserts, SkipBroken bool
+	MaxBacklog              int64
+	StateDisk               checkpoint.Disk // nil for the system's
+}
+
+// KeepRejects gives skipped rows to all that take them, but for the sink Rejects.
+func (s *Settings) KeepRejects(records []rejects.Record) (err error) {
+	if s.Recent != nil {
+		s.Recent(records)
+	}
+	if s.RejectsFile != nil {
+		err = s.RejectsFile.Append(records)
+	}
+	if s.OnReject != nil && err == nil {
+		err = s.OnReject(records)
+	}
+	return err
 }
 
 // Stats has the fields of streamsql.Stats.

@@ -8,6 +8,7 @@ package tables
 import (
 	"iter"
 	"strings"
+	"time"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
@@ -26,6 +27,12 @@ type Host struct {
 	Poll func()
 	// Undo says that work goes on after a fault, so a failed transaction must leave no trace.
 	Undo bool
+	// Keeps has the tables whose changes are remembered, for SaveChanges and UndoChanges. It needs Undo.
+	Keeps []*plan.Table
+	// MaxTime is how long one transaction may take, unless it is 0.
+	MaxTime time.Duration
+	// Present has the rows of the script's Snapshots that are not Streamed, and any copies of tables. They are the machine's while it runs.
+	Present map[*plan.Table]Rows
 	// Writes says that the bodies which the plans call may change global tables.
 	Writes bool
 	// MaxRecursion is the most calls that may be in progress.
@@ -46,6 +53,16 @@ type Machine interface {
 	// it. Like all saving and restoring here, they are called between transactions, and run no body.
 	SaveTable(table *plan.Table, to checkpoint.Scope)
 	RestoreTable(table *plan.Table, from checkpoint.Scope)
+	// SaveChanges writes what the machine has done to a table, RedoChanges does that again, and UndoChanges takes back all that it has done.
+	SaveChanges(table *plan.Table, w *checkpoint.Writer)
+	RedoChanges(table *plan.Table, r *checkpoint.Reader)
+	UndoChanges()
+	// Abandon takes back a transaction that was stopped by some other panic than a fault.
+	Abandon()
+	// Rows returns those of a global table.
+	Rows(table *plan.Table) Rows
+	// Changed returns the number of rows that the last statement has acted on.
+	Changed() int
 	// Save and Restore deal with what belongs to no Groups or Frames: the next OID of each table of the
 	// routines that this machine has run. Several machines may save into one scope.
 	Save(to checkpoint.Scope)
@@ -57,6 +74,21 @@ type Machine interface {
 	// Bytes and GlobalBytes return the memory of the machine's own state, and of the global tables.
 	Bytes() int64
 	GlobalBytes() int64
+}
+
+// Rows is a bag of rows that lies outside any machine, and keeps the indexes that statements have built on it. It is
+// for one goroutine at a time, even to read.
+type Rows interface {
+	Add(row []types.Value)
+	// Remove takes away one that is equal, and RemoveOldest those from the oldest on for which a test holds.
+	Remove(row []types.Value)
+	RemoveOldest(while func(row []types.Value) bool)
+	// All yields borrowed rows, oldest first.
+	All() iter.Seq[[]types.Value]
+	// Copy returns the same rows, without indexes.
+	Copy() Rows
+	Len() int
+	Bytes() int64
 }
 
 // Step takes the row in the slots, or runs a plan to its end. It returns false to stop all further rows.

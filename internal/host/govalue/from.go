@@ -87,6 +87,8 @@ func constant(v any, depth int) (types.Type, types.Value, error) {
 		return types.Unknown, types.Null(), nil
 	}
 	switch v := v.(type) {
+	case Stored:
+		return v.Type, v.Value, nil
 	case shopspring.Decimal:
 		return fromDecimal(v)
 	case *shopspring.Decimal:
@@ -208,4 +210,16 @@ func within(err error, format string, args ...any) error {
 	outer := errorf(format, args...)
 	outer.Cause, outer.Hint = outer.Cause+": "+inner.Cause, inner.Hint
 	return outer
+}
+
+// Stored is what Constant has made of a script's argument. It is kept with each statement of that script, used or not.
+type Stored struct {
+	Type  types.Type
+	Value types.Value
+}
+
+// IsStored reports whether an argument is a Stored.
+func IsStored(arg any) bool {
+	_, is := arg.(Stored)
+	return is
 }

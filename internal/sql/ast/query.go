@@ -115,6 +115,7 @@ type FromItem interface{ Node }
 type Source struct {
 	diag.Pos
 	Name    Name
+	System  bool // the Name follows "sys."
 	File    *Endpoint
 	Query   *Query
 	Call    *Call // TABLE(f(…))

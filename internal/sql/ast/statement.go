@@ -23,6 +23,9 @@ type Name struct {
 // Key returns the form in which names are compared.
 func (n Name) Key() string { return strings.ToLower(n.Text) }
 
+// Quoted spells a name so that it can be nothing else.
+func Quoted(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
+
 // Span is the extent of a statement, without its semicolon.
 type Span struct {
 	diag.Pos
@@ -62,6 +65,9 @@ type Header struct {
 // Declared returns the name.
 func (h Header) Declared() Name { return h.Name }
 
+// Replaces has the declaration take the place of any other of its name.
+func (h *Header) Replaces() { h.Conflict = Replace }
+
 // OnConflict returns the Conflict.
 func (h Header) OnConflict() Conflict { return h.Conflict }
 
@@ -83,6 +89,8 @@ func KindOf(declaration Declaration) string {
 	case *CreateStream:
 		if d.Changelog {
 			return "RELATION"
+		} else if d.Materialized {
+			return "MATERIALIZED VIEW"
 		}
 		return "STREAM"
 	case *CreateTable:
@@ -97,12 +105,21 @@ func KindOf(declaration Declaration) string {
 	return "FUNCTION"
 }
 
-// Drop is DROP [kind] [IF EXISTS] name.
+// Drop is DROP [kind] [IF EXISTS] name [CASCADE].
 type Drop struct {
 	Span
 	Kind     string // as from KindOf, or empty
 	Name     Name
 	IfExists bool
+	Cascade  bool
+}
+
+// Alter is ALTER STREAM name ADD [COLUMN] [IF NOT EXISTS] column.
+type Alter struct {
+	Span
+	Stream      Name
+	Column      ColumnDef
+	IfNotExists bool
 }
 
 // ColumnDef declares a column or a parameter. Its Type is types.Unknown where it was left out.
@@ -113,6 +130,7 @@ type ColumnDef struct {
 
 	NotNull bool
 	Default Expr // may be nil
+	Added   bool // by ALTER, so earlier statements do not see it
 }
 
 // ComputedColumn is "name AS expression" among a stream's columns.
@@ -122,7 +140,7 @@ type ComputedColumn struct {
 	Place int // among all of the columns
 }
 
-// CreateStream is CREATE STREAM, or CREATE RELATION if Changelog is set.
+// CreateStream is CREATE STREAM, or else CREATE RELATION if Changelog is set, or CREATE MATERIALIZED VIEW.
 type CreateStream struct {
 	Header
 	Changelog  bool
@@ -135,7 +153,15 @@ type CreateStream struct {
 	Sources    []Endpoint // SOURCE, then each THEN
 	Target     *Endpoint
 	As         *Query
+
+	Materialized bool
+	Retain       *Duration
+	Discards     bool // DISCARD STATE lets it replace one whose state it cannot keep
+	Unmarked     bool // it has been stored by an engine, which did not mark it; see plan.Stream
 }
+
+// IsStored reports whether an engine keeps the rows, so that they can be read at once.
+func (d *CreateStream) IsStored() bool { return d.Materialized || d.Retain != nil }
 
 // TimeClause is a stream's ORDER BY.
 type TimeClause struct {
@@ -179,6 +205,17 @@ type CreateTable struct {
 	PrimaryKey []Name
 	Source     *Endpoint
 	As         *Query // AS VALUES (…) too
+}
+
+// Settle gives a table that has its rows already the columns that it got, in place of any query.
+func (d *CreateTable) Settle(columns []types.Column) {
+	for i, column := range columns {
+		if i == len(d.Columns) {
+			d.Columns = append(d.Columns, ColumnDef{Name: Name{Pos: d.Name.Pos, Text: column.Name, Quoted: true}})
+		}
+		d.Columns[i].Type = column.Type
+	}
+	d.As = nil
 }
 
 // CreateFunction declares a scalar function.
@@ -226,6 +263,8 @@ type Insert struct {
 	Query   *Query
 	Upsert  *Upsert   // may be nil
 	To      *Endpoint // of "COPY (query) TO", which is otherwise given as a bare query
+
+	Subscribes bool // it is "SUBSCRIBE query", likewise
 }
 
 // Upsert is "ON CONFLICT [(column, …)] DO NOTHING", or with Set "… DO UPDATE SET … [WHERE …]".
@@ -275,4 +314,67 @@ type Advance struct {
 type Include struct {
 	Span
 	Path string
+}
+
+// Command is a statement that is for the engine as a whole, and so has no plan.
+type Command struct {
+	Span
+	Verb  Verb
+	To    *Endpoint // of BACKUP
+	Query int64     // of STOP
+}
+
+// Verb is the first word of a Command.
+type Verb string
+
+// The verbs.
+const (
+	Begin    Verb = "BEGIN"
+	Commit   Verb = "COMMIT"
+	Rollback Verb = "ROLLBACK"
+	Backup   Verb = "BACKUP"
+	Stop     Verb = "STOP"
+)
+
+// Holds reports whether a place is in a statement's text.
+func Holds(s Statement, pos diag.Pos) bool {
+	start := s.Position()
+	return start.File == pos.File && start.Offset <= pos.Offset && pos.Offset < start.Offset+len(s.Text())
+}
+
+// PlaceOf returns the place by which plans know a statement: that of the name which it declares, or else its own.
+func PlaceOf(s Statement) diag.Pos {
+	if d, ok := s.(Declaration); ok {
+		return d.Declared().Pos
+	}
+	return s.Position()
+}
+
+// FirstWords returns those that say what kind of statement it is.
+func FirstWords(statement Statement) string {
+	switch s := statement.(type) {
+	case Declaration:
+		return "CREATE " + KindOf(s)
+	case *Insert:
+		if s.Subscribes {
+			return "SUBSCRIBE"
+		} else if s.Target.Key() != "stdout" {
+			return "INSERT"
+		}
+	case *Command:
+		return string(s.Verb)
+	case *Drop:
+		return "DROP"
+	case *Alter:
+		return "ALTER STREAM"
+	case *Update:
+		return "UPDATE"
+	case *Delete:
+		return "DELETE"
+	case *Load:
+		return "LOAD"
+	case *Advance:
+		return "ADVANCE"
+	}
+	return "SELECT"
 }

@@ -152,6 +152,9 @@ func (c *cutter) placeNew(s step) flow {
 
 func (c *cutter) scan(s step, op *plan.Scan) flow {
 	stream := op.Stream
+	if stream.IsView && stream.Changelog {
+		panic(diag.Errorf(stream.Pos, "a runner keeps no materialized view of a relation").WithHint("make it a plain VIEW"))
+	}
 	if stream.Timing != plan.ByFeeders && !stream.Changelog {
 		return flow{branches: []branch{c.add(s, c.source(stream))}}
 	}

@@ -33,6 +33,17 @@ func (q *Query) IgnoresOrder() bool {
 	return ignores
 }
 
+// IgnoresTimes reports whether only the order of the query's rows matters to it, and not their instants.
+func (q *Query) IgnoresTimes() bool {
+	ignores := !q.Root.readsNow()
+	q.Root.Walk(func(n *Node) {
+		window, _ := n.Op.(*Window)
+		counts := window != nil && window.Kind == RowsWindow && window.Range == 0
+		ignores = ignores && (n.Timeless || counts || n.retention().bears >= anyOrder)
+	})
+	return ignores
+}
+
 // ClosesWindows reports whether some result of the query stands for all the rows of a period.
 func (q *Query) ClosesWindows() (closes bool) {
 	q.Root.Walk(func(n *Node) {

@@ -36,6 +36,15 @@ type Script struct {
 
 	HasRevisedTimes bool // it has a DATE literal or a cast to TIMESTAMP(p), which older checkpoints took for plain timestamps
 
+	// Snapshots are the tables that stand for what an engine stores. Each is read by one statement.
+	Snapshots []*Table
+	// Waits is the place in the script of a statement that reads what an engine stores, and so must wait for those before it; or 0.
+	Waits int
+	// IsWhole says that it has every stream and standing query of its catalog, since it may have changed their meaning.
+	IsWhole bool
+	// Cascades lets it stop the queries that need what it drops.
+	Cascades bool
+
 	Register *Register // of the statements in Source; nil unless the catalog has one
 }
 
@@ -87,7 +96,13 @@ type Stream struct {
 
 	Sources []ast.Endpoint
 	Target  *ast.Endpoint
+
+	IsView bool  // it is materialized; if it is also a Changelog, its changes are those of a query, and so are exact
+	Retain int64 // for how many ticks an engine keeps its rows; 0 if it keeps none, or those of a relation
 }
+
+// IsStored reports whether an engine keeps the rows.
+func (s *Stream) IsStored() bool { return s.IsView || s.Retain > 0 }
 
 // Shown returns the fields that are columns, which start at FirstShown.
 func (s *Stream) Shown() []types.Column {
@@ -123,6 +138,11 @@ type Table struct {
 	IsFile   bool               // it stands for a file that FROM names
 	Streamed bool               // it stays empty, and its one scan reads the source
 	Lasting  bool               // later scripts may use it
+
+	// A table among a script's Snapshots has the rows of a stored stream as they are now, or else is one of the schema sys.
+	Of       diag.Pos // where that stream is declared
+	IsView   bool
+	IsSystem bool
 }
 
 // TakesIndexes reports whether the table keeps rows that an index, or totals, could spare a scan of.
@@ -272,6 +292,11 @@ type Query struct {
 	Written []*Table        // the global ones that it changes
 	Serial  bool            // it writes a global table, so it must take one row at a time
 	Twins   map[*Node]*Node // for a node that repeats the work of an earlier one, that one
+
+	// These are for an engine.
+	Subscribes bool   // it is ended, and not waited for, if its reader falls behind
+	ReadsOnce  bool   // it takes only the rows that its streams have stored
+	Signature  string // the fingerprint of all that it means, its select list too
 }
 
 // IsCopy reports whether the query only writes a stream to its sink. Its Source is then the stream's declaration.

@@ -36,6 +36,8 @@ func (o *Scan) prune(n *Node, need Columns) *Node {
 // retention tells of what the stream's source keeps, and saves.
 func (o *Scan) retention(*Node) retention {
 	switch {
+	case o.Stream.Changelog && o.Stream.IsView:
+		return retention{bears: anyOrder}
 	case o.Stream.Changelog:
 		return retention{kept: "the relation's rows", grows: true, bears: anyOrder}
 	case o.Stream.Lateness == Forever:

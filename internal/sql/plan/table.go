@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
@@ -26,6 +27,15 @@ type TableScan struct {
 	// If a right side fails, the scan ignores the tests; so a Filter repeats those that may.
 	Keys, Range []FieldTest
 	Order       []FieldOrder
+}
+
+// ScanAll returns a scan of a table's columns.
+func ScanAll(table *Table, pos diag.Pos) *Node {
+	scan := &TableScan{Table: table}
+	for i, column := range table.Columns {
+		scan.Fields, scan.Columns = append(scan.Fields, i), append(scan.Columns, &Column{Name: column.Name, Type: column.Type})
+	}
+	return New(pos, scan)
 }
 
 // FieldTest compares a field with a value.

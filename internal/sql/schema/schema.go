@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
@@ -37,9 +38,21 @@ type Catalog struct {
 	// Allows says which rules may shape the statements that are not among those. Nil stands for all.
 	Allows func(rule string) bool
 
+	// The rest is for an engine.
+	// Now is the time for statements that read no stream. Without it they have none, and there is no schema sys.
+	Now func() time.Time
+	// Standing has the continuous queries that feed no stream, and must go on whatever is replaced.
+	Standing []*ast.Insert
+	// Restored is set while statements are planned that an engine has stored. It has the rules of each query by its serial.
+	Restored map[int64][]string
+	// Rebinds makes such a script IsWhole, since some statements have been removed beforehand.
+	Rebinds bool
+
 	outer   *Catalog
 	entries map[key]Entry
 	order   []key
+	length  int  // of the declarations' text
+	shares  bool // its entries and their order are another's, until it changes them
 }
 
 type key struct {
@@ -55,18 +68,35 @@ type Entry struct {
 
 	Table   *plan.Table   // which lasts, since it has rows; everything else is bound anew for each script
 	Feeders []*ast.Insert // the continuous queries that insert into a stream
+	Alters  []*ast.Alter  // that have made the Declaration what it is
 	Marked  bool          // the stream has been so, and stays so; see plan.Stream
 }
 
 // Clone returns a copy of c, which may be nil.
 func (c *Catalog) Clone() *Catalog {
 	if c == nil {
-		return &Catalog{}
+		return &Catalog{shares: true}
 	}
 	clone := *c
-	clone.entries, clone.order = maps.Clone(c.entries), slices.Clone(c.order)
+	clone.shares = true
 	return &clone
 }
+
+// own comes before any change to the entries.
+func (c *Catalog) own() {
+	if c.shares {
+		c.entries, c.order, c.shares = maps.Clone(c.entries), slices.Clone(c.order), false
+	}
+	if c.entries == nil {
+		c.entries = map[key]Entry{}
+	}
+}
+
+// IsChanged reports whether the entries differ from those that the catalog was cloned with.
+func (c *Catalog) IsChanged() bool { return !c.shares }
+
+// Length returns the bytes of all declarations.
+func (c *Catalog) Length() int { return c.length }
 
 // Nested returns an empty catalog that sees the names of c, unless it declares them itself.
 func (c *Catalog) Nested() *Catalog { return &Catalog{outer: c} }
@@ -100,10 +130,8 @@ func (c *Catalog) Declare(declaration ast.Declaration) error {
 		}
 		return fault
 	}
-	if c.entries == nil {
-		c.entries = map[key]Entry{}
-	}
-	c.entries[k], c.order = Entry{Declaration: declaration}, append(c.order, k)
+	c.own()
+	c.entries[k], c.order, c.length = Entry{Declaration: declaration}, append(c.order, k), c.length+len(declaration.Text())
 	return nil
 }
 
@@ -115,6 +143,8 @@ func (c *Catalog) Rival(declaration ast.Declaration) ast.Declaration {
 // Drop frees the name of a declaration.
 func (c *Catalog) Drop(declaration ast.Declaration) {
 	k := keyOf(declaration)
+	c.own()
+	c.length -= len(declaration.Text())
 	delete(c.entries, k)
 	c.order = slices.DeleteFunc(c.order, func(other key) bool { return other == k })
 }
@@ -129,10 +159,55 @@ func (c *Catalog) Entry(declaration ast.Declaration) Entry {
 
 // Note changes the entry of a declaration, if c itself holds it.
 func (c *Catalog) Note(declaration ast.Declaration, change func(*Entry)) {
-	if entry := c.Entry(declaration); entry.Declaration != nil {
-		change(&entry)
-		c.entries[keyOf(declaration)] = entry
+	before := c.Entry(declaration)
+	if before.Declaration == nil {
+		return
 	}
+	after := before
+	change(&after)
+	// Most scripts learn nothing new, and should not pay for a copy of the catalog.
+	if after.Declaration != before.Declaration || after.Time != before.Time || after.Table != before.Table || after.Marked != before.Marked ||
+		!slices.Equal(after.Columns, before.Columns) || !slices.Equal(after.Feeders, before.Feeders) {
+		c.own()
+		c.entries[keyOf(declaration)] = after
+	}
+}
+
+// Statements returns those that have made an entry, the declaration first.
+func (e Entry) Statements() []ast.Statement {
+	all := []ast.Statement{e.Declaration}
+	for _, alter := range e.Alters {
+		all = append(all, alter)
+	}
+	for _, feeder := range e.Feeders {
+		all = append(all, feeder)
+	}
+	return all
+}
+
+// Remove takes away a statement from Entry.Statements, or from Standing. With a declaration go the rest of its entry's.
+func (c *Catalog) Remove(statement ast.Statement) {
+	insert, ok := statement.(*ast.Insert)
+	isIt := func(other *ast.Insert) bool { return other == insert }
+	if declaration, declares := statement.(ast.Declaration); declares {
+		c.Drop(declaration)
+	} else if ok {
+		c.Standing = slices.DeleteFunc(slices.Clone(c.Standing), isIt)
+		if fed, _ := c.Lookup(Relations, insert.Target.Text); fed != nil {
+			c.Note(fed, func(e *Entry) { e.Feeders = slices.DeleteFunc(slices.Clone(e.Feeders), isIt) })
+		}
+	}
+}
+
+// Statements returns all that it takes to make the catalog again, and its Standing queries.
+func (c *Catalog) Statements() (all []ast.Statement) {
+	for _, k := range c.order {
+		all = append(all, c.entries[k].Statements()...)
+	}
+	for _, insert := range c.Standing {
+		all = append(all, insert)
+	}
+	return all
 }
 
 // Entries returns those of c itself, in the order of their declarations.

@@ -21,24 +21,26 @@ type frailDisk struct {
 }
 
 type frailFile struct {
-	syncFile
+	OpenFile
 	disk            *frailDisk
 	written, synced string
 }
 
-func (d *frailDisk) create(path string) (syncFile, error) {
+func (d *frailDisk) Create(path string) (OpenFile, error) {
 	if err := d.before("create"); err != nil {
 		return nil, err
 	}
-	file, err := system{}.create(path)
+	file, err := System{}.Create(path)
 	if err != nil {
 		return nil, err
 	}
-	d.names[path] = &frailFile{syncFile: file, disk: d}
+	d.names[path] = &frailFile{OpenFile: file, disk: d}
 	return d.names[path], nil
 }
 
-func (d *frailDisk) rename(from, to string) error {
+func (*frailDisk) Open(path string) (OpenFile, error) { return System{}.Open(path) }
+
+func (d *frailDisk) Rename(from, to string) error {
 	if err := d.before("rename"); err != nil {
 		return err
 	}
@@ -47,7 +49,7 @@ func (d *frailDisk) rename(from, to string) error {
 	return os.Rename(from, to)
 }
 
-func (d *frailDisk) remove(path string) error {
+func (d *frailDisk) Remove(path string) error {
 	if err := d.before("remove"); err != nil {
 		return err
 	}
@@ -55,7 +57,7 @@ func (d *frailDisk) remove(path string) error {
 	return os.Remove(path)
 }
 
-func (d *frailDisk) syncFolder(string) error {
+func (d *frailDisk) SyncFolder(string) error {
 	err := d.before("sync folder")
 	if err == nil {
 		d.synced = maps.Clone(d.names)
@@ -69,7 +71,7 @@ func (f *frailFile) Write(data []byte) (int, error) {
 		data = data[:len(data)/2]
 	}
 	f.written += string(data)
-	return must(f.syncFile.Write(data)), err
+	return must(f.OpenFile.Write(data)), err
 }
 
 func (f *frailFile) Sync() error {
@@ -80,7 +82,7 @@ func (f *frailFile) Sync() error {
 	return err
 }
 
-func (f *frailFile) Close() error { return errors.Join(f.disk.before("close"), f.syncFile.Close()) }
+func (f *frailFile) Close() error { return errors.Join(f.disk.before("close"), f.OpenFile.Close()) }
 
 // wrecks returns each folder that a power cut could leave: unsynced bytes are gone, and any of the
 // unsynced changes to names may have reached the disk.
@@ -106,7 +108,7 @@ func (d *frailDisk) wrecks() []map[string]string {
 // openFrail returns a store on a disk that has not yet failed.
 func openFrail(t *testing.T) (*Store, *frailDisk) {
 	disk := &frailDisk{dir: t.TempDir(), names: map[string]*frailFile{}, before: func(string) error { return nil }}
-	s := must(open(disk.dir, disk))
+	s := must(OpenOn(disk.dir, disk))
 	t.Cleanup(func() { s.Close() })
 	return s, disk
 }

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/hex"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,7 +20,7 @@ import (
 // Store is a folder of checkpoints, which one run uses at a time. Only ID may be called concurrently.
 type Store struct {
 	dir    string
-	disk   fileSystem
+	disk   Disk
 	lock   *os.File
 	id     string
 	newest int64 // the highest number that a checkpoint has had
@@ -26,9 +28,10 @@ type Store struct {
 }
 
 // Open makes the folder if need be, and locks it until Close or the end of the process.
-func Open(dir string) (*Store, error) { return open(dir, system{}) }
+func Open(dir string) (*Store, error) { return OpenOn(dir, System{}) }
 
-func open(dir string, disk fileSystem) (*Store, error) {
+// OpenOn is Open with some other Disk.
+func OpenOn(dir string, disk Disk) (*Store, error) {
 	s := &Store{dir: dir, disk: disk}
 	if err := s.makeFolder(filepath.Clean(dir)); err != nil {
 		return nil, folderError("make", dir, err)
@@ -69,7 +72,7 @@ func (s *Store) makeFolder(dir string) error {
 	if err := os.Mkdir(dir, folderMode); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return s.disk.syncFolder(parent)
+	return s.disk.SyncFolder(parent)
 }
 
 // takeOver learns what the locked folder holds, and gives a new one its ID.
@@ -99,7 +102,7 @@ func (s *Store) takeOver() error {
 		err = s.write(idPrefix+s.id, func(io.Writer) error { return nil })
 	}
 	if err == nil {
-		err = s.disk.syncFolder(s.dir) // The last run may have died between a rename and this.
+		err = s.disk.SyncFolder(s.dir) // The last run may have died between a rename and this.
 	}
 	if err != nil {
 		return folderError("write to", s.dir, err)
@@ -152,7 +155,7 @@ func (s *Store) Save(snapshot *Snapshot) error {
 	l, _ := list(s.dir)
 	for _, number := range l.numbers {
 		if number != s.newest && number != s.good {
-			_ = s.disk.remove(s.path(fileName(number)))
+			_ = s.disk.Remove(s.path(fileName(number)))
 		}
 	}
 	s.good = s.newest
@@ -160,24 +163,24 @@ func (s *Store) Save(snapshot *Snapshot) error {
 }
 
 func (s *Store) publish(name string, snapshot *Snapshot) error {
-	_ = s.disk.remove(s.path(temporaryName)) // A run that was killed may have left one.
+	_ = s.disk.Remove(s.path(temporaryName)) // A run that was killed may have left one.
 	err := s.write(temporaryName, func(out io.Writer) error { return encode(out, snapshot, time.Now()) })
 	if err == nil {
-		err = s.disk.rename(s.path(temporaryName), s.path(name))
+		err = s.disk.Rename(s.path(temporaryName), s.path(name))
 	}
 	if err == nil {
-		err = s.disk.syncFolder(s.dir)
+		err = s.disk.SyncFolder(s.dir)
 	}
 	if err != nil { // The run will not commit its sinks, so no later run should find this checkpoint.
-		_ = s.disk.remove(s.path(temporaryName))
-		_ = s.disk.remove(s.path(name))
+		_ = s.disk.Remove(s.path(temporaryName))
+		_ = s.disk.Remove(s.path(name))
 	}
 	return err
 }
 
 // write makes a new file, and syncs it.
 func (s *Store) write(name string, fill func(io.Writer) error) (err error) {
-	out, err := s.disk.create(s.path(name))
+	out, err := s.disk.Create(s.path(name))
 	if err != nil {
 		return err
 	}
@@ -190,6 +193,46 @@ func (s *Store) write(name string, fill func(io.Writer) error) (err error) {
 		return err
 	}
 	return out.Sync()
+}
+
+// CopyTo makes another folder with the same ID, the checkpoint that was last loaded or saved, some more of its files, and some new ones.
+// The checkpoint comes last, so a copy that is cut short has none.
+func (s *Store) CopyTo(dir string, others []string, added map[string][]byte) error {
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		return diag.Errorf(diag.Pos{}, "the folder %s is not empty", diag.Quote(dir)).WithHint("give each backup a folder of its own")
+	}
+	to := &Store{dir: dir, disk: s.disk}
+	err := to.makeFolder(filepath.Clean(dir))
+	for name, data := range added {
+		if err == nil {
+			err = to.write(name, func(out io.Writer) error {
+				_, err := out.Write(data)
+				return err
+			})
+		}
+	}
+	for _, name := range append(slices.Clip(others), idPrefix+s.id, fileName(s.good)) {
+		if err == nil {
+			err = s.copyFile(name, to)
+		}
+	}
+	if err != nil {
+		return folderError("write to", dir, err)
+	}
+	return nil
+}
+
+func (s *Store) copyFile(name string, to *Store) error {
+	in, err := os.Open(s.path(name))
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	err = to.write(name, func(out io.Writer) error {
+		_, err := io.Copy(out, in)
+		return err
+	})
+	return cmp.Or(err, s.disk.SyncFolder(to.dir))
 }
 
 // Close releases the folder.

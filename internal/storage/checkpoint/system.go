@@ -11,27 +11,36 @@ const (
 	folderMode = 0o700
 )
 
-// fileSystem is the calls by which a Store changes its folder, so that tests can make each one fail.
-type fileSystem interface {
-	create(path string) (syncFile, error) // which must not exist
-	rename(from, to string) error
-	remove(path string) error
-	syncFolder(path string) error
+// Disk is the calls by which a state folder is changed, so that tests can make each one fail, or forget it.
+type Disk interface {
+	Create(path string) (OpenFile, error) // which must not exist
+	Open(path string) (OpenFile, error)
+	Rename(from, to string) error
+	Remove(path string) error
+	SyncFolder(path string) error
 }
 
-type syncFile interface {
+// OpenFile is a file that is being written.
+type OpenFile interface {
 	io.WriteCloser
+	io.WriterAt
+	Truncate(size int64) error
 	Sync() error
 }
 
-// system is the operating system's files.
-type system struct{}
+// System is the operating system's files.
+type System struct{}
 
-func (system) create(path string) (syncFile, error) {
+// Create implements Disk.
+func (System) Create(path string) (OpenFile, error) {
 	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
 }
 
-// SyncFolder makes the names in a folder survive a crash.
-func SyncFolder(path string) error { return system{}.syncFolder(path) }
+// Open implements Disk.
+func (System) Open(path string) (OpenFile, error) { return os.OpenFile(path, os.O_WRONLY, 0) }
 
-func (system) remove(path string) error { return os.Remove(path) }
+// Remove implements Disk.
+func (System) Remove(path string) error { return os.Remove(path) }
+
+// SyncFolder makes the names in a folder survive a crash.
+func SyncFolder(path string) error { return System{}.SyncFolder(path) }

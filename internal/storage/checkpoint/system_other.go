@@ -9,9 +9,11 @@ import (
 
 // These systems have no lock that dies with its process, so a Store cannot be opened on them.
 
-func (system) rename(string, string) error { return errors.ErrUnsupported }
+// Rename implements Disk.
+func (System) Rename(string, string) error { return errors.ErrUnsupported }
 
-func (system) syncFolder(string) error { return errors.ErrUnsupported }
+// SyncFolder implements Disk.
+func (System) SyncFolder(string) error { return errors.ErrUnsupported }
 
 func tryLock(*os.File) (bool, error) { return false, errors.ErrUnsupported }
 

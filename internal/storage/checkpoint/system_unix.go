@@ -9,9 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func (system) rename(from, to string) error { return os.Rename(from, to) }
+// Rename implements Disk.
+func (System) Rename(from, to string) error { return os.Rename(from, to) }
 
-func (system) syncFolder(path string) error {
+// SyncFolder implements Disk.
+func (System) SyncFolder(path string) error {
 	folder, err := os.Open(path)
 	if err != nil {
 		return err

@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// rename writes through to the disk, since Windows cannot sync a folder.
-func (system) rename(from, to string) error {
+// Rename writes through to the disk, since Windows cannot sync a folder.
+func (System) Rename(from, to string) error {
 	source, err := windows.UTF16PtrFromString(from)
 	if err != nil {
 		return err
@@ -20,7 +20,8 @@ func (system) rename(from, to string) error {
 	return windows.MoveFileEx(source, target, windows.MOVEFILE_REPLACE_EXISTING|windows.MOVEFILE_WRITE_THROUGH)
 }
 
-func (system) syncFolder(string) error { return nil }
+// SyncFolder implements Disk.
+func (System) SyncFolder(string) error { return nil }
 
 // tryLock returns false and no error if another has the lock, even in this process.
 func tryLock(file *os.File) (bool, error) {

@@ -2,6 +2,7 @@ package bind
 
 import (
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/sql/ast"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
@@ -34,5 +35,9 @@ func (s *scope) conditional(e *ast.Call) *plan.Expr {
 }
 
 func (s *scope) now(pos diag.Pos) *plan.Expr {
+	if s.atOnce && s.timer == nil {
+		s.readsPresent = true
+		return plan.NewConstant(types.Timestamp, types.Value{N: s.binder.names.Now().UnixMicro()})
+	}
 	return plan.NewExpr(plan.Expr{Op: plan.Now, Type: s.clock(pos).Type, Pos: pos})
 }

@@ -20,14 +20,21 @@ func (b *binder) declare(statements []ast.Statement) (kept []ast.Statement) {
 				panic(diag.Errorf(name.Pos, "%s cannot be dropped or replaced after statements that may use it", name.Text).WithHint("plan this as a script of its own"))
 			}
 			b.names.Drop(d)
-			b.freed, b.script.Dropped = append(b.freed, name), append(b.script.Dropped, d.Declared().Pos)
+			b.freed, b.script.Dropped, b.script.IsWhole = append(b.freed, name), append(b.script.Dropped, d.Declared().Pos), true
 		}
 	}
 	for _, statement := range statements {
 		switch s := statement.(type) {
 		case *ast.Drop:
 			b.refuseIfOnce(s.Pos, "DROP")
-			free(s.Name, b.dropped(s)...)
+			if free(s.Name, b.dropped(s)...); s.Cascade {
+				b.script.Cascades = true
+				b.cascade()
+			}
+			continue
+		case *ast.Alter:
+			b.refuseIfOnce(s.Pos, "ALTER")
+			b.alter(s, kept)
 			continue
 		case ast.Declaration:
 			if s.OnConflict() != ast.Refuse {
@@ -40,6 +47,8 @@ func (b *binder) declare(statements []ast.Statement) (kept []ast.Statement) {
 				free(s.Declared(), rival)
 			}
 			check(s.Position(), b.names.Declare(s))
+			// A function may take the place of one that is built in.
+			b.script.IsWhole = b.script.IsWhole || b.names.Now != nil && (is[*ast.CreateFunction](s) || is[*ast.CreateRoutine](s))
 		}
 		kept = append(kept, statement)
 	}
@@ -70,21 +79,6 @@ func (b *binder) dropped(d *ast.Drop) (found []ast.Declaration) {
 		panic(unknown("name", d.Name, slices.Concat(b.names.Names(schema.Relations), b.names.Names(schema.Functions))))
 	}
 	return found
-}
-
-// checkDependents binds all earlier declarations again, and refuses to free a name that one still needs.
-func (b *binder) checkDependents() {
-	for _, entry := range b.names.Entries() {
-		if b.fresh[entry.Declaration] {
-			continue
-		}
-		again := newBinder(b.names, b.Options)
-		again.length = b.length
-		if fault := diag.Catch(func() { again.declaration(entry.Declaration, b.names) }); fault != nil {
-			panic(diag.Errorf(b.freed[0].Pos, "%s depends on what this takes away: at %s, %s", entry.Declared().Text, fault.Pos.Place(), fault.Cause).
-				WithHint("drop or replace %s first", entry.Declared().Text))
-		}
-	}
 }
 
 // describe records the columns of a declaration in the catalog.

@@ -77,13 +77,17 @@ func markActingRoutines(script *plan.Script) {
 
 // checkTableSharing records each query's effects, and refuses a table that one writes and another
 // uses: what the second saw would depend on how rows were batched.
-func checkTableSharing(script *plan.Script) {
+func (b *binder) checkTableSharing() {
+	script := b.script
 	writers, users := map[*plan.Table]*plan.Query{}, map[*plan.Table]*plan.Query{}
 	for _, query := range script.Queries {
 		e := &effects{}
 		e.write(query.Table)
 		query.Root.Walk(e.node)
 		query.Prints, query.Written, query.Serial = e.prints, e.written, len(e.written) > 0
+		if b.names.Restored != nil || script.IsWhole && !b.fresh[query.Source] { // It has started at a row of its own.
+			continue
+		}
 		for _, table := range e.used {
 			other, writes := writers[table], slices.Contains(e.written, table)
 			if writes {

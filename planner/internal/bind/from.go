@@ -52,7 +52,10 @@ func (s *scope) fromItem(item ast.FromItem, earlier []field) *relation {
 func (s *scope) source(source *ast.Source, earlier []field) *relation {
 	var r *relation
 	name := source.Name
+	s.needsStream = s.needsStream || source.Window != nil || source.Windowing != nil
 	switch {
+	case source.System:
+		r = s.system(name)
 	case source.Lateral:
 		r = s.with(earlier, "FROM").subquery(source.Query)
 	case source.Query != nil:
@@ -102,6 +105,9 @@ func (s *scope) named(name ast.Name) *relation {
 	case *ast.CreateView:
 		return s.view(d, owner, name.Pos)
 	case *ast.CreateStream:
+		if s.atOnce && d.IsStored() {
+			return s.snapshot(d, name)
+		}
 		return s.scan(d, name)
 	}
 	fault := unknown("stream or table", name, append(candidates, s.names.Names(schema.Relations)...))
@@ -141,12 +147,16 @@ func (s *scope) scan(d *ast.CreateStream, name ast.Name) *relation {
 			WithHint("pass the stream's columns as arguments"))
 	}
 	stream := s.streamAt(d, name.Pos)
-	s.timer = cmp.Or(s.timer, stream)
+	s.timer, s.readsLive = cmp.Or(s.timer, stream), s.readsLive || !d.IsStored()
 	if s.timer.Clock != stream.Clock {
 		panic(diag.Errorf(name.Pos, "%s is timed by %s, but %s by %s", stream.Name, stream.Clock, s.timer.Name, s.timer.Clock).
 			WithHint("a query's inputs share one kind of time; give one another with CREATE STREAM … ORDER BY … AS SELECT"))
 	}
-	return s.withComputed(s.withDoubts(scanStream(stream, name.Pos), d), d)
+	r := s.withComputed(s.withDoubts(scanStream(stream, name.Pos), d), d)
+	if added := addedSince(d, name.Pos); added != nil {
+		r.fields = slices.DeleteFunc(r.fields, func(f field) bool { return slices.Contains(added, f.name) })
+	}
+	return r
 }
 
 func scanStream(stream *plan.Stream, pos diag.Pos) *relation {

@@ -84,7 +84,7 @@ func (s *scope) toOutput(r *relation) *plan.Node {
 		return stream
 	}
 	s.checkNow(r.node)
-	if s.Final {
+	if s.Final || s.readsOnce {
 		return toStream(r, r.node.Pos, plan.ToStream{Mode: plan.Final})
 	}
 	return toStream(r, r.node.Pos, plan.ToStream{Mode: plan.Changes, Sign: plan.NewSign()})
@@ -97,6 +97,7 @@ func (s *scope) streamOperator(e *ast.ToStream, want []typeHint) *relation {
 		after, inner.Limit, inner.Skip = e.Query, nil, nil
 	}
 	wanted := s.wantsChanges
+	s.needsStream = true
 	s.wantsChanges = e.Operator != ast.IStream
 	r := s.query(&inner, want)
 	s.wantsChanges = wanted

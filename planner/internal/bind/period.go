@@ -183,7 +183,7 @@ func (b *binder) traceLineage(stream *plan.Stream, d *ast.CreateStream, feeds []
 		}
 		// Queries of an earlier script may be running, and could not give a field that they did not know of.
 		together := !slices.ContainsFunc(queries, func(query *plan.Query) bool { return !b.fresh[query.Source] })
-		if b.names.Entry(d).Marked || found.nature == mixed && together {
+		if b.names.Entry(d).Marked || found.nature == mixed && together && !d.Unmarked {
 			b.addMark(stream, queries)
 			b.names.Note(d, func(e *schema.Entry) { e.Marked = true })
 		}

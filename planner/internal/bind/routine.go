@@ -26,6 +26,7 @@ func (b *binder) table(d *ast.CreateTable, owner *schema.Catalog) *plan.Table {
 	table := &plan.Table{Name: d.Name.Text, Pos: d.Name.Pos, Owner: b.bodies[owner], Source: d.Source, Inferred: d.Inferred}
 	s, defining := b.scopeOf(owner), (*relation)(nil)
 	if d.As != nil {
+		s.atOnce = b.names.Now != nil && table.Owner == nil
 		defining = s.query(d.As, columnTypes(d.Columns))
 		if !defining.node.Timeless {
 			panic(diag.Errorf(d.As.Pos, "a table cannot be defined by a query on a stream").WithHint("use CREATE STREAM … AS or CREATE VIEW"))

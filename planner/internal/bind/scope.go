@@ -19,6 +19,12 @@ type statementState struct {
 	timer *plan.Stream  // the first stream that it reads, whose kind of time the others must have
 	rules *plan.Rules
 
+	atOnce       bool // see atOnceOrLive
+	readsPresent bool // it has made use of that
+	needsStream  bool // it has a clause that only a stream can have
+	readsOnce    bool // see plan.Query
+	readsLive    bool // it reads a stream whose rows are not stored
+
 	wantsChanges bool         // what is being bound is inside DSTREAM or RSTREAM
 	notRecursive []*ast.Query // of WITH RECURSIVE. Finding that out binds one twice, which must not multiply as they nest.
 }

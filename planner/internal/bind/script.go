@@ -3,6 +3,7 @@
 package bind
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
@@ -51,6 +52,8 @@ type binder struct {
 	texts map[*diag.File]bool             // that they were read from
 	freed []ast.Name                      // by DROP and OR REPLACE
 
+	place, waiting int // of the statement being bound, and of the first after the first that has read what an engine stores
+
 	work, length int // the steps so far, and the bytes of the script
 }
 
@@ -83,9 +86,8 @@ func newBinder(names *schema.Catalog, options Options) *binder {
 // earlier scripts that feed the streams which it uses.
 func Script(names *schema.Catalog, statements []ast.Statement, options Options) *plan.Script {
 	b := newBinder(names, options)
-	for _, entry := range names.Entries() {
-		b.length += len(entry.Text())
-	}
+	b.length, b.script.IsWhole = names.Length(), names.Rebinds
+	written := statements
 	statements = b.declare(statements)
 	b.script.Source = statements
 	for _, statement := range statements {
@@ -102,22 +104,32 @@ func Script(names *schema.Catalog, statements []ast.Statement, options Options) 
 		}
 	}
 	for i, statement := range statements {
+		b.place = i
 		if fault := diag.Catch(func() { b.topLevel(statement) }); fault != nil {
 			panic(b.faultsOf(statements[i+1:], diag.Faults{fault}).First())
 		}
 	}
-	if b.freed != nil {
-		b.checkDependents()
+	if b.waiting > 0 {
+		b.script.Waits = max(0, slices.Index(written, statements[b.waiting]))
+	}
+	if b.script.IsWhole {
+		b.bindEarlier()
 	}
 	markActingRoutines(b.script)
 	spreadUnits(b.script)
-	checkTableSharing(b.script)
+	b.checkTableSharing()
 	if names.Register != nil {
 		b.identify(names.Register)
+	} else if names.Now != nil && len(b.script.Queries) > 0 {
+		b.fingerprintRoutines()
 	}
 	for _, query := range b.script.Queries {
 		if names.Register == nil || query.IsCopy() {
-			b.settle(query, options.Allows)
+			b.settle(query, b.rulesOf(query))
+		}
+		if names.Now != nil {
+			rows, output := query.Meaning()
+			query.Signature = plan.Digest(rows, fmt.Sprint(output))
 		}
 	}
 	writes := func(q *plan.Query) bool { return q.Sink != "" || len(q.Prints) > 0 }
@@ -126,6 +138,14 @@ func Script(names *schema.Catalog, statements []ast.Statement, options Options) 
 			WithHint("add a bare SELECT, a TARGET, or --sink NAME=FILE"))
 	}
 	return b.script
+}
+
+// rulesOf returns the rules that may shape a query which is in no Register.
+func (b *binder) rulesOf(query *plan.Query) func(rule string) bool {
+	if rules, isStored := b.names.Restored[query.Source.Position().Serial()]; isStored {
+		return plan.Only(rules...)
+	}
+	return b.Allows
 }
 
 // faultsOf adds those of some more statements. A fault may leave a declaration half bound, so a new binder goes on after each.
@@ -168,7 +188,9 @@ func (b *binder) topLevel(statement ast.Statement) {
 	switch s := statement.(type) {
 	case *ast.CreateStream:
 		stream := b.stream(s)
-		b.add(b.feeds[s])
+		if b.fresh[s] { // Otherwise that came with the stream.
+			b.add(b.feeds[s])
+		}
 		if stream.Target != nil || slices.ContainsFunc(b.Sinks, func(name string) bool { return sameName(name, s.Name.Text) }) {
 			b.add(insertion{query: b.scopeOf(b.names).copyOut(s)})
 		}
@@ -178,11 +200,14 @@ func (b *binder) topLevel(statement ast.Statement) {
 		b.declaration(s, b.names)
 	case *ast.Advance:
 		b.advance(s)
+	case *ast.Command:
+		panic(diag.Errorf(s.Pos, "%s is for the shell, the server and the Go API", s.Verb).WithHint("remove it from the script"))
 	case *ast.Include:
 		panic(diag.Errorf(s.Pos, "INCLUDE is not available here").WithHint("give the included text as part of the script"))
 	default:
-		own, bind := b.scopeOf(b.names), func(in *scope) insertion { return in.statement(s) }
-		b.add(own.revisable(bind(own), bind))
+		bind := func(in *scope) insertion { return in.statement(s) }
+		own, bound := b.atOnceOrLive(s, bind)
+		b.add(own.revisable(bound, bind))
 	}
 }
 

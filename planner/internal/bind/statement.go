@@ -62,6 +62,8 @@ func (s *scope) insert(d *ast.Insert) insertion {
 		panic(diag.Errorf(d.Target.Pos, "RETURN is only for the body of an aggregate or a table function").WithHint("insert into stdout"))
 	case d.Target.Key() == "return":
 		return insertion{statement: &plan.Statement{Source: d, Action: plan.Return, Query: s.rowsFor(d, s.body.Results)}}
+	case isStream && stream.Materialized:
+		panic(diag.Errorf(d.Target.Pos, "%s is a materialized view, which has its rows from its query", d.Target.Text).WithHint("insert into a stream that it reads"))
 	case isStream && s.body == nil:
 		s.streamAt(stream, d.Target.Pos)
 		return s.feeds[d]
@@ -103,8 +105,11 @@ func (s *scope) print(d *ast.Insert) insertion {
 		s.warn(diag.Errorf(d.Query.OrderBy[0].Expr.Position(), "a stream comes in time order, so ORDER BY sorts only the rows of each instant").
 			WithHint("add LIMIT for the first rows so far, or a window to sort each window's"))
 	}
+	if s.readsOnce = s.binder.names.Now != nil && s.isNew(d) && !s.readsLive && !d.Subscribes; s.readsOnce {
+		s.readsStored()
+	}
 	query := s.continuous(d, s.toOutput(result), result.header())
-	query.Sink = plan.SinkOf(d)
+	query.Sink, query.Subscribes, query.ReadsOnce = plan.SinkOf(d), d.Subscribes, s.readsOnce
 	return insertion{query: query}
 }
 

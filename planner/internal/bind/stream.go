@@ -23,7 +23,7 @@ func (b *binder) streamAt(d *ast.CreateStream, use diag.Pos) *plan.Stream {
 	defer b.enter(d, use)()
 	stream := &plan.Stream{
 		Name: d.Name.Text, Pos: d.Name.Pos, TimeField: -1, Clock: plan.Clock{Type: types.Int},
-		Changelog: d.Changelog, Sources: d.Sources, Target: d.Target, Inferred: d.Inferred,
+		Changelog: d.Changelog, Sources: d.Sources, Target: d.Target, Inferred: d.Inferred, IsView: d.Materialized,
 	}
 	own, defining := b.scopeOf(b.names), (*relation)(nil)
 	if d.As != nil {
@@ -42,6 +42,10 @@ func (b *binder) streamAt(d *ast.CreateStream, use diag.Pos) *plan.Stream {
 		feed := func(s *scope, rows *relation) insertion {
 			return s.feed(d, stream, s.arrange(rows, d.As.Pos, stream.Name, record, nil))
 		}
+		if own.isRelationView(d, defining) {
+			asChangelog(stream)
+			feed = func(s *scope, rows *relation) insertion { return s.changesOf(d, stream, rows) }
+		}
 		b.feeds[d] = own.revisable(feed(own, defining), func(s *scope) insertion { return feed(s, s.query(d.As, columnTypes(d.Columns))) })
 		feeds = append(feeds, b.feeds[d])
 	}
@@ -51,15 +55,21 @@ func (b *binder) streamAt(d *ast.CreateStream, use diag.Pos) *plan.Stream {
 			panic(diag.Errorf(insert.Target.Pos, "%s is a relation, which is read from its changelog", stream.Name).
 				WithHint("declare it as a STREAM or a TABLE to insert into it"))
 		}
-		s := b.scopeOf(b.names)
 		bare := &plan.Table{Name: stream.Name, Columns: record} // The word DEFAULT is NULL for it, which the stream then fills in.
-		feed := func(s *scope) insertion { return s.feed(insert, stream, s.rowsWithDefaults(insert, bare)) }
+		feed := func(s *scope) insertion {
+			return s.feed(insert, stream, s.rowsWithDefaults(asWritten(insert, d, bare), bare))
+		}
+		s := b.scopeOf(b.names)
+		s.atOnce = b.names.Now != nil && is[*ast.Values](insert.Query.Body)
 		b.feeds[insert] = s.revisable(feed(s), feed)
 		feeds = append(feeds, b.feeds[insert])
 	}
 	inheritTime(stream, d, feeds)
 	setTolerances(stream, d)
-	b.traceLineage(stream, d, feeds)
+	setRetention(stream, d)
+	if !stream.Changelog {
+		b.traceLineage(stream, d, feeds)
+	}
 	stream.Used = make([]bool, len(stream.Fields))
 	b.streams[d] = stream
 	b.script.Streams = append(b.script.Streams, stream)
@@ -83,8 +93,8 @@ func (b *binder) streamAt(d *ast.CreateStream, use diag.Pos) *plan.Stream {
 // all of this script's statements that do.
 func (b *binder) insertsInto(d *ast.CreateStream) []*ast.Insert {
 	entry := b.names.Entry(d)
-	if entry.Declaration == nil {
-		return nil // It stands for a file.
+	if entry.Declaration == nil || d.Materialized { // The former stands for a file.
+		return nil
 	}
 	earlier, _ := plan.Split(entry.Feeders, func(insert *ast.Insert) bool { return !b.fresh[insert] })
 	return append(earlier, b.feeders[d.Name.Key()]...)

@@ -103,6 +103,9 @@ func (s *scope) timeTest(conjunct ast.Expr, during *plan.During) bool {
 	if !s.isShiftedNow(now) {
 		return false
 	}
+	if s.atOnce && s.timer == nil {
+		return false
+	}
 	clock, value := s.clock(now.Position()), s.expr(other)
 	if value.HasNow {
 		return false

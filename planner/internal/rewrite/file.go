@@ -6,11 +6,11 @@ import (
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
-// filesScannedOnce returns the files that FROM names, and that only one scan in the whole script reads.
+// filesScannedOnce returns the files that FROM names, and the histories of streams, that only one scan in the whole script reads.
 func filesScannedOnce(script *plan.Script) map[*plan.Table]bool {
 	once := map[*plan.Table]bool{}
 	script.Walk(func(n *plan.Node) {
-		if scan, ok := n.Op.(*plan.TableScan); ok && scan.Table.IsFile {
+		if scan, ok := n.Op.(*plan.TableScan); ok && (scan.Table.IsFile || scan.Table.Of.File != nil && !scan.Table.IsView) {
 			_, seen := once[scan.Table]
 			once[scan.Table] = !seen
 		}

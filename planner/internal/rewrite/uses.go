@@ -47,7 +47,7 @@ func markUses(script *plan.Script) {
 		mark(stream.Used, stream.CheckedFields()...)
 		for field := range stream.Fields {
 			// Without a key, a changelog finds the row to delete by all of its columns.
-			if field < stream.FirstShown || stream.Changelog && len(stream.PrimaryKey) == 0 {
+			if field < stream.FirstShown || stream.Changelog && len(stream.PrimaryKey) == 0 && !stream.IsView {
 				stream.Used[field] = true
 			}
 		}

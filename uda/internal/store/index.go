@@ -22,6 +22,8 @@ type Index struct {
 
 	oneWord bool // a key is no more than its first N
 
+	withNulls bool // as an exception, NULL equals NULL
+
 	slots    state.Slots
 	ids      state.IDs
 	buckets  []bucket
@@ -47,16 +49,28 @@ type bucket struct {
 // Index returns the index on the fields, which can sort by order. It is built if there is none.
 func (t *Table) Index(fields []int, order []plan.FieldOrder) *Index {
 	for _, index := range t.indexes {
-		if slices.Equal(index.fields, fields) && (order == nil || index.order == nil || slices.Equal(index.order, order)) {
+		if !index.withNulls && slices.Equal(index.fields, fields) && (order == nil || index.order == nil || slices.Equal(index.order, order)) {
 			if order != nil {
 				index.order = order
 			}
 			return index
 		}
 	}
-	index := &Index{table: t, fields: fields, seed: maphash.MakeSeed(), sorting: sorting{order: order}}
+	return t.addIndex(&Index{fields: fields, sorting: sorting{order: order}, oneWord: len(fields) == 1 && t.Def.Field(fields[0]).Type.Kind.SortsAsInt()})
+}
+
+// Identity builds an index that finds a row by all of its fields, NULLs too.
+func (t *Table) Identity() *Index {
+	index := &Index{withNulls: true}
+	for field := range t.width {
+		index.fields = append(index.fields, field)
+	}
+	return t.addIndex(index)
+}
+
+func (t *Table) addIndex(index *Index) *Index {
+	index.table, index.seed = t, maphash.MakeSeed()
 	index.salt = maphash.String(index.seed, "salt")
-	index.oneWord = len(fields) == 1 && t.Def.Field(fields[0]).Type.Kind.SortsAsInt()
 	t.indexes = append(t.indexes, index)
 	t.eachRow(index.add)
 	return index
@@ -142,7 +156,7 @@ func (x *Index) read(row int32, fields []int) []types.Value {
 func (x *Index) add(row int32) {
 	x.bucketOf = state.Extend(x.bucketOf, row)
 	key, group := x.read(row, x.fields), x.table.groups[row]
-	if slices.Contains(key, types.Null()) {
+	if !x.withNulls && slices.Contains(key, types.Null()) {
 		x.bucketOf[row] = -1
 		return
 	}

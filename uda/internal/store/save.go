@@ -2,6 +2,7 @@ package store
 
 import (
 	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
@@ -28,3 +29,39 @@ func (t *Table) NextOID() int64 { return t.serial + 1 }
 
 // SkipTo gives no later row an OID below the given one.
 func (t *Table) SkipTo(oid int64) { t.serial = max(t.serial, oid-1) }
+
+// SaveChanges writes a row for each of a table's that the kept changes have touched: its OID, and then its fields unless it is gone.
+func (j *Journal) SaveChanges(t *Table, w *checkpoint.Writer) {
+	for _, e := range j.entries {
+		switch {
+		case e.table != t:
+		case e.action == deleted:
+			w.Int(e.serial).End()
+		case t.serials[e.row] == e.serial:
+			t.SaveRow(e.row, w)
+			w.End()
+		}
+	}
+}
+
+// Redo applies what SaveChanges wrote.
+func (t *Table) Redo(r *checkpoint.Reader) {
+	for r.Next() {
+		oid, row := r.Int(), int32(-1)
+		if oid <= t.serial {
+			index := t.Index([]int{plan.OIDField}, nil)
+			if bucket := index.Find(0, []types.Value{{N: oid}}); bucket >= 0 {
+				row = index.First(bucket)
+			}
+		}
+		switch t.SkipTo(oid + 1); {
+		case row < 0 && r.More():
+			t.RestoreRow(0, oid, r)
+		case row >= 0 && !r.More():
+			t.delete(row)
+		}
+		for field := 0; r.More(); field++ {
+			t.set(row, field, r.Value(t.Def.Columns[field].Type.Kind))
+		}
+	}
+}

@@ -34,6 +34,7 @@ type Table struct {
 	heap    state.Heap
 	serials []int64 // by row: its OID, which rises with each insertion; 0 if the row is not in use
 	serial  int64
+	count   int
 
 	// A table of one row needs none of the rest: a group's row has the group's id.
 	ids     state.IDs
@@ -138,7 +139,7 @@ func (t *Table) CompareRows(a, b int32) int {
 func (t *Table) compareAge(a, b int32) int { return cmp.Compare(t.serials[a], t.serials[b]) }
 
 func (t *Table) insert(group int32, serial int64, values []types.Value) int32 {
-	t.Version++
+	t.Version, t.count = t.Version+1, t.count+1
 	row := group
 	if !t.Def.OneRow {
 		row = t.ids.New()
@@ -181,7 +182,7 @@ func (t *Table) groupOf(row int32) int32 {
 }
 
 func (t *Table) delete(row int32) {
-	t.Version++
+	t.Version, t.count = t.Version+1, t.count-1
 	if !t.Def.OneRow {
 		for _, index := range t.indexes {
 			index.remove(row)
@@ -216,6 +217,21 @@ func (t *Table) eachRow(visit func(row int32)) {
 			visit(row)
 		}
 	}
+}
+
+// Len returns the number of rows.
+func (t *Table) Len() int { return t.count }
+
+// Copy returns a table with the rows of the first group, and no index.
+func (t *Table) Copy() *Table {
+	copied, values := New(t.Def), make([]types.Value, t.width)
+	for row := t.First(0); row >= 0; row = t.Next(row) {
+		for field := range values {
+			values[field] = t.Value(row, field)
+		}
+		copied.insert(0, t.serials[row], values)
+	}
+	return copied
 }
 
 // Bytes returns the memory held.

@@ -1,0 +1,150 @@
+package source
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/streamsql/streamsql/internal/contract/tables"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/state"
+	"github.com/streamsql/streamsql/uda"
+)
+
+// View keeps the rows of a materialized view. Whoever holds its lock sees them as they are at some place in its hub. That lock
+// comes before the intake's mutex.
+type View struct {
+	sync.Mutex
+	contents
+	hub *Hub
+
+	rowCount, byteCount atomic.Int64
+}
+
+// contents is the rows of a view: each has its columns, and those of a stream then their instant.
+type contents struct {
+	Rows   tables.Rows
+	stream *plan.Stream
+	latest int64 // the time of the last change
+	lost   int64 // rows before this time may have expired
+	row    []types.Value
+}
+
+func newView(h *Hub) *View { return &View{contents: newContents(h.Stream), hub: h} }
+
+func newContents(stream *plan.Stream) contents {
+	columns := stream.Fields[stream.FirstShown:]
+	if !stream.Changelog {
+		columns = append(slices.Clip(columns), types.Column{Type: types.Int})
+	}
+	return contents{Rows: uda.NewRows(columns), stream: stream, latest: plan.MinTime, lost: plan.MinTime, row: make([]types.Value, len(stream.Fields)+1)}
+}
+
+// apply takes rows that have the stream's fields.
+func (c *contents) apply(b *vector.Batch) {
+	for i, time := range b.Times {
+		b.Load(i, c.row[:len(b.Columns)])
+		switch c.row[len(b.Columns)], c.latest = (types.Value{N: time}), max(c.latest, time); {
+		case !c.stream.Changelog:
+			c.Rows.Add(c.row)
+		case weightOf(c.row[0].S) > 0:
+			c.Rows.Add(c.row[1:len(b.Columns)])
+		default:
+			c.Rows.Remove(c.row[1:len(b.Columns)])
+		}
+	}
+}
+
+func (c *contents) expire(progress int64) {
+	before := expiryOf(c.stream, progress)
+	if c.stream.Changelog || before == plan.MinTime {
+		return
+	}
+	c.Rows.RemoveOldest(func(row []types.Value) bool {
+		time := row[len(row)-1].N
+		if time < before {
+			c.lost = max(c.lost, time+1)
+		}
+		return time < before
+	})
+}
+
+// all returns the rows with the stream's fields. Those of a relation are insertions, at no time before the given one.
+func (c *contents) all(time int64) *vector.Batch {
+	b := vector.NewBatch(plan.Map(c.stream.Fields, func(field types.Column) types.Kind { return field.Type.Kind }))
+	for row := range c.Rows.All() {
+		if c.stream.Changelog {
+			b.Append(append(append(c.row[:0], types.Value{S: "+"}), row...), max(time, c.latest), 1, 0)
+		} else {
+			b.Append(row, row[len(row)-1].N, 1, 0)
+		}
+	}
+	return b
+}
+
+// count notes the view's size for those who do not wait for its lock.
+func (v *View) count() {
+	v.rowCount.Store(int64(v.Rows.Len()))
+	v.byteCount.Store(v.Rows.Bytes())
+}
+
+// Bytes returns the memory that the view held lately.
+func (v *View) Bytes() int64 { return v.byteCount.Load() }
+
+// All returns a copy of the rows, with the fields of the view's stream, which it returns too.
+func (v *View) All() (*vector.Batch, []types.Column) {
+	v.Lock()
+	defer v.Unlock()
+	return v.all(plan.MinTime), v.stream.Fields
+}
+
+// Clear frees the rows of a view that can no longer be read.
+func (v *View) Clear() {
+	v.Lock()
+	defer v.Unlock()
+	v.contents = newContents(v.stream)
+	v.count()
+}
+
+// Become gives the view other rows, as from All. The readers of a relation get the difference.
+func (v *View) Become(rows *vector.Batch) {
+	v.Lock()
+	defer v.Unlock()
+	old := v.contents
+	v.contents = newContents(old.stream)
+	v.latest, v.lost = old.latest, old.lost
+	v.apply(rows)
+	v.count()
+	if h := v.hub; v.stream.Changelog && h.HasReaders() {
+		defer h.lock()()
+		changes := difference(old.all(plan.MinTime), rows, max(h.progress, v.latest))
+		if changes.Len() > 0 {
+			publisher{h}.Take(0, changes, 0, changes.Len())
+			h.wake()
+		}
+	}
+}
+
+// difference returns the changes that lead from some insertions to others.
+func difference(from, to *vector.Batch, time int64) *vector.Batch {
+	counts := map[string]int64{}
+	for sign, b := range map[int64]*vector.Batch{-1: from, 1: to} {
+		for i := range b.Len() {
+			counts[string(state.AppendFrom(nil, b.Columns[1:], i))] += sign
+		}
+	}
+	changes, rows := vector.NewBatch(plan.Map(to.Columns, func(v vector.Vector) types.Kind { return v.Kind })), slices.Sorted(maps.Keys(counts))
+	for _, op := range []string{"-", "+"} {
+		for _, row := range rows {
+			for range counts[row] * weightOf(op) {
+				changes.Columns[0].Append(types.Value{S: op})
+				state.DecodeInto(row, changes.Columns[1:])
+				changes.Commit(time, 1, 0)
+			}
+		}
+	}
+	return changes
+}
