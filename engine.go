@@ -16,7 +16,6 @@ import (
 	"github.com/streamsql/streamsql/internal/contract/job"
 	"github.com/streamsql/streamsql/internal/sql/ast"
 	"github.com/streamsql/streamsql/internal/sql/plan"
-	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 	"github.com/streamsql/streamsql/planner"
 )
 
@@ -50,9 +49,7 @@ func (e *Engine) checkOpened() error {
 
 // Open returns an engine with no declarations, or with Options.State, as that folder has it. MaxMemory limits all of it together.
 // Stdout takes only what the bodies of aggregates print. Rejects, Watch and a sink for "stdout" are for Run alone.
-func Open(options Options) (*Engine, error) { return open(options, nil) }
-
-func open(options Options, disk checkpoint.Disk) (*Engine, error) {
+func Open(options Options) (*Engine, error) {
 	settings, err := options.settings()
 	if err != nil {
 		return nil, err
@@ -60,7 +57,6 @@ func open(options Options, disk checkpoint.Disk) (*Engine, error) {
 	if settings.Sinks[plan.Stdout] != "" || options.Rejects != "" || options.Watch != nil {
 		return nil, errors.New("the options Rejects and Watch, and a sink for stdout, are for Run; an Engine has OnReject, Warn and its queries")
 	}
-	settings.StateDisk = disk
 	e := &Engine{options: options, settings: settings, queries: map[job.Query]*Query{}}
 	if e.inner, err = exec.Open(settings, e.restorer()); err != nil {
 		return nil, public(err)

@@ -56,7 +56,7 @@ const (
 
 // recover opens the state folder, and brings the engine to where it was.
 func (e *engine) recover(restorer job.Restorer) (err error) {
-	store, err := checkpoint.OpenOn(e.settings.State, cmp.Or[checkpoint.Disk](e.settings.StateDisk, checkpoint.System{}))
+	store, err := checkpoint.Open(e.settings.State)
 	if err != nil {
 		return err
 	}

@@ -55,7 +55,6 @@ type Settings struct {
 	// The rest is for an engine.
 	LiveInserts, SkipBroken bool
 	MaxBacklog              int64
-	StateDisk               checkpoint.Disk // nil for the system's
 }
 
 // KeepRejects gives skipped rows to all that take them, but for the sink Rejects.

@@ -108,7 +108,8 @@ func (d *frailDisk) wrecks() []map[string]string {
 // openFrail returns a store on a disk that has not yet failed.
 func openFrail(t *testing.T) (*Store, *frailDisk) {
 	disk := &frailDisk{dir: t.TempDir(), names: map[string]*frailFile{}, before: func(string) error { return nil }}
-	s := must(OpenOn(disk.dir, disk))
+	defer Mount(disk.dir, disk)()
+	s := must(Open(disk.dir))
 	t.Cleanup(func() { s.Close() })
 	return s, disk
 }

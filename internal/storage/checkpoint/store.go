@@ -28,11 +28,8 @@ type Store struct {
 }
 
 // Open makes the folder if need be, and locks it until Close or the end of the process.
-func Open(dir string) (*Store, error) { return OpenOn(dir, System{}) }
-
-// OpenOn is Open with some other Disk.
-func OpenOn(dir string, disk Disk) (*Store, error) {
-	s := &Store{dir: dir, disk: disk}
+func Open(dir string) (*Store, error) {
+	s := &Store{dir: dir, disk: diskOf(dir)}
 	if err := s.makeFolder(filepath.Clean(dir)); err != nil {
 		return nil, folderError("make", dir, err)
 	}

@@ -3,6 +3,7 @@ package checkpoint
 import (
 	"io"
 	"os"
+	"sync"
 )
 
 // A checkpoint holds the user's data, so only the user may read it.
@@ -18,6 +19,21 @@ type Disk interface {
 	Rename(from, to string) error
 	Remove(path string) error
 	SyncFolder(path string) error
+}
+
+var mounted sync.Map
+
+// Mount gives a Disk to the stores that are opened in a folder, until unmount is called.
+func Mount(dir string, disk Disk) (unmount func()) {
+	mounted.Store(dir, disk)
+	return func() { mounted.Delete(dir) }
+}
+
+func diskOf(dir string) Disk {
+	if disk, ok := mounted.Load(dir); ok {
+		return disk.(Disk)
+	}
+	return System{}
 }
 
 // OpenFile is a file that is being written.
