@@ -54,7 +54,7 @@ type Result struct {
 	Kind string
 	// Query has the rows of a SELECT or a SUBSCRIBE, and is otherwise nil. It fails when the statement's context is done.
 	Query *Query
-	// Rows counts those that it has inserted, updated or deleted, and Rejected those that it has skipped.
+	// Rows counts those that it has inserted, updated or deleted, and Rejected those that any statement of the call has skipped.
 	Rows, Rejected int64
 	// Warnings has those of planning, and why the first few rows were rejected.
 	Warnings []string
@@ -131,10 +131,12 @@ func (s *Session) Run(ctx context.Context, sql string, args ...any) (_ *Result, 
 			result.Query.Stop()
 		}
 		count := r.together(statements)
+		rejected := result.Rejected
 		*result = Result{Kind: ast.FirstWords(statements[count-1]), Warnings: result.Warnings}
 		if err := s.run(ctx, r, statements[:count], result); err != nil {
 			return nil, err
 		}
+		result.Rejected += rejected
 		statements = statements[count:]
 	}
 	return result, nil
