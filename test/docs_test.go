@@ -23,14 +23,14 @@ var goBlock = regexp.MustCompile("(?s)```go\n(.*?)```")
 func TestTheManualQuotesItsGoFromExamples(t *testing.T) {
 	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	var examples string
-	for _, pattern := range []string{"../example*_test.go", "../planner/example*_test.go"} {
+	for _, pattern := range []string{"../example*_test.go", "../planner/example*_test.go", "../sqldriver/example*_test.go"} {
 		paths, err := filepath.Glob(pattern)
 		noError(t, err)
 		for _, path := range paths {
 			examples += words(readText(t, path))
 		}
 	}
-	for _, page := range []string{"../docs/embedding.md", "../docs/extending.md"} {
+	for _, page := range []string{"../docs/embedding.md", "../docs/extending.md", "../docs/database-sql.md"} {
 		quotes := goBlock.FindAllStringSubmatch(readText(t, page), -1)
 		if len(quotes) == 0 {
 			t.Errorf("%s has no Go", page)

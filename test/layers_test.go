@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"uda"},
 	{"exec", "planner"},
 	{"."},
-	{"kafka"},
+	{"kafka", "sqldriver"},
 	{"internal/app"},
 	{"cmd", "bench", "examples", "test"},
 }
