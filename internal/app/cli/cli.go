@@ -99,7 +99,7 @@ func rootCommand() *cobra.Command {
 	}
 	flags.defineForShell(root)
 	root.Flags().BoolVar(&wantsVersion, "version", false, "print the version")
-	root.AddCommand(runCommand(), explainCommand(), fmtCommand(), testCommand(), stateCommand(), genCommand(), &cobra.Command{
+	root.AddCommand(runCommand(), serveCommand(), explainCommand(), fmtCommand(), testCommand(), stateCommand(), genCommand(), &cobra.Command{
 		Use: "version", Short: "Print the version", Args: cobra.NoArgs, RunE: printVersion,
 	})
 	return root

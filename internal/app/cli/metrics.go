@@ -14,10 +14,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/VictoriaMetrics/metrics"
 	"golang.org/x/net/netutil"
 
 	"github.com/streamsql/streamsql"
+	"github.com/streamsql/streamsql/internal/app/prometheus"
 )
 
 // What clients can take from a run.
@@ -64,7 +64,7 @@ func serveMetrics(ctx context.Context, address string) (*metricsServer, error) {
 		ErrorLog: log.New(io.Discard, "", 0), // A client's trouble is no concern of the run's.
 	}}
 	routes.HandleFunc("GET /metrics", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+		w.Header().Set("Content-Type", prometheus.ContentType)
 		writeMetrics(w, *s.status.Load())
 	})
 	s.SetKeepAlivesEnabled(false) // An idle client would hold one of the places.
@@ -77,40 +77,33 @@ func (s *metricsServer) update(status streamsql.Status) { s.status.Store(&status
 
 // writeMetrics writes a status in Prometheus's text format.
 func writeMetrics(w io.Writer, status streamsql.Status) {
-	set := metrics.NewSet()
-	counter := func(name string, rows int64) { set.GetOrCreateCounter("streamsql_" + name).Set(uint64(rows)) }
-	gauge := func(name string, value float64) { set.GetOrCreateGauge("streamsql_"+name, nil).Set(value) }
-	for fate, rows := range map[string]int64{
-		"read": status.Read, "used": status.Used, "late": status.Late, "bad": status.Bad,
-		"overlap": status.Overlap, "dropped": status.Dropped, "written": status.Written,
-	} {
-		counter("rows_"+fate+"_total", rows)
-	}
-	gauge("rows_unused", float64(status.Unused))
+	page := prometheus.NewPage()
+	page.Counter("rows_read_total", "Rows from all sources.", status.Read)
+	page.Counter("rows_used_total", "Rows that reached a query, and were not skipped.", status.Used)
+	page.Counter("rows_late_total", "Rows skipped as late.", status.Late)
+	page.Counter("rows_bad_total", "Rows that could not be read, or made an expression fail.", status.Bad)
+	page.Counter("rows_overlap_total", "Rows dropped after a THEN because they had been read before it.", status.Overlap)
+	page.Counter("rows_dropped_total", "Computed rows that were skipped.", status.Dropped)
+	page.Counter("rows_written_total", "Rows to all sinks.", status.Written)
+	page.Gauge("rows_unused", "Rows that no query has got yet.", float64(status.Unused))
 	if status.Done >= 0 {
-		gauge("input_done_ratio", status.Done)
+		page.Gauge("input_done_ratio", "The share of the input that has been read.", status.Done)
 	}
-	for _, stream := range status.Streams {
-		gauge("stream_progress{stream="+labelValue(stream.Name)+"}", stream.Seconds)
-		gauge("stream_lateness_seconds{stream="+labelValue(stream.Name)+"}", stream.Lateness.Seconds())
-		if stream.HeldBy != "" {
-			gauge("stream_held_by{stream="+labelValue(stream.Name)+",partition="+labelValue(stream.HeldBy)+"}", 1)
+	for _, s := range status.Streams {
+		page.Gauge("stream_progress", "The time that no later row can be before.", s.Seconds, "stream", s.Name)
+		page.Gauge("stream_lateness_seconds", "How long a stream waits for rows that are out of order.", s.Lateness.Seconds(), "stream", s.Name)
+		if s.HeldBy != "" {
+			page.Gauge("stream_held_by", "The partition whose silence keeps other rows waiting.", 1, "stream", s.Name, "partition", s.HeldBy)
 		}
 	}
-	for i, query := range status.Queries {
+	for i, q := range status.Queries {
 		// Two queries can have one place, as two -e flags do, so each has its number too.
-		labels := fmt.Sprintf(`query="%d",place=%s`, i+1, labelValue(query.Place))
-		counter("query_rows_total{"+labels+"}", query.Written)
-		gauge("query_state_bytes{"+labels+"}", float64(query.StateBytes))
-		if query.WaitsFor != "" {
-			gauge("query_waits_for{"+labels+",stream="+labelValue(query.WaitsFor)+"}", 1)
+		labels := []string{"query", strconv.Itoa(i + 1), "place", q.Place}
+		page.Counter("query_rows_total", "Rows that a query has given.", q.Written, labels...)
+		page.Gauge("query_state_bytes", "The memory that a query holds.", float64(q.StateBytes), labels...)
+		if q.WaitsFor != "" {
+			page.Gauge("query_waits_for", "The input of a query that is furthest behind.", 1, append(labels, "stream", q.WaitsFor)...)
 		}
 	}
-	metrics.ExposeMetadata(true)
-	set.WritePrometheus(w)
-}
-
-// labelValue quotes text, which the library leaves to its caller. The format has only these three escapes.
-func labelValue(text string) string {
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(strings.ToValidUTF8(text, "\uFFFD")) + `"`
+	page.Write(w)
 }

@@ -20,7 +20,7 @@ func TestMetricsPage(t *testing.T) {
 		Queries: []streamsql.QueryStatus{{Place: "-e:1:1", StateBytes: 64}, {Place: "-e:1:1", Written: 3, WaitsFor: "b"}},
 	})
 	for _, want := range []string{
-		"# TYPE streamsql_rows_read_total counter\nstreamsql_rows_read_total 12345678",
+		"# HELP streamsql_rows_read_total Rows from all sources.\n# TYPE streamsql_rows_read_total counter\nstreamsql_rows_read_total 12345678",
 		"streamsql_rows_late_total 2",
 		`streamsql_stream_progress{stream="a\"\\\n` + "\uFFFD\"} -Inf",
 		`streamsql_stream_progress{stream="b"} 1.76726160025e+09`,
