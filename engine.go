@@ -31,6 +31,7 @@ type Engine struct {
 	inner    job.Engine
 	serial   atomic.Int64   // of the next script
 	bound    sync.WaitGroup // the goroutines that wait for a query or its context
+	generics generics
 	mutex    sync.Mutex
 	settings job.Settings // only Stdin changes, under the mutex
 	queries  map[job.Query]*Query

@@ -131,6 +131,8 @@ const (
 	Skip                        // drop it at the step that failed, and count it
 )
 
+func (o Options) maxScriptSize() int { return cmp.Or(o.MaxScriptSize, 16<<20) }
+
 func (o Options) settings() (job.Settings, error) {
 	const defaultBatchSize, largestBatch, mostWorkers = 1024, 1 << 20, 1024
 	added := plan.Map(o.Connectors, opaque.Open[Connector])

@@ -131,6 +131,9 @@ func (r *request) start(ctx context.Context, statements []ast.Statement) (all jo
 	if len(statements) == 0 {
 		return all, cmp.Or(r.inner.Err(), context.Cause(ctx))
 	}
+	if slices.ContainsFunc(statements, declares) {
+		defer r.generics.forget()
+	}
 	for count := firstScript(statements); len(statements) > 0 && err == nil; {
 		if command, ok := statements[0].(*ast.Command); ok {
 			err = r.command(ctx, command)

@@ -1,7 +1,6 @@
 package streamsql
 
 import (
-	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -57,7 +56,7 @@ type loader struct {
 func newLoader(options Options) *loader {
 	return &loader{
 		allowFiles: options.AllowFiles || options.FS != nil, disk: disk.Disk{FS: options.FS},
-		limits: parser.Limits{ScriptBytes: cmp.Or(options.MaxScriptSize, 16<<20), Nesting: options.MaxNesting},
+		limits: parser.Limits{ScriptBytes: options.maxScriptSize(), Nesting: options.MaxNesting},
 	}
 }
 

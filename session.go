@@ -122,6 +122,11 @@ func (s *Session) newRequest(sql string, given parameters, result *Result) (*req
 func (s *Session) Run(ctx context.Context, sql string, args ...any) (_ *Result, err error) {
 	defer s.conclude(&err)
 	result := new(Result)
+	if isDone, err := s.runGeneric(ctx, sql, args, result); err != nil {
+		return nil, err
+	} else if isDone {
+		return result, nil
+	}
 	r, err := s.newRequest(sql, parameters{args: args}, result)
 	if err != nil {
 		return nil, err

@@ -30,7 +30,7 @@ func openEngine(t *testing.T, options streamsql.Options, sql string) *streamsql.
 	return engine
 }
 
-func noError(t *testing.T, err error) {
+func noError(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -240,9 +240,7 @@ func (f *folder) keep(d *draft) {
 }
 
 // isShared reports whether a query has changed any of some tables. See folder.shared.
-func (f *folder) isShared(changed []*plan.Table) bool {
-	return slices.ContainsFunc(changed, func(table *plan.Table) bool { return slices.Contains(f.shared, table) })
-}
+func (f *folder) isShared(changed []*plan.Table) bool { return overlap(changed, f.shared) }
 
 func (f *folder) noteWriters(queries []*query) {
 	for _, q := range queries {

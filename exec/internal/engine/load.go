@@ -135,9 +135,7 @@ func (l *loader) redoTables(from *checkpoint.Saved) {
 	if changed == nil {
 		return
 	}
-	uses := func(q *query) bool {
-		return slices.ContainsFunc(q.tables, func(table *plan.Table) bool { return slices.Contains(changed, table) })
-	}
+	uses := func(q *query) bool { return overlap(q.tables, changed) }
 	defer l.hold(l.ctx, dataflow.Scope{Jobs: l.jobsOf(uses)}).Release()
 	diag.Must(l.graph.WithTables(l.ctx, func(machine tables.Machine) {
 		for _, table := range changed {

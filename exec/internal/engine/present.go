@@ -77,7 +77,7 @@ func (p *present) take(j *dataflow.Job, hold *dataflow.Hold) map[*plan.Table]tab
 		return p.rows
 	}
 	// Locks are taken in one order.
-	for _, table := range slices.SortedFunc(maps.Keys(p.hubs), func(a, b *plan.Table) int { return cmp.Compare(a.Name, b.Name) }) {
+	for _, table := range slices.SortedFunc(maps.Keys(p.hubs), byName) {
 		p.open(table, p.hubs[table])
 	}
 	if hold.Release(); len(p.locked) > 0 && !p.canRepeat() {
@@ -91,6 +91,8 @@ func (p *present) take(j *dataflow.Job, hold *dataflow.Hold) map[*plan.Table]tab
 	p.since = time.Now()
 	return p.rows
 }
+
+func byName(a, b *plan.Table) int { return cmp.Compare(a.Name, b.Name) }
 
 func (p *present) open(table *plan.Table, hub *source.Hub) {
 	if v := hub.View; v != nil && !slices.Contains(p.locked, v) {

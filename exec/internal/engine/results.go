@@ -41,6 +41,15 @@ func newResults(kinds []types.Kind, env *flow.Env, e *engine) *results {
 	return r
 }
 
+// resultsOf returns those of a query that gives no more rows.
+func resultsOf(rows *vector.Batch) *results {
+	r := &results{rows: new(vector.Batch)}
+	if r.arrived.L = &r.mutex; rows.Len() > 0 {
+		r.begun = rows
+	}
+	return r
+}
+
 func (r *results) bytes() int64 {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()

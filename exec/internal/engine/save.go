@@ -269,7 +269,7 @@ func (e *engine) draft(ctx context.Context) *draft {
 		}
 	}
 	running, _ := plan.Split(stored, func(q *query) bool { return !q.hasEnded() })
-	e.saveTables(ctx, d.Scope, slices.SortedFunc(maps.Values(e.lasting), func(a, b *plan.Table) int { return cmp.Compare(a.Name, b.Name) }), running)
+	e.saveTables(ctx, d.Scope, slices.SortedFunc(maps.Values(e.lasting), byName), running)
 	d.pending = saveJobs(d.Scope, stored)
 	return d
 }

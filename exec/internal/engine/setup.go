@@ -122,14 +122,9 @@ func (s *setup) holdUsers(p *present, written []*plan.Table) (*source.Gate, *dat
 	if p.isCopied {
 		return nil, nil
 	}
-	isAmong := func(all []*plan.Table) func(*plan.Table) bool {
-		return func(table *plan.Table) bool { return slices.Contains(all, table) }
-	}
 	scope := dataflow.Scope{Hubs: p.find()}
 	if len(s.script.Earlier) > 0 {
-		scope.Jobs = s.jobsOf(func(q *query) bool {
-			return slices.ContainsFunc(q.tables, isAmong(written)) || slices.ContainsFunc(q.written, isAmong(s.script.Earlier))
-		})
+		scope.Jobs = s.jobsOf(func(q *query) bool { return overlap(q.tables, written) || overlap(q.written, s.script.Earlier) })
 	}
 	switch {
 	case s.folder != nil && s.folder.isShared(written):
@@ -144,6 +139,10 @@ func (s *setup) holdUsers(p *present, written []*plan.Table) (*source.Gate, *dat
 		return gate, hold
 	}
 	return nil, s.hold(s.ctx, scope)
+}
+
+func overlap(a, b []*plan.Table) bool {
+	return slices.ContainsFunc(a, func(table *plan.Table) bool { return slices.Contains(b, table) })
 }
 
 // checkTables aborts if one has been dropped since the script was planned.
@@ -201,6 +200,8 @@ func (s *setup) give(statement *plan.Statement, row []types.Value) {
 	}
 }
 
-func newBatch(columns []types.Column) *vector.Batch {
-	return vector.NewBatch(plan.Map(columns, func(c types.Column) types.Kind { return c.Type.Kind }))
+func newBatch(columns []types.Column) *vector.Batch { return vector.NewBatch(kindsOf(columns)) }
+
+func kindsOf(columns []types.Column) []types.Kind {
+	return plan.Map(columns, func(c types.Column) types.Kind { return c.Type.Kind })
 }

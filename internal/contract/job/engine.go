@@ -29,6 +29,8 @@ type Engine interface {
 	Start(ctx context.Context, declares bool, planning Planning) (Outcome, error)
 	// Evaluate returns what a script of one INSERT would write, unless that is a continuous query or changes other tables too.
 	Evaluate(ctx context.Context, planning Planning) (_ []Write, isOnce bool, _ error)
+	// Generic returns a script of one statement, planned for parameters of some types, as one to run often; or nil if it cannot be.
+	Generic(names *schema.Catalog, script *plan.Script, given []types.Type) Generic
 	// Decode fills a Write that has a target and no rows, from text that has some of its columns. The others are as in the template.
 	Decode(ctx context.Context, w *Write, from Text) error
 	// Hold counts the memory of a Write's new rows, until Release, which must follow even if that fails.
@@ -59,6 +61,14 @@ type Script struct {
 	Key      string          // may be empty
 	// NeedsEnd refuses a bare query that would not end, and that is no subscription. Skips has a live stream skip its late rows.
 	NeedsEnd, Skips bool
+}
+
+// Generic is a SELECT that answers at once, or an INSERT of some values into a stream.
+type Generic interface {
+	Writes() bool
+	// Run returns the result, or what is to be written. It has no effect, and gives up at anything out of the ordinary: a
+	// changed catalog, a warning, a fault, long work. The statement is then to be planned with its values, and run like any other.
+	Run(ctx context.Context, values []types.Value) (_ Query, _ Write, ok bool)
 }
 
 // Restorer is what an engine needs of the front door, to read its state folder.

@@ -33,6 +33,7 @@ type Script struct {
 	Warned   []*diag.Error
 
 	Parameters []*types.Type // of those that have no value yet, from $1; Unknown where nothing says
+	Variables  []Variable    // of a generic plan
 
 	HasRevisedTimes bool // it has a DATE literal or a cast to TIMESTAMP(p), which older checkpoints took for plain timestamps
 
@@ -46,6 +47,14 @@ type Script struct {
 	Cascades bool
 
 	Register *Register // of the statements in Source; nil unless the catalog has one
+}
+
+// Variable is a column that stands for one use of a parameter, or for the time. If its type is not the parameter's, that is
+// text to be read as a literal is.
+type Variable struct {
+	*Column
+	Parameter int // from 1, or 0 for the time
+	Pos       diag.Pos
 }
 
 // Warnings returns messages on what will run, but perhaps not as meant.

@@ -47,6 +47,8 @@ type Catalog struct {
 	Restored map[int64][]string
 	// Rebinds makes such a script IsWhole, since some statements have been removed beforehand.
 	Rebinds bool
+	// Generic is set while a statement is planned for any values of these types, and for any time. Its parameters are Unbound.
+	Generic []types.Type
 
 	outer   *Catalog
 	entries map[key]Entry

@@ -143,6 +143,9 @@ func apply(op plan.ExprOp, function *scalar.Function, args []*plan.Expr, pos dia
 
 // unbound returns a NULL in place of a parameter. Converting it records the parameter's type.
 func (b *binder) unbound(e *ast.Parameter) *plan.Expr {
+	if b.names.Generic != nil {
+		panic(needsValue(e))
+	}
 	for len(b.script.Parameters) < e.Unbound {
 		b.script.Parameters = append(b.script.Parameters, new(types.Unknown))
 	}

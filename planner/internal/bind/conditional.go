@@ -36,7 +36,9 @@ func (s *scope) conditional(e *ast.Call) *plan.Expr {
 
 func (s *scope) now(pos diag.Pos) *plan.Expr {
 	if s.atOnce && s.timer == nil {
-		s.readsPresent = true
+		if s.readsPresent = true; s.binder.names.Generic != nil {
+			return s.variable(0, types.Timestamp, pos)
+		}
 		return plan.NewConstant(types.Timestamp, types.Value{N: s.binder.names.Now().UnixMicro()})
 	}
 	return plan.NewExpr(plan.Expr{Op: plan.Now, Type: s.clock(pos).Type, Pos: pos})

@@ -69,7 +69,7 @@ func (s *scope) anyExpr(expr ast.Expr) *plan.Expr {
 	case *ast.Between:
 		operand := s.expr(e.Operand)
 		return plan.NewTest(plan.And,
-			compare(operand, plan.GreaterOrEqual, s.expr(e.Low), e.Pos), compare(operand, plan.LessOrEqual, s.expr(e.High), e.Pos))
+			compare(operand, plan.GreaterOrEqual, s.operand(e.Low, operand.Type), e.Pos), compare(operand, plan.LessOrEqual, s.operand(e.High, operand.Type), e.Pos))
 	case *ast.InList:
 		return plan.NewTest(plan.In, comparands(e.Pos, s.exprs(slices.Concat([]ast.Expr{e.Operand}, e.List))...)...)
 	case *ast.Subscript:
@@ -91,7 +91,7 @@ func (s *scope) anyExpr(expr ast.Expr) *plan.Expr {
 	case *ast.Case:
 		return s.cases(e)
 	case *ast.Cast:
-		return s.rounded(explicitCast(s.expr(e.Operand), e), e)
+		return s.rounded(explicitCast(s.castOperand(e), e), e)
 	case *ast.Field:
 		return s.member(e)
 	case *ast.Call:
@@ -163,12 +163,13 @@ func comparisonOf(operator string) (plan.Comparison, bool) {
 }
 
 func (s *scope) binary(e *ast.Binary) *plan.Expr {
+	if comparison, ok := comparisonOf(e.Operator); ok {
+		left := s.expr(e.Left)
+		return compare(left, comparison, s.operand(e.Right, left.Type), e.Pos)
+	}
 	left, right := s.expr(e.Left), s.expr(e.Right)
 	if e.Operator == "IS DISTINCT FROM" {
 		return not(compare(left, plan.Same, right, e.Pos))
-	}
-	if comparison, ok := comparisonOf(e.Operator); ok {
-		return compare(left, comparison, right, e.Pos)
 	}
 	if e.Operator[0] == '#' {
 		return alongPath(left, right, e)

@@ -99,7 +99,7 @@ func ordered(r *relation, order plan.Order) *relation {
 
 func (s *scope) values(v *ast.Values, want []typeHint) *relation {
 	inner := s.with(nil, "VALUES")
-	op := &plan.Values{Rows: plan.Map(v.Rows, inner.exprs)}
+	op := &plan.Values{Rows: plan.Map(v.Rows, func(row []ast.Expr) []*plan.Expr { return inner.operands(row, want) })}
 	for i, row := range op.Rows {
 		if len(row) != len(op.Rows[0]) {
 			panic(diag.Errorf(v.Rows[i][0].Position(), "this row has %s, but the first has %d", counted(len(row), "value"), len(op.Rows[0])))
