@@ -17,6 +17,7 @@ import (
 
 	"github.com/streamsql/streamsql"
 	"github.com/streamsql/streamsql/internal/app/server/port"
+	"github.com/streamsql/streamsql/internal/app/server/postgres"
 	"github.com/streamsql/streamsql/internal/app/server/web"
 	"github.com/streamsql/streamsql/internal/base/diag"
 )
@@ -82,7 +83,7 @@ func (c *Config) serve(ctx context.Context, shared port.Config, pgListener, webL
 	host, _, _ := net.SplitHostPort(c.HTTP)
 	config := web.Config{Config: shared, Hosts: append([]string{cmp.Or(host, "localhost")}, c.Hosts...), MaxBody: c.MaxBody, KeepAlive: web.DefaultKeepAlive}
 	ended := make(chan error)
-	go func() { <-ctx.Done(); ended <- nil }() // PG
+	go func() { ended <- postgres.Serve(ctx, pgListener, shared) }()
 	go func() { ended <- web.Serve(ctx, webListener, config) }()
 	scheme := "http"
 	if shared.TLS != nil {
