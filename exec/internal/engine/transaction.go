@@ -137,7 +137,7 @@ func (e *engine) commitWithTables(ctx context.Context, writes []job.Write, commi
 func (e *engine) Decode(ctx context.Context, w *job.Write, from job.Text) error {
 	return e.call(ctx, func(ctx context.Context) {
 		columns := w.Columns()
-		schema := connector.Schema{Name: from.Name, Time: -1, Op: -1}
+		schema := connector.Schema{Name: from.Name, Time: -1, Op: -1, Partial: w.Stream != nil} // Its writers may be older than a column.
 		for at, field := range from.Fields {
 			if schema.Fields = append(schema.Fields, connector.Field{Column: columns[field], Used: true}); w.Stream != nil && w.Stream.Bound().TimeField == field {
 				schema.Time = at

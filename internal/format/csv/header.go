@@ -227,6 +227,9 @@ func (s *headerSearch) useHeader(header line) *decode.Fault {
 	if s.config.Inferred && len(spare) > 0 { // They come from a source before this one.
 		return s.config.NoteNewColumn(spare[0], true).Fault()
 	}
+	if s.config.Partial && spare == nil && (s.config.Time < 0 || positions[s.config.Time] >= 0) {
+		missing = -1
+	}
 	if missing < 0 && repeated < 0 {
 		hasValues := slices.ContainsFunc(fields, func(f decode.Field) bool { return f.Type.Kind != types.KindText })
 		fault := s.useHeading(heading{header, true, hasValues})

@@ -54,6 +54,7 @@ type Schema struct {
 
 	Inferred bool // by a Survey, so a value that would have led it to another type is bad
 	Sampled  bool // that saw only some of the records, so a column that it missed is bad too
+	Partial  bool // a header that names nothing else may leave out fields other than the time, which are then NULL
 }
 
 // Chunk is a run of records, in the order of the input.
