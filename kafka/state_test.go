@@ -107,3 +107,33 @@ func TestTwoSinksOnOneTopicEachSendAllTheirRows(t *testing.T) {
 	check(t, err)
 	c.wantCommitted(1, 2, 3, 4)
 }
+
+func TestAnEngineCountsATopicOnceAcrossCrashes(t *testing.T) {
+	t.Parallel()
+	c, options := newCluster(t, 2), testOptions()
+	options.State = t.TempDir()
+	schema := streamsql.Text("test.sql", fmt.Sprintf(`CREATE STREAM bid (ts INT, item TEXT) ORDER BY ts SOURCE '%s';
+		CREATE MATERIALIZED VIEW counted AS SELECT count(*), sum(ts) FROM bid`, c.uri))
+	for n := int64(1); n <= 6; n++ {
+		c.send(int32(n%2), fmt.Sprint(n, ",x"))
+		engine, err := streamsql.Open(options)
+		check(t, err)
+		check(t, engine.Apply(c.ctx, schema))
+		changes, err := engine.Query(c.ctx, "SUBSCRIBE counted")
+		check(t, err)
+		for row, err := range changes.Rows() {
+			if check(t, err); row.Values()[0] != "+" || row.Values()[1].(int64) < n {
+				continue
+			} else if got := row.Values(); got[1] != n || got[2] != n*(n+1)/2 {
+				t.Errorf("after %d records the view has %v", n, got)
+			}
+			break
+		}
+		if n%3 != 0 { // The next goes on without the checkpoint that closing takes.
+			crashed := t.TempDir()
+			check(t, os.CopyFS(crashed, os.DirFS(options.State)))
+			options.State = crashed
+		}
+		check(t, engine.Close())
+	}
+}
