@@ -8,7 +8,6 @@ import (
 	"net"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -53,7 +52,7 @@ func (b *bench) delays(ctx context.Context, c latencyCase, rows int64) (delays [
 		return nil, 0, err
 	}
 	defer engine.stop()
-	address, err := listeningAddress(engine.stderr)
+	address, err := awaitMessage(engine.stderr, "listening on tcp://")
 	if err != nil {
 		return nil, 0, err
 	}
@@ -80,19 +79,6 @@ func (b *bench) delays(ctx context.Context, c latencyCase, rows int64) (delays [
 		delays[i] -= sent[int64(i+1)*c.step]
 	}
 	return delays, int64(float64(rows) / sent[rows].Seconds()), nil
-}
-
-func listeningAddress(messages *bufio.Reader) (string, error) {
-	var all strings.Builder
-	for {
-		line, err := messages.ReadString('\n')
-		if _, rest, found := strings.Cut(line, "listening on tcp://"); found && err == nil {
-			return strings.Fields(rest)[0], nil
-		}
-		if all.WriteString(line); err != nil {
-			return "", fmt.Errorf("the engine did not listen: %s", all.String())
-		}
-	}
 }
 
 // writePaced writes a row for each element of sent, and notes there when its write began.

@@ -25,10 +25,10 @@ func TestRowsArePaced(t *testing.T) {
 }
 
 func TestListeningAddress(t *testing.T) {
-	got, err := listeningAddress(bufio.NewReader(strings.NewReader("warning: other\nwarning: listening on tcp://127.0.0.1:99 for s\n")))
+	got, err := awaitMessage(bufio.NewReader(strings.NewReader("warning: other\nwarning: listening on tcp://127.0.0.1:99 for s\n")), "listening on tcp://")
 	if got != "127.0.0.1:99" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
-	_, err = listeningAddress(bufio.NewReader(strings.NewReader("no such column\n")))
+	_, err = awaitMessage(bufio.NewReader(strings.NewReader("no such column\n")), "listening on tcp://")
 	checkError(t, "an engine that fails", err, "no such column")
 }

@@ -70,6 +70,7 @@ func allSuites() []suite {
 		{"backpressure", (*bench).backpressureSuite, printed},
 		{"checkpoint", (*bench).checkpointSuite, published},
 		{"embedding", (*bench).embeddingSuite, published},
+		{"server", (*bench).serverSuite, published},
 		{"beam", (*bench).beamSuite, published},
 	}
 }

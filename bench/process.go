@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"strings"
 )
 
 // process is a job that is watched while it runs.
@@ -49,4 +50,19 @@ func (p *process) stop() {
 func (p *process) peakRSS() (bytes int64) {
 	_, _ = fmt.Sscan(systemFact(fmt.Sprintf("/proc/%d/status", p.Process.Pid), "VmHWM"), &bytes)
 	return bytes << 10
+}
+
+// awaitMessage reads up to a line that has some words, and returns the word after them.
+func awaitMessage(messages *bufio.Reader, words string) (string, error) {
+	var all strings.Builder
+	for {
+		line, err := messages.ReadString('\n')
+		if _, rest, found := strings.Cut(line, words); found && err == nil {
+			word, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
+			return word, nil
+		}
+		if all.WriteString(line); err != nil {
+			return "", fmt.Errorf("the program did not say %q, but: %s", words, all.String())
+		}
+	}
 }
