@@ -35,6 +35,8 @@ type Options struct {
 	FS fs.FS
 	// AllowNetwork lets it listen on and connect to sockets, as tcp:// and kafka:// do.
 	AllowNetwork bool
+	// Private has files and folders that no LimitedSession may touch, even among its Rights.Files. State is always one.
+	Private []string
 	// Connectors adds kinds of URI, such as the one from package kafka, or the program's own.
 	Connectors []Connector
 	// Functions adds functions and aggregates that are written in Go.
@@ -146,6 +148,9 @@ func (o Options) settings() (job.Settings, error) {
 		State:     o.State, CheckpointEvery: cmp.Or(o.CheckpointEvery, 10*time.Second), Final: o.Final,
 		MaxRecursion: cmp.Or(o.MaxRecursion, 10_000), MaxMemory: o.MaxMemory,
 		MaxQueryMemory: o.MaxQueryMemory, MaxRowTime: o.MaxRowTime, MaxBacklog: cmp.Or(o.MaxBacklog, 64<<20), LiveInserts: o.LiveInserts, SkipBroken: o.SkipBroken,
+	}
+	if s.Private = slices.Clone(o.Private); o.State != "" {
+		s.Private = append(s.Private, o.State)
 	}
 	if s.Stdout == nil {
 		s.Stdout = io.Discard

@@ -105,8 +105,17 @@ func (r *request) keepStdin(stdin io.Reader) {
 	r.settings.Stdin, r.Engine.settings.Stdin = stdin, stdin
 }
 
-// checkWrites refuses a reader's query that changes a table through the body of an aggregate.
+// checkWrites refuses what the body of an aggregate may not do: print for a client, or change a table for a reader.
 func (r *request) checkWrites(script *plan.Script) error {
+	prints := slices.Clone(script.Prints)
+	for _, q := range script.Queries {
+		prints = append(prints, q.Prints...)
+	}
+	for _, printing := range prints {
+		if pos := printing.Source.Position(); pos.Rights() != nil && !slices.Contains(script.Setup, printing) {
+			return connector.DeniedOutput(pos)
+		}
+	}
 	if r.isReadOnly && (slices.ContainsFunc(script.Setup, func(s *plan.Statement) bool { return s.Written != nil }) ||
 		slices.ContainsFunc(script.Queries, func(q *plan.Query) bool { return isBare(q.Source) && q.Written != nil })) {
 		return readOnly(script.Source[0])
@@ -217,5 +226,9 @@ func (r *request) backupFolder(to *ast.Endpoint) (string, error) {
 	if !r.settings.AllowFiles {
 		return "", diag.Denied.Errorf(to.Pos, "cannot write to %s: the host has not allowed files", diag.Quote(to.URI))
 	}
-	return folder, connector.CheckPath(to.Pos, folder)
+	if to.Rights() == nil {
+		return folder, nil
+	}
+	folder, err := r.settings.Disk.For(to.Pos).Resolve(folder)
+	return folder, cmp.Or(connector.Denied(to.Pos, to.URI, err), err)
 }

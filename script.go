@@ -1,6 +1,7 @@
 package streamsql
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -36,6 +37,15 @@ func File(path string) Script { return Script{name: path, isFile: true} }
 
 // Reader is Text for text that is still to be read.
 func Reader(name string, r io.Reader) Script { return Script{name: name, reader: r} }
+
+// Paths returns the files that a File is read from: its own, and those that it includes, as far as they can be read.
+func (s Script) Paths() []string {
+	l := newLoader(Options{AllowFiles: true})
+	if s.isFile {
+		_ = l.addFile(s.name, diag.Pos{}) // Whoever runs the script is told.
+	}
+	return l.paths
+}
 
 // loader reads and parses scripts, and puts what they include in its place.
 type loader struct {
@@ -84,12 +94,9 @@ func (l *loader) addAll(scripts []Script) error {
 
 // addFile adds a file, which the INCLUDE at pos names, if any does.
 func (l *loader) addFile(path string, pos diag.Pos) error {
-	if err := connector.CheckPath(pos, path); err != nil {
-		return err
-	}
-	file, err := l.disk.Open(path)
+	file, err := l.disk.For(pos).Open(path)
 	if err != nil {
-		return unreadable(path, pos, err)
+		return cmp.Or(connector.Denied(pos, path, err), unreadable(path, pos, err))
 	}
 	defer file.Close()
 	info, err := file.Stat()

@@ -18,6 +18,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/host/disk"
 )
 
 const (
@@ -119,12 +120,14 @@ func (s *security) read(option *connector.Option) (content []byte, err error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(s.dir, path)
 	}
-	file, err := os.Open(path)
+	file, err := disk.Disk{}.For(option.Pos).Open(path)
 	if err == nil {
 		defer file.Close()
 		content, err = io.ReadAll(io.LimitReader(file, most))
 	}
-	if onPath, ok := errors.AsType[*os.PathError](err); ok {
+	if denied := connector.Denied(option.Pos, option.Value, err); denied != nil {
+		return nil, denied
+	} else if onPath, ok := errors.AsType[*os.PathError](err); ok {
 		return nil, diag.Errorf(option.Pos, "cannot read %s: %v", diag.Quote(path), onPath.Err)
 	}
 	return content, err
@@ -136,8 +139,10 @@ func (s *security) login() (sasl.Mechanism, error) {
 	if s.passwordEnv != nil {
 		variable, pos = s.passwordEnv.Value, s.passwordEnv.Pos
 	}
-	user, password := s.username.Value, os.Getenv(variable)
-	switch {
+	user := s.username.Value
+	switch password, err := connector.Getenv(pos, variable); {
+	case err != nil:
+		return nil, err
 	case password == "" && s.passwordEnv != nil: // What was given as the name may be the password itself, so the line is not shown.
 		return nil, diag.Errorf(diag.Pos{}, "%s: the environment variable that password_env names is empty or not set", pos.Place()).WithHint("put the password in it")
 	case password == "":
@@ -146,8 +151,9 @@ func (s *security) login() (sasl.Mechanism, error) {
 		return plain.Auth{User: user, Pass: password}.AsMechanism(), nil
 	case s.mechanism == "scram-sha-256":
 		return scram.Auth{User: user, Pass: password}.AsSha256Mechanism(), nil
+	default:
+		return scram.Auth{User: user, Pass: password}.AsSha512Mechanism(), nil
 	}
-	return scram.Auth{User: user, Pass: password}.AsSha512Mechanism(), nil
 }
 
 // exposesPassword reports whether a login at one of the brokers could be read on the network.

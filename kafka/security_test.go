@@ -15,6 +15,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
 )
 
@@ -84,6 +85,27 @@ func TestSASL(t *testing.T) {
 			t.Fatalf("got %v, and %d warnings", err, len(c.warnings))
 		}
 	}
+}
+
+func TestAClientHasOnlyItsOwnFilesAndVariables(t *testing.T) {
+	t.Setenv("STREAMSQL_PASSWORD", secret)
+	t.Setenv("BROKER_PASSWORD", secret)
+	server, serverFile := selfSigned(t)
+	c := newCluster(t, 1, kfake.TLS(&tls.Config{Certificates: []tls.Certificate{server}}), kfake.EnableSASL(), kfake.Superuser("PLAIN", "ada", secret))
+	open := func(rights diag.Rights, variable string) error {
+		e := endpointOf(c.uri, "tls_ca="+serverFile, "sasl=plain", "username=ada", "password_env="+variable)
+		e.Pos.File.Rights = &rights
+		source, err := connector.Registry{testScheme()}.Source(e).Open(c.ctx, testSchema(), c.settings())
+		if err == nil {
+			check(t, source.Close())
+		}
+		return err
+	}
+	own := filepath.Dir(serverFile)
+	check(t, open(diag.Rights{Files: own, Network: true}, "BROKER_PASSWORD"))
+	wantError(t, open(diag.Rights{Files: own}, "BROKER_PASSWORD"), "nor any other socket")
+	wantError(t, open(diag.Rights{Files: t.TempDir(), Network: true}, "BROKER_PASSWORD"), "may not use the file")
+	wantError(t, open(diag.Rights{Files: own, Network: true}, "STREAMSQL_PASSWORD"), "may not read this environment variable")
 }
 
 func TestMissingLoginOrPassword(t *testing.T) {

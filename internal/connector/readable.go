@@ -23,6 +23,7 @@ type Readable struct {
 	Consumes  bool // what one run has read may be gone for the next, unless that resumes
 	Replays   bool // its rows are those that another run rejected
 	Waits     bool // reading may have to wait for a writer, whatever its files are
+	Confined  bool // it reaches outside the process only through Endpoint.Disk, so a client needs no right to the network for it
 
 	// Check validates the form of the URI and its options. It touches nothing outside the process.
 	Check func(Schema) error

@@ -21,11 +21,11 @@ type Registry []Scheme
 
 // Source resolves an endpoint that is to be read.
 func (r Registry) Source(e Endpoint) (found *Readable) {
-	if err := CheckPath(e.Pos, e.URI); err != nil {
-		found = RefuseSource(func(string) error { return err })
-	}
 	for i := 0; found == nil; i++ {
 		found = r[i].Source(e)
+	}
+	if err := e.checkNetwork(found.Confined); err != nil {
+		found = DenySource(err)
 	}
 	found.Endpoint = e
 	return found
@@ -33,11 +33,11 @@ func (r Registry) Source(e Endpoint) (found *Readable) {
 
 // Sink resolves an endpoint that is to be written.
 func (r Registry) Sink(e Endpoint) (found *Writable) {
-	if err := CheckPath(e.Pos, e.URI); err != nil {
-		found = RefuseSink(err)
-	}
 	for i := 0; found == nil; i++ {
 		found = r[i].Sink(e)
+	}
+	if err := e.checkNetwork(found.Confined); err != nil {
+		found = RefuseSink(err)
 	}
 	found.Endpoint = e
 	return found
@@ -46,15 +46,24 @@ func (r Registry) Sink(e Endpoint) (found *Writable) {
 // RefuseSource returns the Readable for a URI that cannot be read. Refusal is given the name of what would read it.
 func RefuseSource(refusal func(name string) error) *Readable {
 	return &Readable{
-		Check: func(s Schema) error { return refusal(s.Name) },
-		Open:  func(_ context.Context, s Schema, _ Settings) (Source, error) { return nil, refusal(s.Name) },
+		Confined: true,
+		Check:    func(s Schema) error { return refusal(s.Name) },
+		Open:     func(_ context.Context, s Schema, _ Settings) (Source, error) { return nil, refusal(s.Name) },
 	}
+}
+
+// DenySource returns the Readable for a URI that a client has no right to, for which listing the columns is no mend.
+func DenySource(denial error) *Readable {
+	denied := RefuseSource(func(string) error { return denial })
+	denied.Survey = func(context.Context, *Survey, *Settings) error { return denial }
+	return denied
 }
 
 // RefuseSink returns the Writable for a URI that cannot be written.
 func RefuseSink(refusal error) *Writable {
 	return &Writable{
-		Check: func() error { return refusal },
-		Open:  func(context.Context, [][]types.Column, SinkSettings) (Output, error) { return nil, refusal },
+		Confined: true,
+		Check:    func() error { return refusal },
+		Open:     func(context.Context, [][]types.Column, SinkSettings) (Output, error) { return nil, refusal },
 	}
 }

@@ -60,6 +60,7 @@ type Writable struct {
 	Exact     bool   // it repeats no row after a crash, unless its file is a pipe
 	Local     bool   // only one process can write to it
 	Reopens   bool   // its Output is Durable, and can be closed at a mark and opened again from there
+	Confined  bool   // as for a Readable
 
 	// Check validates the form of the URI and its options. It touches nothing outside the process.
 	Check func() error

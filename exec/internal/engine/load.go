@@ -196,7 +196,7 @@ func removeGone(names *schema.Catalog, r *checkpoint.Reader) (places []diag.Pos)
 func (l *loader) readStatements(r *checkpoint.Reader) (statements []ast.Statement) {
 	for r.Next() {
 		serial, name, dir, line, indent, written := r.Int(), r.Text(), r.Text(), int(r.Int()), int(r.Int())-1, r.Text()
-		isConfined, rights := r.Bool(), &diag.Rights{Files: r.Text(), Network: r.Bool()}
+		isConfined, rights := r.Bool(), &diag.Rights{Files: r.Text(), Network: r.Bool(), Private: l.settings.Private}
 		var args []any
 		for range r.Int() {
 			t := r.Type()

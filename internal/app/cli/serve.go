@@ -68,11 +68,7 @@ func (f *serveFlags) serve(command *cobra.Command, files []string) error {
 		return errors.New("--tls-cert and --tls-key go together; they may name the same file")
 	}
 	for _, file := range files {
-		script := streamsql.File(file)
-		if file == "-" {
-			script = scriptOnStdin(command)
-		}
-		f.Scripts = append(f.Scripts, script)
+		f.Scripts = append(f.Scripts, streamsql.File(file))
 	}
 	f.Options, f.Log = f.engine.options(command), command.ErrOrStderr()
 	f.Options.LiveInserts = true

@@ -5,7 +5,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -34,7 +33,7 @@ type Config struct {
 
 	// Password is that of the user streamsql, or empty for the one in the state folder. With no ReaderPassword there is no reader.
 	Password, ReaderPassword string
-	Rights                   streamsql.Rights // of both
+	Rights                   streamsql.Rights // of both, except that the reader has no Network
 
 	Limits  port.Limits
 	MaxBody int64
@@ -63,6 +62,7 @@ func Run(ctx context.Context, c Config) (err error) {
 	}
 	defer webListener.Close()
 
+	c.Options.Private = c.privatePaths()
 	if shared.Engine, err = streamsql.Open(c.Options); err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (c *Config) serve(ctx context.Context, shared port.Config, pgListener, webL
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	host, _, _ := net.SplitHostPort(c.HTTP)
-	config := web.Config{Config: shared, Hosts: append([]string{cmp.Or(host, "localhost")}, c.Hosts...), MaxBody: c.MaxBody, KeepAlive: web.DefaultKeepAlive}
+	config := web.Config{Config: shared, Hosts: append([]string{host}, c.Hosts...), MaxBody: c.MaxBody, KeepAlive: web.DefaultKeepAlive}
 	ended := make(chan error)
 	go func() { ended <- postgres.Serve(ctx, pgListener, shared) }()
 	go func() { ended <- web.Serve(ctx, webListener, config) }()
@@ -99,6 +99,18 @@ func (c *Config) serve(ctx context.Context, shared port.Config, pgListener, webL
 	defer cancel()
 	_ = shared.Engine.Sync(draining)
 	return err
+}
+
+// privatePaths returns what a client could learn a secret from, or gain the operator's rights by writing to.
+func (c *Config) privatePaths() []string {
+	paths := []string{c.passwordFile(), c.CertFile, c.KeyFile, "/proc", "/dev"}
+	for _, script := range c.Scripts {
+		paths = append(paths, script.Paths()...)
+	}
+	if program, err := os.Executable(); err == nil {
+		paths = append(paths, program)
+	}
+	return paths
 }
 
 func (c *Config) loadTLS() (*tls.Config, error) {

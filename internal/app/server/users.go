@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/streamsql/streamsql"
 	"github.com/streamsql/streamsql/internal/app/server/port"
 	"github.com/streamsql/streamsql/internal/base/diag"
 )
@@ -20,11 +21,13 @@ const (
 	ReaderPasswordVariable = "STREAMSQL_READER_PASSWORD"
 )
 
+func (c *Config) passwordFile() string { return filepath.Join(c.Options.State, "password") }
+
 // users needs the state folder to be locked.
 func (c *Config) users() (_ []port.User, err error) {
 	owner := port.User{Name: "streamsql", Password: c.Password, Rights: c.Rights}
 	if owner.Password == "" {
-		path := filepath.Join(c.Options.State, "password")
+		path := c.passwordFile()
 		if owner.Password, err = keptPassword(path); err != nil {
 			return nil, fmt.Errorf("cannot keep a password: %w\nhint: set %s", err, PasswordVariable)
 		}
@@ -33,8 +36,7 @@ func (c *Config) users() (_ []port.User, err error) {
 	if c.ReaderPassword == "" {
 		return []port.User{owner}, nil
 	}
-	reader := port.User{Name: "reader", Password: c.ReaderPassword, Rights: c.Rights}
-	reader.Rights.ReadOnly = true
+	reader := port.User{Name: "reader", Password: c.ReaderPassword, Rights: streamsql.Rights{ReadOnly: true, Files: c.Rights.Files}}
 	return []port.User{owner, reader}, nil
 }
 

@@ -35,6 +35,7 @@ type File struct {
 type Rights struct {
 	Files   string // the folder whose files they may, or "" for none
 	Network bool
+	Private []string // the files and folders that they may not, even there; these are the running engine's, and are not stored
 }
 
 // Pos is a place in a script. The zero Pos is no place.
@@ -45,6 +46,14 @@ type Pos struct {
 
 // Position returns p, so that a node which embeds a Pos can report it through an interface.
 func (p Pos) Position() Pos { return p }
+
+// Rights returns those of the text that the place is in, or nil if that is not a client's.
+func (p Pos) Rights() *Rights {
+	if p.File == nil {
+		return nil
+	}
+	return p.File.Rights
+}
 
 // Serial returns the place's number among all that an engine has read.
 func (p Pos) Serial() int64 { return p.File.Serial + int64(p.Offset) }

@@ -23,6 +23,6 @@ func (Scheme) Sink(e connector.Endpoint) *connector.Writable {
 		return nil
 	}
 	sink := bytestream.NewSink(e, "", true, func(context.Context, bytestream.Opening) (*bytestream.Destination, error) { return nil, nil })
-	sink.Discards, sink.Exact = true, true
+	sink.Discards, sink.Exact, sink.Confined = true, true, true
 	return sink
 }

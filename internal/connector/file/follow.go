@@ -20,6 +20,7 @@ type followSource struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
 	plan     *bytestream.Source
+	disk     disk.Disk
 	decoders *bytestream.DecoderPool
 	warn     func(string)
 	naming   naming
@@ -47,7 +48,7 @@ func follow(ctx context.Context, p *bytestream.Source, settings connector.Settin
 		return nil, filesNotAllowed(p.Endpoint)
 	}
 	s := &followSource{
-		plan: p, warn: settings.Warner(), naming: namingOf(disk.Disk{}, p.Endpoint), marks: settings.Marks, started: time.Now(), joined: make(chan struct{}, 1),
+		plan: p, disk: p.Endpoint.Disk(), warn: settings.Warner(), naming: namingOf(p.Endpoint.Disk(), p.Endpoint), marks: settings.Marks, started: time.Now(), joined: make(chan struct{}, 1),
 		partitions: map[string]*followReader{}, byName: map[string][]*followedFile{}, byInode: map[uint64][]*followedFile{}, past: map[string][]opening{},
 	}
 	s.ctx, s.cancel = context.WithCancel(ctx)
@@ -156,7 +157,7 @@ func (s *followSource) fail(path string, cause error) {
 	if s.err != nil {
 		return
 	}
-	s.err = cannotRead(disk.Disk{}, s.plan.Endpoint, path, cause)
+	s.err = cannotRead(s.disk, s.plan.Endpoint, path, cause)
 	signal(s.joined)
 	for _, r := range s.partitions {
 		signal(r.wake)

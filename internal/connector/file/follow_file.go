@@ -98,7 +98,7 @@ func (f *followedFile) open() error {
 	case f.file != nil:
 		return nil
 	}
-	file, _, err := openSame(f.path, f.info)
+	file, _, err := f.reader.source.openSame(f.path, f.info)
 	if err == nil {
 		f.keep(file)
 	}
@@ -106,8 +106,8 @@ func (f *followedFile) open() error {
 }
 
 // openSame opens a path and describes it, unless it has passed to another file than the one expected.
-func openSame(path string, expected fs.FileInfo) (*os.File, fs.FileInfo, error) {
-	file, err := os.OpenFile(path, os.O_RDONLY|withoutWaiting, 0)
+func (s *followSource) openSame(path string, expected fs.FileInfo) (*os.File, fs.FileInfo, error) {
+	file, err := s.disk.OpenFile(path, os.O_RDONLY|withoutWaiting)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = errAstray
 	}

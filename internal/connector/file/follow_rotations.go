@@ -152,7 +152,7 @@ func (x *search) unknownRotations(name string) (unknown []rotation) {
 		if c.taken || x.source.names(c.path) {
 			continue
 		}
-		if file, _, err := openSame(c.path, c.info); err == nil {
+		if file, _, err := x.source.openSame(c.path, c.info); err == nil {
 			unknown = append(unknown, rotation{c, firstText(file)})
 			file.Close()
 		} else if errors.Is(err, errAstray) {

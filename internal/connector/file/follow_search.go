@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -77,7 +76,7 @@ func (x *search) resume(marks []connector.Mark) error {
 		}
 		x.knowsPast = x.knowsPast && p.past != nil
 	}
-	folders, _ := filepath.Glob(filepath.Dir(patternOf(e)))
+	folders, _ := s.disk.Glob(filepath.Dir(patternOf(e)))
 	for _, folder := range append(folders, filepath.Dir(pathOf(e))) {
 		x.list(folder)
 	}
@@ -162,7 +161,7 @@ func (x *search) list(folder string) {
 	if _, listed := x.folders[folder]; listed {
 		return
 	}
-	entries, _ := os.ReadDir(folder)
+	entries, _ := x.source.disk.ReadDir(folder)
 	all := make([]*candidate, len(entries))
 	for i, entry := range entries {
 		c := &candidate{path: filepath.Join(folder, entry.Name())}
@@ -193,7 +192,7 @@ func (x *search) describe(c *candidate) (isFile bool) {
 	if plain := x.byPath[unpackedName(c.path)]; plain != nil && plain != c && !x.source.names(c.path) && x.describe(plain) && !x.source.names(plain.path) {
 		return false
 	}
-	if info, err := os.Stat(c.path); err == nil && info.Mode().IsRegular() {
+	if info, err := x.source.disk.Stat(c.path); err == nil && info.Mode().IsRegular() {
 		c.info, c.taken = info, x.source.fileOf(info) != nil
 	}
 	return c.info != nil
@@ -263,7 +262,7 @@ func (x *search) find(f *followedFile, candidates []*candidate) {
 		if c.taken || c.info.Size() < known.size && !isPacked(c.path) {
 			continue
 		}
-		file, info, err := openSame(c.path, c.info)
+		file, info, err := x.source.openSame(c.path, c.info)
 		if err != nil {
 			if !errors.Is(err, errAstray) && !errors.Is(err, fs.ErrPermission) {
 				x.source.fail(c.path, err)

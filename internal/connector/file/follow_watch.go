@@ -9,7 +9,6 @@ import (
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector/bytestream"
-	"github.com/streamsql/streamsql/internal/host/disk"
 )
 
 const (
@@ -77,7 +76,7 @@ func (s *followSource) lookAtHot() bool {
 func (f *followedFile) stat() (info fs.FileInfo) {
 	if f.path == "" {
 		info, _ = f.file.Stat()
-	} else if info, _ = os.Stat(f.path); info != nil && !os.SameFile(info, f.info) {
+	} else if info, _ = f.reader.source.disk.Stat(f.path); info != nil && !os.SameFile(info, f.info) {
 		return nil
 	}
 	return info
@@ -91,12 +90,12 @@ type listing struct {
 
 func (s *followSource) list() listing {
 	e, l := s.plan.Endpoint, listing{infos: make(map[string]fs.FileInfo, len(s.byName))}
-	paths, err := matchPaths(disk.Disk{}, e)
+	paths, err := matchPaths(s.disk, e)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.fail(pathOf(e), err)
 	}
 	for _, path := range paths {
-		switch info, err := os.Stat(path); {
+		switch info, err := s.disk.Stat(path); {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			s.fail(path, err)
@@ -172,7 +171,7 @@ func (s *followSource) track(f *followedFile, l listing, x *search) {
 
 // begin follows the file at a path under a name, and reports whether it was still there.
 func (s *followSource) begin(name, path string, expected fs.FileInfo) bool {
-	file, info, err := openSame(path, expected)
+	file, info, err := s.openSame(path, expected)
 	if err != nil {
 		if !errors.Is(err, errAstray) {
 			s.fail(path, err)

@@ -65,7 +65,7 @@ func matchPaths(d disk.Disk, e connector.Endpoint) ([]string, error) {
 		return []string{path}, nil
 	case err == nil:
 		return visiblePaths(d, path)
-	case !strings.ContainsAny(e.URI, "*?["):
+	case !strings.ContainsAny(e.URI, "*?[") || errors.Is(err, disk.ErrDenied):
 		return nil, err
 	}
 	paths, err := d.Glob(patternOf(e))
@@ -92,7 +92,9 @@ func isHidden(path string) bool { return strings.HasPrefix(filepath.Base(path), 
 func isRejects(path string) bool { return filepath.Base(path) == rejects.FileName }
 
 func cannotRead(d disk.Disk, e connector.Endpoint, path string, cause error) error {
-	if !errors.Is(cause, fs.ErrNotExist) {
+	if denied := connector.Denied(e.Pos, e.URI, cause); denied != nil {
+		return denied
+	} else if !errors.Is(cause, fs.ErrNotExist) {
 		return diag.Errorf(e.Pos, "cannot read %s: %v", path, bytestream.WithoutPath(cause))
 	}
 	err := diag.Errorf(e.Pos, "the file %s does not exist", path)

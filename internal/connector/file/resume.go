@@ -129,7 +129,7 @@ func (m *fileMarker) end() { m.next.earlier = sumUp(m.next.earlier, m.next.name,
 
 // markReaders makes readers give positions, and moves them to those that are to be resumed.
 func markReaders(p *bytestream.Source, readers []*fileReader, settings connector.Settings) error {
-	e, names := p.Endpoint, namingOf(settings.Disk, p.Endpoint)
+	e, names := p.Endpoint, namingOf(settings.Disk.For(p.Endpoint.Pos), p.Endpoint)
 	for _, r := range readers {
 		if !slices.ContainsFunc(r.files, sourceFile.isLive) {
 			r.marker = &fileMarker{naming: names, next: filePosition{others: len(readers) - 1}}

@@ -23,8 +23,11 @@ func (Scheme) Name() string { return "" }
 
 // Source implements connector.Scheme.
 func (Scheme) Source(e connector.Endpoint) *connector.Readable {
+	if err := checkName(e); err != nil {
+		return connector.DenySource(err)
+	}
 	source := &connector.Readable{
-		Live: bytestream.Follows(e), Positions: true,
+		Live: bytestream.Follows(e), Positions: true, Confined: true,
 		Check: func(s connector.Schema) error {
 			if isLibrary(e) { // It is an error only when it is opened.
 				return nil
@@ -48,7 +51,7 @@ func (Scheme) Source(e connector.Endpoint) *connector.Readable {
 		},
 		List: func(d disk.Disk) (paths []string) {
 			if e.URI != "" && !isLibrary(e) {
-				paths, _ = listFiles(d, e)
+				paths, _ = listFiles(d.For(e.Pos), e)
 			}
 			return paths
 		},
@@ -59,6 +62,14 @@ func (Scheme) Source(e connector.Endpoint) *connector.Readable {
 		}
 	}
 	return source
+}
+
+// checkName refuses a client's path that is plainly not its own. Where a path leads is checked at each use.
+func checkName(e connector.Endpoint) error {
+	if e.Disk().MayName(pathOf(e)) {
+		return nil
+	}
+	return connector.Denied(e.Pos, e.URI, disk.ErrDenied)
 }
 
 func isLibrary(e connector.Endpoint) bool { return strings.HasSuffix(e.URI, ".so") }
@@ -79,10 +90,11 @@ func filesOf(p *bytestream.Source, settings connector.Settings) ([]sourceFile, e
 	if !settings.AllowFiles && settings.Disk.FS == nil {
 		return nil, filesNotAllowed(p.Endpoint)
 	}
-	paths, err := listFiles(settings.Disk, p.Endpoint)
+	d := settings.Disk.For(p.Endpoint.Pos)
+	paths, err := listFiles(d, p.Endpoint)
 	files := make([]sourceFile, len(paths))
 	for i, path := range paths {
-		files[i] = sourceFile{disk: settings.Disk, name: path, format: p.FormatOf(path)}
+		files[i] = sourceFile{disk: d, name: path, format: p.FormatOf(path)}
 	}
 	return files, err
 }
@@ -127,7 +139,9 @@ func surveyFiles(ctx context.Context, e connector.Endpoint, survey *connector.Su
 
 // Sink implements connector.Scheme. A file is created, emptied or appended to, or cut back to the position that is resumed.
 func (Scheme) Sink(e connector.Endpoint) *connector.Writable {
-	if strings.HasSuffix(e.URI, "/") {
+	if err := checkName(e); err != nil {
+		return connector.RefuseSink(err)
+	} else if strings.HasSuffix(e.URI, "/") {
 		return connector.RefuseSink(diag.Errorf(e.Pos, "the sink %s names a folder", diag.Quote(e.URI)).WithHint("name a file in it"))
 	}
 	path := e.URI
@@ -137,7 +151,7 @@ func (Scheme) Sink(e connector.Endpoint) *connector.Writable {
 	sink := bytestream.NewSink(e, path, false, func(ctx context.Context, opening bytestream.Opening) (*bytestream.Destination, error) {
 		return createFile(ctx, e, path, opening)
 	})
-	sink.Exact = true
+	sink.Exact, sink.Confined = true, true
 	sink.CheckResume = func(position string, supply connector.Supply) error {
 		if _, err := writtenBefore(e, path, position); !wasRotated(e, supply, err) {
 			return err

@@ -20,6 +20,7 @@ type target struct {
 	bytestream.Opening
 	ctx      context.Context
 	endpoint connector.Endpoint
+	disk     disk.Disk
 	path     string
 	name     string // for messages
 }
@@ -34,7 +35,7 @@ type sinkFile struct {
 }
 
 func createFile(ctx context.Context, e connector.Endpoint, path string, opening bytestream.Opening) (*bytestream.Destination, error) {
-	t := target{opening, ctx, e, path, "'" + diag.Escape(diag.Redact(path)) + "'"}
+	t := target{opening, ctx, e, e.Disk(), path, "'" + diag.Escape(diag.Redact(path)) + "'"}
 	if !t.AllowFiles {
 		return nil, diag.Errorf(e.Pos, "cannot write to %s: the host has not allowed files", t.name)
 	}
@@ -43,7 +44,7 @@ func createFile(ctx context.Context, e connector.Endpoint, path string, opening 
 		return nil, t.explain(err)
 	}
 	d := &bytestream.Destination{Writer: f, Name: t.name, Close: f.close, Flush: f.flush, Mark: f.mark, Secure: f.secure}
-	if (disk.Disk{}).HoldsData(path) {
+	if e.Disk().HoldsData(path) {
 		if d.Empty, d.Begun = f.empty, !f.empty; t.Supply.Rotates(e) {
 			log, err := newLogFile(t, f)
 			if err != nil {
@@ -65,6 +66,9 @@ func (t *target) explain(err error) error {
 	if _, explained := errors.AsType[*diag.Error](err); explained {
 		return err
 	}
+	if denied := connector.Denied(t.endpoint.Pos, t.endpoint.URI, err); denied != nil {
+		return denied
+	}
 	failure := diag.At(t.endpoint.Pos, bytestream.WriteError(t.name, err))
 	if errors.Is(err, fs.ErrNotExist) {
 		failure.Hint = "create the folder " + diag.Quote(filepath.Dir(t.path)) + " first"
@@ -77,8 +81,8 @@ func (t *target) start() (*sinkFile, error) {
 	kept, err := writtenBefore(t.endpoint, t.path, t.Resume)
 	appends := t.Supply.Appends(t.endpoint)
 	switch {
-	case !(disk.Disk{}).HoldsData(t.path) && err == nil:
-		file, err := openPipe(t.ctx, t.path)
+	case !t.disk.HoldsData(t.path) && err == nil:
+		file, err := openPipe(t.ctx, t.disk, t.path)
 		if err != nil {
 			return nil, err
 		}
@@ -102,12 +106,12 @@ func (t *target) start() (*sinkFile, error) {
 			return nil, err
 		}
 	case appends && t.Supply >= connector.Once:
-		if info, err := os.Stat(t.path); err == nil && info.Size() > kept.size {
+		if info, err := t.disk.Stat(t.path); err == nil && info.Size() > kept.size {
 			t.warn("keeps its rows from after the checkpoint, since their input cannot be read again")
 			return t.openEnd(t.Header)
 		}
 	}
-	if err := os.Truncate(t.path, kept.size); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := t.disk.Truncate(t.path, kept.size); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	return t.open(kept)
@@ -122,7 +126,7 @@ func (t *target) warn(message string) {
 // open creates a regular file, or opens one whose bytes a hasher has seen. Each write goes to the end, wherever
 // that is by then, so a file that another program has emptied gets no hole.
 func (t *target) open(kept hasher) (*sinkFile, error) {
-	file, err := os.OpenFile(t.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	file, err := t.disk.OpenFile(t.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +135,7 @@ func (t *target) open(kept hasher) (*sinkFile, error) {
 
 func (t *target) use(file *os.File, kept hasher) (*sinkFile, error) {
 	f := &sinkFile{Writer: bytestream.InterruptibleFile(t.ctx, file), file: file, empty: kept.size == 0}
-	if t.Durable && (disk.Disk{}).HoldsData(t.path) {
+	if t.Durable && t.disk.HoldsData(t.path) {
 		f.hashed = &hashedFile{hasher: kept, file: file}
 		f.Writer = f.hashed
 	}
@@ -147,13 +151,13 @@ func (t *target) use(file *os.File, kept hasher) (*sinkFile, error) {
 }
 
 // openPipe opens what is not a regular file. For a named pipe it waits for a reader, or for ctx.
-func openPipe(ctx context.Context, path string) (*os.File, error) {
+func openPipe(ctx context.Context, d disk.Disk, path string) (*os.File, error) {
 	var file *os.File
 	opened := make(chan error)
 	go func() {
 		var err error
 		// Were a named pipe opened for reading too, as os.Create does, its reader could leave unnoticed.
-		file, err = os.OpenFile(path, os.O_WRONLY, 0)
+		file, err = d.OpenFile(path, os.O_WRONLY)
 		select {
 		case opened <- err:
 		case <-ctx.Done():

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/host/disk"
 )
 
 const byteOrderMark = "\ufeff"
@@ -32,7 +33,7 @@ func (c *contents) Write(text []byte) (int, error) {
 // and does not start with the header is set aside, or refused if the script has asked to append to it.
 func (t *target) openEnd(header []byte) (*sinkFile, error) {
 	found := contents{start: make([]byte, 0, len(byteOrderMark)+len(header))}
-	err := found.read(t.path)
+	err := found.read(t.disk, t.path)
 	switch _, ofSystem := errors.AsType[*fs.PathError](err); {
 	case err != nil && !ofSystem: // Nothing after its end could be unpacked.
 		found, err = contents{}, t.setAside("was left unfinished, as by a crash")
@@ -59,8 +60,8 @@ func (t *target) openEnd(header []byte) (*sinkFile, error) {
 }
 
 // read reads all of a compressed file, since only that shows whether it is whole, and the two ends of any other.
-func (c *contents) read(path string) error {
-	file, err := os.Open(path)
+func (c *contents) read(d disk.Disk, path string) error {
+	file, err := d.OpenFile(path, os.O_RDONLY)
 	if err != nil {
 		return err
 	}
@@ -94,7 +95,7 @@ func (c *contents) startsWith(header []byte) bool {
 // holdsRows reports whether the file may have more than the header.
 func (t *target) holdsRows() bool {
 	found := contents{start: make([]byte, 0, len(t.Header)+1)}
-	if err := found.read(t.path); err != nil {
+	if err := found.read(t.disk, t.path); err != nil {
 		return !errors.Is(err, fs.ErrNotExist)
 	}
 	return len(found.start) > 0 && !bytes.Equal(found.start, t.Header)
@@ -103,7 +104,7 @@ func (t *target) holdsRows() bool {
 // setAside gives the file the first free name of the form path.~1~, as cp --backup does, which neither a glob
 // for its extension nor a rotation takes. A symbolic link stays, and leads to the next file.
 func (t *target) setAside(reason string) error {
-	path, err := filepath.EvalSymlinks(t.path)
+	path, err := t.disk.Resolve(t.path)
 	for number := 1; err == nil; number++ {
 		backup := fmt.Sprintf("%s.~%d~", path, number)
 		if _, err = os.Lstat(backup); errors.Is(err, fs.ErrNotExist) {

@@ -39,7 +39,7 @@ func (l *logFile) adopt(f *sinkFile) (err error) {
 
 // isRotated reports whether the path no longer leads to all that has been written.
 func (l *logFile) isRotated() bool {
-	info, err := os.Stat(l.path)
+	info, err := l.disk.Stat(l.path)
 	if err != nil {
 		return errors.Is(err, fs.ErrNotExist)
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/streamsql/streamsql/internal/connector"
 	"github.com/streamsql/streamsql/internal/connector/bytestream"
-	"github.com/streamsql/streamsql/internal/host/disk"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 )
 
@@ -48,7 +47,7 @@ func (f *hashedFile) secure() error {
 
 // writtenBefore returns a hasher of the bytes that a sink's file holds up to a position.
 func writtenBefore(e connector.Endpoint, path, position string) (hasher, error) {
-	if position == "" || !(disk.Disk{}).HoldsData(path) {
+	if position == "" || !e.Disk().HoldsData(path) {
 		return hasher{}, bytestream.CheckSent(e, position)
 	}
 	var want fingerprint
@@ -56,7 +55,7 @@ func writtenBefore(e connector.Endpoint, path, position string) (hasher, error) 
 		return hasher{}, err
 	}
 	var seen hasher
-	err := sourceFile{name: path}.inspect(func(file *hashingReader) error {
+	err := sourceFile{disk: e.Disk(), name: path}.inspect(func(file *hashingReader) error {
 		err := want.check(file)
 		seen = file.hasher
 		return err

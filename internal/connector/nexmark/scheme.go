@@ -19,7 +19,7 @@ func (Scheme) Source(e connector.Endpoint) *connector.Readable {
 		return nil
 	}
 	return &connector.Readable{
-		Positions: true,
+		Positions: true, Confined: true,
 		Check: func(s connector.Schema) error {
 			_, err := readerFor(e, s)
 			return err

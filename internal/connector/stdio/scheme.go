@@ -28,6 +28,8 @@ func (Scheme) Name() string { return "" }
 func (Scheme) Source(e connector.Endpoint) *connector.Readable {
 	if e.URI != standardURI {
 		return nil
+	} else if e.Pos.Rights() != nil {
+		return connector.DenySource(diag.Denied.Errorf(e.Pos, "a client may not read the server's standard input").WithHint("leave the SOURCE out, and insert the rows"))
 	}
 	return &connector.Readable{
 		Exclusive: true, Waits: true,
@@ -71,6 +73,8 @@ func planInput(e connector.Endpoint, s connector.Schema, settings connector.Sett
 func (Scheme) Sink(e connector.Endpoint) *connector.Writable {
 	if e.URI != standardURI {
 		return nil
+	} else if e.Pos.Rights() != nil {
+		return connector.RefuseSink(connector.DeniedOutput(e.Pos))
 	}
 	return bytestream.NewSink(e, "", true, func(ctx context.Context, settings bytestream.Opening) (*bytestream.Destination, error) {
 		if settings.Stdout == nil {

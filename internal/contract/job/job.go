@@ -26,6 +26,7 @@ type Settings struct {
 	Functions                gofunc.Set
 	Schemes                  connector.Registry
 	AllowFiles, AllowNetwork bool
+	Private                  []string // the files and folders that no client may touch
 	Scripts                  []string // the files that the script was read from, which no sink may overwrite
 
 	Format               string

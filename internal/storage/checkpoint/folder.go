@@ -64,6 +64,17 @@ func list(dir string) (listing, error) {
 	return l, nil
 }
 
+var ownName = regexp.MustCompile(`(?i)^(checkpoint|log|history|id)[-.](\d{10}|[0-9a-f]{32}|tmp)$`)
+
+// Owns reports whether a path is that of a file of some state folder or backup.
+func Owns(path string) bool {
+	if !ownName.MatchString(filepath.Base(path)) {
+		return false
+	}
+	l, _ := list(filepath.Dir(path))
+	return l.id != ""
+}
+
 func folderError(verb, dir string, err error) *diag.Error {
 	if path, ok := errors.AsType[*fs.PathError](err); ok && path.Path == dir {
 		err = path.Err
