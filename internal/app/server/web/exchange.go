@@ -6,7 +6,9 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"os"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -23,12 +25,13 @@ type exchange struct {
 	control *http.ResponseController
 	session *streamsql.Session // nil on a public route
 	detach  func()             // tells drain not to wait for the request
+	unread  atomic.Bool        // some of the request's body is still to come
 	begun   *format            // of the rows that have been sent with a status of 200, if any have
 }
 
 func newExchange(s *server, w http.ResponseWriter, request *http.Request) *exchange {
-	x := &exchange{server: s, ResponseWriter: w, request: request, control: http.NewResponseController(w)}
-	if request.ContentLength != 0 { // The library waits for what is left of a body that nobody wants.
+	x := &exchange{server: s, ResponseWriter: w, request: request, control: http.NewResponseController(w), detach: func() {}}
+	if x.unread.Store(request.ContentLength != 0); x.unread.Load() { // The library waits for what is left of a body that nobody wants.
 		_ = x.control.SetReadDeadline(time.Now().Add(s.Limits.Login))
 	}
 	x.Header().Set("Cache-Control", "no-store")
@@ -55,6 +58,23 @@ func (x *exchange) send(contentType, text string) error {
 	return nil
 }
 
+// reject answers with an error. If the body is still coming, it takes that for a while, since many clients read nothing
+// until they have sent it all, and would lose the answer if the connection were closed on them.
+func (x *exchange) reject(status int, text string) {
+	x.Header().Set("Content-Type", jsonType)
+	x.Header().Set("Content-Length", strconv.Itoa(len(text)))
+	lingers := x.unread.Swap(false)
+	if lingers {
+		x.Header().Set("Connection", "close")
+	}
+	x.WriteHeader(status)
+	if _, err := io.WriteString(x, text); lingers && err == nil && x.control.Flush() == nil {
+		x.detach()
+		_ = x.control.SetReadDeadline(time.Now().Add(x.Limits.Login))
+		_, _ = io.Copy(io.Discard, x.request.Body)
+	}
+}
+
 // toJSON spells one of this package's own values on one line.
 func toJSON(value any) string {
 	var text bytes.Buffer
@@ -64,13 +84,21 @@ func toJSON(value any) string {
 	return string(bytes.TrimSpace(text.Bytes()))
 }
 
+// queryOf is URL.Query, except that it drops no parameter in silence.
+func queryOf(request *http.Request) (url.Values, error) {
+	query, err := url.ParseQuery(request.URL.RawQuery)
+	if err != nil {
+		return nil, refuse(http.StatusBadRequest, badRequest, "cannot read the parameters in the URL: %v", err).withHint("write ; as %3B, and % as %25")
+	}
+	return query, nil
+}
+
 // body is that of a request. The engine may read it on a goroutine of its own.
 type body struct {
 	*exchange
 	limited  io.Reader
 	tooLarge *fault
 	failure  atomic.Pointer[fault] // why it could not be read to its end
-	ended    atomic.Bool
 }
 
 // openBody refuses at once a body that says that it is over a limit. The hint says what to do then.
@@ -78,15 +106,13 @@ func (x *exchange) openBody(limit int64, hint string) (*body, error) {
 	b := &body{exchange: x, limited: http.MaxBytesReader(nil, x.request.Body, limit)}
 	b.tooLarge = refuse(http.StatusRequestEntityTooLarge, diag.OverLimit, "the body is larger than the limit of %s", memory.Size(limit)).withHint(hint)
 	if x.request.ContentLength > limit {
-		x.Header().Set("Connection", "close")
 		return nil, b.tooLarge
 	}
-	b.ended.Store(x.request.ContentLength == 0)
 	return b, nil
 }
 
 func (b *body) Read(buffer []byte) (int, error) {
-	if b.ended.Load() { // A deadline would now be for the read by which the library notices that the client has left.
+	if !b.unread.Load() { // A deadline would now be for the read by which the library notices that the client has left.
 		return 0, io.EOF
 	}
 	_ = b.control.SetReadDeadline(time.Now().Add(b.Limits.Idle))
@@ -95,7 +121,7 @@ func (b *body) Read(buffer []byte) (int, error) {
 	case err == nil:
 		return n, nil
 	case errors.Is(err, io.EOF):
-		b.ended.Store(true)
+		b.unread.Store(false)
 		return n, io.EOF
 	case errors.As(err, new(*http.MaxBytesError)):
 		b.failure.Store(b.tooLarge)
@@ -107,12 +133,8 @@ func (b *body) Read(buffer []byte) (int, error) {
 	return n, b.failure.Load()
 }
 
-// finish returns the fault of the body, if there was one, in place of what that led to.
-func (b *body) finish(err error) error {
-	if !b.ended.Load() {
-		b.Header().Set("Connection", "close")
-		_ = b.control.SetReadDeadline(time.Now()) // A read that still waits would hold the answer back.
-	}
+// blame returns the fault of the body, if there was one, in place of what that led to.
+func (b *body) blame(err error) error {
 	if failure := b.failure.Load(); failure != nil && err != nil {
 		return failure
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 
@@ -88,9 +87,7 @@ func (x *exchange) fail(err error) {
 		x.Warn(err.Error())
 	}
 	if x.begun == nil {
-		x.Header().Set("Content-Type", jsonType)
-		x.WriteHeader(f.status)
-		_, _ = io.WriteString(x, `{"error":`+toJSON(f)+"}\n")
+		x.reject(f.status, `{"error":`+toJSON(f)+"}\n")
 		return
 	}
 	_, _ = fmt.Fprintf(x, x.begun.failure, toJSON(f))

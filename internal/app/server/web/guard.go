@@ -33,10 +33,9 @@ func (s *server) release(_ net.Conn, state http.ConnState) {
 	}
 }
 
-// guardAnd handles a request that passes every check. Only a user's connection is kept open after it.
+// guardAnd handles a request that passes every check.
 func (x *exchange) guardAnd(r route) (err error) {
 	defer x.contain(&err)
-	x.Header().Set("Connection", "close")
 	if err := x.checkOrigin(); err != nil {
 		return err
 	}

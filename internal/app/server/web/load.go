@@ -3,7 +3,6 @@ package web
 import (
 	"mime"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -34,7 +33,7 @@ func (x *exchange) load() error {
 		return err
 	}
 	result, err := x.session.Load(x.request.Context(), load, body)
-	if err = body.finish(err); err == nil {
+	if err = body.blame(err); err == nil {
 		return x.send(jsonType, toJSON(receipt{result.Rows, result.Rejected, result.Warnings})+"\n")
 	} else if f := faultOf(err); f.Code == diag.UnknownRelation {
 		f.status = http.StatusNotFound
@@ -61,9 +60,9 @@ func optionsOf(request *http.Request) (map[string]string, error) {
 	if header, ok := map[string]string{"present": "true", "absent": "false"}[parameters["header"]]; ok {
 		options["header"] = header
 	}
-	query, err := url.ParseQuery(request.URL.RawQuery)
+	query, err := queryOf(request)
 	if err != nil {
-		return nil, refuse(http.StatusBadRequest, badRequest, "cannot read the options in the URL: %v", err).withHint("write ; as %3B, and % as %25")
+		return nil, err
 	}
 	for name := range query {
 		options[strings.ToLower(name)] = query.Get(name)

@@ -35,8 +35,12 @@ func (x *exchange) runSQL() error {
 	if err != nil {
 		return err
 	}
+	query, err := queryOf(x.request)
+	if err != nil {
+		return err
+	}
 	var args []any
-	for _, arg := range x.request.URL.Query()["arg"] {
+	for _, arg := range query["arg"] {
 		args = append(args, arg)
 	}
 	result, err := x.session.Run(x.request.Context(), sql, args...)
@@ -66,7 +70,7 @@ func (x *exchange) readSQL() (string, error) {
 	}
 	var sql strings.Builder
 	_, err = io.Copy(&sql, body)
-	return sql.String(), body.finish(err)
+	return sql.String(), body.blame(err)
 }
 
 // rows is a result on its way to a client.
@@ -106,6 +110,8 @@ func (r *rows) sendAll() error {
 	return r.finish()
 }
 
+var errQuiet = errors.New("no rows for a while")
+
 // follow sends rows as soon as they are ready, and something whenever there have been none for a while.
 func (r *rows) follow() error {
 	r.detach()
@@ -121,12 +127,12 @@ func (r *rows) follow() error {
 			return err
 		}
 		// The query ends with the request's context, and then still gives the rows that it has.
-		quiet, cancel := context.WithTimeout(context.Background(), r.KeepAlive)
+		quiet, cancel := context.WithTimeoutCause(context.Background(), r.KeepAlive, errQuiet)
 		hasRows, err := query.Await(quiet)
 		cancel()
 		switch {
 		case hasRows:
-		case errors.Is(err, context.DeadlineExceeded) && !query.Status().Ended:
+		case errors.Is(err, errQuiet):
 			r.pending = append(r.pending, r.keepAlive...)
 		case err != nil:
 			return err

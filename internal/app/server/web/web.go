@@ -77,7 +77,7 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 	defer interrupt(nil)
 	inner := &http.Server{
 		Handler: s.handler(), BaseContext: func(net.Listener) context.Context { return requests },
-		ConnContext: s.admit, ConnState: s.release,
+		ConnContext: s.admit, ConnState: s.release, DisableGeneralOptionsHandler: true,
 		ReadHeaderTimeout: config.Limits.Login, IdleTimeout: config.Limits.Idle, MaxHeaderBytes: largestHeader,
 		ErrorLog: log.New(io.Discard, "", 0), // Anyone could fill the log with failed handshakes.
 	}
@@ -128,7 +128,10 @@ func (s *server) handler() http.Handler {
 	mux.Handle("/", s.serve(route{handle: func(*exchange) error {
 		return refuse(http.StatusNotFound, badRequest, "there is nothing at this path").withHint("GET /openapi.json lists what there is")
 	}}))
-	return mux
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		w.Header().Set("Connection", "close") // Only a user's connection is kept open.
+		mux.ServeHTTP(w, request)
+	})
 }
 
 func (s *server) serve(r route) http.HandlerFunc {
