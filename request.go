@@ -80,6 +80,11 @@ func (splitError) Error() string { return "a statement reads what those before i
 func (r *request) planning(ctx context.Context, statements []ast.Statement, runs bool) job.Planning {
 	return func(names *schema.Catalog, use func(*job.Script) error) error {
 		stdin, settings := r.settings.Stdin, r.settings
+		if runs { // A stored statement stays, whatever its path has come to lead to.
+			if err := settings.Schemes.CheckDeclared(statements); err != nil {
+				return err
+			}
+		}
 		p := planning{options: r.options, settings: &settings, sampling: runs, warns: runs}
 		parsed := plan.Map(statements, func(s ast.Statement) parser.Statement { return s })
 		return p.withPlan(ctx, opaque.Seal[catalog.Catalog](names), parsed, func(built *plan.Script, changed catalog.Catalog) error {

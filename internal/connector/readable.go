@@ -27,6 +27,8 @@ type Readable struct {
 
 	// Check validates the form of the URI and its options. It touches nothing outside the process.
 	Check func(Schema) error
+	// Denial returns why a client may not read it, as things are now. It may be nil, and Open does not count on it.
+	Denial func() error
 	// Open starts to read. The source and its readers stop when ctx is done. Unless it is Live, all of its
 	// partitions come from the first Accept, at once, and closing those closes it.
 	Open func(context.Context, Schema, Settings) (Source, error)

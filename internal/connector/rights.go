@@ -7,6 +7,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/host/disk"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
 // A client's text has diag.Rights, which every place in it leads to. They hold for all that it names, whoever reads that later.
@@ -30,6 +31,24 @@ func Denied(pos diag.Pos, path string, cause error) error {
 // DeniedOutput returns the error of a client's text that would print.
 func DeniedOutput(pos diag.Pos) error {
 	return diag.Denied.Errorf(pos, "a client may not write to the server's standard output").WithHint("SELECT the rows, or SUBSCRIBE to them")
+}
+
+// CheckDeclared refuses a client's stream whose source it may not read. Otherwise it would learn that only from the first query.
+func (r Registry) CheckDeclared(statements []ast.Statement) error {
+	for _, statement := range statements {
+		d, ok := statement.(*ast.CreateStream)
+		if !ok || d.Position().Rights() == nil {
+			continue
+		}
+		for _, e := range Rebound(d.Sources, "", nil) {
+			if denial := r.Source(e).Denial; denial != nil {
+				if err := denial(); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // checkNetwork refuses a client's endpoint that may reach anywhere, unless the client has the right to.

@@ -55,6 +55,7 @@ func RefuseSource(refusal func(name string) error) *Readable {
 // DenySource returns the Readable for a URI that a client has no right to, for which listing the columns is no mend.
 func DenySource(denial error) *Readable {
 	denied := RefuseSource(func(string) error { return denial })
+	denied.Denial = func() error { return denial }
 	denied.Survey = func(context.Context, *Survey, *Settings) error { return denial }
 	return denied
 }

@@ -124,14 +124,22 @@ func (c *Config) loadTLS() (*tls.Config, error) {
 	return &tls.Config{Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12}, nil
 }
 
-// listen refuses an address before it is bound, if passwords and rows would cross a network in the clear.
-func (c *Config) listen(ctx context.Context, flag, address string) (net.Listener, error) {
+// resolve refuses an address at which passwords and rows would cross a network in the clear.
+func (c *Config) resolve(flag, address string) (*net.TCPAddr, error) {
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %s: %w\nhint: give %s another address", address, err, flag)
 	}
 	if !resolved.IP.IsLoopback() && c.CertFile == "" && !c.AllowPlaintext {
 		return nil, fmt.Errorf("%s %s is not a loopback address, so it needs TLS\nhint: give --tls-cert and --tls-key, or on a network that you trust, --allow-plaintext", flag, address)
+	}
+	return resolved, nil
+}
+
+func (c *Config) listen(ctx context.Context, flag, address string) (net.Listener, error) {
+	resolved, err := c.resolve(flag, address)
+	if err != nil {
+		return nil, err
 	}
 	network := "tcp"
 	if resolved.IP.To4() != nil { // Otherwise 0.0.0.0 would take in IPv6 too.

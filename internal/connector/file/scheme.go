@@ -35,6 +35,10 @@ func (Scheme) Source(e connector.Endpoint) *connector.Readable {
 			_, err := planFiles(e, s)
 			return err
 		},
+		Denial: func() error {
+			_, err := e.Disk().Stat(pathOf(e))
+			return connector.Denied(e.Pos, e.URI, err)
+		},
 		Open: func(ctx context.Context, s connector.Schema, settings connector.Settings) (connector.Source, error) {
 			p, err := planFiles(e, s)
 			if err != nil {

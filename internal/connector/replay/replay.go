@@ -35,7 +35,7 @@ func (s Scheme) Source(e connector.Endpoint) *connector.Readable {
 	outer.Options = []connector.Option{{Name: "format", Value: "jsonl"}, {Name: "max_record_size", Value: strconv.Itoa(decode.LargestRecordSize)}}
 	lines := s.Inner.Source(outer)
 	return &connector.Readable{
-		Replays: true, Confined: lines.Confined, Exclusive: lines.Exclusive, Waits: lines.Waits, List: lines.List,
+		Replays: true, Confined: lines.Confined, Exclusive: lines.Exclusive, Waits: lines.Waits, List: lines.List, Denial: lines.Denial,
 		Check: func(schema connector.Schema) error {
 			if lines.Live || bytestream.Follows(e) {
 				return diag.Errorf(e.Pos, "the format rejects is for a source that ends").WithHint("name a file, and leave out the option follow")
