@@ -3,12 +3,15 @@ package engine
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/streamsql/streamsql/catalog"
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/contract/job"
 	"github.com/streamsql/streamsql/internal/contract/tables"
 	"github.com/streamsql/streamsql/internal/data/convert"
@@ -47,7 +50,7 @@ func (e *engine) newSystem(ctx context.Context) *system {
 func (s *system) table(table *plan.Table) tables.Rows {
 	rows := uda.NewRows(table.Columns)
 	map[string]func(add func(...types.Value)){
-		"queries": s.listQueries, "streams": s.listStreams, "partitions": s.listPartitions, "rejects": s.recent.list,
+		"declarations": s.listDeclarations, "queries": s.listQueries, "streams": s.listStreams, "partitions": s.listPartitions, "rejects": s.recent.list,
 	}[table.Name](func(row ...types.Value) { rows.Add(row) })
 	return rows
 }
@@ -90,6 +93,23 @@ func (s *system) listQueries(add func(...types.Value)) {
 				number(report.Stats.Read), number(report.Written), number(report.Stats.Late), number(report.Stats.Bad+report.Stats.Dropped),
 				number(report.StateBytes), instant(q.plan.Clock, report.Progress), text(report.WaitsFor), text(report.HeldBy), text(written))
 		}
+	}
+}
+
+func (s *system) listDeclarations(add func(...types.Value)) {
+	type column struct {
+		Name      string       `json:"name"`
+		Type      catalog.Type `json:"type"`
+		Precision int          `json:"precision,omitempty"`
+		Scale     int          `json:"scale,omitempty"`
+	}
+	for _, entry := range s.Names().Entries() {
+		described := plan.Map(types.Describe[catalog.Column](entry.Columns), func(c catalog.Column) column { return column(c) })
+		spelled, err := json.Marshal(append([]column{}, described...))
+		diag.Must(err)
+		columns, err := convert.Parse(types.JSON, string(spelled))
+		diag.Must(err)
+		add(text(entry.Declared().Text), text(strings.ToLower(ast.KindOf(entry.Declaration))), columns, text(entry.Time), text(diag.Redact(entry.Text())))
 	}
 }
 

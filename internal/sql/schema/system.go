@@ -4,6 +4,7 @@ import "github.com/streamsql/streamsql/internal/data/types"
 
 // System has the columns of each table of the schema sys. docs/system-tables.md describes them.
 var System = map[string][]types.Column{
+	"declarations": {text("name"), text("kind"), {Name: "columns", Type: types.JSON}, text("time"), text("text")},
 	"queries": {
 		number("id"), text("name"), text("status"), text("error"), number("rows_read"), number("rows_written"), number("rows_late"), number("rows_bad"),
 		number("state_bytes"), text("progress"), text("waits_for"), text("held_by"), text("text"),
