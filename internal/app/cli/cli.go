@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/streamsql/streamsql"
+	"github.com/streamsql/streamsql/internal/app/client"
 	"github.com/streamsql/streamsql/internal/base/diag"
 )
 
@@ -53,6 +55,9 @@ func OwningProcess(ctx context.Context) context.Context {
 // Main runs the command with the given arguments, and returns its exit status.
 func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root := rootCommand()
+	if slices.ContainsFunc(args, client.IsURL) { // Any other word is taken for a command.
+		root.Args = cobra.ExactArgs(1)
+	}
 	root.SetArgs(append([]string{}, args...))
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -80,19 +85,23 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 func rootCommand() *cobra.Command {
 	flags, wantsVersion := new(runFlags), false
 	root := &cobra.Command{
-		Use:   "streamsql",
+		Use:   "streamsql [URL]",
 		Short: "Continuous SQL queries over streams",
 		Long: "streamsql runs continuous SQL queries over ordered streams.\n\n" +
-			"With no command, it is a shell on a terminal, and otherwise runs the script on standard input.",
+			"With no command, it is a shell on a terminal, and otherwise runs the script on standard input.\n" +
+			"With the URL of a server, such as postgres://127.0.0.1:5433, the statements run there.",
 		Example:       "  streamsql run -e \"SELECT 'hello' AS greeting\"\n  streamsql run --source bid=bids.csv query.sql",
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRun: flags.fitProcess,
-		RunE: func(command *cobra.Command, _ []string) error {
+		RunE: func(command *cobra.Command, urls []string) error {
 			if wantsVersion {
 				return printVersion(command, nil)
 			}
-			if isTerminal(command.InOrStdin()) {
-				return flags.shell(command)
+			if flags.SkipBroken && flags.State == "" && len(urls) == 0 {
+				return errors.New("--skip-broken is for the queries of a state folder; add --state DIR")
+			}
+			if isTerminal(command.InOrStdin()) || len(urls) > 0 || flags.State != "" {
+				return flags.shell(command, urls)
 			}
 			return flags.run(command, []streamsql.Script{scriptOnStdin(command)})
 		},

@@ -17,6 +17,7 @@ import (
 type job struct {
 	*result
 	number int
+	isView bool  // it keeps a materialized view, and so goes without saying unless it fails
 	fault  error // in taking its rows
 
 	roundStart time.Time
@@ -29,26 +30,41 @@ type job struct {
 
 func (j *job) tag() string { return fmt.Sprintf("[%d] ", j.number) }
 
-func (s *session) addJob(query *streamsql.Query) *job {
+func (s *session) addJob(query query) *job {
 	j := &job{result: newResult(query, s.rowLimit), number: query.ID(), roundStart: time.Now(), quietSince: time.Now()}
+	j.isView = tokenAt(query.Text(), 0).is("CREATE") && kindOf(query.Text()) == "CREATE MATERIALIZED VIEW"
 	if query.Columns() != nil {
 		j.board = newBoard(query)
 		s.lastQuery = subject{query: j.number}
 	}
-	s.jobs = append(s.jobs, j)
+	// After OR REPLACE, a query takes over the number of the old one, whose end is no news.
+	s.jobs = append(slices.DeleteFunc(s.jobs, func(old *job) bool { return old.number == j.number && old.board == nil }), j)
 	return j
 }
 
 func (s *session) announce(j *job) {
-	s.say(fmt.Sprintf("Query %d runs in the background until STOP %[1]d;", j.number))
+	if !j.isView {
+		s.say(fmt.Sprintf("Query %d runs in the background until STOP %[1]d;", j.number))
+	}
 }
 
 func (s *session) job(number int) (*job, error) {
 	at := slices.IndexFunc(s.jobs, func(j *job) bool { return j.number == number })
-	if at < 0 {
+	if at < 0 && s.local == nil {
+		return nil, diag.Errorf(diag.Pos{}, "query %d is none of this shell's subscriptions", number).WithHint("name the view, or give the query")
+	} else if at < 0 {
 		return nil, diag.Errorf(diag.Pos{}, "no query %d is running", number).WithHint("SHOW QUERIES; lists those that are")
 	}
 	return s.jobs[at], nil
+}
+
+func (s *session) latestSubscription() *job {
+	for _, j := range slices.Backward(s.jobs) {
+		if tokenAt(j.query.Text(), 0).is("SUBSCRIBE") {
+			return j
+		}
+	}
+	return nil
 }
 
 // collect takes the rows that are ready, so that no query is held up. It prints nothing.
@@ -64,7 +80,7 @@ func (s *session) collect() {
 }
 
 func (j *job) collect() {
-	for row := range j.query.Ready() {
+	for row := range j.query.ready() {
 		if err := j.take(row); err != nil {
 			j.fault = err
 		}
@@ -76,7 +92,7 @@ func (s *session) settle() error {
 	if len(s.jobs) == 0 {
 		return nil
 	}
-	err := s.await(func(ctx context.Context) error { return s.engine.Sync(ctx) }, s.working)
+	err := s.await(s.backend.sync, s.working)
 	s.collect()
 	s.printNotices()
 	for _, j := range slices.Clone(s.jobs) {
@@ -86,7 +102,7 @@ func (s *session) settle() error {
 			s.endRound(j, time.Now())
 		}
 		if status := j.query.Status(); status.Ended {
-			s.finish(j, "has ended")
+			s.finish(j, hasEnded)
 		} else if j.toldDue == "" || quiet && !s.watches(j) {
 			s.tellDue(j, status)
 		} else {
@@ -110,7 +126,7 @@ func (s *session) pace(now time.Time) {
 			s.endRound(j, now)
 		}
 		if status := j.query.Status(); status.Ended {
-			s.finish(j, "has ended")
+			s.finish(j, hasEnded)
 		} else if j.total == 0 && j.toldDue == "" && now.Sub(j.quietSince) > 2*patience {
 			s.tellDue(j, status)
 		}
@@ -140,8 +156,9 @@ func (s *session) floodRows() (rows []string) {
 	return rows
 }
 
+// isPushed is only for a local shell.
 func (s *session) isPushed(stream string) bool {
-	_, err := s.engine.Stream(s.ctx, stream)
+	_, err := s.local.Stream(s.ctx, stream)
 	return err == nil
 }
 
@@ -149,7 +166,7 @@ func (s *session) isPushed(stream string) bool {
 // user can do nothing but wait, it says so only before the first row.
 func (s *session) tellDue(j *job, status streamsql.QueryStatus) {
 	due := status.Due.String()
-	if status.Due.IsZero() || status.WaitsFor == "" || due == j.toldDue {
+	if j.isView || status.Due.IsZero() || status.WaitsFor == "" || due == j.toldDue {
 		return
 	}
 	first := j.toldDue == "" && j.total == 0
@@ -160,6 +177,8 @@ func (s *session) tellDue(j *job, status streamsql.QueryStatus) {
 		s.say(fmt.Sprintf("%swaits for the time of %s to pass %s", j.tag(), stream, due))
 	}
 }
+
+const hasEnded, isStopped = "has ended", "is stopped"
 
 // finish prints the last of a query that has ended, and forgets it.
 func (s *session) finish(j *job, how string) {
@@ -181,6 +200,8 @@ func (s *session) finish(j *job, how string) {
 	}
 	if err != nil {
 		how = "has failed"
+	} else if j.isView && how == hasEnded {
+		return
 	}
 	status := j.query.Status()
 	s.say(fmt.Sprintf("Query %d %s, after %s%s.", j.number, how, render.Count(status.Written, "row"), skipped(status.Stats)))
@@ -189,23 +210,33 @@ func (s *session) finish(j *job, how string) {
 	}
 }
 
-// stop is STOP, of one query or, with zero, of all.
+// stop is STOP, of one query or, with zero, of all that are stoppable.
 type stop struct{ query int }
 
+func (c stop) sql() string { return fmt.Sprint("STOP QUERY ", c.query) }
+
+// stoppable leaves out the queries of materialized views, which lose their rows by stopping.
+func (s *session) stoppable() []*job {
+	return slices.DeleteFunc(slices.Clone(s.jobs), func(j *job) bool { return j.isView })
+}
+
 func (c stop) run(s *session) error {
-	jobs := slices.Clone(s.jobs)
-	if c.query != 0 {
-		j, err := s.job(c.query)
-		if err != nil {
-			return err
-		}
+	jobs := s.stoppable()
+	if j, err := s.job(c.query); err == nil {
 		jobs = []*job{j}
+	} else if c.query != 0 && s.local != nil {
+		return err
+	} else if c.query != 0 {
+		if _, err = s.start(c.sql()); err == nil {
+			s.say(fmt.Sprintf("Query %d %s.", c.query, isStopped))
+		}
+		return err
 	}
 	for _, j := range jobs {
 		if err := s.await(func(context.Context) error { j.query.Stop(); return nil }, s.working); err != nil {
 			return err
 		}
-		s.finish(j, "is stopped")
+		s.finish(j, isStopped)
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ type member struct {
 	repeats int
 }
 
-func newBoard(query *streamsql.Query) *board {
+func newBoard(query query) *board {
 	b := &board{columns: query.Columns(), relation: query.Changes()}
 	if b.relation {
 		b.columns, b.current = b.columns[1:], map[string]*member{}

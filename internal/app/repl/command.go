@@ -27,7 +27,7 @@ var (
 	commandNames = []string{`\d`, `\help`, `\i`, `\plot`, `\quit`, `\rows`, `\watch`, `\x`}
 	showWords    = []string{"STREAMS", "TABLES", "VIEWS", "AGGREGATES", "FUNCTIONS", "QUERIES"}
 	shownKinds   = map[string][]catalog.Kind{
-		"STREAMS": {catalog.Stream, catalog.Relation}, "TABLES": {catalog.Table}, "VIEWS": {catalog.View},
+		"STREAMS": {catalog.Stream, catalog.Relation}, "TABLES": {catalog.Table}, "VIEWS": {catalog.View, catalog.MaterializedView},
 		"AGGREGATES": {catalog.Aggregate}, "FUNCTIONS": {catalog.Function},
 	}
 )
@@ -120,6 +120,11 @@ func (r *reader) queryNumber() int {
 }
 
 func (r *reader) subject(what string) subject {
+	if dot := tokenAt(r.file.Text, r.tok.end()); dot.is(".") && r.accept("public") {
+		r.take()
+	} else if dot.is(".") && r.tok.is("sys") {
+		return subject{sql: "SELECT * FROM " + r.rest()}
+	}
 	alone := endsCommand(r.file.Text, tokenAt(r.file.Text, r.tok.end()))
 	switch {
 	case r.atEnd():
@@ -136,6 +141,12 @@ func (r *reader) subject(what string) subject {
 }
 
 func (r *reader) show() command {
+	if r.accept("MATERIALIZED") {
+		if !r.accept("VIEWS") {
+			r.expected("VIEWS", "")
+		}
+		return showEntries{"materialized views", []catalog.Kind{catalog.MaterializedView}}
+	}
 	word := r.oneOf(showWords)
 	if word == "QUERIES" {
 		return showQueries{}

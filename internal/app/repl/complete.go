@@ -1,6 +1,8 @@
 package repl
 
 import (
+	"context"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,12 +12,13 @@ import (
 
 	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/app/repl/internal/render"
+	"github.com/streamsql/streamsql/internal/sql/schema"
 	"github.com/streamsql/streamsql/parser"
 )
 
 var (
-	queryWords     = []string{"SELECT", "WITH", "VALUES", "ISTREAM", "DSTREAM", "RSTREAM"}
-	statementWords = []string{"ADVANCE", "AGGREGATE", "COPY", "CREATE", "DELETE", "DROP", "INCLUDE", "INSERT", "LOAD", "UPDATE"}
+	queryWords     = []string{"SELECT", "WITH", "VALUES", "ISTREAM", "DSTREAM", "RSTREAM", "SUBSCRIBE"}
+	statementWords = strings.Fields("ADVANCE AGGREGATE ALTER BACKUP BEGIN COMMIT COPY CREATE DELETE DROP INCLUDE INSERT LOAD ROLLBACK UPDATE")
 	wordsOfNames   = []string{"FROM", "JOIN", "INTO", "UPDATE"} // after which a stream or a table is named
 	beforeValues   = strings.Fields("SELECT WHERE HAVING BY ON AND OR , ( = < > + - /")
 )
@@ -28,7 +31,10 @@ func (s *session) complete(before, after string) {
 		s.editor.Set(before+"  ", after)
 		return
 	}
-	c := completer{entries: s.engine.Catalog().Entries()}
+	ctx, cancel := context.WithTimeout(s.ctx, 2*patience)
+	defer cancel()
+	var c completer
+	c.entries, _ = s.backend.entries(ctx) // If the server has gone, the next statement says so.
 	for _, j := range s.jobs {
 		c.queries = append(c.queries, strconv.Itoa(j.number))
 	}
@@ -126,7 +132,17 @@ func (c completer) candidates(tokens, all []token, typed string) (keywords, name
 	case last.is(`\`):
 		return commandNames, nil
 	case second && last.is("SHOW"):
-		return showWords, nil
+		return append([]string{"MATERIALIZED VIEWS"}, showWords...), nil
+	case second && last.is("SUBSCRIBE"):
+		return queryWords[:1], c.names(collections...)
+	case len(tokens) == 2 && tokens[0].is("ALTER"):
+		return nil, c.names(catalog.Stream)
+	case len(tokens) == 3 && tokens[0].is("DROP") && tokens[1].is("MATERIALIZED"):
+		return nil, c.names(catalog.MaterializedView)
+	case len(tokens) == 2 && tokens[0].is("DROP") && last.is("MATERIALIZED"):
+		return []string{"VIEW"}, nil
+	case last.is(".") && len(tokens) > 1 && tokens[len(tokens)-2].is("sys"):
+		return nil, slices.Sorted(maps.Keys(schema.System))
 	case second && last.is("STOP"):
 		return []string{"ALL"}, c.queries
 	case second && last.is("EXPLAIN"):
@@ -157,7 +173,7 @@ func (c completer) candidates(tokens, all []token, typed string) (keywords, name
 	return append(parser.Keywords(), "ANALYZE", "FORMAT"), append(names, c.names()...)
 }
 
-var collections = []catalog.Kind{catalog.Stream, catalog.Relation, catalog.Table, catalog.View}
+var collections = []catalog.Kind{catalog.Stream, catalog.Relation, catalog.Table, catalog.View, catalog.MaterializedView}
 
 // names returns those of some kinds, or of all.
 func (c completer) names(kinds ...catalog.Kind) (names []string) {
@@ -176,6 +192,13 @@ func (c completer) columns(tokens []token) (names []string) {
 		if slices.Contains(collections, entry.Kind) && (named || tokens == nil) {
 			for _, column := range entry.Columns {
 				names = append(names, quoteName(column.Name))
+			}
+		}
+	}
+	for i := 2; i < len(tokens); i++ {
+		if tokens[i-2].is("sys") {
+			for _, column := range schema.System[strings.ToLower(tokens[i].name())] {
+				names = append(names, column.Name)
 			}
 		}
 	}

@@ -16,7 +16,7 @@ var (
 )
 
 // TestTranscripts types each page's blocks fenced as "repl" into one shell, which has the page's
-// files. The screen must come to show the block, apart from timings.
+// files. The screen must come to show the block, apart from timings. A block that starts with "$ streamsql" has a new shell.
 func TestTranscripts(t *testing.T) {
 	for _, page := range []string{"README.md", "docs/repl.md"} {
 		t.Run(page, func(t *testing.T) {
@@ -37,8 +37,19 @@ func TestTranscripts(t *testing.T) {
 			if transcripts == nil {
 				t.Fatal("the page has no transcript")
 			}
-			s := setup{files: files}.start(t)
+			home := setup{folder: t.TempDir(), files: files}
+			s := home.start(t)
 			for _, transcript := range transcripts {
+				if rest, found := strings.CutPrefix(transcript, "$ streamsql "); found {
+					s.enter(`\q`)
+					s.exitStatus()
+					args, _, _ := strings.Cut(rest, "\n")
+					transcript, home.args = rest[len(args)+1:], strings.Fields(args)
+					if strings.HasPrefix(args, "postgres://") {
+						home.args, home.env = []string{serve(t, nil).urls["postgres"]}, withPassword
+					}
+					s = home.start(t)
+				}
 				s.replay(strings.TrimSuffix(transcript, "sql>\n"))
 			}
 		})

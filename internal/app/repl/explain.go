@@ -23,6 +23,9 @@ type explain struct {
 
 func (e explain) run(s *session) error {
 	switch {
+	case s.local == nil:
+		return diag.Errorf(diag.Pos{}, "only a local shell can EXPLAIN, since a server does not give its plans").
+			WithHint("run streamsql explain on a script with the declarations and the query")
 	case e.query != 0:
 		j, err := s.job(e.query)
 		if err == nil {
@@ -32,7 +35,7 @@ func (e explain) run(s *session) error {
 	case e.analyze:
 		return e.measure(s)
 	}
-	plan, err := s.plan(e.script())
+	plan, err := s.plan(e.text())
 	if err != nil {
 		return err
 	}
@@ -49,7 +52,7 @@ func (e explain) run(s *session) error {
 
 // measure runs a query for its counts alone. A live one runs until Ctrl-C.
 func (e explain) measure(s *session) error {
-	plan, err := s.plan(e.script())
+	plan, err := s.plan(e.text())
 	if err != nil {
 		return err
 	}
@@ -57,7 +60,7 @@ func (e explain) measure(s *session) error {
 		return diag.Errorf(diag.Pos{}, "this statement has no query to measure")
 	}
 	start := time.Now()
-	queries, err := s.start(e.script())
+	queries, err := s.start(e.text())
 	if err != nil {
 		return err
 	}
@@ -84,7 +87,8 @@ func (e explain) measure(s *session) error {
 	return err
 }
 
-func (e explain) print(s *session, query *streamsql.Query) {
+func (e explain) print(s *session, q query) {
+	query := q.(localQuery)
 	view := planview.Query{Plan: query.Plan()}
 	if e.analyze {
 		view.Measured = query.Operators()
@@ -106,28 +110,6 @@ func (e explain) print(s *session, query *streamsql.Query) {
 }
 
 // plan may have to read a file, to learn its columns.
-func (s *session) plan(script streamsql.Script) (*planner.Plan, error) {
-	planned := make(chan *planner.Plan, 1)
-	err := s.await(func(ctx context.Context) error {
-		plan, err := s.engine.Plan(ctx, script)
-		planned <- plan
-		return err
-	}, s.working)
-	if err != nil {
-		return nil, err
-	}
-	return <-planned, nil
-}
-
-// planResult plans a bare query.
-func (s *session) planResult(b subject) (*planner.Query, error) {
-	if first := tokenAt(b.sql, 0); b.sql != "" && !first.is("(") && !isOneOf(first, queryWords) {
-		return nil, diag.Errorf(diag.Pos{File: &diag.File{Name: typed, Text: b.sql}, Offset: first.offset}, "expected a query, such as a SELECT")
-	}
-	plan, err := s.plan(b.script())
-	if err != nil {
-		return nil, err
-	}
-	queries := plan.Queries()
-	return queries[len(queries)-1], nil
+func (s *session) plan(sql string) (*planner.Plan, error) {
+	return ask(s, func(ctx context.Context) (*planner.Plan, error) { return s.local.Plan(ctx, streamsql.Text(typed, sql)) })
 }

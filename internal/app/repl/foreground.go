@@ -5,14 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/streamsql/streamsql"
 	"github.com/streamsql/streamsql/internal/app/repl/internal/render"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/base/memory"
+	"github.com/streamsql/streamsql/parser"
 )
 
 // patience is how long something may take before the shell shows how it is getting on.
@@ -21,12 +27,54 @@ const patience = time.Second
 // execute is a statement for the engine.
 type execute struct{ sql string }
 
-func (e execute) run(s *session) error { return s.runScript(streamsql.Text(typed, e.sql)) }
+func (e execute) run(s *session) error {
+	before := s.backend.transaction()
+	err := s.conclude(s.start(e.sql))
+	switch after := s.backend.transaction(); {
+	case before == streamsql.Idle && after == streamsql.InTransaction:
+		s.say("Inserts wait for COMMIT; ROLLBACK discards them.")
+	case before == streamsql.Aborted && after == streamsql.Idle:
+		s.say("The transaction had failed, so it has been rolled back.")
+	}
+	return err
+}
 
-// include is \i.
+// include is \i. A script runs as a whole, unless it is for a server or has to do with a transaction.
 type include struct{ path string }
 
-func (i include) run(s *session) error { return s.runScript(streamsql.File(expandHome(i.path))) }
+func (i include) run(s *session) error {
+	path := expandHome(i.path)
+	text, err := ask(s, func(context.Context) (string, error) { return readScript(path) })
+	if err != nil {
+		return err
+	}
+	statements, _ := parser.Split(text)
+	if s.local != nil && s.local.transaction() == streamsql.Idle && !slices.ContainsFunc(statements, controlsTransaction) {
+		return s.conclude(s.launch(func(ctx context.Context) ([]query, error) { return s.local.startScript(ctx, streamsql.File(path)) }))
+	} else if len(text) > longestStatement {
+		return diag.Errorf(diag.Pos{}, "the script is larger than the limit of %s", memory.Size(longestStatement)).WithHint("pipe it to streamsql instead")
+	}
+	return eachCommand(strings.NewReader(text), path, longestStatement, func(c command) error {
+		if _, isSQL := c.(execute); !isSQL {
+			return diag.Errorf(diag.Pos{}, "the script %s can hold only SQL", diag.Quote(path))
+		}
+		return c.run(s)
+	})
+}
+
+// readScript stops just past the limit.
+func readScript(path string) (string, error) {
+	var text []byte
+	file, err := os.Open(path)
+	if err == nil {
+		defer file.Close()
+		text, err = io.ReadAll(io.LimitReader(file, longestStatement+1))
+	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		return "", diag.Errorf(diag.Pos{}, "cannot read the script %s: %v", diag.Quote(path), cause.Err)
+	}
+	return string(text), err
+}
 
 func expandHome(path string) string {
 	rest, found := strings.CutPrefix(path, "~/")
@@ -36,9 +84,8 @@ func expandHome(path string) string {
 	return path
 }
 
-// runScript puts a script's live queries in the background, and waits for the others.
-func (s *session) runScript(script streamsql.Script) error {
-	queries, err := s.start(script)
+// conclude puts the live queries that have been started in the background, and waits for the others.
+func (s *session) conclude(queries []query, err error) error {
 	var results []*result
 	for _, query := range queries {
 		if query.Live() {
@@ -56,20 +103,28 @@ func (s *session) runScript(script streamsql.Script) error {
 	return cmp.Or(err, s.settle())
 }
 
-func (s *session) start(script streamsql.Script) ([]*streamsql.Query, error) {
-	started := make(chan []*streamsql.Query, 1)
-	err := s.await(func(ctx context.Context) error {
-		queries, err := s.engine.Start(ctx, script)
-		started <- queries
-		return err
-	}, s.working)
-	s.printNotices()
-	select {
-	case queries := <-started:
-		return queries, err // After a bad row in an INSERT, there are both.
-	default:
+func (s *session) start(sql string) ([]query, error) {
+	return s.launch(func(ctx context.Context) ([]query, error) { return s.backend.start(ctx, sql) })
+}
+
+// launch returns both queries and an error after a bad row in an INSERT.
+func (s *session) launch(start func(context.Context) ([]query, error)) ([]query, error) {
+	defer s.printNotices()
+	return ask(s, start)
+}
+
+// startOne starts a query for the shell's own use, and puts any that feed it in the background.
+func (s *session) startOne(sql string) (query, error) {
+	queries, err := s.start(sql)
+	if err != nil {
 		return nil, err
+	} else if queries == nil {
+		return nil, errStrange
 	}
+	for _, feeder := range queries[:len(queries)-1] {
+		s.announce(s.addJob(feeder))
+	}
+	return queries[len(queries)-1], nil
 }
 
 func (s *session) working(elapsed time.Duration) []string {
@@ -91,12 +146,7 @@ func readAll(results ...*result) func(context.Context) error {
 		faults := make([]error, len(results))
 		for i, r := range results {
 			group.Go(func() {
-				defer context.AfterFunc(ctx, r.query.Stop)()
-				if r.query.Columns() == nil {
-					faults[i] = r.query.Wait()
-				} else {
-					faults[i] = r.query.Each(r.take)
-				}
+				faults[i] = follow(ctx, r.query, r.take, noPause)
 			})
 		}
 		group.Wait()
@@ -128,8 +178,11 @@ func (s *session) runForeground(results []*result) error {
 
 func (s *session) progressRow(r *result, elapsed time.Duration) []string {
 	status := r.query.Status()
-	return s.statusRow(fmt.Sprintf("%.0f s: read %s, gave %s; Ctrl-C stops",
-		elapsed.Seconds(), render.Count(status.Stats.Read, "row"), render.Count(status.Written, "row")))
+	counts := "gave " + render.Count(status.Written, "row")
+	if s.local != nil {
+		counts = "read " + render.Count(status.Stats.Read, "row") + ", " + counts
+	}
+	return s.statusRow(fmt.Sprintf("%.0f s: %s; Ctrl-C stops", elapsed.Seconds(), counts))
 }
 
 // summarize ends a result with its count, and says what was left out of it.

@@ -21,7 +21,10 @@ func (g *gatherer) add(line string) (finished []string) {
 		// No SQL starts so, and one who is used to SQLite's commands would type no semicolon.
 		line = strings.Replace(line, ".", `\`, 1)
 	}
-	g.text.WriteString(line + "\n")
+	open := g.text.String()[g.scanned:]
+	if g.text.WriteString(line + "\n"); open != "" && !strings.Contains(line, open[:1]) { // The quote or comment is still open.
+		return nil
+	}
 	text := g.text.String()
 	start, t := tokenAt(text, 0).offset, tokenAt(text, g.scanned)
 	for ; t.text != "" && !t.open; t = tokenAt(text, t.end()) {

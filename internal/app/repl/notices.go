@@ -26,6 +26,16 @@ func (n *notices) warn(message string) {
 	n.add(&n.warnings, message)
 }
 
+// tell passes on what a statement has to say beside its rows.
+func tell(warn func(string), warnings []string, rejected int64) {
+	for _, warning := range warnings {
+		warn(warning)
+	}
+	if rejected > 0 {
+		warn(render.Count(rejected, "row") + " rejected; see sys.rejects")
+	}
+}
+
 func (n *notices) Write(text []byte) (int, error) {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()

@@ -3,6 +3,7 @@ package repl
 import (
 	"context"
 	"errors"
+	"regexp"
 	"strings"
 
 	"github.com/clipperhouse/displaywidth"
@@ -15,6 +16,8 @@ import (
 
 // typed is the name of a script that was typed.
 const typed = "input"
+
+var typedPlace = regexp.MustCompile(`^(` + typed + `|` + ofSession + `):(1|\d+:\d+): `)
 
 func (s *session) style() render.Style {
 	dumb := s.terminal.Dumb
@@ -52,9 +55,7 @@ func (s *session) warn(text string) { s.complain(render.Yellow, "warning: ", tex
 // hint. What was just typed needs no file and line before it.
 func (s *session) complain(ink render.Ink, kind, message string) {
 	lines, width := strings.Split(message, "\n"), s.style().Width
-	if place, cause, found := strings.Cut(lines[0], ": "); found && (place == typed+":1" || strings.HasPrefix(place, typed+":") && strings.Count(place, ":") == 2) {
-		lines[0] = cause
-	}
+	lines[0] = typedPlace.ReplaceAllString(lines[0], "")
 	s.printWrapped(ink, kind+lines[0])
 	for lines = lines[1:]; len(lines) > 0; lines = lines[1:] {
 		if len(lines) > 1 && strings.TrimLeft(lines[1], " ") == "^" {

@@ -1,4 +1,4 @@
-// Package repl is the interactive shell. It reaches the engine only through the public API.
+// Package repl is the interactive shell. It reaches an engine of its own, or a server, through a [backend].
 //
 // One goroutine, the session's, handles keys, collects the rows of background queries and draws.
 // Whatever may block runs beside it, under [session.await].
@@ -13,24 +13,35 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql"
+	"github.com/streamsql/streamsql/internal/app/client"
 	"github.com/streamsql/streamsql/internal/app/repl/internal/console"
 )
 
-// Run runs the shell on a terminal, until its user leaves or ctx is done. It sets the options'
-// Stdin, Stdout and Warn itself. A process can run it once.
-func Run(ctx context.Context, in, out *os.File, options streamsql.Options, greeting string) (err error) {
+// Run runs the shell on a terminal, until its user leaves or ctx is done. Statements run on the server, or if that is nil, in an engine
+// with the options, whose Stdin, Stdout and Warn it sets itself. A process can run it once.
+func Run(ctx context.Context, in, out *os.File, server client.Client, options streamsql.Options, greeting string) (err error) {
 	s := &session{ctx: ctx, rowLimit: defaultRowLimit, colour: os.Getenv("NO_COLOR") == ""}
-	options.Stdin, options.Stdout, options.Warn = noInput{}, &s.notices, s.notices.warn
-	if s.engine, err = streamsql.Open(options); err != nil {
-		return err
+	if s.backend = (&remote{Client: server, warn: s.notices.warn}); server == nil {
+		options.Stdin, options.Stdout, options.Warn = noInput{}, &s.notices, s.notices.warn
+		if s.local, err = openLocal(options); err != nil {
+			return err
+		}
+		// The terminal is handed back first, so that Ctrl-C can end a slow closing.
+		defer func() { err = errors.Join(err, closeEngine(ctx, s.local)) }()
+		s.backend = s.local
 	}
-	// The terminal is handed back first, so that Ctrl-C can end a slow closing.
-	defer func() { err = errors.Join(err, s.engine.Close()) }()
 	if s.terminal, err = console.Open(in, out, os.Getenv("TERM") == "dumb"); err != nil {
 		return err
 	}
 	defer func() { _ = s.terminal.Close() }() // It fails only if the terminal is gone.
 	s.say(greeting + `. Type \help for help, and \q to leave.`)
+	if options.State != "" {
+		s.printNotices()
+		s.say(s.local.inventory(ctx, options.State))
+		for _, q := range localQueries(s.local.Queries()) {
+			s.addJob(q)
+		}
+	}
 	if s.editor, err = console.NewEditor(s.loadHistory()); err != nil {
 		return err
 	}
@@ -38,15 +49,30 @@ func Run(ctx context.Context, in, out *os.File, options streamsql.Options, greet
 	return ctx.Err()
 }
 
+// ClosingError is a failure to finish a sink, or to take the last checkpoint.
+type ClosingError struct{ error }
+
+// closeEngine first gives the queries a moment to take what has been inserted. With a state folder, the rest is in its log.
+func closeEngine(ctx context.Context, engine *local) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*patience)
+	defer cancel()
+	_ = engine.Sync(ctx)
+	if err := engine.Close(); err != nil {
+		return ClosingError{err}
+	}
+	return nil
+}
+
 type noInput struct{}
 
 func (noInput) Read([]byte) (int, error) {
-	return 0, errors.New("standard input is the shell's keyboard; to read data from it, use streamsql run")
+	return 0, errors.New("standard input is the shell's keyboard, or its script; to read data from it, use streamsql run")
 }
 
 type session struct {
 	ctx      context.Context
-	engine   *streamsql.Engine
+	backend  backend
+	local    *local // the backend, unless that is a server
 	terminal *console.Terminal
 	editor   *console.Editor
 	history  console.History // empty if none is kept
@@ -88,6 +114,9 @@ func (s *session) loop() {
 		}
 	}
 	s.closePanel()
+	if s.backend.transaction() != streamsql.Idle {
+		s.warn("the open transaction has been rolled back")
+	}
 }
 
 // wait returns when there are keys, done is closed or it is time to look at the queries again.
@@ -150,6 +179,21 @@ func (s *session) await(work func(context.Context) error, progress func(elapsed 
 	return context.Canceled
 }
 
+// ask is await for work that gives something.
+func ask[T any](s *session, work func(context.Context) (T, error)) (answer T, _ error) {
+	answered := make(chan T, 1)
+	err := s.await(func(ctx context.Context) error {
+		answer, err := work(ctx)
+		answered <- answer
+		return err
+	}, s.working)
+	select {
+	case answer = <-answered:
+	default:
+	}
+	return answer, err
+}
+
 func (s *session) press(key console.Key) {
 	before, after := s.editor.Text()
 	switch key.Code {
@@ -173,7 +217,7 @@ func (s *session) press(key console.Key) {
 	}
 }
 
-// interrupt drops what is half typed or, if nothing is, closes the panel.
+// interrupt drops what is half typed or, if nothing is, closes the panel or stops the latest subscription.
 func (s *session) interrupt(typed string) {
 	idle := typed == "" && s.gatherer.empty()
 	if idle && s.panel != nil {
@@ -183,7 +227,10 @@ func (s *session) interrupt(typed string) {
 	for line := range strings.SplitSeq(typed+"^C", "\n") {
 		s.echo(line)
 	}
-	if idle && len(s.jobs) > 0 {
+	if latest := s.latestSubscription(); idle && latest != nil {
+		latest.query.Stop()
+		s.finish(latest, isStopped)
+	} else if idle && len(s.stoppable()) > 0 {
 		s.say(`STOP ALL; ends the queries in the background, and \q leaves.`)
 	}
 	s.gatherer.drop()

@@ -1,12 +1,10 @@
 package repl
 
 import (
-	"database/sql"
 	"sync"
 
 	"github.com/clipperhouse/displaywidth"
 
-	"github.com/streamsql/streamsql"
 	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/app/repl/internal/render"
 	"github.com/streamsql/streamsql/internal/format/table"
@@ -16,7 +14,7 @@ const defaultRowLimit = 40
 
 // result takes the rows of a query. It holds only those that will be printed, and counts the rest.
 type result struct {
-	query *streamsql.Query
+	query query
 	table *render.Table
 
 	mutex   sync.Mutex // In the foreground, another goroutine takes the rows.
@@ -27,7 +25,7 @@ type result struct {
 	hidden  int64 // rows that found no room
 }
 
-func newResult(query *streamsql.Query, room int) *result {
+func newResult(query query, room int) *result {
 	return &result{query: query, table: render.NewTable(columnsOf(query.Columns())), room: room}
 }
 
@@ -42,7 +40,10 @@ func isNumber(column catalog.Column) bool {
 	return column.Type == catalog.Int || column.Type == catalog.Double || column.Type == catalog.Decimal
 }
 
-func (r *result) take(row streamsql.Row) error {
+// areChanges reports whether some columns are those of a relation's changes.
+func areChanges(columns []catalog.Column) bool { return len(columns) > 1 && columns[0].Name == "_op" }
+
+func (r *result) take(row row) error {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.total++
@@ -51,7 +52,7 @@ func (r *result) take(row streamsql.Row) error {
 			return nil
 		}
 	}
-	texts, err := spell(row, r.table.Columns())
+	texts, err := spell(row, "NULL")
 	if err != nil {
 		return err
 	}
@@ -62,20 +63,6 @@ func (r *result) take(row streamsql.Row) error {
 		r.board.add(texts, row.Instant())
 	}
 	return nil
-}
-
-func spell(row streamsql.Row, columns int) ([]string, error) {
-	values, targets, texts := make([]sql.Null[string], columns), make([]any, columns), make([]string, columns)
-	for c := range values {
-		targets[c] = &values[c]
-	}
-	err := row.Scan(targets...)
-	for c, value := range values {
-		if texts[c] = value.V; !value.Valid {
-			texts[c] = "NULL"
-		}
-	}
-	return texts, err
 }
 
 // printPending prints the rows that wait, each after a tag.

@@ -51,6 +51,7 @@ var helpTopics = [][2]string{
 	{"SHOW STREAMS;", "also TABLES, VIEWS, AGGREGATES, FUNCTIONS, QUERIES"},
 	{"DESCRIBE name;", "the columns of a declaration, a query or a 'file'"},
 	{"SUMMARIZE name;", "the NULLs, range and mean of each of those columns"},
+	{"SUBSCRIBE name;", "the rows of a view or a query, and then its changes"},
 	{"COPY (query) TO …", "write its rows to a 'file'"},
 	{"STOP n;", "end a query in the background, or ALL"},
 	{"EXPLAIN query;", "its plan; ANALYZE adds rows and time by operator, and (FORMAT MERMAID) or (FORMAT JSON) changes the form"},

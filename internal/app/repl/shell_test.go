@@ -3,6 +3,7 @@
 package repl_test
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
@@ -35,6 +36,7 @@ type setup struct {
 	files         map[string]string
 	width, height uint16
 	env, args     []string
+	prompt        string // the first, unless it is the usual one
 }
 
 // shell is the command, running on a pseudo-terminal.
@@ -46,13 +48,10 @@ type shell struct {
 	output   chan []byte
 }
 
-func (u setup) start(t *testing.T) *shell {
+func (u setup) command(t *testing.T) *exec.Cmd {
 	t.Helper()
 	if u.folder == "" {
 		u.folder = t.TempDir()
-	}
-	if u.width == 0 {
-		u.width, u.height = 80, 24
 	}
 	for name, text := range u.files {
 		if err := os.WriteFile(filepath.Join(u.folder, name), []byte(text), 0o644); err != nil {
@@ -63,12 +62,34 @@ func (u setup) start(t *testing.T) *shell {
 	if err != nil {
 		t.Fatal(err)
 	}
+	command := exec.Command(self, u.args...)
+	command.Dir = u.folder
+	command.Env = append([]string{asCommand + "=1", "HOME=" + u.folder, "TERM=xterm", "GORACE=atexit_sleep_ms=0 halt_on_error=1"}, u.env...)
+	return command
+}
+
+// pipe runs the command on some input, and returns what it prints, and then any status but 0.
+func (u setup) pipe(t *testing.T, input string) string {
+	t.Helper()
+	command := u.command(t)
+	command.Stdin = strings.NewReader(input)
+	output, err := command.CombinedOutput()
+	if err != nil {
+		return string(output) + err.Error()
+	}
+	return string(output)
+}
+
+func (u setup) start(t *testing.T) *shell {
+	t.Helper()
+	if u.width == 0 {
+		u.width, u.height = 80, 24
+	}
 	s := &shell{
 		screen: &screen{width: int(u.width), height: int(u.height), wrapped: map[int]bool{}},
-		t:      t, command: exec.Command(self, u.args...), output: make(chan []byte, 1024),
+		t:      t, command: u.command(t), output: make(chan []byte, 1024),
 	}
-	s.command.Dir = u.folder
-	s.command.Env = append([]string{asCommand + "=1", "HOME=" + u.folder, "TERM=xterm", "GORACE=atexit_sleep_ms=0 halt_on_error=1"}, u.env...)
+	var err error
 	if s.terminal, err = pty.StartWithSize(s.command, &pty.Winsize{Cols: u.width, Rows: u.height}); err != nil {
 		t.Fatal(err)
 	}
@@ -90,7 +111,7 @@ func (u setup) start(t *testing.T) *shell {
 			t.Errorf("the shell sent %s", fault)
 		}
 	})
-	s.endsWith("sql>")
+	s.endsWith(cmp.Or(u.prompt, "sql>"))
 	return s
 }
 

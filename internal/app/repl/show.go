@@ -1,6 +1,7 @@
 package repl
 
 import (
+	"context"
 	"slices"
 	"strconv"
 	"strings"
@@ -8,10 +9,39 @@ import (
 
 	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/base/diag"
-	"github.com/streamsql/streamsql/internal/base/memory"
 	"github.com/streamsql/streamsql/internal/format/table"
 	"github.com/streamsql/streamsql/parser"
 )
+
+// lister is a command that gives a table of the shell's own, and so can be piped too.
+type lister interface {
+	list(context.Context, backend) (listing, error)
+}
+
+type listing struct {
+	columns []table.Column
+	rows    [][]string
+	// These are only for a terminal. The first stands in for a table with no rows.
+	none, footer string
+}
+
+func (s *session) list(c lister) error {
+	l, err := ask(s, func(ctx context.Context) (listing, error) { return c.list(ctx, s.backend) })
+	if err == nil {
+		s.printListing(l)
+	}
+	return err
+}
+
+func (s *session) printListing(l listing) {
+	if l.rows == nil && l.none != "" {
+		s.say(l.none)
+		return
+	}
+	if s.printTable(l.columns, l.rows); l.footer != "" {
+		s.printText("\n" + diag.Redact(l.footer))
+	}
+}
 
 // showEntries is SHOW for some kinds of declaration, or for all.
 type showEntries struct {
@@ -19,86 +49,74 @@ type showEntries struct {
 	kinds []catalog.Kind
 }
 
-func (c showEntries) run(s *session) error {
-	var rows [][]string
-	for _, entry := range s.engine.Catalog().Entries() {
+func (c showEntries) run(s *session) error { return s.list(c) }
+
+func (c showEntries) list(ctx context.Context, b backend) (listing, error) {
+	l := listing{columns: []table.Column{{Name: "name"}, {Name: "kind"}, {Name: "columns"}}, none: "There are no " + c.what + "."}
+	entries, err := b.entries(ctx)
+	for _, entry := range entries {
 		if c.kinds == nil || slices.Contains(c.kinds, entry.Kind) {
 			var names []string
 			for _, column := range entry.Columns {
 				names = append(names, column.Name)
 			}
-			rows = append(rows, []string{entry.Name, string(entry.Kind), strings.Join(names, ", ")})
+			l.rows = append(l.rows, []string{entry.Name, string(entry.Kind), strings.Join(names, ", ")})
 		}
 	}
-	if rows == nil {
-		s.say("There are no " + c.what + ".")
-		return nil
-	}
-	s.printTable([]table.Column{{Name: "name"}, {Name: "kind"}, {Name: "columns"}}, rows)
-	return nil
+	return l, err
 }
 
 type showQueries struct{}
 
-func (showQueries) run(s *session) error {
-	var rows [][]string
-	for _, j := range s.jobs {
-		status := j.query.Status()
-		rows = append(rows, []string{
-			strconv.Itoa(j.number), strconv.FormatInt(status.Written, 10), memory.Size(status.StateBytes).String(),
-			plainTime(status.Progress), plainTime(status.Due), oneLine(j.query.Text()),
-		})
-	}
-	if rows == nil {
-		s.say("No query is running.")
-		return nil
-	}
-	s.printTable([]table.Column{
+func (c showQueries) run(s *session) error { return s.list(c) }
+
+func (showQueries) list(ctx context.Context, b backend) (listing, error) {
+	rows, err := b.running(ctx)
+	return listing{rows: rows, none: "No query is running.", columns: []table.Column{
 		{Name: "query", Number: true}, {Name: "rows", Number: true}, {Name: "state", Number: true},
 		{Name: "progress", Number: true}, {Name: "due", Number: true}, {Name: "text"},
-	}, rows)
-	return nil
+	}}, err
 }
 
 // describe is DESCRIBE.
 type describe struct{ subject }
 
 func (c describe) run(s *session) error {
-	var columns []catalog.Column
-	var text, time string
-	switch {
-	case c.name != "":
-		entry, err := s.lookup(c.name)
-		if err != nil {
-			return err
-		}
-		columns, text, time = entry.Columns, entry.Text, entry.Time
-	case c.query != 0:
-		j, err := s.job(c.query)
-		if err != nil {
-			return err
-		}
-		columns, text = j.query.Plan().Columns(), j.query.Text()
-	default:
-		planned, err := s.planResult(c.subject)
-		if err != nil {
-			return err
-		}
-		columns = planned.Columns()
+	if c.query == 0 {
+		return s.list(c)
 	}
-	var rows [][]string
-	for _, column := range columns {
+	j, err := s.job(c.query)
+	if err != nil {
+		return err
+	}
+	columns := j.query.Columns()
+	if q, ok := j.query.(localQuery); ok { // It has some even if it gives them to a stream.
+		columns = q.Plan().Columns()
+	}
+	s.printListing(description(catalog.Entry{Columns: columns, Text: j.query.Text()}))
+	return nil
+}
+
+func (c describe) list(ctx context.Context, b backend) (_ listing, err error) {
+	var entry catalog.Entry
+	if c.name != "" {
+		entry, err = lookup(ctx, b, c.name)
+	} else if err = c.checkIsQuery(); err == nil {
+		entry.Columns, err = b.columns(ctx, c.text())
+	}
+	return description(entry), err
+}
+
+func description(entry catalog.Entry) listing {
+	l := listing{columns: []table.Column{{Name: "column"}, {Name: "type"}}, footer: entry.Text}
+	for _, column := range entry.Columns {
 		kind := typeOf(column)
-		if strings.EqualFold(column.Name, time) {
+		if strings.EqualFold(column.Name, entry.Time) {
 			kind += ", the time"
 		}
-		rows = append(rows, []string{column.Name, kind})
+		l.rows = append(l.rows, []string{column.Name, kind})
 	}
-	s.printTable([]table.Column{{Name: "column"}, {Name: "type"}}, rows)
-	if text != "" {
-		s.printText("\n" + diag.Redact(text))
-	}
-	return nil
+	return l
 }
 
 func typeOf(column catalog.Column) string {
@@ -108,17 +126,19 @@ func typeOf(column catalog.Column) string {
 	return "DECIMAL(" + strconv.Itoa(column.Precision) + ", " + strconv.Itoa(column.Scale) + ")"
 }
 
-func (s *session) lookup(name string) (catalog.Entry, error) {
-	names := s.engine.Catalog()
-	entry, found := names.Lookup(name)
-	if found {
-		return entry, nil
-	}
+// lookup prefers a stream or a table to a function of the same name.
+func lookup(ctx context.Context, b backend, name string) (found catalog.Entry, _ error) {
+	entries, err := b.entries(ctx)
 	var known []string
-	for _, entry := range names.Entries() {
-		known = append(known, entry.Name)
+	for _, entry := range entries {
+		if known = append(known, entry.Name); strings.EqualFold(entry.Name, name) && !slices.Contains(collections, found.Kind) {
+			found = entry
+		}
 	}
-	return entry, diag.Errorf(diag.Pos{}, "nothing is named %s", diag.Excerpt(name)).WithHint("%s", diag.DidYouMean(name, known))
+	if err == nil && found.Name == "" {
+		err = diag.Errorf(diag.Pos{}, "nothing is named %s", diag.Excerpt(name)).WithHint("%s", diag.DidYouMean(name, known))
+	}
+	return found, err
 }
 
 // quoteName spells a name as SQL needs it.

@@ -4,14 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/streamsql/streamsql"
 	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/app/repl/internal/render"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/format/table"
-	"github.com/streamsql/streamsql/planner"
 )
 
 // summary is SUMMARIZE.
@@ -40,47 +39,46 @@ func (c summary) run(s *session) error {
 	if c.query != 0 {
 		return cannot
 	}
-	planned, err := s.planResult(c.subject)
-	if err != nil {
+	if err := c.checkIsQuery(); err != nil {
 		return err
 	}
-	if planned.Changes() {
+	columns, err := ask(s, func(ctx context.Context) ([]catalog.Column, error) { return s.backend.columns(ctx, c.text()) })
+	if err != nil {
+		return err
+	} else if areChanges(columns) {
 		return cannot
 	}
-	queries, err := s.start(streamsql.Text(typed, summarySQL(c.text(), planned)))
-	if err != nil {
+	query, err := s.startOne(summarySQL(c.text(), columns))
+	switch {
+	case isUnending(err):
+		return cannot
+	case err != nil:
 		return err
-	}
-	query := queries[len(queries)-1]
-	for _, feeder := range queries[:len(queries)-1] {
-		s.announce(s.addJob(feeder))
-	}
-	if query.Live() {
+	case query.Live():
 		query.Stop()
 		return cannot
 	}
-	var last []any
-	err = s.await(func(ctx context.Context) error {
-		defer context.AfterFunc(ctx, query.Stop)()
-		if err := query.Each(func(row streamsql.Row) error { last = row.Values(); return nil }); err != nil {
+	last, err := ask(s, func(ctx context.Context) (last []string, _ error) {
+		err := follow(ctx, query, func(r row) (err error) {
+			last, err = spell(r, "")
 			return err
-		}
-		return ctx.Err()
-	}, s.working)
+		}, noPause)
+		return last, err
+	})
 	if s.printNotices(); err == nil {
-		s.printSummary(planned.Columns(), last)
+		s.printSummary(columns, last)
 	}
 	return err
 }
 
 // summarySQL returns a query whose last row has the number of rows that another gives, and then each figure of each column.
-func summarySQL(text string, planned *planner.Query) string {
+func summarySQL(text string, columns []catalog.Column) string {
 	end := tokenAt(text, 0)
 	for end.text != "" && end.text != ";" {
 		end = tokenAt(text, end.end())
 	}
 	items, names := []string{"count(*)"}, []string(nil)
-	for i, column := range planned.Columns() {
+	for i, column := range columns {
 		names = append(names, fmt.Sprint("c", i))
 		for _, figure := range figures {
 			item := "NULL"
@@ -90,36 +88,26 @@ func summarySQL(text string, planned *planner.Query) string {
 			items = append(items, "CAST("+item+" AS TEXT)")
 		}
 	}
-	form := "SELECT %s FROM (%s\n) AS summarized (%s)"
-	if readsStream(planned.Root()) {
-		form = "ISTREAM(" + form + " [ROWS UNBOUNDED])"
-	}
-	return fmt.Sprintf(form, strings.Join(items, ", "), text[:end.offset], strings.Join(names, ", "))
-}
-
-func readsStream(n planner.Node) bool {
-	return n.Kind() == "Scan" || slices.ContainsFunc(n.Inputs(), readsStream)
+	return fmt.Sprintf("SELECT %s FROM (%s\n) AS summarized (%s)", strings.Join(items, ", "), text[:end.offset], strings.Join(names, ", "))
 }
 
 // printSummary shows a row of summarySQL, of which a stream with no rows gives none.
-func (s *session) printSummary(columns []catalog.Column, values []any) {
-	if values == nil {
+func (s *session) printSummary(columns []catalog.Column, values []string) {
+	width := 1 + len(columns)*len(figures)
+	if len(values) < width {
 		s.say("(0 rows)")
 		return
 	}
+	values = values[len(values)-width:] // On a stream it is a change.
 	header := []table.Column{{Name: "column"}, {Name: "type"}}
 	for _, figure := range figures {
 		header = append(header, table.Column{Name: figure.name, Number: !slices.Contains(figure.types, catalog.Text)})
 	}
 	var rows [][]string
 	for i, column := range columns {
-		row := []string{column.Name, typeOf(column)}
-		for _, value := range values[1+i*len(figures):][:len(figures)] {
-			text, _ := value.(string)
-			row = append(row, text)
-		}
-		rows = append(rows, row)
+		rows = append(rows, append([]string{column.Name, typeOf(column)}, values[1+i*len(figures):][:len(figures)]...))
 	}
+	count, _ := strconv.ParseInt(values[0], 10, 64)
 	s.printTable(header, rows)
-	s.say("(" + render.Count(values[0].(int64), "row") + ")")
+	s.say("(" + render.Count(count, "row") + ")")
 }

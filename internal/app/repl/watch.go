@@ -47,26 +47,22 @@ func (w watch) run(s *session) error {
 	if w.query != 0 {
 		return w.attach(s)
 	}
-	planned, err := s.planResult(w.subject)
+	if err := w.checkIsQuery(); err != nil {
+		return err
+	}
+	query, err := s.startOne(s.backend.following(w.text()))
 	if err != nil {
 		return err
 	}
-	columns := planned.Columns()
-	if planned.Changes() {
+	columns := query.Columns()
+	if query.Changes() {
 		columns = columns[1:]
 	}
 	if w.view, err = w.view.suited(columns); err != nil {
+		query.Stop()
 		return err
 	}
 	s.closePanel()
-	queries, err := s.start(w.script())
-	if err != nil {
-		return err
-	}
-	query := queries[len(queries)-1]
-	for _, feeder := range queries[:len(queries)-1] {
-		s.announce(s.addJob(feeder))
-	}
 	if !query.Live() {
 		return s.watchToEnd(query, w.view)
 	}
@@ -74,9 +70,24 @@ func (w watch) run(s *session) error {
 	return s.settle()
 }
 
-// script returns the query that a subject spells or names.
-func (b subject) script() streamsql.Script { return streamsql.Text(typed, b.text()) }
+// subscribe has a line of its own, which no excerpt shows.
+const subscribe = "SUBSCRIBE\n"
 
+func subscription(sql string) string {
+	if tokenAt(sql, 0).is("SUBSCRIBE") {
+		return sql
+	}
+	return subscribe + sql
+}
+
+func (b subject) checkIsQuery() error {
+	if first := tokenAt(b.sql, 0); b.sql != "" && !first.is("(") && !isOneOf(first, queryWords) {
+		return diag.Errorf(diag.Pos{File: &diag.File{Name: typed, Text: b.sql}, Offset: first.offset}, "expected a query, such as a SELECT")
+	}
+	return nil
+}
+
+// text returns the query that a subject spells or names.
 func (b subject) text() string {
 	switch {
 	case b.name != "":
@@ -120,7 +131,7 @@ func (s *session) closePanel() {
 	case p == nil:
 	case p.owns:
 		p.query.Stop()
-		s.finish(p.job, "is stopped")
+		s.finish(p.job, isStopped)
 	default:
 		s.dropPanel()
 		p.job.hidden = 0
@@ -137,7 +148,7 @@ func (s *session) dropPanel() {
 	s.say("(" + note + ")")
 }
 
-func (s *session) watchToEnd(query *streamsql.Query, as view) error {
+func (s *session) watchToEnd(query query, as view) error {
 	p := &panel{result: newResult(query, 0), view: as}
 	p.board = newBoard(query)
 	err := s.await(readAll(p.result), func(elapsed time.Duration) []string {
@@ -216,7 +227,7 @@ func (s *session) panelRows() []string {
 		if note += "; Ctrl-C closes"; !p.drawn.due.IsZero() {
 			note += "; more when time passes " + plainTime(p.drawn.due)
 		}
-		rows := slices.Concat(rule(p.job.tag()+oneLine(p.query.Text())), lines, rule(note))
+		rows := slices.Concat(rule(p.job.tag()+oneLine(strings.TrimPrefix(p.query.Text(), subscribe))), lines, rule(note))
 		if s.terminal.Dumb {
 			s.print(rows...)
 		}
