@@ -54,4 +54,14 @@ func BenchmarkSession(b *testing.B) {
 		}
 		b.ReportMetric(float64(b.Elapsed())/rows/float64(b.N), "ns/row")
 	})
+	run("CREATE STREAM event (key INT, n INT)")
+	for view := range 1000 {
+		run(fmt.Sprintf("CREATE MATERIALIZED VIEW v%d AS SELECT count(*), max(n) FROM event WHERE key = %[1]d", view))
+	}
+	b.Run("insert and read among 1000 views", func(b *testing.B) {
+		for b.ReportAllocs(); b.Loop(); n++ {
+			run("INSERT INTO event VALUES ($1, $2)", n%1000, n)
+			run("SELECT * FROM v0")
+		}
+	})
 }

@@ -63,6 +63,32 @@ func (g *Graph) Hold(ctx context.Context, scope Scope) (*Hold, error) {
 	}
 }
 
+// TryLock locks some views if they are at a cut already, which spares their reader the wait for a Hold.
+func (g *Graph) TryLock(views []*source.Hub) bool {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if g.inserted || g.turning || g.unheld != nil {
+		return false
+	}
+	jobs, hubs := g.resolve(Scope{Hubs: views})
+	for j := range jobs {
+		if n := &j.node; n.stepping || n.woken != asleep || j.clockEvery > 0 {
+			return false
+		}
+	}
+	if slices.ContainsFunc(hubs, func(hub *source.Hub) bool { return g.heldHubs[hub] > 0 }) {
+		return false
+	}
+	locked := 0
+	for locked < len(views) && views[locked].View.TryLock() {
+		locked++
+	}
+	for i := 0; i < locked && locked < len(views); i++ {
+		views[i].View.Unlock()
+	}
+	return locked == len(views)
+}
+
 // Upstream returns the hubs of a scope, with all that feed them.
 func (g *Graph) Upstream(scope Scope) []*source.Hub {
 	g.mutex.Lock()

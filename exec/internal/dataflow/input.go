@@ -54,7 +54,11 @@ func (j *Job) openInputs() {
 			j.heedClock(clockEvery)
 		}
 		if hub != nil {
-			subscription := hub.Subscribe(in.Stream, source.Reading{Recalls: j.Recalls, Once: j.ReadsOnce, IgnoresProgress: ignoresProgress})
+			reading := source.Reading{Recalls: j.Recalls, Once: j.ReadsOnce, IgnoresProgress: ignoresProgress, Feeds: j.Target}
+			if ignoresProgress && reader.GivesChanges() || reader.Subscribes && reader.IsRowByRow() && len(reader.Inputs) == 1 {
+				reading.Key = keyOf(reader, stream)
+			}
+			subscription := hub.Subscribe(in.Stream, reading)
 			in.Source, in.receives, j.opened = subscription, true, append(j.opened, subscription)
 		} else if len(read.Endpoints) > 0 {
 			if in.receives = slices.ContainsFunc(read.Endpoints, j.receives); in.endless && stream.Timing == plan.ByField {
@@ -65,6 +69,26 @@ func (j *Job) openInputs() {
 			j.Warn(diag.Errorf(stream.Pos, "nothing gives %s any rows", stream.Name).WithHint("add a SOURCE, or run with --source %s=FILE", stream.Name).Error())
 		}
 	}
+}
+
+// keyOf returns what all rows of a stream that matter to a query have in common, or nil.
+func keyOf(q *plan.Query, stream *plan.Stream) (key *source.Key) {
+	scans := 0
+	q.Root.Walk(func(n *plan.Node) {
+		if scan, ok := n.Op.(*plan.Scan); ok && scan.Stream == stream {
+			scans++
+		} else if filter, ok := n.Op.(*plan.Filter); ok {
+			if scan, ok := n.Input().Op.(*plan.Scan); ok && scan.Stream == stream {
+				if column, value := filter.Key(); scan.Columns.Has(column) {
+					key = &source.Key{Field: stream.Fields[scan.Fields[scan.Columns.Index(column)]], Value: value}
+				}
+			}
+		}
+	})
+	if scans > 1 {
+		return nil
+	}
+	return key
 }
 
 // readerOf returns the first query that reads a stream. A hub has no other in the job.

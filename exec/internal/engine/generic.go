@@ -101,7 +101,9 @@ func (g *generic) atCut(ctx context.Context, values []types.Value) (rows *vector
 	err = diag.CatchAbort(func() {
 		scope := dataflow.Scope{Hubs: g.views}
 		if g.script.Earlier == nil {
-			g.lockViews(ctx, scope)
+			if g.views != nil && !g.graph.TryLock(g.views) {
+				g.lockViews(ctx, scope)
+			}
 			defer g.unlockViews()
 			rows = g.evaluate(values, nil)
 			return

@@ -29,20 +29,38 @@ func (c *chunk) raw() []string {
 
 // chunkLog is the chunks that some readers of a hub have yet to take. It belongs to the intake's mutex.
 type chunkLog struct {
-	hub     *Hub
-	pending *chunk // the rows that no reader has been offered; may be nil
-	chunks  []*chunk
-	first   int // the number of the first of those
-	backlog int // the rows that the slowest reader has not taken
-	bytes   int64
-	readers int
+	hub      *Hub
+	pending  *chunk // the rows that no reader has been offered; may be nil
+	chunks   []*chunk
+	first    int // the number of the first of those
+	readers  int
+	sleepers sleepers
+
+	trunk *chunkLog // that it is a branch of, or else itself
+	// These are a trunk's, and count its branches too.
+	branches branches
+	backlog  int // the rows that the slowest reader has not taken
+	bytes    int64
+}
+
+// sleepers is the readers that wait for more.
+type sleepers []*Subscription
+
+// wake wakes them all if there is news other than progress, and otherwise those that progress matters to.
+func (all *sleepers) wake(hasNews bool) {
+	*all = slices.DeleteFunc(*all, func(s *Subscription) bool {
+		if s.asleep = !hasNews && s.IgnoresProgress; !s.asleep {
+			s.wake()
+		}
+		return !s.asleep
+	})
 }
 
 func (l *chunkLog) end() int { return l.first + len(l.chunks) }
 
 // add is for rows that come after the hub's present progress.
 func (l *chunkLog) add(b *vector.Batch, start, end int) {
-	if l.readers == 0 || start == end {
+	if l.route(b, start, end); l.readers == 0 || start == end {
 		return
 	}
 	if l.pending == nil {
@@ -64,19 +82,26 @@ func (l *chunkLog) offer() {
 	}
 }
 
+// addChunk is add for rows that need no copy.
+func (l *chunkLog) addChunk(c *chunk) {
+	l.offer()
+	l.route(c.rows, 0, c.rows.Len())
+	l.publish(c)
+}
+
 func (l *chunkLog) publish(c *chunk) {
 	if l.readers == 0 {
 		l.hub.recycle(c)
 		return
 	}
 	c.bytes, c.unread, c.used = flow.BatchBytes(c.rows), l.readers, l.readers
-	l.chunks, l.backlog, l.bytes = append(l.chunks, c), l.backlog+c.rows.Len(), l.bytes+c.bytes
+	l.chunks, l.trunk.backlog, l.trunk.bytes = append(l.chunks, c), l.trunk.backlog+c.rows.Len(), l.trunk.bytes+c.bytes
 }
 
 // noteTaken is for a chunk that one more reader has taken, or will never take.
 func (l *chunkLog) noteTaken(c *chunk) {
 	if c.unread--; c.unread == 0 {
-		l.backlog -= c.rows.Len()
+		l.trunk.backlog -= c.rows.Len()
 		l.hub.makeRoom()
 	}
 }
@@ -84,7 +109,7 @@ func (l *chunkLog) noteTaken(c *chunk) {
 // release is for a chunk that one more reader has let go of.
 func (l *chunkLog) release(c *chunk) {
 	for c.used--; len(l.chunks) > 0 && l.chunks[0].used == 0; l.first++ {
-		l.bytes -= l.chunks[0].bytes
+		l.trunk.bytes -= l.chunks[0].bytes
 		l.hub.recycle(l.chunks[0])
 		l.chunks = slices.Delete(l.chunks, 0, 1)
 	}

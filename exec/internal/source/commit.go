@@ -149,9 +149,9 @@ func (h *Hub) take(insertion *Insertion) {
 	h.weighDoubt(insertion.Records)
 	for _, b := range insertion.Records {
 		ready, _ := t.add(b, plan.MinTime)
-		if h.keep(ready); h.arrived.readers > 0 && t.Timing == plan.ByField {
+		if h.keep(ready); h.arrived.isRead() && t.Timing == plan.ByField {
 			h.lastOf(&h.fresh, false).rows.AppendRange(&vector.Batch{Columns: b.Columns, Times: b.Columns[t.timeColumn()].Ints}, 0, b.Len())
-		} else if h.arrived.readers > 0 {
+		} else if h.arrived.isRead() {
 			h.lastOf(&h.fresh, false).rows.AppendRange(&vector.Batch{Columns: ready.Columns, Times: ready.Times}, 0, ready.Len())
 		}
 	}
@@ -190,7 +190,7 @@ func (h *Hub) keep(b *vector.Batch) {
 func (h *Hub) InsertNext(bound *plan.Stream, record []types.Value) bool {
 	h.intake.mutex.Lock()
 	defer h.intake.mutex.Unlock()
-	if h.intake.log != nil || h.IsLive || h.arrived.readers > 0 || len(bound.Fields) != len(h.Fields) || h.barrier(true) != nil || h.openDirect() != nil {
+	if h.intake.log != nil || h.IsLive || h.arrived.isRead() || len(bound.Fields) != len(h.Fields) || h.barrier(true) != nil || h.openDirect() != nil {
 		return false
 	}
 	time, isNext := h.timeline.addNext(record)

@@ -42,11 +42,12 @@ type Hub struct {
 	spare           []*vector.Batch
 	count           int64 // of all rows
 	progress        int64
-	done            error // io.EOF after the end
-	readers         int   // of either log, or of the history
-	awaiting        int   // those of them that wait for its progress
-	sleepers        []*Subscription
-	room            chan struct{} // closed when no reader is far behind; nil unless someone waits for that
+	done            error                      // io.EOF after the end
+	readers         int                        // of either log, or of the history
+	awaiting        int                        // those of them that wait for its progress
+	followers       int                        // those that need its time to move
+	feeding         map[*Subscription]struct{} // those of its producers that may read a branch
+	room            chan struct{}              // closed when no reader is far behind; nil unless someone waits for that
 }
 
 // Order says how the rows of a hub come. It never changes once the hub is used.
@@ -58,8 +59,8 @@ type Order struct {
 
 // NewHub returns a hub that offers its readers about batchSize rows at once, and counts its memory to an account.
 func (in *Intake) NewHub(stream *plan.Stream, order Order, account *flow.Account, batchSize int) *Hub {
-	h := &Hub{Order: order, intake: in, account: account, progress: plan.MinTime}
-	h.sorted.hub, h.arrived.hub = h, h
+	h := &Hub{Order: order, intake: in, account: account, progress: plan.MinTime, feeding: map[*Subscription]struct{}{}}
+	h.sorted, h.arrived = chunkLog{hub: h, trunk: &h.sorted}, chunkLog{hub: h, trunk: &h.arrived}
 	h.takeShape(stream, &flow.Env{BatchSize: batchSize})
 	in.mutex.Lock()
 	defer in.mutex.Unlock()
@@ -272,17 +273,17 @@ func expiryOf(stream *plan.Stream, progress int64) int64 {
 	return plan.Later(progress, -stream.Retain)
 }
 
-// wake wakes the readers that wait for more.
-func (h *Hub) wake() { h.wakeIf(true) }
+// wake wakes all readers that wait for more.
+func (h *Hub) wake() {
+	for _, log := range []*chunkLog{&h.sorted, &h.arrived} {
+		log.eachBranch(func(l *chunkLog) { l.sleepers.wake(true) })
+	}
+}
 
-// wakeIf wakes them all if there is news other than progress, and otherwise those that progress matters to.
+// wakeIf is sleepers.wake for the readers of all rows.
 func (h *Hub) wakeIf(hasNews bool) {
-	h.sleepers = slices.DeleteFunc(h.sleepers, func(s *Subscription) bool {
-		if s.asleep = !hasNews && s.IgnoresProgress; !s.asleep {
-			s.wake()
-		}
-		return !s.asleep
-	})
+	h.sorted.sleepers.wake(hasNews)
+	h.arrived.sleepers.wake(hasNews)
 }
 
 func (h *Hub) backlog() int { return max(h.sorted.backlog, h.arrived.backlog) }

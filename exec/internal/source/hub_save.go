@@ -113,8 +113,8 @@ func (h *Hub) Reshape(stream *plan.Stream) {
 	}
 	defer h.lock()()
 	h.admit()
-	h.sorted.offer()
-	h.arrived.offer()
+	h.sorted.eachBranch((*chunkLog).offer)
+	h.arrived.eachBranch((*chunkLog).offer)
 	fields, old, unmerged := h.Fields, h.shape, h.unmerged()
 	h.takeShape(stream, old.Env)
 	h.shape.learner, h.shape.newest = old.learner, old.newest

@@ -117,11 +117,11 @@ func (h *Hub) admit() {
 			h.recycle(c)
 			continue
 		}
-		if h.sorted.offer(); !h.Unordered {
+		if !h.Unordered {
 			c.progress = c.rows.Times[c.rows.Len()-1]
 		}
 		h.record(c.rows, 0, c.rows.Len())
-		h.sorted.publish(c)
+		h.sorted.addChunk(c)
 	}
 	clear(h.waiting)
 	h.waiting, h.rows = h.waiting[:0], 0
@@ -135,8 +135,7 @@ func (h *Hub) admit() {
 
 func (h *Hub) publishFresh() {
 	for _, c := range h.fresh {
-		h.arrived.offer()
-		h.arrived.publish(c)
+		h.arrived.addChunk(c)
 	}
 	clear(h.fresh)
 	h.fresh = h.fresh[:0]

@@ -98,7 +98,7 @@ func (in *Producer) pass(b *vector.Batch) (_ *vector.Batch, room <-chan struct{}
 	if in.condition.IsQuiet, in.condition.HasPaused = false, false; !h.Unordered {
 		in.port.Progress(b.Times[b.Len()-1])
 	}
-	h.wake()
+	h.wakeIf(true)
 	return b, h.roomBelow(ReadAhead)
 }
 

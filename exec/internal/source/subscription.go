@@ -43,6 +43,8 @@ type Reading struct {
 	Recalls         bool // it starts with the rows that are stored
 	Once            bool // and ends after those
 	IgnoresProgress bool
+	Key             *Key // may be nil; it drops all rows but these, and need not hear of the others' times
+	Feeds           *Hub // may be nil
 }
 
 // Subscribe returns a feed that is not to be read before its Start. If the shape is Unordered, it gives rows as they come.
@@ -72,6 +74,15 @@ func (s *Subscription) Start(wake func()) {
 	if s.IsAwaited {
 		h.awaiting++
 	}
+	if s.Key != nil && s.Feeds != nil {
+		s.Feeds.feeding[s] = struct{}{}
+	}
+	if s.follows() {
+		h.followers++
+		for feeding := range h.feeding {
+			feeding.wake()
+		}
+	}
 	if h.history != nil && s.Recalls {
 		s.cursor = h.history.Read(s.Once)
 	}
@@ -93,9 +104,14 @@ func (s *Subscription) attach() {
 		s.lead = h.progress
 		return
 	}
-	if log.offer(); log == &h.arrived { // Those are for earlier readers.
+	if log == &h.arrived { // Those are for earlier readers.
 		h.publishFresh()
 	}
+	s.join(log)
+}
+
+func (s *Subscription) join(log *chunkLog) {
+	log.offer()
 	s.log, s.next = log, log.end()
 	log.readers++
 }
@@ -182,15 +198,18 @@ func (s *Subscription) take() (*chunk, int64, error) {
 	} else if s.Once {
 		return nil, 0, io.EOF
 	}
-	h, log := s.hub, s.log
+	h := s.hub
 	defer h.lock()()
 	if s.current != nil {
-		log.release(s.current)
+		s.log.release(s.current)
 		s.current = nil
 	}
-	if s.next == log.end() {
-		log.offer()
+	if s.next == s.log.end() {
+		if s.log.offer(); s.next == s.log.end() {
+			s.chooseLog()
+		}
 	}
+	log := s.log
 	if h.Endless {
 		s.condition = h.condition()
 	}
@@ -198,7 +217,7 @@ func (s *Subscription) take() (*chunk, int64, error) {
 	case s.stopping && s.tookAccepted:
 		return nil, 0, io.EOF
 	case s.stopping && !isBehind:
-		if rows := h.accepted(); rows.Len() > 0 && log == &h.sorted {
+		if rows := h.accepted(); rows.Len() > 0 && log.trunk == &h.sorted {
 			s.tookAccepted = true
 			return &chunk{rows: rows, stream: h.Stream}, max(h.progress, rows.Times[rows.Len()-1]), nil
 		}
@@ -216,7 +235,7 @@ func (s *Subscription) take() (*chunk, int64, error) {
 	case h.done != nil:
 		return nil, 0, h.done
 	case !s.asleep:
-		s.asleep, h.sleepers = true, append(h.sleepers, s)
+		s.asleep, log.sleepers = true, append(log.sleepers, s)
 	}
 	return nil, h.progress, ErrWaiting
 }
@@ -262,7 +281,7 @@ func (s *Subscription) Own() int64 { return s.own }
 func (s *Subscription) Due() int64 {
 	h := s.hub
 	defer h.lock()()
-	if h.timeline == nil || h.timeline.held.Len() == 0 || s.log == &h.arrived {
+	if h.timeline == nil || h.timeline.held.Len() == 0 || s.log != nil && s.log.trunk == &h.arrived {
 		return plan.Forever
 	}
 	return h.timeline.held.Earliest()
@@ -281,7 +300,7 @@ func (s *Subscription) Close() error {
 }
 
 func (s *Subscription) leave() {
-	h, log := s.hub, s.log
+	h := s.hub
 	defer h.lock()()
 	if s.IsAwaited {
 		h.awaiting--
@@ -289,12 +308,25 @@ func (s *Subscription) leave() {
 	if !s.Once {
 		h.readers--
 	}
-	if log == nil {
-		return
+	if s.follows() {
+		h.followers--
 	}
+	if s.Feeds != nil {
+		delete(s.Feeds.feeding, s)
+	}
+	if s.log != nil {
+		s.detach()
+	}
+}
+
+func (s *Subscription) detach() {
+	log := s.log
 	log.offer()
 	if log.readers--; s.asleep {
-		h.sleepers = slices.DeleteFunc(h.sleepers, func(other *Subscription) bool { return other == s })
+		s.asleep, log.sleepers = false, slices.DeleteFunc(log.sleepers, func(other *Subscription) bool { return other == s })
+	}
+	if log.readers == 0 && log != log.trunk {
+		log.trunk.prune(*s.Key)
 	}
 	for _, c := range slices.Clone(log.chunks[s.next-log.first:]) {
 		log.noteTaken(c)

@@ -3,10 +3,29 @@ package plan
 import (
 	"fmt"
 	"strings"
+
+	"github.com/streamsql/streamsql/internal/data/types"
 )
 
 // Filter keeps the rows for which each test, in turn, is true.
 type Filter struct{ Tests []*Expr }
+
+// Key returns an INT or a TEXT column that must have some value, or else nil. No test can fail on a row that lacks the value.
+func (o *Filter) Key() (*Column, types.Value) {
+	for _, test := range o.Tests {
+		if test.MayFail {
+			break
+		} else if test.Op != Compare || test.Comparison != Equal {
+			continue
+		}
+		for side, column := range test.Args {
+			if value := test.Args[1-side]; column.Op == Ref && value.Op == Constant && !value.Value.Null && (column.Type == types.Int || column.Type == types.Text) {
+				return column.Column, value.Value
+			}
+		}
+	}
+	return nil, types.Value{}
+}
 
 func (*Filter) derive(*Node) {}
 
