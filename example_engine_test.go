@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"os"
+	"strings"
 	"sync/atomic"
 	"testing/fstest"
 	"time"
@@ -26,6 +28,50 @@ func shop(ctx context.Context) (*streamsql.Engine, *streamsql.Stream) {
 	sales, err := engine.Stream(ctx, "sale")
 	check(err)
 	return engine, sales
+}
+
+// The engine is opened twice, and has both sales.
+func ExampleOpen_state() {
+	ctx := context.Background()
+	folder, err := os.MkdirTemp("", "shop")
+	check(err)
+	defer os.RemoveAll(folder)
+	sell := func() {
+		engine, err := streamsql.Open(streamsql.Options{State: folder})
+		check(err)
+		defer engine.Close()
+		check(engine.Apply(ctx, streamsql.Text("schema", `
+			CREATE STREAM sale (item TEXT, price INT);
+			CREATE MATERIALIZED VIEW totals AS SELECT item, sum(price) AS total FROM sale GROUP BY item`)))
+		check(engine.Exec(ctx, "INSERT INTO sale VALUES ($1, $2)", "lamp", 20))
+		query, err := engine.Query(ctx, "SELECT total FROM totals WHERE item = $1", "lamp")
+		check(err)
+		for row := range query.Ready() {
+			fmt.Println(row.Values()...)
+		}
+	}
+	sell()
+	sell()
+	// Output:
+	// 20
+	// 40
+}
+
+func ExampleSession() {
+	ctx := context.Background()
+	engine, _ := shop(ctx)
+	defer engine.Close()
+
+	session := engine.Session()
+	defer session.Close()
+	_, err := session.Run(ctx, "BEGIN; INSERT INTO sale VALUES (1, 'lamp', 20)")
+	check(err)
+	_, err = session.Load(ctx, streamsql.Load{Into: "sale"}, strings.NewReader("at,item,price\n2,desk,150\n"))
+	check(err)
+	result, err := session.Run(ctx, "COMMIT")
+	check(err)
+	fmt.Println(result.Kind, result.Rows)
+	// Output: COMMIT 2
 }
 
 // One goroutine inserts rows, while another reads the results as they come.

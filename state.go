@@ -18,7 +18,7 @@ import (
 // the description. The description is for people, and its wording may change.
 func DescribeState(dir string) (_ string, err error) {
 	defer diag.Contain(&err)
-	files, err := checkpoint.Inspect(dir, "run", "flags", "statements", "streams", "sinks")
+	files, err := checkpoint.Inspect(dir, "engine", "run", "flags", "statements", "streams", "sinks")
 	if err != nil {
 		return "", public(err)
 	}
@@ -61,6 +61,10 @@ func (p *statePage) checkpoint(stored checkpoint.File) {
 	}
 	c := stored.Contents
 	p.line(0, "%s: good; taken %s; %s in format %d", stored.Name, c.Taken.UTC().Format(time.RFC3339), memory.Size(stored.Bytes), c.Version)
+	if c.Saved.Part("engine").Next() {
+		p.engine(c)
+		return
+	}
 	for r := c.Saved.Part("run"); r.Next(); {
 		stage := "not finished"
 		if r.Bool() {
@@ -106,6 +110,35 @@ func (p *statePage) state(c *checkpoint.Contents) {
 	}
 	for _, holder := range holders[""] {
 		p.size(2, holder)
+	}
+}
+
+// engine lists an engine's statements, each with the size of its queries' state, and then the rows that it stores.
+func (p *statePage) engine(c *checkpoint.Contents) {
+	p.line(1, "an engine's; what has changed since is in its log")
+	var holders []checkpoint.Part
+	jobs := map[int64]checkpoint.Part{}
+	for _, part := range c.Parts {
+		var place int64
+		if _, err := fmt.Sscanf(part.Name, "job/%d:", &place); err == nil {
+			jobs[place] = checkpoint.Part{Rows: jobs[place].Rows + part.Rows, Bytes: jobs[place].Bytes + part.Bytes}
+		} else if path := strings.Split(part.Name, "/"); len(path) == 3 && path[2] == "rows" {
+			holders = append(holders, checkpoint.Part{Name: path[1], Rows: part.Rows, Bytes: part.Bytes})
+		}
+	}
+	for r := c.Saved.Part("statements"); r.Next(); {
+		serial, file, _, line, _, text := r.Int(), r.Text(), r.Text(), r.Int(), r.Int(), r.Text()
+		p.line(1, "%s:%d: %.100s", file, line, strings.Join(strings.Fields(diag.Redact(text)), " "))
+		state := checkpoint.Part{Name: "state"}
+		for place := range int64(len(text)) { // A declaration's query goes by the place of its name.
+			state.Rows, state.Bytes = state.Rows+jobs[serial+place].Rows, state.Bytes+jobs[serial+place].Bytes
+		}
+		if state.Rows > 0 {
+			p.size(2, state)
+		}
+	}
+	for _, holder := range holders {
+		p.size(1, holder)
 	}
 }
 

@@ -199,3 +199,27 @@ func TestReadersSeeOneCut(t *testing.T) {
 		}
 	}
 }
+
+func TestADamagedCheckpointLosesNothing(t *testing.T) {
+	options := streamsql.Options{State: t.TempDir()}
+	noError(t, openEngine(t, options, "CREATE STREAM s (n INT) RETAIN UNBOUNDED; CREATE MATERIALIZED VIEW v AS SELECT sum(n) FROM s; INSERT INTO s VALUES (1)").Close())
+	noError(t, openEngine(t, options, "INSERT INTO s VALUES (2)").Close())
+	all, _ := filepath.Glob(filepath.Join(options.State, "checkpoint-*"))
+	noError(t, os.Truncate(slices.Max(all), 100))
+	page, err := streamsql.DescribeState(options.State)
+	if noError(t, err); !strings.Contains(page, ": damaged") || !strings.Contains(page, "VIEW v AS SELECT sum(n) FROM s\n    state: ") {
+		t.Errorf("the folder is described as\n%s", page)
+	}
+	wantAnswer(t, openEngine(t, options, ""), "SELECT * FROM v, (SELECT count(*) FROM s) AS history", "[3 2]")
+}
+
+func TestARunAndAnEngineRefuseEachOthersFolders(t *testing.T) {
+	ours, theirs := streamsql.Options{State: t.TempDir()}, streamsql.Options{State: t.TempDir()}
+	noError(t, openEngine(t, ours, "CREATE TABLE t (n INT)").Close())
+	_, err := runText(t.Context(), theirs, "SELECT 1")
+	noError(t, err)
+	_, err = streamsql.Open(theirs)
+	wantErrorWith(t, err, "the state folder of a run")
+	_, err = runText(t.Context(), ours, "SELECT 1")
+	wantErrorWith(t, err, "the state folder of an engine")
+}

@@ -219,7 +219,7 @@ func TestTheManualOfTheServer(t *testing.T) {
 	if _, err := exec.LookPath("curl"); err != nil {
 		t.Skip("it needs curl")
 	}
-	for _, page := range []string{"server.md", "http.md"} {
+	for _, page := range []string{"../README.md", "server.md", "http.md"} {
 		j, s, commands := newJob(t), new(server), 0
 		text := string(must(os.ReadFile(filepath.Join("../../docs", page))))
 		for _, file := range regexp.MustCompile("(?s)```\\w+ file=(\\S+)\n(.*?)```").FindAllStringSubmatch(text, -1) {

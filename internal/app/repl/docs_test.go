@@ -18,7 +18,7 @@ var (
 // TestTranscripts types each page's blocks fenced as "repl" into one shell, which has the page's
 // files. The screen must come to show the block, apart from timings. A block that starts with "$ streamsql" has a new shell.
 func TestTranscripts(t *testing.T) {
-	for _, page := range []string{"README.md", "docs/repl.md"} {
+	for _, page := range []string{"README.md", "docs/repl.md", "docs/views.md", "docs/history.md", "docs/replacing.md", "docs/system-tables.md"} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
 			text, err := os.ReadFile("../../../" + page)
