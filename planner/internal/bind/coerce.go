@@ -23,6 +23,8 @@ func cast(e *plan.Expr, to types.Type, pos diag.Pos) *plan.Expr {
 	switch {
 	case e.Type == to, e.Type.Kind == types.KindDecimal && to == types.Decimal(e.Type.Scale):
 		return e
+	case e.Wanted != nil && e.Type == types.Unknown && to == types.Int: // It may be a count, as in LIMIT $1::INT.
+		return plan.NewExpr(plan.Expr{Op: plan.Constant, Type: to, Value: types.Null(), Pos: e.Pos, Wanted: e.Wanted})
 	case e.Type == types.Unknown && !e.MayFail:
 		return plan.NewConstant(to, types.Null())
 	}
