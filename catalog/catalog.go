@@ -3,6 +3,7 @@
 package catalog
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/base/opaque"
@@ -26,6 +27,8 @@ type Entry struct {
 	Columns []Column // of a function or an aggregate, its results
 	Time    string   // the field that a stream or a relation is ordered by, if any
 	Text    string   // the declaration, as it was written
+	// Key names the columns of its PRIMARY KEY, and NotNull those that are declared so.
+	Key, NotNull []string
 }
 
 // Kind is what a declaration declares, as SQL's word for it in lower case.
@@ -86,8 +89,27 @@ func (c *Catalog) Lookup(name string) (Entry, bool) {
 }
 
 func entryOf(e schema.Entry) Entry {
-	return Entry{
+	entry := Entry{
 		Name: e.Declared().Text, Kind: Kind(strings.ToLower(ast.KindOf(e.Declaration))), Time: e.Time, Text: e.Text(),
 		Columns: types.Describe[Column](e.Columns),
 	}
+	var columns []ast.ColumnDef
+	var key []ast.Name
+	switch d := e.Declaration.(type) {
+	case *ast.CreateTable:
+		columns, key = d.Columns, d.PrimaryKey
+	case *ast.CreateStream:
+		columns, key = d.Columns, d.PrimaryKey
+	}
+	for _, name := range key {
+		if at := slices.IndexFunc(columns, func(c ast.ColumnDef) bool { return c.Name.Key() == name.Key() }); at >= 0 {
+			entry.Key = append(entry.Key, columns[at].Name.Text)
+		}
+	}
+	for _, column := range columns {
+		if column.NotNull {
+			entry.NotNull = append(entry.NotNull, column.Name.Text)
+		}
+	}
+	return entry
 }

@@ -21,10 +21,11 @@ import (
 // conn is one client's connection. Only interrupt is for other goroutines.
 type conn struct {
 	wire
-	server  *server
-	user    string
-	key     pgproto3.BackendKeyData
-	session *streamsql.Session
+	server   *server
+	user     string
+	database string // The one that there is goes by any name.
+	key      pgproto3.BackendKeyData
+	session  *streamsql.Session
 
 	settings    settings
 	transaction transaction
@@ -66,6 +67,10 @@ func (c *conn) serve() {
 		c.send(response(err, nil))
 		_ = c.flush() // There is no one left to tell.
 	}
+	if fault, ok := errors.AsType[*pgsql.Error](err); ok && fault.Code == pgsql.OverLimit {
+		c.deadline = time.Now().Add(c.idle)
+		_, _ = io.Copy(io.Discard, c.in) // The client reads why only when it has sent the rest.
+	}
 }
 
 // converse returns what ends the connection, which is io.EOF if the client does.
@@ -105,6 +110,7 @@ func (c *conn) handle() error {
 		c.isBetween = wasBetween
 		return err
 	case kind == 'H':
+		c.isBetween = wasBetween
 		return errors.Join(c.receive(length, &pgproto3.Flush{}), c.flush())
 	case kind == 'Q':
 		var query pgproto3.Query

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -75,7 +76,8 @@ func (c *conn) login() error {
 	if err != nil {
 		return err
 	}
-	c.user = startup.Parameters["user"]
+	c.user = sendable(startup.Parameters["user"])
+	c.database = cmp.Or(sendable(startup.Parameters["database"]), c.user)
 	account := c.server.accounts.find(c.user)
 	if err := c.authenticate(account.credentials); err != nil {
 		return err

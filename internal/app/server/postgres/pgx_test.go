@@ -96,7 +96,7 @@ func TestBatchIsAtomic(t *testing.T) {
 	if err := conn.SendBatch(t.Context(), &batch).Close(); err != nil || seen != 1 {
 		t.Fatalf("a read in a batch sees %d rows: %v", seen, err)
 	}
-	s.wantCount(conn, 2, "t WHERE n = ANY($1)", []int{1, 2, 3})
+	s.wantCount(conn, 2, "t WHERE n = ANY($1) LIMIT $2::INT", []int{1, 2, 3}, 1)
 }
 
 func TestCopyIntoLiveStream(t *testing.T) {

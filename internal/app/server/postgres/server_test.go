@@ -88,11 +88,11 @@ func (s *server) wantCount(conn *pgx.Conn, want int, from string, args ...any) {
 	}
 }
 
-func wantCode(t testing.TB, err error, code string) *pgconn.PgError {
+func wantCode(t testing.TB, err error, code string) (message string) {
 	t.Helper()
 	fault, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || fault.Code != code {
 		t.Fatalf("got %v, want an error with the code %s", err, code)
 	}
-	return fault
+	return fault.Message
 }

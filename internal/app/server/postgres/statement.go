@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/streamsql/streamsql"
+	"github.com/streamsql/streamsql/internal/app/server/postgres/pgcatalog"
 	"github.com/streamsql/streamsql/internal/app/server/postgres/pgsql"
 	"github.com/streamsql/streamsql/internal/app/server/postgres/pgvalue"
 )
@@ -94,6 +95,9 @@ func startsQuery(t pgsql.Token) bool {
 // delegate has the engine or the catalog run some SQL for s.
 func (c *conn) delegate(s *statement, sql string) {
 	switch words := pgsql.Scan(sql); {
+	case startsQuery(words.Token) && pgcatalog.Concerns(words, catalogSession{c}):
+		c.askCatalog(s, words)
+		return
 	case startsQuery(words.Token):
 		s.role = reads
 	case words.Is("insert") && listsRows(words):

@@ -76,9 +76,13 @@ func (c *conn) readControl(s *statement, words *pgsql.Scanner) {
 		s.command("ROLLBACK", func() error { return c.rollBackTo(name) })
 		return
 	}
-	isReadOnly := false
+	readOnly := ""
 	for ; words.Kind != pgsql.End; words.Take() {
-		isReadOnly = isReadOnly || words.Is("only")
+		if words.Is("only") {
+			readOnly = "on"
+		} else if words.Is("write") {
+			readOnly = "off"
+		}
 	}
 	s.run = func(ctx context.Context, _ []any) (*result, error) {
 		done, err := c.session.Run(ctx, s.text)
@@ -87,8 +91,8 @@ func (c *conn) readControl(s *statement, words *pgsql.Scanner) {
 		}
 		if c.session.State() == streamsql.Idle {
 			c.endTransaction()
-		} else if isReadOnly && err == nil {
-			err = c.set("transaction_read_only", new("on"), true)
+		} else if readOnly != "" && err == nil {
+			err = c.set("transaction_read_only", &readOnly, true)
 		}
 		return c.resultOf(done, err)
 	}

@@ -97,7 +97,7 @@ func (w *wire) watch(gone func()) (stop func()) {
 // header reads the type of a message, and the length of its body.
 func (w *wire) header() (kind byte, length int, err error) {
 	if kind, err = w.in.ReadByte(); err == nil {
-		w.isBetween = w.isBetween && !w.deadline.IsZero()
+		w.isBetween = !w.deadline.IsZero() // A login is never waited for.
 		length, err = w.length()
 	}
 	return kind, length, err

@@ -82,15 +82,15 @@ func (f *Format) settle(given map[string]pgsql.Token) {
 	if f.isCSV {
 		f.delimiter, f.null = ',', ""
 	}
-	if null, ok := given["null"]; ok {
-		f.null = null.Text
+	if token, ok := given["null"]; ok {
+		f.null = token.Text
 	}
 	choose("encoding", "utf8", "utf-8")
 	f.hasHeader = slices.Contains([]string{"true", "on", "1"}, choose("header", "false", "off", "0", "true", "on", "1"))
 	f.delimiter, f.quote = character("delimiter", f.delimiter), character("quote", '"')
 	f.escape = character("escape", f.quote)
-	if f.delimiter == f.quote || strings.IndexByte(`\."`+f.null, f.delimiter) >= 0 {
-		refuse("delimiter", "no quote, backslash or point, and no part of NULL")
+	if f.delimiter == f.quote || strings.IndexByte(`."`+null+f.null, f.delimiter) >= 0 {
+		refuse("delimiter", `none of . " \ N, and no part of QUOTE or NULL`)
 	}
 }
 

@@ -9,28 +9,32 @@ import (
 	"github.com/streamsql/streamsql/internal/app/server/postgres/pgsql"
 )
 
+// null is how a line that is written again spells it.
+const null = `\N`
+
 // AsCSV returns COPY's text or CSV as a file that the engine reads to the same rows, and the options for that. A record can have up to most bytes.
 //
 // The engine's reader is fast, and agrees with PostgreSQL's on most lines, so those pass untouched. A line with anything that the two might read
 // differently is cut into fields here, and written again with each in quotes.
 func (f *Format) AsCSV(from io.Reader, columns []string, most int) (io.Reader, map[string]string) {
 	delimiter := string(f.delimiter)
-	options := map[string]string{"format": "csv", "delimiter": delimiter, "header": "false", "quotes": "true", "comment": "", "decimal_separator": "."}
+	options := map[string]string{"format": "csv", "delimiter": delimiter, "header": "false", "quotes": "true", "comment": "", "decimal_separator": ".", "null": null}
 	if f.hasHeader {
 		options["skip_rows"] = "1"
 	}
-	t := &translator{Format: f, from: from, most: most, neverNull: f.forces("force_not_null", columns), nullInQuotes: f.forces("force_null", columns)}
-	marks := []string{`"`, `\`, "\r", "\ufeff"}
+	t := &translator{Format: f, from: from, most: most, awaitsHeader: f.hasHeader, neverNull: f.forces("force_not_null", columns), nullInQuotes: f.forces("force_null", columns)}
+	marks := []string{`"`, `\`, "\r", "\ufeff", "\n\n", "\n ", "\n\t", "\n" + delimiter} // The last four may start a line that the engine takes for blank.
 	if f.quote != '"' {
 		marks = append(marks, string(f.quote))
 	}
 	if f.null != "" {
 		marks = append(marks, f.null)
 	}
-	if t.findsEmpty = f.null != "" || slices.Contains(t.neverNull, true); t.findsEmpty {
-		marks = append(marks, delimiter+delimiter, delimiter+"\n", "\n"+delimiter, "\n\n")
+	if f.null != "" || slices.Contains(t.neverNull, true) { // To the engine an empty field is always NULL.
+		marks = append(marks, delimiter+delimiter, delimiter+"\n")
 	}
-	for _, mark := range marks {
+	slices.Sort(marks)
+	for _, mark := range slices.Compact(marks) {
 		t.marks = append(t.marks, doubt{text: []byte(mark)})
 	}
 	return t, options
@@ -42,13 +46,13 @@ type translator struct {
 	most                    int
 	neverNull, nullInQuotes []bool
 	marks                   []doubt
-	findsEmpty              bool // an empty field is not NULL, as it is for the engine
 
-	in      []byte // read, and from the start of a record
-	out     bytes.Buffer
-	field   []byte
-	started bool // The first line is always written again, since the engine tells a file's habits from it.
-	err     error
+	in           []byte // read, and from the start of a record
+	out          bytes.Buffer
+	field        []byte
+	awaitsHeader bool
+	started      bool // The first row is always written again, since the engine tells a file's habits from it.
+	err          error
 }
 
 // doubt is text that keeps a line from passing untouched, and the last byte of its next occurrence.
@@ -103,7 +107,7 @@ func (t *translator) translate(lines []byte) (at int, _ error) {
 		t.marks[i].next = -1
 	}
 	for at < len(lines) {
-		if t.started && (!t.findsEmpty || lines[at] != t.delimiter && lines[at] != '\n') {
+		if t.started && lines[at] != t.delimiter && lines[at] > ' ' {
 			plain := bytes.LastIndexByte(lines[at:t.nextDoubt(lines, at)], '\n') + 1
 			t.out.Write(lines[at : at+plain])
 			if at += plain; at == len(lines) {
@@ -116,11 +120,11 @@ func (t *translator) translate(lines []byte) (at int, _ error) {
 		record, length := t.appendRecord(t.out.AvailableBuffer(), lines[at:])
 		if length == 0 {
 			break
-		} else if t.hasHeader && !t.started {
-			record = []byte("header\n") // It keeps the numbers of the lines right.
+		} else if t.started = !t.awaitsHeader; t.awaitsHeader {
+			record, t.awaitsHeader = []byte("header\n"), false // It keeps the numbers of the lines right.
 		}
 		t.out.Write(record)
-		at, t.started = at+length, true
+		at += length
 	}
 	return at, nil
 }
@@ -152,7 +156,9 @@ func (t *translator) appendRecord(out, lines []byte) (_ []byte, length int) {
 		if column < len(t.neverNull) {
 			isNull = isNull && !t.neverNull[column] || isQuoted && t.nullInQuotes[column] && string(t.field) == t.null
 		}
-		if !isNull {
+		if isNull {
+			out = append(out, null...)
+		} else {
 			out = appendQuoted(out, t.field, '"', '"')
 		}
 		if lines[end] == '\r' {

@@ -3,7 +3,6 @@ package pgcopy
 import (
 	"bytes"
 	"encoding/binary"
-	"strings"
 
 	"github.com/streamsql/streamsql/internal/app/server/postgres/pgvalue"
 )
@@ -89,11 +88,12 @@ func (w *Writer) appendField(out, text []byte, isForced bool) []byte {
 		return append(out, text...)
 	}
 	for _, c := range text {
-		if c < ' ' && strings.IndexByte("\b\t\n\v\f\r", c) >= 0 {
+		switch {
+		case '\b' <= c && c <= '\r':
 			out = append(out, '\\', "btnvfr"[c-'\b'])
-		} else if c == '\\' || c == f.delimiter {
+		case c == '\\' || c == f.delimiter:
 			out = append(out, '\\', c)
-		} else {
+		default:
 			out = append(out, c)
 		}
 	}

@@ -22,11 +22,12 @@ import (
 // Decode returns a client's value, which is nil for NULL, as an argument for the engine. It keeps no part of data.
 // JSON is a string, which the engine reads as whatever nested type is wanted. So is the text of a type that the engine lacks.
 func Decode(oid OID, isBinary bool, data []byte) (any, error) {
-	if data == nil {
+	switch {
+	case data == nil:
 		return nil, nil
-	} else if !isBinary && !utf8.Valid(data) {
+	case !isBinary && !utf8.Valid(data):
 		return nil, pgsql.Errorf(pgsql.BadEncoding, "%s is not valid UTF-8", pgsql.Quote(string(data)))
-	} else if !isBinary {
+	case !isBinary:
 		if value, ok := decodeText(oid, string(data)); ok {
 			return value, nil
 		}
