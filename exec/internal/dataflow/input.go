@@ -55,6 +55,7 @@ func (j *Job) openInputs() {
 		}
 		if hub != nil {
 			reading := source.Reading{Recalls: j.Recalls, Once: j.ReadsOnce, IgnoresProgress: ignoresProgress, Feeds: j.Target}
+			reading.RejectsNone = ignoresProgress && reader.GivesChanges() && !reader.Root.MayFail
 			if ignoresProgress && reader.GivesChanges() || reader.Subscribes && reader.IsRowByRow() && len(reader.Inputs) == 1 {
 				reading.Key = keyOf(reader, stream)
 			}

@@ -43,6 +43,7 @@ type Reading struct {
 	Recalls         bool // it starts with the rows that are stored
 	Once            bool // and ends after those
 	IgnoresProgress bool
+	RejectsNone     bool // so its rows need no records
 	Key             *Key // may be nil; it drops all rows but these, and need not hear of the others' times
 	Feeds           *Hub // may be nil
 }
@@ -158,7 +159,7 @@ func (s *Subscription) rowsOf(c *chunk) *vector.Batch {
 	s.origins, s.count = origins, s.count+vector.Origin(count)
 	s.Stats.Read += int64(count)
 	s.view.Pick(Fit(c.rows, c.stream.Fields, s.Stream.Stream), s.Shape.Fields).Origins = origins
-	if s.view.Raw = c.rows.Raw; s.KeepsRejects {
+	if s.view.Raw = c.rows.Raw; s.KeepsRejects && !s.RejectsNone {
 		s.view.Raw = c.raw()
 	}
 	return &s.view

@@ -53,6 +53,13 @@ func (t *timeline) add(b *vector.Batch, promised int64) (*vector.Batch, *flow.Ba
 		t.progress = max(t.progress, promised)
 		t.file.note(b.Origin(b.Len()-1), t.largest)
 		return &t.view, nil
+	} else if t.inAnyOrder(times) {
+		for i, time := range times.Ints {
+			t.note(b.Origin(i), time)
+		}
+		t.view = *b
+		t.view.Times, t.progress = times.Ints, max(t.progress, promised)
+		return &t.view, nil
 	}
 	if t.ready.Truncate(0); t.followsLog() {
 		t.view, t.columns = *b, append(t.columns[:0], b.Columns...)
@@ -120,6 +127,13 @@ func (t *timeline) number(b *vector.Batch) *vector.Batch {
 func (t *timeline) inOrder(times *vector.Vector) bool {
 	ticks := times.Ints
 	return len(ticks) > 0 && t.passes(ticks[0], ticks[len(ticks)-1]) && !slices.Contains(times.Nulls, true) && slices.IsSorted(ticks)
+}
+
+// inAnyOrder is inOrder for an unordered stream.
+func (t *timeline) inAnyOrder(times *vector.Vector) bool {
+	ticks := times.Ints
+	return t.Unordered && t.MaxJump == 0 && !t.followsLog() && len(ticks) > 0 && !slices.Contains(times.Nulls, true) &&
+		slices.Min(ticks) >= -t.furthest() && slices.Max(ticks) <= t.furthest()
 }
 
 // passes reports whether rows in order, from one time to another, are neither held nor bad.
@@ -208,19 +222,25 @@ func (t *timeline) reject(b *vector.Batch, i int, bad *flow.BadRow) *flow.BadRow
 
 func (t *timeline) hold(b *vector.Batch, i int) {
 	time := b.Columns[t.timeColumn()].Ints[i]
-	t.largest, t.newest, t.jumpedLast = max(t.largest, time), max(t.newest, time), false
-	t.file.note(b.Origin(i), time)
-	if !t.Unordered {
+	if t.note(b.Origin(i), time); !t.Unordered {
 		t.held.put(b, i, time)
 		t.release(t.progressAt(t.largest))
+		return
+	}
+	t.ready.AppendRange(b, i, i+1)
+	t.ready.Times[t.ready.Len()-1] = time
+}
+
+// note is told the time of each row that is taken. An unordered stream learns its lateness from that.
+func (t *timeline) note(origin vector.Origin, time int64) {
+	t.largest, t.newest, t.jumpedLast = max(t.largest, time), max(t.newest, time), false
+	if t.file.note(origin, time); !t.Unordered {
 		return
 	}
 	if time < t.progress { // Its partition is behind the others, too.
 		t.learn(plan.Later(max(t.newest, t.progress), -time))
 	}
 	t.learn(plan.Later(t.largest, -time))
-	t.ready.AppendRange(b, i, i+1)
-	t.ready.Times[t.ready.Len()-1] = time
 }
 
 func (t *timeline) release(progress int64) {
