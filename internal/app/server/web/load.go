@@ -1,6 +1,7 @@
 package web
 
 import (
+	"errors"
 	"mime"
 	"net/http"
 	"slices"
@@ -35,11 +36,15 @@ func (x *exchange) load() error {
 	result, err := x.session.Load(x.request.Context(), load, body)
 	if err = body.blame(err); err == nil {
 		return x.send(jsonType, toJSON(receipt{result.Rows, result.Rejected, result.Warnings})+"\n")
-	} else if f := faultOf(err); f.Code == diag.UnknownRelation {
-		f.status = http.StatusNotFound
-		return f
+	} else if !errors.As(err, new(*streamsql.Error)) {
+		return err
 	}
-	return err
+	f := faultOf(err)
+	f.File, f.Line, f.Column, f.Excerpt = "", 0, 0, "" // The client has sent no SQL.
+	if f.Code == diag.UnknownRelation {
+		f.status = http.StatusNotFound
+	}
+	return f
 }
 
 // optionsOf returns how a request's body is read: as its Content-Type says, unless its query says otherwise.

@@ -53,6 +53,14 @@ func TestLoadSaysWhyAndCanBeRepeated(t *testing.T) {
 	f.wantBest("a,2,2\n")
 }
 
+func TestLoadIntoATable(t *testing.T) {
+	f := start(t)
+	f.do("POST /sql", "CREATE TABLE t (n INT PRIMARY KEY)")
+	f.want(f.do("POST /streams/t", "1", "Content-Type: text/csv"), oneAccepted)
+	f.wantFault(f.do("POST /streams/t", "2\n1", "Content-Type: text/csv"), http.StatusBadRequest, `ON CONFLICT"}}`)
+	f.want(f.do("POST /sql", "SELECT * FROM t", "Accept: text/csv"), "n\n1\n")
+}
+
 func TestARefusedLoadAddsNothing(t *testing.T) {
 	f := start(t, func(c *Config, _ *streamsql.Options) { c.MaxBody, c.Limits.Message = 1<<10, 1<<8 })
 	const csv, row = "Content-Type: text/csv", "a,1\n"

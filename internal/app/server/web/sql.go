@@ -146,7 +146,8 @@ func (r *rows) add(row streamsql.Row) error {
 	if err := row.Scan(r.targets...); err != nil {
 		return err
 	}
-	text := append(r.pending, r.before...)
+	text := r.pending
+	text = append(text, r.before...)
 	for i, value := range r.values {
 		field := &r.line.Fields[i]
 		switch text = append(text, field.Before...); {
@@ -158,7 +159,8 @@ func (r *rows) add(row streamsql.Row) error {
 			text = field.Escape(text, *value)
 		}
 	}
-	if r.pending, r.before = append(text, r.line.End...), r.separator; len(r.pending) < chunkSize {
+	text = append(text, r.line.End...)
+	if r.pending, r.before = text, r.separator; len(text) < chunkSize {
 		return nil
 	}
 	return r.send()

@@ -103,13 +103,14 @@ func Serve(ctx context.Context, listener net.Listener, config Config) error {
 func (s *server) drain(inner *http.Server, interrupt func()) {
 	ctx, cancel := context.WithTimeout(context.Background(), grace)
 	defer cancel()
+	context.AfterFunc(ctx, interrupt)
 	var closing sync.WaitGroup
 	defer closing.Wait()
 	closing.Go(func() {
-		if inner.Shutdown(ctx) != nil {
-			interrupt()
-			_ = inner.Close()
-		}
+		telling, cancel := context.WithTimeout(context.Background(), grace+time.Second) // Those that are interrupted are told why.
+		defer cancel()
+		_ = inner.Shutdown(telling)
+		_ = inner.Close()
 	})
 	s.busy.Lock()
 	_ = s.Engine.Sync(ctx) // What a slow query has not taken is in the log.
