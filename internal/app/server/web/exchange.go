@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -98,6 +100,7 @@ type body struct {
 	*exchange
 	limited  io.Reader
 	tooLarge *fault
+	reading  sync.Mutex
 	failure  atomic.Pointer[fault] // why it could not be read to its end
 }
 
@@ -115,6 +118,8 @@ func (b *body) Read(buffer []byte) (int, error) {
 	if !b.unread.Load() { // A deadline would now be for the read by which the library notices that the client has left.
 		return 0, io.EOF
 	}
+	b.reading.Lock()
+	defer b.reading.Unlock()
 	_ = b.control.SetReadDeadline(time.Now().Add(b.Limits.Idle))
 	n, err := b.limited.Read(buffer)
 	switch {
@@ -135,6 +140,10 @@ func (b *body) Read(buffer []byte) (int, error) {
 
 // blame returns the fault of the body, if there was one, in place of what that led to.
 func (b *body) blame(err error) error {
+	if errors.Is(err, context.Canceled) { // The library cancels a request just before its failed read returns.
+		b.reading.Lock()
+		defer b.reading.Unlock()
+	}
 	if failure := b.failure.Load(); failure != nil && err != nil {
 		return failure
 	}
