@@ -292,7 +292,7 @@ func TestAClientReadsWhatTheHostHasDeclared(t *testing.T) {
 		if _, err := c.run("SELECT * FROM lost"); err == nil {
 			t.Error("a missing file has been read")
 		}
-		for _, table := range []string{"queries", "streams", "partitions", "rejects"} {
+		for _, table := range []string{"queries", "streams", "partitions", "rejects", "declarations"} {
 			_, err := c.run("SELECT * FROM sys." + table)
 			noError(t, err)
 		}
