@@ -18,6 +18,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/streamsql/streamsql"
 	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/base/diag"
@@ -109,6 +111,7 @@ type events struct {
 	columns []catalog.Column
 	body    io.Closer
 	lines   *bufio.Scanner
+	members jsontext.Decoder
 }
 
 func (w *web) startRows(response *http.Response) (*Result, error) {
@@ -120,7 +123,7 @@ func (w *web) startRows(response *http.Response) (*Result, error) {
 	}
 	lines := bufio.NewScanner(response.Body)
 	lines.Buffer(nil, longestMessage)
-	result.Rows = &events{w, result.Columns, response.Body, lines}
+	result.Rows = &events{web: w, columns: result.Columns, body: response.Body, lines: lines}
 	return result, nil
 }
 
@@ -153,17 +156,19 @@ func (e *events) Next() ([]*string, error) {
 // decode reads the members of an object in turn, since two columns may have one name.
 func (e *events) decode(object []byte) ([]*string, error) {
 	values := make([]*string, len(e.columns))
-	members := json.NewDecoder(bytes.NewReader(object))
-	_, _ = members.Token() // After any fault, the next value has one too.
+	e.members.Reset(bytes.NewBuffer(object), jsontext.AllowDuplicateNames(true))
+	_, _ = e.members.ReadToken() // After any fault, the next value has one too.
 	for i, column := range e.columns {
-		var raw json.RawMessage
-		if _, err := members.Token(); err != nil || members.Decode(&raw) != nil {
-			return nil, e.lost(errStrange)
+		_ = e.members.SkipValue()
+		text, err := e.members.ReadValue()
+		kind := text.Kind()
+		if err == nil && kind == '"' && column.Type != catalog.JSON {
+			text, err = jsontext.AppendUnquote(nil, text)
 		}
-		if text := string(raw); text != "null" && (raw[0] != '"' || column.Type == catalog.JSON) {
-			values[i] = &text
-		} else if json.Unmarshal(raw, &values[i]) != nil {
+		if err != nil {
 			return nil, e.lost(errStrange)
+		} else if kind != 'n' {
+			values[i] = new(string(text))
 		}
 	}
 	return values, nil
