@@ -25,6 +25,8 @@ func Decode(oid OID, isBinary bool, data []byte) (any, error) {
 	switch {
 	case data == nil:
 		return nil, nil
+	case len(data) > mostElements && ElementOf(oid) != 0 && elementsIn(data, isBinary) > mostElements:
+		return nil, pgsql.Errorf(pgsql.OverLimit, "an array can have up to %d elements", mostElements).WithHint("put them in a table with COPY")
 	case !isBinary && !utf8.Valid(data):
 		return nil, pgsql.Errorf(pgsql.BadEncoding, "%s is not valid UTF-8", pgsql.Quote(string(data)))
 	case !isBinary:
@@ -42,6 +44,16 @@ func Decode(oid OID, isBinary bool, data []byte) (any, error) {
 		}
 	}
 	return nil, pgsql.Errorf(pgsql.BadBinary, "the bytes %s are no %s that can be held here", pgsql.Quote(string(data)), t.Spelled)
+}
+
+const mostElements = 250_000
+
+// elementsIn returns how many a long array has, or in text, may have.
+func elementsIn(data []byte, isBinary bool) int {
+	if isBinary {
+		return int(binary.BigEndian.Uint32(data[12:]))
+	}
+	return bytes.Count(data, []byte(",")) + 1
 }
 
 // typed returns an argument of a type that Go has no form for.
@@ -82,7 +94,9 @@ func decodeText(oid OID, text string) (any, bool) {
 	}
 	if element := ElementOf(oid); element != 0 {
 		var texts pgtype.Array[pgtype.Text]
-		if err := pgtype.NewMap().Scan(pgtype.TextArrayOID, pgtype.TextFormatCode, []byte(text), &texts); err != nil || len(texts.Dims) > 1 {
+		inside, ok := strings.CutPrefix(trimmed, "{")
+		hasDimensions := !ok || strings.HasPrefix(strings.TrimSpace(inside), "{") // pgtype would make room for all that they claim.
+		if hasDimensions || pgtype.NewMap().Scan(pgtype.TextArrayOID, pgtype.TextFormatCode, []byte(trimmed), &texts) != nil || len(texts.Dims) > 1 {
 			return nil, false
 		}
 		values := make([]any, len(texts.Elements))
@@ -145,8 +159,10 @@ func decodeBinary(oid OID, data []byte) (any, bool) {
 		return interval(int64(int32(order.Uint32(data[12:]))), days*convert.Day+micros)
 	case pgtype.NumericOID:
 		var n pgtype.Numeric
-		const longest = 1 << 13
-		if len(data) > longest || (pgtype.NumericCodec{}).PlanScan(nil, oid, pgtype.BinaryFormatCode, &n).Scan(data, &n) != nil || n.Int == nil {
+		// Reading takes time by the number of digits, and by how far from the point the header says that they are.
+		const header, longest = 8, 1 << 13
+		if len(data) < header || len(data) > longest || order.Uint16(data[6:]) > types.MaxScale || int16(order.Uint16(data[2:])) > longest/2 ||
+			(pgtype.NumericCodec{}).PlanScan(nil, oid, pgtype.BinaryFormatCode, &n).Scan(data, &n) != nil || n.Int == nil {
 			return nil, false
 		}
 		return decimal.NewFromBigInt(n.Int, n.Exp), true
@@ -175,7 +191,7 @@ func decodeBinaryArray(element OID, data []byte) (any, bool) {
 	}
 	var values []any
 	for rest := data[header:]; len(rest) > 0; {
-		if len(rest) < 4 {
+		if len(rest) < 4 || len(values) == mostElements {
 			return nil, false
 		}
 		length := int(int32(order.Uint32(rest)))

@@ -2,6 +2,7 @@ package pgvalue
 
 import (
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -35,6 +36,23 @@ func FuzzRoundTrip(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestCostlyValuesAreRefused(t *testing.T) {
+	for _, test := range []struct {
+		oid      OID
+		isBinary bool
+		data     string
+	}{
+		{pgtype.Int8ArrayOID, false, "[1:2000000000]={1}"},
+		{pgtype.Int8ArrayOID, false, "{" + strings.Repeat("1,", mostElements) + "1}"},
+		{pgtype.NumericOID, false, strings.Repeat("1", 1<<20)},
+		{pgtype.NumericOID, true, "\x00\x01\x7f\xff\x00\x00\x3f\xff\x00\x01"},
+	} {
+		if _, err := Decode(test.oid, test.isBinary, []byte(test.data)); err == nil {
+			t.Errorf("%.30q is taken", test.data)
+		}
+	}
 }
 
 // isGiven reports whether a result can have the type.
