@@ -266,10 +266,11 @@ func (s *Session) commit(ctx context.Context, key string, result *Result) error 
 	return err
 }
 
-// Describe checks one statement before its parameters have values, and changes nothing.
-func (s *Session) Describe(ctx context.Context, sql string) (_ *Description, err error) {
+// Describe checks one statement before its parameters have values, and changes nothing. If the type of one is known, pass a sample
+// of it among the samples, and nil for the others. Parameters is right only for those others.
+func (s *Session) Describe(ctx context.Context, sql string, samples ...any) (_ *Description, err error) {
 	defer s.conclude(&err)
-	r, err := s.newRequest(sql, parameters{unbound: true}, new(Result))
+	r, err := s.newRequest(sql, parameters{args: samples, unbound: true}, new(Result))
 	switch {
 	case err != nil:
 		return nil, err

@@ -14,7 +14,10 @@ import (
 func (p *parser) parameter() *ast.Parameter {
 	pos, text := p.pos(), p.take().text
 	number, err := strconv.Atoi(text[1:])
-	if p.unbound && err == nil && number >= 1 && number <= maxListItems {
+	if p.unbound && err == nil && number >= 1 && number <= maxListItems && (number > len(p.args) || p.args[number-1] == nil) {
+		if number <= len(p.args) {
+			p.argsUsed[number-1] = true
+		}
 		return &ast.Parameter{Pos: pos, Unbound: number}
 	}
 	if err != nil || number < 1 || number > len(p.args) {

@@ -28,6 +28,7 @@ type Script struct {
 	// time.Duration or a decimal.Decimal. A parameter may stand for a constant, a count, a duration or a URI.
 	Args []any
 	// Unbound says that the values are not known yet. A plan then tells their types. Each must stand for a constant or a count.
+	// Any of Args that is not nil stands in for a value of its type.
 	Unbound bool
 }
 
