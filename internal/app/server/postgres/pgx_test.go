@@ -3,6 +3,7 @@ package postgres_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -112,6 +113,19 @@ func TestCopyIntoLiveStream(t *testing.T) {
 	_, err := conn.PgConn().CopyFrom(t.Context(), strings.NewReader("x\ty\n"+strings.Repeat(text.String(), 20)), "COPY s FROM STDIN")
 	wantCode(t, err, "22000")
 	s.wantCount(conn, 10, "v WHERE words = $1", 2*count/10)
+}
+
+func TestDeclaredTypesShapeTheDescription(t *testing.T) {
+	conn := start(t).connect("CREATE STREAM s (at TIMESTAMP, n INT) ORDER BY at").PgConn()
+	declared := []uint32{pgtype.Float8OID, pgtype.IntervalOID}
+	described := must(conn.Prepare(t.Context(), "", "SUBSCRIBE SELECT n + $1, at - $2 FROM s [RANGE $2] WHERE n = $3", declared))
+	got := slices.Clone(described.ParamOIDs)
+	for _, field := range described.Fields[len(described.Fields)-2:] {
+		got = append(got, field.DataTypeOID)
+	}
+	if want := ([]uint32{pgtype.Float8OID, pgtype.IntervalOID, pgtype.Int8OID, pgtype.Float8OID, pgtype.TimestamptzOID}); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
 }
 
 func TestChangedColumnsAreNotSentAsTheOldOnes(t *testing.T) {

@@ -106,7 +106,11 @@ func (c *conn) delegate(s *statement, sql string) {
 		s.role = changes
 	}
 	s.describe = func(ctx context.Context) error {
-		described, err := c.session.Describe(ctx, sql)
+		var samples []any
+		for _, declared := range s.parameters {
+			samples = append(samples, pgvalue.Sample(declared))
+		}
+		described, err := c.session.Describe(ctx, sql, samples...)
 		if err != nil {
 			return err
 		}

@@ -94,7 +94,7 @@ func (q *Query) Describe(ctx context.Context, session Session) (parameters []pgv
 }
 
 // Run returns the rows, with values as pgvalue.AppendField takes them. The arguments are those of pgvalue.Decode.
-func (q *Query) Run(ctx context.Context, session Session, args []any) (_ []pgvalue.Column, rows [][]any, err error) {
+func (q *Query) Run(ctx context.Context, session Session, args []any) (_ []pgvalue.Column, _ [][]any, err error) {
 	defer pgsql.Catch(&err)
 	r := newRun(ctx, session, args)
 	result := r.query(q.tree, nil)
@@ -102,6 +102,7 @@ func (q *Query) Run(ctx context.Context, session Session, args []any) (_ []pgval
 		return nil, nil, pgsql.Errorf(pgsql.Syntax, "there is no value for $%d", len(r.parameters))
 	}
 	columns := described(result.columns)
+	var rows [][]any
 	for _, row := range result.rows() {
 		conformed := make([]any, len(row))
 		for i, value := range row {

@@ -56,6 +56,15 @@ func elementsIn(data []byte, isBinary bool) int {
 	return bytes.Count(data, []byte(",")) + 1
 }
 
+// Sample returns a value as Decode gives it, or nil if that is a string, which takes its type from its use.
+func Sample(oid OID) any {
+	text := map[string]string{"A": "{}", "B": "true", "D": "2000-01-01", "N": "1", "T": "1 hour"}[TypeOf(oid).Category]
+	if value, ok := decodeText(oid, text); ok && text != "" {
+		return value
+	}
+	return nil
+}
+
 // typed returns an argument of a type that Go has no form for.
 func typed(t types.Type, text string) (any, bool) {
 	value, err := convert.Parse(t, text)

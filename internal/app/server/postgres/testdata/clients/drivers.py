@@ -34,6 +34,7 @@ for i, mark in enumerate(["%s", "%t", "%b"]):
         same(auto.execute(f"SELECT {', '.join([mark] * 8)}", row[:8], binary=binary).fetchone(), row[:8])
 for i in range(8):  # It prepares the statement on the way.
     same(auto.execute("SELECT %s + 1, count(*) FROM t WHERE i = ANY(%s) LIMIT %s", [0.5, [0, 1], 1]).fetchone(), (1.5, 2))
+same(auto.execute("SELECT count(*) FROM t WHERE at - %s > %s AND s <> %s", [timedelta(hours=1), date(2026, 1, 1), "z"]).fetchone(), (3,))
 error = fails(psycopg.errors.UndefinedColumn, lambda: auto.execute("SELECT 'é', dya FROM t"))
 same((error.diag.statement_position, "day" in error.diag.message_hint), ("13", True))
 
