@@ -38,7 +38,8 @@ func (q *Query) IgnoresTimes() bool {
 	ignores := !q.Root.readsNow()
 	q.Root.Walk(func(n *Node) {
 		window, _ := n.Op.(*Window)
-		counts := window != nil && window.Kind == RowsWindow && window.Range == 0
+		_, numbers := n.Op.(*Number)
+		counts := numbers || window != nil && window.Kind == RowsWindow && window.Range == 0
 		ignores = ignores && (n.Timeless || counts || n.retention().bears >= anyOrder)
 	})
 	return ignores
