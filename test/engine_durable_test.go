@@ -200,6 +200,27 @@ func TestReadersSeeOneCut(t *testing.T) {
 	}
 }
 
+func TestHistoriesAndTablesAreReadAtTheCutOfViews(t *testing.T) {
+	engine := openEngine(t, streamsql.Options{}, `CREATE STREAM s (at INT) ORDER BY at LATENESS 5 RETAIN UNBOUNDED; CREATE STREAM other (at INT) ORDER BY at;
+		CREATE TABLE t (at INT); CREATE MATERIALIZED VIEW v AS SELECT count(*) AS n FROM other`)
+	var writing sync.WaitGroup
+	var isDone atomic.Bool
+	defer writing.Wait()
+	writing.Go(func() {
+		defer isDone.Store(true)
+		for at, session := 0, engine.Session(); at < 1000 && !t.Failed(); at++ {
+			if _, err := session.Run(t.Context(), "BEGIN; INSERT INTO s VALUES ($1); INSERT INTO other VALUES ($1); INSERT INTO t VALUES ($1); COMMIT", at); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+	for !isDone.Load() {
+		wantAnswer(t, engine, "SELECT n - (SELECT count(*) FROM s) AS history FROM v", "[0]")
+		wantAnswer(t, engine, "SELECT n - (SELECT count(*) FROM t) AS in_table FROM v", "[0]")
+		wantAnswer(t, engine, "SELECT count(*) - (SELECT count(*) FROM t) AS both_of_them FROM s", "[0]")
+	}
+}
+
 func TestADamagedCheckpointLosesNothing(t *testing.T) {
 	options := streamsql.Options{State: t.TempDir()}
 	noError(t, openEngine(t, options, "CREATE STREAM s (n INT) RETAIN UNBOUNDED; CREATE MATERIALIZED VIEW v AS SELECT sum(n) FROM s; INSERT INTO s VALUES (1)").Close())

@@ -35,6 +35,8 @@ const (
 type Scope struct {
 	Jobs []*Job
 	Hubs []*source.Hub
+	// Alone keeps other holds from sharing its cut.
+	Alone bool
 	// isSync stands for every job that is live or feeds a hub. Those that are not live are not waited for.
 	isSync bool
 }
@@ -191,19 +193,19 @@ func (g *Graph) resolve(scope Scope) (jobs jobSet, hubs []*source.Hub) {
 // beginHolds starts to work toward those that have been asked for, unless they must wait for the hubs of an earlier one, whose
 // cut lacks some rows. It returns their hubs.
 func (g *Graph) beginHolds() (begun bool, hubs []*source.Hub) {
-	var wanted map[*source.Hub]bool // by one that waits
+	wanted := map[*source.Hub]bool{} // by one that waits, or is alone
 	for _, h := range g.holds {
 		if h.state != asked {
 			continue
 		}
 		jobs, own := g.resolve(h.wanted)
-		if slices.ContainsFunc(own, func(hub *source.Hub) bool { return g.heldHubs[hub] > 0 || wanted[hub] }) {
-			if wanted == nil {
-				wanted = map[*source.Hub]bool{}
-			}
-			for _, hub := range own {
-				wanted[hub] = true
-			}
+		waits := slices.ContainsFunc(own, func(hub *source.Hub) bool {
+			return g.heldHubs[hub] > 0 || wanted[hub] || h.wanted.Alone && slices.Contains(hubs, hub)
+		})
+		for i := 0; i < len(own) && (waits || h.wanted.Alone); i++ {
+			wanted[own[i]] = true
+		}
+		if waits {
 			continue
 		}
 		h.jobs, h.hubs, h.state, begun, hubs = jobs, own, draining, true, append(hubs, own...)

@@ -31,6 +31,7 @@ type present struct {
 	rows      map[*plan.Table]tables.Rows
 	histories map[*plan.Table]*recalled
 	locked    []*source.View
+	cuts      []func() // each stops a Hub.KeepCuts
 	since     time.Time
 	isCopied  bool
 }
@@ -66,12 +67,14 @@ func (p *present) find() (hubs []*source.Hub) {
 		} else if hub == nil {
 			diag.Must(diag.Errorf(table.Pos, "%s is read here before it is declared", table.Name).WithHint("put its declaration first"))
 		}
-		p.hubs[table], hubs = hub, append(hubs, hub)
+		if p.hubs[table], hubs = hub, append(hubs, hub); hub.View == nil {
+			p.cuts = append(p.cuts, hub.KeepCuts())
+		}
 	}
 	return hubs
 }
 
-// take returns the rows for a job that is about to run. It releases the hold.
+// take returns the rows for a job that is about to run. It releases the hold, unless the job has rows for held streams.
 func (p *present) take(j *dataflow.Job, hold *dataflow.Hold) map[*plan.Table]tables.Rows {
 	if p.isCopied {
 		return p.rows
@@ -80,7 +83,10 @@ func (p *present) take(j *dataflow.Job, hold *dataflow.Hold) map[*plan.Table]tab
 	for _, table := range slices.SortedFunc(maps.Keys(p.hubs), byName) {
 		p.open(table, p.hubs[table])
 	}
-	if hold.Release(); len(p.locked) > 0 && !p.canRepeat() {
+	if !p.givesStreams() {
+		hold.Release()
+	}
+	if len(p.locked) > 0 && !p.canRepeat() {
 		p.copyViews()
 	}
 	for table := range p.histories {
@@ -220,6 +226,9 @@ func (p *present) unlock() {
 }
 
 func (p *present) close() {
+	for _, stop := range p.cuts {
+		stop()
+	}
 	for _, h := range p.histories {
 		if h.cursor != nil {
 			h.cursor.Close()

@@ -123,6 +123,10 @@ func (s *setup) holdUsers(p *present, written []*plan.Table) (*source.Gate, *dat
 		return nil, nil
 	}
 	scope := dataflow.Scope{Hubs: p.find()}
+	if s.givesStreams() { // A reader's cut of these streams must not lack rows whose transaction it finds in a table.
+		scope.Hubs = append(scope.Hubs, plan.Map(s.insertions.Insertions, func(i source.Insertion) *source.Hub { return i.Hub })...)
+		scope.Alone = true
+	}
 	if len(s.script.Earlier) > 0 {
 		scope.Jobs = s.jobsOf(func(q *query) bool { return overlap(q.tables, written) || overlap(q.written, s.script.Earlier) })
 	}
@@ -140,6 +144,9 @@ func (s *setup) holdUsers(p *present, written []*plan.Table) (*source.Gate, *dat
 	}
 	return nil, s.hold(s.ctx, scope)
 }
+
+// givesStreams reports whether the statements are part of a transaction that has rows for streams too.
+func (s *setup) givesStreams() bool { return s.insertions != nil && s.insertions.Insertions != nil }
 
 func overlap(a, b []*plan.Table) bool {
 	return slices.ContainsFunc(a, func(table *plan.Table) bool { return slices.Contains(b, table) })

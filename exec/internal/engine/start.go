@@ -174,6 +174,11 @@ func (s *startup) holdWhatChanges() {
 				scope.Hubs = append(scope.Hubs, t.target)
 			}
 		}
+		for _, hub := range t.hubs {
+			if t.plan.ReadsOnce {
+				defer hub.KeepCuts()()
+			}
+		}
 	}
 	scope.Jobs = s.jobsOf(func(q *query) bool { return slices.Contains(olds, q) })
 	switch {

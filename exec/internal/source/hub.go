@@ -208,15 +208,33 @@ func (h *Hub) condition() Condition {
 }
 
 // accepted returns a copy of the rows that have been taken in, and wait for their turn, in order.
-func (h *Hub) accepted() *vector.Batch {
-	var sorted heldRows
-	rows := h.unmerged()
+func (h *Hub) accepted() *vector.Batch { return h.withUnmerged(h.unadmitted()) }
+
+// acceptedAtCut is accepted, for a reader that has called KeepCuts.
+func (h *Hub) acceptedAtCut() *vector.Batch {
+	if h.atCut == nil {
+		return h.accepted()
+	}
+	return h.withUnmerged(h.atCut)
+}
+
+// unadmitted returns a copy of the host's rows that no reader has been offered in order.
+func (h *Hub) unadmitted() *vector.Batch {
+	rows := vector.NewBatch(h.shape.Kinds)
 	for _, c := range h.waiting {
 		rows.AppendRange(c.rows, 0, c.rows.Len())
 	}
 	if h.timeline != nil {
 		h.timeline.held.each(func(time int64, id int32) { h.timeline.held.copy(rows, time, id) })
 	}
+	return rows
+}
+
+// withUnmerged returns a sorted copy of some rows and of the unmerged ones.
+func (h *Hub) withUnmerged(more *vector.Batch) *vector.Batch {
+	var sorted heldRows
+	rows := h.unmerged()
+	rows.AppendRange(more, 0, more.Len())
 	sorted.putAll(rows)
 	for rows.Truncate(0); sorted.Len() > 0; {
 		sorted.moveFirst(rows)

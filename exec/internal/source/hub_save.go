@@ -167,7 +167,7 @@ func (h *Hub) History() (_ *history.Cursor, accepted *vector.Batch, fields []typ
 	if h.history == nil {
 		return nil, h.accepted(), h.Fields
 	}
-	return h.history.Read(true), h.accepted(), h.Fields
+	return h.history.Read(true), h.acceptedAtCut(), h.Fields
 }
 
 // Unsaved returns the bytes of history that wait in memory for a checkpoint.

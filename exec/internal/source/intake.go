@@ -45,6 +45,9 @@ type inbox struct {
 	isDue   bool
 	holds   int // see Admit
 
+	cutReaders int           // see KeepCuts
+	atCut      *vector.Batch // for them, the rows that waited out their LATENESS when the hold began; nil outside one
+
 	clients
 }
 
@@ -76,7 +79,9 @@ func (in *Intake) Admit(release, hold []*Hub) {
 	in.mutex.Lock()
 	defer in.mutex.Unlock()
 	for _, h := range release {
-		h.holds--
+		if h.holds--; h.holds == 0 {
+			h.atCut = nil
+		}
 	}
 	var ticking []*Hub
 	if len(in.clocked) > 0 && time.Since(in.ticked) >= tickEvery {
@@ -92,7 +97,20 @@ func (in *Intake) Admit(release, hold []*Hub) {
 		return !h.isDue
 	})
 	for _, h := range hold {
-		h.holds++
+		if h.holds++; h.cutReaders > 0 {
+			h.atCut = h.unadmitted()
+		}
+	}
+}
+
+// KeepCuts comes before a hold under which the hub's history is to be read. Until stop is called, such a read leaves out the rows
+// that have been inserted since its hold began.
+func (h *Hub) KeepCuts() (stop func()) {
+	defer h.lock()()
+	h.cutReaders++
+	return func() {
+		defer h.lock()()
+		h.cutReaders--
 	}
 }
 

@@ -98,7 +98,9 @@ func (s *Subscription) attach() {
 	if s.Unordered && !h.Unordered && !h.IsView {
 		log = &h.arrived
 	}
-	if s.cursor != nil && (s.Once || log == &h.arrived) {
+	if s.cursor != nil && s.Once {
+		s.past = &chunk{rows: h.acceptedAtCut(), stream: h.Stream, before: plan.MinTime, progress: plan.MinTime}
+	} else if s.cursor != nil && log == &h.arrived {
 		s.past = &chunk{rows: h.accepted(), stream: h.Stream, before: plan.MinTime, progress: plan.MinTime}
 	}
 	if s.Once {
