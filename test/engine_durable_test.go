@@ -182,7 +182,9 @@ func TestReadersSeeOneCut(t *testing.T) {
 				expect("[]", "BEGIN; INSERT INTO debit VALUES ($1, $2); INSERT INTO credit VALUES ($1, 1); COMMIT", who, step)
 				expect(fmt.Sprint(step), "SELECT n FROM debits WHERE who = $1", who)
 				expect("\n0", "SELECT paid.n - received.n FROM paid, received")
+				expect("\n0", "SELECT count(*) - (SELECT n FROM paid) FROM debit")
 				if step == 10+who*20 {
+					expect("[]", fmt.Sprintf("CREATE MATERIALIZED VIEW own%d AS SELECT max(n) FROM debit WHERE who = $1", who), who)
 					subscriptions[who], _ = engine.Query(t.Context(), "SUBSCRIBE SELECT who, n FROM debit")
 				}
 			}

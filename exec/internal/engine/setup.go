@@ -131,7 +131,7 @@ func (s *setup) holdUsers(p *present, written []*plan.Table) (*source.Gate, *dat
 		scope.Jobs = s.jobsOf(func(q *query) bool { return overlap(q.tables, written) || overlap(q.written, s.script.Earlier) })
 	}
 	switch {
-	case s.folder != nil && s.folder.isShared(written):
+	case s.folder != nil && written != nil && s.folder.isShared(written): // Only a writer has the turn.
 		return s.folder.checkpointAndHold(s.ctx)
 	case s.folder != nil && written != nil && scope.Jobs != nil:
 		gate := s.graph.Intake.Shut(s.graph.Upstream(scope))
