@@ -169,7 +169,7 @@ func (q *query) failed(cause error) {
 		q.target.Fail(cause)
 	case q.target.View != nil: // Its rows would go stale.
 		if isStopped {
-			cause = errors.New("its query has been stopped")
+			cause = fmt.Errorf("the query of %s has been stopped", q.plan.Stream.Name)
 		}
 		q.job.Producer.Fail(cause)
 		q.target.View.Clear()
