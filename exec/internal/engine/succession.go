@@ -58,7 +58,7 @@ func (s *startup) inherits(stream *plan.Stream, now, old *ast.CreateStream, hub 
 		hub.Suits(stream) && bound.HasLateness == stream.HasLateness && !slices.ContainsFunc(bound.Fields, isMissing) {
 		return true
 	}
-	if hub.Status().StoredRows > 0 && !now.Discards {
+	if hub.HasStored() && !now.Discards {
 		diag.Must(losesState(now.Name.Pos, stream.Name, "the rows that it has stored, since its time, its columns or where its rows come from would change"))
 	}
 	return false

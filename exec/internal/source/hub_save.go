@@ -170,6 +170,19 @@ func (h *Hub) History() (_ *history.Cursor, accepted *vector.Batch, fields []typ
 	return h.history.Read(true), h.acceptedAtCut(), h.Fields
 }
 
+// HasStored reports whether the hub keeps any row, which may be one that is still on its way into the history.
+func (h *Hub) HasStored() bool {
+	if h.View != nil {
+		return h.View.rowCount.Load() > 0
+	}
+	defer h.lock()()
+	if h.history == nil {
+		return false
+	}
+	rows, _ := h.history.Size()
+	return rows > 0 || h.accepted().Len() > 0
+}
+
 // Unsaved returns the bytes of history that wait in memory for a checkpoint.
 func (h *Hub) Unsaved() int64 {
 	defer h.lock()()
