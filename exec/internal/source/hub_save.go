@@ -155,7 +155,7 @@ func (h *Hub) Recall() (since, progress int64) {
 	defer h.lock()()
 	if h.history != nil {
 		since = h.history.WholeSince()
-	} else if h.count == 0 && h.View == nil {
+	} else if h.count == 0 && h.View == nil && h.accepted().Len() == 0 { // A view may have taken a row that waits.
 		since = plan.MinTime
 	}
 	return since, h.progress
