@@ -35,6 +35,7 @@ type bench struct {
 	cache      string
 	duckdb     string
 	streamMill string
+	twin       string
 	queries    []standardQuery
 	peers      []string
 	write      bool
@@ -57,6 +58,7 @@ func allSuites() []suite {
 		{"nexmark", (*bench).nexmarkSuite, published},
 		{"workers", (*bench).workersSuite, published},
 		{"filters", (*bench).filtersSuite, printed},
+		{"twins", (*bench).twinsSuite, published},
 		{"startup", (*bench).startupSuite, printed},
 		{"scaling", (*bench).scalingSuite, published},
 		{"memory", (*bench).memorySuite, published},
@@ -105,6 +107,7 @@ func parseFlags(suites []suite) *bench {
 	flag.StringVar(&b.duckdb, "duckdb", "", "use this `program` as DuckDB (default: install "+duckDBPackage+" with micromamba)")
 	flag.Func("queries", "in the suites nexmark, workers, scaling and checkpoint, run only this `list`, such as q1,q5", narrowing(&b.queries))
 	flag.Func("peers", "in the suite nexmark, race only this `list` (default duckdb,flink)", narrowing(&b.peers))
+	flag.StringVar(&b.twin, "twin", "", "in the suite twins, run only those whose names have this `text`")
 	flag.BoolVar(&b.write, "write", false, "also renew the tables in docs/performance.md of each suite that finishes")
 	flag.StringVar(&b.streamMill, "streammill", "",
 		"take the suite streammill's queries from this `file`, in which the lines \"-- name: schema\", q1, q3 and q4\n"+

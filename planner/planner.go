@@ -68,7 +68,7 @@ func Build(names *catalog.Catalog, statements []parser.Statement, options Option
 		if before.Once {
 			rewrite.MarkWanted(script)
 		}
-		rewrite.Script(script, allows)
+		rewrite.Script(script, allows, before.Once)
 	}); fault != nil {
 		return nil, diag.Public(fault, diag.Meaning, func(r diag.Report) *parser.Error { return new(parser.Error(r)) })
 	}

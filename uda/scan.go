@@ -79,15 +79,20 @@ func (c *compiler) scanTable(t *table, op *plan.TableScan, ordered bool, next st
 	if t.Def.OneRow && !op.Indexed() {
 		return func() bool { return t.First(*t.group) < 0 || visit(*t.group) }
 	}
+	if op.Span != nil {
+		return c.seekSpans(t, op, visit)
+	}
 	if op.Indexed() || len(t.Def.BTree) > 0 {
 		return c.seek(t, op, ordered, visit)
 	}
-	return func() bool {
-		for row := t.First(*t.group); row >= 0; row = t.Next(row) {
-			if !visit(row) {
-				return false
-			}
+	return func() bool { return t.visitAll(visit) }
+}
+
+func (t *table) visitAll(visit rowVisitor) bool {
+	for row := t.First(*t.group); row >= 0; row = t.Next(row) {
+		if !visit(row) {
+			return false
 		}
-		return true
 	}
+	return true
 }

@@ -67,7 +67,7 @@ func (j *Job) build(query *plan.Query) *Query {
 			if in.Unordered && q.order == byTime {
 				input.Outlet = in.sorted().For(query, j.ordering.ignoresOrder(query))
 			} else {
-				in.readUnsorted = true
+				in.readUnsorted, input.Outlet = true, j.routed(query, in)
 			}
 			if input = j.Recovery.Input(query, in.Stream, input); q.Arrivals != nil {
 				input.Outlet = q.Arrivals.Add(in.Stream, input.Outlet)

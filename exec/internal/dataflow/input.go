@@ -25,6 +25,7 @@ type Input struct {
 
 	chain             *source.Chain  // of its sources; may be nil
 	sorter            *source.Sorter // if it is unordered, and some query needs order
+	routes            *routes        // once a query is built
 	readUnsorted      bool           // some query takes its rows as they come
 	endless, receives bool           // as in a driver
 }
@@ -70,26 +71,6 @@ func (j *Job) openInputs() {
 			j.Warn(diag.Errorf(stream.Pos, "nothing gives %s any rows", stream.Name).WithHint("add a SOURCE, or run with --source %s=FILE", stream.Name).Error())
 		}
 	}
-}
-
-// keyOf returns what all rows of a stream that matter to a query have in common, or nil.
-func keyOf(q *plan.Query, stream *plan.Stream) (key *source.Key) {
-	scans := 0
-	q.Root.Walk(func(n *plan.Node) {
-		if scan, ok := n.Op.(*plan.Scan); ok && scan.Stream == stream {
-			scans++
-		} else if filter, ok := n.Op.(*plan.Filter); ok {
-			if scan, ok := n.Input().Op.(*plan.Scan); ok && scan.Stream == stream {
-				if column, value := filter.Key(); scan.Columns.Has(column) {
-					key = &source.Key{Field: stream.Fields[scan.Fields[scan.Columns.Index(column)]], Value: value}
-				}
-			}
-		}
-	})
-	if scans > 1 {
-		return nil
-	}
-	return key
 }
 
 // readerOf returns the first query that reads a stream. A hub has no other in the job.

@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"container/heap"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/data/types"
@@ -44,9 +43,8 @@ type Port struct {
 	ended    bool
 	resting  bool
 
-	place, slot int   // among the inputs, and in the queue
-	front       int64 // the earliest time that it may still pass on
-	out         bool  // it has nothing waiting, and holds nothing back
+	place, slot int  // among the inputs, and in the queue
+	out         bool // it has nothing waiting, and holds nothing back
 }
 
 // NewAligner returns an aligner with no inputs.
@@ -59,17 +57,17 @@ func (a *Aligner) Add(kinds []types.Kind) *Port { return a.Insert(len(a.ports), 
 
 // Insert adds an input at a place. It must give no row before those already passed on.
 func (a *Aligner) Insert(at int, kinds []types.Kind) *Port {
-	p := &Port{aligner: a, waiting: vector.NewBatch(kinds), progress: plan.MinTime, front: plan.MinTime}
+	p := &Port{aligner: a, waiting: vector.NewBatch(kinds), progress: plan.MinTime}
 	a.ports = slices.Insert(a.ports, at, p)
 	a.renumber(at)
-	heap.Push(&a.queue, p)
+	a.queue.add(p)
 	a.open++
 	return p
 }
 
 // Remove takes away the input at a place, which has not ended and has no rows waiting.
 func (a *Aligner) Remove(at int) {
-	heap.Remove(&a.queue, a.ports[at].slot)
+	a.queue.remove(a.ports[at])
 	a.ports = slices.Delete(a.ports, at, at+1)
 	a.renumber(at)
 	a.open--
@@ -164,13 +162,13 @@ func (p *Port) Reached() int64 { return p.progress }
 
 // requeue moves the port to where it now belongs in the queue.
 func (p *Port) requeue() {
-	p.front, p.out = p.progress, p.ended || p.resting
-	if p.Waiting() > 0 {
-		p.front, p.out = p.waiting.Times[p.next], false
+	front := p.progress
+	if p.out = p.Waiting() == 0 && (p.ended || p.resting); p.out {
+		front = plan.Forever
+	} else if p.Waiting() > 0 {
+		front = p.waiting.Times[p.next]
 	}
-	if len(p.aligner.ports) > 1 {
-		heap.Fix(&p.aligner.queue, p.slot)
-	}
+	p.aligner.queue.move(p, front)
 }
 
 // drain follows a change to p. It passes on every row that nothing can still precede, and returns the
@@ -179,7 +177,7 @@ func (p *Port) drain() int64 {
 	a := p.aligner
 	for {
 		p.requeue()
-		p = a.queue[0]
+		p = a.queue[0].port
 		switch {
 		case p.out:
 			return a.reached

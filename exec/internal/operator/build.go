@@ -177,6 +177,8 @@ func (q *query) newUnary(n *plan.Node, out *flow.Outlet) kept {
 		return newDuring(n, op, out)
 	case *plan.Pane:
 		return q.newPane(n, op, out)
+	case *plan.Runs:
+		return q.newRuns(n, op, out)
 	case *plan.Sessions:
 		return q.newSessionGroups(n, op, out)
 	case *plan.Aggregate:

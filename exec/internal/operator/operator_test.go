@@ -89,6 +89,8 @@ var examples = []struct {
 	})},
 	{operator: "invoke", query: "SELECT 0, k, running(v) FROM s GROUP BY k", want: everything.perKey(runningSums)},
 	{operator: "rerun", query: "ISTREAM(SELECT 0, k, running(v) FROM s [RANGE 5] GROUP BY k)", want: younger(5).perKey(runningSums)},
+	{operator: "runs", query: "ISTREAM(SELECT 0, k, running(v) FROM s [TUMBLE 4] GROUP BY k)", want: sliding(4, 4).perKey(runningSums)},
+	{operator: "runs", query: "ISTREAM(SELECT 0, k, running(v) FROM s [PARTITION BY k SESSION 3] GROUP BY k)", want: session(3).perKey(runningSums)},
 	{operator: "number", query: "ISTREAM(SELECT 0, k, last_value(v) FROM s [RANGE 5] GROUP BY k)", want: younger(5).perKey(func(rows []event) []event {
 		return []event{{0, rows[0].k, rows[len(rows)-1].v}}
 	})},

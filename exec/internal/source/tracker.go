@@ -38,6 +38,9 @@ type Tracker struct {
 	progress   int64
 	failure    error
 
+	measured   int64 // bytes
+	unmeasured int   // rows that have been read since
+
 	quiet
 	doubts
 }
@@ -71,14 +74,22 @@ type trail struct {
 func (c *Chain) Tracked(name string, accept func() ([]connector.Partition, error), marks *Marks, finite bool) *Tracker {
 	t := c.newTracker(accept, marks, finite)
 	c.AddState(name, t)
-	c.trackHeld("the merging of the partitions of ", func() int64 {
-		total := t.aligner.Bytes()
-		for _, p := range t.partitions {
-			total += p.timeline.bytes() + flow.BatchBytes(p.doubted)
-		}
-		return total
-	})
+	c.trackHeld("the merging of the partitions of ", t.bytes)
 	return t
+}
+
+// manyPartitions is the number past which a pass over them all is not made for the sake of one.
+const manyPartitions = 64
+
+func (t *Tracker) bytes() int64 {
+	if len(t.partitions) > manyPartitions && t.unmeasured < 8*len(t.partitions) {
+		return t.measured
+	}
+	t.measured, t.unmeasured = t.aligner.Bytes(), 0
+	for _, p := range t.partitions {
+		t.measured += p.timeline.bytes() + flow.BatchBytes(p.doubted)
+	}
+	return t.measured
 }
 
 func (c *Chain) newTracker(accept func() ([]connector.Partition, error), marks *Marks, finite bool) *Tracker {
@@ -135,7 +146,7 @@ func (t *Tracker) Next() (*vector.Batch, int64, error) {
 			t.failure = p.failure
 		case t.stopping:
 			t.end(p)
-		case p.records != nil && (p == behind || p.polled && !t.isFarAhead(p, behind)):
+		case p.records != nil && (p == behind || p.polled && !t.isFarAhead(p, behind) || t.runsLow(p)):
 			moved = t.read(p, now) || moved
 		}
 	}
@@ -154,6 +165,12 @@ func (t *Tracker) Next() (*vector.Batch, int64, error) {
 		return t.rows, t.progress, ErrWaiting
 	}
 	return t.rows, t.progress, nil
+}
+
+// runsLow reports whether one of many partitions will soon be the one that is furthest behind.
+func (t *Tracker) runsLow(p *partition) bool {
+	const fewRows = 32
+	return len(t.partitions) > manyPartitions && t.Timing == plan.ByField && !t.Unordered && p.failure == nil && p.port.Waiting()+p.timeline.held.Len() < fewRows
 }
 
 // isFarAhead reports whether a partition is not to be read, since its rows would only pile up while they wait for another's.
@@ -251,6 +268,7 @@ func (t *Tracker) read(p *partition, now time.Time) bool {
 	case t.Timing != plan.ByField:
 		t.rows.AppendRange(b, 0, b.Len())
 	case b.Len() > 0:
+		t.unmeasured += b.Len()
 		t.hear(p)
 		t.screen(p, b, now)
 	}

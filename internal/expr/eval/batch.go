@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"math"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/data/types"
@@ -52,17 +53,19 @@ func (in Input) Kernel(e *plan.Expr) Kernel {
 	switch {
 	case isChoice(e):
 		return in.choice(e, out, byRows)
+	case e.Op == plan.Call && len(e.Args) == 1 && e.Args[0].Type == types.Int && e.Type == types.Double && e.Func.Name == "cast":
+		return in.toDouble(e.Args[0], out)
 	case loop == nil && e.Op == plan.Call && e.Size <= largestKernel:
 		return in.calls(e, out, byRows)
 	case loop == nil:
 		return byRows
 	}
-	args := plan.Map(e.Args, in.Kernel)
+	args, withNulls := plan.Map(e.Args, in.Kernel), &nullLoop{expr: e, loop: loop}
 	return func(b *vector.Batch) *vector.Vector {
 		out.Truncate(0)
 		out.Ints = resized(out.Ints, b.Len())
 		for i, left := 1, args[0](b); i < len(args); i, left = i+1, out {
-			if right := args[i](b); !isPlain(left) || !isPlain(right) || !loop(out.Ints, left.Ints, right.Ints) {
+			if right := args[i](b); len(left.Texts)+len(right.Texts) > 0 || !withNulls.run(out, left, right) {
 				return byRows(b)
 			}
 		}
@@ -102,6 +105,18 @@ func (in Input) calls(e *plan.Expr, out *vector.Vector, byRows Kernel) Kernel {
 			} else {
 				return byRows(b)
 			}
+		}
+		return out
+	}
+}
+
+func (in Input) toDouble(e *plan.Expr, out *vector.Vector) Kernel {
+	arg := in.Kernel(e)
+	return func(b *vector.Batch) *vector.Vector {
+		from := arg(b)
+		out.Ints, out.Nulls = resized(out.Ints, b.Len()), append(out.Nulls[:0], from.Nulls...)
+		for i, n := range from.Ints {
+			out.Ints[i] = int64(math.Float64bits(float64(n)))
 		}
 		return out
 	}

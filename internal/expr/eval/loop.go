@@ -3,6 +3,7 @@ package eval
 import (
 	"math"
 	"math/bits"
+	"strings"
 
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/expr/scalar"
@@ -32,6 +33,9 @@ func loopOf(e *plan.Expr) loop {
 		}
 		if kind.IsExact() && e.Args[1].Type.Kind.IsExact() {
 			return arithmeticLoop(e.Func.Name, e.Type == types.Int)
+		}
+		if kind == types.KindDouble && e.Args[1].Type == types.Double && len(e.Func.Name) == 1 && strings.Contains("+-*/", e.Func.Name) {
+			return floatLoop(e.Func.Name[0])
 		}
 	}
 	return nil
@@ -111,6 +115,29 @@ func arithmeticLoop(operator string, integers bool) loop {
 		return divisionLoop(operator == "%")
 	}
 	return nil
+}
+
+func floatLoop(operator byte) loop {
+	return func(out, a, b []int64) bool {
+		a, b = a[:len(out)], b[:len(out)]
+		for i := range out {
+			x, y := math.Float64frombits(uint64(a[i])), math.Float64frombits(uint64(b[i]))
+			switch {
+			case operator == '+':
+				x += y
+			case operator == '-':
+				x -= y
+			case operator == '*':
+				x *= y
+			case y == 0:
+				return false
+			default:
+				x /= y
+			}
+			out[i] = types.FloatBits(x)
+		}
+		return true
+	}
 }
 
 func checkedLoop(operate func(a, b int64) (int64, bool)) loop {

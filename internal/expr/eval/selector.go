@@ -2,6 +2,7 @@ package eval
 
 import (
 	"math"
+	"slices"
 
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
@@ -30,10 +31,10 @@ func (in Input) Selector(test *plan.Expr) Selector {
 			return general(b, rows)
 		}
 		switch v := kernel(b); {
-		case isText && len(v.Nulls) == 0:
-			return selectText(rows, v.Texts, constant.S, comparison == plan.NotEqual)
-		case isInt && isPlain(v):
-			return span.selectFrom(rows, v.Ints)
+		case isText:
+			return withoutNulls(selectText(rows, v.Texts, constant.S, comparison == plan.NotEqual), v)
+		case isInt && len(v.Texts) == 0:
+			return withoutNulls(span.selectFrom(rows, v.Ints), v)
 		}
 		return general(b, rows)
 	}
@@ -89,6 +90,13 @@ func (s span) selectFrom(rows []int32, values []int64) []int32 {
 		kept += truth(uint64(values[row]-s.least) <= width) ^ flip
 	}
 	return rows[:kept]
+}
+
+func withoutNulls(rows []int32, v *vector.Vector) []int32 {
+	if len(v.Nulls) == 0 {
+		return rows
+	}
+	return slices.DeleteFunc(rows, func(row int32) bool { return v.Nulls[row] })
 }
 
 func selectText(rows []int32, texts []string, text string, negate bool) []int32 {

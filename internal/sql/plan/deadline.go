@@ -6,21 +6,21 @@ import (
 	"github.com/streamsql/streamsql/internal/data/types"
 )
 
-// Deadline looks for a test "other's time ± constant <= expression on own". Once time has passed
-// that, no row of other can match.
-func Deadline(tests []*Expr, own, other *Node) *Moment {
+// Deadline looks for a test "time ± constant <= expression on own", where the times are columns of the other side. Once they have passed
+// that, no row of the other side can match.
+func Deadline(tests []*Expr, own *Node, times Columns) *Moment {
 	for _, test := range tests {
 		for side := 0; side < 2 && test.Op == Compare && !test.HasQuery; side++ {
 			comparison, bound := test.Comparison, test.Args[1-side]
 			if side == 1 {
 				comparison = comparison.Mirrored()
 			}
-			if moment := differenceDeadline(test.Args[side], comparison, bound, own, other); moment != nil {
+			if moment := differenceDeadline(test.Args[side], comparison, bound, own, times); moment != nil {
 				return moment
 			}
-			time, offset := shifted(test.Args[side])
+			time, offset := Shifted(test.Args[side])
 			bounds := comparison == Less || comparison == LessOrEqual || comparison == Equal
-			if bounds && other.Instant.Has(time) && own.Columns.Covers(Reads(bound)) {
+			if bounds && times.Has(time) && own.Columns.Covers(Reads(bound)) {
 				return &Moment{Expr: bound, Offset: -offset}
 			}
 		}
@@ -29,7 +29,7 @@ func Deadline(tests []*Expr, own, other *Node) *Moment {
 }
 
 // differenceDeadline is Deadline for "other's time - own <= constant", or "own - other's time >= constant".
-func differenceDeadline(e *Expr, comparison Comparison, bound *Expr, own, other *Node) *Moment {
+func differenceDeadline(e *Expr, comparison Comparison, bound *Expr, own *Node, times Columns) *Moment {
 	if e.Op != Call || e.Func.Name != "-" || len(e.Args) != 2 || e.Args[0].Type != e.Args[1].Type || bound.Op != Constant {
 		return nil
 	}
@@ -42,14 +42,14 @@ func differenceDeadline(e *Expr, comparison Comparison, bound *Expr, own, other 
 	}
 	const farthest = 1 << 50 // ticks that a float64 holds with room to spare
 	if comparison == NotEqual || comparison == Same || !(math.Abs(distance) < farthest) ||
-		!other.Instant.Has(time.Column) || !own.Columns.Covers(Reads(base)) {
+		!times.Has(time.Column) || !own.Columns.Covers(Reads(base)) {
 		return nil
 	}
 	return &Moment{Expr: base, Offset: int64(math.Ceil(distance))}
 }
 
-// shifted splits a time into a column, or nil, and the ticks added to it.
-func shifted(e *Expr) (*Column, int64) {
+// Shifted splits a time into a column, or nil, and the ticks added to it.
+func Shifted(e *Expr) (*Column, int64) {
 	if e.Op != Call || len(e.Args) != 2 || e.Args[1].Op != Constant || e.Args[0].Type != e.Type {
 		return e.Column, 0
 	}

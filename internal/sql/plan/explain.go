@@ -84,7 +84,7 @@ func (x *explainer) query(q *Query) {
 func (p *printer) operator(n *Node) string {
 	inSight := n.Free.With(Reads(n.Exprs()...)...)
 	if scan, ok := n.Op.(*TableScan); ok {
-		inSight = inSight.With(Map(slices.Concat(scan.Keys, scan.Range), func(test FieldTest) *Column { return &Column{Name: scan.Table.Field(test.Field).Name} })...)
+		inSight = inSight.With(Map(slices.Concat(scan.Keys, scan.Range, scan.Span), func(test FieldTest) *Column { return &Column{Name: scan.Table.Field(test.Field).Name} })...)
 	}
 	p.uses = map[string]int{}
 	for _, column := range inSight {
@@ -110,6 +110,7 @@ func (x *explainer) tree(indent string, n *Node) {
 		} else if kept != "" {
 			text += "; keeps " + kept
 		}
+		text += clause("; ", n.repeatedWork())
 	}
 	x.line(indent, "%s", text)
 	const deepest = 200 // keeps the text of a very deep plan from growing with the square
@@ -203,6 +204,39 @@ func (x *explainer) statement(indent string, s *Statement, repeats bool) {
 	}
 }
 
+// repeatedWork warns of an operator on streams whose work for one row grows with the rows that it or a table holds.
+func (n *Node) repeatedWork() string {
+	if n.TriesEveryPair() {
+		return "TRIES EVERY PAIR"
+	} else if invoke, ok := n.Op.(*Invoke); ok && invoke.Rerun && !n.Input().isReplacedWhole() {
+		return "RUNS A WHOLE GROUP AGAIN AT EACH CHANGE"
+	}
+	lookUps := n.Subqueries()
+	if _, ok := n.Op.(*Join); ok && n.Inputs[1].Timeless {
+		lookUps = append(lookUps, n.Inputs[1])
+	}
+	var scanned []string
+	for _, lookUp := range lookUps {
+		lookUp.Walk(func(part *Node) {
+			if _, ok := part.Op.(*Filter); ok && part.Free.Touches(n.Input().Columns) && len(part.Input().Inputs) == 0 {
+				scanned = append(scanned, scannedTables(part.Input())...)
+			}
+		})
+	}
+	if scanned == nil {
+		return ""
+	}
+	return "READS ALL OF " + strings.Join(slices.Compact(scanned), " AND ") + " FOR EACH ROW"
+}
+
+// isReplacedWhole reports whether no row of a relation outlasts its next change.
+func (n *Node) isReplacedWhole() bool {
+	if w, ok := n.Op.(*Window); ok {
+		return w.Kind == RangeWindow && w.Range == 1 || w.Kind == SlideWindow && w.Grid.Tumbles()
+	}
+	return len(n.Inputs) > 0 && n.Lineage().Passes && n.Input().isReplacedWhole()
+}
+
 // scannedTables names the tables of which n may read every row.
 func scannedTables(n *Node) (names []string) {
 	n.Walk(func(n *Node) {
@@ -236,6 +270,8 @@ func (x *explainer) storage(t *Table) string {
 		}
 		switch scan, ok := n.Op.(*TableScan); {
 		case !ok || scan.Table != t:
+		case scan.Span != nil:
+			add("interval index on " + names(scan.Span))
 		case len(scan.Range)+len(scan.Order) > 0:
 			key := t.spellOrder(scan.Order) + names(scan.Range[:min(1, len(scan.Range))])
 			add("ordered index on " + key + clause(" for each ", names(scan.Keys)))

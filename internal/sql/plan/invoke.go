@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/streamsql/streamsql/internal/expr/aggregate"
 )
@@ -108,6 +109,47 @@ func (o *Invoke) partitioning(*Node) Partitioning {
 }
 
 func (o *Invoke) lineage(*Node) Lineage { return Lineage{Begins: !o.Rerun, Times: RevisedTimes} }
+
+// Runs feeds aggregates written in SQL the rows of a tumbling or a session window as they come, and so keeps none. It inserts all
+// that a group has returned at the last tick of its interval, or at the end of its session, along with what a session window adds.
+type Runs struct {
+	noExprs
+	Each   *Invoke // its keys are a session's Partition
+	Window *Window
+}
+
+func (o *Runs) derive(n *Node) {
+	o.Each.derive(n)
+	n.Columns, n.Arrival = n.Columns.With(o.Window.Added()...), false
+}
+
+func (o *Runs) describe(p *printer, n *Node) string {
+	bare := *o.Each
+	bare.Rerun = true // which is never blocking
+	return "RunEach " + o.Window.spelling(p) + strings.TrimPrefix(bare.describe(p, n), "Rerun")
+}
+
+func (o *Runs) prune(n *Node, need Columns) *Node {
+	each := *o.Each
+	each.Grouping = each.only(need)
+	return n.reading(&Runs{Each: &each, Window: o.Window.only(need)}, each.Reads())
+}
+
+func (o *Runs) retention(*Node) retention {
+	r := retention{kind: "runs", kept: "the aggregate's tables for each open group", unsaveable: unsaveable(aggregate.Never, o.Each.Calls...)}
+	if o.Window.Kind == SessionWindow {
+		r.waitsForTime, r.waitsForGap = true, true
+	} else {
+		r.grid = &o.Window.Grid
+	}
+	return r
+}
+
+func (o *Runs) partitioning(*Node) Partitioning {
+	return Partitioning{Key: o.Each.Keys, Order: NeedsOrder, Sharded: o.Window.Kind != SessionWindow}
+}
+
+func (*Runs) lineage(*Node) Lineage { return Lineage{} }
 
 // mayGrow reports whether a group has a table that can gain rows and never loses any.
 func (r *Routine) mayGrow() bool {

@@ -193,6 +193,12 @@ func (p *printer) keys(keys []JoinKey) string {
 	}))
 }
 
+// TriesEveryPair reports whether n is a join of two streams or relations that has nothing to find a row's matches by.
+func (n *Node) TriesEveryPair() bool {
+	op, ok := n.Op.(*Join)
+	return ok && len(op.Keys) == 0 && op.Deadlines == [2]*Moment{} && !n.Inputs[1].Timeless && !n.Inputs[0].AtMostOneRow() && !n.Inputs[1].AtMostOneRow()
+}
+
 // MatchesOnce reports whether a row on the left can match at most one on the right.
 func (o *Join) MatchesOnce(left, right *Node) bool {
 	equated := Columns(Map(o.Keys, func(key JoinKey) *Column { return key.Sides[1].Column }))

@@ -41,7 +41,7 @@ func casesIn(t *testing.T, path string) (names []string) {
 // The evaluators lie above this package, so the compiler cannot demand their part of an operator.
 func TestEvaluatorsHandleEveryOperator(t *testing.T) {
 	const exec, uda = "../../../exec/internal/operator/build.go", "../../../uda/compile.go"
-	onlyOnStreams := strings.Fields("Scan Start Window Burst Ticks Stamp Pane Sessions Leaders During ToStream Threshold")
+	onlyOnStreams := strings.Fields("Scan Start Window Burst Ticks Stamp Pane Sessions Runs Leaders During ToStream Threshold")
 	givenByStage := strings.Fields("Exchange Replay")
 
 	var operators, onlyOnTables []string

@@ -59,7 +59,11 @@ func (t *tracer) traceExprs(exprs ...*Expr) {
 func (t *tracer) step(n *Node, c *Column) {
 	at := n.Columns.Index(c)
 	isPassed := slices.ContainsFunc(n.Inputs, func(input *Node) bool { return input.Columns.Has(c) })
-	switch op := n.Op.(type) {
+	own := n.Op
+	if runs, ok := own.(*Runs); ok {
+		own = runs.Each
+	}
+	switch op := own.(type) {
 	case *Scan:
 		t.note(Origin{op.Stream.Name, op.Stream.Fields[op.Fields[at]].Name})
 	case *TableScan:

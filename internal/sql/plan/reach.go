@@ -10,7 +10,7 @@ func (n *Node) reach(stream *Stream) (most int64) {
 	window, _ := n.Op.(*Window)
 	switch r := n.retention(); {
 	case r.grid != nil:
-		_, readsPanes := n.Input().Op.(*Pane)
+		readsPanes := n.Input().StateKind() == "pane" || n.Input().StateKind() == "runs"
 		if most = n.Input().reach(stream); readsPanes && most <= r.grid.Slide {
 			most = 0 // Its panes lie inside its own intervals.
 		}

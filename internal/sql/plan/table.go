@@ -27,6 +27,8 @@ type TableScan struct {
 	// If a right side fails, the scan ignores the tests; so a Filter repeats those that may.
 	Keys, Range []FieldTest
 	Order       []FieldOrder
+	// Span, in place of those, has a test that a field is below a value, and one that another is above a value. A Filter repeats both.
+	Span []FieldTest
 }
 
 // ScanAll returns a scan of a table's columns.
@@ -52,7 +54,7 @@ type FieldOrder struct {
 }
 
 // Indexed reports whether the scan can avoid reading every row.
-func (o *TableScan) Indexed() bool { return len(o.Keys)+len(o.Range)+len(o.Order) > 0 }
+func (o *TableScan) Indexed() bool { return len(o.Keys)+len(o.Range)+len(o.Order)+len(o.Span) > 0 }
 
 func (o *TableScan) derive(n *Node) {
 	n.Columns = o.Columns
@@ -66,6 +68,9 @@ func mapTests(tests []FieldTest, f func(*Expr) *Expr) []FieldTest {
 func (o *TableScan) mapExprs(f func(*Expr) *Expr) Op {
 	mapped := *o
 	mapped.Keys, mapped.Range = mapTests(o.Keys, f), mapTests(o.Range, f)
+	if o.Span != nil {
+		mapped.Span = mapTests(o.Span, f)
+	}
 	return &mapped
 }
 
@@ -82,7 +87,7 @@ func (o *TableScan) describe(p *printer, n *Node) string {
 		name = "ReadFields "
 	}
 	return name + o.Table.Name + p.fields(o.Fields, o.Columns) +
-		clause(" where ", p.fieldTests(o.Table, slices.Concat(o.Keys, o.Range))) + clause(" by ", o.Table.spellOrder(o.Order))
+		clause(" where ", p.fieldTests(o.Table, slices.Concat(o.Keys, o.Range, o.Span))) + clause(" by ", o.Table.spellOrder(o.Order))
 }
 
 func (o *TableScan) prune(n *Node, need Columns) *Node {

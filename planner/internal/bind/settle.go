@@ -30,9 +30,9 @@ func settledJoin(n *plan.Node) *plan.Node {
 	if !ok || n.InsertOnly() || !isPlainStream(n.Inputs[0]) || !isPlainStream(n.Inputs[1]) {
 		return n
 	}
-	deadlines := []*plan.Moment{plan.Deadline(op.On, n.Inputs[0], n.Inputs[1])}
+	deadlines := []*plan.Moment{plan.Deadline(op.On, n.Inputs[0], n.Inputs[1].Instant)}
 	if op.Kind == plan.FullJoin {
-		deadlines = append(deadlines, plan.Deadline(op.On, n.Inputs[1], n.Inputs[0]))
+		deadlines = append(deadlines, plan.Deadline(op.On, n.Inputs[1], n.Inputs[0].Instant))
 	}
 	for _, deadline := range deadlines {
 		if deadline == nil || len(plan.Reads(deadline.Expr)) == 0 {

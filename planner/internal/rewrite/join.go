@@ -97,7 +97,7 @@ func hashJoin(n *plan.Node) *plan.Node {
 	hashed := *op
 	if n.Inputs[0].InsertOnly() && n.Inputs[1].InsertOnly() && !op.Probe {
 		for side, input := range n.Inputs {
-			hashed.Deadlines[side] = plan.Deadline(op.On, input, n.Inputs[1-side])
+			hashed.Deadlines[side] = plan.Deadline(op.On, input, n.Inputs[1-side].Instant)
 		}
 	}
 	hashed.On = nil

@@ -16,19 +16,20 @@ import (
 type rule func(*plan.Node) *plan.Node
 
 // Script rewrites every plan of a script in place, and records what they use. The bodies of routines, whose
-// state no rule shapes, get the rules that allows names.
-func Script(script *plan.Script, allows func(name string) bool) {
+// state no rule shapes, get the rules that allows names. With isAlone, no other script can feed its streams.
+func Script(script *plan.Script, allows func(name string) bool, isAlone bool) {
+	delays := newDelays(script, isAlone)
 	if allows("markOneRowTables") {
 		markOneRowTables(script)
 	}
 	files := filesScannedOnce(script) // No body can name one.
 	for _, statement := range script.Statements() {
 		if statement.Query != nil {
-			statement.Query = rewrite(statement.Query, cmp.Or(statement.Rules, &plan.Rules{Allows: allows}), files)
+			statement.Query = rewrite(statement.Query, cmp.Or(statement.Rules, &plan.Rules{Allows: allows}), files, delays)
 		}
 	}
 	for _, query := range script.Queries {
-		query.Root = rewrite(query.Root, query.Rules, nil)
+		query.Root = rewrite(query.Root, query.Rules, nil, delays)
 		if quiet := named(query.Rules, "skipInstants", func(*plan.Node) *plan.Node { return skipInstants(script, query) })(query.Root); quiet != nil {
 			query.Root = quiet
 		}
@@ -54,15 +55,17 @@ func named(rules *plan.Rules, name string, r rule) rule {
 	}
 }
 
-func rewrite(n *plan.Node, rules *plan.Rules, files map[*plan.Table]bool) *plan.Node {
+func rewrite(n *plan.Node, rules *plan.Rules, files map[*plan.Table]bool, delays *delays) *plan.Node {
 	may := func(name string, r rule) rule { return named(rules, name, r) }
-	n = apply(n, dropUnboundedWindow, splitBurst, may("dropDistinct", dropDistinct), may("expandAny", expandAny), may("limitRank", limitRank),
+	n = apply(fromTop(n, may("orderJoins", orderJoins)), dropUnboundedWindow, splitBurst, may("dropDistinct", dropDistinct), may("expandAny", expandAny), may("limitRank", limitRank),
 		may("mergeFilters", mergeFilters), may("pushFilter", pushFilter), may("pushJoinTests", pushJoinTests), may("avoidCrossJoin", avoidCrossJoin), lowerLookup)
 	n = once(apply(n.Pruned(), may("mergeProjects", mergeProjects)), may("keepLeaders", keepLeaders))
-	n = apply(n, lowerAggregateAll, may("aggregatePanes", aggregatePanes), may("slideFrames", slideFrames), may("reportInstants", reportInstants))
+	n = apply(n, lowerAggregateAll, may("aggregatePanes", aggregatePanes), may("liftStamp", liftStamp),
+		may("runAsRowsCome", runAsRowsCome), may("slideFrames", slideFrames), may("reportInstants", reportInstants))
 	n = once(once(n, may("guardExists", guardExists)), may("hoistGuard", hoistGuard))
 	streamFiles(n, files)
-	n = apply(n, may("hashJoin", hashJoin), may("computeKey", computeKey), may("seekRows", seekRows), may("indexRows", indexRows), may("indexNearest", indexNearest))
+	n = apply(n, may("hashJoin", hashJoin), may("boundJoin", delays.boundJoin), may("hashEither", hashEither), may("hashBand", hashBand),
+		may("computeKey", computeKey), may("seekEither", seekEither), may("seekSpans", seekSpans), may("seekRows", seekRows), may("indexRows", indexRows), may("indexNearest", indexNearest))
 	return apply(n.Pruned(), may("mergeProjects", mergeProjects), may("keepTotals", keepTotals), may("seekFirst", seekFirst), may("seekNearest", seekNearest),
 		may("sortByThreshold", sortByThreshold), may("stampLast", stampLast), may("aggregateSessions", aggregateSessions))
 }
@@ -93,6 +96,18 @@ func once(root *plan.Node, r rule) *plan.Node {
 			return better
 		}
 		return n
+	})
+	return visit(root)
+}
+
+// fromTop tries a rule at each node before its inputs, for a rule that must see a whole tree of its kind.
+func fromTop(root *plan.Node, r rule) *plan.Node {
+	var visit rule
+	visit = remembered(func(n *plan.Node) *plan.Node {
+		if better := r(n); better != nil {
+			n = better
+		}
+		return mapChildren(n, visit)
 	})
 	return visit(root)
 }

@@ -80,7 +80,7 @@ func randomScript(random *rand.Rand, queries int) string {
 // printed runs a script on tables, and returns its rows, sorted.
 func printed(t *testing.T, text string, optimize bool) (rows []string) {
 	script := bound(t, text)
-	Script(script, func(string) bool { return optimize })
+	Script(script, func(string) bool { return optimize }, true)
 	machine := uda.New(tables.Host{Poll: func() {}, Emit: func(_ *plan.Statement, row []types.Value) { rows = append(rows, fmt.Sprint(row)) }})
 	for _, statement := range script.Setup {
 		if fault := machine.Atomically(machine.Compiler().Statement(statement, script.Code)); fault != nil {
@@ -127,7 +127,7 @@ func TestOnlyFieldsThatAreReadAreScanned(t *testing.T) {
 		text := fmt.Sprintf(`STREAM s (c0 INT, c1 INT, c2 INT, c3 INT, c4 INT, c5 INT) SOURCE 's.csv'; TABLE other (n INT);
 			SELECT c%d FROM %s`, shown, from)
 		script := bound(t, text)
-		Script(script, everyRule)
+		Script(script, everyRule, true)
 		if s := script.Streams[0]; !slices.Equal(s.Used[s.FirstShown:], want) {
 			t.Fatalf("%s:\n got %v\nwant %v", text, s.Used[s.FirstShown:], want)
 		}
@@ -140,6 +140,6 @@ func BenchmarkScript(b *testing.B) {
 		b.StopTimer()
 		script := bound(b, text)
 		b.StartTimer()
-		Script(script, everyRule)
+		Script(script, everyRule, true)
 	}
 }

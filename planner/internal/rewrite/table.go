@@ -124,14 +124,68 @@ func seekRows(n *plan.Node) *plan.Node {
 	return n.Input().New(&seek, n.Input().Inputs...).Where(others...)
 }
 
+// lookUp returns the operators of a filter on a table's scan, if no index by equality could serve them.
+func lookUp(n *plan.Node) (*plan.Filter, *plan.TableScan, bool) {
+	filter, scan, ok := pair[*plan.Filter, *plan.TableScan](n)
+	return filter, scan, ok && !scan.Indexed() && scan.Table.TakesIndexes() && len(n.Input().Inputs) == 0 && !n.RunsBody && !hasVaryingKey(filter.Tests, scan)
+}
+
+func hasVaryingKey(tests []*plan.Expr, scan *plan.TableScan) bool {
+	return slices.ContainsFunc(tests, func(test *plan.Expr) bool {
+		t, ok := asFieldTest(test, scan)
+		return ok && t.Comparison == plan.Equal && t.Value.Op != plan.Constant
+	})
+}
+
+// seekEither looks rows up by the key of each branch of an OR in turn, and puts them back in order.
+func seekEither(n *plan.Node) *plan.Node {
+	filter, scan, ok := lookUp(n)
+	for i := 0; ok && i < len(filter.Tests) && len(scan.Table.BTree) == 0; i++ {
+		branches := branchesOf(filter.Tests[i])
+		if branches == nil || slices.ContainsFunc(branches, func(branch *plan.Expr) bool { return !hasVaryingKey(branch.Conjuncts(), scan) }) {
+			continue
+		}
+		rows, seeks, failed := numbered(n.Input()), []*plan.Node(nil), []*plan.Expr(nil)
+		for _, branch := range branches {
+			seeks = append(seeks, rows.Where(slices.Concat(branch.Conjuncts(), failed)...))
+			failed = append(failed, plan.NewTest(plan.Not, plan.NewCompare(branch, plan.Same, plan.NewConstant(types.Bool, types.FromBool(true)))))
+		}
+		sorted := n.New(&plan.Sort{Order: plan.Ascending(rows.Columns[len(n.Columns):])}, n.New(&plan.Union{Columns: rows.Columns}, seeks...))
+		return sorted.Where(slices.Delete(slices.Clone(filter.Tests), i, i+1)...).Select(n.Columns)
+	}
+	return nil
+}
+
+// seekSpans serves a look-up such as "x BETWEEN low AND high", for which an index on either field leaves half of a table to be read.
+func seekSpans(n *plan.Node) *plan.Node {
+	filter, scan, ok := lookUp(n)
+	if !ok || scan.Table.Owner != nil || len(scan.Table.BTree) > 0 {
+		return nil
+	}
+	ends := make([]plan.FieldTest, 2)
+	for _, test := range filter.Tests {
+		if t, ok := asFieldTest(test, scan); ok && t.Comparison == plan.Equal {
+			return nil
+		} else if end := int(t.Comparison / plan.Greater); ok && !test.MayFail && !test.HasQuery && t.Value.Op != plan.Constant {
+			if other := ends[1-end]; other.Value != nil && other.Field == t.Field {
+				return nil
+			}
+			ends[end] = t
+		}
+	}
+	if ends[0].Value == nil || ends[1].Value == nil {
+		return nil
+	}
+	seek := *scan
+	seek.Span = ends
+	return n.With(n.Input().New(&seek))
+}
+
 // computeKey makes a column of an expression on a global table's row that a filter equates with a
 // value that varies, so that indexRows can index it.
 func computeKey(n *plan.Node) *plan.Node {
 	filter, scan, ok := pair[*plan.Filter, *plan.TableScan](n)
-	if !ok || scan.Table.Owner != nil || scan.Indexed() || n.RunsBody || slices.ContainsFunc(filter.Tests, func(test *plan.Expr) bool {
-		t, ok := asFieldTest(test, scan)
-		return ok && t.Comparison == plan.Equal && t.Value.Op != plan.Constant
-	}) {
+	if !ok || scan.Table.Owner != nil || scan.Indexed() || n.RunsBody || hasVaryingKey(filter.Tests, scan) {
 		return nil
 	}
 	for i, test := range filter.Tests {
@@ -211,7 +265,7 @@ func scanInOrder(n *plan.Node, order plan.Order, fits func(*plan.TableScan, plan
 			return n.With(input)
 		}
 	case *plan.TableScan:
-		if !op.Table.TakesIndexes() || len(op.Order) > 0 || !op.Columns.Covers(order.Columns()) || !fits(op, order) {
+		if !op.Table.TakesIndexes() || len(op.Order) > 0 || op.Span != nil || !op.Columns.Covers(order.Columns()) || !fits(op, order) {
 			return nil
 		}
 		ordered := *op

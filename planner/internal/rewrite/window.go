@@ -85,7 +85,7 @@ func slideFrames(n *plan.Node) *plan.Node {
 	if !ok || len(pane.Calls) == 0 {
 		return nil
 	}
-	burst, input, computed := burstUnder(n)
+	burst, input, computed := burstAt(n.Input())
 	if burst == nil {
 		return nil
 	}
@@ -103,10 +103,9 @@ func slideFrames(n *plan.Node) *plan.Node {
 	return n.New(&plan.Number{Column: w.ID}, n.New(over, input.Extend(computed...))).Select(n.Columns)
 }
 
-// burstUnder returns the Burst that n reads, or nil, with its input and what is computed in between.
+// burstAt returns the Burst that gives the rows of n, or nil, with its input and what is computed after it.
 // None of that may fail.
-func burstUnder(n *plan.Node) (_ *plan.Burst, input *plan.Node, computed []plan.Item) {
-	n = n.Input()
+func burstAt(n *plan.Node) (_ *plan.Burst, input *plan.Node, computed []plan.Item) {
 	if project, ok := n.Op.(*plan.Project); ok {
 		computed, _ = plan.Split(project.Items, func(item plan.Item) bool { return !item.Kept() })
 		n = n.Input()
@@ -124,19 +123,63 @@ func aggregateSessions(n *plan.Node) *plan.Node {
 	if !ok || pane.Partial || pane.Grid != (plan.Grid{Size: 1, Slide: 1}) {
 		return nil
 	}
-	burst, input, computed := burstUnder(n)
+	burst, input, computed := burstAt(n.Input())
 	if burst == nil {
 		return nil
 	}
 	w := burst.Window
-	waits := func(item plan.Item) bool {
-		return item.Expr.HasNow || item.Expr.HasQuery || plan.Reads(item.Expr).Touches(w.Added())
-	}
 	if w.Kind != plan.SessionWindow || !pane.Keys.Has(w.ID) || !w.Partition.With(w.Added()...).Covers(pane.Keys) ||
-		(plan.Grouping{Calls: pane.Calls}).Reads().Touches(w.Added()) || slices.ContainsFunc(computed, waits) {
+		(plan.Grouping{Calls: pane.Calls}).Reads().Touches(w.Added()) || slices.ContainsFunc(computed, waitsFor(w)) {
 		return nil
 	}
 	return n.New(&plan.Sessions{Grouping: pane.Grouping, Window: w}, input.Extend(computed...))
+}
+
+// runAsRowsCome is aggregatePanes and aggregateSessions for aggregates written in SQL, if no group can tell when another is run.
+func runAsRowsCome(n *plan.Node) *plan.Node {
+	op, ok := n.Op.(*plan.Invoke)
+	if !ok || !op.Rerun || n.Timeless || len(op.Order) != 1 || slices.ContainsFunc(op.Users, func(call plan.UserCall) bool {
+		return call.Routine.Incremental() || call.Routine.ActsOutside || call.Routine.SeesOtherGroups()
+	}) {
+		return nil
+	}
+	w, ok := asWindowed(n.Input())
+	if !ok || w.stream.RunsBody {
+		return nil
+	}
+	grid, ok := w.grid()
+	each, rows := &plan.Invoke{Grouping: op.Grouping, Users: op.Users}, w.stream
+	window, added := &plan.Window{Kind: plan.SlideWindow, Grid: grid}, w.bounds
+	each.Keys = op.Keys.Without(added)
+	if burst, input, computed := burstAt(rows); burst != nil && grid.Size == 1 {
+		window, added = burst.Window, burst.Window.Added()
+		if window.Kind != plan.SessionWindow || !op.Keys.Has(window.ID) || !window.Partition.With(added...).Covers(op.Keys) || slices.ContainsFunc(computed, waitsFor(window)) {
+			return nil
+		}
+		rows, each.Keys = input.Extend(computed...), window.Partition
+	}
+	if !ok || !grid.Tumbles() || each.Reads().Touches(added) || !isInOrderOf(rows, op.Order[0]) {
+		return nil
+	}
+	return w.window.With(n.New(&plan.Runs{Each: each, Window: window}, rows)).Select(n.Columns)
+}
+
+// isInOrderOf reports whether a key only numbers the rows of a stream as they come.
+func isInOrderOf(n *plan.Node, key plan.SortKey) bool {
+	switch op := n.Op.(type) {
+	case *plan.Number:
+		return op.Column == key.Column && !key.Descending
+	case *plan.Project, *plan.Filter:
+		return isInOrderOf(n.Input(), key)
+	}
+	return false
+}
+
+// waitsFor returns the test of whether an item cannot be computed before its row's session has ended.
+func waitsFor(w *plan.Window) func(plan.Item) bool {
+	return func(item plan.Item) bool {
+		return item.Expr.HasNow || item.Expr.HasQuery || plan.Reads(item.Expr).Touches(w.Added())
+	}
 }
 
 // reportInstants skips a window of one tick under RSTREAM: all that it holds has just arrived.
