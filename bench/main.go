@@ -56,6 +56,7 @@ const published, printed = true, false
 func allSuites() []suite {
 	return []suite{
 		{"nexmark", (*bench).nexmarkSuite, published},
+		{"linearroad", (*bench).linearRoadSuite, published},
 		{"workers", (*bench).workersSuite, published},
 		{"filters", (*bench).filtersSuite, printed},
 		{"twins", (*bench).twinsSuite, published},

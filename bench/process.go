@@ -20,8 +20,14 @@ type process struct {
 
 // start starts a job, which is killed after -timeout. The caller must call stop.
 func (b *bench) start(ctx context.Context, j job) (*process, error) {
+	return b.startReading(ctx, j, nil)
+}
+
+// startReading is start with a standard input.
+func (b *bench) startReading(ctx context.Context, j job, stdin io.Reader) (*process, error) {
 	ctx, kill := context.WithTimeout(ctx, b.timeout)
 	command := exec.CommandContext(ctx, j[0], j[1:]...)
+	command.Stdin = stdin
 	stdout, outErr := command.StdoutPipe()
 	stderr, errErr := command.StderrPipe()
 	if err := cmp.Or(outErr, errErr, command.Start()); err != nil {
