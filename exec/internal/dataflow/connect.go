@@ -59,7 +59,7 @@ func (j *Job) build(query *plan.Query) *Query {
 		workers = 1
 	}
 	q.Running = operator.Build(operator.Host{
-		Env: j.Env, Workers: workers, Tables: j.Machine, Limits: j.TableHost(), Unordered: q.order == byRow, StartsAtOnce: startsAtOnce,
+		Env: j.Env, Workers: workers, Tables: j.Machine, Limits: j.TableHost(), Unordered: q.order == byRow, StartsAtOnce: startsAtOnce, TablesChange: j.SharesTables,
 		Printer: func() flow.Operator { return j.Outputs.printer(query) },
 		Input: func(stream *plan.Stream) operator.Input {
 			in := j.Inputs[stream]

@@ -41,6 +41,11 @@ func (r Running) Adopt(from checkpoint.Scope, skipped bool) {
 	visit(q.Root, false, q.Root)
 	steps, _ := plan.Split(q.steps(), func(s plan.Step) bool { return kept[s.Node] })
 	r.restore(from, steps, skipped)
+	for _, each := range q.recalling {
+		if kept[each.node] {
+			each.restoreGiven(from)
+		}
+	}
 	time := int64(plan.Forever)
 	for _, a := range tops {
 		time = min(time, plan.Later(a.Reached(), -1))

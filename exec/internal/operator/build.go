@@ -40,6 +40,8 @@ type Host struct {
 	Unordered bool
 	// StartsAtOnce has an aggregate with no GROUP BY give its row at the first progress, and not only at the first row.
 	StartsAtOnce bool
+	// TablesChange says that others may change the global tables between two rows.
+	TablesChange bool
 }
 
 // query builds the operators of one query.
@@ -57,8 +59,9 @@ type query struct {
 	shards  []*shard
 	running *step // the operator whose transaction is in progress
 
-	meanings *plan.Meanings // nil until steps is called
-	stateful []plan.Step
+	meanings  *plan.Meanings // nil until steps is called
+	stateful  []plan.Step
+	recalling []*recall
 
 	// In a shard.
 	share  share
@@ -127,7 +130,7 @@ func (q *query) connect(n *plan.Node, out *flow.Outlet) {
 		q.align(n, q.newThreshold(n, op, out), n.Inputs[1], n.Inputs[0])
 	case *plan.Join:
 		if n.Inputs[1].Timeless {
-			q.attach(n, q.newLookup(n, out))
+			q.attachStateless(n, q.newLookup(n, out))
 		} else {
 			j := q.newJoin(n, op, out)
 			q.align(n, j, n.Inputs[j.first], n.Inputs[1-j.first])
@@ -143,9 +146,9 @@ func (q *query) connect(n *plan.Node, out *flow.Outlet) {
 			q.attach(n, newNet(n, op, out))
 		}
 	case *plan.Filter:
-		q.attach(n, q.newFilter(n, op, out))
+		q.attachStateless(n, q.newFilter(n, op, out))
 	case *plan.Project:
-		q.attach(n, q.newProject(n, op, out))
+		q.attachStateless(n, q.newProject(n, op, out))
 	case *plan.Repeat:
 		q.attach(n, &repeat{Outlet: out, count: n.Columns.Index(op.Count)})
 	default:

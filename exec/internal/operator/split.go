@@ -30,7 +30,7 @@ type splitInput struct {
 
 // splitOf returns how n's operator is shared among the workers, or nil if it is not.
 func (q *query) splitOf(n *plan.Node) *split {
-	if q.Workers < 2 || q.Serial || q.Unordered || len(n.Subqueries()) > 0 {
+	if q.Workers < 2 || q.Serial || q.Unordered || len(n.Subqueries()) > 0 || q.recalls(n) {
 		return nil
 	}
 	p := n.Partitioning()

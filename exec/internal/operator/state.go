@@ -60,6 +60,13 @@ func (r Running) Save(to checkpoint.Scope) {
 			stateScope{Scope: to.In(step.Name), query: r.query, node: step.Node}.saveAll()
 		}
 	}
+	saved := map[string]bool{} // Two that mean the same hold the same.
+	for _, each := range r.query.recalling {
+		if part := each.part(); !saved[part] {
+			saved[part] = true
+			each.saveGiven(to)
+		}
+	}
 	r.query.machine.Save(to)
 	r.query.serial.save(stateScope{Scope: to.In("serial")})
 }
@@ -68,6 +75,9 @@ func (r Running) Save(to checkpoint.Scope) {
 // not saved. Skipped says whether any bad row has been skipped so far.
 func (r Running) Restore(from checkpoint.Scope, skipped bool) {
 	r.restore(from, r.query.steps(), skipped)
+	for _, each := range r.query.recalling {
+		each.restoreGiven(from)
+	}
 }
 
 func (r Running) restore(from checkpoint.Scope, steps []plan.Step, skipped bool) {

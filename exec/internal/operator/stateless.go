@@ -65,7 +65,7 @@ func temporariesOf(n *plan.Node) (count int) {
 	return count
 }
 
-func (q *query) newFilter(n *plan.Node, op *plan.Filter, out *flow.Outlet) flow.Operator {
+func (q *query) newFilter(n *plan.Node, op *plan.Filter, out *flow.Outlet) *stateless {
 	s := &stateless{step: q.newStep(n, out), inflates: n.Inflates()}
 	passes := s.scope.Test(op.Tests...)
 	s.oneRow = func() { _ = passes() && s.write() }
@@ -95,7 +95,7 @@ func (q *query) newFilter(n *plan.Node, op *plan.Filter, out *flow.Outlet) flow.
 	return s
 }
 
-func (q *query) newProject(n *plan.Node, op *plan.Project, out *flow.Outlet) flow.Operator {
+func (q *query) newProject(n *plan.Node, op *plan.Project, out *flow.Outlet) *stateless {
 	s := &stateless{step: q.newStep(n, out), result: new(vector.Batch), inflates: n.Inflates()}
 	exprs := n.Exprs()
 	// An item may compute a new value for a column that another reads, so the results get other slots.
@@ -124,7 +124,7 @@ func (q *query) newProject(n *plan.Node, op *plan.Project, out *flow.Outlet) flo
 }
 
 // newLookup joins each row with a table or a table function.
-func (q *query) newLookup(n *plan.Node, out *flow.Outlet) flow.Operator {
+func (q *query) newLookup(n *plan.Node, out *flow.Outlet) *stateless {
 	s := &stateless{step: q.newStep(n, out)}
 	lookUp := s.compiler.Lookup(n, s.write)
 	s.oneRow = func() { lookUp() }

@@ -60,6 +60,9 @@ func Digest(parts ...string) string {
 	return hex.EncodeToString(sum[:8])
 }
 
+// Rows returns the fingerprint of n's rows.
+func (m *Meanings) Rows(n *Node) string { return m.of(n, nil).rows }
+
 // Columns returns the fingerprints of some columns of n.
 func (m *Meanings) Columns(n *Node, columns Columns) []string {
 	known := m.of(n, nil).columns
