@@ -53,6 +53,9 @@ func (r *request) apply(ctx context.Context, statements []ast.Statement) error {
 	for _, statement := range statements {
 		if d, ok := statement.(replaceable); ok && d.OnConflict() == ast.Refuse && isDerived(d) && isDerived(r.inner.Names().Rival(d)) {
 			d.Replaces()
+		} else if ok && d.OnConflict() == ast.Refuse && r.inner.Names().Rival(d) != nil {
+			return diag.Duplicate.Errorf(d.Declared().Pos, "%s has been declared in another way before, and has rows of its own", d.Declared().Text).
+				WithHint("put the old one back, and for a stream add ALTER STREAM … ADD COLUMN after it; or write CREATE OR REPLACE")
 		}
 	}
 	outcome, err := r.start(ctx, statements)

@@ -171,7 +171,7 @@ func (s *Session) run(ctx context.Context, r *request, statements []ast.Statemen
 	}
 	if s.state != Idle && !isBare(first) {
 		return diag.InTransaction.Errorf(first.Position(), "this cannot be undone, so it cannot be inside a transaction").
-			WithHint("only INSERT and COPY can; run this after COMMIT, or turn autocommit on")
+			WithHint("only inserts can; run this after COMMIT, or with a driver's autocommit on")
 	}
 	outcome, err := r.start(ctx, statements)
 	read, others := plan.Split(r.wrap(outcome.Queries), func(q *Query) bool { return q.inner.Plan().Sink == plan.Stdout })

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -24,8 +25,9 @@ func TestSessions(t *testing.T) {
 			text, err := os.ReadFile(path)
 			noError(t, err)
 			want := string(text)
-			for _, mode := range []string{"logged", "memory", "small batches", "restarted", "killed", "killed now and then"} {
-				if mode == "memory" && strings.Contains(want, "-- needs a state folder") || strings.Contains(want, "\nSUBSCRIBE") && !strings.Contains("logged memory small batches", mode) {
+			modes := []string{"logged", "memory", "small batches", "restarted", "killed", "killed now and then"}
+			for _, mode := range modes {
+				if mode == "memory" && strings.Contains(want, "-- needs a state folder") || strings.Contains(want, "\nSUBSCRIBE") && !slices.Contains(modes[:3], mode) {
 					continue
 				}
 				t.Run(mode, func(t *testing.T) {

@@ -30,14 +30,14 @@ func (m *machine) keyTaken(def *plan.Table, pos diag.Pos) *diag.Error {
 	columns := plan.Map(def.Key, func(field int) *plan.Column {
 		return &plan.Column{Name: def.Columns[field].Name, Type: def.Columns[field].Type}
 	})
-	return diag.Errorf(pos, "%s already has a row with %s", def.Name, eval.Describe(columns, m.key)).
+	return diag.KeyTaken.Errorf(pos, "%s already has a row with %s", def.Name, eval.Describe(columns, m.key)).
 		WithHint("no two rows share a PRIMARY KEY; an INSERT can say what to do with ON CONFLICT")
 }
 
 func nullIn(def *plan.Table, value func(field int) types.Value, pos diag.Pos) *diag.Error {
 	for _, field := range def.NotNull {
 		if value(field).Null {
-			return diag.Errorf(pos, "the column %s of %s cannot be NULL", def.Columns[field].Name, def.Name).WithHint("give it a value")
+			return diag.MissingValue.Errorf(pos, "the column %s of %s cannot be NULL", def.Columns[field].Name, def.Name).WithHint("give it a value")
 		}
 	}
 	return nil

@@ -249,7 +249,7 @@ func (l *ledger) found(steps []int64) {
 	defer l.Unlock()
 	for i, step := range steps {
 		// The first DROP has nothing to drop, and so looks done before it is.
-		if known := l.acknowledged[i]; step < known || step > known+1 && !(clients[i].name == "declare" && step == 3) {
+		if known := l.acknowledged[i]; step < known || step > known+1 && (clients[i].name != "declare" || step != 3) {
 			l.err = errors.Join(l.err, fmt.Errorf("the engine has %d steps of the client %q, and had acknowledged %d", step, clients[i].name, known))
 		}
 		l.acknowledged[i] = step

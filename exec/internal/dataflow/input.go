@@ -54,23 +54,28 @@ func (j *Job) openInputs() {
 		if (stream.Timing == plan.ByWallClock || stream.IdleTimeout > 0) && !ignoresProgress {
 			j.heedClock(clockEvery)
 		}
-		if hub != nil {
-			reading := source.Reading{Recalls: j.Recalls, Once: j.ReadsOnce, IgnoresProgress: ignoresProgress, Feeds: j.Target}
-			reading.RejectsNone = ignoresProgress && reader.GivesChanges() && !reader.Root.MayFail
-			if ignoresProgress && reader.GivesChanges() || reader.Subscribes && reader.IsRowByRow() && len(reader.Inputs) == 1 {
-				reading.Key = keyOf(reader, stream)
-			}
-			subscription := hub.Subscribe(in.Stream, reading)
+		switch {
+		case hub != nil:
+			subscription := hub.Subscribe(in.Stream, j.readingOf(stream, ignoresProgress))
 			in.Source, in.receives, j.opened = subscription, true, append(j.opened, subscription)
-		} else if len(read.Endpoints) > 0 {
+		case len(read.Endpoints) > 0:
 			if in.receives = slices.ContainsFunc(read.Endpoints, j.receives); in.endless && stream.Timing == plan.ByField {
 				j.heedClock(listenEvery)
 			}
 			j.OpenSource(in, read, marks)
-		} else if !in.Inserted && !slices.ContainsFunc(j.Script.Queries, func(q *plan.Query) bool { return q.Stream == stream }) {
+		case !in.Inserted && !slices.ContainsFunc(j.Script.Queries, func(q *plan.Query) bool { return q.Stream == stream }):
 			j.Warn(diag.Errorf(stream.Pos, "nothing gives %s any rows", stream.Name).WithHint("add a SOURCE, or run with --source %s=FILE", stream.Name).Error())
 		}
 	}
+}
+
+func (j *Job) readingOf(stream *plan.Stream, ignoresProgress bool) source.Reading {
+	reader, reading := j.readerOf(stream), source.Reading{Recalls: j.Recalls, Once: j.ReadsOnce, IgnoresProgress: ignoresProgress, Feeds: j.Target}
+	isTimeless := ignoresProgress && reader.GivesChanges()
+	if reading.RejectsNone = isTimeless && !reader.Root.MayFail; isTimeless || reader.Subscribes && reader.IsRowByRow() && len(reader.Inputs) == 1 {
+		reading.Key = keyOf(reader, stream)
+	}
+	return reading
 }
 
 // readerOf returns the first query that reads a stream. A hub has no other in the job.

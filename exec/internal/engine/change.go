@@ -135,7 +135,9 @@ func (c *change) publish() {
 	}
 	for q, p := range c.rekeyed {
 		delete(c.stored, q.key)
-		q.rules[p.Source.Position().Serial()] = q.rules[q.source.Position().Serial()]
+		rules := q.rules[q.source.Position().Serial()]
+		delete(q.rules, q.source.Position().Serial())
+		q.rules[p.Source.Position().Serial()] = rules
 		q.key, q.source = keyOf(p), p.Source
 		c.stored[q.key] = q
 	}

@@ -136,7 +136,7 @@ func (g *generic) unlockViews() {
 func (g *generic) evaluate(values []types.Value, shared tables.Machine) *vector.Batch {
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
-	if g.isSlow || g.engine.Names() != g.names {
+	if g.isSlow || g.Names() != g.names {
 		diag.Must(errUnfit)
 	}
 	for _, hub := range g.views {

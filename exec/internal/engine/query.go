@@ -35,6 +35,7 @@ type query struct {
 	target     *source.Hub // may be nil
 	tables     []*plan.Table
 	written    []*plan.Table
+	pinned     []*plan.Table      // see plan.Query.Pinned
 	rules      map[int64][]string // of each query of its job, by the serial of that one's statement
 	hasSources bool               // of its own, whose rows no log has
 	results    *results

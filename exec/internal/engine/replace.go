@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -60,10 +61,14 @@ func (r *replacement) isRelation() bool {
 	return r.target != nil && r.plan.Stream.Changelog && r.plan.Stream.IsView
 }
 
-// replaceStream is for a query whose results are never taken back. Those that a view has are computed again if they all can be.
+// replaceStream is for a query whose results are never taken back. Those that a view has are computed again if they all can be,
+// unless another view or a sink has been made from them.
 func (r *replacement) replaceStream() {
 	isView := r.target != nil && r.target.View != nil
-	if isView && r.recalls() == allRows && r.old.plan.Signature != r.plan.Signature {
+	isBuiltOn := r.jobsOf(func(q *query) bool {
+		return q.isStored() && slices.Contains(slices.Collect(maps.Values(q.hubs)), r.target)
+	}) != nil
+	if isView && !isBuiltOn && r.recalls() == allRows && r.old.plan.Signature != r.plan.Signature {
 		r.rebuild()
 		return
 	}
@@ -121,11 +126,11 @@ const (
 )
 
 func (r *replacement) recalls() recall {
-	if len(r.task.hubs) < len(r.task.script.Streams) {
+	if len(r.hubs) < len(r.task.script.Streams) {
 		return tooFewRows
 	}
 	all := allRows
-	for stream, hub := range r.task.hubs {
+	for stream, hub := range r.hubs {
 		since, progress := hub.Recall()
 		switch reach := r.plan.Reach(stream); {
 		case since == plan.MinTime:
@@ -146,7 +151,7 @@ func (r *replacement) carry(adopts bool) (fits bool) {
 		r.state.Saved = new(checkpoint.Saved)
 		r.state.Saved.AddBytes(snapshot.Bytes())
 	}
-	q := r.newQuery(r.task, r.call.jobSettings(r.task.script))
+	q := r.newQuery(r.task, r.call.jobSettings(r.script))
 	j := q.job
 	j.Inherits, j.Mutes = true, adopts
 	r.loss = q.open(r.ctx, durable.Origin{From: r.state, KeepsSinks: r.folder != nil, Adopts: adopts}, func() {

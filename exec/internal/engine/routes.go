@@ -216,7 +216,7 @@ func (t *task) query(e *engine) *query {
 		hubs: t.hubs, target: t.target, tables: t.script.Earlier, hasSources: t.hasSources, rules: map[int64][]string{},
 	}
 	for _, p := range t.script.Queries {
-		q.written = append(q.written, p.Written...)
+		q.written, q.pinned = append(q.written, p.Written...), append(q.pinned, p.Pinned()...)
 		if !p.IsCopy() {
 			q.rules[p.Source.Position().Serial()] = p.Rules.Applied
 		}

@@ -76,6 +76,7 @@ func (s *setup) attempt(p *present) (results []*query, err error) {
 	settings := settingsFor(s.script, *s.Settings)
 	settings.State, settings.Stdout, settings.Recent, settings.MaxQueryMemory = "", s.settings.Stdout, s.settings.Recent, 0
 	written := s.written()
+	s.checkUnpinned(written)
 	gate, hold := s.holdUsers(p, written)
 	defer gate.Open()
 	defer hold.Release()
@@ -147,6 +148,16 @@ func (s *setup) holdUsers(p *present, written []*plan.Table) (*source.Gate, *dat
 
 // givesStreams reports whether the statements are part of a transaction that has rows for streams too.
 func (s *setup) givesStreams() bool { return s.insertions != nil && s.insertions.Insertions != nil }
+
+// checkUnpinned aborts if a change to some tables would leave a query with rows that it could never take back.
+func (s *setup) checkUnpinned(written []*plan.Table) {
+	for _, table := range written {
+		if s.jobsOf(func(q *query) bool { return slices.Contains(q.pinned, table) }) != nil {
+			diag.Must(diag.InUse.Errorf(s.script.Setup[0].Source.Position(), "%s cannot change while a running query tests the pairs of a join against it", table.Name).
+				WithHint("join the table to one side first, in a subquery, and test its columns"))
+		}
+	}
+}
 
 func overlap(a, b []*plan.Table) bool {
 	return slices.ContainsFunc(a, func(table *plan.Table) bool { return slices.Contains(b, table) })

@@ -120,12 +120,12 @@ func (s *system) listStreams(add func(...types.Value)) {
 			continue
 		}
 		name, kind, none := text(d.Name.Text), text(strings.ToLower(ast.KindOf(d))), types.Null()
-		hub := s.hubAt(d.Name.Pos)
-		if hub == nil && d.Sources == nil && d.As == nil {
+		switch hub := s.hubAt(d.Name.Pos); {
+		case hub == nil && d.Sources == nil && d.As == nil:
 			add(name, kind, number(0), none, none, number(0), number(0), number(0), number(0))
-		} else if hub == nil { // Each query reads it for itself.
+		case hub == nil: // Each query reads it for itself.
 			add(name, kind, none, none, none, none, none, none, none)
-		} else {
+		default:
 			h := hub.Status()
 			add(name, kind, number(h.Rows), instant(h.Stream.Clock, h.Progress), interval(h.Lateness), number(h.Readers), number(h.Backlog),
 				number(h.StoredRows), number(h.StoredBytes))

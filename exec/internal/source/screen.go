@@ -82,7 +82,7 @@ func (s *screen) passBatch(insertion *Insertion, b *vector.Batch, linesBefore in
 		if bad.Source, bad.Line = h.Name, linesBefore+int64(i)+1; insertion.Source != "" {
 			bad.Source, bad.Line = insertion.Source, b.Origin(i).Line()
 		}
-		if bad.Fatal || insertion.OnBad != Skip && !(isLate && h.IsLive && insertion.OnBad == Fail) {
+		if bad.Fatal || insertion.OnBad != Skip && (!isLate || !h.IsLive || insertion.OnBad != Fail) {
 			return good, bad
 		}
 		b.Load(i, row[:len(b.Columns)])

@@ -67,6 +67,9 @@ func (s *Subscription) Start(wake func()) {
 	}
 	if h.View != nil && s.Recalls {
 		s.past = &chunk{rows: h.View.all(h.Status().Progress), stream: h.View.stream, before: plan.MinTime, progress: plan.MinTime}
+		for i := 0; s.Once && s.Changelog && i < s.past.rows.Len(); i++ { // Like a table's, they are there for all of a history.
+			s.past.rows.Times[i] = -plan.MaxInstant
+		}
 	}
 	defer h.lock()()
 	if s.wake = wake; !s.Once {

@@ -30,6 +30,9 @@ const (
 	DiskFull        Code = "53100"
 	OutOfMemory     Code = "53200"
 	BadData         Code = "22000"
+	ZeroDivisor     Code = "22012"
+	MissingValue    Code = "23502"
+	KeyTaken        Code = "23505"
 )
 
 // Errorf returns an error of this kind at pos.

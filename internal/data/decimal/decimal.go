@@ -127,7 +127,7 @@ func FromBig(digits *big.Int) (types.Value, error) {
 
 // DivisionByZero returns the error for a zero divisor, which is the same for every type.
 func DivisionByZero() error {
-	return diag.Errorf(diag.Pos{}, "division by zero").WithHint("divide by nullif(divisor, 0) to get NULL instead")
+	return diag.ZeroDivisor.Errorf(diag.Pos{}, "division by zero").WithHint("divide by nullif(divisor, 0) to get NULL instead")
 }
 
 func bothSmall(a, b types.Value) bool { return len(a.S)|len(b.S) == 0 }

@@ -3,7 +3,7 @@ package eval
 import (
 	"math"
 	"math/bits"
-	"strings"
+	"slices"
 
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/expr/scalar"
@@ -34,7 +34,7 @@ func loopOf(e *plan.Expr) loop {
 		if kind.IsExact() && e.Args[1].Type.Kind.IsExact() {
 			return arithmeticLoop(e.Func.Name, e.Type == types.Int)
 		}
-		if kind == types.KindDouble && e.Args[1].Type == types.Double && len(e.Func.Name) == 1 && strings.Contains("+-*/", e.Func.Name) {
+		if kind == types.KindDouble && e.Args[1].Type == types.Double && slices.Contains([]string{"+", "-", "*", "/"}, e.Func.Name) {
 			return floatLoop(e.Func.Name[0])
 		}
 	}

@@ -193,6 +193,18 @@ func (p *printer) keys(keys []JoinKey) string {
 	}))
 }
 
+// Pinned returns the tables that must not change under a query: a join tests each pair against them again when that is retracted.
+func (q *Query) Pinned() (tables []*Table) {
+	q.Root.Walk(func(n *Node) {
+		if op, ok := n.Op.(*Join); ok && !op.Probe && !n.Inputs[1].Timeless && (!n.Inputs[0].InsertOnly() || !n.Inputs[1].InsertOnly()) {
+			for _, subquery := range n.Subqueries() {
+				tables = append(tables, subquery.Tables()...)
+			}
+		}
+	})
+	return tables
+}
+
 // TriesEveryPair reports whether n is a join of two streams or relations that has nothing to find a row's matches by.
 func (n *Node) TriesEveryPair() bool {
 	op, ok := n.Op.(*Join)

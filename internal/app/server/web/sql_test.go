@@ -73,7 +73,7 @@ func TestAnErrorAfterRowsCannotBeMissed(t *testing.T) {
 	f := start(t)
 	f.wantFault(f.do("POST /sql", failing(10)), http.StatusBadRequest, "division by zero")
 	for accept, end := range map[string]string{
-		"application/json": `]],"error":{"code":"22000"`, "application/x-ndjson": "}\n" + `{"error":{"code":"22000"`,
+		"application/json": `]],"error":{"code":"22012"`, "application/x-ndjson": "}\n" + `{"error":{"code":"22012"`,
 		"text/csv": "\nerror: {", "text/event-stream": "}\n\nevent: error\ndata: {",
 	} {
 		a := f.do("POST /sql", failing(50_000), "Accept: "+accept)
