@@ -61,7 +61,7 @@ func (s *Session) runGeneric(ctx context.Context, sql string, args []any, result
 	if e.inner == nil || e.options.Unoptimized || s.state == Aborted || len(sql) > min(longestGeneric, e.options.maxScriptSize()) {
 		return false, nil
 	}
-	template, ok := parser.TemplateOf(sql, args)
+	template, ok := s.templateOf(sql, args)
 	key, given, values := []byte(nil), make([]types.Type, len(template.Args)), make([]types.Value, len(template.Args))
 	for i := 0; ok && i < len(values); i++ {
 		var err error
@@ -90,6 +90,28 @@ func (s *Session) runGeneric(ctx context.Context, sql string, args []any, result
 	}
 	result.Kind = "INSERT"
 	return true, s.write(ctx, w, "", result)
+}
+
+// templateOf remembers those of a few statements that have parameters, and so are likely to come again as they are.
+func (s *Session) templateOf(sql string, args []any) (parser.Template, bool) {
+	const most = 16
+	if known, ok := s.templates[sql]; ok && known.given == len(args) {
+		return parser.Template{Text: known.Text, Args: slices.Concat(args, known.Args), Uses: known.Uses}, true
+	}
+	template, ok := parser.TemplateOf(sql, args)
+	if ok && len(args) > 0 {
+		if s.templates == nil || len(s.templates) == most {
+			s.templates = map[string]knownTemplate{}
+		}
+		s.templates[sql] = knownTemplate{parser.Template{Text: template.Text, Args: slices.Clone(template.Args[len(args):]), Uses: template.Uses}, len(args)}
+	}
+	return template, ok
+}
+
+// knownTemplate has only the values that were taken out of its text.
+type knownTemplate struct {
+	parser.Template
+	given int
 }
 
 // planGeneric returns nil for a statement that has a fault, or reads a file, or whose plan may depend on some value.

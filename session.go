@@ -24,8 +24,9 @@ type Session struct {
 	engine *Engine
 	rights *Rights
 
-	state  TransactionState
-	writes []job.Write
+	state     TransactionState
+	writes    []job.Write
+	templates map[string]knownTemplate
 }
 
 // Rights limits a Session. Its SQL can do no more than the engine's Options allow, and by default no more than change the engine.

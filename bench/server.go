@@ -62,6 +62,7 @@ func (b *bench) raceServers(ctx context.Context, both []*database) error {
 	text, span := bidsAsCSV(max(auctions, b.scaled(2_000_000))), time.Duration(min(b.scale, 1)*float64(2*time.Second))
 	printTable("Rates a second, each acknowledged only once it is durable. PostgreSQL writes to a table with no index, and reads from one with a primary key.",
 		"Work", "PostgreSQL", "streamsql", "Ratio (target)")
+	var beside [2]float64 // the inserts a second in the best runs of the last case
 	for _, c := range []struct {
 		name   string
 		target float64
@@ -74,14 +75,18 @@ func (b *bench) raceServers(ctx context.Context, both []*database) error {
 		var best [2]float64
 		for turn := range 2 * b.repeats {
 			d := both[turn%2]
+			before := d.bids.Load()
 			rate, err := c.run(d)
 			if err = cmp.Or(err, d.check(ctx, d.server)); err != nil {
 				return fmt.Errorf("%s: %w", c.name, err)
 			}
-			best[turn%2] = max(best[turn%2], rate)
+			if rate > best[turn%2] {
+				best[turn%2], beside[turn%2] = rate, float64(d.bids.Load()-before)/span.Seconds()
+			}
 		}
 		printRow(c.name, count(int64(best[0])), count(int64(best[1])), ratio(best[1]/best[0]).atLeast(c.target))
 	}
+	printRow("the inserts beside those reads", count(int64(beside[0])), count(int64(beside[1])), ratio(beside[1]/beside[0]).String())
 	return nil
 }
 

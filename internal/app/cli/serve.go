@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -74,6 +76,11 @@ func (f *serveFlags) serve(command *cobra.Command, files []string) error {
 	f.Options.LiveInserts = true
 	f.Password, f.ReaderPassword = os.Getenv(server.PasswordVariable), os.Getenv(server.ReaderPasswordVariable)
 	ctx := command.Context()
+	if cores := runtime.GOMAXPROCS(0); ctx.Value(ownsProcess{}) != nil {
+		// A goroutine keeps its processor for much of a write or a sync of the log, and clients should not wait for that.
+		f.Options.Workers = cmp.Or(f.Options.Workers, cores)
+		runtime.GOMAXPROCS(cores + 2)
+	}
 	err := server.Run(ctx, f.Config)
 	if err != nil && ctx.Err() != nil && !errors.Is(err, context.Cause(ctx)) {
 		return unsaved{failed(err)}
