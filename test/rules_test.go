@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/streamsql/streamsql"
@@ -114,5 +115,20 @@ func TestRoutingChangesNoResult(t *testing.T) {
 		if got, want := run(""), run("1 / v >= 0 AND"); got != want || len(got) < 100 {
 			t.Errorf("%s gave\n%.300s\nand not\n%.300s", c.query, got, want)
 		}
+	}
+}
+
+func TestTheLagsOfWorkersDoNotMultiply(t *testing.T) {
+	var read, readAtFirstResult atomic.Int64
+	options := streamsql.Options{Stdin: strings.NewReader(countTo(20_000)), Workers: 2, BatchSize: 4, Functions: []streamsql.Function{
+		streamsql.Scalar("entering", func(n int64) int64 { read.Add(1); return n }),
+		streamsql.Scalar("leaving", func(n int64) int64 { readAtFirstResult.CompareAndSwap(0, read.Load()); return n }),
+	}}
+	_, err := runText(t.Context(), options, `CREATE STREAM s (n INT) SOURCE '-';
+		CREATE VIEW a AS SELECT n % 2 AS k, count(*) AS n FROM s WHERE entering(n) < 3 GROUP BY k;
+		CREATE VIEW b AS SELECT n % 2 AS k, count(*) AS n FROM a GROUP BY 1;
+		SELECT leaving(count(*)) FROM b GROUP BY n`)
+	if noError(t, err); readAtFirstResult.Load() == 0 || readAtFirstResult.Load() > 2000 {
+		t.Errorf("the first result came after %d rows", readAtFirstResult.Load())
 	}
 }

@@ -108,6 +108,8 @@ func (in exchangeInput) Progress(t int64) {
 	}
 	if in.progress++; in.progress >= callsInRound {
 		in.turn()
+	} else { // Otherwise the next exchange would count only this one's rounds, and lags would multiply.
+		in.Outlet.Progress(in.Reached())
 	}
 }
 
