@@ -126,7 +126,7 @@ const (
 )
 
 func (r *replacement) recalls() recall {
-	if len(r.hubs) < len(r.task.script.Streams) {
+	if len(r.hubs) < len(r.script.Streams) {
 		return tooFewRows
 	}
 	all := allRows
@@ -168,9 +168,9 @@ func (r *replacement) carry(adopts bool) (fits bool) {
 // rebuild opens the job with no state. If it is to go on with the hub of the old one, it first takes what its inputs have
 // stored, in silence: the hub's readers have had those results, or get only the difference.
 func (r *replacement) rebuild() {
-	q := r.newQuery(r.task, r.call.jobSettings(r.task.script))
+	q := r.newQuery(r.task, r.call.jobSettings(r.script))
 	j, goesOn := q.job, r.target != nil && r.old.target == r.target
-	catchesUp := goesOn && len(r.task.hubs) == len(r.task.script.Streams)
+	catchesUp := goesOn && len(r.hubs) == len(r.script.Streams)
 	j.Mutes, j.Recalls = catchesUp, catchesUp || !goesOn || r.isRelation()
 	diag.Must(q.open(r.ctx, durable.Origin{}, func() {
 		if !catchesUp {
