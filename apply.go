@@ -3,6 +3,8 @@ package streamsql
 import (
 	"cmp"
 	"context"
+	"iter"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +18,8 @@ import (
 // Apply brings the engine up to date with some scripts, which it may have been given before, as at an earlier start.
 //
 // A declaration that is there already changes nothing. One of a view, a function or a derived stream that has changed replaces the
-// old one, as with OR REPLACE. A query that is running goes on, and any other statement runs only once in the engine's life.
+// old one, as with OR REPLACE. But one that has since been replaced through Exec or a Session is left, with a warning, unless the script says
+// OR REPLACE. A query that is running goes on. Any other statement runs only once in the engine's life, and so does each row of an INSERT … VALUES.
 func (e *Engine) Apply(ctx context.Context, scripts ...Script) error {
 	r, err := e.newRequest(parameters{}, scripts...)
 	if err != nil {
@@ -32,21 +35,97 @@ func (e *Engine) Apply(ctx context.Context, scripts ...Script) error {
 	news, _ := plan.Split(r.statements, func(statement ast.Statement) bool {
 		essence := essenceOf(statement)
 		known[essence]--
-		return known[essence] < 0
+		return known[essence] < 0 && !r.yields(statement)
 	})
 	for len(news) > 0 {
 		count := r.together(news)
-		if r.script.Key = ""; !r.isLasting(news[0], nil) {
-			r.script.Key = r.keyOf(news[0], seen)
+		if r.script.Key = ""; r.isLasting(news[0], nil) {
+			err = r.apply(ctx, news[:count])
+		} else {
+			err = r.applyOnce(ctx, news[0], seen)
 		}
-		if r.script.Key == "" || !e.inner.HasApplied(r.script.Key) {
-			if err := r.apply(ctx, news[:count]); err != nil {
-				return public(err)
-			}
+		if err != nil {
+			return public(err)
 		}
 		news = news[count:]
 	}
 	return nil
+}
+
+// yields reports, and warns, that a declaration would undo what a client has done.
+func (r *request) yields(statement ast.Statement) bool {
+	d, ok := statement.(replaceable)
+	if !ok || d.OnConflict() != ast.Refuse {
+		return false
+	}
+	rival := r.inner.Names().Rival(d)
+	if rival == nil || rival.OnConflict() != ast.Replace || rival.Position().File.Name != clientsScript || d.Position().File.Name == clientsScript {
+		return false
+	}
+	r.settings.Warn(diag.Errorf(d.Declared().Pos, "%s stays as a client has replaced it", d.Declared().Text).WithHint("to have this one instead, write CREATE OR REPLACE here").Error())
+	return true
+}
+
+func (r *request) applyOnce(ctx context.Context, statement ast.Statement, seen map[string]int) error {
+	for part, essence := range rowByRow(statement) {
+		if r.script.Key = r.keyOf(part, essence, seen); r.inner.HasApplied(r.script.Key) {
+			continue
+		} else if err := r.apply(ctx, []ast.Statement{part}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var valuesTokens = regexp.MustCompile("'[^']*'|\"[^\"]*\"|`[^`]*`|[()]|\\bvalues\\b")
+
+// rowByRow yields an INSERT for each row of one that lists them, or else the statement itself, along with its essence. So a row
+// that is added to the list does not bring the others in again.
+func rowByRow(statement ast.Statement) iter.Seq2[ast.Statement, string] {
+	return func(yield func(ast.Statement, string) bool) {
+		essence := essenceOf(statement)
+		insert, _ := statement.(*ast.Insert)
+		rows := listedRows(insert, essence)
+		if rows == nil {
+			yield(statement, essence)
+		}
+		for i, row := range rows {
+			one, query, values := *insert, *insert.Query, *insert.Query.Body.(*ast.Values)
+			one.Query, query.Body, values.Rows = &query, &values, values.Rows[i:i+1]
+			if !yield(&one, essence[:rows[0][0]]+essence[row[0]:row[1]]+essence[rows[len(rows)-1][1]:]) {
+				return
+			}
+		}
+	}
+}
+
+// listedRows returns where each row of an INSERT, which may be nil, lies in its essence; or nil unless it just lists rows.
+func listedRows(insert *ast.Insert, essence string) (rows [][2]int) {
+	if insert == nil {
+		return nil
+	}
+	values, ok := insert.Query.Body.(*ast.Values)
+	depth, start, inList := 0, 0, false
+	for _, at := range valuesTokens.FindAllStringIndex(essence, -1) {
+		switch token := essence[at[0]:at[1]]; token {
+		case "values":
+			inList = inList || depth == 0
+		case "(":
+			if depth++; depth == 1 {
+				start = at[0]
+			}
+		case ")":
+			if depth--; depth == 0 && inList {
+				rows = append(rows, [2]int{start, at[1]})
+			}
+		}
+	}
+	if !ok || len(rows) < len(values.Rows) {
+		return nil
+	} else if rest := essence[rows[len(values.Rows)-1][1]:]; rest != "" && !strings.HasPrefix(rest, " on conflict") {
+		return nil
+	}
+	return rows[:len(values.Rows)]
 }
 
 func (r *request) apply(ctx context.Context, statements []ast.Statement) error {
@@ -55,7 +134,7 @@ func (r *request) apply(ctx context.Context, statements []ast.Statement) error {
 			d.Replaces()
 		} else if ok && d.OnConflict() == ast.Refuse && r.inner.Names().Rival(d) != nil {
 			return diag.Duplicate.Errorf(d.Declared().Pos, "%s has been declared in another way before, and has rows of its own", d.Declared().Text).
-				WithHint("put the old one back, and for a stream add ALTER STREAM … ADD COLUMN after it; or write CREATE OR REPLACE")
+				WithHint("put the old one back, and for a stream add ALTER STREAM … ADD COLUMN after it; CREATE OR REPLACE would empty a table")
 		}
 	}
 	outcome, err := r.start(ctx, statements)
@@ -120,8 +199,7 @@ func (r *request) isLasting(statement ast.Statement, before []ast.Statement) boo
 }
 
 // keyOf returns what a statement that runs once is remembered by. It runs again for a table that has been declared anew.
-func (r *request) keyOf(statement ast.Statement, seen map[string]int) string {
-	essence := essenceOf(statement)
+func (r *request) keyOf(statement ast.Statement, essence string, seen map[string]int) string {
 	if insert, ok := statement.(*ast.Insert); ok {
 		if target, _ := r.inner.Names().Lookup(schema.Relations, insert.Target.Text); target != nil && insert.Target.Key() != plan.Stdout {
 			if _, isTable := target.(*ast.CreateTable); isTable {

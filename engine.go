@@ -124,7 +124,7 @@ func isBare(statement ast.Statement) bool {
 
 // startSome is Start for SQL that must have a given number of results.
 func (e *Engine) startSome(ctx context.Context, sql string, args []any, results int) ([]*Query, error) {
-	r, err := e.newRequest(parameters{args: args}, Text("sql", sql))
+	r, err := e.newRequest(parameters{args: args}, Text(clientsScript, sql))
 	if err != nil {
 		return nil, public(err)
 	}
@@ -222,7 +222,7 @@ func (e *Engine) Stream(ctx context.Context, name string) (*Stream, error) {
 
 func (e *Engine) stream(ctx context.Context, name string) (job.Stream, error) {
 	// Planning a query on the stream binds it, along with all that feeds it.
-	r, err := e.newRequest(parameters{}, Text("sql", "SUBSCRIBE "+ast.Quoted(cmp.Or(name, " "))))
+	r, err := e.newRequest(parameters{}, Text(clientsScript, "SUBSCRIBE "+ast.Quoted(cmp.Or(name, " "))))
 	if err != nil {
 		return nil, err
 	}

@@ -117,7 +117,7 @@ type knownTemplate struct {
 // planGeneric returns nil for a statement that has a fault, or reads a file, or whose plan may depend on some value.
 func (e *Engine) planGeneric(ctx context.Context, names *schema.Catalog, template parser.Template, given []types.Type) (generic job.Generic) {
 	defer diag.Contain(new(error))
-	script := Text("sql", template.Text)
+	script := Text(clientsScript, template.Text)
 	script.rights = new(diag.Rights)
 	r, err := e.newRequest(parameters{unbound: true}, script)
 	if err != nil || len(r.statements) != 1 || !slices.Contains([]string{"SELECT", "INSERT"}, ast.FirstWords(r.statements[0])) {

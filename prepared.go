@@ -16,7 +16,7 @@ type Prepared struct {
 
 // Prepare checks SQL, and changes nothing. A parameter may stand for a constant or a count, but not for a duration or a URI.
 func (e *Engine) Prepare(ctx context.Context, sql string) (*Prepared, error) {
-	checked, err := e.check(ctx, Text("sql", sql), parameters{unbound: true})
+	checked, err := e.check(ctx, Text(clientsScript, sql), parameters{unbound: true})
 	if err != nil {
 		return nil, err
 	}

@@ -21,6 +21,9 @@ import (
 	"github.com/streamsql/streamsql/planner"
 )
 
+// clientsScript is the name of SQL that comes with none.
+const clientsScript = "sql"
+
 // request is some statements on their way to an engine.
 type request struct {
 	*Engine

@@ -98,7 +98,7 @@ func (s *Session) Close() {
 }
 
 func (s *Session) newRequest(sql string, given parameters, result *Result) (*request, error) {
-	script := Text("sql", sql)
+	script := Text(clientsScript, sql)
 	if s.rights != nil {
 		script.rights = &diag.Rights{Files: s.rights.Files, Network: s.rights.Network, Private: s.engine.settings.Private}
 	}

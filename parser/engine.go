@@ -25,7 +25,7 @@ func (p *parser) atSchema(name string) bool {
 func (p *parser) alter() *ast.Alter {
 	start, alter := p.pos(), &ast.Alter{}
 	if p.take(); !p.accept("STREAM") {
-		panic(p.expected("STREAM").WithHint("only a stream can be altered; change anything else with CREATE OR REPLACE"))
+		panic(p.expected("STREAM").WithHint("only a stream can be altered; change a view with CREATE OR REPLACE, and copy a table with CREATE TABLE … AS SELECT"))
 	}
 	alter.Stream = p.relationName("a name")
 	p.expect("ADD")

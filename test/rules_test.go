@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/fstest"
 
 	"github.com/streamsql/streamsql"
 )
@@ -120,11 +121,11 @@ func TestRoutingChangesNoResult(t *testing.T) {
 
 func TestTheLagsOfWorkersDoNotMultiply(t *testing.T) {
 	var read, readAtFirstResult atomic.Int64
-	options := streamsql.Options{Stdin: strings.NewReader(countTo(20_000)), Workers: 2, BatchSize: 4, Functions: []streamsql.Function{
+	options := streamsql.Options{FS: fstest.MapFS{"s.csv": {Data: []byte(countTo(20_000))}}, Workers: 2, BatchSize: 4, Functions: []streamsql.Function{
 		streamsql.Scalar("entering", func(n int64) int64 { read.Add(1); return n }),
 		streamsql.Scalar("leaving", func(n int64) int64 { readAtFirstResult.CompareAndSwap(0, read.Load()); return n }),
 	}}
-	_, err := runText(t.Context(), options, `CREATE STREAM s (n INT) SOURCE '-';
+	_, err := runText(t.Context(), options, `CREATE STREAM s (n INT) SOURCE 's.csv';
 		CREATE VIEW a AS SELECT n % 2 AS k, count(*) AS n FROM s WHERE entering(n) < 3 GROUP BY k;
 		CREATE VIEW b AS SELECT n % 2 AS k, count(*) AS n FROM a GROUP BY 1;
 		SELECT leaving(count(*)) FROM b GROUP BY n`)

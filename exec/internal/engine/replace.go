@@ -35,6 +35,7 @@ func (s *startup) replace(t *task, old *query) {
 	isRewired := old.target != t.target || s.losesInput(old)
 	switch {
 	case old.hasEnded() || old.member == nil:
+		r.checkRestart()
 		r.rebuild()
 	case t.plan.IsCopy() || t.plan.Sink != "":
 		if r.checkSink(); isRewired || sinkOf(old.plan) != sinkOf(t.plan) || !r.carry(false) {
@@ -107,6 +108,14 @@ func (r *replacement) checkLoss(isLossless bool) {
 		diag.Must(r.loss)
 	}
 	diag.Must(losesState(pos, name, what))
+}
+
+// checkRestart refuses to have a view that has stopped begin again with only a part of its rows, as if they were all.
+func (r *replacement) checkRestart() {
+	if !r.plan.IsCopy() && r.plan.Stream != nil && r.plan.Stream.IsView && len(r.hubs) == len(r.script.Streams) && r.recalls() == tooFewRows && !r.discards() {
+		diag.Must(diag.LosesState.Errorf(r.plan.Stream.Pos, "%s lost its state when it stopped, and its streams do not have the rows to rebuild it from", r.plan.Stream.Name).
+			WithHint("to start it from what they have, end its CREATE OR REPLACE with DISCARD STATE; or drop it"))
+	}
 }
 
 func (r *replacement) checkSink() {

@@ -120,7 +120,7 @@ func (s *startup) checkEnds(t *task) {
 	if endless != nil {
 		name := endless[max(0, slices.IndexFunc(endless, func(stream *plan.Stream) bool { return !stream.IsStored() }))].Name
 		diag.Must(diag.Unending.Errorf(t.plan.Source.Position(), "this query would never end, since %s does not", name).
-			WithHint("write SUBSCRIBE before it to follow its results, or keep them in a MATERIALIZED VIEW and select from that"))
+			WithHint("write SUBSCRIBE before it to follow its results, keep them in a MATERIALIZED VIEW and select from that, or give the stream a RETAIN"))
 	}
 }
 

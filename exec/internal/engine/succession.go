@@ -164,7 +164,7 @@ func (s *startup) findLeaving() {
 func (s *startup) checkReplaced(old *query) {
 	for _, table := range old.tables {
 		if slices.Contains(s.script.Dropped, table.Pos) {
-			diag.Must(diag.InUse.Errorf(diag.Pos{}, "%s is in use by query %d", table.Name, old.id).WithHint("stop that query first"))
+			diag.Must(diag.InUse.Errorf(diag.Pos{}, "%s is in use by query %d", table.Name, old.id).WithHint("stop that query first; a table that is replaced loses its rows, and a view that is stopped its state"))
 		}
 	}
 	for _, hub := range old.hubs {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/streamsql/streamsql"
 	"github.com/streamsql/streamsql/internal/base/diag"
@@ -101,6 +102,10 @@ func (p *postgres) Run(ctx context.Context, sql string) (*Result, error) {
 	}
 	c.warnings = nil
 	r := &pgRows{postgres: p, ctx: ctx, sql: sql, connection: c, results: c.Exec(ctx, sql)}
+	if strings.Contains(strings.ToLower(sql), "stdin") { // A server passes over this unless it is waiting for rows.
+		c.Frontend().Send(&pgproto3.CopyFail{Message: "the shell has no rows to send; use psql's \\copy, or POST them"})
+		_ = c.Frontend().Flush() // The results will tell.
+	}
 	for r.results.NextResult() {
 		if r.reader = r.results.ResultReader(); len(r.reader.FieldDescriptions()) > 0 {
 			r.fields = slices.Clone(r.reader.FieldDescriptions())

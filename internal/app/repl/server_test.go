@@ -140,6 +140,8 @@ func TestPipedInput(t *testing.T) {
 			{"SHOW STREAMS;\n\\d totals\n\\q\nSELECT 1;", `^name,kind,columns\nsale,stream,"item, price"\ncolumn,type\nitem,TEXT\ntotal,INT\n$`},
 			{"SELECT 1 AS n;\nSELECT\n nope;\nSELECT 2;", `^n\n1\nstdin:3:2: unknown column nope\n   nope;\n   \^\nexit status 1$`},
 			{"SELECT * FROM sale", `never end(?s:.*)SUBSCRIBE.*\nexit status 1$`},
+			{"COPY sale FROM STDIN;", `(?s:.*)exit status 1$`},
+			{"SELECT 'stdin' AS a; SELECT 2 AS b", `^a\nstdin\n(?s:.*)b\n2\n$`},
 			{"SELECT 'open", `^stdin:1:8: (?s:.*)exit status 1$`},
 			{`\watch totals`, `only for the shell on a terminal(?s:.*)exit status 1$`},
 			{"BEGIN; INSERT INTO sale VALUES ('c', 1);", `ends inside a transaction(?s:.*)exit status 1$`},

@@ -52,7 +52,7 @@ func (c *conn) readCopy(s *statement, words *pgsql.Scanner) {
 	if !words.AcceptAny("stdin", "stdout") {
 		panic(pgsql.Errorf(pgsql.Unsupported, "COPY takes only FROM STDIN and TO STDOUT").At(words.Token).WithHint(`for a file of your own, psql has \copy`))
 	}
-	format := pgcopy.ParseFormat(words)
+	format := pgcopy.ParseFormat(words, query == nil)
 	if query == nil {
 		s.role, s.asksForData = inserts, true
 		s.run = func(ctx context.Context, _ []any) (*result, error) { return c.copyIn(ctx, load, format) }

@@ -1,6 +1,7 @@
 package postgres_test
 
 import (
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -48,4 +49,24 @@ func TestCopyKeepsAwkwardText(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestCopyReadsFilesAsTheyAreSaved(t *testing.T) {
+	s := start(t)
+	conn := s.connect("CREATE TABLE t (word TEXT, n INT)")
+	files := map[string]string{
+		"":                     "\ufeff\"caf\u00e9\",1\r\n",
+		", HEADER":             "\ufeffword,n\r\ncaf\u00e9,1\r\n",
+		", ENCODING 'LATIN1'":  "caf\xe9,1\n",
+		", ENCODING 'latin2'":  "caf\xe9,1\n",
+		", ENCODING 'WIN1252'": "caf\xe9,1\n",
+	}
+	for options, file := range files {
+		if _, err := conn.PgConn().CopyFrom(t.Context(), strings.NewReader(file), "COPY t FROM STDIN (FORMAT csv"+options+")"); err != nil {
+			t.Errorf("%s: %v", options, err)
+		}
+	}
+	s.wantCount(conn, len(files), "t WHERE word = 'caf\u00e9' AND n = 1")
+	_, err := conn.PgConn().CopyTo(t.Context(), io.Discard, "COPY t TO STDOUT (ENCODING 'latin1')")
+	wantCode(t, err, "22023")
 }

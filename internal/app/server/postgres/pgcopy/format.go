@@ -12,6 +12,7 @@ import (
 type Format struct {
 	IsBinary bool
 
+	encoding                 string
 	isCSV, hasHeader         bool
 	delimiter, quote, escape byte
 	null                     string
@@ -19,7 +20,7 @@ type Format struct {
 }
 
 // ParseFormat reads the options, in parentheses or in the older spelling without them. It panics as a Scanner does.
-func ParseFormat(s *pgsql.Scanner) *Format {
+func ParseFormat(s *pgsql.Scanner, isRead bool) *Format {
 	f, given := &Format{forced: map[string][]string{}}, map[string]pgsql.Token{}
 	s.Accept("with")
 	isList := s.Accept("(")
@@ -45,17 +46,17 @@ func ParseFormat(s *pgsql.Scanner) *Format {
 			}
 		default:
 			panic(pgsql.Errorf(pgsql.Syntax, "COPY has no option %s", pgsql.Quote(name)).At(option).
-				WithHint("there are FORMAT, DELIMITER, NULL, HEADER, QUOTE, ESCAPE, FORCE_QUOTE, FORCE_NULL and FORCE_NOT_NULL"))
+				WithHint("there are FORMAT, DELIMITER, NULL, HEADER, QUOTE, ESCAPE, ENCODING, FORCE_QUOTE, FORCE_NULL and FORCE_NOT_NULL"))
 		}
 	}
 	if isList {
 		s.Expect(")")
 	}
-	f.settle(given)
+	f.settle(given, isRead)
 	return f
 }
 
-func (f *Format) settle(given map[string]pgsql.Token) {
+func (f *Format) settle(given map[string]pgsql.Token, isRead bool) {
 	refuse := func(name, wanted string) {
 		panic(pgsql.Errorf(pgsql.BadSetting, "the %s of this COPY must be %s", strings.ToUpper(name), wanted).At(given[name]))
 	}
@@ -85,7 +86,11 @@ func (f *Format) settle(given map[string]pgsql.Token) {
 	if token, ok := given["null"]; ok {
 		f.null = token.Text
 	}
-	choose("encoding", "utf8", "utf-8")
+	encodings := []string{"utf8", "utf-8"}
+	if isRead {
+		encodings = append(encodings, "latin1", "latin2", "win1250", "win1251", "win1252", "windows-1252")
+	}
+	f.encoding = choose("encoding", encodings...)
 	f.hasHeader = slices.Contains([]string{"true", "on", "1"}, choose("header", "false", "off", "0", "true", "on", "1"))
 	f.delimiter, f.quote = character("delimiter", f.delimiter), character("quote", '"')
 	f.escape = character("escape", f.quote)

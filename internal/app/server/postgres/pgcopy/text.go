@@ -1,10 +1,12 @@
 package pgcopy
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/streamsql/streamsql/internal/app/server/postgres/pgsql"
 )
@@ -22,7 +24,14 @@ func (f *Format) AsCSV(from io.Reader, columns []string, most int) (io.Reader, m
 	if f.hasHeader {
 		options["skip_rows"] = "1"
 	}
-	t := &translator{Format: f, from: from, most: most, awaitsHeader: f.hasHeader, neverNull: f.forces("force_not_null", columns), nullInQuotes: f.forces("force_null", columns)}
+	if !strings.HasPrefix(f.encoding, "utf") {
+		options["encoding"] = strings.Replace(f.encoding, "win1", "windows-1", 1)
+	}
+	unmarked := bufio.NewReader(from) // Excel starts a file with a byte-order mark.
+	if start, _ := unmarked.Peek(len("\ufeff")); string(start) == "\ufeff" {
+		_, _ = unmarked.Discard(len(start))
+	}
+	t := &translator{Format: f, from: unmarked, most: most, awaitsHeader: f.hasHeader, neverNull: f.forces("force_not_null", columns), nullInQuotes: f.forces("force_null", columns)}
 	marks := []string{`"`, `\`, "\r", "\ufeff", "\n\n", "\n ", "\n\t", "\n" + delimiter} // The last four may start a line that the engine takes for blank.
 	if f.quote != '"' {
 		marks = append(marks, string(f.quote))
