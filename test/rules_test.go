@@ -53,9 +53,13 @@ func TestRulesChangeNoResult(t *testing.T) {
 			return fmt.Sprint(time, ", ", small(), ", ", small(), ", ", pick("9223372036854775805", "9223372036854775802", "-9223372036854775806", "-9223372036854775804", "NULL"))
 		}))
 	}
+	tries := 40
+	if testing.Short() { // With no rules, the joins of five are cross products.
+		tries = 5
+	}
 	for _, shape := range shapes {
 		shaped := 0
-		for range 40 {
+		for range tries {
 			query := shape.query
 			for choice.MatchString(query) {
 				query = choice.ReplaceAllStringFunc(query, func(options string) string { return pick(strings.Split(options[1:len(options)-1], "|")...) })
@@ -80,7 +84,7 @@ func TestRulesChangeNoResult(t *testing.T) {
 				shaped++
 			}
 		}
-		if shaped < 10 {
+		if shaped < tries/4 {
 			t.Errorf("only %d queries like %s have rows, and plans with %q", shaped, shape.query, shape.sign)
 		}
 	}
