@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,55 +76,42 @@ func (r *request) applyOnce(ctx context.Context, statement ast.Statement, seen m
 	return nil
 }
 
-var valuesTokens = regexp.MustCompile("'[^']*'|\"[^\"]*\"|`[^`]*`|[()]|\\bvalues\\b")
-
 // rowByRow yields an INSERT for each row of one that lists them, or else the statement itself, along with its essence. So a row
 // that is added to the list does not bring the others in again.
 func rowByRow(statement ast.Statement) iter.Seq2[ast.Statement, string] {
 	return func(yield func(ast.Statement, string) bool) {
-		essence := essenceOf(statement)
 		insert, _ := statement.(*ast.Insert)
-		rows := listedRows(insert, essence)
-		if rows == nil {
-			yield(statement, essence)
+		listed := listedRows(insert)
+		if listed == nil {
+			yield(statement, essenceOf(statement))
+			return
 		}
-		for i, row := range rows {
-			one, query, values := *insert, *insert.Query, *insert.Query.Body.(*ast.Values)
+		file := insert.File
+		head, tail := file.Text[insert.Offset:listed.Spans[0].Offset], file.Text[listed.Spans[len(listed.Spans)-1].End:insert.End]
+		for i, row := range listed.Spans {
+			one, query, values := *insert, *insert.Query, *listed
 			one.Query, query.Body, values.Rows = &query, &values, values.Rows[i:i+1]
-			if !yield(&one, essence[:rows[0][0]]+essence[row[0]:row[1]]+essence[rows[len(rows)-1][1]:]) {
+			if !yield(&one, file.Normalize(head+row.Text()+tail)) {
 				return
 			}
 		}
 	}
 }
 
-// listedRows returns where each row of an INSERT, which may be nil, lies in its essence; or nil unless it just lists rows.
-func listedRows(insert *ast.Insert, essence string) (rows [][2]int) {
+// listedRows returns nil unless an INSERT, which may be nil, just lists rows.
+func listedRows(insert *ast.Insert) *ast.Values {
 	if insert == nil {
 		return nil
 	}
 	values, ok := insert.Query.Body.(*ast.Values)
-	depth, start, inList := 0, 0, false
-	for _, at := range valuesTokens.FindAllStringIndex(essence, -1) {
-		switch token := essence[at[0]:at[1]]; token {
-		case "values":
-			inList = inList || depth == 0
-		case "(":
-			if depth++; depth == 1 {
-				start = at[0]
-			}
-		case ")":
-			if depth--; depth == 0 && inList {
-				rows = append(rows, [2]int{start, at[1]})
-			}
-		}
-	}
-	if !ok || len(rows) < len(values.Rows) {
-		return nil
-	} else if rest := essence[rows[len(values.Rows)-1][1]:]; rest != "" && !strings.HasPrefix(rest, " on conflict") {
+	if !ok {
 		return nil
 	}
-	return rows[:len(values.Rows)]
+	file := insert.File
+	if rest := file.Normalize(file.Text[values.Spans[len(values.Spans)-1].End:insert.End]); rest != "" && !strings.HasPrefix(rest, "on conflict") {
+		return nil
+	}
+	return values
 }
 
 func (r *request) apply(ctx context.Context, statements []ast.Statement) error {

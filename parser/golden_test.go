@@ -122,7 +122,7 @@ func dump(v reflect.Value) string {
 	}
 	for field, value := range v.Fields() {
 		switch {
-		case value.IsZero() || field.Name == "Pos" || field.Name == "Span" || field.Name == "Text":
+		case value.IsZero() || field.Name == "Pos" || field.Name == "Span" || field.Name == "Spans" || field.Name == "Text":
 		case field.Name == "Quantifier":
 			parts = append(parts, map[bool]string{true: "Distinct", false: "All"}[value.Interface().(ast.Quantifier).Distinct])
 		case value.Kind() == reflect.Bool:

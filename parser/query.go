@@ -235,7 +235,9 @@ func (p *parser) values() *ast.Values {
 	values := &ast.Values{Pos: p.pos()}
 	p.take()
 	for more := true; more; more = p.accept(",") {
+		start := p.pos()
 		values.Rows = append(values.Rows, parenthesized(p, p.expr))
+		values.Spans = append(values.Spans, p.spanFrom(start))
 	}
 	values.Where = p.condition("WHERE")
 	return values

@@ -61,7 +61,7 @@ func (c *change) leave(q *query) {
 		return
 	}
 	q.cancel(errStopped)
-	for _, j := range c.jobsOf(func(other *query) bool { return other == q }) {
+	if j := c.jobOf(q); j != nil {
 		c.hold.LetGo(j)
 	}
 	<-q.done

@@ -167,6 +167,16 @@ func (e *engine) storedAt(k key) *query {
 	return e.stored[k]
 }
 
+// jobOf returns that of a query, or nil unless it is running.
+func (e *engine) jobOf(q *query) *dataflow.Job {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	if _, runs := e.running[q]; !runs {
+		return nil
+	}
+	return q.job
+}
+
 // jobsOf returns those of the running queries for which a test holds.
 func (e *engine) jobsOf(test func(*query) bool) (jobs []*dataflow.Job) {
 	e.mutex.Lock()

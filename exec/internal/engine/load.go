@@ -116,8 +116,8 @@ func (l *loader) loadEnd(k, failure string) {
 	}
 	ctx, cancel := context.WithTimeout(l.ctx, patience)
 	defer cancel()
-	if jobs := l.jobsOf(func(other *query) bool { return other == q }); jobs != nil {
-		hold, _ := l.graph.Hold(ctx, dataflow.Scope{Jobs: jobs})
+	if j := l.jobOf(q); j != nil {
+		hold, _ := l.graph.Hold(ctx, dataflow.Scope{Jobs: []*dataflow.Job{j}})
 		hold.Release()
 	}
 	if failure == "" {
@@ -302,8 +302,7 @@ func (c *loading) loadHubs(streams map[string]*plan.Stream) (older []*source.Hub
 	}
 	for r := c.from.Read("contents"); r.Next(); {
 		stream := streams[r.Text()]
-		kinds := plan.Map(stream.Fields, func(field types.Column) types.Kind { return field.Type.Kind })
-		c.contents[c.settled[stream]] = flow.ReadBatch(c.from.In("hub").In(stream.Name).Read("contents"), kinds)
+		c.contents[c.settled[stream]] = flow.ReadBatch(c.from.In("hub").In(stream.Name).Read("contents"), kindsOf(stream.Fields))
 	}
 	return older
 }

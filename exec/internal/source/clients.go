@@ -92,6 +92,33 @@ func (h *Hub) weighDoubt(records []*vector.Batch) {
 	h.isDoubted = !h.isDoubted && first > clock && countRows(records) == 1
 }
 
+// discountStrays comes after some rows are taken, which found the stream at a time. A few of them move no time if
+// they are further ahead of the rest than those are spread, and the last row is among the rest.
+func (h *Hub) discountStrays(records []*vector.Batch, before int64) {
+	t := h.timeline
+	if !h.shape.Unordered || t.Timing != plan.ByField {
+		return
+	}
+	column, last := t.timeColumn(), records[len(records)-1]
+	final := last.Columns[column].Ints[last.Len()-1]
+	_, far := t.farFrom(h.intake.stamp, final)
+	if t.largest <= plan.Later(max(before, final), far) {
+		return
+	}
+	var times []int64
+	for _, b := range records {
+		times = append(times, b.Columns[column].Ints...)
+	}
+	slices.Sort(times)
+	for i := max(len(times)-fewRows, len(times)/2+1); i < len(times); i++ {
+		rest := max(before, times[i-1])
+		if final <= rest && times[i] > plan.Later(rest, max(far, plan.Later(times[i-1], -times[0]))) {
+			t.largest, h.shape.newest = rest, rest
+			return
+		}
+	}
+}
+
 // isWild reports whether a time is far ahead of both the clock and a live stream that has kept to the clock.
 func (s *screen) isWild(time int64) bool {
 	newest := max(s.time.largest, s.time.progress)

@@ -147,6 +147,7 @@ func (h *Hub) take(insertion *Insertion) {
 	}
 	t, first := h.timeline, max(0, len(h.waiting)-1)
 	h.weighDoubt(insertion.Records)
+	largest := t.largest
 	for _, b := range insertion.Records {
 		ready, _ := t.add(b, plan.MinTime)
 		if h.keep(ready); h.arrived.isRead() && t.Timing == plan.ByField {
@@ -167,6 +168,7 @@ func (h *Hub) take(insertion *Insertion) {
 	}
 	if h.IsLive && len(insertion.Records) > 0 {
 		h.hear()
+		h.discountStrays(insertion.Records, largest)
 		h.pace(h.waiting[min(first+1, len(h.waiting)):])
 	}
 	h.noteWaiting(0)

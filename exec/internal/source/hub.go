@@ -32,6 +32,7 @@ type Hub struct {
 	inbox
 	shape     *Stream
 	history   *history.History // nil unless it is a stream with RETAIN
+	horizon   horizon          // of that
 	aligner   *flow.Aligner
 	producers []*Producer
 	joined    int           // producers that have, and have not been stopped
@@ -59,7 +60,7 @@ type Order struct {
 
 // NewHub returns a hub that offers its readers about batchSize rows at once, and counts its memory to an account.
 func (in *Intake) NewHub(stream *plan.Stream, order Order, account *flow.Account, batchSize int) *Hub {
-	h := &Hub{Order: order, intake: in, account: account, progress: plan.MinTime, feeding: map[*Subscription]struct{}{}}
+	h := &Hub{Order: order, intake: in, account: account, progress: plan.MinTime, horizon: horizonAt(plan.MinTime), feeding: map[*Subscription]struct{}{}}
 	h.sorted, h.arrived = chunkLog{hub: h, trunk: &h.sorted}, chunkLog{hub: h, trunk: &h.arrived}
 	h.takeShape(stream, &flow.Env{BatchSize: batchSize})
 	in.mutex.Lock()
@@ -270,7 +271,8 @@ func (p publisher) Progress(t int64) {
 		p.sorted.offer()
 	}
 	if p.progress = t; p.history != nil {
-		p.history.Expire(expiryOf(p.Stream, t))
+		p.horizon.advance(p.Stream, t)
+		p.expire()
 	}
 }
 
@@ -280,16 +282,14 @@ func (publisher) End(int64) {} // No port ends: one whose producer has left rest
 func (h *Hub) record(b *vector.Batch, start, end int) {
 	if h.count += int64(end - start); h.history != nil {
 		h.history.Append(h.Fields, b, start, end)
+		for _, time := range b.Times[start:end] {
+			h.horizon.hear(h.Stream, time)
+		}
+		h.expire()
 	}
 }
 
-// expiryOf returns the time before which a stored stream keeps no row, once it has made some progress.
-func expiryOf(stream *plan.Stream, progress int64) int64 {
-	if stream.Retain == plan.Forever || progress == plan.Forever {
-		return plan.MinTime
-	}
-	return plan.Later(progress, -stream.Retain)
-}
+func (h *Hub) expire() { h.history.Expire(h.horizon.expiry(h.Stream, h.progress)) }
 
 // wake wakes all readers that wait for more.
 func (h *Hub) wake() {

@@ -29,6 +29,7 @@ func (h *Hub) Save(to checkpoint.Scope) *history.Mark {
 		defer v.Unlock()
 		rows := v.all(plan.MinTime)
 		to.Write("view").Int(v.latest).Int(v.lost).End()
+		v.horizon.save(to)
 		to.WriteLater("rows", func(w *checkpoint.Writer) { flow.WriteBatch(w, rows, 0) })
 	}
 	defer h.lock()()
@@ -44,6 +45,7 @@ func (h *Hub) Save(to checkpoint.Scope) *history.Mark {
 	if flow.WriteBatch(to.Write("unmerged"), h.unmerged(), 0); h.history == nil {
 		return nil
 	}
+	h.horizon.save(to)
 	return h.history.Mark()
 }
 
@@ -52,6 +54,7 @@ func (h *Hub) Restore(from checkpoint.Scope) {
 	if r := from.Read("view"); r.Next() {
 		h.View.latest, h.View.lost = r.Int(), r.Int()
 		h.View.Become(flow.ReadBatch(from.Read("rows"), h.shape.Kinds))
+		h.View.horizon = readHorizon(from, h.View.latest)
 	}
 	defer h.lock()()
 	r := from.Read("hub")
@@ -67,6 +70,8 @@ func (h *Hub) Restore(from checkpoint.Scope) {
 	}
 	if h.restored = h.shape.ReadRows(from.Read("unmerged"), len(h.shape.Kinds)); h.history != nil {
 		h.history.Restore(from.Read("history"))
+		h.horizon = readHorizon(from, h.progress)
+		h.expire()
 	}
 	if h.closing = closing; failure != "" {
 		h.end(errors.New(failure))

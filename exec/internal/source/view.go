@@ -26,11 +26,12 @@ type View struct {
 
 // contents is the rows of a view: each has its columns, and those of a stream then their instant.
 type contents struct {
-	Rows   tables.Rows
-	stream *plan.Stream
-	latest int64 // the time of the last change
-	lost   int64 // rows before this time may have expired
-	row    []types.Value
+	Rows    tables.Rows
+	stream  *plan.Stream
+	latest  int64 // the time of the last change
+	lost    int64 // rows before this time may have expired
+	horizon horizon
+	row     []types.Value
 }
 
 func newView(h *Hub) *View { return &View{contents: newContents(h.Stream), hub: h} }
@@ -40,7 +41,7 @@ func newContents(stream *plan.Stream) contents {
 	if !stream.Changelog {
 		columns = append(slices.Clip(columns), types.Column{Type: types.Int})
 	}
-	return contents{Rows: uda.NewRows(columns), stream: stream, latest: plan.MinTime, lost: plan.MinTime, row: make([]types.Value, len(stream.Fields)+1)}
+	return contents{Rows: uda.NewRows(columns), stream: stream, latest: plan.MinTime, lost: plan.MinTime, horizon: horizonAt(plan.MinTime), row: make([]types.Value, len(stream.Fields)+1)}
 }
 
 // apply takes rows that have the stream's fields.
@@ -50,6 +51,7 @@ func (c *contents) apply(b *vector.Batch) {
 		switch c.row[len(b.Columns)], c.latest = (types.Value{N: time}), max(c.latest, time); {
 		case !c.stream.Changelog:
 			c.Rows.Add(c.row)
+			c.horizon.hear(c.stream, time)
 		case weightOf(c.row[0].S) > 0:
 			c.Rows.Add(c.row[1:len(b.Columns)])
 		default:
@@ -58,18 +60,31 @@ func (c *contents) apply(b *vector.Batch) {
 	}
 }
 
+// expire drops the rows that time has passed. A view cannot hide any, so a leap that would empty a large one waits until it is sure.
 func (c *contents) expire(progress int64) {
-	before := expiryOf(c.stream, progress)
-	if c.stream.Changelog || before == plan.MinTime {
+	const large = 100
+	if c.stream.Changelog || c.stream.Retain == plan.Forever {
 		return
 	}
+	c.horizon.advance(c.stream, progress)
+	before, surely := c.horizon.expiry(c.stream, progress)
+	if c.Rows.Len() > large && before > c.horizon.sure {
+		before = surely
+	}
+	var strays [][]types.Value // go to the back, where they keep no other row from expiring
 	c.Rows.RemoveOldest(func(row []types.Value) bool {
 		time := row[len(row)-1].N
 		if time < before {
 			c.lost = max(c.lost, time+1)
+		} else if len(strays) < large && expiryOf(c.stream, time) > c.horizon.now {
+			strays = append(strays, slices.Clone(row))
+			return true
 		}
 		return time < before
 	})
+	for _, row := range strays {
+		c.Rows.Add(row)
+	}
 }
 
 // all returns the rows with the stream's fields. Those of a relation are insertions, at no time before the given one.

@@ -10,6 +10,7 @@ import (
 	"github.com/streamsql/streamsql/catalog"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/format/table"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 	"github.com/streamsql/streamsql/parser"
 )
 
@@ -151,5 +152,5 @@ func quoteName(name string) string {
 	if plain {
 		return name
 	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	return ast.Quoted(name)
 }

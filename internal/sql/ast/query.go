@@ -75,6 +75,7 @@ type SetOperation struct {
 type Values struct {
 	diag.Pos
 	Rows  [][]Expr
+	Spans []Span // of each row, with its parentheses, if it was parsed
 	Where Expr // may be nil
 }
 

@@ -44,9 +44,9 @@ func (f *Files) read(e extent) ([]byte, error) {
 
 // Mark is a history as it was at a checkpoint.
 type Mark struct {
-	history           *History
-	end, cutoff, lost int64
-	extents           []extent
+	history            *History
+	end, expired, lost int64
+	extents            []extent
 }
 
 // Mark returns the present state. Rows may go on being added while that is stored.
@@ -56,7 +56,7 @@ func (h *History) Mark() *Mark {
 	if len(h.extents) > 0 {
 		h.extents[len(h.extents)-1].isSealed = true
 	}
-	return &Mark{h, h.end, h.cutoff, h.lost, slices.Clone(h.extents)}
+	return &Mark{h, h.end, h.expired, h.lost, slices.Clone(h.extents)}
 }
 
 // Store moves the rows that are in memory to a file, for good.
@@ -66,7 +66,7 @@ func (m *Mark) Store() (err error) {
 		return nil
 	}
 	var file checkpoint.OpenFile
-	if h.file == 0 || h.size >= fileSize || from == 0 { // In the last case, its file may have been removed.
+	if h.file == 0 || h.size >= fileSize || from == 0 || m.extents[from-1].file != h.file { // In the last case, its file may have been removed.
 		h.files.last++
 		h.file, h.size = 0, 0
 		if file, err = h.files.Create(h.files.last, nil); err == nil {
@@ -114,7 +114,7 @@ func (h *History) place(extents []extent) (placed []extent) {
 		}
 		data, last := e.data, len(placed)-1
 		e.data, e.file, e.offset, e.size, e.sum = nil, h.file, offset, int64(len(data)), crc32.Checksum(data, castagnoli)
-		if offset += e.size; last < 0 || placed[last].file != e.file || placed[last].size+e.size > extentSize || !slices.Equal(placed[last].columns, e.columns) {
+		if offset += e.size; last < 0 || !placed[last].canTake(e) {
 			placed = append(placed, e)
 			continue
 		}
@@ -123,6 +123,12 @@ func (h *History) place(extents []extent) (placed []extent) {
 		p.earliest, p.latest = min(p.earliest, e.earliest), max(p.latest, e.latest)
 	}
 	return placed
+}
+
+// canTake reports whether another extent follows with no gap, and both are small and alike.
+func (e *extent) canTake(next extent) bool {
+	follows := e.file == next.file && e.offset+e.size == next.offset && e.first+e.rows == next.first
+	return follows && e.size+next.size <= extentSize && slices.Equal(e.columns, next.columns)
 }
 
 // Files returns the numbers of those that the mark needs, once it has been stored.
@@ -135,7 +141,7 @@ func (m *Mark) Files() (numbers []int64) {
 
 // Save lists the extents, once the mark has been stored. Each has its columns only if those of the one before differ.
 func (m *Mark) Save(w *checkpoint.Writer) {
-	w.Int(m.end).Int(m.cutoff).Int(m.lost).End()
+	w.Int(m.end).Int(m.expired).Int(m.lost).End()
 	for i, e := range m.extents {
 		w.Int(e.first).Int(e.rows).Int(e.earliest).Int(e.latest).Int(e.file).Int(e.offset).Int(e.size).Int(int64(e.sum))
 		if i == 0 || !slices.Equal(e.columns, m.extents[i-1].columns) {
@@ -150,7 +156,8 @@ func (h *History) Restore(r *checkpoint.Reader) {
 	if !r.Next() {
 		return
 	}
-	h.end, h.cutoff, h.lost = r.Int(), r.Int(), r.Int()
+	h.end, h.expired, h.lost = r.Int(), r.Int(), r.Int()
+	h.cutoff = h.expired
 	for r.Next() {
 		e := extent{first: r.Int(), rows: r.Int(), earliest: r.Int(), latest: r.Int(), file: r.Int(), offset: r.Int(), size: r.Int(), sum: uint32(r.Int()), isSealed: true}
 		if e.columns = r.Columns(); e.columns == nil {

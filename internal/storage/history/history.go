@@ -18,12 +18,16 @@ import (
 // extentSize is about the most that is read at once.
 const extentSize = 256 << 10
 
+// mostStraddling is how many extents can be kept for a row that is far ahead, and not keep the later ones too.
+const mostStraddling = 64
+
 // History is the rows of one stream. Any goroutine may use it.
 type History struct {
 	mutex   sync.Mutex
 	extents []extent
 	end     int64 // the number of the next row
-	cutoff  int64 // rows before this time have expired
+	expired int64 // rows before this time have, for good
+	cutoff  int64 // those before this time are not read
 	lost    int64 // there is none before this time that is missing
 	cursors map[*Cursor]struct{}
 	unsaved int64 // bytes
@@ -47,7 +51,7 @@ type extent struct {
 
 // New returns a history with no rows, of a stream that has had none since some time. Without files, it stays in memory.
 func New(files *Files, since int64) *History {
-	return &History{files: files, cutoff: math.MinInt64, lost: since, cursors: map[*Cursor]struct{}{}}
+	return &History{files: files, expired: math.MinInt64, cutoff: math.MinInt64, lost: since, cursors: map[*Cursor]struct{}{}}
 }
 
 // Append adds some rows of a batch that has the given columns.
@@ -56,7 +60,7 @@ func (h *History) Append(columns []types.Column, b *vector.Batch, start, end int
 	defer h.mutex.Unlock()
 	for start < end {
 		last := len(h.extents) - 1
-		if last < 0 || h.extents[last].isSealed || len(h.extents[last].data) >= extentSize || !slices.Equal(h.extents[last].columns, columns) {
+		if last < 0 || h.extents[last].isSealed || h.extents[last].first+h.extents[last].rows < h.end || len(h.extents[last].data) >= extentSize || !slices.Equal(h.extents[last].columns, columns) {
 			h.extents, last = append(h.extents, extent{first: h.end, earliest: math.MaxInt64, latest: math.MinInt64, columns: columns}), last+1
 		}
 		e := &h.extents[last]
@@ -68,20 +72,26 @@ func (h *History) Append(columns []types.Column, b *vector.Batch, start, end int
 	}
 }
 
-// Expire forgets the rows before a time, but for the cursors that have yet to read them.
-func (h *History) Expire(before int64) {
+// Expire hides the rows before one time until it is called again, and forgets those before another. Older cursors still read both.
+func (h *History) Expire(hidden, forgotten int64) {
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
-	h.cutoff = max(h.cutoff, before)
-	for len(h.extents) > 0 && h.extents[0].latest < h.cutoff {
-		e := &h.extents[0]
+	h.expired = max(h.expired, forgotten)
+	h.cutoff = max(h.expired, hidden)
+	for i := 0; i < min(len(h.extents), mostStraddling) && h.extents[i].earliest < h.expired; {
+		e := &h.extents[i]
+		if e.latest >= h.expired {
+			i++
+			continue
+		}
 		for c := range h.cursors {
 			if c.next < e.first+e.rows {
 				return
 			}
 		}
 		h.lost, h.unsaved = max(h.lost, e.latest+1), h.unsaved-int64(len(e.data))
-		*e, h.extents = extent{}, h.extents[1:]
+		copy(h.extents[1:], h.extents[:i])
+		h.extents[0], h.extents = extent{}, h.extents[1:]
 	}
 }
 
@@ -141,7 +151,14 @@ func (h *History) Read(once bool) *Cursor {
 func (c *Cursor) IsDone() bool {
 	c.history.mutex.Lock()
 	defer c.history.mutex.Unlock()
-	return c.next >= min(c.end, c.history.end)
+	h := c.history
+	at := h.extentOf(c.next)
+	return at == len(h.extents) || max(c.next, h.extents[at].first) >= c.end
+}
+
+// extentOf returns the place of the first extent that has a row, or any later one.
+func (h *History) extentOf(row int64) int {
+	return sort.Search(len(h.extents), func(i int) bool { return h.extents[i].first+h.extents[i].rows > row })
 }
 
 // Next returns more rows, unless IsDone, with their columns and a time that none of those after them is before so far.
@@ -177,7 +194,7 @@ func (c *Cursor) locate() (_ extent, later int64) {
 	h := c.history
 	h.mutex.Lock()
 	defer h.mutex.Unlock()
-	at := sort.Search(len(h.extents), func(i int) bool { return h.extents[i].first > c.next }) - 1
+	at := h.extentOf(c.next)
 	e := h.extents[at]
 	for len(c.floors) > 0 && c.floors[len(c.floors)-1].first < e.first+e.rows {
 		c.floors = c.floors[:len(c.floors)-1]

@@ -65,7 +65,7 @@ func TestAgainstAList(t *testing.T) {
 			switch random.IntN(6) {
 			case 0:
 				cutoff = max(cutoff, step-random.Int64N(30))
-				h.Expire(cutoff)
+				h.Expire(cutoff, cutoff)
 			case 1:
 				mark, saved := h.Mark(), new(checkpoint.Snapshot)
 				check(t, mark.Store())
@@ -89,9 +89,26 @@ func TestAgainstAList(t *testing.T) {
 				for range random.IntN(20) {
 					list = append(list, row{step - random.Int64N(5), int64(len(list))})
 				}
+				if len(list) > first && random.IntN(8) == 0 {
+					list[first].time += 1000
+				}
 				add(h, list[first:], random.IntN(1+random.IntN(40_000)))
 			}
 		}
+	}
+}
+
+func TestARowFarAheadKeepsNoLaterExtent(t *testing.T) {
+	h := New(nil, math.MinInt64)
+	add(h, []row{{1, 0}, {1000, 1}}, extentSize/2)
+	add(h, []row{{2, 2}, {3, 3}}, extentSize/2)
+	add(h, []row{{9, 4}}, 0)
+	h.Expire(5, 5)
+	if held, _ := h.Size(); held != 3 {
+		t.Errorf("%d rows are held", held)
+	}
+	if got := drain(t, h.Read(true)); !slices.Equal(got, []row{{1000, 1}, {9, 4}}) {
+		t.Errorf("got %v", got)
 	}
 }
 

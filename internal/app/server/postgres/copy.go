@@ -15,6 +15,7 @@ import (
 	"github.com/streamsql/streamsql/internal/app/server/postgres/pgcopy"
 	"github.com/streamsql/streamsql/internal/app/server/postgres/pgsql"
 	"github.com/streamsql/streamsql/internal/app/server/postgres/pgvalue"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
 // readCopy reads what follows COPY: name [(columns)] FROM STDIN, or that or (query) TO STDOUT, and then the options.
@@ -63,13 +64,12 @@ func (c *conn) readCopy(s *statement, words *pgsql.Scanner) {
 
 // selection returns the query for COPY name TO STDOUT.
 func selection(schema string, of streamsql.Load) string {
-	quoted := func(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-	list, from := []string{"*"}, quoted(of.Into)
+	list, from := []string{"*"}, ast.Quoted(of.Into)
 	if schema != "" {
-		from = quoted(schema) + "." + from
+		from = ast.Quoted(schema) + "." + from
 	}
 	for i, name := range of.Columns {
-		list = append(list[:i], quoted(name))
+		list = append(list[:i], ast.Quoted(name))
 	}
 	return "SELECT " + strings.Join(list, ", ") + " FROM " + from
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/app/server/postgres/pgsql"
 	"github.com/streamsql/streamsql/internal/app/server/postgres/pgvalue"
+	"github.com/streamsql/streamsql/internal/sql/ast"
 )
 
 // function is one of those, or an operator. It passes over any arguments that it has no use for.
@@ -175,7 +176,7 @@ func quoteName(name string) string {
 	if plainName.MatchString(name) && !slices.Contains(reserved, name) && !slices.Contains(bareFunctions, name) {
 		return name
 	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	return ast.Quoted(name)
 }
 
 // nameParts reads one that may have a schema before it.
