@@ -31,15 +31,18 @@ func AppendInt(buf []byte, n int64) []byte {
 	return appendFirst(buf, spreadDigits(u%1e8), 8)
 }
 
-// spreadDigits returns the eight digits of n, one in each byte and the first lowest. It halves
-// every group at once, dividing by multiplication.
+// spreadDigits returns the eight digits of n, one in each byte and the first lowest.
 func spreadDigits(n uint64) uint64 {
-	fours := n/1e4 | n%1e4<<32
-	high := fours * 10486 >> 20 & 0x0000007f0000007f
-	twos := high | (fours-high*100)<<16
-	high = twos * 103 >> 10 & 0x000f000f000f000f
-	return high | (twos-high*10)<<8
+	high := uint32(n) / 1e4
+	return uint64(fourDigits[high]) | uint64(fourDigits[uint32(n)-high*1e4])<<32
 }
+
+var fourDigits = func() (table [1e4]uint32) {
+	for n := range uint32(1e4) {
+		table[n] = table[n/10]>>8 | n%10<<24
+	}
+	return table
+}()
 
 // appendFirst appends the first count of the spread digits.
 func appendFirst(buf []byte, digits uint64, count int) []byte {

@@ -10,6 +10,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/format/decode"
 	"github.com/streamsql/streamsql/internal/format/jsonl"
+	"github.com/streamsql/streamsql/internal/format/marks"
 )
 
 // layout is what the start of a file says about its rows.
@@ -69,7 +70,11 @@ func (s *scanner) findRecords(t *decode.Table) (line int32) {
 		}
 		return line
 	}
-	s.bounds = appendMarks(append(s.bounds[:0], -1), text, file.delimiter)
+	var uncommon int
+	s.bounds, uncommon = marks.Set{Common: file.delimiter, Rare: '"', From: '\n', Through: '\n'}.Append(append(s.bounds[:0], -1), text)
+	if s.findRegular(t, uncommon) {
+		return int32(uncommon)
+	}
 	marks, delimiter := s.bounds, file.delimiter
 	for next := 1; next < len(marks); next++ {
 		first := next - 1
@@ -94,6 +99,25 @@ func (s *scanner) findRecords(t *decode.Table) (line int32) {
 		}
 	}
 	return line
+}
+
+// findRegular is findRecords for a block of so many lines that all have just their delimiters for marks. It does nothing to any other.
+func (s *scanner) findRegular(t *decode.Table, lines int) bool {
+	text, bounds, width := t.Text, s.bounds, s.file.width
+	if lines*width != len(bounds)-1 {
+		return false
+	}
+	rows, firsts := decode.Resized(t.Rows, lines), decode.Resized(s.firsts, lines)
+	for i := range rows {
+		end := bounds[(i+1)*width]
+		at := decode.WithoutReturn(text, decode.Span{Start: bounds[i*width] + 1, End: end})
+		if text[end] != '\n' || s.mayBeNoRecord(text[at.Start:at.End]) {
+			return false
+		}
+		rows[i], firsts[i] = decode.Row{Span: at, Line: int32(i)}, int32(i*width)
+	}
+	t.Rows, s.firsts = rows, firsts
+	return true
 }
 
 // dropQuoted goes on through a record from its first quote, and moves its bounds together over the marks that

@@ -10,6 +10,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/format/encode"
+	"github.com/streamsql/streamsql/internal/format/marks"
 	"github.com/streamsql/streamsql/internal/format/option"
 )
 
@@ -42,9 +43,13 @@ func (d *writer) NewLine(columns []types.Column) *encode.Line {
 		}
 		l.Fields, l.Header = append(l.Fields, f), d.appendText(append(l.Header, f.Before...), column.Name)
 	}
-	l.Header = append(l.Header, '\n')
+	if l.Header = append(l.Header, '\n'); len(columns) > 0 && !d.spreadsheet && strings.IndexByte(inNoOtherValue, d.delimiter) >= 0 && !slices.ContainsFunc(columns, isNested) {
+		l.Syntax = &marks.Set{Common: d.delimiter, Rare: '"', From: '\n', Through: '\r'}
+	}
 	return l
 }
+
+func isNested(column types.Column) bool { return column.Type.IsNested() }
 
 // appendText appends a TEXT value. Empty text is quoted, which tells it from NULL.
 func (d *writer) appendText(buf []byte, text string) []byte {
@@ -55,14 +60,11 @@ func (d *writer) appendText(buf []byte, text string) []byte {
 		return append(buf, `""`...)
 	case d.spreadsheet && strings.IndexByte(startsFormula, text[0]) >= 0:
 		return d.appendField(buf, "'", text)
-	case d.mayHoldSyntax(text) || (!isGraphic(text[0]) || !isGraphic(text[len(text)-1])) && mayBeTrimmed(text):
+	case d.mayHoldSyntax(text) || !encode.HasGraphicEnds(text) && mayBeTrimmed(text):
 		return d.appendField(buf, "", text)
 	}
 	return append(buf, text...)
 }
-
-// isGraphic reports whether a byte is an ASCII character that shows.
-func isGraphic(c byte) bool { return c-'!' <= '~'-'!' }
 
 // mayBeTrimmed reports whether text starts or ends with white space, or starts with a byte-order mark.
 func mayBeTrimmed(text string) bool {

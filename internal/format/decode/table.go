@@ -111,19 +111,25 @@ func (t *Table) AddBadRow(at Row, fields []Field, why Problem) {
 
 // EachLine calls visit for each line of the block that is not blank, and returns the number of lines.
 func (t *Table) EachLine(visit func(Row)) (lines int32) {
-	block := t.Text
-	for start := 0; start < len(block); lines++ {
-		end := len(block)
-		if next := bytes.IndexByte(block[start:], '\n'); next >= 0 {
-			end = start + next
+	for block, start := t.Text, 0; start < len(block); lines++ {
+		var line Span
+		if line, start = LineAt(block, start); line.Start < line.End {
+			visit(Row{line, lines})
 		}
-		start += MarkSize(block[start:end])
-		if line := (Span{int32(start), int32(end)}); !IsBlank(block[start:end], ' ') {
-			visit(Row{WithoutReturn(block, line), lines})
-		}
-		start = end + 1
 	}
 	return lines
+}
+
+// LineAt returns the line that starts at an offset, which is empty if it is blank, and the offset after its newline, even if it lacks that.
+func LineAt(block []byte, start int) (line Span, next int) {
+	end := len(block)
+	if size := bytes.IndexByte(block[start:], '\n'); size >= 0 {
+		end = start + size
+	}
+	if start += MarkSize(block[start:end]); !IsBlank(block[start:end], ' ') {
+		line = WithoutReturn(block, Span{int32(start), int32(end)})
+	}
+	return line, end + 1
 }
 
 // WithoutReturn drops the carriage return of a line that ends in CRLF, or the two that Python writes on Windows.

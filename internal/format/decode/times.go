@@ -3,6 +3,7 @@ package decode
 import (
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/convert"
+	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 )
 
@@ -12,12 +13,13 @@ func (c *converter) convertTimes(t *Table, field int, column *vector.Vector) {
 	var micros int64
 	parser := c.times[field]
 	parser.Order = 0 // It may be that of another file.
+	needsSeries := parser.NeedsSeries()
 	for i, cell := range t.Cells[field] {
-		if cell.Start == cell.End || parser.NeedsSeries() {
+		if cell.Start == cell.End || needsSeries {
 			column.Ints[i] = c.convertCell(t, field, i, column)
 			continue
 		}
-		if text := t.View(cell); text != last {
+		if text := t.View(cell); !isSameTime(text, last) {
 			var err error
 			if micros, err = c.parseTime(field, text); err != nil || c.config.SpellsNull(text) {
 				micros, text = c.convertCell(t, field, i, column), ""
@@ -26,6 +28,15 @@ func (c *converter) convertTimes(t *Table, field int, column *vector.Vector) {
 		}
 		column.Ints[i] = micros
 	}
+}
+
+// isSameTime is ==, with no call for texts of the usual lengths.
+func isSameTime(a, b string) bool {
+	if len(a) != len(b) || len(a) < 16 || len(a) > 32 {
+		return a == b
+	}
+	x, y, end := types.Bytes(a), types.Bytes(b), len(a)-16
+	return [16]byte(x[end:]) == [16]byte(y[end:]) && [16]byte(x) == [16]byte(y)
 }
 
 // parseTime reads a time by its column's order of day and month, which it may have to settle.

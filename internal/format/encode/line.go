@@ -6,6 +6,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/convert"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/format/marks"
 )
 
 // LineFormat is a Format that has a line for each row. Its NewWriter is NewLineWriter.
@@ -23,7 +24,12 @@ type Line struct {
 	// Opening, unless it is nil, respells the first line of a file.
 	Opening func(line []byte) []byte
 
+	// Syntax, unless it is nil, promises that each Before but the first is its Common mark, that End is a newline and Null is empty, and that Escape is
+	// needed only by TEXT that has a mark or lacks graphic ends.
+	Syntax *marks.Set
+
 	scratch []byte
+	wary    int // the calls of appendRows that are not to try appendBare
 }
 
 // Field is one column's part of a line.
@@ -39,6 +45,13 @@ type Field struct {
 
 // appendRows appends a line for each row in [start, end).
 func (l *Line) appendRows(buf []byte, columns []vector.Vector, start, end int) []byte {
+	const leastBare, wariness = 16, 64
+	if l.wary--; l.Syntax != nil && end-start >= leastBare && l.wary < 0 {
+		if lines, ok := l.appendBare(buf, columns, start, end); ok {
+			return lines
+		}
+		l.wary = wariness
+	}
 	fields := l.Fields
 	columns = columns[:len(fields)]
 	for row := start; row < end; row++ {

@@ -21,6 +21,9 @@ type records struct {
 	scanner   scanner
 	cells     []decode.Span
 	members   []memberSlots
+	used      []int      // of the fields
+	shapes    []shape    // the last that fitted comes first
+	marks     []int32    // of the block
 	envelopes *envelopes // if debezium
 }
 
@@ -43,8 +46,10 @@ func (r *records) begin(own *fileFacts) {
 		r.wantEnvelope()
 	} else {
 		r.keys.meet = r.meetKey
-		for _, field := range config.Fields {
-			r.want(&r.keys, field)
+		for i, field := range config.Fields {
+			if r.want(&r.keys, field); field.Used {
+				r.used = append(r.used, i)
+			}
 		}
 		r.wantMembers()
 	}
@@ -92,18 +97,6 @@ func (r *records) want(keys *keySet, field decode.Field) {
 	r.slotNames = append(r.slotNames, field.Name)
 }
 
-// scanLines fills t from JSON Lines, and returns the number of lines.
-func (r *records) scanLines(t *decode.Table) int32 {
-	return t.EachLine(func(at decode.Row) {
-		start := int(at.Start)
-		for decode.IsSpace(t.Text[start]) {
-			start++
-		}
-		r.scanWhole(t.Text[:at.End], start)
-		r.addRecord(t, at, start)
-	})
-}
-
 // scan scans the value at text[start] and returns the offset after it, or failed.
 func (r *records) scan(text []byte, start int) int {
 	s := &r.scanner
@@ -132,13 +125,21 @@ func (r *records) addRecord(t *decode.Table, at decode.Row, start int) {
 	case r.debezium:
 		s.why = r.addChange(t, at)
 	default:
-		r.fillCells(t, s.slots)
-		t.AddRow(at, r.config.Fields, r.cells)
-		r.addMembers(t)
+		r.addRow(t, at)
 	}
 	if s.why.Cause != "" {
 		t.AddBadRow(at, r.config.Fields, s.why)
 	}
+}
+
+// addRow adds that of the scanner's slots.
+func (r *records) addRow(t *decode.Table, at decode.Row) {
+	t.Rows = append(t.Rows, at)
+	for _, field := range r.used {
+		r.cells[field] = r.cell(t, r.scanner.slots[field])
+		t.Cells[field] = append(t.Cells[field], r.cells[field])
+	}
+	r.addMembers(t)
 }
 
 // checkKeys reports whether the keys of the record that was just scanned make it bad, and says why.
