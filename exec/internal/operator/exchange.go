@@ -27,6 +27,7 @@ type exchange struct {
 	started  bool
 
 	staged *vector.Batch
+	view   vector.Batch
 	order  []int32
 }
 
@@ -291,6 +292,12 @@ func (x *exchange) mergeHeads(r *round, shards []*shard) (failed *shard) {
 }
 
 func (x *exchange) pass(r *round, shards []*shard) {
+	if len(x.order) == 0 {
+		return
+	} else if s := shards[x.order[0]>>shardShift]; !x.split.ordered && s.next-s.from == len(x.order) && len(x.order) >= x.Size()/2 {
+		x.Push(x.view.View(s.head.rows, s.from, s.next))
+		return
+	}
 	x.staged.Truncate(0)
 	var starts [mostShards]int32
 	for i, s := range shards {

@@ -3,6 +3,7 @@ package operator
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
@@ -106,12 +107,7 @@ func (s *shard) take(r *round) {
 	s.out.Ceiling = r.ceiling
 	for i, input := range s.inputs {
 		part := &r.inputs[i]
-		s.picked = s.picked[:0]
-		for row, owner := range part.owners {
-			if s.picked = append(s.picked, int32(row)); int(owner) != s.number {
-				s.picked = s.picked[:len(s.picked)-1]
-			}
-		}
+		s.pick(part.owners)
 		for rows := s.picked; len(rows) > 0; rows = rows[min(len(rows), input.Size()):] {
 			input.Batch.AppendRows(part.rows, rows[:min(len(rows), input.Size())])
 			input.Flush()
@@ -127,6 +123,16 @@ func (s *shard) take(r *round) {
 	s.out.Flush()
 	s.send(message{summary: &summary{s.out.Reached(), s.last, s.out.Ended(), s.out.StateBytes(), s.out.Buffers, s.out.Due(), s.out.Spent}})
 	s.out.Spent = 0
+}
+
+// pick lists the shard's own rows. It does so with no branch, since none could be predicted.
+func (s *shard) pick(owners []uint8) {
+	picked, count, own := slices.Grow(s.picked[:0], len(owners))[:len(owners)], uint32(0), uint8(s.number)
+	for row, owner := range owners {
+		picked[count] = int32(row)
+		count += (uint32(owner^own) - 1) >> 31
+	}
+	s.picked = picked[:count]
 }
 
 func (s *shard) send(m message) {

@@ -28,6 +28,7 @@ func (f *runFlags) fitProcess(command *cobra.Command, _ []string) {
 	if ctx.Value(ownsProcess{}) == nil {
 		return
 	}
+	memory.OwnsHeap.Store(true)
 	if f.Workers > 0 && f.Workers < runtime.GOMAXPROCS(0) {
 		runtime.GOMAXPROCS(f.Workers)
 	}

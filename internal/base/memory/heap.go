@@ -17,9 +17,22 @@ func Make[T any](length, capacity int) []T {
 	var element T
 	if bytes := int64(capacity) * int64(unsafe.Sizeof(element)); bytes >= Large {
 		makeRoom(bytes)
+		return MakeLasting[T](length, capacity)
 	}
 	return make([]T, length, capacity)
 }
+
+// MakeLasting is make([]T, length, capacity) for a part of some large state.
+func MakeLasting[T any](length, capacity int) []T {
+	s := make([]T, length, capacity)
+	if OwnsHeap.Load() {
+		preferHugePages(unsafe.Pointer(unsafe.SliceData(s)), uintptr(capacity)*unsafe.Sizeof(*new(T)))
+	}
+	return s
+}
+
+// OwnsHeap lets the pages of the heap be chosen for speed. Only a program that has the process to itself sets it.
+var OwnsHeap atomic.Bool
 
 func makeRoom(bytes int64) {
 	used := metric("/memory/classes/total:bytes") - metric("/memory/classes/heap/released:bytes") - metric("/memory/classes/heap/free:bytes")

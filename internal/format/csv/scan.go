@@ -108,13 +108,17 @@ func (s *scanner) findRegular(t *decode.Table, lines int) bool {
 		return false
 	}
 	rows, firsts := decode.Resized(t.Rows, lines), decode.Resized(s.firsts, lines)
-	for i := range rows {
-		end := bounds[(i+1)*width]
-		at := decode.WithoutReturn(text, decode.Span{Start: bounds[i*width] + 1, End: end})
-		if text[end] != '\n' || s.mayBeNoRecord(text[at.Start:at.End]) {
+	header, delimiter, start := int32(len(s.file.header)), s.file.delimiter, int32(0)
+	for i, first := 0, 0; i < len(rows); i, first = i+1, first+width {
+		end := bounds[first+width]
+		if text[end] != '\n' {
 			return false
 		}
-		rows[i], firsts[i] = decode.Row{Span: at, Line: int32(i)}, int32(i*width)
+		at := decode.WithoutReturn(text, decode.Span{Start: start, End: end})
+		if c := text[start]; (c <= ' ' || c == delimiter || c == decode.ByteOrderMark[0] || at.End-start == header) && s.mayBeNoRecord(text[start:at.End]) {
+			return false
+		}
+		rows[i], firsts[i], start = decode.Row{Span: at, Line: int32(i)}, int32(first), end+1
 	}
 	t.Rows, s.firsts = rows, firsts
 	return true

@@ -1,7 +1,6 @@
 package decode
 
 import (
-	"encoding/binary"
 	"math"
 	"net/netip"
 	"strconv"
@@ -18,47 +17,6 @@ const (
 	LowBits  = 0x0101010101010101
 	HighBits = 0x8080808080808080
 )
-
-// readInts reads cells up to the first that is not an optional sign and digits, and returns their
-// number. With the bytes before a cell in reach, up to sixteen digits take no loop.
-func readInts(values []int64, cells []Span, text []byte) int {
-	values = values[:len(cells)]
-	for i, cell := range cells {
-		if size := cell.End - cell.Start; uint32(size-1) < 16 && cell.End >= 16 {
-			words := (*[16]byte)(text[cell.End-16:])
-			low := lastDigits(words[8:], min(size, 8))
-			if size <= 8 && areDigits(low) {
-				values[i] = joinDigits(low)
-				continue
-			} else if high := lastDigits(words[:8], size-8); size > 8 && areDigits(low) && areDigits(high) {
-				values[i] = joinDigits(high)*1e8 + joinDigits(low)
-				continue
-			}
-		}
-		if cell.IsNull() {
-			return i
-		}
-		var ok bool
-		if values[i], ok = convert.ParseInt(types.View(text[cell.Start:cell.End])); !ok {
-			return i
-		}
-	}
-	return len(cells)
-}
-
-// lastDigits returns the last few of eight characters, less '0' each, after leading zeros.
-func lastDigits(text []byte, count int32) uint64 {
-	return (binary.LittleEndian.Uint64(text) ^ '0'*LowBits) & (^uint64(0) << ((64 - 8*count) & 63))
-}
-
-func areDigits(word uint64) bool { return (word|(word+0x76*LowBits))&HighBits == 0 }
-
-// joinDigits joins neighbours into twos, and those into the whole.
-func joinDigits(word uint64) int64 {
-	const everyOther = 0x000000ff000000ff
-	word = word*10 + word>>8
-	return int64(((word&everyOther)*(100+1e6<<32) + (word>>16&everyOther)*(1+1e4<<32)) >> 32)
-}
 
 // parseNumber reads a number by its column's decimal mark, which it may have to settle.
 func (c *converter) parseNumber(field int, text string, form Form) (types.Value, error) {

@@ -65,7 +65,7 @@ func (r *records) addChange(t *decode.Table, at decode.Row) decode.Problem {
 		}
 		return t.Text[envelope[slot].Start]
 	}
-	opCell := r.cell(t, envelope[opSlot])
+	opCell := r.cell(t, &envelope[opSlot])
 	if opCell.IsNull() {
 		if payload := envelope[payloadSlot]; payload.End != 0 && isNotice(t.View(payload.Span)) || isNotice(t.View(at.Span)) {
 			return decode.Problem{}
@@ -133,7 +133,7 @@ func (r *records) addImage(t *decode.Table, at decode.Row, event decode.Event, i
 		}
 	}
 	if config.Time >= 0 {
-		r.cells[config.Time] = r.cell(t, r.scanner.slots[2*len(config.Fields)+timeSlot])
+		r.cells[config.Time] = r.cell(t, &r.scanner.slots[2*len(config.Fields)+timeSlot])
 	}
 	r.envelopes.op = event.Append(r.envelopes.op[:0])
 	r.cells[config.Op] = t.AddCell(types.View(r.envelopes.op[:1]))

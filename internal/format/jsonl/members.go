@@ -50,8 +50,8 @@ func (r *records) wantFields(parent *member, path string, row types.Type) {
 func (r *records) addMembers(t *decode.Table) {
 	for _, m := range r.members {
 		if !r.cells[m.field].IsNull() {
-			for _, value := range r.scanner.slots[m.start:m.end] {
-				t.Members[m.field] = append(t.Members[m.field], r.cell(t, value))
+			for at := m.start; at < m.end; at++ {
+				t.Members[m.field] = append(t.Members[m.field], r.cell(t, &r.scanner.slots[at]))
 			}
 		}
 	}

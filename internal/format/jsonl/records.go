@@ -136,7 +136,7 @@ func (r *records) addRecord(t *decode.Table, at decode.Row, start int) {
 func (r *records) addRow(t *decode.Table, at decode.Row) {
 	t.Rows = append(t.Rows, at)
 	for _, field := range r.used {
-		r.cells[field] = r.cell(t, r.scanner.slots[field])
+		r.cells[field] = r.cell(t, &r.scanner.slots[field])
 		t.Cells[field] = append(t.Cells[field], r.cells[field])
 	}
 	r.addMembers(t)
@@ -187,12 +187,12 @@ func (r *records) unmatchedKeys(wanted *keySet, object []byte) string {
 // fillCells sets a cell for each field from the first of slots.
 func (r *records) fillCells(t *decode.Table, slots []slot) {
 	for i := range r.cells {
-		r.cells[i] = r.cell(t, slots[i])
+		r.cells[i] = r.cell(t, &slots[i])
 	}
 }
 
 // cell returns the content of a string, and the JSON text of any other value.
-func (r *records) cell(t *decode.Table, value slot) decode.Span {
+func (r *records) cell(t *decode.Table, value *slot) decode.Span {
 	if value.End == 0 || t.Text[value.Start] == 'n' {
 		return decode.NullCell()
 	}

@@ -94,7 +94,8 @@ func (frames shape) fit(s *scanner, at int, all []int32, next int) (after, nextA
 				}
 			}
 			if f.slot >= 0 {
-				s.slots[f.slot] = slot{Span: decode.Span{Start: int32(start), End: int32(at)}, escaped: escaped}
+				held := &s.slots[f.slot]
+				held.Start, held.End, held.escaped = int32(start), int32(at), escaped
 			}
 		}
 		if rest := text[at:]; len(rest) <= max(frameReach, len(f.text)) ||
@@ -123,17 +124,19 @@ func (r *records) scanLines(t *decode.Table) (line int32) {
 	block, s := t.Text, &r.scanner
 	r.marks, _ = jsonMarks.Append(r.marks[:0], block)
 	r.marks = append(r.marks, int32(len(block)-1), int32(len(block)-1)) // A last line need not end.
-	lessons, credit := 0, 2*mostLessons
+	lessons, credit, hasFitted := 0, 2*mostLessons, false
 	for start, next := 0, 0; start < len(block); line++ {
 		end := failed
 		for i := 0; i < len(r.shapes) && end == failed && credit > 0; i++ {
-			clear(s.slots)
-			s.text = block
+			if i > 0 || !hasFitted { // Otherwise it fills the same slots again.
+				s.text = block
+				clear(s.slots)
+			}
 			if after, nextAfter := r.shapes[i].fit(s, start, r.marks, next); after != failed {
 				end, next, r.shapes[0], r.shapes[i] = after, nextAfter, r.shapes[i], r.shapes[0]
 			}
 		}
-		if end != failed {
+		if hasFitted = end != failed; hasFitted {
 			r.addRow(t, decode.Row{Span: decode.WithoutReturn(block, decode.Span{Start: int32(start), End: int32(end - 1)}), Line: line})
 			start, credit = end, credit+1
 			continue

@@ -75,6 +75,8 @@ next8:
 	EMIT(4)
 	EMIT(8)
 	EMIT(12)
+	CMPQ R8, $4
+	JLE  enough
 	EMIT(16)
 	EMIT(20)
 	EMIT(24)
@@ -83,6 +85,7 @@ next8:
 	SUBQ $8, R8
 	JGT  next8
 
+enough:
 	ADDQ $8, SI
 	ADDL $64, DX
 	DECQ CX

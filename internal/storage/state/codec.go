@@ -21,9 +21,9 @@ const (
 	tagNullFirst   = 0x00
 	tagText        = 0x01
 	tagBigNegative = 0x02
-	tagCountedText = 0x03 // its length follows, which spares a search for its end but does not sort
-	tagMinusOne    = 0x17 // less the number of bytes, for a negative integer
-	tagZero        = 0x18 // plus the number of bytes, for any other
+	tagCountedText = 0x03        // its length follows, which spares a search for its end but does not sort
+	tagMinusOne    = tagZero - 1 // less the number of bytes, for a negative integer
+	tagZero        = 0x18        // plus the number of bytes, for any other
 	tagBigPositive = 0x30
 	tagNull        = 0xff
 
@@ -52,13 +52,15 @@ func AppendValue(buf []byte, kind types.Kind, v types.Value) []byte {
 
 // AppendInt encodes an INT.
 func AppendInt(buf []byte, n int64) []byte {
-	size := (bits.Len64(uint64(n^n>>63)) + 7) >> 3
-	tag := tagZero + size
-	if n < 0 {
-		tag = tagMinusOne - size
-	}
+	tag, size := tagOf(n)
 	end := len(buf) + 1 + size
 	return binary.BigEndian.AppendUint64(append(buf, byte(tag)), uint64(n)<<(64-8*size))[:end]
+}
+
+// tagOf returns the tag of an INT, and the number of bytes that follow it.
+func tagOf(n int64) (tag, size int) {
+	size = (bits.Len64(uint64(n^n>>63)) + 7) >> 3
+	return tagZero + (size ^ int(n>>63)), size
 }
 
 func appendBig(buf []byte, v types.Value) []byte {

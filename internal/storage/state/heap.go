@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/base/invariants"
+	"github.com/streamsql/streamsql/internal/base/memory"
 	"github.com/streamsql/streamsql/internal/data/types"
 )
 
@@ -70,7 +71,7 @@ func (h *Heap) store(b []byte) place {
 	last := len(h.chunks) - 1
 	if last < 0 || len(b) > cap(h.chunks[last])-len(h.chunks[last]) {
 		size := max(len(b), smallest, int(min(h.live/4+h.dead, largest)))
-		h.chunks = append(h.chunks, newChunk(size))
+		h.chunks = append(h.chunks, newChunk(size, h.held))
 		h.held += CapacityOf(h.chunks[last+1])
 		last++
 	}
@@ -79,8 +80,14 @@ func (h *Heap) store(b []byte) place {
 	return place{uint32(last), uint32(offset), uint32(len(b))}
 }
 
-// newChunk returns room for size bytes, and for as many more as the allocator would waste.
-func newChunk(size int) []byte { return slices.Grow([]byte(nil), size) }
+// newChunk returns room for size bytes, and for as many more as the allocator would waste, in a container that holds so many.
+func newChunk(size int, held int64) []byte {
+	const page = 8 << 10
+	if held < 4*memory.Large || size < 8*page {
+		return slices.Grow([]byte(nil), size)
+	}
+	return memory.MakeLasting[byte](0, (size+page-1)&^(page-1))
+}
 
 // Get returns a stored string.
 func (h *Heap) Get(id int32) string {

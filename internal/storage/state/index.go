@@ -102,6 +102,11 @@ type Index struct {
 // A short key fits a word together with its length, and is hashed and compared as that.
 const longestShort = 7
 
+// noWord is that of an id which is not in use.
+const noWord = 0xfe << 56
+
+func isLong(word uint64) bool { return word>>56 > longestShort }
+
 // wordOf returns all of a short key, and the hash of a long one with a length that no short one has.
 func (x *Index) wordOf(key []byte) uint64 {
 	var word uint64
@@ -182,7 +187,7 @@ func (x *Index) Key(id int32) string { return x.keys.Get(id) }
 func (x *Index) Delete(id int32) {
 	x.slots.Remove(x.hash(x.words[id]), id)
 	x.keys.Free(id)
-	x.recent = 0
+	x.words[id], x.recent = noWord, 0
 	if invariants.Enabled {
 		x.audit()
 	}

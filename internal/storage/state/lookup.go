@@ -1,68 +1,125 @@
 package state
 
-import "github.com/streamsql/streamsql/internal/data/vector"
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
 
-// Lookup finds the keys of a batch in an Index. It encodes and hashes them all first, and reads
-// the places where they belong, so that the waits for memory overlap in place of following each other.
+	"github.com/streamsql/streamsql/internal/data/vector"
+)
+
+// Lookup finds the keys of a batch in an Index. It hashes them all first, and guesses their ids from the places where they
+// belong, with hardly a branch. So the waits for memory overlap in place of following each other.
 // It holds nothing beyond the current batch.
 type Lookup struct {
 	index   *Index
 	columns []vector.Vector
-	bytes   []byte
-	keys    []readyKey
-	sum     uint64 // of what was read ahead, or the compiler would drop the reading
+	// By row.
+	words   []uint64
+	spans   []keySpan // of a long key
+	guesses []int32   // right if the index has the row's word there
+
+	bytes []byte
+	short [8]byte
 }
 
-type readyKey struct {
-	word       uint64
-	start, end int
-}
+type keySpan struct{ start, end int }
 
 // Begin starts on the rows of a batch, whose keys are the given columns as AppendFrom
 // encodes them. The index may change meanwhile.
 func (l *Lookup) Begin(x *Index, b *vector.Batch, columns []int) {
 	x.ensureSalt()
-	l.index, l.columns = x, l.columns[:0]
+	l.index, l.columns, l.bytes = x, l.columns[:0], l.bytes[:0]
 	for _, c := range columns {
 		l.columns = append(l.columns, b.Columns[c])
 	}
-	bytes, keys := l.bytes[:0], l.keys[:0]
-	var key readyKey
-	for i := range b.Len() {
-		// Only a long key is worth the test, which is hard to predict.
-		if key.end-key.start <= longestShort || !vector.SameRows(l.columns, i-1, i) {
-			bytes = AppendFrom(bytes, l.columns, i)
-			key = readyKey{start: key.end, end: len(bytes)}
-		}
-		keys = append(keys, key)
+	rows := b.Len()
+	l.words, l.spans, l.guesses = slices.Grow(l.words[:0], rows)[:rows], slices.Grow(l.spans[:0], rows)[:rows], slices.Grow(l.guesses[:0], rows)[:rows]
+	if !l.packIntegers() {
+		l.encode()
 	}
-	for i := range keys {
-		if key := &keys[i]; i > 0 && key.start == keys[i-1].start {
-			key.word = keys[i-1].word
-		} else {
-			key.word = x.wordOf(bytes[key.start:key.end])
-		}
-	}
-	l.bytes, l.keys = bytes, keys
-	l.readAhead()
+	l.guess()
 }
 
-func (l *Lookup) readAhead() {
-	x, sum := l.index, uint64(0)
+// packIntegers sets the words without the keys' bytes, if all are short and made of integers.
+func (l *Lookup) packIntegers() bool {
+	if slices.ContainsFunc(l.columns, func(v vector.Vector) bool { return len(v.Nulls) > 0 || !v.Kind.SortsAsInt() }) {
+		return false
+	}
+	words := l.words
+	clear(words)
+	for _, v := range l.columns {
+		for i, n := range v.Ints[:len(words)] {
+			tag, size := tagOf(n)
+			before := words[i] >> 56
+			if before+uint64(size) >= longestShort {
+				return false
+			}
+			encoded := uint64(tag) | bits.ReverseBytes64(uint64(n)<<8<<((56-8*size)&63))<<8
+			words[i] += encoded<<(8*before&63) + uint64(size+1)<<56
+		}
+	}
+	return true
+}
+
+func (l *Lookup) encode() {
+	var span keySpan
+	var word uint64
+	for i := range l.words {
+		// Only a long key is worth the test, which is hard to predict.
+		if !isLong(word) || !vector.SameRows(l.columns, i-1, i) {
+			l.bytes = AppendFrom(l.bytes, l.columns, i)
+			span = keySpan{span.end, len(l.bytes)}
+			word = l.index.wordOf(l.bytes[span.start:])
+		}
+		l.words[i], l.spans[i] = word, span
+	}
+}
+
+func (l *Lookup) guess() {
+	x, words, guesses := l.index, l.words, l.guesses[:len(l.words)]
 	slots := x.slots.slots
-	const cached = 1 << 13 // slots that are close at hand anyway
-	if len(slots) <= cached {
+	if len(slots) == 0 {
+		for i := range guesses {
+			guesses[i] = -1
+		}
 		return
 	}
-	for i := range l.keys {
-		slot := slots[x.hash(l.keys[i].word)&uint32(len(slots)-1)]
-		sum += x.words[max(int32(slot), 1)-1]
+	mask := uint32(len(slots) - 1)
+	for i, word := range words {
+		hash := x.hash(word)
+		slot, second := slots[hash&mask], slots[(hash+1)&mask]
+		if uint32(slot>>32) != hash {
+			slot = second
+		}
+		id := int32(slot) - 1
+		if uint32(slot>>32) != hash {
+			id = -1
+		}
+		guesses[i] = id
 	}
-	l.sum = sum
+	for i := 0; i < len(words) && len(l.bytes) > 0; i++ {
+		if id := guesses[i]; id < 0 || !isLong(words[i]) {
+		} else if i > 0 && l.spans[i] == l.spans[i-1] {
+			guesses[i] = guesses[i-1]
+		} else if x.words[id] != words[i] || x.keys.Get(id) != string(l.key(i)) {
+			guesses[i] = -1
+		}
+	}
+}
+
+func (l *Lookup) key(row int) []byte {
+	if word := l.words[row]; !isLong(word) {
+		binary.LittleEndian.PutUint64(l.short[:], word)
+		return l.short[:word>>56]
+	}
+	return l.bytes[l.spans[row].start:l.spans[row].end]
 }
 
 // Insert is Index.Insert for the key of a row.
 func (l *Lookup) Insert(row int) (id int32, added bool) {
-	key := &l.keys[row]
-	return l.index.insert(l.bytes[key.start:key.end], key.word)
+	if id = l.guesses[row]; id >= 0 && l.index.words[id] == l.words[row] {
+		return id, false
+	}
+	return l.index.insert(l.key(row), l.words[row])
 }

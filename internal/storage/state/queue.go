@@ -27,7 +27,7 @@ func (q *Queue) Push(time int64, row []byte) {
 		if last >= 0 {
 			q.wasted += int64(cap(q.chunks[last]) - len(q.chunks[last]))
 		}
-		q.chunks = append(q.chunks, newChunk(max(need, smallest, int(min(q.size, largest)))))
+		q.chunks = append(q.chunks, newChunk(max(need, smallest, int(min(q.size, largest))), q.size))
 		last++
 	}
 	chunk := binary.LittleEndian.AppendUint64(q.chunks[last], uint64(time))
