@@ -22,6 +22,7 @@ type frame struct {
 	tooOld    func(arrived, now int64) bool
 
 	key        *eval.Key
+	keyPlaces  []int // among the input's columns
 	keys       state.Index
 	partitions []partition
 	byAge      state.List // the partitions, least recently used first

@@ -51,12 +51,15 @@ type groups struct {
 	results []*results
 	row     []types.Value
 	next    step
+	fold    *fold // may be nil
 	started int32 // the group that the Feed in progress started, or -1
 }
 
 func (c *compiler) Groups(n *plan.Node, next step) tables.Groups {
 	op := n.Op.(*plan.Invoke)
-	return c.groups(op.Grouping, op.Users, next)
+	g := c.groups(op.Grouping, op.Users, next)
+	g.fold = c.newFold(n, op)
+	return g
 }
 
 func (c *compiler) groups(grouping plan.Grouping, users []plan.UserCall, next step) *groups {

@@ -2,6 +2,7 @@ package uda
 
 import (
 	"github.com/streamsql/streamsql/internal/contract/tables"
+	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/expr/eval"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/state"
@@ -13,6 +14,7 @@ type frames struct {
 	results                []*results
 	current                []int32 // the row's partition in each frame
 	next                   step
+	lookup                 state.Lookup
 
 	// What a window aggregate's TERMINATE returns goes with its partition's last row.
 	closing  *frame
@@ -24,9 +26,10 @@ type frames struct {
 func (c *compiler) Frames(n *plan.Node, next step) tables.Frames { return c.frames(n, next) }
 
 func (c *compiler) frames(n *plan.Node, next step) *frames {
-	fs := &frames{next: next, input: c.scope.Key(n.Input().Columns)}
+	fs := &frames{next: next, lookup: state.Lookup{Sorts: true}, input: c.scope.Key(n.Input().Columns)}
 	for _, call := range n.Op.(*plan.Over).Calls {
 		f := c.frame(call)
+		f.keyPlaces = n.Input().Columns.Indexes(call.Partition)
 		fs.all, fs.results, fs.current = append(fs.all, f), append(fs.results, &f.results), append(fs.current, 0)
 		if call.Closes() {
 			fs.closing = f
@@ -34,6 +37,14 @@ func (c *compiler) frames(n *plan.Node, next step) *frames {
 	}
 	fs.withPeers, fs.others = plan.Split(fs.all, func(f *frame) bool { return f.Peers })
 	return fs
+}
+
+func (fs *frames) Foresee(b *vector.Batch) {
+	for _, f := range fs.all {
+		ids := fs.lookup.Foresee(&f.keys, b, f.keyPlaces)
+		state.Fetch(ids, f.partitions, func(p *partition) int32 { return p.rows.First() })
+		f.entries.Fetch(ids)
+	}
 }
 
 func (fs *frames) Admit(time int64) {

@@ -28,10 +28,12 @@ func (fs *frames) Save(to checkpoint.Scope) {
 	}
 }
 
-func (fs *frames) Restore(from checkpoint.Scope) {
+func (fs *frames) Restore(from checkpoint.Scope, owns func(key string) bool) {
 	for i, f := range fs.all {
 		for r := from.Read(framePart(i)); r.Next(); {
-			if id := f.restore(r); f == fs.closing && r.Bool() {
+			if key := r.Encoded(f.key.Len()); !owns(key) {
+				continue
+			} else if id := f.restore(key, r); f == fs.closing && r.Bool() {
 				fs.input.Decode(r.Rest())
 				fs.keepLast(id)
 			}
@@ -56,8 +58,8 @@ func (f *frame) save(id int32, w *checkpoint.Writer) {
 }
 
 // restore makes the partition that save wrote, as the one most recently used.
-func (f *frame) restore(r *checkpoint.Reader) int32 {
-	id, _ := f.keys.Insert(types.Bytes(r.Encoded(f.key.Len())))
+func (f *frame) restore(key string, r *checkpoint.Reader) int32 {
+	id, _ := f.keys.Insert(types.Bytes(key))
 	f.partitions = append(f.partitions, partition{seen: r.Int(), time: r.Int(), instance: -1})
 	f.ages.Append(&f.byAge, id)
 	f.function.restore(f, id, r)

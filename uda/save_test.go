@@ -93,7 +93,7 @@ func (g *rig) start(saved *checkpoint.Saved) {
 	}
 	if _, isOver := g.node.Op.(*plan.Over); isOver {
 		g.frames = c.Frames(g.node, note)
-		g.frames.Restore(from)
+		g.frames.Restore(from, func(string) bool { return true })
 		return
 	}
 	g.groups, g.count = c.Groups(g.node, note), 0

@@ -50,7 +50,15 @@ func (q *query) newInvoke(n *plan.Node, op *plan.Invoke, out *flow.Outlet) *invo
 }
 
 func (o *invoke) Push(b *vector.Batch) {
-	for i := range b.Len() {
+	for i := 0; i < b.Len(); i++ {
+		if o.op.Idle == 0 {
+			i = o.groups.Fold(b, i)
+		}
+		if i == b.Len() {
+			o.now = b.Times[i-1]
+			o.note(b, i-1)
+			break
+		}
 		o.now = b.Times[i]
 		o.complete(o.now)
 		o.load(b, i)

@@ -21,10 +21,12 @@ import (
 type join struct {
 	*step
 	instants
-	op    *plan.Join
-	first int // the side whose changes come first within an instant
-	sides [2]*joinSide
-	keys  state.Index
+	op     *plan.Join
+	first  int // the side whose changes come first within an instant
+	sides  [2]*joinSide
+	keys   state.Index
+	lookup state.Lookup
+	view   vector.Batch
 
 	matches  func() bool // the condition beside the keys; nil if there is none
 	columns  plan.Columns
@@ -38,6 +40,9 @@ func (q *query) newJoin(n *plan.Node, op *plan.Join, out *flow.Outlet) *join {
 		side := &joinSide{input: input, slots: j.scope.Slots(input.Columns), codec: j.scope.Key(input.Columns), removal: input.Removal}
 		side.tracked = op.Kind == plan.FullJoin || i == 0 && op.Kind != plan.InnerJoin && !op.Probe
 		side.key = j.newJoinKey(op.Keys, i)
+		if places := plan.Map(op.Keys, func(key plan.JoinKey) int { return input.Columns.Index(key.Sides[i].Column) }); len(places) > 0 && !slices.Contains(places, -1) {
+			side.keyPlaces = places
+		}
 		if deadline := op.Deadlines[i]; deadline != nil {
 			side.deadline = j.deadlineOf(*deadline)
 		}
@@ -94,6 +99,9 @@ func (j *join) Take(input int, b *vector.Batch, start, end int) {
 	own := input ^ j.first
 	side := j.sides[own]
 	for i := start; i < end; i++ {
+		if (i-start)%foresight == 0 && side.keyPlaces != nil && j.keys.OutgrowsCache() {
+			j.foresee(own, j.view.View(b, i, min(end, i+foresight)))
+		}
 		if time := b.Times[i]; !j.open || time > j.now {
 			j.enter(time)
 			j.expire(time)
@@ -111,6 +119,15 @@ func (j *join) Take(input int, b *vector.Batch, start, end int) {
 		}
 		j.apply(own, j.weight)
 	}
+}
+
+// foresight is how many rows have their keys and first matches fetched at once.
+const foresight = 256
+
+func (j *join) foresee(own int, b *vector.Batch) {
+	other, ids := j.sides[1-own], j.lookup.Foresee(&j.keys, b, j.sides[own].keyPlaces)
+	state.Fetch(ids, other.lists, func(l *state.List) int32 { return l.First() })
+	other.plain.Fetch(ids)
 }
 
 // apply handles a change to one side, whose row is in that side's slots.

@@ -12,11 +12,12 @@ import (
 
 // joinSide holds the rows of one input of a join, in a list for each key.
 type joinSide struct {
-	input  *plan.Node
-	slots  eval.Slots
-	codec  *eval.Key
-	key    *joinKey
-	loaded int32 // the row that the slots hold, plus 1; 0 if it is none that is kept
+	input     *plan.Node
+	slots     eval.Slots
+	codec     *eval.Key
+	key       *joinKey
+	keyPlaces []int // nil unless the key is made of columns
+	loaded    int32 // the row that the slots hold, plus 1; 0 if it is none that is kept
 
 	// Rows that may leave in any order are found by hashing them whole. The others need no hashing:
 	// the one that leaves is the first of its list.

@@ -38,6 +38,7 @@ func (q *query) newOver(n *plan.Node, op *plan.Over, out *flow.Outlet) *over {
 }
 
 func (o *over) Push(b *vector.Batch) {
+	o.frames.Foresee(b)
 	for i, time := range b.Times {
 		if o.admitted == nil {
 			o.attempt(b, i, o.answer)
@@ -90,7 +91,8 @@ func (o *over) save(to stateScope) {
 
 func (o *over) restore(from stateScope) {
 	from.restoreNumbers(&o.time)
-	o.frames.Restore(from.frames())
+	kinds := o.node.Op.(*plan.Over).Calls[0].Partition.Kinds()
+	o.frames.Restore(from.frames(), func(key string) bool { return from.query.share.ownsKey(key, kinds) })
 	for b := range from.changes("admitted", 0) {
 		o.enter(b.Times[0])
 		o.admitted.AppendRange(b, 0, 1)

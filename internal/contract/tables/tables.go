@@ -12,6 +12,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/expr/eval"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
@@ -114,6 +115,9 @@ type Compiler interface {
 type Groups interface {
 	// Feed takes the row in the slots, and returns its group and whether it started the group.
 	Feed() (group int32, first bool)
+	// Fold feeds the rows of a batch from start on, for as long as that gives no result, starts no group and cannot fail. It returns
+	// where it stopped, which may be at once. The first call for a batch starts at 0.
+	Fold(b *vector.Batch, start int) (end int)
 	// Forget takes back the start of a group, if the last Feed made one and then failed.
 	Forget()
 	// Finish ends a group's input, and Free then frees it.
@@ -130,6 +134,8 @@ type Groups interface {
 // Frames computes calls with OVER. Each row goes first to Admit and then to Answer. If a frame has
 // Peers, all rows of an instant go to Admit before any goes to Answer.
 type Frames interface {
+	// Foresee may be shown the rows that are about to come, which only makes them quicker.
+	Foresee(b *vector.Batch)
 	Admit(time int64)
 	Answer(time int64)
 	// Forget takes back the row of an Admit or Answer that failed.
@@ -137,9 +143,9 @@ type Frames interface {
 	// Finish ends the input.
 	Finish()
 	// Save may come between a row's Admit and its Answer, but the caller keeps that row. Restore comes
-	// before any row.
+	// before any row, and makes the partitions whose encoded key it owns.
 	Save(to checkpoint.Scope)
-	Restore(from checkpoint.Scope)
+	Restore(from checkpoint.Scope, owns func(key string) bool)
 	Bytes() int64
 }
 

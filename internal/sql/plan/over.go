@@ -128,11 +128,13 @@ func (o *Over) retention(*Node) retention {
 }
 
 func (o *Over) partitioning(*Node) Partitioning {
-	key := o.Calls[0].Partition
+	key, sharded := o.Calls[0].Partition, true
 	for _, call := range o.Calls {
 		key = key.Within(call.Partition)
+		// A body may share tables. A slide starts again in a partition that the rows of others have shown to be old.
+		sharded = sharded && call.Routine == nil && call.Slide == 1 && slices.Equal(call.Partition, o.Calls[0].Partition)
 	}
-	return Partitioning{Key: key, Order: NeedsOrder, Sequenced: true, AtEnd: o.Calls[0].Closes()}
+	return Partitioning{Key: key, Order: NeedsOrder, Sharded: sharded, Sequenced: true, AtEnd: o.Calls[0].Closes()}
 }
 
 func (o *Over) lineage(*Node) Lineage {

@@ -95,6 +95,16 @@ func (h *Heap) Get(id int32) string {
 	return types.View(h.chunks[p.chunk][p.offset : p.offset+p.size])
 }
 
+// Fetch brings the strings of some ids into the cache, and overwrites the ids. Those that are not in use do no harm.
+func (h *Heap) Fetch(ids []int32) {
+	Fetch(ids, h.places, func(p *place) int32 {
+		if p.chunk == freed || p.size == 0 {
+			return -1
+		}
+		return int32(h.chunks[p.chunk][p.offset])
+	})
+}
+
 // Free forgets a string, and lets its id be reused.
 func (h *Heap) Free(id int32) {
 	if invariants.Enabled {

@@ -152,7 +152,7 @@ func (x *Index) find(key []byte, word uint64) int32 {
 
 // Insert returns the id of key, and whether it had to be added.
 func (x *Index) Insert(key []byte) (id int32, added bool) {
-	if len(key) > longestShort && x.recent > 0 && x.keys.Get(x.recent-1) == string(key) {
+	if len(key) == 0 && x.recent > 0 && x.words[x.recent-1] == 0 || len(key) > longestShort && x.recent > 0 && x.keys.Get(x.recent-1) == string(key) {
 		return x.recent - 1, false
 	}
 	x.ensureSalt()
@@ -195,6 +195,9 @@ func (x *Index) Delete(id int32) {
 
 // Len returns the number of keys.
 func (x *Index) Len() int { return x.keys.Len() }
+
+// OutgrowsCache reports whether finding a key is likely to wait for memory.
+func (x *Index) OutgrowsCache() bool { return x.slots.count >= 1<<14 }
 
 // All yields the ids in use, ascending. The loop may delete them.
 func (x *Index) All() iter.Seq[int32] { return x.keys.All() }

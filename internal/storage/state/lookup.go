@@ -12,6 +12,9 @@ import (
 // belong, with hardly a branch. So the waits for memory overlap in place of following each other.
 // It holds nothing beyond the current batch.
 type Lookup struct {
+	// Sorts says that the keys are as AppendValue encodes them, and not as AppendFrom does.
+	Sorts bool
+
 	index   *Index
 	columns []vector.Vector
 	// By row.
@@ -25,8 +28,7 @@ type Lookup struct {
 
 type keySpan struct{ start, end int }
 
-// Begin starts on the rows of a batch, whose keys are the given columns as AppendFrom
-// encodes them. The index may change meanwhile.
+// Begin starts on the rows of a batch, whose keys are the given columns. The index may change meanwhile.
 func (l *Lookup) Begin(x *Index, b *vector.Batch, columns []int) {
 	x.ensureSalt()
 	l.index, l.columns, l.bytes = x, l.columns[:0], l.bytes[:0]
@@ -68,11 +70,21 @@ func (l *Lookup) encode() {
 	for i := range l.words {
 		// Only a long key is worth the test, which is hard to predict.
 		if !isLong(word) || !vector.SameRows(l.columns, i-1, i) {
-			l.bytes = AppendFrom(l.bytes, l.columns, i)
+			l.appendKey(i)
 			span = keySpan{span.end, len(l.bytes)}
 			word = l.index.wordOf(l.bytes[span.start:])
 		}
 		l.words[i], l.spans[i] = word, span
+	}
+}
+
+func (l *Lookup) appendKey(row int) {
+	if !l.Sorts {
+		l.bytes = AppendFrom(l.bytes, l.columns, row)
+		return
+	}
+	for c := range l.columns {
+		l.bytes = AppendValue(l.bytes, l.columns[c].Kind, l.columns[c].At(row))
 	}
 }
 
@@ -122,4 +134,39 @@ func (l *Lookup) Insert(row int) (id int32, added bool) {
 		return id, false
 	}
 	return l.index.insert(l.key(row), l.words[row])
+}
+
+// Find is Index.Find for the key of a row.
+func (l *Lookup) Find(row int) int32 {
+	if id := l.guesses[row]; id >= 0 && l.index.words[id] == l.words[row] {
+		return id
+	}
+	return l.index.find(l.key(row), l.words[row])
+}
+
+// Foresee is Begin for a caller that goes on by rows, through the Index itself. If that is too large for the cache, it fetches what
+// they will need, and returns a guess at each row's id, or -1, for the caller to do likewise.
+func (l *Lookup) Foresee(x *Index, b *vector.Batch, columns []int) (guesses []int32) {
+	const leastRows = 8
+	if !x.OutgrowsCache() || b.Len() < leastRows {
+		return nil
+	}
+	l.Begin(x, b, columns)
+	for i, id := range l.guesses {
+		if id >= 0 && x.words[id] != l.words[i] {
+			l.guesses[i] = -1
+		}
+	}
+	return l.guesses
+}
+
+// Fetch brings the elements of a slice at some ids into the cache. It replaces each id by what next reads from its element.
+func Fetch[T any](ids []int32, elements []T, next func(*T) int32) {
+	for i, id := range ids {
+		if uint(id) < uint(len(elements)) {
+			ids[i] = next(&elements[id])
+		} else {
+			ids[i] = -1
+		}
+	}
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"encoding/binary"
 	"slices"
 
@@ -90,20 +89,18 @@ type Range struct {
 
 // above reports whether a field of a row is past the range, as NULL is.
 func (r *Range) above(t *Table, row int32, field int) bool {
-	at := int(row)*t.width + field
-	return t.forms[at] == null || r.High.Set && r.compare(t, row, field, &r.High.Value)+int(types.FromBool(r.High.Strict).N) > 0
+	at, high := int(row)*t.width+field, &r.High
+	if form := t.forms[at]; form == null || !high.Set {
+		return form == null
+	} else if form == inWord && r.Kind.SortsAsInt() {
+		return t.words[at] > high.Value.N || t.words[at] == high.Value.N && high.Strict
+	}
+	return types.Compare(r.Kind, t.Value(row, field), high.Value)+int(types.FromBool(high.Strict).N) > 0
 }
 
 // below reports whether a field of a row is before the range.
 func (r *Range) below(t *Table, row int32, field int) bool {
-	return r.Low.Set && r.compare(t, row, field, &r.Low.Value)-int(types.FromBool(r.Low.Strict).N) < 0
-}
-
-func (r *Range) compare(t *Table, row int32, field int, bound *types.Value) int {
-	if at := int(row)*t.width + field; r.Kind.SortsAsInt() && t.forms[at] == inWord {
-		return cmp.Compare(t.words[at], bound.N)
-	}
-	return types.Compare(r.Kind, t.Value(row, field), *bound)
+	return r.Low.Set && types.Compare(r.Kind, t.Value(row, field), r.Low.Value)-int(types.FromBool(r.Low.Strict).N) < 0
 }
 
 // Misses reports whether the ends of a bucket show that it has no row in a range. Most searches, such
