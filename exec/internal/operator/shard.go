@@ -8,6 +8,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/base/memory"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
@@ -20,6 +21,7 @@ type shard struct {
 	rounds chan *round
 	output chan message
 	free   chan *vector.Batch
+	gaps   [2]memory.Gap // around its operator
 
 	// These belong to its goroutine, or to the exchange's while that is drained.
 	query  *query
@@ -59,6 +61,9 @@ func (q *query) newShard(n *plan.Node, how *split, number int) *shard {
 		number: number, rounds: make(chan *round, 2), output: make(chan message, batchesAhead), free: make(chan *vector.Batch, batchesAhead+3),
 		latest: summary{due: plan.Forever},
 	}
+	if number == 0 {
+		s.gaps[0] = memory.NewGap()
+	}
 	alone, host := *q.Query, q.Host
 	alone.Twins, host.Workers, host.Env = nil, 1, q.Env.Fork(func(bad *flow.BadRow) {
 		s.out.Flush()
@@ -75,7 +80,7 @@ func (q *query) newShard(n *plan.Node, how *split, number int) *shard {
 	}
 	s.out = s.query.build(n)
 	s.out.Connect(s)
-	q.shards = append(q.shards, s)
+	q.shards, s.gaps[1] = append(q.shards, s), memory.NewGap()
 	return s
 }
 

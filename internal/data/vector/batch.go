@@ -75,7 +75,11 @@ func (b *Batch) InstantEnd(start int) int {
 // Append adds a row.
 func (b *Batch) Append(row []types.Value, time, weight int64, origin Origin) {
 	for c := range b.Columns {
-		b.Columns[c].Append(row[c])
+		if v, value := &b.Columns[c], &row[c]; !value.Null && len(v.Nulls) == 0 && v.Kind.SortsAsInt() {
+			v.Ints = append(v.Ints, value.N)
+		} else {
+			v.Append(*value)
+		}
 	}
 	b.Commit(time, weight, origin)
 }
