@@ -96,7 +96,7 @@ func (o *Outlet) Spill() {
 func (o *Outlet) Flush() {
 	o.KeepRoom(8 * int64(o.Batch.Len()*(len(o.Batch.Columns)+2)))
 	o.send(o.Batch)
-	o.Batch.Truncate(0)
+	o.Batch.Clear()
 }
 
 // KeepRoom counts the operator's buffers for one batch, which stay as large as they have ever been.

@@ -197,7 +197,7 @@ func (x *exchange) collect() {
 	x.countBuffers(r)
 	for i := range r.inputs {
 		part := &r.inputs[i]
-		part.rows.Truncate(0)
+		part.rows.Clear()
 		*part = roundInput{rows: part.rows, owners: part.owners[:0], progress: plan.MinTime}
 	}
 	r.used = false

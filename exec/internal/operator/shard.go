@@ -169,7 +169,7 @@ func (s *shard) End(last int64) { s.last = last }
 
 func (s *shard) recycle(rows *vector.Batch) {
 	if rows != nil {
-		rows.Truncate(0)
+		rows.Clear()
 		s.free <- rows
 	}
 }

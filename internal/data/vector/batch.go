@@ -1,6 +1,8 @@
 package vector
 
 import (
+	"slices"
+
 	"github.com/streamsql/streamsql/internal/base/invariants"
 	"github.com/streamsql/streamsql/internal/data/types"
 )
@@ -209,6 +211,15 @@ func (b *Batch) Truncate(n int) {
 	b.Origins, b.Raw = truncate(b.Origins, n), truncate(b.Raw, n)
 }
 
+// Clear is Truncate(0) for a batch that is no view. It also lets go of the texts, of which each may keep a whole block of input alive.
+func (b *Batch) Clear() {
+	for c := range b.Columns {
+		clear(b.Columns[c].Texts)
+	}
+	clear(b.Raw)
+	b.Truncate(0)
+}
+
 // DropFirst removes the first n rows.
 func (b *Batch) DropFirst(n int) {
 	for c := range b.Columns {
@@ -223,5 +234,5 @@ func dropFirst[T any](s []T, n int) []T {
 	if len(s) == 0 {
 		return s
 	}
-	return s[:copy(s, s[n:])]
+	return slices.Delete(s, 0, n)
 }

@@ -121,6 +121,8 @@ func roomy[T any](s []T, n int) []T {
 
 func appendRange[T any](to []T, have int, from []T, start, end int) []T {
 	switch {
+	case len(from) > 0 && end-start == 1 && len(to) == have && have < cap(to): // A merge of many inputs takes most rows singly.
+		return append(to, from[start])
 	case len(from) > 0:
 		return append(roomy(padded(to, have), end-start), from[start:end]...)
 	case len(to) > 0:

@@ -194,6 +194,7 @@ func (c *converter) copyTexts(t *Table, field int, column *vector.Vector) {
 	// Valid text that is cut only between characters is valid in every part.
 	valid := c.file.IsValid(rest)
 	column.Texts = Resized(column.Texts, len(cells))
+	clear(column.Texts[len(cells):cap(column.Texts)]) // Any text left there would keep all of an older block's alive.
 	for i, cell := range cells {
 		valid = valid && (rest == "" || utf8.RuneStart(rest[0]))
 		column.Texts[i], rest = rest[:cell.End-cell.Start], rest[cell.End-cell.Start:]
