@@ -14,7 +14,7 @@ import (
 
 // ballast is the size of an allocation that makes the collector run less often while the live heap is tiny,
 // as it is for most queries. It counts as heap, but is never touched, and so costs nothing.
-const ballast = 16 << 20
+const ballast = 6 << 20
 
 var ballastInUse atomic.Pointer[[ballast]byte]
 
