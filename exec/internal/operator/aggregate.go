@@ -16,8 +16,9 @@ import (
 type aggregate struct {
 	groups
 	instants
-	atEnd   bool
-	watches bool // each instant's results matter
+	atEnd      bool
+	watches    bool // each instant's results matter
+	isHarmless bool // but only for failures, and none has been possible so far
 
 	tallies []groupTally // by group
 	emptied []int32      // groups to free between batches, if they are still empty
@@ -54,7 +55,7 @@ func (q *query) newAggregate(n *plan.Node, op *plan.Aggregate, out *flow.Outlet)
 	a.draft.keys, a.draft.results = vector.NewBatch(op.Keys.Kinds()), vector.NewBatch(op.Results().Kinds())
 	a.close = a.replaceRows
 	if a.atEnd {
-		a.close = a.checkResults
+		a.close, a.isHarmless = a.checkResults, a.watches
 	}
 	return a
 }
@@ -64,8 +65,9 @@ func (a *aggregate) Push(b *vector.Batch) {
 	if len(a.added) > 0 {
 		a.tallies = state.Extend(a.tallies, slices.Max(a.added))
 	}
+	a.isHarmless = a.isHarmless && a.calls.CannotFail()
 	for start, end := 0, b.Len(); start < b.Len(); start = end {
-		if a.watches {
+		if a.watches && !a.isHarmless {
 			end = b.InstantEnd(start)
 			a.enter(b.Times[start])
 			a.touch(b, start, end)
@@ -266,6 +268,7 @@ func (a *aggregate) save(to stateScope) {
 }
 
 func (a *aggregate) restore(from stateScope) {
+	a.isHarmless = false
 	insert := keyInserter(&a.keys, len(a.keyColumns))
 	groupOf := func(key *vector.Batch) (int32, *groupTally) {
 		id, _ := insert(key)

@@ -14,10 +14,13 @@ type during struct {
 	from, until []moment
 	settles     bool
 
-	scheduled state.Index // a time and a row
-	changes   []change    // by id
-	timers    state.Timers
-	buffer    []byte
+	// A scheduled change is a time and a row. Those are found by hashing only if one may cancel another.
+	cancels  bool
+	distinct state.Index
+	plain    state.Heap
+	changes  []change // by id
+	agenda   state.Agenda
+	buffer   []byte
 }
 
 type moment struct {
@@ -32,7 +35,7 @@ type change struct {
 
 func newDuring(n *plan.Node, op *plan.During, out *flow.Outlet) *during {
 	place := func(m plan.Moment) moment { return moment{n.Columns.Index(m.Expr.Column), m.Offset} }
-	return &during{Outlet: out, from: plan.Map(op.From, place), until: plan.Map(op.Until, place), settles: op.Settles}
+	return &during{Outlet: out, from: plan.Map(op.From, place), until: plan.Map(op.Until, place), settles: op.Settles, cancels: !n.Input().InsertOnly()}
 }
 
 func (d *during) Push(b *vector.Batch) {
@@ -68,37 +71,53 @@ func (d *during) Push(b *vector.Batch) {
 
 func (d *during) schedule(time int64, b *vector.Batch, i int, sign int64) {
 	d.buffer = state.AppendFrom(state.AppendInt(d.buffer[:0], time), b.Columns, i)
-	id, added := d.scheduled.Insert(d.buffer)
+	id, added := int32(0), true
+	if d.cancels {
+		id, added = d.distinct.Insert(d.buffer)
+	} else {
+		id = d.plain.Put(d.buffer)
+	}
 	if added {
 		d.changes = state.Extend(d.changes, id)
 		d.changes[id] = change{origin: b.Origin(i)}
-		d.timers.Set(time, id)
+		d.agenda.Set(time, id)
 	}
 	d.changes[id].weight += sign * b.Weight(i)
 }
 
+func (d *during) scheduled(id int32) (time int64, row string) {
+	if d.cancels {
+		return state.DecodeInt(d.distinct.Key(id))
+	}
+	return state.DecodeInt(d.plain.Get(id))
+}
+
 func (d *during) complete(through int64) {
-	for d.timers.Due(through) {
-		time, id := d.timers.Pop()
+	for d.agenda.Due(through) {
+		id := d.agenda.Pop()
 		if c := d.changes[id]; c.weight != 0 {
-			_, row := state.DecodeInt(d.scheduled.Key(id))
+			time, row := d.scheduled(id)
 			state.DecodeInto(row, d.Batch.Columns)
 			d.Commit(time, c.weight, c.origin)
 		}
-		d.scheduled.Delete(id)
+		if d.cancels {
+			d.distinct.Delete(id)
+		} else {
+			d.plain.Free(id)
+		}
 	}
 }
 
 func (d *during) Bytes() int64 {
-	return d.scheduled.Bytes() + state.SizeOf(d.changes) + d.timers.Bytes()
+	return d.distinct.Bytes() + d.plain.Bytes() + state.SizeOf(d.changes) + d.agenda.Bytes()
 }
 
-func (d *during) waitsUntil() int64 { return dueIf(d.scheduled.Len() > 0, d.timers.Earliest) }
+func (d *during) waitsUntil() int64 { return dueIf(d.agenda.Due(plan.Forever), d.agenda.Earliest) }
 
 func (d *during) save(to stateScope) {
-	to.saveChanges("scheduled", d.scheduled.Len(), func(add func(flow.Change)) {
-		for id := range d.scheduled.All() {
-			if time, row := state.DecodeInt(d.scheduled.Key(id)); d.changes[id].weight != 0 {
+	to.saveChanges("scheduled", d.distinct.Len()+d.plain.Len(), func(add func(flow.Change)) {
+		for id := range d.agenda.All() {
+			if time, row := d.scheduled(id); d.changes[id].weight != 0 {
 				add(flow.Change{Time: time, Weight: d.changes[id].weight, Origin: d.changes[id].origin, Row: row})
 			}
 		}

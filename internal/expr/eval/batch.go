@@ -6,6 +6,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/expr/scalar"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
@@ -92,6 +93,12 @@ func (in Input) calls(e *plan.Expr, out *vector.Vector, byRows Kernel) Kernel {
 			columns[i] = kernel(b)
 		}
 		out.Truncate(0)
+		if len(columns) == 1 && len(columns[0].Nulls) == 0 {
+			if !callOnColumn(out, function, values, &values[places[0]], columns[0]) {
+				return byRows(b)
+			}
+			return out
+		}
 		for row := range b.Len() {
 			null := false
 			for i, place := range places {
@@ -108,6 +115,31 @@ func (in Input) calls(e *plan.Expr, out *vector.Vector, byRows Kernel) Kernel {
 		}
 		return out
 	}
+}
+
+// callOnColumn fills an empty vector by a function of which one argument varies, and is never NULL. It reports whether no call failed.
+func callOnColumn(out *vector.Vector, function scalar.Func, args []types.Value, arg *types.Value, column *vector.Vector) bool {
+	ints, texts, layout := column.Ints, column.Texts, out.Kind.Layout()
+	*arg = types.Value{}
+	for row := range column.Len() {
+		if row < len(ints) {
+			arg.N = ints[row]
+		}
+		if row < len(texts) {
+			arg.S = texts[row]
+		}
+		switch result, err := function(args); {
+		case err != nil:
+			return false
+		case result.Null || len(out.Nulls) > 0 || layout == types.AsBig:
+			out.Append(result)
+		case layout == types.AsString:
+			out.Texts = append(out.Texts, result.S)
+		default:
+			out.Ints = append(out.Ints, result.N)
+		}
+	}
+	return true
 }
 
 func (in Input) toDouble(e *plan.Expr, out *vector.Vector) Kernel {

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"math"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
@@ -30,6 +31,9 @@ type callInput struct {
 	safe      bool
 	columnar  aggregate.Columnar // nil if it has no such form
 	counter   aggregate.Counter  // likewise
+
+	// mass bounds the size of a sum of INTs in any group. It is infinite for any other call that may fail.
+	mass float64
 
 	weights []int64 // by row: 0 for one that the call does not see
 	scratch []int64
@@ -64,6 +68,9 @@ func (in Input) BatchCalls(calls []plan.BuiltIn, removal aggregate.Removal, merg
 		}
 		if !merge {
 			input.columnar, _ = c.calls[i].Accumulator.(aggregate.Columnar)
+		}
+		if isSum := call.Func.Name == "sum" && call.Func.Result == types.Int && input.columnar != nil; !isSum {
+			input.mass = math.Inf(1)
 		}
 		input.counter, _ = c.calls[i].Accumulator.(aggregate.Counter)
 		c.inputs = append(c.inputs, input)
@@ -101,6 +108,28 @@ func (c *BatchCalls) Take(b *vector.Batch, groups []int32) {
 	for _, set := range c.sets {
 		c.keepFirsts(set)
 	}
+}
+
+// CannotFail follows every Take, unless it is never called. It reports whether no result could fail at any row so far, as is
+// plain while all that has been summed would fit one sum. It knows nothing of state that was restored.
+func (c *BatchCalls) CannotFail() bool {
+	for i := range c.inputs {
+		in := &c.inputs[i]
+		if in.safe {
+			continue
+		} else if math.IsInf(in.mass, 1) {
+			return false
+		}
+		var values, weights uint64 // have the highest bit of the largest
+		for row, n := range c.batch.Columns[in.args[0]].Ints {
+			values, weights = values|uint64(n^n>>63), weights|uint64(max(in.weights[row], -in.weights[row]))
+		}
+		if in.mass += (float64(values) + 1) * float64(weights) * float64(c.batch.Len()); in.mass >= 1<<62 {
+			in.mass = math.Inf(1)
+			return false
+		}
+	}
+	return true
 }
 
 // weigh leaves out the rows that fail the filter, and those that the batch form of Add must not see.

@@ -1,6 +1,8 @@
 package encode
 
 import (
+	"slices"
+
 	"github.com/streamsql/streamsql/internal/data/convert"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
@@ -16,6 +18,10 @@ func HasGraphicEnds(text string) bool {
 func (l *Line) appendBare(buf []byte, columns []vector.Vector, start, end int) (_ []byte, ok bool) {
 	fields, first, meant := l.Fields, len(buf), (end-start)*len(l.Fields)
 	columns, delimiter := columns[:len(fields)], l.Syntax.Common
+	for c := range fields { // This also fetches texts that lie far apart, many at once.
+		f := &fields[c]
+		f.hasOddEnds = f.Type.Kind == types.KindText && slices.ContainsFunc(columns[c].Texts[start:end], func(text string) bool { return !HasGraphicEnds(text) })
+	}
 	for row := start; row < end; row++ {
 		for c := range fields {
 			f, v := &fields[c], &columns[c]
@@ -29,12 +35,12 @@ func (l *Line) appendBare(buf []byte, columns []vector.Vector, start, end int) (
 				buf = convert.AppendDecimal(buf, v.At(row), f.Type.Scale)
 			case kind != types.KindText:
 				buf = convert.Append(buf, f.Type, v.At(row))
-			default:
+			case f.hasOddEnds && !HasGraphicEnds(v.Texts[row]):
 				from := len(buf)
-				if buf = append(buf, v.Texts[row]...); !HasGraphicEnds(v.Texts[row]) {
-					buf = f.Escape(buf[:from], v.Texts[row])
-					meant += l.Syntax.Count(buf[from:])
-				}
+				buf = f.Escape(buf, v.Texts[row])
+				meant += l.Syntax.Count(buf[from:])
+			default:
+				buf = append(buf, v.Texts[row]...)
 			}
 			buf = append(buf, delimiter)
 		}

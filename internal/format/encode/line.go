@@ -40,7 +40,8 @@ type Field struct {
 	// It must be set for TEXT.
 	Escape func(buf []byte, text string) []byte
 
-	times convert.TimeFormatter
+	times      convert.TimeFormatter
+	hasOddEnds bool // some of the texts at hand
 }
 
 // appendRows appends a line for each row in [start, end).
