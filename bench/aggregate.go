@@ -59,7 +59,7 @@ func (b *bench) aggregateSuite(ctx context.Context) error {
 }
 
 func (b *bench) aggregateTimes(ctx context.Context, rows int64) error {
-	const mostRatio = 3
+	const mostRatio = 1.5
 	paths, err := b.seriesFiles(grouped(rows, fewGroups))
 	if err != nil {
 		return err

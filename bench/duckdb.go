@@ -51,6 +51,6 @@ func (b *bench) duckDBPeer(ctx context.Context, folder string) (peer, error) {
 	return peer{
 		name: "DuckDB", version: version, race: race,
 		task:      "the final answer, from CSV files to a CSV file",
-		leastMean: 2, leastEach: 0.8, leastOf: map[standardQuery]float64{"q1": 3, "q2": 3},
+		leastMean: 4, leastEach: 1.5,
 	}, nil
 }

@@ -141,7 +141,7 @@ func (b *bench) flinkPeer(ctx context.Context, sample, folder string) (peer, err
 		name: "Flink", version: flinkVersion, race: race, stop: f.stop,
 		task:      "the continuous query, from CSV files to a sink that discards",
 		caveat:    "Flink's memory is only its heap in use.",
-		leastMean: 10, leastEach: 4,
+		leastMean: 16, leastEach: 8,
 	}, nil
 }
 

@@ -45,7 +45,7 @@ func (b *bench) jsonlSuite(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		printRow(query.name, theirs.String(), ours.String(), ratioOf(theirs.cpu, ours.cpu).String(), ratioOf(theirs.wall, ours.wall).atLeast(1))
+		printRow(query.name, theirs.String(), ours.String(), ratioOf(theirs.cpu, ours.cpu).String(), ratioOf(theirs.wall, ours.wall).atLeast(3))
 	}
 	printTable("The same from CSV, plain and with every field in quotes.", "Query", "Plain", "Quoted", "CPU ratio", "Wall ratio")
 	for _, query := range queries {

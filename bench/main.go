@@ -57,6 +57,7 @@ const published, printed = true, false
 func allSuites() []suite {
 	return []suite{
 		{"nexmark", (*bench).nexmarkSuite, published},
+		{"floor", (*bench).floorSuite, published},
 		{"linearroad", (*bench).linearRoadSuite, published},
 		{"workers", (*bench).workersSuite, published},
 		{"filters", (*bench).filtersSuite, printed},
@@ -65,7 +66,7 @@ func allSuites() []suite {
 		{"scaling", (*bench).scalingSuite, published},
 		{"memory", (*bench).memorySuite, published},
 		{"windows", (*bench).windowsSuite, printed},
-		{"streammill", (*bench).streamMillSuite, printed},
+		{"streammill", (*bench).streamMillSuite, published},
 		{"aggregate", (*bench).aggregateSuite, published},
 		{"patterns", (*bench).patternsSuite, published},
 		{"jsonl", (*bench).jsonlSuite, published},

@@ -17,9 +17,8 @@ type peer struct {
 	race          func(context.Context, standardQuery) (heat, error)
 	stop          func() // nil if there is nothing to stop
 
-	// The targets for streamsql's speed-up: in geometric mean, on every query, and on particular ones.
+	// The targets for streamsql's speed-up: in geometric mean, and on every query.
 	leastMean, leastEach float64
-	leastOf              map[standardQuery]float64
 }
 
 // heatRepeats is how often each engine runs a query. Flink runs it twice, so the others get no more tries.
@@ -78,7 +77,7 @@ func (b *bench) racePeer(ctx context.Context, p peer) (heats []heat, failures er
 			excuses = append(excuses, fmt.Sprintf("%s is left out. %s", q, h.excuse))
 		default:
 			heats = append(heats, h)
-			printHeat(string(q), h, cmp.Or(p.leastOf[q], p.leastEach))
+			printHeat(string(q), h, p.leastEach)
 		}
 	}
 	if failures == nil && len(heats) > 0 {

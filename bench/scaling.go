@@ -15,7 +15,7 @@ const (
 	// mostTimeGrowth is how many times as long ten times the events may take.
 	mostTimeGrowth = 13
 	// mostFlatGrowth is how much memory may grow, over ten times the events, and still be called flat.
-	mostFlatGrowth = 1.5
+	mostFlatGrowth = 1.2
 	// mostFlatRSS is what a query that keeps little or no state may take, at any size.
 	mostFlatRSS = 100 << 20
 )

@@ -12,7 +12,7 @@ import (
 // streamMillSuite measures Stream Mill's NEXMark queries, whose aggregates are written as if every
 // statement scanned its tables.
 func (b *bench) streamMillSuite(ctx context.Context) error {
-	const mostQ4ToQ1, mostCrowdedRatio, mostQ4ToGo = 8, 2, 3
+	const mostQ4ToQ1, mostCrowdedRatio, mostQ4ToGo = 8, 2, 2
 	queries, err := b.streamMillQueries()
 	if err != nil {
 		return err
@@ -43,19 +43,19 @@ func (b *bench) streamMillSuite(ctx context.Context) error {
 		}
 	}
 	runs, err := b.race(ctx, b.repeats, os.DevNull,
-		engine("q1", large), engine("q3", small), engine("q3", large),
-		engine("q4", small), engine("q4", large), engine("q4", crowded), byHand(large))
+		engine("q3", small), engine("q3", large),
+		engine("q4", small), engine("q4", large), engine("q4", crowded), byHand(large), engine("q1", large).discarding(), engine("q4", large).discarding())
 	if err != nil {
 		return err
 	}
-	q1, smallQ3, q3, smallQ4, q4, crowdedQ4, goQ4 := runs[0], runs[1], runs[2], runs[3], runs[4], runs[5], runs[6]
+	smallQ3, q3, smallQ4, q4, crowdedQ4, goQ4 := runs[0], runs[1], runs[2], runs[3], runs[4], runs[5]
 
 	printComparisons(fmt.Sprintf("From CSV files to CSV on the null device, over %s events unless the case says otherwise; best of %d.",
 		count(10*events), b.repeats), "First", "Second")
 	sizes := fmt.Sprintf(": %s events, then %s", count(events), count(10*events))
 	printComparison("q3"+sizes, smallQ3, q3, mostTimeGrowth)
 	printComparison("q4"+sizes, smallQ4, q4, mostTimeGrowth)
-	printComparison("q1, then q4", q1, q4, mostQ4ToQ1)
+	printComparison("q1, then q4, both to `discard:`", runs[6], runs[7], mostQ4ToQ1)
 	printComparison("q4, then with 100 times as many auctions open", q4, crowdedQ4, mostCrowdedRatio)
 	printComparison("q4 as a Go program, then in streamsql", goQ4, q4, mostQ4ToGo)
 	return nil

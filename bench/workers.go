@@ -8,7 +8,7 @@ import (
 
 // workersSuite races two workers against one on the standard queries.
 func (b *bench) workersSuite(ctx context.Context) error {
-	const leastMean = 1.6
+	const leastMean = 1.75
 	folders, err := b.auctionFolders(ctx, b.standardSample(), b.standardData())
 	if err != nil {
 		return err
