@@ -72,7 +72,7 @@ func TestTargets(t *testing.T) {
 		{ratioOf[int64](6, 2).atMost(3), "3.00× (≤ 3: met)"},
 		{ratioOf[int64](7, 2).atMost(3), "3.50× (≤ 3: **missed**)"},
 		{ratioOf[int64](5, 2).atLeast(3), "2.50× (≥ 3: **missed**)"},
-		{growth(0, 0, true), "NaN× (≤ 1.5: **missed**)"},
+		{growth(0, 0, true), "NaN× (≤ 1.2: **missed**)"},
 		{count(1_002_030), "1,002,030"},
 	} {
 		if c.got != c.want {

@@ -39,7 +39,6 @@ type bench struct {
 	queries    []standardQuery
 	peers      []string
 	write      bool
-	profile    bool
 
 	root    string // of the checkout
 	scratch string // holds this run's programs and outputs
@@ -112,7 +111,6 @@ func parseFlags(suites []suite) *bench {
 	flag.Func("peers", "in the suite nexmark, race only this `list` (default duckdb,flink)", narrowing(&b.peers))
 	flag.StringVar(&b.twin, "twin", "", "in the suite twins, run only those whose names have this `text`")
 	flag.BoolVar(&b.write, "write", false, "also renew the tables in docs/performance.md of each suite that finishes")
-	flag.BoolVar(&b.profile, "profile", false, "run no suite, but renew the profile that the command is optimised by")
 	flag.StringVar(&b.streamMill, "streammill", "",
 		"take the suite streammill's queries from this `file`, in which the lines \"-- name: schema\", q1, q3 and q4\n"+
 			"start sections (default: the scripts in testdata/nexmark/streammill)")
@@ -177,8 +175,6 @@ func (b *bench) run(suites []suite) (err error) {
 	defer os.RemoveAll(b.scratch)
 	if err := b.build(ctx); err != nil {
 		return err
-	} else if b.profile {
-		return b.writeProfile(ctx)
 	}
 
 	var failed []string

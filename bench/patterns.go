@@ -16,7 +16,14 @@ func (b *bench) patternsSuite(ctx context.Context) error {
 	}
 	printTable(fmt.Sprintf("Rows of %s keys, from CSV to `discard:`; best of %d. A run is shown as wall time, CPU time, peak RSS.", count(keys), b.repeats),
 		"Query", count(rows)+" rows", count(10*rows)+" rows", "Million rows a second (target)", "Wall ratio (target)")
-	for _, q := range patternQueries() {
+	for _, q := range []namedQuery{
+		{"a dip and a rise", `SELECT * FROM series MATCH_RECOGNIZE (PARTITION BY k MEASURES peak.v AS peak, last(down.v) AS bottom, count(up.*) AS rises
+			PATTERN (peak down+ up+) DEFINE down AS v < prev(v), up AS v > prev(v))`},
+		{"two rises within a time", `SELECT * FROM series MATCH_RECOGNIZE (PARTITION BY k MEASURES a.t AS since
+			PATTERN (a b c) WITHIN 100 DEFINE b AS v > a.v, c AS v > b.v)`},
+		{"an as-of join of odd values with even ones", `SELECT a.v, b.v FROM (SELECT * FROM series WHERE v % 2 = 1) a
+			ASOF JOIN (SELECT * FROM series WHERE v % 2 = 0) b ON a.k = b.k AND a.t >= b.t`},
+	} {
 		if err := b.agreeWithPlainRun(ctx, b.onSeries(paths[0], q.text)); err != nil {
 			return fmt.Errorf("%s: %w", q.name, err)
 		}
@@ -29,15 +36,4 @@ func (b *bench) patternsSuite(ctx context.Context) error {
 			ratioOf(runs[1].wall, runs[0].wall).atMost(mostRatio))
 	}
 	return nil
-}
-
-func patternQueries() []namedQuery {
-	return []namedQuery{
-		{"a dip and a rise", `SELECT * FROM series MATCH_RECOGNIZE (PARTITION BY k MEASURES peak.v AS peak, last(down.v) AS bottom, count(up.*) AS rises
-			PATTERN (peak down+ up+) DEFINE down AS v < prev(v), up AS v > prev(v))`},
-		{"two rises within a time", `SELECT * FROM series MATCH_RECOGNIZE (PARTITION BY k MEASURES a.t AS since
-			PATTERN (a b c) WITHIN 100 DEFINE b AS v > a.v, c AS v > b.v)`},
-		{"an as-of join of odd values with even ones", `SELECT a.v, b.v FROM (SELECT * FROM series WHERE v % 2 = 1) a
-			ASOF JOIN (SELECT * FROM series WHERE v % 2 = 0) b ON a.k = b.k AND a.t >= b.t`},
-	}
 }

@@ -131,8 +131,9 @@ func (o *Over) partitioning(*Node) Partitioning {
 	key, sharded := o.Calls[0].Partition, true
 	for _, call := range o.Calls {
 		key = key.Within(call.Partition)
-		// A body may share tables. A slide starts again in a partition that the rows of others have shown to be old.
-		sharded = sharded && call.Routine == nil && call.Slide == 1 && slices.Equal(call.Partition, o.Calls[0].Partition)
+		// A body may share tables. A merge cannot place a row that waits for its peers. A slide
+		// starts again in a partition that the rows of others have shown to be old.
+		sharded = sharded && call.Routine == nil && !call.Peers && call.Slide == 1 && slices.Equal(call.Partition, o.Calls[0].Partition)
 	}
 	return Partitioning{Key: key, Order: NeedsOrder, Sharded: sharded, Sequenced: true, AtEnd: o.Calls[0].Closes()}
 }
