@@ -20,6 +20,7 @@ type Stats struct {
 	Written int64 // rows, to all sinks; at the end, without those that a sink which failed did not take
 
 	StateBytes int64 // the most memory that windows, joins, groups and tables held at once
+	DiskBytes  int64 // the most disk that state took at once, for want of memory
 
 	Resumed      int64         // the part of Read that came from the checkpoint that the run resumed from
 	Checkpoints  int64         // taken since the run started or resumed
@@ -30,9 +31,10 @@ type Stats struct {
 type Status struct {
 	Stats
 	// Done is the share of the input that has been read, from 0 to 1, or -1 if its size is not known.
-	Done    float64
-	Streams []StreamStatus // those that a query reads
-	Queries []QueryStatus  // the continuous ones, in the script's order
+	Done         float64
+	DiskBytesNow int64          // of state
+	Streams      []StreamStatus // those that a query reads
+	Queries      []QueryStatus  // the continuous ones, in the script's order
 }
 
 // StreamStatus is how one stream is doing.
@@ -72,7 +74,7 @@ type OperatorStatus struct {
 
 func statusOf(s job.Status) Status {
 	return Status{
-		Stats: Stats(s.Stats), Done: s.Done,
+		Stats: Stats(s.Stats), Done: s.Done, DiskBytesNow: s.DiskBytesNow,
 		Streams: plan.Map(s.Streams, func(stream job.StreamStatus) StreamStatus { return StreamStatus(stream) }),
 		Queries: plan.Map(s.Queries, queryStatusOf),
 	}

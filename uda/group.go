@@ -36,6 +36,7 @@ type caller struct {
 	results
 	args    eval.Slots
 	ofGroup []int32 // each group's instance
+	counts  bool    // the routine's tables among its own memory
 
 	// A window aggregate that is rerun over a whole window gives only what its last row returned.
 	held []types.Value
@@ -59,6 +60,9 @@ func (c *compiler) Groups(n *plan.Node, next step) tables.Groups {
 	op := n.Op.(*plan.Invoke)
 	g := c.groups(op.Grouping, op.Users, next)
 	g.fold = c.newFold(n, op)
+	for _, call := range g.callers {
+		call.counts, call.isCounted = !call.isCounted, true
+	}
 	return g
 }
 
@@ -144,10 +148,25 @@ func (g *groups) Free(group int32) {
 	g.keys.Delete(group)
 }
 
+func (g *groups) FreeAll() {
+	for _, call := range g.callers {
+		for group := range g.keys.All() {
+			call.free(call.ofGroup[group])
+			call.journal.Commit()
+		}
+		call.ofGroup = nil
+		call.shrink()
+	}
+	g.keys = state.Index{}
+	g.calls.ResetAll()
+}
+
 func (g *groups) Bytes() int64 {
 	total := g.keys.Bytes() + g.calls.Bytes()
 	for _, call := range g.callers {
-		total += state.SizeOf(call.ofGroup) + state.SizeOf(call.returned)
+		if total += state.SizeOf(call.ofGroup) + state.SizeOf(call.returned); call.counts {
+			total += call.bytes()
+		}
 	}
 	return total
 }

@@ -165,7 +165,9 @@ func (m *machine) workOn(row []types.Value) {
 
 func (m *machine) Bytes() (total int64) {
 	for _, r := range m.routines {
-		total += r.bytes()
+		if !r.isCounted {
+			total += r.bytes()
+		}
 	}
 	for _, scratch := range m.scratch {
 		total += scratch.Bytes()

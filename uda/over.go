@@ -124,6 +124,15 @@ func (fs *frames) Bytes() int64 {
 	return total
 }
 
+func (fs *frames) FreeAll() {
+	for _, f := range fs.all {
+		f.keys, f.partitions, f.byAge, f.ages, f.entries = state.Index{}, nil, state.List{}, state.Links{}, state.Rows{}
+		if builtIn, ok := f.function.(*builtInFrame); ok {
+			builtIn.ResetAll()
+		}
+	}
+}
+
 func (fs *frames) clear() {
 	fs.Forget()
 	for _, f := range fs.all {

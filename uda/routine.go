@@ -18,6 +18,7 @@ type routine struct {
 	size      int
 	tables    []*table
 	instances state.IDs
+	isCounted bool  // by a caller, in place of the machine
 	instance  int32 // the one whose block is running
 
 	// The arguments of each instance's last row, if TERMINATE reads them.
@@ -190,6 +191,20 @@ func (r *routine) free(instance int32) {
 		r.journal.Clear(r.lastArgs, instance)
 	}
 	r.instances.Free(instance)
+}
+
+// shrink gives back the memory of the tables, if no instance is left.
+func (r *routine) shrink() {
+	if r.instances.Len() > 0 {
+		return
+	}
+	r.instances = state.IDs{}
+	for _, t := range r.tables {
+		t.Shrink()
+	}
+	if r.lastArgs != nil {
+		r.lastArgs.Shrink()
+	}
 }
 
 func (r *routine) bytes() int64 {

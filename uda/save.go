@@ -8,6 +8,7 @@ import (
 	"github.com/streamsql/streamsql/internal/sql/ast"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
+	"github.com/streamsql/streamsql/internal/storage/state"
 	"github.com/streamsql/streamsql/uda/internal/store"
 )
 
@@ -136,7 +137,8 @@ func (g *groups) Restore(from checkpoint.Scope, owns func(key string) bool, more
 		group, _ := g.keys.Insert(types.Bytes(key))
 		g.calls.Restore(group, r)
 		for _, call := range g.callers {
-			call.ofGroup = append(call.ofGroup, call.restore(r))
+			call.ofGroup = state.Extend(call.ofGroup, group)
+			call.ofGroup[group] = call.restore(r)
 		}
 		more(group, r)
 	}

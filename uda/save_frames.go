@@ -60,7 +60,8 @@ func (f *frame) save(id int32, w *checkpoint.Writer) {
 // restore makes the partition that save wrote, as the one most recently used.
 func (f *frame) restore(key string, r *checkpoint.Reader) int32 {
 	id, _ := f.keys.Insert(types.Bytes(key))
-	f.partitions = append(f.partitions, partition{seen: r.Int(), time: r.Int(), instance: -1})
+	f.partitions = state.Extend(f.partitions, id)
+	f.partitions[id] = partition{seen: r.Int(), time: r.Int(), instance: -1}
 	f.ages.Append(&f.byAge, id)
 	f.function.restore(f, id, r)
 	p, window := &f.partitions[id], f.window()

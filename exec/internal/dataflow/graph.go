@@ -12,6 +12,7 @@ import (
 	"github.com/streamsql/streamsql/internal/contract/job"
 	"github.com/streamsql/streamsql/internal/contract/tables"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/spill"
 	"github.com/streamsql/streamsql/uda"
 )
 
@@ -47,7 +48,11 @@ type joining struct {
 
 // NewGraph returns a graph with no jobs.
 func NewGraph(settings job.Settings) *Graph {
-	g := &Graph{budget: flow.NewBudget(settings.MaxMemory), most: max(1, settings.Workers), jobs: jobSet{}, depths: map[*source.Hub]int{}}
+	var space *spill.Space
+	if settings.AllowFiles || settings.State != "" || settings.MaxDisk > 0 || spill.Eager {
+		space = spill.NewSpace(settings.State, settings.MaxDisk)
+	}
+	g := &Graph{budget: flow.NewBudget(settings.MaxMemory, space), most: max(1, settings.Workers), jobs: jobSet{}, depths: map[*source.Hub]int{}}
 	g.feeders, g.heldHubs, g.blocked, g.idle.L = map[*source.Hub][]*Job{}, map[*source.Hub]int{}, jobSet{}, &g.mutex
 	g.tables = sharedTables{Machine: uda.New(tables.Host{}), account: g.budget.Open(nil), turn: make(chan struct{}, 1)}
 	g.Intake.Now = settings.Now

@@ -105,7 +105,7 @@ const manyQueries = 512
 
 // NewJob returns a job that is part of no graph, and is not scheduled but called.
 func NewJob(ctx context.Context, script *plan.Script, settings job.Settings) *Job {
-	return newJob(ctx, script, settings, flow.NewBudget(settings.MaxMemory).Open(nil))
+	return newJob(ctx, script, settings, flow.NewBudget(settings.MaxMemory, nil).Open(nil))
 }
 
 func newJob(ctx context.Context, script *plan.Script, settings job.Settings, account *flow.Account) *Job {
@@ -116,7 +116,7 @@ func newJob(ctx context.Context, script *plan.Script, settings job.Settings, acc
 	j.Links = Links{Recovery: afresh{}, Interrupt: ctx, Capture: func(*plan.Query, *plan.Statement) connector.Output { return nil }}
 	j.loader.Job, j.scheduler.Job, j.rejects.Job, j.trial.Job, j.Outputs.job = j, j, j, j, j
 	account.Limit = settings.MaxQueryMemory
-	j.Env = &flow.Env{Context: ctx, BatchSize: settings.BatchSize, Account: account, Ceiling: plan.Forever, Aside: j.aside, Spawn: j.Waker.Go}
+	j.Env = &flow.Env{Context: ctx, BatchSize: settings.BatchSize, Account: account, Room: account.NewRoom(), Ceiling: plan.Forever, Aside: j.aside, Spawn: j.Waker.Go}
 	if settings.StopAtEnd {
 		j.Env.Ceiling = plan.MinTime
 	}
@@ -202,5 +202,6 @@ func (j *Job) Close() error {
 		_ = opened.Close() // Whatever was read from it has been checked.
 	}
 	j.Env.Account.Close()
+	defer j.Env.Room.Close()
 	return j.Recovery.Close(j.Outputs.close)
 }

@@ -21,6 +21,7 @@ func (j *Job) Counts() job.Stats {
 	// A checkpoint of format 1 does not count the rows that it holds, so passing those on can leave less than none.
 	stats.Unused = min(rest, max(0, stats.Unused)+int64(len(j.rejects.unreported)))
 	stats.Used, stats.StateBytes = rest-stats.Unused, j.Env.PeakState
+	_, stats.DiskBytes = j.Env.Room.Stored()
 	return stats
 }
 

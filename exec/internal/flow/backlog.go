@@ -83,4 +83,7 @@ func (l *backlog) pop(b *vector.Batch) {
 }
 
 // frozen returns a copy that can be emptied while l stays as it is.
-func (l *backlog) frozen() backlog { return backlog{l.batches.Frozen(), l.rows} }
+func (l *backlog) frozen() backlog {
+	batches, _ := l.batches.Frozen() // It has no claim, so none of it is on disk.
+	return backlog{batches, l.rows}
+}

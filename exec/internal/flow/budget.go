@@ -7,15 +7,17 @@ import (
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/base/memory"
+	"github.com/streamsql/streamsql/internal/storage/spill"
 )
 
 // Budget is one limit on the memory of many accounts. Any goroutine may use it.
 type Budget struct {
 	mutex     sync.Mutex
-	limit     int64 // 0 until the default is needed
-	heapLimit int64 // on the whole heap, which holds more than is counted; 0 for none
-	total     int64
-	buffers   int64 // the part of the total that is no state
+	limit     int64        // 0 until the default is needed
+	heapLimit int64        // on the whole heap, which holds more than is counted; 0 for none
+	total     int64        // without what can spill
+	space     *spill.Space // nil if nothing can
+	buffers   int64        // the part of the total that is no state
 	accounts  map[*Account]struct{}
 	leaving   map[*Account]struct{} // refused, and still on the heap
 }
@@ -39,8 +41,26 @@ type holding struct {
 }
 
 // NewBudget returns a budget of so many bytes, or for 0, of three quarters of what the process may use.
-func NewBudget(limit int64) *Budget {
-	return &Budget{limit: limit, heapLimit: memory.HeapLimit.Load(), accounts: map[*Account]struct{}{}, leaving: map[*Account]struct{}{}}
+// The space may be nil.
+func NewBudget(limit int64, space *spill.Space) *Budget {
+	b := &Budget{limit: limit, space: space, heapLimit: memory.HeapLimit.Load(), accounts: map[*Account]struct{}{}, leaving: map[*Account]struct{}{}}
+	b.settle(0)
+	return b
+}
+
+// NewRoom returns a job's part of the disk, or nil if there is none.
+func (a *Account) NewRoom() *spill.Room {
+	if a.budget.space == nil {
+		return nil
+	}
+	return a.budget.space.NewRoom()
+}
+
+func (b *Budget) claimed() int64 {
+	if b.space == nil {
+		return 0
+	}
+	return b.space.Claimed()
 }
 
 // Open returns an empty account. If the limit is passed while this is the largest, evict is told to stop its holder.
@@ -70,7 +90,7 @@ func (a *Account) set(bytes, buffers int64) {
 func (a *Account) IsTight() bool {
 	a.budget.mutex.Lock()
 	defer a.budget.mutex.Unlock()
-	return a.budget.limit > 0 && a.budget.counted() > a.budget.limit/4
+	return a.budget.limit > 0 && a.budget.counted()+a.budget.claimed() > a.budget.limit/4
 }
 
 // Close gives back all that the account holds, for good.
@@ -93,14 +113,14 @@ func (a *Account) refuse(largest holding) error {
 // charge notes what a job holds by itself, the largest part of that, and what it shares with others. If the limit is
 // passed, the job that holds most has to stop; the error is for when that is this one. What is shared counts as
 // this job's if it has grown, so that the statement which fills a table fails, and not the queries beside it.
-func (a *Account) charge(bytes, buffers int64, largest holding, shared []holding) error {
+func (a *Account) charge(bytes, excused, buffers int64, largest holding, shared []holding) error {
 	b := a.budget
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if _, isOpen := b.accounts[a]; !isOpen {
 		return nil // It is stopping.
 	}
-	if a.set(bytes+buffers, buffers); b.buffers-freeBuffers > largest.held && buffers > largest.held {
+	if a.set(bytes-excused+buffers, buffers); b.buffers-freeBuffers > largest.held && buffers > largest.held {
 		largest = holding{holder{name: func() string { return "the space for the queries and their buffers" }, mend: "run fewer queries at once"}, b.buffers}
 	}
 	if a.largest = largest; a.Limit > 0 && bytes > a.Limit {
@@ -155,18 +175,21 @@ const freeBuffers = 16 << 20
 
 func (b *Budget) counted() int64 { return b.total - min(b.buffers, freeBuffers) }
 
-// settle finds the default limit, once so much is in use that it may matter.
+// settle finds the default limit, once so much is in use that it may matter, and tells the space what is left.
 func (b *Budget) settle(total int64) {
 	const surelyAvailable = 16 << 20 // spares a small run from asking the system
-	if b.limit == 0 && total > surelyAvailable {
+	if b.limit == 0 && total+b.claimed() > surelyAvailable {
 		b.limit = memory.Available() / 4 * 3
 		b.heapLimit = b.limit // The default is there to keep the process alive.
+	}
+	if b.limit > 0 && b.space != nil {
+		b.space.Allow(b.limit, b.counted())
 	}
 }
 
 func (b *Budget) isPassed(total int64) bool {
 	b.settle(total)
-	return b.limit > 0 && total > b.limit || b.heapLimit > 0 && len(b.leaving) == 0 && total > b.limit/4 && memory.HeapExceeds(b.heapLimit)
+	return b.limit > 0 && total > b.limit || b.heapLimit > 0 && len(b.leaving) == 0 && total+b.claimed() > b.limit/4 && memory.HeapExceeds(b.heapLimit)
 }
 
 func (b *Budget) refusal(largest holding) error {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/spill"
 )
 
 // Env is the state that the operators of one job share.
@@ -14,6 +15,8 @@ type Env struct {
 	// Account is what the state is charged to. Without one, it has no limit.
 	Account *Account
 
+	// Room is where state goes that does not fit in memory. It may be nil.
+	Room *spill.Room
 	// Skip takes each bad row. If it is nil, a bad row stops the run instead.
 	Skip func(*BadRow)
 	// KeepsRejects says that the rows which it takes are kept, so they need their records or their values.
@@ -61,6 +64,8 @@ type holder struct {
 	bytes func() int64
 	// shared is the account of what several jobs hold together; nil for what is one job's own.
 	shared *Account
+	// excused returns the part of its bytes that would spill before it passed the limit. It may be nil.
+	excused func(bytes int64) int64
 }
 
 // BoundIt is the mend for state that keeps growing.
@@ -78,7 +83,7 @@ type Abort = diag.Abort
 
 // Fork returns an environment for operators on another goroutine, which gives all bad rows to skip.
 func (e *Env) Fork(skip func(*BadRow)) *Env {
-	fork := &Env{Context: e.Context, BatchSize: e.BatchSize, Ceiling: e.Ceiling, Skip: skip, KeepsRejects: e.KeepsRejects}
+	fork := &Env{Context: e.Context, Room: e.Room, BatchSize: e.BatchSize, Ceiling: e.Ceiling, Skip: skip, KeepsRejects: e.KeepsRejects}
 	if e.Account != nil {
 		fork.budget = e.Account.budget
 	}
@@ -113,9 +118,24 @@ func (e *Env) StateBytes() (total int64) {
 	return total
 }
 
+// Excused returns how much of that does not count against the limit, since it can spill.
+func (e *Env) Excused() (total int64) {
+	for _, h := range e.holders {
+		if h.excused != nil {
+			total += h.excused(h.bytes())
+		}
+	}
+	return total
+}
+
 // Track counts some state against the limit on memory.
 func (e *Env) Track(pos diag.Pos, name func() string, bytes func() int64) {
-	e.holders = append(e.holders, holder{e.Owner, pos, name, BoundIt, bytes, nil})
+	e.TrackYielding(pos, name, BoundIt, bytes, nil)
+}
+
+// TrackYielding is Track for state that has a spill.Claim.
+func (e *Env) TrackYielding(pos diag.Pos, name func() string, mend string, bytes func() int64, excused func(bytes int64) int64) {
+	e.holders = append(e.holders, holder{e.Owner, pos, name, mend, bytes, nil, excused})
 }
 
 // TrackStore is Track for what is no operator's state, and so needs another mend than a window.
@@ -125,7 +145,7 @@ func (e *Env) TrackStore(name, mend string, bytes func() int64) {
 
 // TrackShared is TrackStore for what several jobs hold together, which is charged once, to an account of its own.
 func (e *Env) TrackShared(account *Account, pos diag.Pos, name, mend string, bytes func() int64) {
-	e.holders = append(e.holders, holder{e.Owner, pos, func() string { return name }, mend, bytes, account})
+	e.holders = append(e.holders, holder{e.Owner, pos, func() string { return name }, mend, bytes, account, nil})
 }
 
 // TrackWait counts something that holds rows until the instant that it returns is complete.
@@ -188,11 +208,14 @@ func (e *Env) Poll() {
 	if e.Context.Err() != nil {
 		panic(Abort{Err: context.Cause(e.Context)})
 	}
-	var own, total int64
+	var own, excused, total int64
 	var largest holding
 	shared := make([]holding, 0, 4)
 	for _, h := range e.holders {
 		bytes := h.bytes()
+		if h.excused != nil {
+			excused += h.excused(bytes)
+		}
 		if total += bytes; h.shared != nil {
 			shared = append(shared, holding{h, bytes})
 		} else if own += bytes; bytes > largest.held || largest.name == nil {
@@ -204,9 +227,9 @@ func (e *Env) Poll() {
 		e.OnPoll()
 	}
 	if e.Account != nil {
-		diag.Must(e.Account.charge(own, e.Buffers, largest, shared))
+		diag.Must(e.Account.charge(own, excused, e.Buffers, largest, shared))
 	} else if e.budget != nil {
-		diag.Must(e.budget.check(own, largest))
+		diag.Must(e.budget.check(own-excused, largest))
 	}
 }
 

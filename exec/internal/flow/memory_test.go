@@ -80,7 +80,7 @@ func TestRowsThatWaitLongTakeLessThanTheirColumns(t *testing.T) {
 }
 
 func TestBuffersCountBeyondAnAllowanceThatJobsShare(t *testing.T) {
-	budget := NewBudget(4 << 20)
+	budget := NewBudget(4<<20, nil)
 	poll := func(env *Env) error { return diag.CatchAbort(env.Poll) }
 	open := func(room int64) *Env {
 		env := &Env{Context: t.Context(), Account: budget.Open(nil)}

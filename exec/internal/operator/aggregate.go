@@ -246,6 +246,20 @@ func (a *aggregate) Bytes() int64 {
 		flow.BatchBytes(a.draft.keys) + flow.BatchBytes(a.draft.results)
 }
 
+func (a *aggregate) layout() layout {
+	return layout{
+		parts: []keyedPart{{"groups", grouped, nil}, {"changed", grouped, always}},
+		keys:  []plan.Columns{a.keyColumns}, results: len(a.draft.results.Columns), due: a.waitsUntil,
+	}
+}
+
+func (a *aggregate) dropKeys() {
+	a.dropGroups()
+	op := a.node.Op.(*plan.Aggregate)
+	a.draft = groupDraft{keys: vector.NewBatch(op.Keys.Kinds()), results: vector.NewBatch(op.Results().Kinds())}
+	a.tallies, a.emptied, a.touched, a.changes, a.had, a.open = nil, nil, nil, nil, nil, false
+}
+
 func (a *aggregate) save(to stateScope) {
 	w := to.Write("groups")
 	for id := range a.keys.All() {

@@ -46,7 +46,7 @@ func (q *query) newAnalytic(n *plan.Node, op *plan.Analytic, out *flow.Outlet) k
 		}
 		a.changed = a.changed[:0]
 	}
-	return a
+	return q.withTier(n, a)
 }
 
 func (a *analytic) Push(b *vector.Batch) {
@@ -104,6 +104,17 @@ func (a *analytic) emit(id int32, weight int64) {
 
 func (a *analytic) Bytes() int64 {
 	return a.keys.Bytes() + a.forest.Bytes() + a.functions.Bytes() + state.SizeOf(a.partitions)
+}
+
+func (a *analytic) layout() layout {
+	return layout{
+		parts: []keyedPart{{name: "rows"}, {name: "changed", isOpen: always}},
+		keys:  []plan.Columns{a.node.Op.(*plan.Analytic).Partition}, due: a.waitsUntil,
+	}
+}
+
+func (a *analytic) dropKeys() {
+	a.keys, a.forest, a.partitions, a.changed, a.open = state.Index{}, state.Forest{}, nil, nil, false
 }
 
 func (a *analytic) save(to stateScope) {

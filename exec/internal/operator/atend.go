@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
@@ -22,11 +21,11 @@ type atEnd struct {
 }
 
 // maybeAtEnd returns op, which gives its rows at the end if the plan says so.
-func (q *query) maybeAtEnd(op withholder, wanted bool) kept {
+func (q *query) maybeAtEnd(op kept, wanted bool) kept {
 	if !wanted {
 		return op
 	}
-	return &atEnd{withholder: op, query: q, progress: plan.MinTime}
+	return &atEnd{withholder: op.(withholder), query: q, progress: plan.MinTime}
 }
 
 // Progress stays at or before the instant that may turn out to be the last.
@@ -41,20 +40,4 @@ func (e *atEnd) End(last int64) {
 	e.giveAll(min(e.query.LastInstant(e.progress), last))
 	e.withholder.Progress(e.progress)
 	e.withholder.End(last)
-}
-
-func replayRanks(from stateScope, out *flow.Outlet, r withholder) {
-	out.Muted(func() {
-		count := 0
-		for b := range from.changes("rows", 0) {
-			r.Push(b)
-			if count++; count%out.Size() == 0 {
-				r.complete(plan.Forever)
-			}
-		}
-		r.complete(plan.Forever)
-	})
-	for b := range from.changes("changes", 0) {
-		r.Push(b)
-	}
 }

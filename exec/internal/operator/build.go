@@ -16,6 +16,8 @@ import (
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
+	"github.com/streamsql/streamsql/internal/storage/spill"
+	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
 // Input is a stream as queries see it.
@@ -55,6 +57,7 @@ type query struct {
 	order   []*plan.Node // those that are built, each before those that it is the first to read
 	states  map[*plan.Node][]saver
 	starts  map[*plan.Node]*start
+	claims  map[*plan.Node]*spill.Claim
 	serial  ports
 	shards  []*shard
 	running *step // the operator whose transaction is in progress
@@ -71,7 +74,7 @@ type query struct {
 
 func newQuery(host Host, p *plan.Query) *query {
 	q := &query{Host: host, Query: p, size: host.Env.BatchSize, inputs: map[*plan.Stream]Input{}, built: map[*plan.Node]*flow.Outlet{}, states: map[*plan.Node][]saver{}}
-	q.starts = map[*plan.Node]*start{}
+	q.starts, q.claims = map[*plan.Node]*start{}, map[*plan.Node]*spill.Claim{}
 	limits := host.Limits
 	limits.Writes, limits.Emit = p.Serial, func(statement *plan.Statement, row []types.Value) { q.running.print(statement, row) }
 	q.machine = host.Tables.Fork(limits)
@@ -133,7 +136,7 @@ func (q *query) connect(n *plan.Node, out *flow.Outlet) {
 			q.attachStateless(n, q.newLookup(n, out))
 		} else {
 			j := q.newJoin(n, op, out)
-			q.align(n, j, n.Inputs[j.first], n.Inputs[1-j.first])
+			q.align(n, q.joinWithTier(n, j), n.Inputs[j.first], n.Inputs[1-j.first])
 		}
 	case *plan.ToStream:
 		switch {
@@ -143,7 +146,7 @@ func (q *query) connect(n *plan.Node, out *flow.Outlet) {
 			s := q.newSnapshot(n, op, out)
 			s.reporters = q.align(n, s, n.Inputs...)[1:]
 		default:
-			q.attach(n, newNet(n, op, out))
+			q.attach(n, q.newNet(n, op, out))
 		}
 	case *plan.Filter:
 		q.attachStateless(n, q.newFilter(n, op, out))
@@ -175,17 +178,17 @@ func (q *query) newUnary(n *plan.Node, out *flow.Outlet) kept {
 	case *plan.Ticks:
 		return &ticks{Outlet: out, grid: op.Grid, next: plan.Forever}
 	case *plan.Leaders:
-		return &leaders{Outlet: out, op: op, column: n.Columns.Index(op.Key.Column), end: plan.MinTime}
+		return &leaders{Outlet: out, op: op, rows: state.Queue{Claim: q.claim(n)}, column: n.Columns.Index(op.Key.Column), end: plan.MinTime}
 	case *plan.During:
 		return newDuring(n, op, out)
 	case *plan.Pane:
-		return q.newPane(n, op, out)
+		return q.withTier(n, q.newPane(n, op, out))
 	case *plan.Runs:
 		return q.newRuns(n, op, out)
 	case *plan.Sessions:
 		return q.newSessionGroups(n, op, out)
 	case *plan.Aggregate:
-		return q.maybeAtEnd(q.newAggregate(n, op, out), op.AtEnd)
+		return q.maybeAtEnd(q.withTier(n, q.newAggregate(n, op, out)), op.AtEnd)
 	case *plan.Rank:
 		return q.newRank(n, op, out)
 	case *plan.Analytic:
@@ -225,7 +228,7 @@ func (q *query) align(n *plan.Node, op flow.Aligned, inputs ...*plan.Node) []*fl
 // register hooks up what n's operator does beside taking rows, and returns its outlet.
 func (q *query) register(n *plan.Node, op interface{ End(last int64) }) *flow.Outlet {
 	if holder, ok := op.(stateful); ok {
-		q.track(n, holder.Bytes)
+		q.trackYielding(n, holder.Bytes, q.claims[n].Excused)
 	}
 	if holder, ok := op.(saver); ok {
 		q.states[n] = append(q.states[n], holder)
@@ -244,8 +247,10 @@ func (q *query) register(n *plan.Node, op interface{ End(last int64) }) *flow.Ou
 // stateful is an operator that remembers rows.
 type stateful interface{ Bytes() int64 }
 
-func (q *query) track(n *plan.Node, bytes func() int64) {
-	q.Env.Track(n.Pos, func() string {
+func (q *query) track(n *plan.Node, bytes func() int64) { q.trackYielding(n, bytes, nil) }
+
+func (q *query) trackYielding(n *plan.Node, bytes func() int64, excused func(bytes int64) int64) {
+	q.Env.TrackYielding(n.Pos, func() string {
 		return "the operator " + n.Name() + " of the query at " + q.Source.Position().Place()
-	}, bytes)
+	}, flow.BoundIt, bytes, excused)
 }

@@ -63,7 +63,7 @@ func (q *query) connectExchange(n *plan.Node, how *split, out *flow.Outlet) {
 	for i, input := range n.Inputs {
 		q.build(input).Connect(out.Guard(exchangeInput{x, i}))
 	}
-	q.track(n, x.bytes)
+	q.trackYielding(n, x.bytes, x.excused)
 	q.states[n] = []saver{x}
 	q.Env.TrackWait(x.waitsUntil)
 	q.Env.TrackLag(func() (lagged bool) {
@@ -167,6 +167,13 @@ func (x *exchange) handOut(r *round) {
 func (x *exchange) bytes() (total int64) {
 	for _, s := range x.shards {
 		total += s.latest.bytes
+	}
+	return total
+}
+
+func (x *exchange) excused(int64) (total int64) {
+	for _, s := range x.shards {
+		total += s.latest.excused
 	}
 	return total
 }
@@ -326,7 +333,7 @@ func (x *exchange) restore(from stateScope) {
 	for _, s := range x.shards {
 		from.query = s.query
 		from.restoreAll()
-		if s.latest.bytes = s.out.StateBytes(); s.query.invoke != nil {
+		if s.latest.bytes, s.latest.excused = s.out.StateBytes(), s.out.Excused(); s.query.invoke != nil {
 			x.sequence = vector.Origin(s.query.invoke.born+1) * tagStep
 		}
 	}

@@ -15,12 +15,13 @@ type final struct {
 }
 
 func (q *query) newFinal(n *plan.Node, op *plan.ToStream, out *flow.Outlet) *final {
-	return &final{net: newNet(n, op, out), query: q, latest: plan.MinTime}
+	return &final{net: q.newNet(n, op, out), query: q, latest: plan.MinTime}
 }
 
 func (f *final) Push(b *vector.Batch) {
 	f.pending.AppendRange(b, 0, b.Len())
 	f.latest = b.Times[b.Len()-1]
+	f.relieve()
 }
 
 func (f *final) complete(int64) {}

@@ -27,6 +27,15 @@ type fit struct {
 	scopes map[*plan.Node]stateScope // of all its steps
 }
 
+// exactFit returns that of a step to what it has saved itself.
+func exactFit(inputs, results int) *fit {
+	f := &fit{own: plan.Step{Inputs: make([][]string, inputs)}}
+	for f.stored.Step = f.own; len(f.results) < results; {
+		f.results = append(f.results, len(f.results))
+	}
+	return f
+}
+
 type savedStep struct {
 	plan.Step
 	outlet string
@@ -78,7 +87,7 @@ func (q *query) fitSteps(from checkpoint.Scope, steps []plan.Step) (all []stateS
 		}
 		stored := alike[max(0, slices.IndexFunc(alike, func(s savedStep) bool { return s.Name == own.Name }))]
 		results := plan.Map(own.Results, func(result string) int { return slices.Index(stored.Results, result) })
-		scopes[own.Node] = stateScope{from.In(stored.Name), q, own.Node, &fit{own, stored, results, q, scopes}}
+		scopes[own.Node] = stateScope{Scope: from.In(stored.Name), query: q, node: own.Node, fit: &fit{own, stored, results, q, scopes}}
 		all = append(all, scopes[own.Node])
 	}
 	return all

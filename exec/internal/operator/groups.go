@@ -69,6 +69,11 @@ func (g *groups) free(group int32) {
 	g.keys.Delete(group)
 }
 
+func (g *groups) dropGroups() {
+	g.keys = state.Index{}
+	g.calls.ResetAll()
+}
+
 func (g *groups) bytes() int64 { return g.keys.Bytes() + g.calls.Bytes() }
 
 // keyInserter returns a function that adds a saved key of some width to an index.

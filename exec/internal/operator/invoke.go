@@ -37,7 +37,7 @@ type invoke struct {
 
 type life struct{ born, ends int64 }
 
-func (q *query) newInvoke(n *plan.Node, op *plan.Invoke, out *flow.Outlet) *invoke {
+func (q *query) newInvoke(n *plan.Node, op *plan.Invoke, out *flow.Outlet) kept {
 	o := &invoke{step: q.newStep(n, out), op: op, now: plan.MinTime}
 	o.groups = o.compiler.Groups(n, o.write)
 	o.feed = func() { o.group, o.first = o.groups.Feed() }
@@ -46,7 +46,10 @@ func (q *query) newInvoke(n *plan.Node, op *plan.Invoke, out *flow.Outlet) *invo
 	if q.tagged {
 		q.invoke = o
 	}
-	return o
+	if op.Idle > 0 || !n.Partitioning().Sharded {
+		return o
+	}
+	return q.withTier(n, o)
 }
 
 func (o *invoke) Push(b *vector.Batch) {
@@ -145,6 +148,11 @@ func (o *invoke) Progress(t int64) {
 func (o *invoke) End(last int64) {
 	o.complete(last)
 	o.endIdle(plan.Forever, max(o.now, o.time))
+	o.terminateAll()
+	o.Outlet.End(last)
+}
+
+func (o *invoke) terminateAll() {
 	o.due = o.due[:0]
 	for group := int32(0); o.op.Blocking() && group < o.count; group++ {
 		o.due = append(o.due, group)
@@ -155,7 +163,28 @@ func (o *invoke) End(last int64) {
 	for _, group := range o.due {
 		o.terminate(group, o.now)
 	}
-	o.Outlet.End(last)
+}
+
+func (o *invoke) layout() layout {
+	l := layout{parts: []keyedPart{{name: "groups", input: grouped}}, keys: []plan.Columns{o.op.Keys}}
+	if o.op.Blocking() {
+		l.atEnd, l.order = o.terminateAll, birthOf
+	}
+	return l
+}
+
+// birthOf returns the last value but one of a saved group.
+func birthOf(row string) (born string) {
+	last := ""
+	for r := checkpoint.ReadRow(row); r.Section().More(); {
+		born, last = last, r.Encoded(1)
+	}
+	return born
+}
+
+func (o *invoke) dropKeys() {
+	o.groups.FreeAll()
+	o.born, o.restored, o.count, o.lives, o.due = max(o.born, int64(o.count)), true, 0, nil, nil
 }
 
 func (o *invoke) Bytes() int64 { return o.groups.Bytes() + o.links.Bytes() + state.SizeOf(o.lives) }
@@ -179,12 +208,15 @@ func (o *invoke) restore(from stateScope) {
 	from.restoreNumbers(&o.now, &o.time, &o.born)
 	o.restored = true
 	kinds := o.op.Keys.Kinds()
-	o.groups.Restore(from.Scope, func(key string) bool { return from.query.share.ownsKey(key, kinds) }, func(group int32, r *checkpoint.Reader) {
+	o.groups.Restore(from.Scope, func(key string) bool { return from.takesKey(key, kinds) }, func(group int32, r *checkpoint.Reader) {
 		o.lives = state.Extend(o.lives, group)
-		o.lives[group], o.due = life{r.Int(), r.Int()}, append(o.due, group)
+		if o.lives[group] = (life{r.Int(), r.Int()}); o.op.Idle == 0 {
+			o.count++
+		} else {
+			o.due = append(o.due, group)
+		}
 	})
 	if o.op.Idle == 0 {
-		o.count = int32(len(o.due))
 		return
 	}
 	slices.SortFunc(o.due, func(a, b int32) int { return cmp.Compare(o.lives[a].ends, o.lives[b].ends) })

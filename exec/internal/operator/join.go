@@ -12,6 +12,7 @@ import (
 	"github.com/streamsql/streamsql/internal/expr/eval"
 	"github.com/streamsql/streamsql/internal/expr/scalar"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
@@ -281,6 +282,33 @@ func (j *join) product(a, b int64) int64 {
 	return weight
 }
 
+func (j *join) layout() layout {
+	l := layout{keys: j.node.Partitioning().KeyColumns(), due: j.waitsUntil}
+	for own, side := range j.sides {
+		part := keyedPart{name: fmt.Sprint("rows", own+1), input: own}
+		if side.tracked {
+			part.isOpen = func(row string) bool {
+				const marksBeforeTouched = 3
+				r := checkpoint.ReadRow(row)
+				r.Encoded(flow.ChangeHead + len(side.slots) + marksBeforeTouched)
+				return r.Bool()
+			}
+		}
+		l.parts = append(l.parts, part)
+	}
+	if left, right := j.sides[0], j.sides[1]; right.deadline != nil && (left.deadline != nil || j.op.Probe) {
+		l.expires = func() int64 { return max(j.now, left.timers.Latest(), right.timers.Latest()) }
+	}
+	return l
+}
+
+func (j *join) dropKeys() {
+	j.keys, j.open = state.Index{}, false
+	for _, side := range j.sides {
+		side.sideRows = sideRows{}
+	}
+}
+
 func (j *join) save(to stateScope) {
 	for own, side := range j.sides {
 		list := func(visit func(id int32)) {
@@ -317,6 +345,7 @@ func (j *join) restore(from stateScope) {
 			for c, slot := range side.slots {
 				*slot = b.Columns[c].At(0)
 			}
+			side.loaded = 0
 			side.key.compute()
 			deadline := int64(plan.Forever)
 			if side.deadline != nil {

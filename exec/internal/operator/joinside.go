@@ -17,23 +17,25 @@ type joinSide struct {
 	codec     *eval.Key
 	key       *joinKey
 	keyPlaces []int // nil unless the key is made of columns
-	loaded    int32 // the row that the slots hold, plus 1; 0 if it is none that is kept
+	removal   accumulate.Removal
+	deadline  func() int64 // nil if rows are kept for good
+	tracked   bool         // the output depends on whether a row has a match
+	sideRows
+}
 
+type sideRows struct {
 	// Rows that may leave in any order are found by hashing them whole. The others need no hashing:
 	// the one that leaves is the first of its list.
-	removal  accumulate.Removal
 	distinct state.Index
 	plain    state.Heap
+	loaded   int32 // the row that the slots hold, plus 1; 0 if it is none that is kept
 
-	rows  []joinRow    // by id
-	lists []state.List // by key
-	links state.Links
+	rows   []joinRow    // by id
+	lists  []state.List // by key
+	links  state.Links
+	timers state.Timers
 
-	deadline func() int64 // nil if rows are kept for good
-	timers   state.Timers
-
-	tracked bool       // the output depends on whether a row has a match
-	marks   []joinMark // by id
+	marks   []joinMark // by id, if it is tracked
 	touched []int32    // in this instant
 }
 

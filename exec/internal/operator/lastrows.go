@@ -48,6 +48,11 @@ func (w *lastRows) giveAll(time int64) {
 
 func (w *lastRows) Bytes() int64 { return w.bytes() + state.SizeOf(w.coming) }
 
+func (w *lastRows) dropKeys() {
+	w.partitions.dropKeys()
+	w.coming = nil
+}
+
 func (w *lastRows) save(to stateScope) { w.saveRows(to, timeless) }
 
 func (w *lastRows) restore(from stateScope) {

@@ -8,6 +8,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
+	"github.com/streamsql/streamsql/internal/storage/spill"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
@@ -28,6 +29,12 @@ type net struct {
 	gathered          *vector.Batch
 
 	byOrder func(a, b int32) int
+
+	kinds              []types.Kind
+	hidden, sortPlaces []int
+	claim              *spill.Claim
+	overflow           *spill.Sorter // the other rows of the pending instant; nil unless it has some
+	overflowDeletes    bool
 }
 
 type netRow struct {
@@ -35,27 +42,29 @@ type netRow struct {
 	copies int64
 }
 
-func newNet(n *plan.Node, op *plan.ToStream, out *flow.Outlet) *net {
+func (q *query) newNet(n *plan.Node, op *plan.ToStream, out *flow.Outlet) *net {
 	input := n.Input().Columns
 	o := &net{
 		Outlet: out, op: op, visible: input.Indexes(op.Visible), pending: vector.NewBatch(input.Kinds()),
 		signs: vector.Vector{Kind: types.KindText}, gathered: vector.NewBatch(op.Visible.Kinds()),
 	}
-	o.byOrder = o.comparer(input, op.Order)
+	o.kinds, o.sortPlaces, o.claim, o.byOrder = input.Kinds(), plan.Map(op.Order, func(key plan.SortKey) int { return input.Index(key.Column) }), q.claim(n), o.compare
+	for c := range input {
+		if !slices.Contains(o.visible, c) {
+			o.hidden = append(o.hidden, c)
+		}
+	}
 	return o
 }
 
-func (o *net) comparer(input plan.Columns, order plan.Order) func(a, b int32) int {
-	places := input.Indexes(plan.Map(order, func(key plan.SortKey) *plan.Column { return key.Column }))
-	return func(a, b int32) int {
-		for i, place := range places {
-			v := &o.source.Columns[place]
-			if x, y := v.At(int(a)), v.At(int(b)); x != y {
-				return order[i].Compare(v.Kind, x, y)
-			}
+func (o *net) compare(a, b int32) int {
+	for i, place := range o.sortPlaces {
+		v := &o.source.Columns[place]
+		if x, y := v.At(int(a)), v.At(int(b)); x != y {
+			return o.op.Order[i].Compare(v.Kind, x, y)
 		}
-		return 0
 	}
+	return 0
 }
 
 // Push copies only the instants at the ends of a batch, which may have rows in others.
@@ -66,6 +75,7 @@ func (o *net) Push(b *vector.Batch) {
 		o.pending.AppendRange(b, 0, start)
 	}
 	if start == end {
+		o.relieve()
 		return
 	}
 	o.outputPending()
@@ -85,7 +95,11 @@ func (o *net) complete(through int64) {
 }
 
 func (o *net) outputPending() {
-	o.output(o.pending, 0, o.pending.Len())
+	if o.overflow != nil {
+		o.outputOverflow()
+	} else {
+		o.output(o.pending, 0, o.pending.Len())
+	}
 	o.pending.Truncate(0)
 }
 
@@ -200,7 +214,7 @@ func (o *net) send() {
 func (o *net) Bytes() int64 {
 	const toSortRow = 4 + 4 + 16 // in rows, in a radix sort, and in inserted
 	sorting := state.CapacityOf(o.rows) + state.CapacityOf(o.inserted)
-	return flow.BatchBytes(o.pending) + max(sorting, toSortRow*int64(o.pending.Len())) + state.CapacityOf(o.deleted)
+	return flow.BatchBytes(o.pending) + max(sorting, toSortRow*int64(o.pending.Len())) + state.CapacityOf(o.deleted) + o.overflow.Bytes()
 }
 
 func (o *net) waitsUntil() int64 {
@@ -208,6 +222,9 @@ func (o *net) waitsUntil() int64 {
 }
 
 func (o *net) save(to stateScope) {
+	if o.overflow != nil {
+		o.saveOverflow(to)
+	}
 	frozen := o.pending
 	if !to.Snapshot.IsStreaming() {
 		frozen = vector.NewBatch(to.node.Input().Columns.Kinds())
@@ -218,6 +235,8 @@ func (o *net) save(to stateScope) {
 
 func (o *net) restore(from stateScope) {
 	for r := from.readChanges("changes", 0); r.Next(); from.Poll() {
-		flow.ReadChange(r, o.pending)
+		if flow.ReadChange(r, o.pending); o.pending.Len()%o.Size() == 0 {
+			o.relieve()
+		}
 	}
 }

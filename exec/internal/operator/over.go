@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
@@ -20,7 +21,7 @@ type over struct {
 	admitted      *vector.Batch // the rows of the open instant; nil if no frame has peers
 }
 
-func (q *query) newOver(n *plan.Node, op *plan.Over, out *flow.Outlet) *over {
+func (q *query) newOver(n *plan.Node, op *plan.Over, out *flow.Outlet) kept {
 	o := &over{step: q.newStep(n, out), closes: op.Calls[0].Closes()}
 	o.frames = o.compiler.Frames(n, o.write)
 	o.admit = func() { o.frames.Admit(o.time) }
@@ -34,7 +35,10 @@ func (q *query) newOver(n *plan.Node, op *plan.Over, out *flow.Outlet) *over {
 		}
 		o.admitted.Truncate(0)
 	}
-	return o
+	if !n.Partitioning().Sharded { // What keeps its partitions from being dealt out keeps them from leaving too.
+		return o
+	}
+	return q.withTier(n, o)
 }
 
 func (o *over) Push(b *vector.Batch) {
@@ -81,6 +85,20 @@ func (o *over) Bytes() int64 {
 	return o.frames.Bytes() + flow.BatchBytes(o.admitted)
 }
 
+func (o *over) layout() layout {
+	calls := o.node.Op.(*plan.Over).Calls
+	l, longest := layout{keys: []plan.Columns{calls[0].Partition}, results: len(calls)}, int64(0)
+	for i, call := range calls {
+		l.parts, longest = append(l.parts, keyedPart{name: fmt.Sprint("call#", i+1), input: grouped}), max(longest, call.Range)
+	}
+	if longest != plan.Forever {
+		l.expires = func() int64 { return plan.Later(o.time, longest) }
+	}
+	return l
+}
+
+func (o *over) dropKeys() { o.frames.FreeAll() }
+
 func (o *over) save(to stateScope) {
 	to.saveNumbers(&o.time)
 	o.frames.Save(to.Scope)
@@ -92,7 +110,7 @@ func (o *over) save(to stateScope) {
 func (o *over) restore(from stateScope) {
 	from.restoreNumbers(&o.time)
 	kinds := o.node.Op.(*plan.Over).Calls[0].Partition.Kinds()
-	o.frames.Restore(from.frames(), func(key string) bool { return from.query.share.ownsKey(key, kinds) })
+	o.frames.Restore(from.frames(), func(key string) bool { return from.takesKey(key, kinds) })
 	for b := range from.changes("admitted", 0) {
 		o.enter(b.Times[0])
 		o.admitted.AppendRange(b, 0, 1)

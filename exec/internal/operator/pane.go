@@ -69,6 +69,15 @@ func (p *pane) waitsUntil() int64 {
 	return dueIf(p.keys.Len() > 0, func() int64 { return p.op.Grid.Place(p.end) })
 }
 
+func (p *pane) layout() layout {
+	return layout{parts: []keyedPart{{"groups", grouped, always}}, keys: []plan.Columns{p.keyColumns}, results: len(p.op.Calls), due: p.givesAt, ends: true}
+}
+
+func (p *pane) dropKeys() {
+	p.dropGroups()
+	p.live = nil
+}
+
 func (p *pane) save(to stateScope) {
 	w := to.Write("groups")
 	for _, id := range p.live {

@@ -9,6 +9,7 @@ import (
 
 // partitions keeps a list of rows for each key.
 type partitions struct {
+	key        plan.Columns
 	keyColumns []int
 	keys       state.Index
 	rows       state.Rows
@@ -19,7 +20,7 @@ type partitions struct {
 }
 
 func newPartitions(input, keys plan.Columns) partitions {
-	return partitions{keyColumns: input.Indexes(keys)}
+	return partitions{key: keys, keyColumns: input.Indexes(keys)}
 }
 
 // begin starts on a batch.
@@ -57,6 +58,12 @@ func (p *partitions) takeOldest(key int32) string {
 func (p *partitions) bytes() int64 {
 	return p.keys.Bytes() + p.rows.Bytes() + state.SizeOf(p.lists) + state.SizeOf(p.sizes)
 }
+
+func (p *partitions) layout() layout {
+	return layout{parts: []keyedPart{{name: "rows"}}, keys: []plan.Columns{p.key}}
+}
+
+func (p *partitions) dropKeys() { *p = partitions{key: p.key, keyColumns: p.keyColumns} }
 
 // listRows gives a key's rows, oldest first, each with the number that stands for its time.
 func (p *partitions) listRows(key int32, add func(flow.Change), time func(first bool) int64) {

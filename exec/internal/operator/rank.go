@@ -44,7 +44,7 @@ type rankTrees struct {
 	rows   state.Tree // sealed entries: the sort key, then the row
 	orders state.Tree // for dense_rank, the sort keys alone
 
-	// Once the limit is reached for good, no entry with a greater state.Prefix can be within it.
+	// Once the limit is reached for good, no entry with a greater types.Prefix can be within it.
 	full   bool
 	cutoff uint64
 }
@@ -88,12 +88,8 @@ func (r *rank) Push(b *vector.Batch) {
 		if trees.full && r.leadPrefix(b, i) > trees.cutoff {
 			continue
 		}
-		b.Load(i, r.in)
-		start := len(r.entries)
-		r.entries = r.order.Append(r.entries)
-		keySize := len(r.entries) - start
-		r.entries = state.Seal(r.row.Append(r.entries), keySize)
-		if entry := types.View(r.entries[start:]); trees.full && state.Prefix(entry) >= trees.cutoff &&
+		start := r.appendEntry(b, i)
+		if entry := types.View(r.entries[start:]); trees.full && types.Prefix(entry) >= trees.cutoff &&
 			r.ranksBefore(*trees, r.deciding(entry)) >= r.op.Limit {
 			r.entries = r.entries[:start]
 			continue
@@ -102,11 +98,20 @@ func (r *rank) Push(b *vector.Batch) {
 	}
 }
 
-// leadPrefix returns at most the state.Prefix of a row's entry, from its first sort key alone.
+// appendEntry adds that of a row to the instant's, and returns where it starts.
+func (r *rank) appendEntry(b *vector.Batch, i int) (start int) {
+	b.Load(i, r.in)
+	start, r.entries = len(r.entries), r.order.Append(r.entries)
+	keySize := len(r.entries) - start
+	r.entries = state.Seal(r.row.Append(r.entries), keySize)
+	return start
+}
+
+// leadPrefix returns at most the types.Prefix of a row's entry, from its first sort key alone.
 func (r *rank) leadPrefix(b *vector.Batch, i int) uint64 {
 	v := &b.Columns[r.leadPlace]
 	r.key = r.op.Order[0].Append(r.key[:0], v.Kind, v.At(i))
-	return state.Prefix(types.View(r.key))
+	return types.Prefix(types.View(r.key))
 }
 
 // deciding returns the part of an entry that its rank depends on.
@@ -280,7 +285,7 @@ func (r *rank) trim(trees *rankTrees) {
 		}
 		if before < r.op.Limit {
 			trees.full = len(r.op.Order) > 0 && (r.op.Ranking != plan.DenseRank || before+1 == r.op.Limit)
-			trees.cutoff = state.Prefix(entry)
+			trees.cutoff = types.Prefix(entry)
 			return
 		}
 		r.add(trees, types.Bytes(entry), -count)
@@ -326,4 +331,28 @@ func (r *rank) changeWriter(to stateScope) func(*checkpoint.Writer, flow.Change)
 	}
 }
 
-func (r *rank) restore(from stateScope) { replayRanks(from, r.Outlet, r) }
+func (r *rank) restore(from stateScope) {
+	for b := range from.changes("rows", 0) {
+		r.lookup.Begin(&r.keys, b, r.partition)
+		partition, _ := r.lookup.Insert(0)
+		r.trees = state.Extend(r.trees, partition)
+		start := r.appendEntry(b, 0)
+		r.add(&r.trees[partition], r.entries[start:], b.Weight(0))
+		r.entries = r.entries[:start]
+		r.trim(&r.trees[partition])
+	}
+	for b := range from.changes("changes", 0) {
+		r.Push(b)
+	}
+}
+
+func (r *rank) layout() layout { return rankLayout(r.op, &r.instants) }
+
+func rankLayout(op *plan.Rank, in *instants) layout {
+	return layout{parts: []keyedPart{{name: "rows"}, {name: "changes", isOpen: always}}, keys: []plan.Columns{op.Partition}, due: in.waitsUntil}
+}
+
+func (r *rank) dropKeys() {
+	r.keys, r.forest, r.trees, r.open = state.Index{}, state.Forest{}, nil, false
+	r.changes, r.entries, r.before, r.after = nil, nil, nil, nil
+}

@@ -113,7 +113,7 @@ func (r *rerun) emit(rows state.List, weight int64) {
 }
 
 func (r *rerun) Bytes() int64 {
-	return r.keys.Bytes() + r.forest.Bytes() + r.outputs.Bytes() + state.SizeOf(r.groups)
+	return r.keys.Bytes() + r.forest.Bytes() + r.outputs.Bytes() + state.SizeOf(r.groups) + r.runner.Bytes()
 }
 
 func (r *rerun) save(to stateScope) {

@@ -17,6 +17,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
+	"github.com/streamsql/streamsql/internal/storage/spill"
 	"github.com/streamsql/streamsql/parser"
 	"github.com/streamsql/streamsql/planner"
 	"github.com/streamsql/streamsql/uda"
@@ -85,6 +86,9 @@ func newRig(q *plan.Query, workers, batchSize int, consumers ...flow.Operator) r
 		Context: ctx, BatchSize: batchSize, Ceiling: plan.Forever, Aside: func(wait func()) { wait() },
 		Spawn: func(work func(context.Context)) { shards.Go(func() { work(ctx) }) },
 	}
+	if spill.Eager {
+		env.Room = spill.NewSpace("", 0).NewRoom()
+	}
 	input, limits := flow.NewOutlet(env, eventKinds, batchSize), tables.Host{Poll: env.Poll, MaxRecursion: 10}
 	running := Build(Host{
 		Env: env, Workers: workers, Tables: uda.New(limits), Limits: limits,
@@ -93,7 +97,7 @@ func newRig(q *plan.Query, workers, batchSize int, consumers ...flow.Operator) r
 	for _, consumer := range consumers {
 		running.Root.Connect(consumer)
 	}
-	return rig{running, input, func() { cancel(); shards.Wait() }}
+	return rig{running, input, func() { cancel(); shards.Wait(); env.Room.Close() }}
 }
 
 func (r rig) push(b *vector.Batch) {
@@ -128,6 +132,12 @@ func (r rig) has(name string) bool {
 		if slices.ContainsFunc(savers, func(s saver) bool {
 			if wrapper, ok := s.(*atEnd); ok {
 				s = wrapper.withholder
+			}
+			switch wrapper := s.(type) {
+			case *tiered:
+				s = wrapper.op
+			case *tieredJoin:
+				s = wrapper.op
 			}
 			return fmt.Sprintf("%T", s) == "*operator."+name
 		}) {

@@ -45,11 +45,11 @@ type message struct {
 }
 
 type summary struct {
-	progress, last int64
-	ended          bool
-	bytes, buffers int64
-	due            int64
-	spent          time.Duration
+	progress, last          int64
+	ended                   bool
+	bytes, excused, buffers int64
+	due                     int64
+	spent                   time.Duration
 }
 
 // errHalted ends a shard after a bad row that is not skipped.
@@ -126,7 +126,7 @@ func (s *shard) take(r *round) {
 		}
 	}
 	s.out.Flush()
-	s.send(message{summary: &summary{s.out.Reached(), s.last, s.out.Ended(), s.out.StateBytes(), s.out.Buffers, s.out.Due(), s.out.Spent}})
+	s.send(message{summary: &summary{s.out.Reached(), s.last, s.out.Ended(), s.out.StateBytes(), s.out.Excused(), s.out.Buffers, s.out.Due(), s.out.Spent}})
 	s.out.Spent = 0
 }
 

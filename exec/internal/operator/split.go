@@ -90,11 +90,15 @@ func (s *share) ownsKey(encoded string, kinds []types.Kind) bool {
 	if s.split == nil || s.split.inputs[0].key == nil {
 		return s.number == 0
 	}
-	var hash uint64
+	return int(s.split.shardOf(hashOfKey(encoded, kinds))) == s.number
+}
+
+// hashOfKey returns what vector.Batch.Hash would for the values at the start of a string.
+func hashOfKey(encoded string, kinds []types.Kind) (hash uint64) {
 	for _, kind := range kinds {
 		var v types.Value
 		v, encoded = state.DecodeValue(encoded, kind)
 		hash = vector.HashValue(hash, v)
 	}
-	return int(s.split.shardOf(hash)) == s.number
+	return hash
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
@@ -24,7 +25,9 @@ type stateScope struct {
 	checkpoint.Scope
 	query *query
 	node  *plan.Node
-	*fit  // nil while saving
+	*fit        // nil while saving
+	tier  *tier // that is told of each key before it is restored; may be nil
+	isOwn bool  // all rows were saved by this very instance
 }
 
 // Running is the operators of a query.
@@ -139,9 +142,10 @@ func (s stateScope) saveEach(name string, count int, list func(add func(flow.Cha
 
 // saveQueue writes a queue's entries, as change tells what each means.
 func (s stateScope) saveQueue(name string, queue *state.Queue, change func(time int64, row string) flow.Change) {
-	frozen := queue.Frozen()
+	rest, release := queue.Frozen()
+	s.Snapshot.Defer(release)
 	s.WriteLater(name, func(w *checkpoint.Writer) {
-		for rest := frozen.Frozen(); !rest.Empty(); {
+		for !rest.Empty() {
 			time := rest.Time()
 			change(time, rest.Pop()).Write(w, "").End()
 		}
@@ -176,11 +180,30 @@ func (s stateScope) changes(name string, input int) iter.Seq2[*vector.Batch, *ch
 		b := vector.NewBatch(s.node.Inputs[input].Columns.Kinds())
 		for r := s.readChanges(name, input); r.Next(); b.Truncate(0) {
 			flow.ReadChange(r, b)
-			if s.Poll(); s.query.share.ownsRow(input, b) && !yield(b, r) {
+			if s.Poll(); s.takesRow(input, b) && !yield(b, r) {
 				return
 			}
 		}
 	}
+}
+
+// takesRow reports whether a saved row is for this instance, and then readies any tier for it.
+func (s stateScope) takesRow(input int, b *vector.Batch) bool {
+	owns := s.isOwn || s.query.share.ownsRow(input, b)
+	if owns && s.tier != nil {
+		s.tier.hashes = b.Hash(s.tier.hashes, s.tier.places[input])
+		s.tier.readyFor(s.tier.hashes[0])
+	}
+	return owns
+}
+
+// takesKey is takesRow for an encoded key.
+func (s stateScope) takesKey(encoded string, kinds []types.Kind) bool {
+	owns := s.isOwn || s.query.share.ownsKey(encoded, kinds)
+	if owns && s.tier != nil {
+		s.tier.readyFor(hashOfKey(encoded, kinds))
+	}
+	return owns
 }
 
 // Poll lets a long restore be interrupted, or stopped for its size.
@@ -195,7 +218,7 @@ func (s stateScope) groups(r *checkpoint.Reader, key plan.Columns) iter.Seq2[*ve
 			encoded := r.Encoded(len(key))
 			state.DecodeInto(encoded, b.Columns)
 			b.Commit(0, 1, 0)
-			if s.Poll(); s.query.share.ownsKey(encoded, kinds) && !yield(b, r) {
+			if s.Poll(); s.takesKey(encoded, kinds) && !yield(b, r) {
 				return
 			}
 		}

@@ -46,7 +46,7 @@ type topPlace struct {
 func (q *query) newRank(n *plan.Node, op *plan.Rank, out *flow.Outlet) kept {
 	const mostPlaces = 16
 	if !n.Input().InsertOnly() || op.Ranking != plan.RowNumber || op.Limit < 1 || op.Limit > mostPlaces {
-		return q.maybeAtEnd(newRankTrees(n, op, out), op.AtEnd)
+		return q.maybeAtEnd(q.withTier(n, newRankTrees(n, op, out)), op.AtEnd)
 	}
 	columns := n.Input().Columns
 	t := &top{
@@ -54,7 +54,7 @@ func (q *query) newRank(n *plan.Node, op *plan.Rank, out *flow.Outlet) kept {
 		order: slices.Concat(op.Order, plan.Ascending(columns)), rival: make([]types.Value, len(columns)),
 	}
 	t.sorted, t.close = plan.Map(t.order, func(key plan.SortKey) int { return columns.Index(key.Column) }), t.giveChanges
-	return q.maybeAtEnd(t, op.AtEnd)
+	return q.maybeAtEnd(q.withTier(n, t), op.AtEnd)
 }
 
 func (t *top) placesOf(partition int32) []topPlace {
@@ -65,13 +65,18 @@ func (t *top) Push(b *vector.Batch) {
 	t.lookup.Begin(&t.keys, b, t.partition)
 	for i, time := range b.Times {
 		t.enter(time)
-		partition, added := t.lookup.Insert(i)
-		if added { // No partition is ever freed, so this is the next.
-			t.places, t.isOpen = append(t.places, make([]topPlace, t.limit)...), append(t.isOpen, false)
-		}
-		for range min(b.Weight(i), int64(t.limit)) {
-			t.insert(partition, b, i)
-		}
+		t.add(b, i, !t.op.AtEnd)
+	}
+}
+
+// add takes a row of the batch that the lookup has begun. If it shows, the instant's end gives the difference.
+func (t *top) add(b *vector.Batch, i int, shows bool) {
+	partition, added := t.lookup.Insert(i)
+	if added { // No partition is ever freed, so this is the next.
+		t.places, t.isOpen = state.Lengthen(t.places, len(t.places)+t.limit), append(t.isOpen, false)
+	}
+	for range min(b.Weight(i), int64(t.limit)) {
+		t.insert(partition, b, i, shows)
 	}
 }
 
@@ -81,7 +86,7 @@ func (t *top) prefixOf(b *vector.Batch, i int) uint64 {
 		v := &b.Columns[t.sorted[k]]
 		t.buffer = t.order[k].Append(t.buffer, v.Kind, v.At(i))
 	}
-	return state.Prefix(types.View(t.buffer))
+	return types.Prefix(types.View(t.buffer))
 }
 
 // precedes reports whether row i of a batch sorts before a row that has the same prefix.
@@ -95,7 +100,7 @@ func (t *top) precedes(b *vector.Batch, i int, p topPlace) bool {
 	return false
 }
 
-func (t *top) insert(partition int32, b *vector.Batch, i int) {
+func (t *top) insert(partition int32, b *vector.Batch, i int, shows bool) {
 	places, prefix, at := t.placesOf(partition), t.prefixOf(b, i), t.limit
 	for ; at > 0; at-- {
 		if p := places[at-1]; p.row != 0 && (p.prefix < prefix || p.prefix == prefix && !t.precedes(b, i, p)) {
@@ -105,7 +110,7 @@ func (t *top) insert(partition int32, b *vector.Batch, i int) {
 	if at == t.limit {
 		return
 	}
-	if !t.isOpen[partition] && !t.op.AtEnd {
+	if !t.isOpen[partition] && shows {
 		t.isOpen[partition], t.touched, t.previous = true, append(t.touched, partition), append(t.previous, places...)
 	}
 	if last := places[t.limit-1]; last.row != 0 {
@@ -164,7 +169,22 @@ func (t *top) Bytes() int64 {
 	return t.keys.Bytes() + t.heap.Bytes() + state.SizeOf(t.places) + state.SizeOf(t.isOpen) + state.SizeOf(t.previous) + state.SizeOf(t.evicted)
 }
 
-func (t *top) restore(from stateScope) { replayRanks(from, t.Outlet, t) }
+func (t *top) layout() layout { return rankLayout(t.op, &t.instants) }
+
+func (t *top) dropKeys() {
+	t.keys, t.heap, t.places, t.isOpen = state.Index{}, state.Heap{}, nil, nil
+	t.touched, t.previous, t.evicted, t.emitted, t.open = nil, nil, nil, 0, false
+}
+
+func (t *top) restore(from stateScope) {
+	for b := range from.changes("rows", 0) {
+		t.lookup.Begin(&t.keys, b, t.partition)
+		t.add(b, 0, false)
+	}
+	for b := range from.changes("changes", 0) {
+		t.Push(b)
+	}
+}
 
 func (t *top) save(to stateScope) {
 	list := func(places, except []topPlace, time int64, add func(flow.Change)) {

@@ -10,15 +10,17 @@ import (
 func (q *query) newWindow(n *plan.Node, op *plan.Window, out *flow.Outlet) kept {
 	switch op.Kind {
 	case plan.RangeWindow:
-		return &rangeWindow{Outlet: out, length: op.Range}
+		return &rangeWindow{Outlet: out, length: op.Range, held: state.Queue{Claim: q.claim(n)}}
 	case plan.RowsWindow:
 		rows := newPartitions(n.Input().Columns, op.Partition)
 		if op.AtEnd {
-			return q.maybeAtEnd(&lastRows{Outlet: out, partitions: rows, limit: op.Rows}, true)
+			return q.maybeAtEnd(q.withTier(n, &lastRows{Outlet: out, partitions: rows, limit: op.Rows}), true)
+		} else if op.Range == 0 {
+			return q.withTier(n, &rowsWindow{Outlet: out, op: op, partitions: rows})
 		}
 		return &rowsWindow{Outlet: out, op: op, partitions: rows}
 	}
-	return &slideWindow{Outlet: out, op: op, width: len(n.Input().Columns), due: plan.Forever}
+	return &slideWindow{Outlet: out, op: op, width: len(n.Input().Columns), due: plan.Forever, waiting: state.Queue{Claim: q.claim(n)}, held: state.Queue{Claim: q.claim(n)}}
 }
 
 // rangeWindow lets each row in at once, and retracts it a fixed time later.

@@ -226,7 +226,7 @@ func (h *Hub) unadmitted() *vector.Batch {
 		rows.AppendRange(c.rows, 0, c.rows.Len())
 	}
 	if h.timeline != nil {
-		h.timeline.held.each(func(time int64, id int32) { h.timeline.held.copy(rows, time, id) })
+		h.timeline.held.copyTo(rows)
 	}
 	return rows
 }

@@ -128,7 +128,7 @@ func (h *Hub) Reshape(stream *plan.Stream) {
 	}
 	if t := h.timeline; t != nil {
 		held := vector.NewBatch(plan.Map(fields, func(c types.Column) types.Kind { return c.Type.Kind }))
-		t.held.each(func(time int64, id int32) { t.held.copy(held, time, id) })
+		t.held.copyTo(held)
 		h.timeline, h.completer = h.shape.newTimeline(), h.shape.newCompleter()
 		h.timeline.largest, h.timeline.progress = t.largest, t.progress
 		h.timeline.held.putAll(Fit(held, fields, stream))

@@ -139,7 +139,7 @@ func (s *Stream) readFields(r *checkpoint.Reader, width int, timed bool) *vector
 
 func (t *timeline) Save(to checkpoint.Scope) {
 	to.Write("numbers").Int(t.largest).Int(t.progress).Int(int64(t.file.number)).Int(t.file.largest).End()
-	t.held.save(to.Write("held"))
+	t.held.save(to, "held")
 	if t.jumped.Len() > 0 {
 		t.jumped.Times[0] = t.jumped.Columns[t.timeColumn()].Ints[0]
 		flow.WriteBatch(to.Write("jumped"), t.jumped, 0)
@@ -147,7 +147,9 @@ func (t *timeline) Save(to checkpoint.Scope) {
 }
 
 func (t *timeline) Restore(from checkpoint.Scope) {
-	t.held.putAll(t.ReadRows(from.Read("held"), len(t.Kinds)))
+	for r := from.Read("held"); r.HasRows(); { // All may not fit in memory.
+		t.held.putAll(t.ReadRows(r.NextBlock(), len(t.Kinds)))
+	}
 	t.jumped = t.readFields(from.Read("jumped"), len(t.Kinds), false)
 	t.HasUntimed = t.HasUntimed || t.jumped.Len() > 0
 	if r := from.Read("numbers"); r.Next() {

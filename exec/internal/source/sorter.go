@@ -168,7 +168,7 @@ func (r *Sorter) send(b *vector.Batch) {
 func (r *Sorter) Save(to checkpoint.Scope) {
 	to.Write("numbers").Int(r.latest).End()
 	flow.WriteBatch(to.Write("in order"), r.queue, r.next)
-	r.heap.save(to.Write("out of order"))
+	r.heap.save(to, "out of order")
 }
 
 // Restore implements Stateful.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
@@ -72,10 +73,10 @@ func (s *Stream) Stop() { s.stopping = true }
 func (s *Stream) timeColumn() int { return slices.Index(s.Shape.Fields, s.TimeField) }
 
 // trackHeld counts rows that wait for their turn against the limit on memory.
-func (s *Stream) trackHeld(holder string, bytes func() int64) {
+func (s *Stream) trackHeld(holder string, bytes func() int64, excused func(int64) int64) {
+	pos, name, mend := s.Pos, holder+s.Name, flow.BoundIt
 	if s.Lateness == plan.Forever {
-		s.TrackStore("the LATENESS UNBOUNDED of "+s.Name, "declare a shorter LATENESS, sort the input beforehand", bytes)
-		return
+		pos, name, mend = diag.Pos{}, "the LATENESS UNBOUNDED of "+s.Name, "declare a shorter LATENESS, sort the input beforehand"
 	}
-	s.Track(s.Pos, func() string { return holder + s.Name }, bytes)
+	s.TrackYielding(pos, func() string { return name }, mend, bytes, excused)
 }

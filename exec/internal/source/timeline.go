@@ -36,7 +36,10 @@ func (s *Stream) newTimeline() *timeline {
 
 func (t *timeline) bytes() int64 { return t.held.Bytes() }
 
-func (t *timeline) track() { t.trackHeld("the LATENESS of the stream ", t.bytes) }
+func (t *timeline) track() {
+	t.held.claim = t.Room.NewClaim()
+	t.trackHeld("the LATENESS of the stream ", t.bytes, t.held.claim.Excused)
+}
 
 // add takes rows, and a promise that follows them. It returns the rows that are ready, and the bad row
 // that stopped it, if one did.

@@ -74,7 +74,7 @@ type trail struct {
 func (c *Chain) Tracked(name string, accept func() ([]connector.Partition, error), marks *Marks, finite bool) *Tracker {
 	t := c.newTracker(accept, marks, finite)
 	c.AddState(name, t)
-	c.trackHeld("the merging of the partitions of ", t.bytes)
+	c.trackHeld("the merging of the partitions of ", t.bytes, nil)
 	return t
 }
 

@@ -83,6 +83,7 @@ func (f *runFlags) define(command *cobra.Command) {
 	flags.Func("batch-size", "pass `N` rows at once (default 1024)", flagvalue.Count(&f.BatchSize))
 	flags.BoolVar(&f.Unoptimized, "unoptimized", false, "run the plan as the script spells it; it gives the same rows, slowly")
 	flags.Func("max-memory", "limit state, queues and buffers to `SIZE` (default 75% of the memory available)", flagvalue.Size(&f.MaxMemory))
+	flags.Func("max-disk", "limit the state that does not fit in memory to `SIZE` (default 80% of the disk's free space)", flagvalue.Size(&f.MaxDisk))
 	flags.Func("max-recursion", "limit recursion to `N` calls or rounds (default 10000)", flagvalue.Count(&f.MaxRecursion))
 	flags.Func("max-script-size", "limit the script to `SIZE` (default 16MiB)", flagvalue.Size(&f.MaxScriptSize))
 	flags.Func("max-nesting", "limit nesting in SQL to `N` levels (default 200)", flagvalue.Count(&f.MaxNesting))
@@ -109,6 +110,9 @@ func (f *runFlags) run(command *cobra.Command, scripts []streamsql.Script) error
 		seconds := time.Since(start).Seconds()
 		command.PrintErrf("%s\nwrote %d rows in %.3f s; %.0f rows read a second; %s of state at most\n",
 			countsOf(stats), stats.Written, seconds, float64(stats.Read-stats.Resumed)/seconds, memory.Size(stats.StateBytes))
+		if stats.DiskBytes > 0 {
+			command.PrintErrf("state did not fit in memory, and took %s of disk at most\n", memory.Size(stats.DiskBytes))
+		}
 		if f.State != "" {
 			command.PrintErrf("checkpoints taken: %d; the longest pause was %.6f s\n", stats.Checkpoints, stats.LongestPause.Seconds())
 		}

@@ -60,7 +60,7 @@ func (f *serveFlags) define(command *cobra.Command) {
 	flags.Func("max-backlog", "end a subscription whose unread rows pass `SIZE` (default 64MiB)", flagvalue.Size(&f.engine.MaxBacklog))
 	var run cobra.Command
 	f.engine.define(&run)
-	for _, name := range []string{"max-memory", "max-recursion", "max-script-size", "max-nesting", "max-windows-per-row", "checkpoint-every", "workers"} {
+	for _, name := range []string{"max-memory", "max-disk", "max-recursion", "max-script-size", "max-nesting", "max-windows-per-row", "checkpoint-every", "workers"} {
 		flags.AddFlag(run.Flags().Lookup(name))
 	}
 }

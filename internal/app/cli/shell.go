@@ -23,7 +23,7 @@ func (f *runFlags) defineForShell(command *cobra.Command) {
 	var all cobra.Command
 	f.define(&all)
 	all.Flags().Lookup("state").Usage = "keep declarations, tables, views and queries in `DIR`"
-	for _, name := range []string{"state", "source", "on-error", "max-memory", "max-recursion", "max-script-size", "max-nesting", "max-windows-per-row"} {
+	for _, name := range []string{"state", "source", "on-error", "max-memory", "max-disk", "max-recursion", "max-script-size", "max-nesting", "max-windows-per-row"} {
 		command.Flags().AddFlag(all.Flags().Lookup(name))
 	}
 	command.Flags().BoolVar(&f.SkipBroken, "skip-broken", false, "open --state even if some query cannot go on; that query fails")

@@ -49,9 +49,9 @@ type Settings struct {
 
 	Now func() time.Time
 
-	Workers, BatchSize, MaxRecursion int
-	MaxMemory, MaxQueryMemory        int64
-	MaxRowTime                       time.Duration
+	Workers, BatchSize, MaxRecursion   int
+	MaxMemory, MaxQueryMemory, MaxDisk int64
+	MaxRowTime                         time.Duration
 
 	// The rest is for an engine.
 	LiveInserts, SkipBroken bool
@@ -74,18 +74,19 @@ func (s *Settings) KeepRejects(records []rejects.Record) (err error) {
 
 // Stats has the fields of streamsql.Stats.
 type Stats struct {
-	Read, Used, Late, Bad, Overlap, Unused int64
-	Dropped, Written, StateBytes           int64
-	Resumed, Checkpoints                   int64
-	LongestPause                           time.Duration
+	Read, Used, Late, Bad, Overlap, Unused  int64
+	Dropped, Written, StateBytes, DiskBytes int64
+	Resumed, Checkpoints                    int64
+	LongestPause                            time.Duration
 }
 
 // Status has the fields of streamsql.Status.
 type Status struct {
 	Stats
-	Done    float64
-	Streams []StreamStatus
-	Queries []QueryStatus
+	Done         float64
+	DiskBytesNow int64
+	Streams      []StreamStatus
+	Queries      []QueryStatus
 }
 
 // StreamStatus has the fields of streamsql.StreamStatus.

@@ -123,10 +123,12 @@ type Groups interface {
 	// Finish ends a group's input, and Free then frees it.
 	Finish(group int32)
 	Free(group int32)
+	// FreeAll frees every group, and the memory of their tables unless other groups share those.
+	FreeAll()
 	// Save writes a row for each group, by rising id. It starts with the key, and more adds its end.
 	Save(to checkpoint.Scope, more func(group int32, w *checkpoint.Writer))
-	// Restore comes before any Feed. It makes the groups whose encoded key it owns, numbered from 0 in
-	// the order of their rows, which any number of Groups may have saved.
+	// Restore makes the groups whose encoded key it owns, which it must not have yet, numbered on in
+	// the order of their rows. Any number of Groups may have saved those.
 	Restore(from checkpoint.Scope, owns func(key string) bool, more func(group int32, r *checkpoint.Reader))
 	Bytes() int64
 }
@@ -140,6 +142,8 @@ type Frames interface {
 	Answer(time int64)
 	// Forget takes back the row of an Admit or Answer that failed.
 	Forget()
+	// FreeAll forgets all partitions, and gives back their memory. No call may have a body.
+	FreeAll()
 	// Finish ends the input.
 	Finish()
 	// Save may come between a row's Admit and its Answer, but the caller keeps that row. Restore comes

@@ -131,6 +131,12 @@ func (b *Batch) SetLastRaw(raw string) {
 	}
 }
 
+// SetLastWeight sets the weight of the last row.
+func (b *Batch) SetLastWeight(weight int64) {
+	b.fillWeights(b.Len())
+	b.Weights[b.Len()-1] = weight
+}
+
 // Pick makes b show the rows of from with only the given columns. Like View, it copies no values.
 func (b *Batch) Pick(from *Batch, columns []int) *Batch {
 	picked := b.Columns[:0]

@@ -85,6 +85,7 @@ type Calls struct {
 
 type builtIn struct {
 	aggregate.Accumulator
+	renew  func() aggregate.Accumulator
 	pos    diag.Pos
 	slots  Slots
 	args   []types.Value
@@ -95,7 +96,8 @@ type builtIn struct {
 // Calls returns empty state for calls whose rows leave in the given way.
 func (s *Scope) Calls(calls []plan.BuiltIn, removal aggregate.Removal) *Calls {
 	return &Calls{plan.Map(calls, func(call plan.BuiltIn) builtIn {
-		b := builtIn{Accumulator: call.Func.New(removal), pos: call.Pos, slots: s.Slots(call.Args), args: make([]types.Value, len(call.Args))}
+		renew := func() aggregate.Accumulator { return call.Func.New(removal) }
+		b := builtIn{Accumulator: renew(), renew: renew, pos: call.Pos, slots: s.Slots(call.Args), args: make([]types.Value, len(call.Args))}
 		if call.Filter != nil {
 			b.filter = s.Slot(call.Filter)
 		}
@@ -104,6 +106,13 @@ func (s *Scope) Calls(calls []plan.BuiltIn, removal aggregate.Removal) *Calls {
 		}
 		return b
 	})}
+}
+
+// ResetAll empties all groups, and gives back their memory.
+func (c *Calls) ResetAll() {
+	for i := range c.calls {
+		c.calls[i].Accumulator = c.calls[i].renew()
+	}
 }
 
 // Add adds weight copies of the row in the slots to a group, or removes them.

@@ -60,22 +60,37 @@ func (in Input) BatchCalls(calls []plan.BuiltIn, removal aggregate.Removal, merg
 		}
 	}
 	c.Calls = in.Calls(calls, removal)
-	aggregate.SideBySide(plan.Map(c.calls, func(call builtIn) aggregate.Accumulator { return call.Accumulator }))
-	for i, call := range calls {
+	for _, call := range calls {
 		input := callInput{args: in.Columns.Indexes(call.Args), filter: in.Columns.Index(call.Filter), safe: call.Func.Safe}
 		if call.Func.Ordered {
 			input.loadOrder = in.Loader(plan.Map(call.Order.Columns(), (*plan.Column).Ref)...)
 		}
-		if !merge {
-			input.columnar, _ = c.calls[i].Accumulator.(aggregate.Columnar)
-		}
-		if isSum := call.Func.Name == "sum" && call.Func.Result == types.Int && input.columnar != nil; !isSum {
+		if isSum := call.Func.Name == "sum" && call.Func.Result == types.Int; !isSum {
 			input.mass = math.Inf(1)
 		}
-		input.counter, _ = c.calls[i].Accumulator.(aggregate.Counter)
 		c.inputs = append(c.inputs, input)
 	}
+	c.findBatchForms()
 	return c
+}
+
+func (c *BatchCalls) findBatchForms() {
+	aggregate.SideBySide(plan.Map(c.calls, func(call builtIn) aggregate.Accumulator { return call.Accumulator }))
+	for i, call := range c.calls {
+		if !c.merge {
+			c.inputs[i].columnar, _ = call.Accumulator.(aggregate.Columnar)
+		}
+		c.inputs[i].counter, _ = call.Accumulator.(aggregate.Counter)
+	}
+}
+
+// ResetAll empties all groups, and gives back their memory.
+func (c *BatchCalls) ResetAll() {
+	c.Calls.ResetAll()
+	c.findBatchForms()
+	for _, set := range c.sets {
+		set.Seen = aggregate.Seen{}
+	}
 }
 
 func isOneWord(kind types.Kind) bool {
@@ -117,7 +132,7 @@ func (c *BatchCalls) CannotFail() bool {
 		in := &c.inputs[i]
 		if in.safe {
 			continue
-		} else if math.IsInf(in.mass, 1) {
+		} else if math.IsInf(in.mass, 1) || in.columnar == nil {
 			return false
 		}
 		var values, weights uint64 // have the highest bit of the largest

@@ -93,6 +93,9 @@ type Reader struct {
 // ReadRow returns a reader that is at the start of a row from Row.
 func ReadRow(row string) *Reader { return &Reader{row: row} }
 
+// ReadBlock returns a reader that is before the first row of a block from Snapshot.Blocks.
+func ReadBlock(block []byte) *Reader { return &Reader{block: types.View(block)} }
+
 // Next moves to the next row, and reports whether there is one.
 func (r *Reader) Next() bool {
 	for r.block == "" {
@@ -110,6 +113,16 @@ func (r *Reader) Next() bool {
 		r.row = Row(func(w *Writer) { r.change(r, w) })
 	}
 	return true
+}
+
+// HasRows reports whether a reader that is only used through NextBlock has any left.
+func (r *Reader) HasRows() bool { return len(r.blocks) > 0 }
+
+// NextBlock takes some rows from r, and returns a reader of those.
+func (r *Reader) NextBlock() *Reader {
+	first := &Reader{blocks: r.blocks[:1]}
+	r.blocks = r.blocks[1:]
+	return first
 }
 
 // Changed returns a reader whose rows are what change writes, without End, for each of r's.

@@ -5,20 +5,24 @@
 package checkpoint
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"maps"
 	"runtime"
 	"slices"
+	"sync"
 
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
 )
 
 // Snapshot is a checkpoint that has been taken, but not yet stored. The zero Snapshot is empty.
 // Where several parts have one name, their rows follow each other.
 type Snapshot struct {
-	parts []*part
-	rest  func()
+	parts    []*part
+	rest     func()
+	deferred []func()
 	// direct gives the writer of a part while rest runs.
 	direct func(name string) *Writer
 }
@@ -66,8 +70,23 @@ func (s *Snapshot) Later(name string, write func(*Writer)) {
 	s.parts = append(s.parts, &part{name: name, later: write})
 }
 
+// Defer has release called once the rows have been given out, or can no longer be.
+func (s *Snapshot) Defer(release func()) {
+	release = sync.OnceFunc(release)
+	s.deferred = append(s.deferred, release)
+	runtime.AddCleanup(s, func(release func()) { release() }, release)
+}
+
 // Blocks gives all rows to visit, a borrowed block at a time, until that fails. A part with no rows has no block.
 func (s *Snapshot) Blocks(visit func(name string, data []byte, rows int) error) (err error) {
+	aborted := diag.CatchAbort(func() { err = s.blocks(visit) })
+	for _, release := range s.deferred {
+		release()
+	}
+	return cmp.Or(aborted, err)
+}
+
+func (s *Snapshot) blocks(visit func(name string, data []byte, rows int) error) (err error) {
 	writer := func(name string) *Writer {
 		return &Writer{spill: func(data []byte, rows int) bool {
 			if err == nil {
@@ -118,12 +137,12 @@ func (s *Snapshot) Records(visit func(record []byte) error) error {
 	})
 }
 
-// Bytes returns all of the Records, one after the other.
+// Bytes returns all of the Records, one after the other. It aborts if some cannot be read.
 func (s *Snapshot) Bytes() (all []byte) {
-	_ = s.Records(func(record []byte) error {
+	diag.Must(s.Records(func(record []byte) error {
 		all = append(all, record...)
 		return nil
-	})
+	}))
 	return all
 }
 

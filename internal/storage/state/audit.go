@@ -68,7 +68,7 @@ func (f *Forest) auditBetween(t, above, below Tree) {
 	n, key := f.nodes[t], f.key(t)
 	low, high := f.nodes[n.child[0]], f.nodes[n.child[1]]
 	invariants.Assert(n.count > 0, "a tree has lost more copies of a key than it had")
-	invariants.Assert((above == 0 || f.key(above) < key) && (below == 0 || key < f.key(below)) && n.prefix == Prefix(key), "a tree's keys are out of order")
+	invariants.Assert((above == 0 || f.key(above) < key) && (below == 0 || key < f.key(below)) && n.prefix == types.Prefix(key), "a tree's keys are out of order")
 	invariants.Assert(n.priority >= max(low.priority, high.priority), "a tree's priorities are out of order")
 	invariants.Assert(n.total == low.total+n.count+high.total && n.distinct == low.distinct+1+high.distinct, "a tree miscounts its entries")
 	f.auditBetween(n.child[0], above, t)

@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"encoding/binary"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/base/invariants"
@@ -32,7 +31,7 @@ type node struct {
 
 // Add adds weight copies of key, or removes them if weight is negative.
 func (f *Forest) Add(root *Tree, key []byte, weight int64) {
-	text, prefix := types.View(key), Prefix(types.View(key))
+	text, prefix := types.View(key), types.Prefix(types.View(key))
 	f.path = f.path[:0]
 	t := *root
 	for t != 0 {
@@ -63,17 +62,6 @@ func (f *Forest) Add(root *Tree, key []byte, weight int64) {
 type turn struct {
 	from Tree
 	side int
-}
-
-// Prefix returns the first eight bytes of a key, padded with zeros. Of two keys, one with a lesser
-// prefix is the lesser.
-func Prefix(key string) uint64 {
-	if len(key) >= 8 {
-		return binary.BigEndian.Uint64(types.Bytes(key))
-	}
-	var first [8]byte
-	copy(first[:], key)
-	return binary.BigEndian.Uint64(first[:])
 }
 
 func (f *Forest) compare(key string, prefix uint64, t Tree) int {
@@ -158,7 +146,7 @@ func (f *Forest) At(t Tree, k int64) (key string, count int64) {
 
 // Before counts the entries that are less than key, with and without their copies.
 func (f *Forest) Before(t Tree, key string) (total, distinct int64) {
-	for prefix := Prefix(key); t != 0; {
+	for prefix := types.Prefix(key); t != 0; {
 		n := &f.nodes[t]
 		if f.compare(key, prefix, t) <= 0 {
 			t = n.child[0]

@@ -2,18 +2,28 @@ package state
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/base/invariants"
 	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/storage/spill"
 )
 
 // Queue holds byte strings, each with a time, first in, first out.
 type Queue struct {
+	// Claim, unless it is nil, says when the entries go to disk.
+	Claim *spill.Claim
+
+	// The oldest entries may have been read back, and the next may be on disk, a chunk in each entry of a run.
+	thawed string
+	cold   []spill.Cursor
+	isCopy bool // so it does not own those runs
+
 	chunks [][]byte
-	offset int // of the first entry, in the first chunk
-	size   int64
+	offset int   // of the first entry, in the first chunk
+	size   int64 // of the entries in chunks
 	wasted int64 // at the ends of the chunks before the last
 }
 
@@ -23,7 +33,12 @@ const entryHeader = 12 // a time and a length
 func (q *Queue) Push(time int64, row []byte) {
 	const smallest, largest = 1 << 10, 256 << 10
 	need, last := entryHeader+len(row), len(q.chunks)-1
-	if last < 0 || need > cap(q.chunks[last])-len(q.chunks[last]) {
+	isFull := last < 0 || need > cap(q.chunks[last])-len(q.chunks[last])
+	if (isFull || spill.Eager) && q.size > 0 && q.Claim.MustYield(q.Bytes(), 0) {
+		q.evict()
+		last, isFull = -1, true
+	}
+	if isFull {
 		if last >= 0 {
 			q.wasted += int64(cap(q.chunks[last]) - len(q.chunks[last]))
 		}
@@ -35,13 +50,50 @@ func (q *Queue) Push(time int64, row []byte) {
 	q.size += int64(need)
 }
 
-// Frozen returns a copy that can be emptied on another goroutine, while q goes on.
-func (q *Queue) Frozen() Queue { return Queue{slices.Clone(q.chunks), q.offset, q.size, q.wasted} }
+func (q *Queue) evict() {
+	w := q.Claim.NewWriter()
+	for q.chunks[0] = q.chunks[0][q.offset:]; len(q.chunks) > 0; q.chunks = q.chunks[1:] {
+		if len(q.chunks[0]) > 0 {
+			w.Add("", types.View(q.chunks[0]))
+		}
+	}
+	run := spill.Cursor{Run: w.Finish()}
+	q.cold, q.chunks, q.offset, q.size, q.wasted = append(q.cold, run), nil, 0, 0, 0
+	q.Claim.Note(q.Bytes())
+}
+
+// thaw reads the next chunk from disk, and drops a run that has no more.
+func (q *Queue) thaw() {
+	first := &q.cold[0]
+	first.Next()
+	if q.thawed = first.Value; first.IsAtLast() {
+		if !q.isCopy {
+			first.Run.Close()
+		}
+		*first, q.cold = spill.Cursor{}, q.cold[1:]
+	}
+}
+
+// Frozen returns a copy that can be emptied on another goroutine, while q goes on, until release is called.
+func (q *Queue) Frozen() (_ Queue, release func()) {
+	copied, runs := *q, make([]*spill.Run, len(q.cold))
+	copied.Claim, copied.isCopy, copied.cold, copied.chunks = nil, true, slices.Clone(q.cold), slices.Clone(q.chunks)
+	for i, c := range q.cold {
+		runs[i] = c.Run
+	}
+	return copied, spill.Retain(runs...)
+}
 
 // Empty reports whether the queue holds nothing.
-func (q *Queue) Empty() bool { return q.size == 0 }
+func (q *Queue) Empty() bool { return q.size == 0 && q.thawed == "" && len(q.cold) == 0 }
 
 func (q *Queue) front() []byte {
+	if q.thawed == "" && len(q.cold) > 0 {
+		q.thaw()
+	}
+	if q.thawed != "" {
+		return types.Bytes(q.thawed)
+	}
 	if invariants.Enabled {
 		invariants.Assert(q.size > 0, "an empty queue has no first entry")
 	}
@@ -60,13 +112,16 @@ func (q *Queue) Time() int64 { return int64(binary.LittleEndian.Uint64(q.front()
 func (q *Queue) Pop() string {
 	entry := q.front()
 	size := entryHeader + int(binary.LittleEndian.Uint32(entry[8:]))
-	q.offset += size
-	q.size -= int64(size)
+	if q.thawed != "" {
+		q.thawed = q.thawed[size:]
+	} else {
+		q.offset, q.size = q.offset+size, q.size-int64(size)
+	}
 	return types.View(entry[entryHeader:size])
 }
 
 // Bytes returns the memory held.
-func (q *Queue) Bytes() int64 { return q.size + q.wasted }
+func (q *Queue) Bytes() int64 { return q.size + q.wasted + int64(len(q.thawed)) }
 
 // Timers holds ids that fall due at given times. Those due together come out in the order set.
 type Timers struct {
@@ -113,6 +168,15 @@ func (t *Timers) Clone() *Timers { return &Timers{heap: slices.Clone(t.heap), se
 
 // Earliest returns the time of the earliest timer.
 func (t *Timers) Earliest() int64 { return t.heap[0].time }
+
+// Latest returns the time of the latest timer, or the least of all times.
+func (t *Timers) Latest() int64 {
+	latest := int64(math.MinInt64)
+	for _, each := range t.heap {
+		latest = max(latest, each.time)
+	}
+	return latest
+}
 
 // Pop removes the earliest timer.
 func (t *Timers) Pop() (time int64, id int32) {

@@ -234,7 +234,7 @@ func (x *Index) change(row int32, field int, weight int64) {
 // Total is an aggregate of some fields, kept up to date for each bucket of an index.
 type Total struct {
 	aggregate.Accumulator
-	name     string
+	function *aggregate.Function
 	distinct bool
 	fields   []int
 }
@@ -242,11 +242,11 @@ type Total struct {
 // Total returns the total for a call whose arguments are the fields. It is built if there is none.
 func (x *Index) Total(call plan.BuiltIn, fields []int) *Total {
 	for _, total := range x.totals {
-		if total.name == call.Func.Name && total.distinct == call.Distinct && slices.Equal(total.fields, fields) {
+		if total.function.Name == call.Func.Name && total.distinct == call.Distinct && slices.Equal(total.fields, fields) {
 			return total
 		}
 	}
-	total := &Total{call.Func.New(aggregate.Anyhow), call.Func.Name, call.Distinct, fields}
+	total := &Total{call.Func.New(aggregate.Anyhow), call.Func, call.Distinct, fields}
 	x.totals = append(x.totals, total)
 	x.eachRow(func(row int32) { x.count(total, row, 1) })
 	return total

@@ -8,6 +8,7 @@ import (
 	"cmp"
 
 	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/expr/aggregate"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
@@ -215,6 +216,17 @@ func (t *Table) eachRow(visit func(row int32)) {
 	for group := range t.lists {
 		for row := t.lists[group].First(); row >= 0; row = t.links.Next(row) {
 			visit(row)
+		}
+	}
+}
+
+// Shrink gives back the memory of a table that is empty.
+func (t *Table) Shrink() {
+	*t = Table{Def: t.Def, Version: t.Version + 1, width: t.width, serial: t.serial, indexes: t.indexes}
+	for _, x := range t.indexes {
+		x.slots, x.ids, x.links, x.forest, x.buckets, x.bucketOf = state.Slots{}, state.IDs{}, state.Links{}, state.Forest{}, nil, nil
+		for _, total := range x.totals {
+			total.Accumulator = total.function.New(aggregate.Anyhow)
 		}
 	}
 }

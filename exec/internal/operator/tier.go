@@ -1,0 +1,375 @@
+package operator
+
+import (
+	"context"
+	"encoding/binary"
+	"iter"
+	"slices"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
+	"github.com/streamsql/streamsql/internal/storage/spill"
+	"github.com/streamsql/streamsql/internal/storage/state"
+)
+
+// spillable is a keyed operator whose state can go to disk, as the rows that it would save. So its restore must also
+// work at any time between two batches, for keys that it does not have.
+type spillable interface {
+	saver
+	stateful
+	timed
+	layout() layout
+	// dropKeys lets go of the memory of all keys, and leaves no instant open.
+	dropKeys()
+}
+
+// layout says how to find the key of each row that a spillable saves. Any other part stays in memory.
+type layout struct {
+	parts   []keyedPart
+	keys    []plan.Columns // by input
+	results int            // the number of its calls
+	// due returns the instant whose end the open rows wait for.
+	due func() int64
+	// ends says that no key outlasts that.
+	ends bool
+	// expires, if it is set, returns a time after which nothing that it holds now will matter.
+	expires func() int64
+	// atEnd, if it is set, gives the last results of all keys, which must come by what order finds in each one's only row.
+	atEnd func()
+	order func(row string) string
+}
+
+type keyedPart struct {
+	name  string
+	input int // whose changes it has; or grouped
+	// isOpen, if it is set, reports whether a row waits for the end of an instant.
+	isOpen func(row string) bool
+}
+
+// grouped stands for the input of a part whose rows start with their key.
+const grouped = -1
+
+func always(string) bool { return true }
+
+// tier puts the disk under a spillable. When memory is short it moves all keys there, in cells by their hash, and
+// it brings a cell back before any row that needs it.
+//
+// The work that an operator has left for the end of an instant goes to disk with its keys. When that end comes,
+// those cells are brought back some at a time, and the operator completes the instant once for each such lot.
+type tier struct {
+	layout
+	op       spillable
+	query    *query
+	node     *plan.Node
+	claim    *spill.Claim
+	store    *spill.Store
+	places   [][]int        // of each input's key among its columns
+	kinds    [][]types.Kind // of those columns
+	keyKinds []types.Kind
+
+	parked   *spill.Sorter // the hashes of the cells that have open rows
+	parkedAt int64         // the instant of those, or plan.Forever
+	thawed   [][]byte      // by part: rows that are about to be restored
+
+	unweighed int // rows since the claim was last told
+	thrashing
+	hashes []uint64
+	values []types.Value
+	view   vector.Batch
+}
+
+// thrashing notices when the keys that are in use at one time do not fit, so that each row would move much of the state.
+type thrashing struct{ rows, bytes, spells int }
+
+// newTier returns nil if the operator has no key, or the job no disk.
+func (q *query) newTier(n *plan.Node, op spillable) *tier {
+	t := &tier{layout: op.layout(), op: op, query: q, node: n, parkedAt: plan.Forever}
+	if q.Env.Room == nil || len(t.keys) == 0 || len(t.keys[0]) == 0 {
+		return nil
+	}
+	t.claim, t.store, t.parked, t.thawed = q.claim(n), q.Env.Room.NewStore(), q.Env.Room.NewSorter(), make([][]byte, len(t.parts))
+	t.keyKinds = t.keys[0].Kinds()
+	for i, key := range t.keys {
+		t.places, t.kinds = append(t.places, n.Inputs[i].Columns.Indexes(key)), append(t.kinds, n.Inputs[i].Columns.Kinds())
+	}
+	return t
+}
+
+// ready prepares the operator for the rows of an input from start on, and returns how far they may be given to it.
+func (t *tier) ready(input int, b *vector.Batch, start, end int) (stop int) {
+	before := plan.Later(b.Times[start], -1)
+	t.reach(before)
+	t.relieve(end - start)
+	t.reach(before) // That may have parked the instant before.
+	if t.store.IsEmpty() {
+		return end
+	}
+	for b.Times[end-1] > t.parkedAt {
+		end--
+	}
+	t.store.Expire(b.Times[start])
+	t.hashes = t.view.View(b, start, end).Hash(t.hashes, t.places[input])
+	for i, hash := range t.hashes {
+		t.hashes[i] = state.Scramble(hash)
+	}
+	return start + t.admit(t.hashes)
+}
+
+// readyFor is ready for one key of a checkpoint.
+func (t *tier) readyFor(hash uint64) {
+	if t.relieve(1); !t.store.IsEmpty() {
+		t.hashes = append(t.hashes[:0], state.Scramble(hash))
+		t.admit(t.hashes)
+	}
+}
+
+// admit brings back the cells of some hashes, and returns how many of those it has dealt with, which is all unless the cells are large.
+func (t *tier) admit(hashes []uint64) (done int) {
+	size, most := 0, t.claim.Buffer()
+	done = len(hashes)
+	for at, cell := range t.store.Take(hashes) {
+		if t.unpack(cell); size+len(cell) > most {
+			size, done = size+len(cell), at+1
+			break
+		}
+		size += len(cell)
+	}
+	t.rows, t.bytes = t.rows+done, t.bytes+size
+	if size > 0 {
+		t.thaw()
+		t.unweighed += size / 16
+	}
+	return done
+}
+
+// cellRows yields the rows of a cell, each with the place of its part. A row follows its length, as in a checkpoint's block.
+func cellRows(cell string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		for cell != "" {
+			part, start := binary.Uvarint(types.Bytes(cell))
+			size, head := binary.Uvarint(types.Bytes(cell[start:]))
+			end := start + head + int(size)
+			if !yield(int(part), cell[start:end]) {
+				return
+			}
+			cell = cell[end:]
+		}
+	}
+}
+
+func (t *tier) unpack(cell string) {
+	for part, row := range cellRows(cell) {
+		t.thawed[part] = append(t.thawed[part], row...)
+	}
+}
+
+// thaw restores the rows that have been unpacked. The operator may keep their strings.
+func (t *tier) thaw() {
+	saved := new(checkpoint.Saved)
+	for i, rows := range t.thawed {
+		saved.Add(t.parts[i].name, rows)
+		t.thawed[i] = nil
+	}
+	t.op.restore(stateScope{Scope: checkpoint.Scope{Saved: saved}, query: t.query, node: t.node, fit: exactFit(len(t.keys), t.results), isOwn: true})
+}
+
+// relieve moves all keys to disk if the claim says so. It is told the rows that have come since it was last called.
+func (t *tier) relieve(rows int) {
+	const weighEvery = 256
+	if t.unweighed += rows; t.unweighed < weighEvery && !spill.Eager {
+		return
+	}
+	t.unweighed = 0
+	if passing, staying := t.store.Bytes(); t.claim.MustYield(t.op.Bytes()+passing, staying+t.parked.Bytes()) {
+		t.evict()
+		t.claim.Note(t.Bytes())
+	}
+}
+
+func (t *tier) evict() {
+	const mostBytesForRow, mostSpells = 32 << 10, 8
+	if t.spells++; t.bytes <= mostBytesForRow*t.rows {
+		t.spells = 0
+	}
+	t.rows, t.bytes = 0, 0
+	expires := int64(plan.Forever)
+	if t.expires != nil {
+		expires = t.expires()
+	}
+	if t.spells > mostSpells || !t.store.Put(t.sortedRows(), expires) {
+		t.claim.GiveUp()
+		return
+	}
+	before := t.op.Bytes()
+	if t.op.dropKeys(); t.op.Bytes() > max(before/2, 1<<20) { // It shares its memory with another.
+		t.claim.GiveUp()
+	}
+}
+
+// sortedRows returns the operator's keyed rows by their hashes, and parks the open ones.
+func (t *tier) sortedRows() *spill.Sorter {
+	sorter, snapshot := t.claim.NewSorter(), new(checkpoint.Snapshot)
+	var key, value []byte
+	snapshot.Stream(func() {
+		t.op.save(stateScope{Scope: checkpoint.Scope{Snapshot: snapshot}, query: t.query, node: t.node})
+	})
+	diag.Must(snapshot.Blocks(func(name string, block []byte, _ int) error {
+		part := slices.IndexFunc(t.parts, func(p keyedPart) bool { return p.name == name })
+		for r := checkpoint.ReadBlock(block); part >= 0 && r.Next(); {
+			row := r.Rest()
+			key = spill.Key(key, state.Scramble(t.hashOf(t.parts[part].input, row)))
+			value = append(binary.AppendUvarint(binary.AppendUvarint(value[:0], uint64(part)), uint64(len(row))), row...)
+			if sorter.Add(key, value); t.parts[part].isOpen != nil && t.parts[part].isOpen(row) {
+				if t.parkedAt = t.due(); !t.ends {
+					t.parked.Add(key, nil)
+				}
+			}
+		}
+		return context.Cause(t.query.Env.Context)
+	}))
+	return sorter
+}
+
+// hashOf returns what vector.Batch.Hash would for the key of a saved row.
+func (t *tier) hashOf(input int, row string) (hash uint64) {
+	if input == grouped {
+		return hashOfKey(row, t.keyKinds)
+	}
+	r, kinds := checkpoint.ReadRow(row), t.kinds[input][:slices.Max(t.places[input])+1]
+	r.Encoded(flow.ChangeHead)
+	t.values = slices.Grow(t.values[:0], len(kinds))[:len(kinds)]
+	r.Values(kinds, t.values)
+	for _, place := range t.places[input] {
+		hash = vector.HashValue(hash, t.values[place])
+	}
+	return hash
+}
+
+// reach completes the instant of the parked cells, once it is no later than through.
+func (t *tier) reach(through int64) {
+	due := t.parkedAt
+	if due > through || due == plan.Forever {
+		return
+	}
+	t.parkedAt = plan.Forever
+	if t.op.complete(due); t.ends {
+		t.drain(func() { t.op.complete(due) })
+		return
+	}
+	var hashes []uint64
+	finish := func() {
+		for len(hashes) > 0 {
+			hashes = hashes[t.admit(hashes):]
+			t.op.complete(due)
+			t.relieve(0)
+		}
+	}
+	for key := range t.parked.Drain {
+		if hashes = append(hashes, types.Prefix(key)); len(hashes) >= t.query.size {
+			finish()
+		}
+	}
+	finish()
+}
+
+// drain empties the disk, and does some work on each lot of its cells while the operator has no other keys.
+func (t *tier) drain(work func()) {
+	if t.store.IsEmpty() {
+		return
+	}
+	cells, release := t.store.Frozen()
+	defer release()
+	t.store.Clear()
+	t.inLots(cells, work)
+}
+
+func (t *tier) inLots(cells iter.Seq[string], work func()) {
+	size, most := 0, min(t.claim.Buffer(), 256<<10)
+	finish := func() {
+		t.thaw()
+		work()
+		t.op.dropKeys()
+		size = 0
+	}
+	t.op.dropKeys()
+	for cell := range cells {
+		t.unpack(cell)
+		if size += len(cell); size > most {
+			finish()
+		}
+	}
+	finish()
+}
+
+// end does the work of layout.atEnd, if any is on disk.
+func (t *tier) end() {
+	if t.atEnd == nil || t.store.IsEmpty() {
+		return
+	}
+	sorter := t.claim.NewSorter()
+	add := func(cell string) {
+		for _, row := range cellRows(cell) {
+			_, head := binary.Uvarint(types.Bytes(row))
+			sorter.Add(types.Bytes(t.order(row[head:])), append([]byte{0}, row...))
+		}
+	}
+	for _, cell := range t.sortedRows().Drain {
+		add(cell)
+	}
+	t.op.dropKeys()
+	cells, release := t.store.Frozen()
+	t.store.Clear()
+	for cell := range cells {
+		add(cell)
+	}
+	release()
+	t.inLots(func(yield func(string) bool) { sorter.Drain(func(_, cell string) bool { return yield(cell) }) }, t.atEnd)
+}
+
+func (t *tier) complete(through int64) {
+	t.reach(through)
+	if t.op.complete(through); t.claim.IsPressed() { // It may have had no row for a long time.
+		t.relieve(16)
+	}
+}
+
+func (t *tier) Bytes() int64 {
+	passing, staying := t.store.Bytes()
+	return t.op.Bytes() + passing + staying + t.parked.Bytes()
+}
+
+func (t *tier) waitsUntil() int64 {
+	if w, waits := t.op.(waiter); waits {
+		return min(t.parkedAt, w.waitsUntil())
+	}
+	return t.parkedAt
+}
+
+// save adds the rows on disk to their parts, while the run goes on.
+func (t *tier) save(to stateScope) {
+	if t.op.save(to); t.store.IsEmpty() {
+		return
+	}
+	cells, release := t.store.Frozen()
+	to.Snapshot.Defer(release)
+	for wanted, part := range t.parts {
+		to.WriteLater(part.name, func(w *checkpoint.Writer) {
+			for cell := range cells {
+				for part, row := range cellRows(cell) {
+					if _, head := binary.Uvarint(types.Bytes(row)); part == wanted {
+						w.Encoded(row[head:]).End()
+					}
+				}
+			}
+		})
+	}
+}
+
+func (t *tier) restore(from stateScope) {
+	from.tier = t
+	t.op.restore(from)
+}

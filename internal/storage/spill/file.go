@@ -1,0 +1,112 @@
+package spill
+
+import (
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"sync/atomic"
+
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/base/memory"
+)
+
+// NamePrefix starts the name of each file. A file loses that as soon as it is made, if the system allows.
+const NamePrefix = "spill-"
+
+// file is some blocks, each followed by its checksum. Its room has one reference to it, and each snapshot that needs it another.
+type file struct {
+	room       *Room
+	system     *os.File
+	size       int64
+	references atomic.Int32
+}
+
+// place returns the folder. Many systems keep /tmp in memory, which would save none.
+func (s *Space) place() string {
+	if s.folder != "" {
+		return s.folder
+	} else if info, err := os.Stat("/var/tmp"); os.Getenv("TMPDIR") == "" && err == nil && info.Mode().Perm()&0o002 != 0 {
+		return "/var/tmp"
+	}
+	return os.TempDir()
+}
+
+func (r *Room) create() *file {
+	system, err := createNameless(r.space.place())
+	r.space.check(err)
+	f := &file{room: r, system: system}
+	f.references.Store(1)
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.files[f] = struct{}{}
+	return f
+}
+
+func (s *Space) check(err error) {
+	if err == nil {
+		return
+	} else if path, ok := errors.AsType[*fs.PathError](err); ok {
+		err = path.Err
+	}
+	hint := "make room there, name another folder in TMPDIR, or raise --max-memory"
+	if s.folder != "" {
+		hint = "make room there, or raise --max-memory"
+	}
+	diag.Must(diag.OutOfMemory.Errorf(diag.Pos{}, "cannot keep the state that does not fit in memory in %s: %v", s.place(), err).WithHint("%s", hint))
+}
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// checksum depends on a block's offset too, so one that is whole but in the wrong place fails.
+func checksum(block []byte, offset int64) uint32 {
+	return crc32.Update(uint32(offset), castagnoli, block)
+}
+
+const checksumSize = 4
+
+func (f *file) append(blocks []byte) {
+	r, s, size := f.room, f.room.space, int64(len(blocks))
+	f.size += size
+	if stored := r.stored.Add(size); stored > r.peak.Load() {
+		r.peak.Store(stored)
+	}
+	if s.stored.Add(size) > s.diskLimit() {
+		diag.Must(diag.OutOfMemory.Errorf(diag.Pos{}, "the state that does not fit in memory has passed the limit of %s in %s", memory.Size(s.diskLimit()), s.place()).
+			WithHint("bound it with a window or with IDLE, or raise the limit with --max-disk"))
+	}
+	_, err := f.system.Write(blocks)
+	s.check(err)
+}
+
+// read returns the block that lies between two offsets, in a buffer if that has room.
+func (f *file) read(buffer []byte, start, end int64) []byte {
+	if int64(cap(buffer)) < end-start {
+		buffer = make([]byte, end-start)
+	}
+	block, sum := buffer[:end-start-checksumSize], buffer[end-start-checksumSize:end-start]
+	if _, err := f.system.ReadAt(buffer[:end-start], start); err != nil || binary.LittleEndian.Uint32(sum) != checksum(block, start) {
+		diag.Must(diag.Errorf(diag.Pos{}, "the state that was kept in %s has been damaged, or cannot be read back", f.room.space.place()).
+			WithHint("check that disk, and run again; a checkpoint does not depend on it"))
+	}
+	return block
+}
+
+// close gives up the room's reference.
+func (f *file) close() {
+	f.room.mutex.Lock()
+	_, isOpen := f.room.files[f]
+	delete(f.room.files, f)
+	if f.room.mutex.Unlock(); isOpen {
+		f.release()
+	}
+}
+
+func (f *file) release() {
+	if f.references.Add(-1) == 0 {
+		f.room.stored.Add(-f.size)
+		f.room.space.stored.Add(-f.size)
+		_ = f.system.Close() // Nothing in it is wanted.
+	}
+}
