@@ -163,7 +163,7 @@ func (q *Query) ended() bool {
 func (q *Query) Status() QueryStatus {
 	report := q.inner.Report()
 	status := queryStatusOf(report.QueryStatus)
-	status.Ended, status.Stats = report.Ended, Stats(report.Stats)
+	status.Ended, status.Stats, status.SpilledBytes = report.Ended, Stats(report.Stats), report.SpilledBytes
 	status.Progress, status.Due = instantOf(q.header.clock, report.Progress), instantOf(q.header.clock, report.Due)
 	return status
 }

@@ -32,7 +32,7 @@ type Status struct {
 	Stats
 	// Done is the share of the input that has been read, from 0 to 1, or -1 if its size is not known.
 	Done         float64
-	DiskBytesNow int64          // of state
+	SpilledBytes int64          // of state, on disk now
 	Streams      []StreamStatus // those that a query reads
 	Queries      []QueryStatus  // the continuous ones, in the script's order
 }
@@ -60,10 +60,11 @@ type QueryStatus struct {
 	HeldBy   string
 
 	// The rest is known only for a query of an Engine.
-	Ended    bool
-	Stats    Stats
-	Progress Instant // no later row of its inputs can be before this; zero before any, and after the end
-	Due      Instant // it holds rows that wait for time to pass this; zero if none
+	Ended        bool
+	Stats        Stats
+	SpilledBytes int64   // of its state, on disk now
+	Progress     Instant // no later row of its inputs can be before this; zero before any, and after the end
+	Due          Instant // it holds rows that wait for time to pass this; zero if none
 }
 
 // OperatorStatus is the work that one operator of a query has done.
@@ -74,7 +75,7 @@ type OperatorStatus struct {
 
 func statusOf(s job.Status) Status {
 	return Status{
-		Stats: Stats(s.Stats), Done: s.Done, DiskBytesNow: s.DiskBytesNow,
+		Stats: Stats(s.Stats), Done: s.Done, SpilledBytes: s.SpilledBytes,
 		Streams: plan.Map(s.Streams, func(stream job.StreamStatus) StreamStatus { return StreamStatus(stream) }),
 		Queries: plan.Map(s.Queries, queryStatusOf),
 	}

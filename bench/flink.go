@@ -34,8 +34,8 @@ type flink struct {
 
 var errAbandoned = errors.New("the job ran out of time in Flink; raise -timeout or lower -scale")
 
-// startFlink installs, compiles and starts what runs Flink's jobs. The caller must call stop.
-func (b *bench) startFlink(ctx context.Context) (*flink, error) {
+// startFlink installs, compiles and starts what runs Flink's jobs, with any more options for the JVM. The caller must call stop.
+func (b *bench) startFlink(ctx context.Context, options ...string) (*flink, error) {
 	prefix, err := b.install(ctx, "apache-flink-libraries="+flinkVersion, "openjdk=17")
 	if err != nil {
 		return nil, err
@@ -54,10 +54,10 @@ func (b *bench) startFlink(ctx context.Context) (*flink, error) {
 		return nil, err
 	}
 	// The collector is the one made for throughput, and no job waits for the heap to grow.
-	jvm := exec.CommandContext(ctx, filepath.Join(prefix, "bin", "java"),
+	jvm := exec.CommandContext(ctx, filepath.Join(prefix, "bin", "java"), append(options,
 		"-XX:+UseParallelGC", "-Xms4g", "-XX:MaxRAMPercentage=50", "-XX:+AlwaysPreTouch",
 		"--add-opens=java.base/java.util=ALL-UNNAMED", "--add-opens=java.base/java.lang=ALL-UNNAMED",
-		"-Djava.io.tmpdir="+b.scratch, "-Dlog4j2.level=OFF", "-cp", classPath, "FlinkRunner")
+		"-Djava.io.tmpdir="+b.scratch, "-Dlog4j2.level=OFF", "-cp", classPath, "FlinkRunner")...)
 	jvm.Stderr = os.Stderr
 	requests, inErr := jvm.StdinPipe()
 	replies, outErr := jvm.StdoutPipe()

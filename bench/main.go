@@ -64,6 +64,7 @@ func allSuites() []suite {
 		{"startup", (*bench).startupSuite, printed},
 		{"scaling", (*bench).scalingSuite, published},
 		{"memory", (*bench).memorySuite, published},
+		{"spill", (*bench).spillSuite, published},
 		{"windows", (*bench).windowsSuite, printed},
 		{"streammill", (*bench).streamMillSuite, published},
 		{"aggregate", (*bench).aggregateSuite, published},
@@ -108,7 +109,7 @@ func parseFlags(suites []suite) *bench {
 	flag.StringVar(&b.cache, "cache", filepath.Join(caches, "streamsql-bench"), "keep the peers and the input files in this `folder`")
 	flag.StringVar(&b.duckdb, "duckdb", "", "use this `program` as DuckDB (default: install "+duckDBPackage+" with micromamba)")
 	flag.Func("queries", "in the suites nexmark, workers, scaling and checkpoint, run only this `list`, such as q1,q5", narrowing(&b.queries))
-	flag.Func("peers", "in the suite nexmark, race only this `list` (default duckdb,flink)", narrowing(&b.peers))
+	flag.Func("peers", "in the suites nexmark and spill, race only this `list` (default duckdb,flink)", narrowing(&b.peers))
 	flag.StringVar(&b.twin, "twin", "", "in the suite twins, run only those whose names have this `text`")
 	flag.BoolVar(&b.write, "write", false, "also renew the tables in docs/performance.md of each suite that finishes")
 	flag.StringVar(&b.streamMill, "streammill", "",

@@ -32,9 +32,9 @@ func memoryCases() []memoryCase {
 
 // memorySuite sets the peak RSS of a run against its --max-memory.
 func (b *bench) memorySuite(ctx context.Context) error {
-	printTable("Peak RSS divided by `--max-memory`, which is a twentieth above the peak of state where the run fits, and two thirds of that peak where it "+
-		"is stopped. A figure is the worse of one worker and two. The target is 1.25 times the limit plus 64 MiB.",
-		"State", "Its peak", "Fits", "Is stopped", "Fits, with `--state`", "Is stopped, with `--state`")
+	printTable("Peak RSS divided by `--max-memory`, which is a twentieth above the peak of state where that is enough, and two thirds of that peak where the state "+
+		"spills or the run is stopped. A figure is the worse of one worker and two. The target is 1.25 times the limit plus 64 MiB.",
+		"State", "Its peak", "Enough", "Too little", "Enough, with `--state`", "Too little, with `--state`")
 	for _, c := range memoryCases() {
 		rows := b.scaled(c.rows)
 		paths, err := b.seriesFiles(series{rows: rows, keys: rows, rowsPerTick: 1})
@@ -71,7 +71,7 @@ func (f footprint) String() string {
 	return ratioOf(f.peakRSS, f.limit).String()
 }
 
-// footprints runs a job under a limit that it fits and one that stops it, without checkpoints and then with them.
+// footprints runs a job under a limit that it fits and one that it does not, without checkpoints and then with them.
 func (b *bench) footprints(ctx context.Context, j job) (state int64, all []footprint, err error) {
 	free, err := b.measure(ctx, j.with("--stats"), os.DevNull)
 	if err != nil {
@@ -85,13 +85,13 @@ func (b *bench) footprints(ctx context.Context, j job) (state int64, all []footp
 		for _, limit := range []int64{state + state/20, state / 3 * 2} {
 			limited := j.with("--max-memory", fmt.Sprint(limit))
 			if limit < state {
-				limited = job{"sh", "-c", `"$@"; test $? = 1`, "sh"}.with(limited...)
+				limited = job{"sh", "-c", `"$@"; test $? -le 1`, "sh"}.with(limited...)
 			}
 			run, err := b.measure(ctx, limited, os.DevNull)
 			if err = cmp.Or(err, os.RemoveAll(folder)); err != nil {
 				return 0, nil, err
-			} else if limit < state && !strings.Contains(run.stderr, "has passed the limit") {
-				return 0, nil, fmt.Errorf("%q was not stopped by its limit: %s", j, run.stderr)
+			} else if run.stderr != "" && !strings.Contains(run.stderr, "has passed the limit") {
+				return 0, nil, fmt.Errorf("%q was stopped by something else than its limit: %s", j, run.stderr)
 			}
 			all = append(all, footprint{run.peakRSS, limit})
 		}

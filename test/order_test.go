@@ -91,8 +91,12 @@ func TestLatenessUnboundedSortsAcrossCheckpoints(t *testing.T) {
 		if want := "t,n\n" + strings.Join(byTime, ""); got != want || err != nil || runs < 3 {
 			t.Errorf("after %d runs: %v\n%s", runs, err, scripttest.Diff(want, got))
 		}
-		_, err = runText(t.Context(), streamsql.Options{AllowFiles: true, MaxMemory: 100 << 10}, script+" WHERE pad <> ''")
-		wantErrorWith(t, err, "the LATENESS UNBOUNDED of s holds")
+		got, err = runText(t.Context(), streamsql.Options{AllowFiles: true, MaxMemory: 100 << 10}, script+" WHERE pad <> ''")
+		if partitioned {
+			wantErrorWith(t, err, "the LATENESS UNBOUNDED of s holds")
+		} else if want := "t,n\n" + strings.Join(byTime, ""); got != want {
+			t.Errorf("with little memory: %v\n%s", err, scripttest.Diff(want, got))
+		}
 	}
 }
 

@@ -50,6 +50,9 @@ import org.apache.flink.types.RowKind;
 public final class FlinkRunner {
     private static final String LOOPBACK = "127.0.0.1";
 
+    /** If it is set, state is in RocksDB, which has so much memory. */
+    private static final String ROCKSDB_MEMORY = System.getProperty("rocksdb.memory");
+
     private static final Map<String, String> CLUSTER_SETTINGS = Map.of(
             "rest.address", LOOPBACK,
             "rest.bind-address", LOOPBACK,
@@ -58,9 +61,10 @@ public final class FlinkRunner {
             "jobmanager.bind-host", LOOPBACK,
             "taskmanager.host", LOOPBACK,
             "taskmanager.bind-host", LOOPBACK,
-            "taskmanager.memory.managed.size", "512m");
+            "taskmanager.memory.managed.size", ROCKSDB_MEMORY == null ? "512m" : ROCKSDB_MEMORY);
 
     private static final Map<String, String> JOB_SETTINGS = Map.of(
+            "state.backend.type", ROCKSDB_MEMORY == null ? "hashmap" : "rocksdb",
             "pipeline.object-reuse", "true",
             "table.exec.mini-batch.enabled", "true",
             "table.exec.mini-batch.allow-latency", "2s",

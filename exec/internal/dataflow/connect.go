@@ -166,7 +166,7 @@ type savedPort struct {
 	shape *source.Stream
 }
 
-func (p savedPort) Save(to checkpoint.Scope) { p.port.Save(to.Write("waiting")) }
+func (p savedPort) Save(to checkpoint.Scope) { p.port.Save(to, "waiting") }
 
 func (p savedPort) Restore(from checkpoint.Scope) {
 	p.port.Refill(p.shape.ReadRows(from.Read("waiting"), len(p.shape.Kinds)))

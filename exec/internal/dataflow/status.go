@@ -12,7 +12,7 @@ import (
 // Status returns how the whole job is doing.
 func (j *Job) Status() job.Status {
 	status := job.Status{Stats: j.Counts(), Done: j.shareDone()}
-	status.DiskBytesNow, _ = j.Env.Room.Stored()
+	status.SpilledBytes, _ = j.Env.Room.Stored()
 	for _, stream := range j.Script.Streams {
 		if in := j.Inputs[stream]; in != nil {
 			own, _ := plan.Split(j.scheduler.drivers, func(d *driver) bool { return d.stream == in.Stream })
@@ -49,6 +49,7 @@ func (j *Job) ReportOn(query *plan.Query) job.Report {
 		return report
 	}
 	report.QueryStatus = j.queryStatus(at, 0)
+	report.SpilledBytes, _ = j.Env.Room.Stored()
 	for _, size := range j.Env.StateByQuery() {
 		report.StateBytes += size
 	}

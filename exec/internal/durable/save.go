@@ -211,7 +211,7 @@ func (c *Checkpointer) saveState(to checkpoint.Scope) {
 		}
 		for i, port := range c.Outputs.Ports[query] {
 			if waiting, ok := port.Operator.(*flow.Port); ok {
-				waiting.Save(scope.Write(fmt.Sprint("unwritten", i+1)))
+				waiting.Save(scope, fmt.Sprint("unwritten", i+1))
 			}
 		}
 	}

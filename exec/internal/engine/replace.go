@@ -12,6 +12,7 @@ import (
 	"github.com/streamsql/streamsql/exec/internal/durable"
 	"github.com/streamsql/streamsql/exec/internal/source"
 	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/base/memory"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/ast"
@@ -154,7 +155,11 @@ func (r *replacement) recalls() recall {
 
 // carry tries to open the job with the state of the old one, or with adopts, of its lower part.
 func (r *replacement) carry(adopts bool) (fits bool) {
-	if r.state.Saved == nil {
+	if spilled := r.old.Report().SpilledBytes; r.state.Saved == nil {
+		if _, fits := r.graph.Fits(spilled); !fits {
+			r.loss = diag.Errorf(diag.Pos{}, "the %s of it that are on disk cannot be carried over within the limit on memory", memory.Size(spilled))
+			return false
+		}
 		snapshot := new(checkpoint.Snapshot)
 		r.old.member.Save(checkpoint.Scope{Snapshot: snapshot}, false)
 		r.state.Saved = new(checkpoint.Saved)

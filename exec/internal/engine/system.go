@@ -91,7 +91,7 @@ func (s *system) listQueries(add func(...types.Value)) {
 			name, written := describe(q, s.sources[q])
 			add(types.Value{N: int64(q.id), Null: q.id == 0}, text(name), text(status), text(failure),
 				number(report.Stats.Read), number(report.Written), number(report.Stats.Late), number(report.Stats.Bad+report.Stats.Dropped),
-				number(report.StateBytes), instant(q.plan.Clock, report.Progress), text(report.WaitsFor), text(report.HeldBy), text(written))
+				number(report.StateBytes), instant(q.plan.Clock, report.Progress), text(report.WaitsFor), text(report.HeldBy), text(written), number(report.SpilledBytes))
 		}
 	}
 }

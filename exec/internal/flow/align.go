@@ -6,6 +6,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/spill"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
@@ -22,6 +23,8 @@ type Aligned interface {
 type Aligner struct {
 	// Unordered has it pass rows on as they come, and merge only progress.
 	Unordered bool
+	// Claim, unless it is nil, lets the rows that wait for long go to disk. It is set before any input is added.
+	Claim *spill.Claim
 
 	to      Aligned
 	ports   []*Port
@@ -58,7 +61,7 @@ func (a *Aligner) Add(kinds []types.Kind) *Port { return a.Insert(len(a.ports), 
 // Insert adds an input at a place. It must give no row before those already passed on.
 func (a *Aligner) Insert(at int, kinds []types.Kind) *Port {
 	p := &Port{aligner: a, waiting: vector.NewBatch(kinds), progress: plan.MinTime}
-	a.ports = slices.Insert(a.ports, at, p)
+	p.backlog.batches.Claim, a.ports = a.Claim, slices.Insert(a.ports, at, p)
 	a.renumber(at)
 	a.queue.add(p)
 	a.open++
@@ -85,10 +88,16 @@ func (p *Port) Push(b *vector.Batch) {
 		p.aligner.to.Take(p.place, b, 0, b.Len())
 		return
 	}
+	p.hold(b)
+	p.resting = false
+	p.drain()
+}
+
+func (p *Port) hold(b *vector.Batch) {
 	// Few rows wait for long, and those that do not are passed on fastest as they are. But each push may bring
 	// a text that keeps a whole block of its source alive.
 	const mostRows, mostPushes = 1 << 15, 64
-	if a := p.aligner; p.backlog.rows > 0 || p.Waiting() > mostRows/len(a.ports) || p.pushes > mostPushes {
+	if a := p.aligner; p.backlog.rows > 0 || p.Waiting() > mostRows/len(a.ports) || p.pushes > mostPushes || p.Waiting() > b.Len() && a.Claim.IsPressed() {
 		a.buffer = p.backlog.push(b, a.buffer)
 	} else {
 		if p.pushes++; p.next > p.waiting.Len()/2 {
@@ -97,8 +106,7 @@ func (p *Port) Push(b *vector.Batch) {
 		}
 		p.waiting.AppendRange(b, 0, b.Len())
 	}
-	p.progress, p.resting = b.Times[b.Len()-1], false
-	p.drain()
+	p.progress = b.Times[b.Len()-1]
 }
 
 // Progress implements Operator.
@@ -152,7 +160,9 @@ func (p *Port) Waiting() int { return p.waiting.Len() - p.next + p.backlog.rows 
 // CopyWaiting appends the rows that have not been passed on to a batch.
 func (p *Port) CopyWaiting(to *vector.Batch) {
 	to.AppendRange(p.waiting, p.next, p.waiting.Len())
-	for rest := p.backlog.frozen(); rest.rows > 0; {
+	rest, release := p.backlog.frozen()
+	defer release()
+	for rest.rows > 0 {
 		rest.pop(to)
 	}
 }

@@ -82,8 +82,8 @@ func (l *backlog) pop(b *vector.Batch) {
 	}
 }
 
-// frozen returns a copy that can be emptied while l stays as it is.
-func (l *backlog) frozen() backlog {
-	batches, _ := l.batches.Frozen() // It has no claim, so none of it is on disk.
-	return backlog{batches, l.rows}
+// frozen returns a copy that can be emptied while l goes on, until release is called.
+func (l *backlog) frozen() (_ backlog, release func()) {
+	batches, release := l.batches.Frozen()
+	return backlog{batches, l.rows}, release
 }

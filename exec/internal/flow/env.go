@@ -208,18 +208,25 @@ func (e *Env) Poll() {
 	if e.Context.Err() != nil {
 		panic(Abort{Err: context.Cause(e.Context)})
 	}
-	var own, excused, total int64
+	var own, excused, total, mostBlame int64
 	var largest holding
 	shared := make([]holding, 0, 4)
 	for _, h := range e.holders {
 		bytes := h.bytes()
-		if h.excused != nil {
-			excused += h.excused(bytes)
-		}
-		if total += bytes; h.shared != nil {
+		total += bytes
+		if h.shared != nil {
 			shared = append(shared, holding{h, bytes})
-		} else if own += bytes; bytes > largest.held || largest.name == nil {
-			largest = holding{h, bytes}
+			continue
+		}
+		blame := bytes
+		if h.excused != nil {
+			blame -= h.excused(bytes)
+		}
+		if own, excused = own+bytes, excused+bytes-blame; e.Account != nil && e.Account.Limit > 0 {
+			blame += bytes
+		}
+		if blame > mostBlame || largest.name == nil {
+			largest, mostBlame = holding{h, bytes}, blame
 		}
 	}
 	e.notePeak(total)

@@ -52,6 +52,7 @@ type Outlet struct {
 	last          int64 // that it ended with
 	resumesEnded  bool
 	pendingErrors pendingErrors
+	together      *[]*BadRow // during Together
 }
 
 // NewOutlet returns an outlet that sends batches of about size rows.

@@ -51,7 +51,7 @@ func TestRowsThatWaitLongComeBackWhole(t *testing.T) {
 	}
 	var snapshot checkpoint.Snapshot
 	var saved checkpoint.Saved
-	fast.Save(snapshot.Part("rows"))
+	fast.Save(checkpoint.Scope{Snapshot: &snapshot}, "rows")
 	saved.AddBytes(snapshot.Bytes())
 	b := ReadBatch(saved.Part("rows"), kinds)
 	restored.Take(0, b, 0, b.Len())

@@ -92,8 +92,21 @@ func (o *Outlet) Settle(t int64) {
 
 // DropAll is Drop for rows that failed together. The one that stops a run does not depend on their order.
 func (o *Outlet) DropAll(all []*BadRow) {
+	if o.together != nil {
+		*o.together = append(*o.together, all...)
+		return
+	}
 	slices.SortFunc(all, Compare)
 	for _, bad := range all {
 		o.Drop(bad)
 	}
+}
+
+// Together does some work on one instant, and makes one call of all that it makes of DropAll.
+func (o *Outlet) Together(work func()) {
+	var all []*BadRow
+	o.together = &all
+	work()
+	o.together = nil
+	o.DropAll(all)
 }

@@ -97,25 +97,32 @@ func (o *Outlet) Repeat(work func()) {
 }
 
 // Save writes the rows that wait in the port. Its progress comes again when its producer resumes.
-func (p *Port) Save(w *checkpoint.Writer) {
-	WriteBatch(w, p.waiting, p.next)
-	b := &vector.Batch{Columns: plan.Map(p.waiting.Columns, func(v vector.Vector) vector.Vector { return vector.Vector{Kind: v.Kind} })}
-	for rest := p.backlog.frozen(); rest.rows > 0; b.Truncate(0) {
-		rest.pop(b)
-		WriteBatch(w, b, 0)
+func (p *Port) Save(to checkpoint.Scope, part string) {
+	if WriteBatch(to.Write(part), p.waiting, p.next); p.backlog.rows == 0 {
+		return
 	}
+	b := &vector.Batch{Columns: plan.Map(p.waiting.Columns, func(v vector.Vector) vector.Vector { return vector.Vector{Kind: v.Kind} })}
+	rest, release := p.backlog.frozen()
+	to.Snapshot.Defer(release)
+	to.WriteLater(part, func(w *checkpoint.Writer) {
+		for ; rest.rows > 0; b.Truncate(0) {
+			rest.pop(b)
+			WriteBatch(w, b, 0)
+		}
+	})
 }
 
-// Refill gives a new port the rows that waited in it, or in the same port of several shards.
+// Refill gives a new port the rows that waited in it, or in the same port of several shards. If it is called again, that is with later ones.
 func (p *Port) Refill(b *vector.Batch) {
 	order := make([]int32, b.Len())
 	for i := range order {
 		order[i] = int32(i)
 	}
 	slices.SortStableFunc(order, func(i, j int32) int { return cmp.Compare(b.Times[i], b.Times[j]) })
-	p.waiting.AppendRows(b, order)
 	if len(order) > 0 {
-		p.progress = p.waiting.Times[len(order)-1]
+		sorted := &vector.Batch{Columns: plan.Map(b.Columns, func(v vector.Vector) vector.Vector { return vector.Vector{Kind: v.Kind} })}
+		sorted.AppendRows(b, order)
+		p.hold(sorted)
 	}
 	p.requeue()
 }

@@ -51,7 +51,12 @@ func (r Running) Adopt(from checkpoint.Scope, skipped bool) {
 		time = min(time, plan.Later(a.Reached(), -1))
 	}
 	for _, a := range tops {
-		a.Repeat(func() { a.giveAgain(time) })
+		give := func() { a.giveAgain(time) }
+		if t := q.tierOf(a.node); t != nil {
+			a.Repeat(func() { t.rework(give) })
+		} else {
+			a.Repeat(give)
+		}
 	}
 	for n, s := range q.starts {
 		if !kept[n] && slices.ContainsFunc(tops, func(a *aggregate) bool { return a.Reached() != plan.MinTime }) {
@@ -62,8 +67,20 @@ func (r Running) Adopt(from checkpoint.Scope, skipped bool) {
 
 func (q *query) aggregateOf(n *plan.Node) *aggregate {
 	for _, holder := range q.states[n] {
+		if t, ok := holder.(*tiered); ok {
+			holder = t.inner
+		}
 		if a, ok := holder.(*aggregate); ok {
 			return a
+		}
+	}
+	return nil
+}
+
+func (q *query) tierOf(n *plan.Node) *tiered {
+	for _, holder := range q.states[n] {
+		if t, ok := holder.(*tiered); ok {
+			return t
 		}
 	}
 	return nil

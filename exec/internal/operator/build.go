@@ -212,8 +212,8 @@ func (q *query) attach(n *plan.Node, op flow.Operator) {
 
 func (q *query) align(n *plan.Node, op flow.Aligned, inputs ...*plan.Node) []*flow.Port {
 	out, aligner := q.register(n, op), flow.NewAligner(op)
-	aligner.Unordered = out.Unordered
-	q.track(n, aligner.Bytes)
+	aligner.Unordered, aligner.Claim = out.Unordered, q.Env.Room.NewClaim()
+	q.trackYielding(n, aligner.Bytes, aligner.Claim.Excuse(aligner.Bytes))
 	q.Env.TrackWait(aligner.WaitsUntil)
 	var waiting ports
 	q.states[n] = append(q.states[n], &waiting)
@@ -228,7 +228,7 @@ func (q *query) align(n *plan.Node, op flow.Aligned, inputs ...*plan.Node) []*fl
 // register hooks up what n's operator does beside taking rows, and returns its outlet.
 func (q *query) register(n *plan.Node, op interface{ End(last int64) }) *flow.Outlet {
 	if holder, ok := op.(stateful); ok {
-		q.trackYielding(n, holder.Bytes, q.claims[n].Excused)
+		q.trackYielding(n, holder.Bytes, q.claims[n].Excuse(holder.Bytes))
 	}
 	if holder, ok := op.(saver); ok {
 		q.states[n] = append(q.states[n], holder)

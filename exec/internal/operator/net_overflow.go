@@ -15,7 +15,7 @@ import (
 // relieve moves pending rows to the sorter, from when the claim first says so until the instant ends.
 func (o *net) relieve() {
 	last := o.pending.Len() - 1
-	if last < 1 || o.overflow == nil && !o.claim.MustYield(o.Bytes(), 0) {
+	if last < 1 || o.overflow == nil && !o.claim.MustYield(o.Bytes()) {
 		return
 	} else if o.overflow == nil {
 		o.overflow = o.claim.NewSorter()
@@ -24,7 +24,7 @@ func (o *net) relieve() {
 	rest := vector.NewBatch(o.kinds)
 	rest.AppendRange(o.pending, last, last+1)
 	o.pending, o.source, o.rows, o.inserted, o.deleted = rest, nil, nil, nil, nil
-	o.claim.Note(o.Bytes())
+	o.claim.Weigh()
 }
 
 // sortPending adds the first few pending rows to the sorter. An entry's key is the visible columns, and its value the rest of the change.

@@ -81,13 +81,13 @@ func (s *snapshot) add(entry []byte, weight int64) {
 	s.rows.Add(entry, weight)
 	if s.unweighed++; s.unweighed < weighEvery && !spill.Eager {
 		return
-	} else if s.unweighed = 0; !s.claim.MustYield(s.Bytes()-s.cold.Bytes(), s.cold.Bytes()) {
+	} else if s.unweighed = 0; !s.claim.MustYield(s.Bytes() - s.cold.Bytes()) {
 		return
 	}
 	if s.evict(); s.cold.Len() > 4*s.distinct && s.hasCancelled {
 		s.sumCold(func(string, int64) {})
 	}
-	s.claim.Note(s.Bytes())
+	s.claim.Weigh()
 }
 
 func (s *snapshot) evict() {

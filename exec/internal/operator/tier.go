@@ -82,13 +82,16 @@ type tier struct {
 	view   vector.Batch
 }
 
-// thrashing notices when the keys that are in use at one time do not fit, so that each row would move much of the state.
-type thrashing struct{ rows, bytes, spells int }
+// thrashing notices when some large keys that are in use at one time do not fit, so that few rows would each move much of the state.
+type thrashing struct {
+	rows, bytes int // since the last eviction; the bytes are those of the large cells that were read back
+	spells      int // the evictions in a row that had too many of those
+}
 
-// newTier returns nil if the operator has no key, or the job no disk.
+// newTier returns nil if the operator has no key or cannot be saved, or the job has no disk.
 func (q *query) newTier(n *plan.Node, op spillable) *tier {
 	t := &tier{layout: op.layout(), op: op, query: q, node: n, parkedAt: plan.Forever}
-	if q.Env.Room == nil || len(t.keys) == 0 || len(t.keys[0]) == 0 {
+	if q.Env.Room == nil || len(t.keys) == 0 || len(t.keys[0]) == 0 || n.Unsaveable() != nil {
 		return nil
 	}
 	t.claim, t.store, t.parked, t.thawed = q.claim(n), q.Env.Room.NewStore(), q.Env.Room.NewSorter(), make([][]byte, len(t.parts))
@@ -129,16 +132,19 @@ func (t *tier) readyFor(hash uint64) {
 
 // admit brings back the cells of some hashes, and returns how many of those it has dealt with, which is all unless the cells are large.
 func (t *tier) admit(hashes []uint64) (done int) {
+	const largeInBuffer = 16
 	size, most := 0, t.claim.Buffer()
 	done = len(hashes)
 	for at, cell := range t.store.Take(hashes) {
-		if t.unpack(cell); size+len(cell) > most {
-			size, done = size+len(cell), at+1
+		if t.unpack(cell); len(cell) > max(most/largeInBuffer, 32<<10) {
+			t.bytes += len(cell)
+		}
+		if size += len(cell); size > most {
+			done = at + 1
 			break
 		}
-		size += len(cell)
 	}
-	t.rows, t.bytes = t.rows+done, t.bytes+size
+	t.rows += done
 	if size > 0 {
 		t.thaw()
 		t.unweighed += size / 16
@@ -184,14 +190,14 @@ func (t *tier) relieve(rows int) {
 		return
 	}
 	t.unweighed = 0
-	if passing, staying := t.store.Bytes(); t.claim.MustYield(t.op.Bytes()+passing, staying+t.parked.Bytes()) {
+	if passing, _ := t.store.Bytes(); t.claim.MustYield(t.op.Bytes() + passing) {
 		t.evict()
-		t.claim.Note(t.Bytes())
+		t.claim.Weigh()
 	}
 }
 
 func (t *tier) evict() {
-	const mostBytesForRow, mostSpells = 32 << 10, 8
+	const mostBytesForRow, mostSpells = 1 << 10, 8
 	if t.spells++; t.bytes <= mostBytesForRow*t.rows {
 		t.spells = 0
 	}
@@ -200,7 +206,7 @@ func (t *tier) evict() {
 	if t.expires != nil {
 		expires = t.expires()
 	}
-	if t.spells > mostSpells || !t.store.Put(t.sortedRows(), expires) {
+	if t.spells > mostSpells || !t.store.Put(t.sortRows(t.claim.NewSorter()), expires) {
 		t.claim.GiveUp()
 		return
 	}
@@ -210,9 +216,9 @@ func (t *tier) evict() {
 	}
 }
 
-// sortedRows returns the operator's keyed rows by their hashes, and parks the open ones.
-func (t *tier) sortedRows() *spill.Sorter {
-	sorter, snapshot := t.claim.NewSorter(), new(checkpoint.Snapshot)
+// sortRows adds the operator's keyed rows to a sorter under their hashes, and parks the open ones.
+func (t *tier) sortRows(sorter *spill.Sorter) *spill.Sorter {
+	snapshot := new(checkpoint.Snapshot)
 	var key, value []byte
 	snapshot.Stream(func() {
 		t.op.save(stateScope{Scope: checkpoint.Scope{Snapshot: snapshot}, query: t.query, node: t.node})
@@ -247,87 +253,6 @@ func (t *tier) hashOf(input int, row string) (hash uint64) {
 		hash = vector.HashValue(hash, t.values[place])
 	}
 	return hash
-}
-
-// reach completes the instant of the parked cells, once it is no later than through.
-func (t *tier) reach(through int64) {
-	due := t.parkedAt
-	if due > through || due == plan.Forever {
-		return
-	}
-	t.parkedAt = plan.Forever
-	if t.op.complete(due); t.ends {
-		t.drain(func() { t.op.complete(due) })
-		return
-	}
-	var hashes []uint64
-	finish := func() {
-		for len(hashes) > 0 {
-			hashes = hashes[t.admit(hashes):]
-			t.op.complete(due)
-			t.relieve(0)
-		}
-	}
-	for key := range t.parked.Drain {
-		if hashes = append(hashes, types.Prefix(key)); len(hashes) >= t.query.size {
-			finish()
-		}
-	}
-	finish()
-}
-
-// drain empties the disk, and does some work on each lot of its cells while the operator has no other keys.
-func (t *tier) drain(work func()) {
-	if t.store.IsEmpty() {
-		return
-	}
-	cells, release := t.store.Frozen()
-	defer release()
-	t.store.Clear()
-	t.inLots(cells, work)
-}
-
-func (t *tier) inLots(cells iter.Seq[string], work func()) {
-	size, most := 0, min(t.claim.Buffer(), 256<<10)
-	finish := func() {
-		t.thaw()
-		work()
-		t.op.dropKeys()
-		size = 0
-	}
-	t.op.dropKeys()
-	for cell := range cells {
-		t.unpack(cell)
-		if size += len(cell); size > most {
-			finish()
-		}
-	}
-	finish()
-}
-
-// end does the work of layout.atEnd, if any is on disk.
-func (t *tier) end() {
-	if t.atEnd == nil || t.store.IsEmpty() {
-		return
-	}
-	sorter := t.claim.NewSorter()
-	add := func(cell string) {
-		for _, row := range cellRows(cell) {
-			_, head := binary.Uvarint(types.Bytes(row))
-			sorter.Add(types.Bytes(t.order(row[head:])), append([]byte{0}, row...))
-		}
-	}
-	for _, cell := range t.sortedRows().Drain {
-		add(cell)
-	}
-	t.op.dropKeys()
-	cells, release := t.store.Frozen()
-	t.store.Clear()
-	for cell := range cells {
-		add(cell)
-	}
-	release()
-	t.inLots(func(yield func(string) bool) { sorter.Drain(func(_, cell string) bool { return yield(cell) }) }, t.atEnd)
 }
 
 func (t *tier) complete(through int64) {

@@ -7,13 +7,12 @@ import (
 	"github.com/streamsql/streamsql/internal/storage/spill"
 )
 
-// claim returns a claim on memory for some of the state of n, or nil if the job has no disk.
+// claim returns that of n's operator, or nil if the job has no disk.
 func (q *query) claim(n *plan.Node) *spill.Claim {
-	c := q.Env.Room.NewClaim()
 	if q.claims[n] == nil {
-		q.claims[n] = c
+		q.claims[n] = q.Env.Room.NewClaim()
 	}
-	return c
+	return q.claims[n]
 }
 
 // unary is a spillable with one input.

@@ -51,7 +51,7 @@ func (h *heldRows) put(b *vector.Batch, i int, time int64) {
 	h.buffer = state.AppendValue(state.AppendInt(h.buffer[:0], int64(b.Origin(i))), types.KindText, types.Value{S: b.RawAt(i)})
 	h.buffer = state.AppendFrom(h.buffer, b.Columns, i)
 	h.timers.Set(time, h.rows.Put(h.buffer))
-	if (h.rows.Len()%weighEvery == 0 || spill.Eager) && h.claim.MustYield(h.Bytes()-h.cold.Bytes(), h.cold.Bytes()) {
+	if (h.rows.Len()%weighEvery == 0 || spill.Eager) && h.claim.MustYield(h.Bytes()-h.cold.Bytes()) {
 		h.evict()
 	}
 }
@@ -65,7 +65,7 @@ func (h *heldRows) evict() {
 	}
 	h.timers, h.rows = state.Timers{}, state.Heap{}
 	h.cold.Add(w.Finish())
-	h.claim.Note(h.Bytes())
+	h.claim.Weigh()
 }
 
 // moveFirst moves the earliest row to the end of a batch, and returns its time.

@@ -281,7 +281,7 @@ func (t *Tracker) Save(to checkpoint.Scope) {
 		w.Int(int64(p.Number)).Text(p.Name).Bool(p.ended).Bool(p.isPastOverlap()).End()
 		own := to.In(fmt.Sprint("partition#", i+1))
 		p.timeline.Save(own)
-		p.port.Save(own.Write("waiting"))
+		p.port.Save(own, "waiting")
 		p.saveDoubted(own)
 	}
 }

@@ -38,7 +38,7 @@ func (t *timeline) bytes() int64 { return t.held.Bytes() }
 
 func (t *timeline) track() {
 	t.held.claim = t.Room.NewClaim()
-	t.trackHeld("the LATENESS of the stream ", t.bytes, t.held.claim.Excused)
+	t.trackHeld("the LATENESS of the stream ", t.bytes, t.held.claim.Excuse(t.bytes))
 }
 
 // add takes rows, and a promise that follows them. It returns the rows that are ready, and the bad row

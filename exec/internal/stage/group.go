@@ -158,7 +158,7 @@ func (g *group) Save(to checkpoint.Scope) bool {
 		relation.Save(to.In(fmt.Sprint("relation#", i+1)))
 	}
 	for i, port := range g.waiting {
-		port.Operator.(*flow.Port).Save(to.Write(fmt.Sprint("unwritten", i+1)))
+		port.Operator.(*flow.Port).Save(to, fmt.Sprint("unwritten", i+1))
 	}
 	return true
 }

@@ -86,6 +86,7 @@ func writeMetrics(w io.Writer, status streamsql.Status) {
 	page.Counter("rows_dropped_total", "Computed rows that were skipped.", status.Dropped)
 	page.Counter("rows_written_total", "Rows to all sinks.", status.Written)
 	page.Gauge("rows_unused", "Rows that no query has got yet.", float64(status.Unused))
+	page.Gauge("state_disk_bytes", "The state that has been spilled to disk.", float64(status.SpilledBytes))
 	if status.Done >= 0 {
 		page.Gauge("input_done_ratio", "The share of the input that has been read.", status.Done)
 	}

@@ -150,6 +150,7 @@ type Query interface {
 type Report struct {
 	QueryStatus
 	Stats         Stats
+	SpilledBytes  int64
 	Progress, Due int64 // plan.MinTime and plan.Forever stand for none
 	Ended         bool
 	Operators     []OperatorStatus

@@ -84,7 +84,7 @@ type Stats struct {
 type Status struct {
 	Stats
 	Done         float64
-	DiskBytesNow int64
+	SpilledBytes int64
 	Streams      []StreamStatus
 	Queries      []QueryStatus
 }

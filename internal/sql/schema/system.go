@@ -7,7 +7,7 @@ var System = map[string][]types.Column{
 	"declarations": {text("name"), text("kind"), {Name: "columns", Type: types.JSON}, text("time"), text("text")},
 	"queries": {
 		number("id"), text("name"), text("status"), text("error"), number("rows_read"), number("rows_written"), number("rows_late"), number("rows_bad"),
-		number("state_bytes"), text("progress"), text("waits_for"), text("held_by"), text("text"),
+		number("state_bytes"), text("progress"), text("waits_for"), text("held_by"), text("text"), number("disk_bytes"),
 	},
 	"streams": {
 		text("name"), text("kind"), number("rows"), text("progress"), {Name: "lateness", Type: types.Interval}, number("readers"), number("backlog"),

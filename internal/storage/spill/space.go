@@ -92,10 +92,12 @@ func (r *Room) Stored() (now, most int64) {
 	return r.stored.Load(), r.peak.Load()
 }
 
-// Buffer returns the bytes that one step of spilling, or of reading back, may work on.
+// Buffer returns the bytes that one step of spilling, or of reading back, may work on. For a nil room that is all.
 func (r *Room) Buffer() int {
 	const least, most = 64 << 10, 32 << 20
-	if Eager {
+	if r == nil {
+		return math.MaxInt
+	} else if Eager {
 		now, _ := r.Stored()
 		return 100 + int(now)
 	}
@@ -105,6 +107,7 @@ func (r *Room) Buffer() int {
 // Claim is the memory of one holder that can spill. It is for one goroutine. The nil Claim never yields.
 type Claim struct {
 	*Room
+	holds   func() int64
 	bytes   int64
 	isStuck bool
 	asked   uint
@@ -120,9 +123,11 @@ func (r *Room) NewClaim() *Claim {
 	return c
 }
 
-// Note sets how much is held.
-func (c *Claim) Note(bytes int64) {
-	if c == nil || c.isStuck || bytes == c.bytes {
+// Weigh brings the claim up to date, as after spilling.
+func (c *Claim) Weigh() { c.note(c.holds()) }
+
+func (c *Claim) note(bytes int64) {
+	if c.isStuck || bytes == c.bytes {
 		return
 	}
 	c.space.claims.Add(min(bytes, 1) - min(c.bytes, 1))
@@ -130,12 +135,12 @@ func (c *Claim) Note(bytes int64) {
 	c.bytes = bytes
 }
 
-// MustYield notes what could be spilled and what would stay, and reports whether to spill now. The larger claims go first.
-func (c *Claim) MustYield(movable, staying int64) bool {
+// MustYield reports whether some of the holder's bytes are to be spilled now. The larger claims go first.
+func (c *Claim) MustYield(movable int64) bool {
 	if c == nil || c.isStuck {
 		return false
 	}
-	c.Note(movable + staying)
+	c.Weigh()
 	if Eager { // Ever more seldom, or a long test would take too long.
 		c.asked++
 		return c.asked%(1<<max(0, bits.Len(c.asked)-3)) == 0
@@ -153,19 +158,24 @@ func (c *Claim) IsPressed() bool {
 
 // GiveUp is for a holder that finds it cannot spill after all. Its memory then counts against the limit as any other.
 func (c *Claim) GiveUp() {
-	c.Note(0)
+	c.note(0)
 	c.isStuck = true
 }
 
-// Excused returns how much of a holder's bytes need not count against the limit, since they are about to be spilled if they must be.
-func (c *Claim) Excused(bytes int64) int64 {
-	if c == nil || c.isStuck {
-		return 0
-	}
+// Excuse comes before any other use, and tells the claim how to find all that its holder holds. It returns nil for a nil claim, and otherwise
+// a function that says how much of that need not count against the limit, since it is about to be spilled if it must be.
+func (c *Claim) Excuse(holds func() int64) func(bytes int64) int64 {
 	const least = 1 << 20 // Between two looks at its claim, a holder takes a batch of rows.
-	c.Note(bytes)
-	if limit := c.space.limit.Load(); limit > 0 {
-		return min(bytes, max(limit, least))
+	if c == nil {
+		return nil
 	}
-	return bytes
+	c.holds = holds
+	return func(bytes int64) int64 {
+		if c.note(bytes); c.isStuck {
+			return 0
+		} else if limit := c.space.limit.Load(); limit > 0 {
+			return min(bytes, max(limit, least))
+		}
+		return bytes
+	}
 }

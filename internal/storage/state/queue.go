@@ -34,7 +34,7 @@ func (q *Queue) Push(time int64, row []byte) {
 	const smallest, largest = 1 << 10, 256 << 10
 	need, last := entryHeader+len(row), len(q.chunks)-1
 	isFull := last < 0 || need > cap(q.chunks[last])-len(q.chunks[last])
-	if (isFull || spill.Eager) && q.size > 0 && q.Claim.MustYield(q.Bytes(), 0) {
+	if (isFull || spill.Eager) && q.size > 0 && q.Claim.MustYield(q.Bytes()) {
 		q.evict()
 		last, isFull = -1, true
 	}
@@ -59,7 +59,7 @@ func (q *Queue) evict() {
 	}
 	run := spill.Cursor{Run: w.Finish()}
 	q.cold, q.chunks, q.offset, q.size, q.wasted = append(q.cold, run), nil, 0, 0, 0
-	q.Claim.Note(q.Bytes())
+	q.Claim.Weigh()
 }
 
 // thaw reads the next chunk from disk, and drops a run that has no more.

@@ -13,7 +13,7 @@ func (x *exchange) metrics() error {
 	page := prometheus.NewPage()
 	page.Gauge("http_connections", "Open connections to the HTTP port.", float64(x.connections.Load()))
 	page.Gauge("http_subscriptions", "Subscriptions on the HTTP port.", float64(x.subscribers.Load()))
-	if err := addRows[queryRow](x, page, `SELECT id, coalesce(name, '') AS name, status, rows_read, rows_written, rows_late, rows_bad, state_bytes
+	if err := addRows[queryRow](x, page, `SELECT id, coalesce(name, '') AS name, status, rows_read, rows_written, rows_late, rows_bad, state_bytes, disk_bytes
 		FROM sys.queries WHERE id IS NOT NULL`); err != nil {
 		return err
 	}
@@ -40,9 +40,10 @@ func addRows[Row interface{ addTo(*prometheus.Page) }](x *exchange, page *promet
 }
 
 type queryRow struct {
-	ID                                                   int
-	Name, Status                                         string
-	RowsRead, RowsWritten, RowsLate, RowsBad, StateBytes int64
+	ID                                       int
+	Name, Status                             string
+	RowsRead, RowsWritten, RowsLate, RowsBad int64
+	StateBytes, DiskBytes                    int64
 }
 
 func (q queryRow) addTo(page *prometheus.Page) {
@@ -56,6 +57,7 @@ func (q queryRow) addTo(page *prometheus.Page) {
 	page.Counter("query_rows_late_total", "Rows that a query has skipped as late.", q.RowsLate, labels...)
 	page.Counter("query_rows_bad_total", "Rows that a query has skipped for any other reason.", q.RowsBad, labels...)
 	page.Gauge("query_state_bytes", "The memory that a query holds.", float64(q.StateBytes), labels...)
+	page.Gauge("query_disk_bytes", "The state that a query has spilled to disk.", float64(q.DiskBytes), labels...)
 }
 
 type streamRow struct {

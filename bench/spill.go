@@ -1,0 +1,102 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/connector/nexmark"
+)
+
+const distinctBids = "SELECT DISTINCT auction, bidder, price FROM bid"
+
+// largeQueries returns the standard queries whose state grows with their input. The last stands for distinctBids.
+func largeQueries() []standardQuery { return []standardQuery{"q9", "q18", "q19", "q20", "DISTINCT"} }
+
+func (b *bench) large(q standardQuery, folder string) job {
+	if q == "DISTINCT" {
+		return b.engine(b.script("standard", "schema"), "-e", distinctBids).reading(folder, "bid")
+	}
+	return b.standard(q, folder)
+}
+
+// squeezed returns a job with a tenth of the memory that its state takes, and those two sizes.
+func (b *bench) squeezed(ctx context.Context, j job) (_ job, state, limit int64, err error) {
+	free, err := b.measure(ctx, j.discarding().with("--stats"), os.DevNull)
+	if err != nil {
+		return nil, 0, 0, err
+	}
+	state, err = stateBytes(free.stderr)
+	return j.with("--max-memory", fmt.Sprint(state/10)), state, state / 10, err
+}
+
+// spillSuite measures state that is ten times the memory.
+func (b *bench) spillSuite(ctx context.Context) error {
+	const mostRatio = 3
+	events := b.scaled(6_000_000)
+	folders, err := b.auctionFolders(ctx, nexmark.Config{Schema: nexmark.Standard, Events: events}, b.standardData())
+	if err != nil {
+		return err
+	}
+	printTable(fmt.Sprintf("The continuous query over %s events, from CSV files to `discard:`; best of %d. %s", count(events), b.heatRepeats(), costsLegend),
+		"Query", "State", "In memory", "With a tenth of that", "Wall ratio (target)", "Peak RSS (target)")
+	for _, q := range largeQueries() {
+		free := b.large(q, folders[0])
+		limited, state, limit, err := b.squeezed(ctx, free)
+		if err = cmp.Or(err, b.agree(ctx, free, limited, verbatim)); err != nil {
+			return fmt.Errorf("%s: %w", q, err)
+		}
+		runs, err := b.race(ctx, b.heatRepeats(), os.DevNull, free.discarding(), limited.discarding())
+		if err != nil {
+			return err
+		}
+		most := limit + limit/4 + 64<<20
+		printRow(string(q), size(state), runs[0].String(), runs[1].String(), ratioOf(runs[1].wall, runs[0].wall).atMost(mostRatio),
+			judged(size(runs[1].peakRSS), "≤ "+size(most), runs[1].peakRSS <= most))
+	}
+	if !slices.Contains(b.peers, "flink") {
+		return nil
+	}
+	return b.againstRocksDB(ctx, folders[1])
+}
+
+func (b *bench) againstRocksDB(ctx context.Context, folder string) error {
+	const leastSpeedup = 5
+	theirFolder, err := b.respelledForFlink(folder)
+	if err != nil {
+		return err
+	}
+	f, err := b.startFlink(ctx, "-Drocksdb.memory=128m")
+	if err != nil {
+		return err
+	}
+	defer f.stop()
+	queries := dialect(sections(flinkQueries))
+	if queries["DISTINCT"] = distinctBids; f.warmUp(queries, theirFolder) != nil {
+		return errAbandoned
+	}
+	printTable(fmt.Sprintf("Against Flink %s on RocksDB, over %s events; one run each.", flinkVersion, count(b.standardData().Events)),
+		"Query", "`--max-memory`", "Flink's wall time", "streamsql's", "CPU speed-up", "Wall speed-up (target)")
+	for _, q := range largeQueries() {
+		preamble, query, err := b.translate(queries, q)
+		if err != nil {
+			return err
+		}
+		theirs, err := f.execute(preamble+query, theirFolder, 2, f.timeout, "")
+		if err = cmp.Or(err, f.signal(ctx, "STOP")); err != nil {
+			return fmt.Errorf("%s: %w", q, err)
+		}
+		limited, _, limit, err := b.squeezed(ctx, b.large(q, folder))
+		if err != nil {
+			return err
+		}
+		ours, err := b.measure(ctx, limited.discarding(), os.DevNull)
+		if err = cmp.Or(err, f.signal(ctx, "CONT")); err != nil {
+			return err
+		}
+		printRow(string(q), size(limit), duration(theirs.wall), duration(ours.wall), ratioOf(theirs.cpu, ours.cpu).String(), ratioOf(theirs.wall, ours.wall).atLeast(leastSpeedup))
+	}
+	return nil
+}

@@ -1,0 +1,114 @@
+package operator
+
+import (
+	"encoding/binary"
+	"iter"
+
+	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/sql/plan"
+)
+
+// This file has the work that a tier does on all of its cells, or on all that are parked, a lot at a time.
+
+// reach completes the instant of the parked cells, once it is no later than through.
+func (t *tier) reach(through int64) {
+	due := t.parkedAt
+	if due > through || due == plan.Forever {
+		return
+	}
+	t.parkedAt = plan.Forever
+	t.query.built[t.node].Together(func() { t.completeParked(due) })
+}
+
+func (t *tier) completeParked(due int64) {
+	if t.op.complete(due); t.ends {
+		t.drain(func() { t.op.complete(due) })
+		return
+	}
+	var hashes []uint64
+	finish := func() {
+		for len(hashes) > 0 {
+			hashes = hashes[t.admit(hashes):]
+			t.op.complete(due)
+			t.relieve(0)
+		}
+	}
+	for key := range t.parked.Drain {
+		if hashes = append(hashes, types.Prefix(key)); len(hashes) >= t.query.size {
+			finish()
+		}
+	}
+	finish()
+}
+
+// drain empties the disk, and does some work on each lot of its cells while the operator has no other keys.
+func (t *tier) drain(work func()) {
+	if t.store.IsEmpty() {
+		return
+	}
+	cells, release := t.store.Frozen()
+	defer release()
+	t.store.Clear()
+	t.inLots(cells, work)
+}
+
+func (t *tier) inLots(cells iter.Seq[string], work func()) {
+	size, most := 0, min(t.claim.Buffer(), 256<<10)
+	finish := func() {
+		t.thaw()
+		work()
+		t.op.dropKeys()
+		size = 0
+	}
+	t.op.dropKeys()
+	for cell := range cells {
+		t.unpack(cell)
+		if size += len(cell); size > most {
+			finish()
+		}
+	}
+	finish()
+}
+
+// end does the work of layout.atEnd, if any is on disk.
+func (t *tier) end() {
+	if t.atEnd == nil || t.store.IsEmpty() {
+		return
+	}
+	sorter := t.claim.NewSorter()
+	add := func(cell string) {
+		for _, row := range cellRows(cell) {
+			_, head := binary.Uvarint(types.Bytes(row))
+			sorter.Add(types.Bytes(t.order(row[head:])), append([]byte{0}, row...))
+		}
+	}
+	for _, cell := range t.sortRows(t.claim.NewSorter()).Drain {
+		add(cell)
+	}
+	t.op.dropKeys()
+	cells, release := t.store.Frozen()
+	t.store.Clear()
+	for cell := range cells {
+		add(cell)
+	}
+	release()
+	t.inLots(func(yield func(string) bool) { sorter.Drain(func(_, cell string) bool { return yield(cell) }) }, t.atEnd)
+}
+
+// rework does some work, which leaves no instant open, on all keys, and keeps them as it has left them.
+func (t *tier) rework(work func()) {
+	if t.store.IsEmpty() {
+		work()
+		return
+	}
+	sorter := t.claim.NewSorter()
+	keep := func() {
+		work()
+		t.sortRows(sorter)
+	}
+	keep()
+	t.drain(keep)
+	if t.parkedAt, t.parked = plan.Forever, t.claim.NewSorter(); !t.store.Put(sorter, plan.Forever) {
+		refuse(t.node, "one key of %s is too large for the limit on memory", t.node.Brief())
+	}
+}

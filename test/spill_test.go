@@ -1,0 +1,124 @@
+package test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/streamsql/streamsql"
+)
+
+const scatteredKeys = `STREAM s (t INT, k INT, name TEXT) ORDER BY t SOURCE 'in.csv';
+AGGREGATE joined(x INT) : TEXT {
+  TABLE seen(x INT);
+  INITIALIZE: ITERATE: { INSERT INTO seen VALUES (x) }
+  TERMINATE: { INSERT INTO RETURN SELECT string_agg(x::TEXT, '+') FROM seen }
+};
+`
+
+// scatteredRows has keys of which some come back soon, some late, and some never.
+func scatteredRows(count int) string {
+	var rows strings.Builder
+	for i := range count {
+		k := []int{i, i / 2, i * 7919 % count}[i%3]
+		fmt.Fprintf(&rows, "%d,%d,visitor number %d\n", i/10, k, k%5000)
+	}
+	return rows.String()
+}
+
+// Each query runs in memory, then with little, and then so again with a failure at the end, after which it resumes on other workers.
+func TestStateThatDoesNotFitGivesTheSameBytes(t *testing.T) {
+	queries := []string{
+		"SELECT DISTINCT k, name FROM s",
+		"SELECT a.t, b.t FROM s a LEFT JOIN s b ON a.k = b.k AND a.t < b.t",
+		"SELECT k, count(*), min(name) FROM s [TUMBLE 2500] GROUP BY k",
+		"SELECT k, count(*) AS n FROM s [RANGE 2000 SLIDE 1000] GROUP BY k ORDER BY n DESC",
+		"SELECT * FROM s QUALIFY row_number() OVER (PARTITION BY k ORDER BY name, t DESC) <= 2",
+		"SELECT k, lag(name) OVER (PARTITION BY k) FROM s",
+		"SELECT k, joined(t) FROM s GROUP BY k",
+		"SELECT DSTREAM(name) FROM s [RANGE 2500]",
+	}
+	if testing.Short() {
+		queries = queries[:1]
+	}
+	rows := scatteredRows(30_000)
+	for i, query := range queries {
+		dir := t.TempDir()
+		input, output := filepath.Join(dir, "in.csv"), filepath.Join(dir, "out.csv")
+		options := streamsql.Options{AllowFiles: true, Workers: 2, Final: i%2 == 0, Sources: map[string][]string{"s": {input}}, Sinks: map[string]string{"stdout": output}}
+		run := func(rows string) (streamsql.Stats, string, error) {
+			if err := os.WriteFile(input, []byte(rows), 0o666); err != nil {
+				t.Fatal(err)
+			}
+			stats, err := streamsql.Run(t.Context(), options, streamsql.Text("script.sql", scatteredKeys+query))
+			text, _ := os.ReadFile(output)
+			return stats, string(text), err
+		}
+		_, want, err := run(rows)
+		if err != nil {
+			t.Fatal(err)
+		}
+		options.MaxMemory, options.BatchSize = 400<<10, 100
+		if stats, got, err := run(rows); got != want || err != nil || stats.DiskBytes == 0 {
+			t.Errorf("%s: %v, with %d bytes on disk; the same output is %t", query, err, stats.DiskBytes, got == want)
+		}
+		options.State, options.CheckpointEvery = filepath.Join(dir, "state"), time.Nanosecond
+		_, _, err = run(rows + "bad\n")
+		wantErrorWith(t, err, "in.csv:30001")
+		options.Workers = 1 + 2*(i%2)
+		if _, got, err := run(rows); got != want || err != nil {
+			t.Errorf("%s, resumed: %v; the same output is %t", query, err, got == want)
+		}
+	}
+}
+
+func TestWhatCannotSpillIsRefused(t *testing.T) {
+	const script = "STREAM s (t INT, k INT, name TEXT) ORDER BY t SOURCE '-';"
+	for _, c := range []struct {
+		options        streamsql.Options
+		query, message string
+	}{
+		{streamsql.Options{}, "SELECT DISTINCT k FROM s", "state has passed the limit of 512 KiB; the operator Distinct"},
+		{streamsql.Options{MaxDisk: 1000}, "SELECT DISTINCT k FROM s", "has passed the limit of 1000 bytes in"},
+		{streamsql.Options{AllowFiles: true}, "SELECT t < 0, count(DISTINCT k || name || t) FROM s GROUP BY 1", "state has passed the limit of 512 KiB; the operator Aggregate"},
+	} {
+		c.options.MaxMemory, c.options.Stdin = 512<<10, strings.NewReader(scatteredRows(100_000))
+		_, err := runText(t.Context(), c.options, script+c.query)
+		wantErrorWith(t, err, c.message)
+	}
+}
+
+func TestAnEngineSpillsAndRestarts(t *testing.T) {
+	options := streamsql.Options{State: t.TempDir(), MaxMemory: 1 << 20}
+	keys := make([]int64, 50_000)
+	for round := range int64(2) {
+		engine := openEngine(t, options, `CREATE STREAM IF NOT EXISTS s (k INT);
+			CREATE MATERIALIZED VIEW IF NOT EXISTS v AS SELECT count(*) AS n FROM (SELECT DISTINCT k FROM s)`)
+		stream, err := engine.Stream(t.Context(), "s")
+		for i := range keys {
+			keys[i] = int64(i) + round*25_000
+		}
+		for start := 0; start < len(keys) && err == nil; start += 1000 {
+			if err = stream.InsertColumns(t.Context(), keys[start:start+1000]); err == nil {
+				err = engine.Sync(t.Context())
+			}
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		query, err := engine.Query(t.Context(), "SELECT n, disk_bytes FROM v, sys.queries WHERE name = 'v'")
+		var count, spilled int64
+		if err == nil {
+			err = query.Each(func(row streamsql.Row) error { return row.Scan(&count, &spilled) })
+		}
+		if err != nil || count != 50_000+round*25_000 || spilled == 0 {
+			t.Errorf("got %d keys, %d bytes on disk, and %v", count, spilled, err)
+		}
+		if err := engine.Close(); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
