@@ -40,6 +40,7 @@ func TestStateThatDoesNotFitGivesTheSameBytes(t *testing.T) {
 		"SELECT k, lag(name) OVER (PARTITION BY k) FROM s",
 		"SELECT k, joined(t) FROM s GROUP BY k",
 		"SELECT DSTREAM(name) FROM s [RANGE 2500]",
+		"SELECT k, count(*), window_end FROM s [PARTITION BY k SESSION 1000] GROUP BY k",
 	}
 	if testing.Short() {
 		queries = queries[:1]

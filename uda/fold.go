@@ -82,7 +82,7 @@ func addedTo(column *plan.Column, e *plan.Expr) *plan.Expr {
 	return nil
 }
 
-func (g *groups) Fold(b *vector.Batch, start int) (end int) {
+func (g *groups) Fold(b *vector.Batch, start, limit int) (end int) {
 	f := g.fold
 	if f == nil {
 		return start
@@ -90,7 +90,7 @@ func (g *groups) Fold(b *vector.Batch, start int) (end int) {
 		f.begin(&g.keys, b)
 	}
 	instances := g.callers[0].ofGroup
-	for end = start; f.isReady && end < b.Len(); end++ {
+	for end = start; f.isReady && end < limit; end++ {
 		if group := f.lookup.Find(end); group < 0 || !f.table.Add(instances[group], f.addends, end) {
 			break
 		}

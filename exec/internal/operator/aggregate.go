@@ -248,7 +248,7 @@ func (a *aggregate) Bytes() int64 {
 
 func (a *aggregate) layout() layout {
 	return layout{
-		parts: []keyedPart{{"groups", grouped, nil}, {"changed", grouped, always}},
+		parts: []keyedPart{{name: "groups", input: grouped}, {name: "changed", input: grouped, isOpen: always}},
 		keys:  []plan.Columns{a.keyColumns}, results: len(a.draft.results.Columns), due: a.waitsUntil,
 	}
 }

@@ -186,7 +186,7 @@ func (q *query) newUnary(n *plan.Node, out *flow.Outlet) kept {
 	case *plan.Runs:
 		return q.newRuns(n, op, out)
 	case *plan.Sessions:
-		return q.newSessionGroups(n, op, out)
+		return q.withTier(n, q.newSessionGroups(n, op, out))
 	case *plan.Aggregate:
 		return q.maybeAtEnd(q.withTier(n, q.newAggregate(n, op, out)), op.AtEnd)
 	case *plan.Rank:

@@ -55,7 +55,7 @@ func (q *query) newInvoke(n *plan.Node, op *plan.Invoke, out *flow.Outlet) kept 
 func (o *invoke) Push(b *vector.Batch) {
 	for i := 0; i < b.Len(); i++ {
 		if o.op.Idle == 0 {
-			i = o.groups.Fold(b, i)
+			i = o.groups.Fold(b, i, b.Len())
 		}
 		if i == b.Len() {
 			o.now = b.Times[i-1]

@@ -70,7 +70,7 @@ func (p *pane) waitsUntil() int64 {
 }
 
 func (p *pane) layout() layout {
-	return layout{parts: []keyedPart{{"groups", grouped, always}}, keys: []plan.Columns{p.keyColumns}, results: len(p.op.Calls), due: p.givesAt, ends: true}
+	return layout{parts: []keyedPart{{name: "groups", input: grouped, isOpen: always}}, keys: []plan.Columns{p.keyColumns}, results: len(p.op.Calls), due: p.givesAt, ends: true}
 }
 
 func (p *pane) dropKeys() {

@@ -19,6 +19,8 @@ type runs struct {
 	runner      tables.Groups
 	key, result *eval.Key
 	keyColumns  plan.Columns
+	keyPlaces   []int
+	lookup      state.Lookup
 
 	keys    state.Index
 	open    openSessions
@@ -39,6 +41,7 @@ type run struct {
 func (q *query) newRuns(n *plan.Node, op *plan.Runs, out *flow.Outlet) *runs {
 	r, each := &runs{step: q.newStep(n, out), window: op.Window, keyColumns: op.Each.Keys}, n.New(op.Each, n.Input())
 	r.key, r.result, r.open.gap = r.scope.Key(op.Each.Keys), r.scope.Key(each.Columns), op.Window.Range
+	r.keyPlaces, r.lookup.Sorts = n.Input().Columns.Indexes(op.Each.Keys), true
 	r.runner = r.compiler.Groups(each, func() bool {
 		r.outputs.Push(&r.current.output, r.result.Bytes())
 		return true
@@ -57,7 +60,17 @@ func (q *query) newRuns(n *plan.Node, op *plan.Runs, out *flow.Outlet) *runs {
 func (r *runs) isSession() bool { return r.window.Kind == plan.SessionWindow }
 
 func (r *runs) Push(b *vector.Batch) {
-	for i, time := range b.Times {
+	if r.isSession() {
+		r.lookup.Begin(&r.keys, b, r.keyPlaces)
+	}
+	for i, limit := 0, 0; i < b.Len(); i++ {
+		for due := r.open.waitsUntil(); limit < b.Len() && (limit < i || b.Times[limit] < due && due != plan.Forever); {
+			limit++
+		}
+		if i = r.fold(b, i, limit); i == b.Len() {
+			break
+		}
+		time := b.Times[i]
 		if r.complete(time - 1); r.isSession() {
 			r.complete(time)
 		}
@@ -69,6 +82,15 @@ func (r *runs) Push(b *vector.Batch) {
 			r.abandon()
 		}
 	}
+}
+
+// fold takes what rows it can without running a body. No group may end before the limit.
+func (r *runs) fold(b *vector.Batch, start, limit int) (end int) {
+	end = r.runner.Fold(b, start, limit)
+	for i := start; i < end && r.isSession(); i++ {
+		r.open.extend(r.lookup.Find(i), false, b.Times[i])
+	}
+	return end
 }
 
 // enter notes a row of a key.

@@ -13,36 +13,67 @@ type openSessions struct {
 	spans []span     // by key
 	byEnd state.List // the keys; the gap is fixed, so the least recently used ends first
 	links state.Links
+	// A session that is restored may be older than those, so it has a timer in their place, until its next row.
+	restored state.Timers
 }
 
-type span struct{ start, end int64 }
+type span struct {
+	start, end int64
+	hasTimer   bool
+}
 
 // extend notes a row of a key, which may be the first of its session.
 func (s *openSessions) extend(key int32, first bool, time int64) {
 	if first {
 		s.spans = state.Extend(s.spans, key)
 		s.spans[key].start = time
-	} else {
+	} else if !s.spans[key].hasTimer {
 		s.links.Remove(&s.byEnd, key)
 	}
-	s.spans[key].end = plan.Later(time, s.gap)
+	s.spans[key].end, s.spans[key].hasTimer = plan.Later(time, s.gap), false
 	s.links.Append(&s.byEnd, key)
+}
+
+// reopen adds a session, in any order.
+func (s *openSessions) reopen(key int32, start, end int64) {
+	s.spans = state.Extend(s.spans, key)
+	s.spans[key] = span{start, end, true}
+	s.restored.Set(end, key)
+}
+
+// first returns the key whose session ends first, or -1.
+func (s *openSessions) first() int32 {
+	key := s.byEnd.First()
+	for ; s.restored.Due(plan.Forever); s.restored.Pop() {
+		if end, timed := s.restored.Peek(); !s.spans[timed].hasTimer || s.spans[timed].end != end {
+			continue
+		} else if key < 0 || end <= s.spans[key].end {
+			return timed
+		}
+		break
+	}
+	return key
 }
 
 // pop removes the key whose session ends first, or returns -1 if that is after the given instant.
 func (s *openSessions) pop(through int64) int32 {
-	key := s.byEnd.First()
+	key := s.first()
 	if key < 0 || s.spans[key].end > through {
 		return -1
+	} else if !s.spans[key].hasTimer {
+		s.links.Remove(&s.byEnd, key)
 	}
-	s.links.Remove(&s.byEnd, key)
+	s.spans[key].hasTimer = false
 	return key
 }
 
-func (s *openSessions) bytes() int64 { return state.SizeOf(s.spans) + s.links.Bytes() }
+func (s *openSessions) bytes() int64 {
+	return state.SizeOf(s.spans) + s.links.Bytes() + s.restored.Bytes()
+}
 
 func (s *openSessions) waitsUntil() int64 {
-	return dueIf(!s.byEnd.Empty(), func() int64 { return s.spans[s.byEnd.First()].end })
+	key := s.first()
+	return dueIf(key >= 0, func() int64 { return s.spans[key].end })
 }
 
 // sessions ends a window when its key has been silent for the gap.

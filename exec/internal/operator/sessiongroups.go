@@ -7,6 +7,7 @@ import (
 	accumulate "github.com/streamsql/streamsql/internal/expr/aggregate"
 	"github.com/streamsql/streamsql/internal/expr/eval"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
@@ -83,10 +84,24 @@ func (s *sessionGroups) Bytes() int64 { return s.keys.Bytes() + s.calls.Bytes() 
 
 func (s *sessionGroups) waitsUntil() int64 { return s.open.waitsUntil() }
 
+func (s *sessionGroups) layout() layout {
+	endOf := func(row string) int64 {
+		r := checkpoint.ReadRow(row)
+		r.Encoded(len(s.partition) + 1)
+		return r.Int()
+	}
+	return layout{parts: []keyedPart{{name: "groups", input: grouped, endOf: endOf}}, keys: []plan.Columns{s.op.Window.Partition}, results: len(s.op.Calls)}
+}
+
+func (s *sessionGroups) dropKeys() {
+	s.keys, s.open = state.Index{}, openSessions{gap: s.open.gap}
+	s.calls.ResetAll()
+}
+
 func (s *sessionGroups) save(to stateScope) {
 	to.saveNumbers(&s.windows)
 	w := to.Write("groups")
-	for key := s.open.byEnd.First(); key >= 0; key = s.open.links.Next(key) {
+	for key := range s.keys.All() {
 		s.calls.Save(key, w.Encoded(s.keys.Key(key)).Int(s.open.spans[key].start).Int(s.open.spans[key].end))
 		w.End()
 	}
@@ -97,8 +112,7 @@ func (s *sessionGroups) restore(from stateScope) {
 	insert := keyInserter(&s.keys, len(s.partition))
 	for saved, r := range from.groups(from.readCalls(), s.op.Window.Partition) {
 		key, _ := insert(saved)
-		s.open.extend(key, true, r.Int())
-		s.open.spans[key].end = r.Int()
+		s.open.reopen(key, r.Int(), r.Int())
 		s.calls.Restore(key, r)
 	}
 }

@@ -48,6 +48,8 @@ type keyedPart struct {
 	input int // whose changes it has; or grouped
 	// isOpen, if it is set, reports whether a row waits for the end of an instant.
 	isOpen func(row string) bool
+	// endOf, if it is set, returns the time at which a row gives its result, before any other row of that time.
+	endOf func(row string) int64
 }
 
 // grouped stands for the input of a part whose rows start with their key.
@@ -73,6 +75,8 @@ type tier struct {
 
 	parked   *spill.Sorter // the hashes of the cells that have open rows
 	parkedAt int64         // the instant of those, or plan.Forever
+	ending   *spill.Sorter // the hashes of the rows with an end that are being evicted, under that
+	alarms   spill.Merge   // those of earlier evictions
 	thawed   [][]byte      // by part: rows that are about to be restored
 
 	unweighed int // rows since the claim was last told
@@ -95,7 +99,7 @@ func (q *query) newTier(n *plan.Node, op spillable) *tier {
 		return nil
 	}
 	t.claim, t.store, t.parked, t.thawed = q.claim(n), q.Env.Room.NewStore(), q.Env.Room.NewSorter(), make([][]byte, len(t.parts))
-	t.keyKinds = t.keys[0].Kinds()
+	t.keyKinds, t.ending = t.keys[0].Kinds(), q.Env.Room.NewSorter()
 	for i, key := range t.keys {
 		t.places, t.kinds = append(t.places, n.Inputs[i].Columns.Indexes(key)), append(t.kinds, n.Inputs[i].Columns.Kinds())
 	}
@@ -108,10 +112,11 @@ func (t *tier) ready(input int, b *vector.Batch, start, end int) (stop int) {
 	t.reach(before)
 	t.relieve(end - start)
 	t.reach(before) // That may have parked the instant before.
+	t.wake(b.Times[start])
 	if t.store.IsEmpty() {
 		return end
 	}
-	for b.Times[end-1] > t.parkedAt {
+	for last := min(t.parkedAt, max(b.Times[start], t.nextAlarm()-1)); b.Times[end-1] > last; {
 		end--
 	}
 	t.store.Expire(b.Times[start])
@@ -210,6 +215,7 @@ func (t *tier) evict() {
 		t.claim.GiveUp()
 		return
 	}
+	t.setAlarms()
 	before := t.op.Bytes()
 	if t.op.dropKeys(); t.op.Bytes() > max(before/2, 1<<20) { // It shares its memory with another.
 		t.claim.GiveUp()
@@ -219,7 +225,7 @@ func (t *tier) evict() {
 // sortRows adds the operator's keyed rows to a sorter under their hashes, and parks the open ones.
 func (t *tier) sortRows(sorter *spill.Sorter) *spill.Sorter {
 	snapshot := new(checkpoint.Snapshot)
-	var key, value []byte
+	var key, value, end []byte
 	snapshot.Stream(func() {
 		t.op.save(stateScope{Scope: checkpoint.Scope{Snapshot: snapshot}, query: t.query, node: t.node})
 	})
@@ -229,6 +235,10 @@ func (t *tier) sortRows(sorter *spill.Sorter) *spill.Sorter {
 			row := r.Rest()
 			key = spill.Key(key, state.Scramble(t.hashOf(t.parts[part].input, row)))
 			value = append(binary.AppendUvarint(binary.AppendUvarint(value[:0], uint64(part)), uint64(len(row))), row...)
+			if endOf := t.parts[part].endOf; endOf != nil {
+				end = state.AppendInt(end[:0], endOf(row))
+				t.ending.Add(end, key)
+			}
 			if sorter.Add(key, value); t.parts[part].isOpen != nil && t.parts[part].isOpen(row) {
 				if t.parkedAt = t.due(); !t.ends {
 					t.parked.Add(key, nil)
@@ -257,6 +267,7 @@ func (t *tier) hashOf(input int, row string) (hash uint64) {
 
 func (t *tier) complete(through int64) {
 	t.reach(through)
+	t.wake(through)
 	if t.op.complete(through); t.claim.IsPressed() { // It may have had no row for a long time.
 		t.relieve(16)
 	}
@@ -264,12 +275,12 @@ func (t *tier) complete(through int64) {
 
 func (t *tier) Bytes() int64 {
 	passing, staying := t.store.Bytes()
-	return t.op.Bytes() + passing + staying + t.parked.Bytes()
+	return t.op.Bytes() + passing + staying + t.parked.Bytes() + t.alarms.Bytes()
 }
 
 func (t *tier) waitsUntil() int64 {
 	if w, waits := t.op.(waiter); waits {
-		return min(t.parkedAt, w.waitsUntil())
+		return min(t.parkedAt, t.nextAlarm(), w.waitsUntil())
 	}
 	return t.parkedAt
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
 // This file has the work that a tier does on all of its cells, or on all that are parked, a lot at a time.
@@ -110,5 +111,41 @@ func (t *tier) rework(work func()) {
 	t.drain(keep)
 	if t.parkedAt, t.parked = plan.Forever, t.claim.NewSorter(); !t.store.Put(sorter, plan.Forever) {
 		refuse(t.node, "one key of %s is too large for the limit on memory", t.node.Brief())
+	}
+}
+
+func (t *tier) setAlarms() {
+	if t.ending.Len() == 0 {
+		return
+	}
+	w := t.claim.NewWriter()
+	for end, hash := range t.ending.Drain {
+		w.Add(end, hash)
+	}
+	t.alarms.Add(w.Finish())
+}
+
+// nextAlarm returns the earliest end of any row on disk, or an earlier time, or plan.Forever.
+func (t *tier) nextAlarm() int64 {
+	if t.alarms.First() == nil {
+		return plan.Forever
+	}
+	end, _ := state.DecodeInt(t.alarms.First().Key)
+	return end
+}
+
+// wake brings back the cells with rows that end by some time, in order, and has the operator end those.
+func (t *tier) wake(through int64) {
+	var hashes []uint64
+	for t.alarms.First() != nil && t.nextAlarm() <= through {
+		end := t.nextAlarm()
+		for hashes = hashes[:0]; t.alarms.First() != nil && t.nextAlarm() == end && len(hashes) < t.query.size; {
+			hashes = append(hashes, types.Prefix(t.alarms.First().Value))
+			t.alarms.Pass()
+		}
+		for rest := hashes; len(rest) > 0; t.relieve(0) {
+			rest = rest[t.admit(rest):]
+			t.op.complete(end)
+		}
 	}
 }

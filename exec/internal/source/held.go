@@ -71,11 +71,10 @@ func (h *heldRows) evict() {
 // moveFirst moves the earliest row to the end of a batch, and returns its time.
 func (h *heldRows) moveFirst(to *vector.Batch) int64 {
 	if h.isColdFirst() {
-		time, first := h.coldTime(), h.cold.First()
-		appendHeld(to, time, first.Value)
-		if h.coldCount--; h.cold.Pass() {
-			first.Run.Close()
-		}
+		time := h.coldTime()
+		appendHeld(to, time, h.cold.First().Value)
+		h.cold.Pass()
+		h.coldCount--
 		return time
 	}
 	time, id := h.timers.Pop()

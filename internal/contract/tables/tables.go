@@ -115,9 +115,9 @@ type Compiler interface {
 type Groups interface {
 	// Feed takes the row in the slots, and returns its group and whether it started the group.
 	Feed() (group int32, first bool)
-	// Fold feeds the rows of a batch from start on, for as long as that gives no result, starts no group and cannot fail. It returns
+	// Fold feeds the rows of a batch from start up to limit, for as long as that gives no result, starts no group and cannot fail. It returns
 	// where it stopped, which may be at once. The first call for a batch starts at 0.
-	Fold(b *vector.Batch, start int) (end int)
+	Fold(b *vector.Batch, start, limit int) (end int)
 	// Forget takes back the start of a group, if the last Feed made one and then failed.
 	Forget()
 	// Finish ends a group's input, and Free then frees it.

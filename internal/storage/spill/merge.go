@@ -26,13 +26,46 @@ func (a *source) before(b *source) bool {
 	return a.Key < b.Key || a.Key == b.Key && a.age < b.age
 }
 
-// Add adds a run.
+// Add adds a run, which it closes at its end. It merges young runs by tiers, so that few are read at once.
 func (m *Merge) Add(run *Run) {
-	c := &Cursor{Run: run}
-	if m.added++; !c.Next() {
+	const mostOfALevel = 16
+	m.open(run)
+	byAge := slices.SortedFunc(slices.Values(m.heap), func(a, b source) int { return a.age - b.age })
+	runs := make([]*Run, len(byAge))
+	for i, s := range byAge {
+		runs[i] = s.Run
+	}
+	first := ripe(runs, mostOfALevel)
+	if first < 0 {
 		return
 	}
-	m.heap = append(m.heap, source{types.Prefix(c.Key), m.added, c})
+	var young Merge
+	m.heap = nil
+	for i, s := range byAge {
+		if i < first {
+			m.push(s)
+		} else {
+			young.push(s)
+		}
+	}
+	w := run.file.room.NewWriter()
+	for key, value := range young.drain {
+		w.Add(key, value)
+	}
+	w.run.level = runs[first].level + 1
+	closeAll(runs[first:])
+	m.Add(w.Finish())
+}
+
+func (m *Merge) open(run *Run) {
+	if c := (&Cursor{Run: run}); c.Next() {
+		m.added++
+		m.push(source{types.Prefix(c.Key), m.added, c})
+	}
+}
+
+func (m *Merge) push(s source) {
+	m.heap = append(m.heap, s)
 	for at := len(m.heap) - 1; at > 0 && m.heap[at].before(&m.heap[(at-1)/2]); at = (at - 1) / 2 {
 		m.heap[at], m.heap[(at-1)/2] = m.heap[(at-1)/2], m.heap[at]
 	}
@@ -46,8 +79,14 @@ func (m *Merge) First() *Cursor {
 	return m.heap[0].Cursor
 }
 
-// Pass moves beyond that entry, and reports whether it was the last of its run.
-func (m *Merge) Pass() (wasLast bool) {
+// Pass moves beyond that entry.
+func (m *Merge) Pass() {
+	if run := m.heap[0].Run; m.pass() {
+		run.Close()
+	}
+}
+
+func (m *Merge) pass() (wasLast bool) {
 	moved := m.heap[0]
 	if wasLast = !moved.Next(); wasLast {
 		if moved, m.heap = m.heap[len(m.heap)-1], m.heap[:len(m.heap)-1]; len(m.heap) == 0 {
@@ -80,11 +119,16 @@ func (m *Merge) Frozen() (entries iter.Seq2[string, string], release func()) {
 }
 
 // Bytes returns about the memory held.
-func (m *Merge) Bytes() int64 { return int64(len(m.heap)) * longBlock }
+func (m *Merge) Bytes() (total int64) {
+	for _, s := range m.heap {
+		total += s.Run.offsets[1] + 16*int64(len(s.Run.prefixes))
+	}
+	return total
+}
 
 func (m *Merge) drain(yield func(key, value string) bool) {
 	for c := m.First(); c != nil && yield(c.Key, c.Value); c = m.First() {
-		m.Pass()
+		m.pass()
 	}
 }
 
@@ -92,7 +136,7 @@ func merged(runs []*Run) iter.Seq2[string, string] {
 	return func(yield func(key, value string) bool) {
 		var m Merge
 		for _, run := range runs {
-			m.Add(run)
+			m.open(run)
 		}
 		m.drain(yield)
 	}

@@ -30,7 +30,7 @@ type Writer struct {
 }
 
 // NewWriter starts a run that will be read from start to end.
-func (r *Room) NewWriter() *Writer { return r.newWriter(longBlock) }
+func (r *Room) NewWriter() *Writer { return r.newWriter(min(longBlock, r.Buffer()/16)) }
 
 func (r *Room) newWriter(blockSize int) *Writer {
 	if Eager {

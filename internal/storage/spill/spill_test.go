@@ -47,6 +47,27 @@ func TestSorterAgainstAStableSort(t *testing.T) {
 	}
 }
 
+func TestMergeIsAStablePriorityQueue(t *testing.T) {
+	random, room := rand.New(rand.NewPCG(5, 6)), newRoom(t, 0)
+	var merge Merge
+	var want [][2]string
+	for round := range 400 {
+		w := room.NewWriter()
+		for key := range 1 + random.IntN(5) {
+			entry := [2]string{fmt.Sprint(1000 + round/8 + 20*key), fmt.Sprint(round)}
+			w.Add(entry[0], entry[1])
+			want = append(want, entry)
+		}
+		merge.Add(w.Finish())
+		slices.SortStableFunc(want, func(a, b [2]string) int { return strings.Compare(a[0], b[0]) })
+		if first := merge.First(); [2]string{first.Key, first.Value} != want[0] || len(merge.heap) > 40 {
+			t.Fatalf("round %d: got %q of %d runs, want %q", round, first.Value, len(merge.heap), want[0])
+		}
+		merge.Pass()
+		want = want[1:]
+	}
+}
+
 func TestStoreAgainstAMap(t *testing.T) {
 	random, room := rand.New(rand.NewPCG(3, 4)), newRoom(t, 0)
 	store, cold := room.NewStore(), map[uint64]string{}
@@ -129,4 +150,33 @@ func TestTheDiskHasALimit(t *testing.T) {
 	if err := diag.CatchAbort(func() { putOne(store, 1, strings.Repeat("x", 1000), 0) }); !strings.Contains(fmt.Sprint(err), "passed the limit of 1000 bytes") {
 		t.Errorf("got the error %v", err)
 	}
+}
+
+func BenchmarkRun(b *testing.B) {
+	const count = 2_000_000
+	room, hashes := NewSpace(b.TempDir(), 0).NewRoom(), make([]uint64, count)
+	defer room.Close()
+	for i := range hashes {
+		hashes[i] = rand.Uint64()
+	}
+	slices.Sort(hashes)
+	store, key, value := room.NewStore(), []byte(nil), strings.Repeat("x", 24)
+	b.Run("write", func(b *testing.B) {
+		for b.Loop() {
+			store.Clear()
+			w, l := room.newWriter(shortBlock), &lookup{filter: newFilter(count)}
+			for _, hash := range hashes {
+				key = Key(key, hash)
+				w.Add(string(key), value)
+				l.filter.add(hash)
+			}
+			store.add(w.Finish(), l)
+		}
+		b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/count, "ns/entry")
+	})
+	b.Run("find", func(b *testing.B) {
+		for b.Loop() {
+			store.find(hashes[rand.IntN(count)])
+		}
+	})
 }

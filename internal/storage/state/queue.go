@@ -169,6 +169,9 @@ func (t *Timers) Clone() *Timers { return &Timers{heap: slices.Clone(t.heap), se
 // Earliest returns the time of the earliest timer.
 func (t *Timers) Earliest() int64 { return t.heap[0].time }
 
+// Peek returns what Pop would.
+func (t *Timers) Peek() (time int64, id int32) { return t.heap[0].time, t.heap[0].id }
+
 // Latest returns the time of the latest timer, or the least of all times.
 func (t *Timers) Latest() int64 {
 	latest := int64(math.MinInt64)
