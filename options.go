@@ -109,7 +109,7 @@ type Options struct {
 
 	// Past one of these limits comes an error that names it.
 	MaxMemory        int64 // bytes of state; by default 75% of what the process may use
-	MaxDisk          int64 // bytes of the state that does not fit that; by default 80% of what is free if State or AllowFiles is set, and else none
+	MaxDisk          int64 // bytes of the state that does not fit that; none if it is negative; by default 80% of what is free if State or AllowFiles is set, and else none
 	MaxRecursion     int   // calls of aggregates inside each other, and rounds of WITH RECURSIVE; by default 10,000
 	MaxScriptSize    int   // bytes, with all that is included; by default 16 MiB
 	MaxNesting       int   // parentheses and the like inside each other; by default 200
@@ -186,7 +186,7 @@ func (o Options) settings() (job.Settings, error) {
 		return s, fmt.Errorf("there is no format %s; use table, csv, tsv or jsonl", diag.Quote(s.Format))
 	case o.OnError == Fail && o.Rejects != "":
 		return s, errors.New("rejected rows can be kept only when they are skipped")
-	case min(o.Workers, o.BatchSize, o.MaxRecursion, o.MaxScriptSize, o.MaxNesting) < 0 || min(o.MaxMemory, o.MaxDisk, o.MaxWindowsPerRow, o.MaxQueryMemory, o.MaxBacklog, int64(min(o.CheckpointEvery, o.MaxRowTime))) < 0:
+	case min(o.Workers, o.BatchSize, o.MaxRecursion, o.MaxScriptSize, o.MaxNesting) < 0 || min(o.MaxMemory, o.MaxWindowsPerRow, o.MaxQueryMemory, o.MaxBacklog, int64(min(o.CheckpointEvery, o.MaxRowTime))) < 0:
 		return s, errors.New("a count or a limit in the options is negative")
 	}
 	functions, err := functionSet(o.Functions)

@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -83,13 +84,32 @@ func TestWhatCannotSpillIsRefused(t *testing.T) {
 		query, message string
 	}{
 		{streamsql.Options{}, "SELECT DISTINCT k FROM s", "state has passed the limit of 512 KiB; the operator Distinct"},
+		{streamsql.Options{AllowFiles: true, MaxDisk: -1}, "SELECT DISTINCT k FROM s", "state has passed the limit of 512 KiB; the operator Distinct"},
 		{streamsql.Options{MaxDisk: 1000}, "SELECT DISTINCT k FROM s", "has passed the limit of 1000 bytes in"},
-		{streamsql.Options{AllowFiles: true}, "SELECT t < 0, count(DISTINCT k || name || t) FROM s GROUP BY 1", "state has passed the limit of 512 KiB; the operator Aggregate"},
+		{streamsql.Options{AllowFiles: true}, "SELECT t < 0, count(DISTINCT k || name || t) FROM s GROUP BY 1", "state could not go to disk, since "},
 	} {
 		c.options.MaxMemory, c.options.Stdin = 512<<10, strings.NewReader(scatteredRows(100_000))
 		_, err := runText(t.Context(), c.options, script+c.query)
 		wantErrorWith(t, err, c.message)
 	}
+}
+
+func TestAFolderThatCannotBeWrittenMattersOnlyAtTheLimit(t *testing.T) {
+	const script = "STREAM s (t INT, k INT, name TEXT) ORDER BY t SOURCE '-'; SELECT DSTREAM(name) FROM s [RANGE 100000]"
+	run := func(limit int64) (streamsql.Stats, error) {
+		options := streamsql.Options{AllowFiles: true, MaxMemory: limit, Stdin: strings.NewReader(scatteredRows(100_000)), Stdout: io.Discard}
+		return streamsql.Run(t.Context(), options, streamsql.Text("script.sql", script))
+	}
+	stats, err := run(0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "missing"))
+	if _, err := run(stats.StateBytes * 11 / 10); err != nil {
+		t.Error(err)
+	}
+	_, err = run(stats.StateBytes / 2)
+	wantErrorWith(t, err, "missing cannot be written to")
 }
 
 func TestAnEngineSpillsAndRestarts(t *testing.T) {
@@ -121,5 +141,6 @@ func TestAnEngineSpillsAndRestarts(t *testing.T) {
 		if err := engine.Close(); err != nil {
 			t.Fatal(err)
 		}
+		options.MaxMemory, options.MaxQueryMemory = 0, options.MaxMemory // Either limit makes it spill.
 	}
 }

@@ -49,7 +49,7 @@ type joining struct {
 // NewGraph returns a graph with no jobs.
 func NewGraph(settings job.Settings) *Graph {
 	var space *spill.Space
-	if settings.AllowFiles || settings.State != "" || settings.MaxDisk > 0 || spill.Eager {
+	if settings.MaxDisk > 0 || settings.MaxDisk == 0 && (settings.AllowFiles || settings.State != "" || spill.Eager) {
 		space = spill.NewSpace(settings.State, settings.MaxDisk)
 	}
 	g := &Graph{budget: flow.NewBudget(settings.MaxMemory, space), most: max(1, settings.Workers), jobs: jobSet{}, depths: map[*source.Hub]int{}}

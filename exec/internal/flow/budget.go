@@ -2,6 +2,7 @@ package flow
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -28,6 +29,7 @@ type Account struct {
 	evict  func(cause error) // nil if it cannot be stopped from outside
 	// Limit is on the account's own state, unless it is 0. It is set before the account is used.
 	Limit int64
+	room  *spill.Room // may be nil
 
 	bytes   int64
 	buffers int64
@@ -40,6 +42,14 @@ type holding struct {
 	held int64
 }
 
+func (h holding) describe(room *spill.Room) string {
+	text := fmt.Sprintf("%s holds %s", h.name(), memory.Size(h.held))
+	if obstacle := room.Obstacle(); obstacle != "" {
+		text += "; state could not go to disk, since " + obstacle
+	}
+	return text
+}
+
 // NewBudget returns a budget of so many bytes, or for 0, of three quarters of what the process may use.
 // The space may be nil.
 func NewBudget(limit int64, space *spill.Space) *Budget {
@@ -50,10 +60,13 @@ func NewBudget(limit int64, space *spill.Space) *Budget {
 
 // NewRoom returns a job's part of the disk, or nil if there is none.
 func (a *Account) NewRoom() *spill.Room {
-	if a.budget.space == nil {
-		return nil
+	a.budget.mutex.Lock()
+	defer a.budget.mutex.Unlock()
+	if a.budget.space != nil {
+		a.room = a.budget.space.NewRoom()
+		a.room.Allow(a.Limit, 0)
 	}
-	return a.budget.space.NewRoom()
+	return a.room
 }
 
 func (b *Budget) claimed() int64 {
@@ -107,7 +120,7 @@ func (a *Account) refuse(largest holding) error {
 	a.set(0, 0)
 	delete(a.budget.accounts, a)
 	a.budget.leaving[a] = struct{}{}
-	return a.budget.refusal(largest)
+	return a.budget.refusal(largest, a.room)
 }
 
 // charge notes what a job holds by itself, the largest part of that, and what it shares with others. If the limit is
@@ -123,9 +136,11 @@ func (a *Account) charge(bytes, excused, buffers int64, largest holding, shared 
 	if a.set(bytes-excused+buffers, buffers); b.buffers-freeBuffers > largest.held && buffers > largest.held {
 		largest = holding{holder{name: func() string { return "the space for the queries and their buffers" }, mend: "run fewer queries at once"}, b.buffers}
 	}
-	if a.largest = largest; a.Limit > 0 && bytes > a.Limit {
-		return diag.OutOfMemory.Errorf(largest.pos, "the query's state has passed its limit of %s; %s holds %s", memory.Size(a.Limit), largest.name(), memory.Size(largest.held)).
+	if a.largest = largest; a.Limit > 0 && bytes-excused > a.Limit {
+		return diag.OutOfMemory.Errorf(largest.pos, "the query's state has passed its limit of %s; %s", memory.Size(a.Limit), largest.describe(a.room)).
 			WithHint("%s, or raise the limit with --max-query-memory", largest.mend)
+	} else if a.Limit > 0 && a.room != nil {
+		a.room.Allow(a.Limit, bytes-excused)
 	}
 	blamed, growth := a.bytes, int64(0)
 	for _, s := range shared {
@@ -152,11 +167,11 @@ func (a *Account) charge(bytes, excused, buffers int64, largest holding, shared 
 }
 
 // check is charge for a part of a job that works beside it, and whose memory the job charges a little later.
-func (b *Budget) check(bytes int64, largest holding) error {
+func (b *Budget) check(bytes int64, largest holding, room *spill.Room) error {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if b.isPassed(bytes) {
-		return b.refusal(largest)
+		return b.refusal(largest, room)
 	}
 	return nil
 }
@@ -192,7 +207,7 @@ func (b *Budget) isPassed(total int64) bool {
 	return b.limit > 0 && total > b.limit || b.heapLimit > 0 && len(b.leaving) == 0 && total+b.claimed() > b.limit/4 && memory.HeapExceeds(b.heapLimit)
 }
 
-func (b *Budget) refusal(largest holding) error {
-	return diag.Errorf(largest.pos, "state has passed the limit of %s; %s holds %s", memory.Size(b.limit), largest.name(), memory.Size(largest.held)).
+func (b *Budget) refusal(largest holding, room *spill.Room) error {
+	return diag.Errorf(largest.pos, "state has passed the limit of %s; %s", memory.Size(b.limit), largest.describe(room)).
 		WithHint("%s, or raise the limit with --max-memory", largest.mend)
 }

@@ -222,9 +222,7 @@ func (e *Env) Poll() {
 		if h.excused != nil {
 			blame -= h.excused(bytes)
 		}
-		if own, excused = own+bytes, excused+bytes-blame; e.Account != nil && e.Account.Limit > 0 {
-			blame += bytes
-		}
+		own, excused = own+bytes, excused+bytes-blame
 		if blame > mostBlame || largest.name == nil {
 			largest, mostBlame = holding{h, bytes}, blame
 		}
@@ -236,7 +234,7 @@ func (e *Env) Poll() {
 	if e.Account != nil {
 		diag.Must(e.Account.charge(own, excused, e.Buffers, largest, shared))
 	} else if e.budget != nil {
-		diag.Must(e.budget.check(own-excused, largest))
+		diag.Must(e.budget.check(own-excused, largest, e.Room))
 	}
 }
 

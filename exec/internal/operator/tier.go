@@ -211,14 +211,17 @@ func (t *tier) evict() {
 	if t.expires != nil {
 		expires = t.expires()
 	}
-	if t.spells > mostSpells || !t.store.Put(t.sortRows(t.claim.NewSorter()), expires) {
-		t.claim.GiveUp()
+	if t.spells > mostSpells {
+		t.claim.GiveUp("a few large keys are all in use at once")
+		return
+	} else if !t.store.Put(t.sortRows(t.claim.NewSorter()), expires) {
+		t.claim.GiveUp("the rows of one key are too many")
 		return
 	}
 	t.setAlarms()
 	before := t.op.Bytes()
-	if t.op.dropKeys(); t.op.Bytes() > max(before/2, 1<<20) { // It shares its memory with another.
-		t.claim.GiveUp()
+	if t.op.dropKeys(); t.op.Bytes() > max(before/2, 1<<20) {
+		t.claim.GiveUp("two operators share it")
 	}
 }
 

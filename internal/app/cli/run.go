@@ -83,7 +83,12 @@ func (f *runFlags) define(command *cobra.Command) {
 	flags.Func("batch-size", "pass `N` rows at once (default 1024)", flagvalue.Count(&f.BatchSize))
 	flags.BoolVar(&f.Unoptimized, "unoptimized", false, "run the plan as the script spells it; it gives the same rows, slowly")
 	flags.Func("max-memory", "limit state, queues and buffers to `SIZE` (default 75% of the memory available)", flagvalue.Size(&f.MaxMemory))
-	flags.Func("max-disk", "limit the state that does not fit in memory to `SIZE` (default 80% of the disk's free space)", flagvalue.Size(&f.MaxDisk))
+	flags.Func("max-disk", "limit the state that does not fit in memory to `SIZE`, or 0 (default 80% of the disk's free space)", func(text string) error {
+		if f.MaxDisk = -1; text == "0" {
+			return nil
+		}
+		return flagvalue.Size(&f.MaxDisk)(text)
+	})
 	flags.Func("max-recursion", "limit recursion to `N` calls or rounds (default 10000)", flagvalue.Count(&f.MaxRecursion))
 	flags.Func("max-script-size", "limit the script to `SIZE` (default 16MiB)", flagvalue.Size(&f.MaxScriptSize))
 	flags.Func("max-nesting", "limit nesting in SQL to `N` levels (default 200)", flagvalue.Count(&f.MaxNesting))

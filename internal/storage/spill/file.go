@@ -7,13 +7,14 @@ import (
 	"io/fs"
 	"os"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/base/memory"
 )
 
-// NamePrefix starts the name of each file. A file loses that as soon as it is made, if the system allows.
-const NamePrefix = "spill-"
+// namePrefix starts the name of each file. A file loses that as soon as it is made, if the system allows.
+const namePrefix = "spill-"
 
 // file is some blocks, each followed by its checksum. Its room has one reference to it, and each snapshot that needs it another.
 type file struct {
@@ -21,6 +22,7 @@ type file struct {
 	system     *os.File
 	size       int64
 	references atomic.Int32
+	runs       int // in it, that are not closed
 }
 
 // place returns the folder. Many systems keep /tmp in memory, which would save none.
@@ -47,14 +49,22 @@ func (r *Room) create() *file {
 func (s *Space) check(err error) {
 	if err == nil {
 		return
-	} else if path, ok := errors.AsType[*fs.PathError](err); ok {
-		err = path.Err
 	}
 	hint := "make room there, name another folder in TMPDIR, or raise --max-memory"
-	if s.folder != "" {
+	if errors.Is(err, syscall.EMFILE) {
+		hint = "allow more open files, as with ulimit -n, or raise --max-memory"
+	} else if s.folder != "" {
 		hint = "make room there, or raise --max-memory"
 	}
-	diag.Must(diag.OutOfMemory.Errorf(diag.Pos{}, "cannot keep the state that does not fit in memory in %s: %v", s.place(), err).WithHint("%s", hint))
+	diag.Must(diag.OutOfMemory.Errorf(diag.Pos{}, "cannot keep the state that does not fit in memory in %s: %v", s.place(), causeOf(err)).WithHint("%s", hint))
+}
+
+// causeOf leaves out the name of a file, which users never see.
+func causeOf(err error) error {
+	if path, ok := errors.AsType[*fs.PathError](err); ok {
+		return path.Err
+	}
+	return err
 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -93,8 +103,11 @@ func (f *file) read(buffer []byte, start, end int64) []byte {
 	return block
 }
 
-// close gives up the room's reference.
-func (f *file) close() {
+// closeRun gives up the room's reference with the last run.
+func (f *file) closeRun() {
+	if f.runs--; f.runs > 0 {
+		return
+	}
 	f.room.mutex.Lock()
 	_, isOpen := f.room.files[f]
 	delete(f.room.files, f)

@@ -121,7 +121,7 @@ func (m *Merge) Frozen() (entries iter.Seq2[string, string], release func()) {
 // Bytes returns about the memory held.
 func (m *Merge) Bytes() (total int64) {
 	for _, s := range m.heap {
-		total += s.Run.offsets[1] + 16*int64(len(s.Run.prefixes))
+		total += s.Run.offsets[1] - s.Run.offsets[0] + 16*int64(len(s.Run.prefixes))
 	}
 	return total
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/types"
 )
 
-// Run is a file of entries, each a key and a value, that never changes.
+// Run is a stretch of a file that has entries, each a key and a value, and never changes.
 type Run struct {
 	file     *file
 	offsets  []int64  // of each block, and of the end
@@ -30,13 +30,25 @@ type Writer struct {
 }
 
 // NewWriter starts a run that will be read from start to end.
-func (r *Room) NewWriter() *Writer { return r.newWriter(min(longBlock, r.Buffer()/16)) }
+func (r *Room) NewWriter() *Writer { return r.NewWriterAfter(nil) }
 
-func (r *Room) newWriter(blockSize int) *Writer {
+// NewWriterAfter is NewWriter for a run that will be closed next after an open one, unless that is nil. The two share a file while that is
+// a small part of the whole, so open files grow as the logarithm of the size.
+func (r *Room) NewWriterAfter(last *Run) *Writer {
+	const share = 8
+	blockSize := min(longBlock, r.Buffer()/16)
+	if last != nil && last.file.size < r.stored.Load()/share {
+		return newWriter(last.file, blockSize)
+	}
+	return newWriter(r.create(), blockSize)
+}
+
+func newWriter(f *file, blockSize int) *Writer {
 	if Eager {
 		blockSize = 40
 	}
-	return &Writer{run: &Run{file: r.create(), offsets: []int64{0}}, blockSize: blockSize}
+	f.runs++
+	return &Writer{run: &Run{file: f, offsets: []int64{f.size}}, blockSize: blockSize}
 }
 
 // Add appends an entry.
@@ -72,7 +84,7 @@ func (w *Writer) Finish() *Run {
 }
 
 // Close deletes the run, once all who have retained it let go.
-func (r *Run) Close() { r.file.close() }
+func (r *Run) Close() { r.file.closeRun() }
 
 // Retain keeps some runs readable, on any goroutine, until release is called.
 func Retain(runs ...*Run) (release func()) {

@@ -4,10 +4,14 @@
 // sort more than fits, and a Store looks keys up in them through Bloom filters, as a log-structured merge tree does.
 // Whoever holds state has a Claim, which says when to let go of it.
 //
+// Pebble's tables would serve as runs, but took three times as long to write and to seek in (BenchmarkRun has our side), and 9 MB of binary.
+//
 // No file outlives its process, so the format may change freely. A failure of the disk aborts, as diag.Must does.
 package spill
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 	"math/bits"
 	"sync"
@@ -18,11 +22,41 @@ import (
 type Space struct {
 	folder    string
 	diskLimit func() int64
+	// obstacle returns why the folder is of no use, or "". It is first asked when something is about to spill.
+	obstacle func() string
 
-	limit, allowed  atomic.Int64 // of memory: for everything, and for the claims together
+	quota
+	stores atomic.Int64 // that have runs
+	stored atomic.Int64 // bytes on disk
+}
+
+// quota is a limit on memory, and the claims on it.
+type quota struct {
+	limit, allowed  atomic.Int64 // for everything, or 0 if there is none; and for the claims together
 	claimed, claims atomic.Int64 // bytes, and the claims that have any
-	stores          atomic.Int64 // that have runs
-	stored          atomic.Int64 // bytes on disk
+}
+
+// Allow tells the limit on memory, and how much of that is held by what cannot spill. A quarter is left for spilling itself, and for sudden growth.
+func (q *quota) Allow(limit, held int64) {
+	q.allowed.Store(limit/4*3 - held)
+	q.limit.Store(limit)
+}
+
+// Claimed returns the memory of all that could spill.
+func (q *quota) Claimed() int64 { return q.claimed.Load() }
+
+func (q *quota) change(before, now int64) {
+	q.claims.Add(min(now, 1) - min(before, 1))
+	q.claimed.Add(now - before)
+}
+
+func (q *quota) isPassed() bool { return q.limit.Load() > 0 && q.claimed.Load() > q.allowed.Load() }
+
+// picks reports whether a claim of so many bytes, some of which can move, has to yield.
+func (q *quota) picks(bytes, movable int64) bool {
+	claimed, limit, claims := q.claimed.Load(), q.limit.Load(), max(1, q.claims.Load())
+	isWorthIt := movable >= limit/max(64, 8*claims)
+	return q.isPassed() && isWorthIt && (bytes*claims >= claimed || claimed-q.allowed.Load() > limit/16)
 }
 
 // NewSpace returns one that puts up to so many bytes in a folder. Without those it takes one for temporary files, and most of what is free there.
@@ -34,22 +68,23 @@ func NewSpace(folder string, diskLimit int64) *Space {
 		}
 		return freeBytes(s.place()) / 5 * 4
 	})
-	s.allowed.Store(math.MaxInt64)
+	s.obstacle = sync.OnceValue(func() string {
+		probe, err := createNameless(s.place())
+		if err != nil {
+			return fmt.Sprintf("%s cannot be written to (%v)", s.place(), causeOf(err))
+		} else if _ = probe.Close(); diskLimit == 0 && s.diskLimit() < s.Claimed() {
+			return s.place() + " has too little room"
+		}
+		return ""
+	})
 	return s
 }
 
-// Allow tells the limit on memory, and how much of that is held by what cannot spill. A quarter is left for spilling itself, and for sudden growth.
-func (s *Space) Allow(limit, held int64) {
-	s.limit.Store(limit)
-	s.allowed.Store(limit/4*3 - held)
-}
-
-// Claimed returns the memory of all that could spill.
-func (s *Space) Claimed() int64 { return s.claimed.Load() }
-
-// Room is one job's part of a Space.
+// Room is one job's part of a Space. It may have a limit on memory of its own.
 type Room struct {
 	space *Space
+	quota
+	obstacle atomic.Pointer[string]
 
 	mutex   sync.Mutex
 	files   map[*file]struct{}
@@ -92,6 +127,20 @@ func (r *Room) Stored() (now, most int64) {
 	return r.stored.Load(), r.peak.Load()
 }
 
+// Obstacle returns why the last claim that gave up did, or "". The room may be nil.
+func (r *Room) Obstacle() string {
+	if r == nil || r.obstacle.Load() == nil {
+		return ""
+	}
+	return *r.obstacle.Load()
+}
+
+// memoryLimit returns the lower of the two limits, or 0 if there is none.
+func (r *Room) memoryLimit() int64 {
+	own, shared := r.limit.Load(), r.space.limit.Load()
+	return cmp.Or(min(own, shared), own, shared)
+}
+
 // Buffer returns the bytes that one step of spilling, or of reading back, may work on. For a nil room that is all.
 func (r *Room) Buffer() int {
 	const least, most = 64 << 10, 32 << 20
@@ -101,7 +150,7 @@ func (r *Room) Buffer() int {
 		now, _ := r.Stored()
 		return 100 + int(now)
 	}
-	return int(min(max(r.space.limit.Load()/16, least), most))
+	return int(min(max(r.memoryLimit()/16, least), most))
 }
 
 // Claim is the memory of one holder that can spill. It is for one goroutine. The nil Claim never yields.
@@ -119,7 +168,7 @@ func (r *Room) NewClaim() *Claim {
 		return nil
 	}
 	c := &Claim{Room: r}
-	r.onClose(c.GiveUp)
+	r.onClose(c.withdraw)
 	return c
 }
 
@@ -130,8 +179,8 @@ func (c *Claim) note(bytes int64) {
 	if c.isStuck || bytes == c.bytes {
 		return
 	}
-	c.space.claims.Add(min(bytes, 1) - min(c.bytes, 1))
-	c.space.claimed.Add(bytes - c.bytes)
+	c.change(c.bytes, bytes)
+	c.space.change(c.bytes, bytes)
 	c.bytes = bytes
 }
 
@@ -140,24 +189,29 @@ func (c *Claim) MustYield(movable int64) bool {
 	if c == nil || c.isStuck {
 		return false
 	}
-	c.Weigh()
-	if Eager { // Ever more seldom, or a long test would take too long.
+	if c.Weigh(); Eager { // Ever more seldom, or a long test would take too long.
 		c.asked++
 		return c.asked%(1<<max(0, bits.Len(c.asked)-3)) == 0
+	} else if !c.space.picks(c.bytes, movable) && !c.picks(c.bytes, movable) {
+		return false
+	} else if obstacle := c.space.obstacle(); obstacle != "" {
+		c.GiveUp(obstacle) // The state may yet fit.
 	}
-	s := c.space
-	excess, limit, claims := s.claimed.Load()-s.allowed.Load(), s.limit.Load(), max(1, s.claims.Load())
-	isWorthIt := movable >= limit/max(64, 8*claims)
-	return excess > 0 && isWorthIt && (c.bytes*claims >= s.claimed.Load() || excess > limit/16)
+	return !c.isStuck
 }
 
 // IsPressed reports whether MustYield is worth asking even though nothing has grown.
 func (c *Claim) IsPressed() bool {
-	return c != nil && !c.isStuck && (Eager || c.space.claimed.Load() > c.space.allowed.Load())
+	return c != nil && !c.isStuck && (Eager || c.space.isPassed() || c.isPassed())
 }
 
-// GiveUp is for a holder that finds it cannot spill after all. Its memory then counts against the limit as any other.
-func (c *Claim) GiveUp() {
+// GiveUp is for a holder that finds it cannot spill after all, and says why. Its memory then counts against the limit as any other.
+func (c *Claim) GiveUp(obstacle string) {
+	c.obstacle.Store(&obstacle)
+	c.withdraw()
+}
+
+func (c *Claim) withdraw() {
 	c.note(0)
 	c.isStuck = true
 }
@@ -173,7 +227,7 @@ func (c *Claim) Excuse(holds func() int64) func(bytes int64) int64 {
 	return func(bytes int64) int64 {
 		if c.note(bytes); c.isStuck {
 			return 0
-		} else if limit := c.space.limit.Load(); limit > 0 {
+		} else if limit := c.memoryLimit(); limit > 0 {
 			return min(bytes, max(limit, least))
 		}
 		return bytes

@@ -164,7 +164,7 @@ func BenchmarkRun(b *testing.B) {
 	b.Run("write", func(b *testing.B) {
 		for b.Loop() {
 			store.Clear()
-			w, l := room.newWriter(shortBlock), &lookup{filter: newFilter(count)}
+			w, l := newWriter(room.create(), shortBlock), &lookup{filter: newFilter(count)}
 			for _, hash := range hashes {
 				key = Key(key, hash)
 				w.Add(string(key), value)

@@ -112,8 +112,8 @@ func (s *Store) Put(parts *Sorter, expires int64) bool {
 			parts.Add(key, nil)
 		}
 	}
-	w, l := s.room.newWriter(shortBlock), &lookup{filter: newFilter(parts.Len()), expires: expires}
-	largest, last := int(max(s.room.space.limit.Load()/4, 1<<20)), ""
+	w, l := newWriter(s.room.create(), shortBlock), &lookup{filter: newFilter(parts.Len()), expires: expires}
+	largest, last := int(max(s.room.memoryLimit()/4, 1<<20)), ""
 	for key, part := range parts.Drain {
 		if key != last && last != "" {
 			w.Add(last, types.View(cell))
@@ -166,7 +166,7 @@ func (s *Store) compact() {
 		for _, run := range old {
 			count, expires, s.lookups[run].filter = count+run.entries, max(expires, s.lookups[run].expires), nil
 		}
-		w, l := s.room.newWriter(shortBlock), &lookup{filter: newFilter(count), expires: expires}
+		w, l := newWriter(s.room.create(), shortBlock), &lookup{filter: newFilter(count), expires: expires}
 		for key, cell := range newest(old) {
 			if cell != "" || first > 0 {
 				w.Add(key, cell)
@@ -196,7 +196,7 @@ func newest(runs []*Run) iter.Seq2[string, string] {
 // shrinkFilters keeps those of all stores within a third of the memory, at the price of more reads.
 func (s *Store) shrinkFilters() {
 	space := s.room.space
-	for share := max(space.limit.Load()/3/max(1, space.stores.Load()), 256<<10); s.filterBytes() > share; {
+	for share := max(s.room.memoryLimit()/3/max(1, space.stores.Load()), 256<<10); s.filterBytes() > share; {
 		largest := s.lookups[slices.MaxFunc(s.runs, func(a, b *Run) int { return len(s.lookups[a].filter) - len(s.lookups[b].filter) })]
 		if len(largest.filter)%2 != 0 {
 			return

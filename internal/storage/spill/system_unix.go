@@ -11,7 +11,7 @@ import (
 
 // createNameless returns a private file that goes when it is closed, or when the process ends.
 func createNameless(folder string) (*os.File, error) {
-	f, err := os.CreateTemp(folder, NamePrefix)
+	f, err := os.CreateTemp(folder, namePrefix)
 	if err == nil {
 		if err = os.Remove(f.Name()); err != nil {
 			f.Close()

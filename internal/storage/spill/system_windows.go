@@ -10,7 +10,7 @@ import (
 )
 
 func createNameless(folder string) (*os.File, error) {
-	return os.OpenFile(filepath.Join(folder, NamePrefix+rand.Text()), os.O_RDWR|os.O_CREATE|os.O_EXCL|windows.O_FILE_FLAG_DELETE_ON_CLOSE, 0o600)
+	return os.OpenFile(filepath.Join(folder, namePrefix+rand.Text()), os.O_RDWR|os.O_CREATE|os.O_EXCL|windows.O_FILE_FLAG_DELETE_ON_CLOSE, 0o600)
 }
 
 func freeBytes(folder string) int64 {

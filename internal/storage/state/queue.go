@@ -51,7 +51,11 @@ func (q *Queue) Push(time int64, row []byte) {
 }
 
 func (q *Queue) evict() {
-	w := q.Claim.NewWriter()
+	var last *spill.Run
+	if len(q.cold) > 0 {
+		last = q.cold[len(q.cold)-1].Run
+	}
+	w := q.Claim.NewWriterAfter(last)
 	for q.chunks[0] = q.chunks[0][q.offset:]; len(q.chunks) > 0; q.chunks = q.chunks[1:] {
 		if len(q.chunks[0]) > 0 {
 			w.Add("", types.View(q.chunks[0]))
