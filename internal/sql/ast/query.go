@@ -76,7 +76,7 @@ type Values struct {
 	diag.Pos
 	Rows  [][]Expr
 	Spans []Span // of each row, with its parentheses, if it was parsed
-	Where Expr // may be nil
+	Where Expr   // may be nil
 }
 
 // Select is one block. Absent clauses are nil.
