@@ -3,9 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/streamsql/streamsql/internal/connector/nexmark"
 )
@@ -63,40 +65,42 @@ func (b *bench) spillSuite(ctx context.Context) error {
 }
 
 func (b *bench) againstRocksDB(ctx context.Context, folder string) error {
-	const leastSpeedup = 5
+	const leastSpeedup, patience, memory = 5, 30 * time.Second, 64 << 20
 	theirFolder, err := b.respelledForFlink(folder)
 	if err != nil {
 		return err
 	}
-	f, err := b.startFlink(ctx, "-Drocksdb.memory=128m")
+	f, err := b.startFlink(ctx, fmt.Sprint("-Drocksdb.memory=", memory))
 	if err != nil {
 		return err
 	}
 	defer f.stop()
 	queries := dialect(sections(flinkQueries))
-	if queries["DISTINCT"] = distinctBids; f.warmUp(queries, theirFolder) != nil {
-		return errAbandoned
+	queries["DISTINCT"] = distinctBids
+	if err := f.warmUp(queries, theirFolder); err != nil {
+		return err
 	}
-	printTable(fmt.Sprintf("Against Flink %s on RocksDB, over %s events; one run each.", flinkVersion, count(b.standardData().Events)),
-		"Query", "`--max-memory`", "Flink's wall time", "streamsql's", "CPU speed-up", "Wall speed-up (target)")
+	printTable(fmt.Sprintf("Against Flink %s on RocksDB, over %s events; one run each. `--max-memory` is %s, and RocksDB has as much beside Flink's heap.",
+		flinkVersion, count(b.standardData().Events), size(memory)),
+		"Query", "Flink's wall time", "streamsql's", "Wall speed-up (target)")
 	for _, q := range largeQueries() {
 		preamble, query, err := b.translate(queries, q)
 		if err != nil {
 			return err
 		}
-		theirs, err := f.execute(preamble+query, theirFolder, 2, f.timeout, "")
+		theirs, err := f.execute(preamble+query, theirFolder, 2, patience, "")
+		over := ""
+		if errors.Is(err, errAbandoned) {
+			theirs.wall, over, err = patience, "over ", nil
+		}
 		if err = cmp.Or(err, f.signal(ctx, "STOP")); err != nil {
 			return fmt.Errorf("%s: %w", q, err)
 		}
-		limited, _, limit, err := b.squeezed(ctx, b.large(q, folder))
-		if err != nil {
-			return err
-		}
-		ours, err := b.measure(ctx, limited.discarding(), os.DevNull)
+		ours, err := b.measure(ctx, b.large(q, folder).with("--max-memory", fmt.Sprint(memory)).discarding(), os.DevNull)
 		if err = cmp.Or(err, f.signal(ctx, "CONT")); err != nil {
 			return err
 		}
-		printRow(string(q), size(limit), duration(theirs.wall), duration(ours.wall), ratioOf(theirs.cpu, ours.cpu).String(), ratioOf(theirs.wall, ours.wall).atLeast(leastSpeedup))
+		printRow(string(q), over+duration(theirs.wall), duration(ours.wall), over+ratioOf(theirs.wall, ours.wall).atLeast(leastSpeedup))
 	}
 	return nil
 }

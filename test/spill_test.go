@@ -85,6 +85,7 @@ func TestWhatCannotSpillIsRefused(t *testing.T) {
 	}{
 		{streamsql.Options{}, "SELECT DISTINCT k FROM s", "state has passed the limit of 512 KiB; the operator Distinct"},
 		{streamsql.Options{AllowFiles: true, MaxDisk: -1}, "SELECT DISTINCT k FROM s", "state has passed the limit of 512 KiB; the operator Distinct"},
+		{streamsql.Options{AllowFiles: true}, "SELECT k % 50, count(DISTINCT k) FROM s GROUP BY 1 HAVING count(*) < 0", "since its keys are large, and are all in use at once"},
 		{streamsql.Options{MaxDisk: 1000}, "SELECT DISTINCT k FROM s", "has passed the limit of 1000 bytes in"},
 		{streamsql.Options{AllowFiles: true}, "SELECT t < 0, count(DISTINCT k || name || t) FROM s GROUP BY 1", "state could not go to disk, since "},
 	} {

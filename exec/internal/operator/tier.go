@@ -80,16 +80,10 @@ type tier struct {
 	thawed   [][]byte      // by part: rows that are about to be restored
 
 	unweighed int // rows since the claim was last told
-	thrashing
-	hashes []uint64
-	values []types.Value
-	view   vector.Batch
-}
-
-// thrashing notices when some large keys that are in use at one time do not fit, so that few rows would each move much of the state.
-type thrashing struct {
-	rows, bytes int // since the last eviction; the bytes are those of the large cells that were read back
-	spells      int // the evictions in a row that had too many of those
+	traffic   traffic
+	hashes    []uint64
+	values    []types.Value
+	view      vector.Batch
 }
 
 // newTier returns nil if the operator has no key or cannot be saved, or the job has no disk.
@@ -124,7 +118,9 @@ func (t *tier) ready(input int, b *vector.Batch, start, end int) (stop int) {
 	for i, hash := range t.hashes {
 		t.hashes[i] = state.Scramble(hash)
 	}
-	return start + t.admit(t.hashes)
+	stop = start + t.admit(t.hashes)
+	t.traffic.input += flow.BatchBytes(t.view.View(b, start, stop))
+	return stop
 }
 
 // readyFor is ready for one key of a checkpoint.
@@ -137,21 +133,19 @@ func (t *tier) readyFor(hash uint64) {
 
 // admit brings back the cells of some hashes, and returns how many of those it has dealt with, which is all unless the cells are large.
 func (t *tier) admit(hashes []uint64) (done int) {
-	const largeInBuffer = 16
 	size, most := 0, t.claim.Buffer()
 	done = len(hashes)
 	for at, cell := range t.store.Take(hashes) {
-		if t.unpack(cell); len(cell) > max(most/largeInBuffer, 32<<10) {
-			t.bytes += len(cell)
-		}
+		t.unpack(cell)
 		if size += len(cell); size > most {
 			done = at + 1
 			break
 		}
 	}
-	t.rows += done
-	if size > 0 {
+	if t.traffic.rows += int64(done); size > 0 {
+		before := t.op.Bytes()
 		t.thaw()
+		t.traffic.readBack += t.op.Bytes() - before
 		t.unweighed += size / 16
 	}
 	return done
@@ -202,24 +196,18 @@ func (t *tier) relieve(rows int) {
 }
 
 func (t *tier) evict() {
-	const mostBytesForRow, mostSpells = 1 << 10, 8
-	if t.spells++; t.bytes <= mostBytesForRow*t.rows {
-		t.spells = 0
-	}
-	t.rows, t.bytes = 0, 0
-	expires := int64(plan.Forever)
+	before, expires := t.op.Bytes(), int64(plan.Forever)
 	if t.expires != nil {
 		expires = t.expires()
 	}
-	if t.spells > mostSpells {
-		t.claim.GiveUp("a few large keys are all in use at once")
+	if t.traffic.isThrashing(before, t.query.built[t.node].Sent) && !spill.Eager {
+		t.claim.GiveUp("its keys are large, and are all in use at once")
 		return
 	} else if !t.store.Put(t.sortRows(t.claim.NewSorter()), expires) {
 		t.claim.GiveUp("the rows of one key are too many")
 		return
 	}
 	t.setAlarms()
-	before := t.op.Bytes()
 	if t.op.dropKeys(); t.op.Bytes() > max(before/2, 1<<20) {
 		t.claim.GiveUp("two operators share it")
 	}
