@@ -85,12 +85,12 @@ func (b *bench) footprints(ctx context.Context, j job) (state int64, all []footp
 		for _, limit := range []int64{state + state/20, state / 3 * 2} {
 			limited := j.with("--max-memory", fmt.Sprint(limit))
 			if limit < state {
-				limited = job{"sh", "-c", `"$@"; test $? -le 1`, "sh"}.with(limited...)
+				limited = job{"sh", "-c", `"$@" || echo "exit status $?" >&2`, "sh"}.with(limited...)
 			}
 			run, err := b.measure(ctx, limited, os.DevNull)
 			if err = cmp.Or(err, os.RemoveAll(folder)); err != nil {
 				return 0, nil, err
-			} else if run.stderr != "" && !strings.Contains(run.stderr, "has passed the limit") {
+			} else if strings.Contains(run.stderr, "exit status") && !strings.Contains(run.stderr, "has passed the limit") {
 				return 0, nil, fmt.Errorf("%q was stopped by something else than its limit: %s", j, run.stderr)
 			}
 			all = append(all, footprint{run.peakRSS, limit})
