@@ -195,8 +195,7 @@ func (q *query) ended(cause, closing error) {
 	q.err = cmp.Or(q.unlessStopped(cause), q.closing)
 	q.wasStopped = cause != nil && q.err == nil
 	report := q.job.ReportOn(q.plan)
-	report.SpilledBytes = 0
-	report.Ended, report.Due, report.StateBytes, report.WaitsFor, report.Partitions = true, plan.Forever, 0, "", nil
+	report.Ended, report.Due, report.StateBytes, report.SpilledBytes, report.WaitsFor, report.Partitions = true, plan.Forever, 0, 0, "", nil
 	q.setReport(report)
 }
 

@@ -101,7 +101,7 @@ func (p *Port) Save(to checkpoint.Scope, part string) {
 	if WriteBatch(to.Write(part), p.waiting, p.next); p.backlog.rows == 0 {
 		return
 	}
-	b := &vector.Batch{Columns: plan.Map(p.waiting.Columns, func(v vector.Vector) vector.Vector { return vector.Vector{Kind: v.Kind} })}
+	b := p.newBatch()
 	rest, release := p.backlog.frozen()
 	to.Snapshot.Defer(release)
 	to.WriteLater(part, func(w *checkpoint.Writer) {
@@ -112,6 +112,10 @@ func (p *Port) Save(to checkpoint.Scope, part string) {
 	})
 }
 
+func (p *Port) newBatch() *vector.Batch {
+	return vector.NewBatch(plan.Map(p.waiting.Columns, func(v vector.Vector) types.Kind { return v.Kind }))
+}
+
 // Refill gives a new port the rows that waited in it, or in the same port of several shards. If it is called again, that is with later ones.
 func (p *Port) Refill(b *vector.Batch) {
 	order := make([]int32, b.Len())
@@ -120,7 +124,7 @@ func (p *Port) Refill(b *vector.Batch) {
 	}
 	slices.SortStableFunc(order, func(i, j int32) int { return cmp.Compare(b.Times[i], b.Times[j]) })
 	if len(order) > 0 {
-		sorted := &vector.Batch{Columns: plan.Map(b.Columns, func(v vector.Vector) vector.Vector { return vector.Vector{Kind: v.Kind} })}
+		sorted := p.newBatch()
 		sorted.AppendRows(b, order)
 		p.hold(sorted)
 	}

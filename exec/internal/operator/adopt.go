@@ -22,7 +22,7 @@ func (r Running) Adopt(from checkpoint.Scope, skipped bool) {
 		if n = cmp.Or(q.Twins[n], n); n.Timeless || seen[n] && kept[n] == isKept {
 			return
 		}
-		if a := q.aggregateOf(n); !isKept && a != nil && slices.ContainsFunc(q.steps(), func(s plan.Step) bool { return s.Node == n && saved[s.Meaning] }) {
+		if a, _ := q.aggregateOf(n); !isKept && a != nil && slices.ContainsFunc(q.steps(), func(s plan.Step) bool { return s.Node == n && saved[s.Meaning] }) {
 			if isKept = true; slices.Contains(tops, a) {
 				return
 			}
@@ -52,7 +52,7 @@ func (r Running) Adopt(from checkpoint.Scope, skipped bool) {
 	}
 	for _, a := range tops {
 		give := func() { a.giveAgain(time) }
-		if t := q.tierOf(a.node); t != nil {
+		if _, t := q.aggregateOf(a.node); t != nil {
 			a.Repeat(func() { t.rework(give) })
 		} else {
 			a.Repeat(give)
@@ -65,25 +65,17 @@ func (r Running) Adopt(from checkpoint.Scope, skipped bool) {
 	}
 }
 
-func (q *query) aggregateOf(n *plan.Node) *aggregate {
+// aggregateOf returns n's operator if that is an aggregate, and any tier under it.
+func (q *query) aggregateOf(n *plan.Node) (_ *aggregate, under *tier) {
 	for _, holder := range q.states[n] {
 		if t, ok := holder.(*tiered); ok {
-			holder = t.inner
+			holder, under = t.inner, t.tier
 		}
 		if a, ok := holder.(*aggregate); ok {
-			return a
+			return a, under
 		}
 	}
-	return nil
-}
-
-func (q *query) tierOf(n *plan.Node) *tiered {
-	for _, holder := range q.states[n] {
-		if t, ok := holder.(*tiered); ok {
-			return t
-		}
-	}
-	return nil
+	return nil, nil
 }
 
 // giveAgain gives all of the aggregate's rows. What its open instant has done so far is among them, and is not given again.

@@ -55,6 +55,9 @@ func lastDigits(text []byte, count int32) uint64 {
 
 func areDigits(word uint64) bool { return (word|(word+0x76*LowBits))&HighBits == 0 }
 
+// EndsInDigits reports whether the last few of eight characters are all digits.
+func EndsInDigits(text []byte, count int32) bool { return areDigits(lastDigits(text, count)) }
+
 // joinDigits joins neighbours into twos, and those into the whole.
 func joinDigits(word uint64) int64 {
 	const everyOther = 0x000000ff000000ff

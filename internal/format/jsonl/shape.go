@@ -114,8 +114,7 @@ func isShortNatural(text []byte, start, end int) bool {
 	if uint(size-1) >= 8 || end < 8 || text[start] == '0' && size > 1 {
 		return false
 	}
-	word := (binary.LittleEndian.Uint64(text[end-8:end]) ^ '0'*decode.LowBits) >> ((64 - 8*size) & 63)
-	return (word|(word+0x76*decode.LowBits))&decode.HighBits == 0
+	return decode.EndsInDigits(text[end-8:end], int32(size))
 }
 
 // scanLines fills t from JSON Lines, and returns the number of lines.

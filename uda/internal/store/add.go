@@ -5,6 +5,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
+	"github.com/streamsql/streamsql/internal/expr/scalar"
 )
 
 // Addend is a column of what to add to an INT or DOUBLE field.
@@ -47,9 +48,9 @@ func (a *Addend) compute(total, value int64) (ok bool) {
 		a.sum = types.FloatBits(sum)
 		return math.Abs(sum) <= math.MaxFloat64
 	case a.Subtracts:
-		a.sum = total - value
-		return (total^value)&(total^a.sum) >= 0
+		a.sum, ok = scalar.SubInt(total, value)
+	default:
+		a.sum, ok = scalar.AddInt(total, value)
 	}
-	a.sum = total + value
-	return (total^a.sum)&(value^a.sum) >= 0
+	return ok
 }
