@@ -46,6 +46,7 @@ func TestRunsOverGrowingFilesAddUpToOne(t *testing.T) {
 		"half lines": {script: timed("s", "'cut'") + "SELECT * FROM s;", revises: true},
 		"half parts": {script: timed("s", "'[ac][.u][lt]*' WITH (partitioned = true)") + "SELECT * FROM s;", revises: true},
 		"join":       {script: two + "SELECT s.t, u.t, s.v FROM s [RANGE 2] JOIN u [RANGE 2] ON s.k = u.k;"},
+		"subquery":   {script: two + "SELECT t, (SELECT sum(v) FROM u WHERE u.k = s.k AND u.t BETWEEN s.t - 1 AND s.t + 2) FROM s;"},
 		"derived":    {script: one + "CREATE STREAM d (t INT, v INT) ORDER BY t LATENESS 1; INSERT INTO d SELECT t, v FROM s; SELECT * FROM d;"},
 	} {
 		for seed := range uint64(4) {

@@ -22,6 +22,10 @@ var shapes = []struct{ sign, query string }{
 	{"right kept until", "SELECT * FROM {s|(SELECT * FROM s UNION ALL SELECT * FROM r)|late|(SELECT t, k, lag(v) OVER () AS v FROM s)} a JOIN " +
 		"{late|pairs|(SELECT t - 2 AS t, k, v FROM r)|(SELECT x.t, y.k, y.v FROM s x, r y WHERE abs(x.t - y.t) <= 2)} b ON {a.k = b.k AND|} " +
 		"{b.t BETWEEN a.t - 1 AND a.t + 3|abs(a.t - b.t) < 3|a.t = b.t}"},
+	{"each key kept", "SELECT a.t, a.v, (SELECT {max(b.v)|count(*)|count(DISTINCT b.v)|median(b.v)} FROM {r|late} b WHERE {a.k = b.k AND|} b.t BETWEEN a.t - {0|3} AND a.t + {0|2})" +
+		"{|, (SELECT sum(c.v) FROM s c WHERE c.t BETWEEN a.t - 2 AND a.t + 4)|, CASE WHEN a.v > 0 THEN (SELECT min(6 / c.v) FROM s c WHERE c.v <> 0 AND abs(c.t - a.t) < 2) END} FROM {s|pairs} a"},
+	{"each key kept", "SELECT * FROM s a WHERE a.v {> ALL|< ANY|NOT IN} (SELECT b.v FROM r b WHERE b.t BETWEEN a.t - 2 AND a.t + 1)"},
+	{"each key kept", "SELECT {a.t|b.t|a.t - 1, b.k}, count(*), max(b.v) FROM s a {JOIN|LEFT JOIN} r b ON b.t BETWEEN a.t - 2 AND a.t + 3 GROUP BY ALL"},
 	{"low <=? \\S+ AND high >", "SELECT s.t, name FROM s {JOIN|LEFT JOIN} ranges ON {v BETWEEN low AND high|low < v AND high > k|high >= v AND low <= v + 1 AND name <> 3}"},
 	{"Union", "SELECT s.t, name FROM s {JOIN|LEFT JOIN} ranges ON {v = low OR v = high|v IN (low, high, name)|low = k AND high > 2 OR high = v}"},
 	{"Sort", "SELECT * FROM {s|(SELECT 1 AS k UNION ALL SELECT 2) s}, ranges c, {ranges|(SELECT * FROM ranges ORDER BY name DESC)} b, ranges a " +
@@ -90,11 +94,12 @@ func TestRulesChangeNoResult(t *testing.T) {
 	}
 }
 
-// Many queries that each want one key get their rows from a router. A test that may fail, put first, keeps them from it.
+// Many queries that each want one key or one range get their rows from a router. A test that may fail, put first, keeps them from it.
 func TestRoutingChangesNoResult(t *testing.T) {
-	random, input := rand.New(rand.NewPCG(2, 2)), "t,k,name,v\n"
+	random, input := rand.New(rand.NewPCG(2, 2)), "t,k,name,v,x\n"
 	for row := range 3000 {
-		input += fmt.Sprintf("%d,%s,n%d,%d\n", row/3, strings.TrimPrefix(fmt.Sprint(random.IntN(30)-1), "-1"), random.IntN(25), 1+random.IntN(2000))
+		input += fmt.Sprintf("%d,%s,n%d,%d,%s\n", row/3, strings.TrimPrefix(fmt.Sprint(random.IntN(30)-1), "-1"), random.IntN(25), 1+random.IntN(2000),
+			[]string{"", "NaN", "-0.0", "-inf", fmt.Sprint(random.NormFloat64() * 9), fmt.Sprint(-random.IntN(20))}[random.IntN(6)])
 	}
 	for _, c := range []struct {
 		options streamsql.Options
@@ -107,9 +112,13 @@ func TestRoutingChangesNoResult(t *testing.T) {
 		{query: "SELECT name, sum(v) FROM s [RANGE 50] WHERE ? k = # GROUP BY name", options: streamsql.Options{StopAtEnd: true}},
 		{query: "SELECT count(*) FROM s WHERE ? k = #"},
 		{query: "SELECT t FROM s WHERE ? k = # LIMIT 3"},
+		{query: "SELECT t, v FROM s WHERE ? k > 2 AND v BETWEEN #00 AND #99"},
+		{query: "SELECT t, k FROM s WHERE ? # >= k"},
+		{query: "SELECT t, x FROM s WHERE ? x > -#.5e0 AND x <= -#e0"},
+		{query: "SELECT t, x FROM s WHERE ? x > #e0", options: streamsql.Options{BatchSize: 7}},
 	} {
 		run := func(first string) string {
-			script := "CREATE STREAM s (t INT, k INT, name TEXT, v INT) ORDER BY t SOURCE '-';"
+			script := "CREATE STREAM s (t INT, k INT, name TEXT, v INT, x DOUBLE) ORDER BY t SOURCE '-';"
 			for k := range 20 {
 				script += strings.NewReplacer("#", fmt.Sprint(k%18), "?", first).Replace(c.query) + ";"
 			}

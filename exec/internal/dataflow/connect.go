@@ -25,8 +25,9 @@ type Query struct {
 // connect builds the queries, and joins them to each other, to their sinks and to their sources.
 func (j *Job) connect() {
 	j.Outputs.planMergers()
+	windows := operator.Windows{}
 	for _, query := range j.Script.Queries {
-		built := j.build(query)
+		built := j.build(query, windows)
 		j.Queries = append(j.Queries, built)
 		if j.Outputs.attach(query, built.results); j.feedsTarget(query) {
 			j.feed(query)
@@ -42,7 +43,7 @@ func (j *Job) connect() {
 	}
 }
 
-func (j *Job) build(query *plan.Query) *Query {
+func (j *Job) build(query *plan.Query, windows operator.Windows) *Query {
 	q := &Query{order: j.ordering.orderOf(query)}
 	isView := j.feedsTarget(query) && query.Stream.IsView
 	if q.order == byArrival || j.ordering.isPrompt(query) && q.order == byTime && len(query.Inputs) == 1 && query.IgnoresTimes() && !query.IsRowByRow() {
@@ -60,6 +61,7 @@ func (j *Job) build(query *plan.Query) *Query {
 	}
 	q.Running = operator.Build(operator.Host{
 		Env: j.Env, Workers: workers, Tables: j.Machine, Limits: j.TableHost(), Unordered: q.order == byRow, StartsAtOnce: startsAtOnce, TablesChange: j.SharesTables,
+		Windows: windows,
 		Printer: func() flow.Operator { return j.Outputs.printer(query) },
 		Input: func(stream *plan.Stream) operator.Input {
 			in := j.Inputs[stream]

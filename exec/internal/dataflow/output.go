@@ -239,7 +239,11 @@ func (o *Outputs) print(query *plan.Query, statement *plan.Statement, row []type
 // attach takes the output of a query.
 func (o *Outputs) attach(query *plan.Query, root *flow.Outlet) {
 	if w := o.writers[writerKey{query, nil}]; w != nil {
-		root.Connect(o.port(query, query.Root.Columns.Kinds(), func(b *vector.Batch) { o.write(w, b) }))
+		port := o.port(query, query.Root.Columns.Kinds(), func(b *vector.Batch) { o.write(w, b) })
+		if merged, ok := port.(*flow.Port); ok && len(w.sink.Schemas) == 1 {
+			merged.SetApart()
+		}
+		root.Connect(port)
 	} else if o.job.isOutput(query) {
 		root.Connect(flow.ProgressOnly{Operator: o.port(query, nil, nil)})
 	}

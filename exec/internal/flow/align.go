@@ -33,6 +33,9 @@ type Aligner struct {
 	reached int64 // the most progress that any input has made
 	last    int64
 	buffer  []byte
+
+	sweep    sweep
+	hasApart bool
 }
 
 // Port is one input of an Aligner.
@@ -45,6 +48,7 @@ type Port struct {
 	progress int64
 	ended    bool
 	resting  bool
+	isApart  bool
 
 	place, slot int  // among the inputs, and in the queue
 	out         bool // it has nothing waiting, and holds nothing back
@@ -81,6 +85,9 @@ func (a *Aligner) renumber(from int) {
 		a.ports[i].place = i
 	}
 }
+
+// SetApart says that the order between the input's rows and those of others does not matter. None is passed on any sooner.
+func (p *Port) SetApart() { p.isApart, p.aligner.hasApart = true, true }
 
 // Push implements Operator.
 func (p *Port) Push(b *vector.Batch) {
@@ -185,8 +192,11 @@ func (p *Port) requeue() {
 // progress that this makes.
 func (p *Port) drain() int64 {
 	a := p.aligner
-	for {
-		p.requeue()
+	for turns := 0; ; turns++ {
+		if p.requeue(); a.deservesSweep(turns) {
+			a.sweepRows()
+			turns = 0
+		}
 		p = a.queue[0].port
 		switch {
 		case p.out:
@@ -199,11 +209,17 @@ func (p *Port) drain() int64 {
 			end++
 		}
 		a.to.Take(p.place, p.waiting, p.next, end)
-		if p.next, p.pushes = end, 0; end == len(times) && p.backlog.rows > 0 {
-			p.waiting.Truncate(0)
-			p.backlog.pop(p.waiting)
-			p.next = 0
-		}
+		p.next, p.pushes = end, 0
+		p.refill()
+	}
+}
+
+// refill takes rows from the backlog once no others wait.
+func (p *Port) refill() {
+	if p.next == p.waiting.Len() && p.backlog.rows > 0 {
+		p.waiting.Truncate(0)
+		p.backlog.pop(p.waiting)
+		p.next = 0
 	}
 }
 
@@ -223,7 +239,7 @@ func (a *Aligner) Bytes() (total int64) {
 	for _, p := range a.ports {
 		total += BatchBytes(p.waiting) + p.backlog.batches.Bytes()
 	}
-	return total
+	return total + a.sweep.bytes()
 }
 
 // BatchBytes estimates the memory of a batch that is kept.
@@ -250,5 +266,15 @@ func (m Merge) Take(_ int, b *vector.Batch, start, end int) {
 		m.Batch.AppendRange(b, start, stop)
 		m.Spill()
 		start = stop
+	}
+}
+
+// Gather implements Gatherer.
+func (m Merge) Gather(b *vector.Batch, rows []int32) {
+	for len(rows) > 0 {
+		count := min(len(rows), max(1, m.size-m.Batch.Len()))
+		m.Batch.AppendRows(b, rows[:count])
+		m.Spill()
+		rows = rows[count:]
 	}
 }

@@ -20,8 +20,9 @@ type aggregate struct {
 	watches    bool // each instant's results matter
 	isHarmless bool // but only for failures, and none has been possible so far
 
-	tallies []groupTally // by group
-	emptied []int32      // groups to free between batches, if they are still empty
+	tallies   []groupTally // by group
+	lifetimes lifetimes
+	emptied   []int32 // groups to free between batches, if they are still empty
 
 	// The groups that the open instant has changed, with their keys and the results that they had.
 	touched []int32
@@ -53,7 +54,7 @@ type groupDraft struct {
 func (q *query) newAggregate(n *plan.Node, op *plan.Aggregate, out *flow.Outlet) *aggregate {
 	a := &aggregate{groups: q.newGroups(n, op.Grouping, n.Input().Removal, op.Merge, out), atEnd: op.AtEnd, watches: !op.AtEnd || !op.Safe()}
 	a.draft.keys, a.draft.results = vector.NewBatch(op.Keys.Kinds()), vector.NewBatch(op.Results().Kinds())
-	a.close = a.replaceRows
+	a.close, a.lifetimes = a.replaceRows, newLifetimes(op.Lifetime)
 	if a.atEnd {
 		a.close, a.isHarmless = a.checkResults, a.watches
 	}
@@ -64,6 +65,9 @@ func (a *aggregate) Push(b *vector.Batch) {
 	a.take(b)
 	if len(a.added) > 0 {
 		a.tallies = state.Extend(a.tallies, slices.Max(a.added))
+	}
+	for _, id := range a.added {
+		a.lifetimes.add(id, b.Times[b.Len()-1])
 	}
 	a.isHarmless = a.isHarmless && a.calls.CannotFail()
 	for start, end := 0, b.Len(); start < b.Len(); start = end {
@@ -79,6 +83,12 @@ func (a *aggregate) Push(b *vector.Batch) {
 			}
 		}
 		a.calls.AddRange(start, end)
+	}
+	for _, id := range a.lifetimes.expired(&a.keys, a.now) {
+		tally := &a.tallies[id]
+		if tally.rows = 0; !tally.emptied {
+			tally.emptied, a.emptied = true, append(a.emptied, id)
+		}
 	}
 	a.tidy()
 }
@@ -242,19 +252,20 @@ func (a *aggregate) giveAll(time int64) {
 }
 
 func (a *aggregate) Bytes() int64 {
-	return a.bytes() + state.SizeOf(a.tallies) + state.SizeOf(a.emptied) + state.SizeOf(a.touched) + state.SizeOf(a.changes) + state.SizeOf(a.had) +
+	return a.bytes() + a.lifetimes.bytes() + state.SizeOf(a.tallies) + state.SizeOf(a.emptied) + state.SizeOf(a.touched) + state.SizeOf(a.changes) + state.SizeOf(a.had) +
 		flow.BatchBytes(a.draft.keys) + flow.BatchBytes(a.draft.results)
 }
 
 func (a *aggregate) layout() layout {
 	return layout{
 		parts: []keyedPart{{name: "groups", input: grouped}, {name: "changed", input: grouped, isOpen: always}},
-		keys:  []plan.Columns{a.keyColumns}, results: len(a.draft.results.Columns), due: a.waitsUntil,
+		keys:  []plan.Columns{a.keyColumns}, results: len(a.draft.results.Columns), due: a.waitsUntil, expires: a.lifetimes.end,
 	}
 }
 
 func (a *aggregate) dropKeys() {
 	a.dropGroups()
+	a.lifetimes.dropKeys()
 	op := a.node.Op.(*plan.Aggregate)
 	a.draft = groupDraft{keys: vector.NewBatch(op.Keys.Kinds()), results: vector.NewBatch(op.Results().Kinds())}
 	a.tallies, a.emptied, a.touched, a.changes, a.had, a.open = nil, nil, nil, nil, nil, false
@@ -287,6 +298,7 @@ func (a *aggregate) restore(from stateScope) {
 	groupOf := func(key *vector.Batch) (int32, *groupTally) {
 		id, _ := insert(key)
 		a.tallies = state.Extend(a.tallies, id)
+		a.lifetimes.add(id, unknownTime)
 		return id, &a.tallies[id]
 	}
 	if rows := from.replayedWindow(); rows != nil {

@@ -44,6 +44,8 @@ type Host struct {
 	StartsAtOnce bool
 	// TablesChange says that others may change the global tables between two rows.
 	TablesChange bool
+	// Windows may be nil.
+	Windows Windows
 }
 
 // query builds the operators of one query.

@@ -22,12 +22,13 @@ import (
 type join struct {
 	*step
 	instants
-	op     *plan.Join
-	first  int // the side whose changes come first within an instant
-	sides  [2]*joinSide
-	keys   state.Index
-	lookup state.Lookup
-	view   vector.Batch
+	op        *plan.Join
+	first     int // the side whose changes come first within an instant
+	sides     [2]*joinSide
+	keys      state.Index
+	lifetimes lifetimes
+	lookup    state.Lookup
+	view      vector.Batch
 
 	matches  func() bool // the condition beside the keys; nil if there is none
 	columns  plan.Columns
@@ -35,7 +36,7 @@ type join struct {
 }
 
 func (q *query) newJoin(n *plan.Node, op *plan.Join, out *flow.Outlet) *join {
-	j := &join{step: q.newStep(n, out), op: op, hasPairs: op.Kind < plan.SemiJoin}
+	j := &join{step: q.newStep(n, out), op: op, lifetimes: newLifetimes(op.Lifetime), hasPairs: op.Kind < plan.SemiJoin}
 	j.columns = slices.Concat(n.Inputs[0].Columns, n.Inputs[1].Columns)
 	for i, input := range n.Inputs {
 		side := &joinSide{input: input, slots: j.scope.Slots(input.Columns), codec: j.scope.Key(input.Columns), removal: input.Removal}
@@ -161,10 +162,7 @@ func (j *join) apply(own int, weight int64) {
 		}
 		return
 	}
-	key, added := j.keys.Insert(side.key.bytes)
-	if added {
-		side.lists, other.lists = state.Extend(side.lists, key), state.Extend(other.lists, key)
-	}
+	key := j.insertKey(side.key.bytes, j.now)
 	id := side.apply(key, weight, deadline)
 	if count := side.rows[id].count; own == 1 && !j.hasPairs {
 		weight = min(count, 1) - min(count-weight, 1)
@@ -180,6 +178,16 @@ func (j *join) apply(own int, weight int64) {
 		side.release(id)
 	}
 	j.dropIfEmpty(key)
+}
+
+func (j *join) insertKey(bytes []byte, now int64) int32 {
+	key, added := j.keys.Insert(bytes)
+	if added {
+		left, right := j.sides[0], j.sides[1]
+		left.lists, right.lists = state.Extend(left.lists, key), state.Extend(right.lists, key)
+		j.lifetimes.add(key, now)
+	}
+	return key
 }
 
 // pair joins the current row with the other side's rows of its key, and returns how many match.
@@ -262,6 +270,16 @@ func (j *join) expire(now int64) {
 			j.dropIfEmpty(key)
 		}
 	}
+	for _, key := range j.lifetimes.expired(&j.keys, now) {
+		for _, side := range j.sides {
+			for list := &side.lists[key]; !list.Empty(); {
+				id := list.First()
+				side.links.Remove(list, id)
+				side.release(id)
+			}
+		}
+		j.keys.Delete(key)
+	}
 }
 
 func (j *join) dropIfEmpty(key int32) {
@@ -270,7 +288,9 @@ func (j *join) dropIfEmpty(key int32) {
 	}
 }
 
-func (j *join) Bytes() int64 { return j.keys.Bytes() + j.sides[0].bytes() + j.sides[1].bytes() }
+func (j *join) Bytes() int64 {
+	return j.keys.Bytes() + j.lifetimes.bytes() + j.sides[0].bytes() + j.sides[1].bytes()
+}
 
 // product multiplies two weights. Equal rows are kept as one, so many joins can reach any number.
 func (j *join) product(a, b int64) int64 {
@@ -283,7 +303,7 @@ func (j *join) product(a, b int64) int64 {
 }
 
 func (j *join) layout() layout {
-	l := layout{keys: j.node.Partitioning().KeyColumns(), due: j.waitsUntil}
+	l := layout{keys: j.node.Partitioning().KeyColumns(), due: j.waitsUntil, expires: j.lifetimes.end}
 	for own, side := range j.sides {
 		part := keyedPart{name: fmt.Sprint("rows", own+1), input: own}
 		if side.tracked {
@@ -304,6 +324,7 @@ func (j *join) layout() layout {
 
 func (j *join) dropKeys() {
 	j.keys, j.open = state.Index{}, false
+	j.lifetimes.dropKeys()
 	for _, side := range j.sides {
 		side.sideRows = sideRows{}
 	}
@@ -351,8 +372,7 @@ func (j *join) restore(from stateScope) {
 			if side.deadline != nil {
 				deadline = side.deadline()
 			}
-			key, _ := j.keys.Insert(side.key.bytes)
-			side.lists, j.sides[1-own].lists = state.Extend(side.lists, key), state.Extend(j.sides[1-own].lists, key)
+			key := j.insertKey(side.key.bytes, unknownTime)
 			if id := side.apply(key, b.Weight(0), deadline); side.tracked {
 				// Rows that differed only in a column which is no longer needed are one now.
 				mark := &side.marks[id]

@@ -112,7 +112,7 @@ func (w *slideWindow) save(to stateScope) {
 
 func (w *slideWindow) restore(from stateScope) {
 	from.restoreNumbers(&w.start, &w.end, &w.due)
-	from.restoreQueue("rows", &w.held)
+	from.restoreQueue("rows", &w.held, 0)
 	for b := range from.changes("entering", 0) {
 		w.buffer = state.AppendFrom(state.AppendInt(w.buffer[:0], int64(b.Origin(0))), b.Columns, 0)
 		w.waiting.Push(b.Times[0], w.buffer)

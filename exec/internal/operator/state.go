@@ -152,11 +152,12 @@ func (s stateScope) saveQueue(name string, queue *state.Queue, change func(time 
 	})
 }
 
-func (s stateScope) restoreQueue(name string, queue *state.Queue) {
+// restoreQueue undoes saveQueue, where the changes were some ticks later than the entries.
+func (s stateScope) restoreQueue(name string, queue *state.Queue, ticks int64) {
 	var row []byte
 	for b := range s.changes(name, 0) {
 		row = state.AppendFrom(row[:0], b.Columns, 0)
-		queue.Push(b.Times[0], row)
+		queue.Push(b.Times[0]-ticks, row)
 	}
 }
 

@@ -10,7 +10,9 @@ import (
 func (q *query) newWindow(n *plan.Node, op *plan.Window, out *flow.Outlet) kept {
 	switch op.Kind {
 	case plan.RangeWindow:
-		return &rangeWindow{Outlet: out, length: op.Range, held: state.Queue{Claim: q.claim(n)}}
+		w := &rangeWindow{Outlet: out, length: op.Range, held: state.Queue{Claim: q.claim(n)}}
+		w.group = q.windowGroup(w, n.Input())
+		return w
 	case plan.RowsWindow:
 		rows := newPartitions(n.Input().Columns, op.Partition)
 		if op.AtEnd {
@@ -26,28 +28,30 @@ func (q *query) newWindow(n *plan.Node, op *plan.Window, out *flow.Outlet) kept 
 // rangeWindow lets each row in at once, and retracts it a fixed time later.
 type rangeWindow struct {
 	*flow.Outlet
-	length int64
-	held   state.Queue // by the time at which they leave
-	buffer []byte
+	length  int64
+	held    state.Queue // by the time at which they came
+	group   *windowGroup
+	batches int // that it has been given
 }
 
 func (w *rangeWindow) Push(b *vector.Batch) {
+	w.complete(b.Times[0])
+	w.group.add(w, b)
 	for start, end := 0, 0; start < b.Len(); start = end {
 		end = b.InstantEnd(start)
 		w.complete(b.Times[start])
-		for i := start; i < end; i++ {
-			w.buffer = state.AppendFrom(w.buffer[:0], b.Columns, i)
-			w.held.Push(plan.Later(b.Times[i], w.length), w.buffer)
-		}
 		w.Batch.AppendRange(b, start, end)
 		w.Spill()
 	}
 }
 
+// leaves returns when the oldest row does.
+func (w *rangeWindow) leaves() int64 { return plan.Later(w.held.Time(), w.length) }
+
 func (w *rangeWindow) complete(through int64) {
 	w.Holding(w, w.Bytes())
-	for !w.held.Empty() && w.held.Time() <= through {
-		time := w.held.Time()
+	for !w.held.Empty() && w.leaves() <= through {
+		time := w.leaves()
 		state.DecodeInto(w.held.Pop(), w.Batch.Columns)
 		w.Commit(time, -1, 0)
 	}
@@ -55,12 +59,12 @@ func (w *rangeWindow) complete(through int64) {
 
 func (w *rangeWindow) Bytes() int64 { return w.held.Bytes() }
 
-func (w *rangeWindow) givesAt() int64 { return dueIf(!w.held.Empty(), w.held.Time) }
+func (w *rangeWindow) givesAt() int64 { return dueIf(!w.held.Empty(), w.leaves) }
 
-func (w *rangeWindow) waitsUntil() int64 {
-	return dueIf(w.length > 1 && !w.held.Empty(), w.held.Time)
+func (w *rangeWindow) waitsUntil() int64 { return dueIf(w.length > 1 && !w.held.Empty(), w.leaves) }
+
+func (w *rangeWindow) save(to stateScope) {
+	to.saveQueue("leaving", &w.held, func(time int64, row string) flow.Change { return timedRow(plan.Later(time, w.length), row) })
 }
 
-func (w *rangeWindow) save(to stateScope) { to.saveQueue("leaving", &w.held, timedRow) }
-
-func (w *rangeWindow) restore(from stateScope) { from.restoreQueue("leaving", &w.held) }
+func (w *rangeWindow) restore(from stateScope) { from.restoreQueue("leaving", &w.held, w.length) }

@@ -111,6 +111,12 @@ func (t *Tracker) Take(_ int, b *vector.Batch, start, end int) {
 	}
 }
 
+// Gather implements flow.Gatherer.
+func (t *Tracker) Gather(b *vector.Batch, rows []int32) {
+	t.rows.AppendRows(b, rows)
+	t.Progress(b.Times[rows[len(rows)-1]])
+}
+
 // Progress implements flow.Aligned.
 func (t *Tracker) Progress(time int64) { t.progress = max(t.progress, time) }
 

@@ -129,7 +129,7 @@ func (c *cutter) placeNew(s step) flow {
 	case *plan.Aggregate:
 		if !op.Merge && s.Input().InsertOnly() {
 			return c.inHalves(s, op.Grouping, eachInstant, func(merge plan.Grouping) plan.Op {
-				return &plan.Aggregate{Grouping: merge, Merge: true, AtEnd: op.AtEnd}
+				return &plan.Aggregate{Grouping: merge, Merge: true, AtEnd: op.AtEnd, Lifetime: op.Lifetime}
 			})
 		}
 	}

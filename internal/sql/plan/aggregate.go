@@ -116,6 +116,8 @@ type Aggregate struct {
 	Always bool // there are no keys, and there is a row even when the input is empty
 	Merge  bool // each call's one argument is a partial result from a Pane
 	AtEnd  bool // see endsOnly
+
+	Lifetime Lifetime
 }
 
 func (o *Aggregate) derive(n *Node) {
@@ -139,7 +141,7 @@ func (o *Aggregate) describe(p *printer, _ *Node) string {
 	case len(o.Calls) == 0:
 		name = "Distinct"
 	}
-	return name + o.spelling(p) + atEnd(o.AtEnd)
+	return name + o.spelling(p) + o.Lifetime.spelling(p) + atEnd(o.AtEnd)
 }
 
 func (o *Aggregate) prune(n *Node, need Columns) *Node {
@@ -155,7 +157,7 @@ func (o *Aggregate) retention(n *Node) retention {
 	if slices.ContainsFunc(o.Calls, func(call BuiltIn) bool { return call.keepsValues(input.InsertOnly()) }) {
 		r.kept, r.grows = "each group's values", !input.Bounded
 	}
-	return r
+	return o.Lifetime.limit(r)
 }
 
 func (o *Aggregate) partitioning(*Node) Partitioning { return Partitioning{Key: o.Keys, Sharded: true} }

@@ -64,3 +64,22 @@ func Shifted(e *Expr) (*Column, int64) {
 	}
 	return nil, 0
 }
+
+// Lifetime is the number of ticks, from an operator's first change under a key, after which there is no other. The
+// key is then forgotten, and the rows that it gave stand. Zero means that there is no such bound.
+type Lifetime int64
+
+func (l Lifetime) spelling(p *printer) string {
+	if l == 0 {
+		return ""
+	}
+	return ", each key kept for " + p.ticks(int64(l)-1)
+}
+
+// limit returns what an operator with that lifetime keeps.
+func (l Lifetime) limit(r retention) retention {
+	if l > 0 {
+		r.grows, r.bears = false, noDisorder
+	}
+	return r
+}

@@ -32,6 +32,7 @@ type Join struct {
 
 	Keys      []JoinKey
 	Deadlines [2]*Moment // for each side, if set: the last instant at which a row can match
+	Lifetime  Lifetime
 }
 
 // JoinKey is an equality that a join can hash on.
@@ -101,7 +102,7 @@ func (o *Join) describe(p *printer, n *Node) string {
 			name += fmt.Sprintf(", %s kept until %s", [...]string{"left", "right"}[side], p.moment(*deadline))
 		}
 	}
-	return name
+	return name + o.Lifetime.spelling(p)
 }
 
 func (o *Join) prune(n *Node, need Columns) *Node {
@@ -123,7 +124,7 @@ func (o *Join) retention(n *Node) retention {
 	if o.Deadlines[0] == nil && o.Deadlines[1] == nil {
 		r.bears = anyOrder
 	}
-	return r
+	return o.Lifetime.limit(r)
 }
 
 func (o *Join) partitioning(n *Node) Partitioning {

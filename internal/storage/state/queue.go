@@ -25,6 +25,8 @@ type Queue struct {
 	offset int   // of the first entry, in the first chunk
 	size   int64 // of the entries in chunks
 	wasted int64 // at the ends of the chunks before the last
+
+	uncharged int64 // bytes that it has borrowed, and that another queue counts; those are the last that it has
 }
 
 const entryHeader = 12 // a time and a length
@@ -49,6 +51,50 @@ func (q *Queue) Push(time int64, row []byte) {
 	q.chunks[last] = append(binary.LittleEndian.AppendUint32(chunk, uint32(len(row))), row...)
 	q.size += int64(need)
 }
+
+// Borrow adds the entries of another queue, which has no claim, without copying them. Nothing may be pushed after that.
+// Free ones are not counted as its memory, until some come that are not free.
+func (q *Queue) Borrow(from *Queue, areFree bool) {
+	if !areFree {
+		q.uncharged = 0
+	}
+	for i, chunk := range from.chunks {
+		if i == 0 {
+			chunk = chunk[from.offset:]
+		}
+		if len(chunk) > 0 {
+			q.borrow(chunk)
+		}
+	}
+	if areFree {
+		q.uncharged += from.size
+	}
+}
+
+func (q *Queue) borrow(entries []byte) {
+	if last := len(q.chunks) - 1; last >= 0 {
+		chunk := q.chunks[last]
+		spare := chunk[len(chunk):cap(chunk)]
+		if len(spare) > 0 && &spare[0] == &entries[0] && !spill.Eager {
+			q.chunks[last], q.size = chunk[:len(chunk)+len(entries)], q.size+int64(len(entries))
+			return
+		}
+		if q.wasted += int64(len(spare)); q.size > 0 && q.Claim.MustYield(q.Bytes()) {
+			q.evict()
+		}
+	}
+	q.chunks, q.size = append(q.chunks, entries), q.size+int64(len(entries))
+}
+
+// Skip removes all entries of a queue that has no claim, and keeps the room after them.
+func (q *Queue) Skip() {
+	if last := len(q.chunks) - 1; last >= 0 {
+		q.chunks, q.offset, q.size, q.wasted = [][]byte{q.chunks[last]}, len(q.chunks[last]), 0, 0
+	}
+}
+
+// HasSpilled reports whether any entries are on disk.
+func (q *Queue) HasSpilled() bool { return len(q.cold) > 0 }
 
 func (q *Queue) evict() {
 	var last *spill.Run
@@ -125,7 +171,12 @@ func (q *Queue) Pop() string {
 }
 
 // Bytes returns the memory held.
-func (q *Queue) Bytes() int64 { return q.size + q.wasted + int64(len(q.thawed)) }
+func (q *Queue) Bytes() int64 {
+	if q.uncharged >= q.size && q.uncharged > 0 {
+		return int64(len(q.thawed))
+	}
+	return q.size - q.uncharged + q.wasted + int64(len(q.thawed))
+}
 
 // Timers holds ids that fall due at given times. Those due together come out in the order set.
 type Timers struct {

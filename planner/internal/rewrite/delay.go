@@ -8,6 +8,7 @@ import (
 )
 
 // delay is the least and the most by which a row can be inserted after the time that one of its columns holds.
+// A column whose delay is known is never NULL.
 type delay struct {
 	least, most int64
 	isKnown     bool
@@ -26,6 +27,8 @@ func (d delay) plus(ticks int64) delay {
 type delays struct {
 	feeders map[*plan.Stream][]*plan.Query
 	known   map[delayKey]delay
+
+	followsChanges bool // a relation whose rows may leave has delays too
 }
 
 type delayKey struct {
@@ -34,7 +37,7 @@ type delayKey struct {
 }
 
 func newDelays(script *plan.Script, isAlone bool) *delays {
-	d := &delays{map[*plan.Stream][]*plan.Query{}, map[delayKey]delay{}}
+	d := &delays{feeders: map[*plan.Stream][]*plan.Query{}, known: map[delayKey]delay{}}
 	for _, q := range script.Queries {
 		if isAlone && q.Stream != nil && q.Stream.Timing == plan.ByFeeders && !q.Stream.IsView {
 			d.feeders[q.Stream] = append(d.feeders[q.Stream], q)
@@ -94,15 +97,18 @@ func withoutAbs(tests []*plan.Expr) (plain []*plan.Expr) {
 func (d *delays) of(n *plan.Node, c *plan.Column) delay {
 	at := n.Columns.Index(c)
 	switch {
-	case at < 0 || n.Timeless || !n.InsertOnly():
+	case at < 0 || n.Timeless || !n.InsertOnly() && !d.followsChanges:
 		return delay{}
-	case n.Instant.Has(c):
+	case n.InsertOnly() && n.Instant.Has(c):
 		return delay{isKnown: true}
 	}
 	key := delayKey{n, c}
 	if _, ok := d.known[key]; !ok {
-		d.known[key] = delay{}
-		d.known[key] = d.through(n, at)
+		if d.known[key] = (delay{}); n.InsertOnly() {
+			d.known[key] = d.through(n, at)
+		} else {
+			d.known[key] = d.ofChanging(n, at)
+		}
 	}
 	return d.known[key]
 }
@@ -118,6 +124,10 @@ func (d *delays) through(n *plan.Node, at int) delay {
 		return d.of(n.Input(), column).plus(-shift)
 	case *plan.Join:
 		return d.throughJoin(n, op, n.Columns[at])
+	case *plan.Aggregate:
+		if d.followsChanges && !op.AtEnd {
+			return d.of(n.Input(), n.Columns[at])
+		}
 	case *plan.ToStream:
 		if op.Mode == plan.IStream {
 			return d.of(n.Input(), n.Columns[at])
@@ -148,10 +158,16 @@ func (d *delays) throughJoin(n *plan.Node, op *plan.Join, c *plan.Column) delay 
 	side := slices.IndexFunc(n.Inputs, func(input *plan.Node) bool { return input.Columns.Has(c) })
 	if side == 0 && (op.Probe || n.Inputs[1].Timeless) {
 		return d.of(n.Input(), c)
-	} else if side < 0 || op.Deadlines[side] == nil {
+	} else if side < 0 {
 		return delay{}
 	}
 	own, deadline := d.of(n.Inputs[side], c), op.Deadlines[side]
+	if deadline == nil && d.followsChanges {
+		deadline = d.keyDeadline(n, op, side)
+	}
+	if deadline == nil {
+		return delay{}
+	}
 	base, shift := plan.Shifted(deadline.Expr)
 	ahead := delay{isKnown: true} // of the deadline's column, beyond c
 	if base != c {

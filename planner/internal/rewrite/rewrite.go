@@ -33,6 +33,9 @@ func Script(script *plan.Script, allows func(name string) bool, isAlone bool) {
 		if quiet := named(query.Rules, "skipInstants", func(*plan.Node) *plan.Node { return skipInstants(script, query) })(query.Root); quiet != nil {
 			query.Root = quiet
 		}
+		if expiring := named(query.Rules, "expireKeys", delays.expireKeys)(query.Root); expiring != nil {
+			query.Root = expiring
+		}
 		if twins := findTwins(query.Root); len(twins) > 0 && query.Rules.Allows("findTwins") {
 			query.Twins = twins
 			query.Rules.Record("findTwins")
