@@ -60,7 +60,7 @@ func (p *statePage) checkpoint(stored checkpoint.File) {
 		return
 	}
 	c := stored.Contents
-	p.line(0, "%s: good; taken %s; %s in format %d", stored.Name, c.Taken.UTC().Format(time.RFC3339), memory.Size(stored.Bytes), c.Version)
+	p.line(0, "%s: good; taken %s; %s in format %d", stored.Name, c.Taken.UTC().Format(time.RFC3339), memory.Size(stored.Bytes+c.SegmentBytes), c.Version)
 	if c.Saved.Part("engine").Next() {
 		p.engine(c)
 		return

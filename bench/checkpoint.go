@@ -9,7 +9,6 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -20,6 +19,9 @@ import (
 // checkpointSuite measures what checkpoints cost a run, and how long it takes to resume from a large one.
 func (b *bench) checkpointSuite(ctx context.Context) error {
 	if err := b.checkpointCosts(ctx); err != nil {
+		return err
+	}
+	if err := b.liveCheckpoints(ctx); err != nil {
 		return err
 	}
 	printTable("A run into a pipe is interrupted, and then resumed. Its checkpoint is still in the system's cache.",
@@ -162,10 +164,10 @@ func (b *bench) timeResume(ctx context.Context, name string, query job) error {
 		return err
 	}
 	state, err := stateBytes(first.stderr)
-	stored, storedErr := newestCheckpointSize(b.scratchFile("state"))
-	if err = cmp.Or(err, storedErr); err != nil {
+	if err != nil {
 		return err
 	}
+	stored := folderSize(b.scratchFile("state"))
 	second, err := b.runLeg(ctx, query, &got, 0)
 	if err != nil {
 		return err
@@ -223,16 +225,4 @@ func (b *bench) runLeg(ctx context.Context, j job, output *tally, lines int64) (
 		return l, fmt.Errorf("%q: want rows and the status %d, got the status %d; -scale may be too low\n%s", j, wanted, status, messages)
 	}
 	return l, nil
-}
-
-func newestCheckpointSize(folder string) (int64, error) {
-	paths, err := filepath.Glob(filepath.Join(folder, "checkpoint-*"))
-	if len(paths) == 0 {
-		return 0, cmp.Or(err, errors.New("the interrupt left no checkpoint"))
-	}
-	info, err := os.Stat(slices.Max(paths))
-	if err != nil {
-		return 0, err
-	}
-	return info.Size(), nil
 }

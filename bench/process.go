@@ -2,12 +2,15 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
 	"strings"
+	"time"
 )
 
 // process is a job that is watched while it runs.
@@ -71,4 +74,15 @@ func awaitMessage(messages *bufio.Reader, words string) (string, error) {
 			return "", fmt.Errorf("the program did not say %q, but: %s", words, all.String())
 		}
 	}
+}
+
+// cpu returns the time that the process has had so far, or 0 where the system does not tell.
+func (p *process) cpu() time.Duration {
+	const userField, tick = 11, 10 * time.Millisecond
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", p.Process.Pid))
+	var user, system time.Duration
+	if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > userField+1 {
+		_, _ = fmt.Sscan(fields[userField]+" "+fields[userField+1], &user, &system)
+	}
+	return (user + system) * tick
 }

@@ -116,9 +116,11 @@ func restoreRows(t *store.Table, instance int32, r *checkpoint.Reader) {
 	}
 }
 
+func (g *groups) Keys() *state.Index { return &g.keys }
+
 func (g *groups) Save(to checkpoint.Scope, more func(group int32, w *checkpoint.Writer)) {
 	w := to.Write("groups")
-	for group := range g.keys.All() {
+	for group := range to.Keys(&g.keys) {
 		g.calls.Save(group, w.Encoded(g.keys.Key(group)))
 		for _, call := range g.callers {
 			call.save(call.ofGroup[group], w)

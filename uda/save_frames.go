@@ -1,6 +1,7 @@
 package uda
 
 import (
+	"iter"
 	"strconv"
 
 	"github.com/streamsql/streamsql/internal/data/types"
@@ -12,10 +13,26 @@ import (
 
 func framePart(i int) string { return "call#" + strconv.Itoa(i+1) }
 
+func (fs *frames) Keys() []*state.Index {
+	return plan.Map(fs.all, func(f *frame) *state.Index { return &f.keys })
+}
+
+// saved yields the partitions that a scope asks for. If that is all, the least recently used come first.
+func (f *frame) saved(to checkpoint.Scope) iter.Seq[int32] {
+	if to.OnlyChanged {
+		return f.keys.Changed()
+	}
+	return func(yield func(int32) bool) {
+		for id := f.byAge.First(); id >= 0 && yield(id); {
+			id = f.ages.Next(id)
+		}
+	}
+}
+
 func (fs *frames) Save(to checkpoint.Scope) {
 	for i, f := range fs.all {
 		w := to.Write(framePart(i))
-		for id := f.byAge.First(); id >= 0; id = f.ages.Next(id) {
+		for id := range f.saved(to) {
 			f.save(id, w)
 			if f == fs.closing {
 				answered := int(id) < len(fs.lastOf) && fs.lastOf[id] > 0

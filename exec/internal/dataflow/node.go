@@ -125,7 +125,7 @@ func (j *Job) advance(why reason, drains, reports bool) (again reason, ended boo
 		if rests && (!moved || drains) && !j.Outputs.Complete() {
 			j.Flush()
 		}
-		j.Recovery.AtRest()
+		j.Recovery.AtRest(!moved)
 		switch {
 		case j.Outputs.Complete() || j.Env.Failure != nil: // The next pass ends the job.
 		case rests:

@@ -30,8 +30,9 @@ type Recovery interface {
 	RestoreState()
 	Resume()
 
-	// AtRest is called whenever every row that has been read is in some state, or on its way out through Job.Flush.
-	AtRest()
+	// AtRest is called whenever every row that has been read is in some state, or on its way out through Job.Flush. It is told whether
+	// the job has to wait for input.
+	AtRest(waits bool)
 	// Suspend is called at rest when the job has been interrupted, and reports whether the rows that it holds are kept.
 	Suspend() (kept bool)
 	// Pause is called at rest when all sources have paused at their ends, before the tail.
@@ -60,7 +61,7 @@ func (afresh) RestoreTables()                                                   
 func (afresh) RestoreSinks()                                                           {}
 func (afresh) RestoreState()                                                           {}
 func (afresh) Resume()                                                                 {}
-func (afresh) AtRest()                                                                 {}
+func (afresh) AtRest(bool)                                                             {}
 func (afresh) Pause()                                                                  {}
 func (afresh) Finish()                                                                 {}
 func (afresh) Close(closeSinks func() error) error                                     { return closeSinks() }

@@ -30,10 +30,11 @@ type Checkpointer struct {
 	wasRead   map[*plan.Stream]bool // by the run that this one resumes
 	unwritten []unwritten           // restored, until the sinks are open
 
-	due      time.Time   // by the run's clock
-	rested   time.Time   // by the real one: from then on, a checkpoint keeps them within their share
+	due      time.Time // by the run's clock
+	pace     Pace
 	storing  chan stored // not nil while one is being stored
 	activity [2]int64    // the rows that had been read and written at the last one
+	spared   int64       // the bytes of state that it did not have to copy
 
 	tablesSum   int64  // as the run began
 	awaitsMarks bool   // for its first checkpoint
@@ -42,12 +43,9 @@ type Checkpointer struct {
 }
 
 type stored struct {
-	err    error
-	rested time.Time
+	err  error
+	pace Pace
 }
-
-// Checkpoints are being taken or stored for at most one part in this many of a run's time.
-const checkpointShare = 10
 
 // Attach has a job that has been checked, and not opened, keep its state in the store that Open gave its settings.
 // It checks the checkpoint that came with that, and reports whether that is of a run which has finished.
@@ -109,8 +107,8 @@ func (c *Checkpointer) Opening(s *dataflow.Sink, settings *connector.SinkSetting
 }
 
 // AtRest takes a checkpoint if one is due.
-func (c *Checkpointer) AtRest() {
-	if c.hasPaused {
+func (c *Checkpointer) AtRest(waits bool) {
+	if c.pace.note(waits); c.hasPaused {
 		return
 	}
 	if c.awaitsMarks && c.hasAllMarks() {
@@ -124,10 +122,10 @@ func (c *Checkpointer) AtRest() {
 	}
 	full := slices.ContainsFunc(c.Outputs.Sinks, isFull)
 	// Only a checkpoint empties a full sink, so the run can go no faster than they do. And one that is being stored takes memory.
-	if full || c.storing != nil && c.Env.Account.IsTight() {
+	if full || c.storing != nil && c.Env.Account.IsTight(c.spared) {
 		c.awaitStored()
 	}
-	due := c.storing == nil && !now.Before(c.due) && !time.Now().Before(c.rested) && c.hasChanged()
+	due := c.storing == nil && !now.Before(c.due) && c.pace.IsRested(c.pace.hasTimeToSpare()) && c.hasChanged()
 	if (full || due) && c.takeCheckpoint(false) {
 		c.due = now.Add(c.CheckpointEvery)
 	}
@@ -194,7 +192,12 @@ func (c *Checkpointer) checkpointNow() {
 
 // takeCheckpoint starts to store the run's state, unless a bad row is on its way to stop the run.
 func (c *Checkpointer) takeCheckpoint(finished bool) (taken bool) {
-	streams := !finished && c.Env.Account.IsTight() // There is no room for a copy of the state.
+	c.Flush()
+	c.spared = 0
+	for _, q := range c.Queries {
+		c.spared += q.Spared()
+	}
+	streams := !finished && c.Env.Account.IsTight(c.spared) // There is no room for a copy of the state.
 	d := c.draft(finished, streams, func(*dataflow.Sink) bool { return true })
 	if d == nil {
 		return false
@@ -220,7 +223,7 @@ func (c *Checkpointer) draft(finished, streams bool, marksNow func(*dataflow.Sin
 	if !c.Outputs.Complete() && !c.settled() {
 		return nil
 	}
-	d := &draft{Scope: checkpoint.Scope{Snapshot: new(checkpoint.Snapshot)}, start: time.Now(), positions: map[*dataflow.Sink]string{}}
+	d := &draft{Scope: checkpoint.Scope{Snapshot: &checkpoint.Snapshot{Store: c.Store}}, start: time.Now(), positions: map[*dataflow.Sink]string{}}
 	c.saveCounts(d.Scope, finished)
 	saveFlags(&c.Settings, d.Write("flags"))
 	c.Inferred.Save(d.Write("inferred"))
@@ -254,7 +257,7 @@ func (c *Checkpointer) store(d *draft) {
 	c.awaitsMarks = false
 	go func(store *checkpoint.Store, done chan<- stored) {
 		err := storeAll(store, d, sinks, c.RejectsFile)
-		done <- stored{err, d.start.Add(checkpointShare * time.Since(d.start))}
+		done <- stored{err, NewPace(d.start, store.TimeOnArchives())}
 	}(c.Store, c.storing)
 }
 
@@ -289,7 +292,7 @@ func (c *Checkpointer) awaitStored() {
 }
 
 func (c *Checkpointer) noteStored(outcome stored) {
-	c.storing, c.rested = nil, outcome.rested
+	c.storing, c.pace = nil, outcome.pace
 	diag.Must(outcome.err)
 }
 

@@ -130,7 +130,7 @@ func (m *Member) Resume() {
 }
 
 // AtRest implements dataflow.Recovery.
-func (m *Member) AtRest() {
+func (m *Member) AtRest(bool) {
 	if m.Request != nil && slices.ContainsFunc(m.Outputs.Sinks, isFull) {
 		m.Request()
 	}

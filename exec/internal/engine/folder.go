@@ -46,8 +46,6 @@ type needs struct {
 }
 
 const (
-	// Checkpoints are being taken or stored for at most one part in this many of the time, unless one is asked for.
-	checkpointShare = 10
 	// mostUnsaved is the bytes of log, or of history in memory, at which a checkpoint does not wait for its time.
 	mostUnsaved = 64 << 20
 	// A checkpoint keeps inserts waiting for so long at first, while queries take the earlier ones.
@@ -107,7 +105,9 @@ func (f *folder) work() {
 	const lookEvery = 250 * time.Millisecond
 	ticker := time.NewTicker(min(lookEvery, f.settings.CheckpointEvery))
 	defer ticker.Stop()
-	due, rested, patience, isWanted, told := f.settings.Now().Add(f.settings.CheckpointEvery), time.Time{}, firstPatience, false, ""
+	due, patience, isWanted, told := f.settings.Now().Add(f.settings.CheckpointEvery), firstPatience, false, ""
+	var pace durable.Pace
+	var retry time.Time
 	for {
 		select {
 		case <-f.ctx.Done():
@@ -119,19 +119,22 @@ func (f *folder) work() {
 		case <-ticker.C:
 		}
 		isDue := func() bool { return !f.settings.Now().Before(due) && f.hasChanged() || f.unsaved() > mostUnsaved }
-		if time.Now().Before(rested) && (!isWanted || told != "") || !isWanted && !isDue() || !f.graph.KeepsUp(f.jobsOf((*query).isStored), patience) {
+		isRested := told == "" && (isWanted || pace.IsRested(true)) || told != "" && !time.Now().Before(retry)
+		if !isRested || !isWanted && !isDue() || !f.graph.KeepsUp(f.jobsOf((*query).isStored), patience) {
 			continue
 		}
-		start := time.Now()
-		err := f.call(f.ctx, func(ctx context.Context) { f.checkpoint(ctx, patience) })
-		due, rested = f.settings.Now().Add(f.settings.CheckpointEvery), start.Add(checkpointShare*time.Since(start))
+		start, onArchives := time.Now(), time.Duration(0)
+		err := f.call(f.ctx, func(ctx context.Context) {
+			f.checkpoint(ctx, patience, func() { onArchives = f.store.TimeOnArchives() })
+		})
+		due, pace = f.settings.Now().Add(f.settings.CheckpointEvery), durable.NewPace(start, onArchives)
 		switch {
 		case err == nil:
 			patience, isWanted, told = firstPatience, false, ""
 		case errors.Is(err, context.DeadlineExceeded):
 			patience = min(2*patience, mostPatience)
 		case f.ctx.Err() == nil:
-			if rested = time.Now().Add(time.Second); told != err.Error() {
+			if retry = time.Now().Add(time.Second); told != err.Error() {
 				told = err.Error()
 				f.settings.Warn("no checkpoint could be taken, so the log goes on growing: " + firstLine(err))
 			}

@@ -252,7 +252,7 @@ type draft struct {
 
 // draft saves everything. It needs the turn, and a hold on all hubs and stored jobs.
 func (e *engine) draft(ctx context.Context) *draft {
-	d := &draft{Scope: checkpoint.Scope{Snapshot: new(checkpoint.Snapshot)}, histories: map[string]*history.Mark{}}
+	d := &draft{Scope: checkpoint.Scope{Snapshot: &checkpoint.Snapshot{Store: e.folder.store}}, histories: map[string]*history.Mark{}}
 	var err error
 	d.log, err = e.folder.log.Rotate()
 	diag.Must(err)

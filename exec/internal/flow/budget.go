@@ -99,11 +99,11 @@ func (a *Account) set(bytes, buffers int64) {
 	}
 }
 
-// IsTight reports whether so much of the budget is in use that a copy of it all might not fit. A copy can be larger than what it lists.
-func (a *Account) IsTight() bool {
+// IsTight reports whether so much of the budget is in use that a copy of all but some bytes might not fit. A copy can be larger than what it lists.
+func (a *Account) IsTight(spared int64) bool {
 	a.budget.mutex.Lock()
 	defer a.budget.mutex.Unlock()
-	return a.budget.limit > 0 && a.budget.counted()+a.budget.claimed() > a.budget.limit/4
+	return a.budget.limit > 0 && a.budget.counted()+a.budget.claimed()-spared > a.budget.limit/4
 }
 
 // Close gives back all that the account holds, for good.

@@ -90,10 +90,10 @@ func TestBuffersCountBeyondAnAllowanceThatJobsShare(t *testing.T) {
 		return env
 	}
 	first := open(freeBuffers)
-	if err := poll(first); err != nil || first.PeakState != 0 || first.Account.IsTight() {
+	if err := poll(first); err != nil || first.PeakState != 0 || first.Account.IsTight(0) {
 		t.Fatalf("within the allowance: got %v, and %d bytes of state", err, first.PeakState)
 	}
-	if err := poll(open(2 << 20)); err != nil || !first.Account.IsTight() {
+	if err := poll(open(2 << 20)); err != nil || !first.Account.IsTight(0) {
 		t.Fatalf("at half the limit: got %v, or the budget is not tight", err)
 	}
 	if err := poll(open(3 << 20)); err == nil || !strings.Contains(err.Error(), "buffers holds 21 MiB") {

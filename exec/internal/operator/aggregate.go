@@ -260,6 +260,7 @@ func (a *aggregate) layout() layout {
 	return layout{
 		parts: []keyedPart{{name: "groups", input: grouped}, {name: "changed", input: grouped, isOpen: always}},
 		keys:  []plan.Columns{a.keyColumns}, results: len(a.draft.results.Columns), due: a.waitsUntil, expires: a.lifetimes.end,
+		indexes: []*state.Index{&a.keys}, openKeys: keysOf(&a.keys, &a.touched),
 	}
 }
 
@@ -273,7 +274,7 @@ func (a *aggregate) dropKeys() {
 
 func (a *aggregate) save(to stateScope) {
 	w := to.Write("groups")
-	for id := range a.keys.All() {
+	for id := range to.Keys(&a.keys) {
 		if rows := a.tallies[id].rows; rows > 0 {
 			a.calls.Save(id, w.Encoded(a.keys.Key(id)).Int(rows))
 			w.End()

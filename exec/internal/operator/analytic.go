@@ -110,6 +110,7 @@ func (a *analytic) layout() layout {
 	return layout{
 		parts: []keyedPart{{name: "rows"}, {name: "changed", isOpen: always}},
 		keys:  []plan.Columns{a.node.Op.(*plan.Analytic).Partition}, due: a.waitsUntil,
+		indexes: []*state.Index{&a.keys}, openKeys: keysOf(&a.keys, &a.changed),
 	}
 }
 
@@ -118,14 +119,14 @@ func (a *analytic) dropKeys() {
 }
 
 func (a *analytic) save(to stateScope) {
-	to.saveChanges("rows", a.forest.Len(), func(add func(flow.Change)) {
-		for id := range a.keys.All() {
+	to.saveChanges("rows", func(add func(flow.Change)) {
+		for id := range to.Keys(&a.keys) {
 			if !a.partitions[id].changed {
 				listEntries(&a.forest, a.partitions[id].rows, 0, add)
 			}
 		}
 	})
-	to.saveChanges("changed", 0, func(add func(flow.Change)) {
+	to.saveChanges("changed", func(add func(flow.Change)) {
 		for _, id := range a.changed {
 			listEntries(&a.forest, a.partitions[id].rows, a.now, add)
 		}

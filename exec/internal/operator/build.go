@@ -64,6 +64,8 @@ type query struct {
 	shards  []*shard
 	running *step // the operator whose transaction is in progress
 
+	archivers map[*plan.Node]*archiver // which its shards have too
+
 	meanings  *plan.Meanings // nil until steps is called
 	stateful  []plan.Step
 	recalling []*recall
@@ -76,7 +78,7 @@ type query struct {
 
 func newQuery(host Host, p *plan.Query) *query {
 	q := &query{Host: host, Query: p, size: host.Env.BatchSize, inputs: map[*plan.Stream]Input{}, built: map[*plan.Node]*flow.Outlet{}, states: map[*plan.Node][]saver{}}
-	q.starts, q.claims = map[*plan.Node]*start{}, map[*plan.Node]*spill.Claim{}
+	q.starts, q.claims, q.archivers = map[*plan.Node]*start{}, map[*plan.Node]*spill.Claim{}, map[*plan.Node]*archiver{}
 	limits := host.Limits
 	limits.Writes, limits.Emit = p.Serial, func(statement *plan.Statement, row []types.Value) { q.running.print(statement, row) }
 	q.machine = host.Tables.Fork(limits)

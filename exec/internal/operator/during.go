@@ -115,7 +115,7 @@ func (d *during) Bytes() int64 {
 func (d *during) waitsUntil() int64 { return dueIf(d.agenda.Due(plan.Forever), d.agenda.Earliest) }
 
 func (d *during) save(to stateScope) {
-	to.saveChanges("scheduled", d.distinct.Len()+d.plain.Len(), func(add func(flow.Change)) {
+	to.saveChanges("scheduled", func(add func(flow.Change)) {
 		for id := range d.agenda.All() {
 			if time, row := d.scheduled(id); d.changes[id].weight != 0 {
 				add(flow.Change{Time: time, Weight: d.changes[id].weight, Origin: d.changes[id].origin, Row: row})

@@ -36,6 +36,11 @@ func exactFit(inputs, results int) *fit {
 	return f
 }
 
+// isExact reports whether the saved rows have just the columns and calls that the step has.
+func (f *fit) isExact() bool {
+	return slices.Equal(f.own.Results, f.stored.Results) && slices.EqualFunc(f.own.Inputs, f.stored.Inputs, slices.Equal)
+}
+
 type savedStep struct {
 	plan.Step
 	outlet string

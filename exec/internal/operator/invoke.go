@@ -166,7 +166,7 @@ func (o *invoke) terminateAll() {
 }
 
 func (o *invoke) layout() layout {
-	l := layout{parts: []keyedPart{{name: "groups", input: grouped}}, keys: []plan.Columns{o.op.Keys}}
+	l := layout{parts: []keyedPart{{name: "groups", input: grouped}}, keys: []plan.Columns{o.op.Keys}, indexes: []*state.Index{o.groups.Keys()}}
 	if o.op.Blocking() {
 		l.atEnd, l.order = o.terminateAll, birthOf
 	}

@@ -316,10 +316,24 @@ func (j *join) layout() layout {
 		}
 		l.parts = append(l.parts, part)
 	}
+	if l.keys != nil && len(l.keys[0]) == len(j.op.Keys) {
+		l.indexes, l.openKeys = []*state.Index{&j.keys}, j.touchedKeys
+	}
 	if left, right := j.sides[0], j.sides[1]; right.deadline != nil && (left.deadline != nil || j.op.Probe) {
 		l.expires = func() int64 { return max(j.now, left.timers.Latest(), right.timers.Latest()) }
 	}
 	return l
+}
+
+// touchedKeys goes by the rows, since a key is deleted with its last one.
+func (j *join) touchedKeys(visit func(key string)) {
+	for _, side := range j.sides {
+		for _, id := range side.touched {
+			side.load(id)
+			side.key.compute()
+			visit(types.View(side.key.bytes))
+		}
+	}
 }
 
 func (j *join) dropKeys() {
@@ -333,7 +347,7 @@ func (j *join) dropKeys() {
 func (j *join) save(to stateScope) {
 	for own, side := range j.sides {
 		list := func(visit func(id int32)) {
-			for key := range j.keys.All() {
+			for key := range to.Keys(&j.keys) {
 				for id := side.lists[key].First(); id >= 0; id = side.links.Next(id) {
 					visit(id)
 				}
@@ -342,7 +356,7 @@ func (j *join) save(to stateScope) {
 		change := func(id int32) flow.Change { return flow.Change{Weight: side.rows[id].count, Row: side.row(id)} }
 		name := fmt.Sprint("rows", own+1)
 		if !side.tracked {
-			to.saveChanges(name, side.distinct.Len()+side.plain.Len(), func(add func(flow.Change)) { list(func(id int32) { add(change(id)) }) })
+			to.saveChanges(name, func(add func(flow.Change)) { list(func(id int32) { add(change(id)) }) })
 			continue
 		}
 		w := to.Write(name)

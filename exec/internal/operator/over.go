@@ -87,7 +87,7 @@ func (o *over) Bytes() int64 {
 
 func (o *over) layout() layout {
 	calls := o.node.Op.(*plan.Over).Calls
-	l, longest := layout{keys: []plan.Columns{calls[0].Partition}, results: len(calls)}, int64(0)
+	l, longest := layout{keys: []plan.Columns{calls[0].Partition}, results: len(calls), indexes: o.frames.Keys()}, int64(0)
 	for i, call := range calls {
 		l.parts, longest = append(l.parts, keyedPart{name: fmt.Sprint("call#", i+1), input: grouped}), max(longest, call.Range)
 	}

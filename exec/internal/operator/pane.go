@@ -1,6 +1,8 @@
 package operator
 
 import (
+	"slices"
+
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	accumulate "github.com/streamsql/streamsql/internal/expr/aggregate"
@@ -70,7 +72,10 @@ func (p *pane) waitsUntil() int64 {
 }
 
 func (p *pane) layout() layout {
-	return layout{parts: []keyedPart{{name: "groups", input: grouped, isOpen: always}}, keys: []plan.Columns{p.keyColumns}, results: len(p.op.Calls), due: p.givesAt, ends: true}
+	return layout{
+		parts: []keyedPart{{name: "groups", input: grouped, isOpen: always}}, keys: []plan.Columns{p.keyColumns}, indexes: []*state.Index{&p.keys},
+		results: len(p.op.Calls), due: p.givesAt, ends: true,
+	}
 }
 
 func (p *pane) dropKeys() {
@@ -79,8 +84,11 @@ func (p *pane) dropKeys() {
 }
 
 func (p *pane) save(to stateScope) {
-	w := to.Write("groups")
-	for _, id := range p.live {
+	w, live := to.Write("groups"), slices.Values(p.live)
+	if to.OnlyChanged {
+		live = p.keys.Changed()
+	}
+	for id := range live {
 		key := checkpoint.ReadRow(p.keys.Key(id)).Encoded(len(p.keyColumns))
 		p.calls.Save(id, w.Encoded(key).Int(p.end))
 		w.End()

@@ -60,7 +60,7 @@ func (p *partitions) bytes() int64 {
 }
 
 func (p *partitions) layout() layout {
-	return layout{parts: []keyedPart{{name: "rows"}}, keys: []plan.Columns{p.key}}
+	return layout{parts: []keyedPart{{name: "rows"}}, keys: []plan.Columns{p.key}, indexes: []*state.Index{&p.keys}}
 }
 
 func (p *partitions) dropKeys() { *p = partitions{key: p.key, keyColumns: p.keyColumns} }
@@ -73,8 +73,8 @@ func (p *partitions) listRows(key int32, add func(flow.Change), time func(first 
 }
 
 func (p *partitions) saveRows(to stateScope, time func(key int32) int64) {
-	to.saveChanges("rows", p.rows.Len(), func(add func(flow.Change)) {
-		for key := range p.keys.All() {
+	to.saveChanges("rows", func(add func(flow.Change)) {
+		for key := range to.Keys(&p.keys) {
 			p.listRows(key, add, func(bool) int64 { return time(key) })
 		}
 	})

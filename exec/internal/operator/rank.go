@@ -308,8 +308,8 @@ func (r *rank) Bytes() int64 {
 }
 
 func (r *rank) save(to stateScope) {
-	to.saveEach("rows", r.forest.Len(), func(add func(flow.Change)) {
-		for partition := range r.keys.All() {
+	to.saveEach("rows", func(add func(flow.Change)) {
+		for partition := range to.Keys(&r.keys) {
 			listEntries(&r.forest, r.trees[partition].rows, 0, add)
 		}
 	}, r.changeWriter(to))
@@ -346,10 +346,19 @@ func (r *rank) restore(from stateScope) {
 	}
 }
 
-func (r *rank) layout() layout { return rankLayout(r.op, &r.instants) }
+func (r *rank) layout() layout {
+	return rankLayout(r.op, &r.instants, &r.keys, func(visit func(key string)) {
+		for _, c := range r.changes {
+			visit(r.keys.Key(c.partition))
+		}
+	})
+}
 
-func rankLayout(op *plan.Rank, in *instants) layout {
-	return layout{parts: []keyedPart{{name: "rows"}, {name: "changes", isOpen: always}}, keys: []plan.Columns{op.Partition}, due: in.waitsUntil}
+func rankLayout(op *plan.Rank, in *instants, keys *state.Index, openKeys func(visit func(key string))) layout {
+	return layout{
+		parts: []keyedPart{{name: "rows"}, {name: "changes", isOpen: always}}, keys: []plan.Columns{op.Partition}, due: in.waitsUntil,
+		indexes: []*state.Index{keys}, openKeys: openKeys,
+	}
 }
 
 func (r *rank) dropKeys() {

@@ -117,7 +117,7 @@ func (r *rerun) Bytes() int64 {
 }
 
 func (r *rerun) save(to stateScope) {
-	to.saveChanges("rows", 0, func(add func(flow.Change)) {
+	to.saveChanges("rows", func(add func(flow.Change)) {
 		for id := range r.keys.All() {
 			listEntries(&r.forest, r.groups[id].rows, 0, add)
 		}

@@ -30,6 +30,11 @@ AGGREGATE running (x INT) : INT {
   INITIALIZE: { INSERT INTO total VALUES (x); INSERT INTO RETURN VALUES (x); }
   ITERATE: { UPDATE total SET n = n + x; INSERT INTO RETURN SELECT n FROM total; }
 };
+AGGREGATE total (x INT) : INT {
+  TABLE total (n INT) AS VALUES (x);
+  ITERATE: { UPDATE total SET n = n + x; }
+  TERMINATE: { INSERT INTO RETURN SELECT n FROM total; }
+};
 `
 
 var eventKinds = []types.Kind{types.KindInt, types.KindInt, types.KindInt}
@@ -80,14 +85,19 @@ type rig struct {
 }
 
 func newRig(q *plan.Query, workers, batchSize int, consumers ...flow.Operator) rig {
+	var room *spill.Room
+	if spill.Eager {
+		room = spill.NewSpace("", 0).NewRoom()
+	}
+	return newRigIn(room, q, workers, batchSize, consumers...)
+}
+
+func newRigIn(room *spill.Room, q *plan.Query, workers, batchSize int, consumers ...flow.Operator) rig {
 	ctx, cancel := context.WithCancel(context.Background())
 	var shards sync.WaitGroup
 	env := &flow.Env{
-		Context: ctx, BatchSize: batchSize, Ceiling: plan.Forever, Aside: func(wait func()) { wait() },
+		Context: ctx, Room: room, BatchSize: batchSize, Ceiling: plan.Forever, Aside: func(wait func()) { wait() },
 		Spawn: func(work func(context.Context)) { shards.Go(func() { work(ctx) }) },
-	}
-	if spill.Eager {
-		env.Room = spill.NewSpace("", 0).NewRoom()
 	}
 	input, limits := flow.NewOutlet(env, eventKinds, batchSize), tables.Host{Poll: env.Poll, MaxRecursion: 10}
 	running := Build(Host{

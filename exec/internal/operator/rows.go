@@ -71,7 +71,7 @@ func (w *rowsWindow) save(to stateScope) {
 		w.saveRows(to, timeless)
 		return
 	}
-	to.saveChanges("rows", w.rows.Len(), func(add func(flow.Change)) {
+	to.saveChanges("rows", func(add func(flow.Change)) {
 		for row := w.byAge.First(); row >= 0; row = w.ages.Next(row) {
 			add(timedRow(w.expires[row].time, w.rows.Get(row)))
 		}

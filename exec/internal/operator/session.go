@@ -105,7 +105,7 @@ func (s *sessions) waitsUntil() int64 { return s.open.waitsUntil() }
 // A session's first row has the time at which it started, and any other that of its latest row.
 func (s *sessions) save(to stateScope) {
 	to.saveNumbers(&s.windows)
-	to.saveChanges("rows", s.rows.Len(), func(add func(flow.Change)) {
+	to.saveChanges("rows", func(add func(flow.Change)) {
 		for key := s.open.byEnd.First(); key >= 0; key = s.open.links.Next(key) {
 			s.listRows(key, add, func(first bool) int64 {
 				if first {

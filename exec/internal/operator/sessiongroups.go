@@ -90,7 +90,10 @@ func (s *sessionGroups) layout() layout {
 		r.Encoded(len(s.partition) + 1)
 		return r.Int()
 	}
-	return layout{parts: []keyedPart{{name: "groups", input: grouped, endOf: endOf}}, keys: []plan.Columns{s.op.Window.Partition}, results: len(s.op.Calls)}
+	return layout{
+		parts: []keyedPart{{name: "groups", input: grouped, endOf: endOf}}, keys: []plan.Columns{s.op.Window.Partition}, indexes: []*state.Index{&s.keys},
+		results: len(s.op.Calls),
+	}
 }
 
 func (s *sessionGroups) dropKeys() {
@@ -101,7 +104,7 @@ func (s *sessionGroups) dropKeys() {
 func (s *sessionGroups) save(to stateScope) {
 	to.saveNumbers(&s.windows)
 	w := to.Write("groups")
-	for key := range s.keys.All() {
+	for key := range to.Keys(&s.keys) {
 		s.calls.Save(key, w.Encoded(s.keys.Key(key)).Int(s.open.spans[key].start).Int(s.open.spans[key].end))
 		w.End()
 	}

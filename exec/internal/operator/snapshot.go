@@ -215,7 +215,7 @@ func (s *snapshot) save(to stateScope) {
 		key, row := state.Unseal(c.Row)
 		w.Int(c.Weight).Text(key).Encoded(row).End()
 	}
-	to.saveEach("rows", s.rows.Len(), func(add func(flow.Change)) {
+	to.saveEach("rows", func(add func(flow.Change)) {
 		for entry, count := range s.rows.All() {
 			add(flow.Change{Weight: count, Row: entry})
 		}

@@ -90,7 +90,11 @@ func (s *share) ownsKey(encoded string, kinds []types.Kind) bool {
 	if s.split == nil || s.split.inputs[0].key == nil {
 		return s.number == 0
 	}
-	return int(s.split.shardOf(hashOfKey(encoded, kinds))) == s.number
+	return s.ownsHash(hashOfKey(encoded, kinds))
+}
+
+func (s *share) ownsHash(hash uint64) bool {
+	return s.split == nil || int(s.split.shardOf(hash)) == s.number
 }
 
 // hashOfKey returns what vector.Batch.Hash would for the values at the start of a string.

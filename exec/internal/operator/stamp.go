@@ -55,7 +55,7 @@ func (s *stamp) Bytes() int64 { return s.rows.Bytes() }
 
 func (s *stamp) save(to stateScope) {
 	to.saveNumbers(&s.end, &s.now, new(types.FromBool(s.open).N))
-	to.saveChanges("rows", s.rows.Len(), func(add func(flow.Change)) {
+	to.saveChanges("rows", func(add func(flow.Change)) {
 		for row, count := range s.rows.All() {
 			add(flow.Change{Weight: count, Row: row})
 		}

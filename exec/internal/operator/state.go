@@ -28,6 +28,8 @@ type stateScope struct {
 	*fit        // nil while saving
 	tier  *tier // that is told of each key before it is restored; may be nil
 	isOwn bool  // all rows were saved by this very instance
+
+	isArchived bool // so a tier does not save itself
 }
 
 // Running is the operators of a query.
@@ -60,7 +62,7 @@ func (r Running) Save(to checkpoint.Scope) {
 	for _, step := range r.query.steps() {
 		out := r.Outlets[step.Node]
 		if out.Save(WriteStep(w, step)).End(); !out.Ended() {
-			stateScope{Scope: to.In(step.Name), query: r.query, node: step.Node}.saveAll()
+			r.query.archivers[step.Node].save(stateScope{Scope: to.In(step.Name), query: r.query, node: step.Node})
 		}
 	}
 	saved := map[string]bool{} // Two that mean the same hold the same.
@@ -119,23 +121,32 @@ func (s stateScope) restoreAll() {
 	}
 }
 
-// saveChanges writes a part of changes, of which there are about count. Since their strings never
+// saveChanges writes a part of changes. Since their strings never
 // change, the run waits only while they are listed, and not while they are written.
-func (s stateScope) saveChanges(name string, count int, list func(add func(flow.Change))) {
-	s.saveEach(name, count, list, func(w *checkpoint.Writer, c flow.Change) { c.Write(w, "").End() })
+func (s stateScope) saveChanges(name string, list func(add func(flow.Change))) {
+	s.saveEach(name, list, func(w *checkpoint.Writer, c flow.Change) { c.Write(w, "").End() })
 }
 
-func (s stateScope) saveEach(name string, count int, list func(add func(flow.Change)), write func(*checkpoint.Writer, flow.Change)) {
+func (s stateScope) saveEach(name string, list func(add func(flow.Change)), write func(*checkpoint.Writer, flow.Change)) {
 	if s.Snapshot.IsStreaming() {
 		w := s.Write(name)
 		list(func(c flow.Change) { write(w, c) })
 		return
 	}
-	changes := make([]flow.Change, 0, count)
-	list(func(c flow.Change) { changes = append(changes, c) })
+	const shortest, doublings = 16, 8
+	var lists [][]flow.Change
+	list(func(c flow.Change) {
+		if len(lists) == 0 || len(lists[len(lists)-1]) == cap(lists[len(lists)-1]) {
+			lists = append(lists, make([]flow.Change, 0, shortest<<min(len(lists), doublings)))
+		}
+		lists[len(lists)-1] = append(lists[len(lists)-1], c)
+	})
 	s.WriteLater(name, func(w *checkpoint.Writer) {
-		for _, c := range changes {
-			write(w, c)
+		for i, changes := range lists {
+			for _, c := range changes {
+				write(w, c)
+			}
+			lists[i] = nil
 		}
 	})
 }
@@ -193,7 +204,7 @@ func (s stateScope) takesRow(input int, b *vector.Batch) bool {
 	owns := s.isOwn || s.query.share.ownsRow(input, b)
 	if owns && s.tier != nil {
 		s.tier.hashes = b.Hash(s.tier.hashes, s.tier.places[input])
-		s.tier.readyFor(s.tier.hashes[0])
+		s.tier.readyFor(state.Scramble(s.tier.hashes[0]))
 	}
 	return owns
 }
@@ -202,7 +213,7 @@ func (s stateScope) takesRow(input int, b *vector.Batch) bool {
 func (s stateScope) takesKey(encoded string, kinds []types.Kind) bool {
 	owns := s.isOwn || s.query.share.ownsKey(encoded, kinds)
 	if owns && s.tier != nil {
-		s.tier.readyFor(hashOfKey(encoded, kinds))
+		s.tier.readyFor(state.Scramble(hashOfKey(encoded, kinds)))
 	}
 	return owns
 }

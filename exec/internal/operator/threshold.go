@@ -195,7 +195,7 @@ func (t *threshold) dropIfEmpty(id int32) {
 func (t *threshold) Bytes() int64 { return t.keys.Bytes() + t.forest.Bytes() + state.SizeOf(t.groups) }
 
 func (t *threshold) save(to stateScope) {
-	to.saveChanges("rows", t.forest.Len(), func(add func(flow.Change)) {
+	to.saveChanges("rows", func(add func(flow.Change)) {
 		for id := range t.keys.All() {
 			listEntries(&t.forest, t.groups[id].rows, 0, add)
 		}

@@ -2,13 +2,10 @@ package operator
 
 import (
 	"context"
-	"encoding/binary"
-	"iter"
 	"slices"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/base/diag"
-	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
@@ -32,6 +29,10 @@ type layout struct {
 	parts   []keyedPart
 	keys    []plan.Columns // by input
 	results int            // the number of its calls
+	// indexes have its keys, and no others. They are nil if it tells its keys apart by more than those columns.
+	indexes []*state.Index
+	// openKeys, if it is set, visits the keys of the open rows, as the indexes have them.
+	openKeys func(visit func(key string))
 	// due returns the instant whose end the open rows wait for.
 	due func() int64
 	// ends says that no key outlasts that.
@@ -64,25 +65,28 @@ func always(string) bool { return true }
 // those cells are brought back some at a time, and the operator completes the instant once for each such lot.
 type tier struct {
 	layout
-	op       spillable
-	query    *query
-	node     *plan.Node
-	claim    *spill.Claim
-	store    *spill.Store
-	places   [][]int        // of each input's key among its columns
-	kinds    [][]types.Kind // of those columns
-	keyKinds []types.Kind
+	op    spillable
+	query *query
+	node  *plan.Node
+	claim *spill.Claim
+	store *spill.Store
+	keyPlaces
 
 	parked   *spill.Sorter // the hashes of the cells that have open rows
 	parkedAt int64         // the instant of those, or plan.Forever
 	ending   *spill.Sorter // the hashes of the rows with an end that are being evicted, under that
 	alarms   spill.Merge   // those of earlier evictions
 	thawed   [][]byte      // by part: rows that are about to be restored
+	hasOpen  bool          // among those
+
+	archiver *archiver         // may be nil
+	changes  []*state.Changes  // by index; nil unless an archive has all other keys
+	delta    *checkpoint.Delta // the changes of the keys that have left memory since; may be nil
+	unwarmed int
 
 	unweighed int // rows since the claim was last told
 	traffic   traffic
 	hashes    []uint64
-	values    []types.Value
 	view      vector.Batch
 }
 
@@ -97,6 +101,7 @@ func (q *query) newTier(n *plan.Node, op spillable) *tier {
 	for i, key := range t.keys {
 		t.places, t.kinds = append(t.places, n.Inputs[i].Columns.Indexes(key)), append(t.kinds, n.Inputs[i].Columns.Kinds())
 	}
+	t.enlist()
 	return t
 }
 
@@ -114,6 +119,7 @@ func (t *tier) ready(input int, b *vector.Batch, start, end int) (stop int) {
 		end--
 	}
 	t.store.Expire(b.Times[start])
+	t.warm(end - start)
 	t.hashes = t.view.View(b, start, end).Hash(t.hashes, t.places[input])
 	for i, hash := range t.hashes {
 		t.hashes[i] = state.Scramble(hash)
@@ -123,10 +129,10 @@ func (t *tier) ready(input int, b *vector.Batch, start, end int) (stop int) {
 	return stop
 }
 
-// readyFor is ready for one key of a checkpoint.
+// readyFor is ready for one cell of a checkpoint.
 func (t *tier) readyFor(hash uint64) {
 	if t.relieve(1); !t.store.IsEmpty() {
-		t.hashes = append(t.hashes[:0], state.Scramble(hash))
+		t.hashes = append(t.hashes[:0], hash)
 		t.admit(t.hashes)
 	}
 }
@@ -146,40 +152,26 @@ func (t *tier) admit(hashes []uint64) (done int) {
 		before := t.op.Bytes()
 		t.thaw()
 		t.traffic.readBack += t.op.Bytes() - before
-		t.unweighed += size / 16
 	}
 	return done
 }
 
-// cellRows yields the rows of a cell, each with the place of its part. A row follows its length, as in a checkpoint's block.
-func cellRows(cell string) iter.Seq2[int, string] {
-	return func(yield func(int, string) bool) {
-		for cell != "" {
-			part, start := binary.Uvarint(types.Bytes(cell))
-			size, head := binary.Uvarint(types.Bytes(cell[start:]))
-			end := start + head + int(size)
-			if !yield(int(part), cell[start:end]) {
-				return
-			}
-			cell = cell[end:]
-		}
-	}
-}
-
 func (t *tier) unpack(cell string) {
-	for part, row := range cellRows(cell) {
-		t.thawed[part] = append(t.thawed[part], row...)
+	for part, row := range checkpoint.CellRows(cell) {
+		t.thawed[part] = checkpoint.AppendBlockRow(t.thawed[part], row)
+		t.hasOpen = t.hasOpen || t.changes != nil && !t.ends && t.parts[part].isOpen != nil && t.parts[part].isOpen(row)
 	}
 }
 
 // thaw restores the rows that have been unpacked. The operator may keep their strings.
 func (t *tier) thaw() {
-	saved := new(checkpoint.Saved)
+	from := stateScope{Scope: checkpoint.Scope{Saved: new(checkpoint.Saved)}, query: t.query, node: t.node, fit: exactFit(len(t.keys), t.results), isOwn: true}
 	for i, rows := range t.thawed {
-		saved.Add(t.parts[i].name, rows)
-		t.thawed[i] = nil
+		from.Saved.Add(t.parts[i].name, rows)
+		t.thawed[i], t.unweighed = nil, t.unweighed+len(rows)/16
 	}
-	t.op.restore(stateScope{Scope: checkpoint.Scope{Saved: saved}, query: t.query, node: t.node, fit: exactFit(len(t.keys), t.results), isOwn: true})
+	t.asSaved(t.hasOpen, func() { t.op.restore(from) })
+	t.hasOpen = false
 }
 
 // relieve moves all keys to disk if the claim says so. It is told the rows that have come since it was last called.
@@ -196,36 +188,54 @@ func (t *tier) relieve(rows int) {
 }
 
 func (t *tier) evict() {
-	before, expires := t.op.Bytes(), int64(plan.Forever)
-	if t.expires != nil {
-		expires = t.expires()
-	}
+	before := t.op.Bytes()
 	if t.traffic.isThrashing(before, t.query.built[t.node].Sent) && !spill.Eager {
 		t.claim.GiveUp("its keys are large, and are all in use at once")
 		return
-	} else if !t.store.Put(t.sortRows(t.claim.NewSorter()), expires) {
+	} else if !t.store.Put(t.sortRows(t.claim.NewSorter()), t.expiry()) {
 		t.claim.GiveUp("the rows of one key are too many")
 		return
 	}
 	t.setAlarms()
-	if t.op.dropKeys(); t.op.Bytes() > max(before/2, 1<<20) {
+	if t.dropKeys(); t.op.Bytes() > max(before/2, 1<<20) {
 		t.claim.GiveUp("two operators share it")
 	}
 }
 
+// expiry returns a time after which nothing that the operator holds now will matter.
+func (t *tier) expiry() int64 {
+	if t.expires == nil {
+		return plan.Forever
+	}
+	return t.expires()
+}
+
+func (t *tier) dropKeys() {
+	t.setAside()
+	if t.op.dropKeys(); t.changes != nil {
+		t.watch()
+	}
+}
+
+func (t *tier) scopeOf(snapshot *checkpoint.Snapshot) stateScope {
+	return stateScope{Scope: checkpoint.Scope{Snapshot: snapshot}, query: t.query, node: t.node}
+}
+
+// placeOf returns that of a keyed part, or -1.
+func (t *tier) placeOf(name string) int {
+	return slices.IndexFunc(t.parts, func(p keyedPart) bool { return p.name == name })
+}
+
 // sortRows adds the operator's keyed rows to a sorter under their hashes, and parks the open ones.
 func (t *tier) sortRows(sorter *spill.Sorter) *spill.Sorter {
-	snapshot := new(checkpoint.Snapshot)
+	snapshot, keys := new(checkpoint.Snapshot), t.newKeyReader()
 	var key, value, end []byte
-	snapshot.Stream(func() {
-		t.op.save(stateScope{Scope: checkpoint.Scope{Snapshot: snapshot}, query: t.query, node: t.node})
-	})
+	snapshot.Stream(func() { t.op.save(t.scopeOf(snapshot)) })
 	diag.Must(snapshot.Blocks(func(name string, block []byte, _ int) error {
-		part := slices.IndexFunc(t.parts, func(p keyedPart) bool { return p.name == name })
+		part := t.placeOf(name)
 		for r := checkpoint.ReadBlock(block); part >= 0 && r.Next(); {
 			row := r.Rest()
-			key = spill.Key(key, state.Scramble(t.hashOf(t.parts[part].input, row)))
-			value = append(binary.AppendUvarint(binary.AppendUvarint(value[:0], uint64(part)), uint64(len(row))), row...)
+			key, value = keys.cellKey(t.parts[part].input, row), checkpoint.AppendCellRow(value[:0], part, row)
 			if endOf := t.parts[part].endOf; endOf != nil {
 				end = state.AppendInt(end[:0], endOf(row))
 				t.ending.Add(end, key)
@@ -241,21 +251,6 @@ func (t *tier) sortRows(sorter *spill.Sorter) *spill.Sorter {
 	return sorter
 }
 
-// hashOf returns what vector.Batch.Hash would for the key of a saved row.
-func (t *tier) hashOf(input int, row string) (hash uint64) {
-	if input == grouped {
-		return hashOfKey(row, t.keyKinds)
-	}
-	r, kinds := checkpoint.ReadRow(row), t.kinds[input][:slices.Max(t.places[input])+1]
-	r.Encoded(flow.ChangeHead)
-	t.values = slices.Grow(t.values[:0], len(kinds))[:len(kinds)]
-	r.Values(kinds, t.values)
-	for _, place := range t.places[input] {
-		hash = vector.HashValue(hash, t.values[place])
-	}
-	return hash
-}
-
 func (t *tier) complete(through int64) {
 	t.reach(through)
 	t.wake(through)
@@ -266,6 +261,9 @@ func (t *tier) complete(through int64) {
 
 func (t *tier) Bytes() int64 {
 	passing, staying := t.store.Bytes()
+	for _, changes := range t.changes {
+		passing += changes.Bytes()
+	}
 	return t.op.Bytes() + passing + staying + t.parked.Bytes() + t.alarms.Bytes()
 }
 
@@ -276,8 +274,14 @@ func (t *tier) waitsUntil() int64 {
 	return t.parkedAt
 }
 
-// save adds the rows on disk to their parts, while the run goes on.
 func (t *tier) save(to stateScope) {
+	if !to.isArchived {
+		t.saveWhole(to)
+	}
+}
+
+// saveWhole adds the rows on disk to their parts, while the run goes on.
+func (t *tier) saveWhole(to stateScope) {
 	if t.op.save(to); t.store.IsEmpty() {
 		return
 	}
@@ -286,9 +290,9 @@ func (t *tier) save(to stateScope) {
 	for wanted, part := range t.parts {
 		to.WriteLater(part.name, func(w *checkpoint.Writer) {
 			for cell := range cells {
-				for part, row := range cellRows(cell) {
-					if _, head := binary.Uvarint(types.Bytes(row)); part == wanted {
-						w.Encoded(row[head:]).End()
+				for part, row := range checkpoint.CellRows(cell) {
+					if part == wanted {
+						w.Encoded(row).End()
 					}
 				}
 			}
@@ -297,6 +301,16 @@ func (t *tier) save(to stateScope) {
 }
 
 func (t *tier) restore(from stateScope) {
-	from.tier = t
-	t.op.restore(from)
+	if from.tier = t; !t.resume(from) {
+		t.op.restore(from)
+	}
+}
+
+// keysOf returns the openKeys of an operator that lists their ids.
+func keysOf(x *state.Index, ids *[]int32) func(visit func(key string)) {
+	return func(visit func(key string)) {
+		for _, id := range *ids {
+			visit(x.Key(id))
+		}
+	}
 }

@@ -57,6 +57,7 @@ func (t *tiered) End(last int64) {
 func (t *tiered) giveAll(time int64) {
 	give := func() { t.inner.(withholder).giveAll(time) }
 	give()
+	t.unwatch()
 	t.drain(give)
 }
 

@@ -1,11 +1,11 @@
 package operator
 
 import (
-	"encoding/binary"
 	"iter"
 
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
@@ -58,10 +58,10 @@ func (t *tier) inLots(cells iter.Seq[string], work func()) {
 	finish := func() {
 		t.thaw()
 		work()
-		t.op.dropKeys()
+		t.dropKeys()
 		size = 0
 	}
-	t.op.dropKeys()
+	t.dropKeys()
 	for cell := range cells {
 		t.unpack(cell)
 		if size += len(cell); size > most {
@@ -76,17 +76,17 @@ func (t *tier) end() {
 	if t.atEnd == nil || t.store.IsEmpty() {
 		return
 	}
+	t.unwatch()
 	sorter := t.claim.NewSorter()
 	add := func(cell string) {
-		for _, row := range cellRows(cell) {
-			_, head := binary.Uvarint(types.Bytes(row))
-			sorter.Add(types.Bytes(t.order(row[head:])), append([]byte{0}, row...))
+		for part, row := range checkpoint.CellRows(cell) {
+			sorter.Add(types.Bytes(t.order(row)), checkpoint.AppendCellRow(nil, part, row))
 		}
 	}
 	for _, cell := range t.sortRows(t.claim.NewSorter()).Drain {
 		add(cell)
 	}
-	t.op.dropKeys()
+	t.dropKeys()
 	cells, release := t.store.Frozen()
 	t.store.Clear()
 	for cell := range cells {
@@ -98,7 +98,7 @@ func (t *tier) end() {
 
 // rework does some work, which leaves no instant open, on all keys, and keeps them as it has left them.
 func (t *tier) rework(work func()) {
-	if t.store.IsEmpty() {
+	if t.unwatch(); t.store.IsEmpty() {
 		work()
 		return
 	}

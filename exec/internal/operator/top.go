@@ -169,7 +169,9 @@ func (t *top) Bytes() int64 {
 	return t.keys.Bytes() + t.heap.Bytes() + state.SizeOf(t.places) + state.SizeOf(t.isOpen) + state.SizeOf(t.previous) + state.SizeOf(t.evicted)
 }
 
-func (t *top) layout() layout { return rankLayout(t.op, &t.instants) }
+func (t *top) layout() layout {
+	return rankLayout(t.op, &t.instants, &t.keys, keysOf(&t.keys, &t.touched))
+}
 
 func (t *top) dropKeys() {
 	t.keys, t.heap, t.places, t.isOpen = state.Index{}, state.Heap{}, nil, nil
@@ -194,15 +196,15 @@ func (t *top) save(to stateScope) {
 			}
 		}
 	}
-	to.saveChanges("rows", t.heap.Len(), func(add func(flow.Change)) {
-		for partition, open := range t.isOpen {
-			if !open {
-				list(t.placesOf(int32(partition)), nil, 0, add)
+	to.saveChanges("rows", func(add func(flow.Change)) {
+		for partition := range to.Keys(&t.keys) {
+			if !t.isOpen[partition] {
+				list(t.placesOf(partition), nil, 0, add)
 			}
 		}
 		list(t.previous, nil, 0, add)
 	})
-	to.saveChanges("changes", 0, func(add func(flow.Change)) {
+	to.saveChanges("changes", func(add func(flow.Change)) {
 		for i, partition := range t.touched {
 			list(t.placesOf(partition), t.previous[i*t.limit:][:t.limit], t.now, add)
 		}

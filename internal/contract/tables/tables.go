@@ -16,6 +16,7 @@ import (
 	"github.com/streamsql/streamsql/internal/expr/eval"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
+	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
 // Host is what a Machine needs from the run that it is part of.
@@ -125,7 +126,9 @@ type Groups interface {
 	Free(group int32)
 	// FreeAll frees every group, and the memory of their tables unless other groups share those.
 	FreeAll()
-	// Save writes a row for each group, by rising id. It starts with the key, and more adds its end.
+	// Keys returns the index of the groups, which is the same for good.
+	Keys() *state.Index
+	// Save writes a row for each group that the scope asks for. It starts with the key, and more adds its end.
 	Save(to checkpoint.Scope, more func(group int32, w *checkpoint.Writer))
 	// Restore makes the groups whose encoded key it owns, which it must not have yet, numbered on in
 	// the order of their rows. Any number of Groups may have saved those.
@@ -146,6 +149,8 @@ type Frames interface {
 	FreeAll()
 	// Finish ends the input.
 	Finish()
+	// Keys returns each call's index of partitions, which is the same for good.
+	Keys() []*state.Index
 	// Save may come between a row's Admit and its Answer, but the caller keeps that row. Restore comes
 	// before any row, and makes the partitions whose encoded key it owns.
 	Save(to checkpoint.Scope)

@@ -19,7 +19,7 @@ import (
 // has been checked, and no block can be lost, repeated or moved.
 
 // Version is the format that this release writes, and the newest that it reads.
-const Version = 2
+const Version = 3
 
 const (
 	magic      = "streamsql state\n"
@@ -151,6 +151,8 @@ type Contents struct {
 	Taken   time.Time
 	Parts   []Part // in the order of the file
 	Saved   *Saved // the rows of the parts that were asked for
+
+	SegmentBytes int64 // in the other files that it needs, if it has been inspected
 }
 
 // contents reads and checks the whole file, and keeps the rows of the wanted parts.

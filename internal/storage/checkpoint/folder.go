@@ -27,7 +27,9 @@ var (
 	litter = []string{"lost+found", ".DS_Store", ".gitkeep", ".gitignore", "Thumbs.db", "desktop.ini"}
 )
 
-func fileName(number int64) string { return fmt.Sprintf("%s%010d", namePrefix, number) }
+func fileName(number int64) string { return nameOf(namePrefix, number) }
+
+func nameOf(prefix string, number int64) string { return fmt.Sprintf("%s%010d", prefix, number) }
 
 // listing is what a folder holds.
 type listing struct {
@@ -64,7 +66,7 @@ func list(dir string) (listing, error) {
 	return l, nil
 }
 
-var ownName = regexp.MustCompile(`(?i)^(checkpoint|log|history|id)[-.](\d{10}|[0-9a-f]{32}|tmp)$`)
+var ownName = regexp.MustCompile(`(?i)^(checkpoint|segment|log|history|id)[-.](\d{10}|[0-9a-f]{32}|tmp)$`)
 
 // Owns reports whether a path is that of a file of some state folder or backup.
 func Owns(path string) bool {
@@ -120,13 +122,20 @@ func Inspect(dir string, parts ...string) ([]File, error) {
 	var files []File
 	for _, number := range l.numbers {
 		f, err := read(dir, number, func(d *decoder) (*Contents, error) {
-			return d.contents(func(name string) bool { return slices.Contains(parts, name) })
+			c, err := d.contents(func(name string) bool { return name == archivesPart || slices.Contains(parts, name) })
+			if err == nil {
+				err = c.measureArchives(dir)
+			}
+			if err != nil {
+				return nil, err
+			}
+			return c, nil
 		})
-		if err == nil {
+		now, _ := list(dir)
+		if err == nil && (f.Fault == nil || slices.Contains(now.numbers, number)) { // Otherwise its segments may have gone with it.
 			files = append(files, f)
 			continue
 		}
-		now, _ := list(dir)
 		switch {
 		case slices.Contains(now.numbers, number):
 			return nil, folderError("read", dir, err)

@@ -2,7 +2,6 @@ package checkpoint
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strconv"
@@ -22,7 +21,7 @@ type Series struct {
 func (s *Store) Series(word string) Series { return Series{s, word + "-"} }
 
 // Name returns that of a file, and Path the same with its folder.
-func (s Series) Name(number int64) string { return fmt.Sprintf("%s%010d", s.prefix, number) }
+func (s Series) Name(number int64) string { return nameOf(s.prefix, number) }
 
 // Path returns where a file is.
 func (s Series) Path(number int64) string { return s.store.path(s.Name(number)) }

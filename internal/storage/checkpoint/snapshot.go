@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"fmt"
+	"iter"
 	"maps"
 	"runtime"
 	"slices"
@@ -15,11 +16,15 @@ import (
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
+	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
 // Snapshot is a checkpoint that has been taken, but not yet stored. The zero Snapshot is empty.
 // Where several parts have one name, their rows follow each other.
 type Snapshot struct {
+	// Store is where it will be saved. If that is nil, it can have no Archive.
+	Store *Store
+
 	parts    []*part
 	rest     func()
 	deferred []func()
@@ -32,6 +37,7 @@ type part struct {
 	writer *Writer
 	blocks []block
 	later  func(*Writer)
+	nested func(*Snapshot)
 }
 
 type block struct {
@@ -70,6 +76,15 @@ func (s *Snapshot) Later(name string, write func(*Writer)) {
 	s.parts = append(s.parts, &part{name: name, later: write})
 }
 
+// afterwards is Later for any number of parts.
+func (s *Snapshot) afterwards(write func(*Snapshot)) {
+	if s.IsStreaming() {
+		write(s)
+		return
+	}
+	s.parts = append(s.parts, &part{nested: write})
+}
+
 // Defer has release called once the rows have been given out, or can no longer be.
 func (s *Snapshot) Defer(release func()) {
 	release = sync.OnceFunc(release)
@@ -100,6 +115,10 @@ func (s *Snapshot) blocks(visit func(name string, data []byte, rows int) error) 
 		if p.later != nil && err == nil {
 			p.later(w)
 			w.flush()
+		} else if p.nested != nil && err == nil {
+			inner := new(Snapshot)
+			inner.Stream(func() { p.nested(inner) })
+			inner.stream(writer)
 		} else if p.writer != nil {
 			p.writer.flush()
 		}
@@ -150,6 +169,8 @@ func (s *Snapshot) Bytes() (all []byte) {
 type Saved struct {
 	Version int // of the file's format
 	blocks  map[string][]func() []byte
+
+	archives []*openArchive
 }
 
 // Add adds a block from Snapshot.Blocks, and keeps its bytes.
@@ -205,6 +226,16 @@ type Scope struct {
 	Snapshot *Snapshot
 	Saved    *Saved
 	Prefix   string
+	// OnlyChanged says that of the keys of an index, only those that have changed are to be saved.
+	OnlyChanged bool
+}
+
+// Keys yields the ids of the keys that are to be saved.
+func (s Scope) Keys(x *state.Index) iter.Seq[int32] {
+	if s.OnlyChanged {
+		return x.Changed()
+	}
+	return x.All()
 }
 
 // In returns a scope inside s.

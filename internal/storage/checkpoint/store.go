@@ -25,6 +25,8 @@ type Store struct {
 	id     string
 	newest int64 // the highest number that a checkpoint has had
 	good   int64 // the checkpoint that was last loaded or saved
+
+	segments *segmentFiles
 }
 
 // Open makes the folder if need be, and locks it until Close or the end of the process.
@@ -48,7 +50,7 @@ func Open(dir string) (*Store, error) {
 		return nil, diag.Errorf(diag.Pos{}, "the state folder %s is in use by another run", dir).
 			WithHint("stop that run first, or give this one a folder of its own")
 	}
-	if err := s.takeOver(); err != nil {
+	if err := cmp.Or(s.openSegments(), s.takeOver()); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -121,7 +123,11 @@ func (s *Store) Load(warn func(string)) (*Saved, error) {
 	for _, number := range l.numbers {
 		f, err := read(s.dir, number, func(d *decoder) (*Contents, error) {
 			d.path = s.path(fileName(number))
-			return d.contents(func(string) bool { return true })
+			c, err := d.contents(func(string) bool { return true })
+			if err != nil {
+				return nil, err
+			}
+			return c, c.Saved.openArchives(s.dir)
 		})
 		if err != nil {
 			return nil, folderError("read", s.dir, err)
@@ -134,6 +140,7 @@ func (s *Store) Load(warn func(string)) (*Saved, error) {
 			warn(diag.Escape(text + "; going back to " + f.Name))
 		}
 		s.good = number
+		s.segments.noteLoaded(f.Contents.Saved)
 		return f.Contents.Saved, nil
 	}
 	return nil, diag.Errorf(diag.Pos{}, "there is no good checkpoint to resume from: %s", strings.Join(damage, "; ")).
@@ -143,7 +150,8 @@ func (s *Store) Load(warn func(string)) (*Saved, error) {
 // Save stores a checkpoint, which is durable when it returns, and keeps one good one before it.
 // If it fails, the folder has the checkpoints that it had.
 func (s *Store) Save(snapshot *Snapshot) error {
-	s.newest++
+	s.newest, s.segments.saving, s.segments.took = s.newest+1, nil, 0
+	s.segments.closeLoaded()
 	if err := s.publish(fileName(s.newest), snapshot); err != nil {
 		return folderError("write a checkpoint to", s.dir, err).
 			WithHint("the checkpoints before it are intact; mend the cause, and run the same command to resume")
@@ -156,8 +164,12 @@ func (s *Store) Save(snapshot *Snapshot) error {
 		}
 	}
 	s.good = s.newest
+	s.segments.noteSaved()
 	return nil
 }
+
+// TimeOnArchives returns how much of the last Save went to those.
+func (s *Store) TimeOnArchives() time.Duration { return s.segments.took }
 
 func (s *Store) publish(name string, snapshot *Snapshot) error {
 	_ = s.disk.Remove(s.path(temporaryName)) // A run that was killed may have left one.
@@ -208,7 +220,11 @@ func (s *Store) CopyTo(dir string, others []string, added map[string][]byte) err
 			})
 		}
 	}
-	for _, name := range append(slices.Clip(others), idPrefix+s.id, fileName(s.good)) {
+	others = slices.Clip(others)
+	for _, number := range slices.Compact(slices.Sorted(slices.Values(s.segments.needed))) {
+		others = append(others, s.segments.Name(number))
+	}
+	for _, name := range append(others, idPrefix+s.id, fileName(s.good)) {
 		if err == nil {
 			err = s.copyFile(name, to)
 		}
@@ -234,6 +250,7 @@ func (s *Store) copyFile(name string, to *Store) error {
 
 // Close releases the folder.
 func (s *Store) Close() error {
+	s.segments.close()
 	unlock(s.lock) // Closing alone would leave it locked while a child process is between fork and exec.
 	return s.lock.Close()
 }

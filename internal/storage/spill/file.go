@@ -18,7 +18,8 @@ const namePrefix = "spill-"
 
 // file is some blocks, each followed by its checksum. Its room has one reference to it, and each snapshot that needs it another.
 type file struct {
-	room       *Room
+	room       *Room  // nil for a segment
+	path       string // of a segment
 	system     *os.File
 	size       int64
 	references atomic.Int32
@@ -97,10 +98,18 @@ func (f *file) read(buffer []byte, start, end int64) []byte {
 	}
 	block, sum := buffer[:end-start-checksumSize], buffer[end-start-checksumSize:end-start]
 	if _, err := f.system.ReadAt(buffer[:end-start], start); err != nil || binary.LittleEndian.Uint32(sum) != checksum(block, start) {
-		diag.Must(diag.Errorf(diag.Pos{}, "the state that was kept in %s has been damaged, or cannot be read back", f.room.space.place()).
-			WithHint("check that disk, and run again; a checkpoint does not depend on it"))
+		f.failToRead()
 	}
 	return block
+}
+
+func (f *file) failToRead() {
+	if f.room == nil {
+		diag.Must(diag.Errorf(diag.Pos{}, "%s, which holds some of the checkpoint's state, has been damaged or cannot be read", diag.Quote(f.path)).
+			WithHint("restore its folder from a backup, or remove that to run again from the start"))
+	}
+	diag.Must(diag.Errorf(diag.Pos{}, "the state that was kept in %s has been damaged, or cannot be read back", f.room.space.place()).
+		WithHint("check that disk, and run again; a checkpoint does not depend on it"))
 }
 
 // closeRun gives up the room's reference with the last run.
@@ -117,9 +126,11 @@ func (f *file) closeRun() {
 }
 
 func (f *file) release() {
-	if f.references.Add(-1) == 0 {
+	if f.references.Add(-1) > 0 {
+		return
+	} else if f.room != nil {
 		f.room.stored.Add(-f.size)
 		f.room.space.stored.Add(-f.size)
-		_ = f.system.Close() // Nothing in it is wanted.
 	}
+	_ = f.system.Close() // Nothing that was written through it is wanted.
 }

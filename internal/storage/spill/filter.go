@@ -37,3 +37,11 @@ func (f filter) halved() filter {
 	}
 	return half
 }
+
+// fitted returns a filter that is no larger than so many hashes need.
+func (f filter) fitted(count int) filter {
+	for len(f)%2 == 0 && 64*len(f) >= 2*bitsForEach*count {
+		f = f.halved()
+	}
+	return f
+}

@@ -59,9 +59,13 @@ func (m *Merge) Add(run *Run) {
 
 func (m *Merge) open(run *Run) {
 	if c := (&Cursor{Run: run}); c.Next() {
-		m.added++
-		m.push(source{types.Prefix(c.Key), m.added, c})
+		m.addCursor(c)
 	}
+}
+
+func (m *Merge) addCursor(c *Cursor) {
+	m.added++
+	m.push(source{types.Prefix(c.Key), m.added, c})
 }
 
 func (m *Merge) push(s source) {

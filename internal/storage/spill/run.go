@@ -24,6 +24,8 @@ const (
 // Writer makes a run.
 type Writer struct {
 	run       *Run
+	write     func(blocks []byte)
+	written   int64 // the offset that those have come to
 	blockSize int
 	unwritten []byte
 	start     int // of the open block among that
@@ -44,11 +46,16 @@ func (r *Room) NewWriterAfter(last *Run) *Writer {
 }
 
 func newWriter(f *file, blockSize int) *Writer {
+	w := newBlockWriter(f.append, f.size, blockSize)
+	w.run.file, f.runs = f, f.runs+1
+	return w
+}
+
+func newBlockWriter(write func([]byte), offset int64, blockSize int) *Writer {
 	if Eager {
 		blockSize = 40
 	}
-	f.runs++
-	return &Writer{run: &Run{file: f, offsets: []int64{f.size}}, blockSize: blockSize}
+	return &Writer{run: &Run{offsets: []int64{offset}}, write: write, written: offset, blockSize: blockSize}
 }
 
 // Add appends an entry.
@@ -65,13 +72,16 @@ func (w *Writer) Add(key, value string) {
 
 func (w *Writer) endBlock() {
 	const atOnce = 128 << 10
-	f := w.run.file
-	w.unwritten = binary.LittleEndian.AppendUint32(w.unwritten, checksum(w.unwritten[w.start:], f.size+int64(w.start)))
-	w.run.offsets, w.start = append(w.run.offsets, f.size+int64(len(w.unwritten))), len(w.unwritten)
+	w.unwritten = binary.LittleEndian.AppendUint32(w.unwritten, checksum(w.unwritten[w.start:], w.written+int64(w.start)))
+	w.run.offsets, w.start = append(w.run.offsets, w.written+int64(len(w.unwritten))), len(w.unwritten)
 	if len(w.unwritten) >= atOnce {
-		f.append(w.unwritten)
-		w.unwritten, w.start = w.unwritten[:0], 0
+		w.flush()
 	}
+}
+
+func (w *Writer) flush() {
+	w.write(w.unwritten)
+	w.unwritten, w.start, w.written = w.unwritten[:0], 0, w.written+int64(len(w.unwritten))
 }
 
 // Finish returns the run.
@@ -79,7 +89,7 @@ func (w *Writer) Finish() *Run {
 	if len(w.unwritten) > w.start {
 		w.endBlock()
 	}
-	w.run.file.append(w.unwritten)
+	w.flush()
 	return w.run
 }
 

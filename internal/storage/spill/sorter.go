@@ -12,6 +12,7 @@ import (
 // Sorter sorts any number of entries by key, and keeps the order of equal ones. It holds no more than its room's Buffer in memory.
 type Sorter struct {
 	room           *Room
+	buffer         func() int
 	data           []byte
 	entries, spare []entry
 	runs           []*Run
@@ -26,16 +27,19 @@ type entry struct {
 const entryBytes = 2 * 24 // with its spare
 
 // NewSorter returns an empty one.
-func (r *Room) NewSorter() *Sorter { return &Sorter{room: r} }
+func (r *Room) NewSorter() *Sorter { return r.NewSorterWithin(r) }
+
+// NewSorterWithin is NewSorter for one that takes its memory from another room than its disk.
+func (r *Room) NewSorterWithin(memory *Room) *Sorter { return &Sorter{room: r, buffer: memory.Buffer} }
 
 // Add adds a copy of an entry.
 func (s *Sorter) Add(key, value []byte) {
 	size := len(key) + len(value)
-	if len(s.data)+size+entryBytes*len(s.entries) > s.room.Buffer() {
+	if len(s.data)+size+entryBytes*len(s.entries) > s.buffer() {
 		s.flush()
 	}
 	if len(s.data)+size > cap(s.data) {
-		s.data = slices.Grow(s.data, max(size, min(3*len(s.data), s.room.Buffer()-len(s.data))))
+		s.data = slices.Grow(s.data, max(size, min(3*len(s.data), s.buffer()-len(s.data))))
 	}
 	s.entries = append(s.entries, entry{types.Prefix(types.View(key)), uint32(len(s.data)), uint32(len(key)), uint32(len(value))})
 	s.data, s.count = append(append(s.data, key...), value...), s.count+1
@@ -136,17 +140,25 @@ func (s *Sorter) compare(a, b entry) int {
 
 // Drain yields the entries in order, and leaves the sorter empty. Their strings stay valid for good.
 func (s *Sorter) Drain(yield func(key, value string) bool) {
-	defer func() {
-		closeAll(s.runs)
-		*s = Sorter{room: s.room}
-	}()
+	defer s.Close()
 	if s.runs == nil {
 		s.buffered(yield)
 		return
 	}
+	s.Shrink()
+	merged(s.runs)(yield)
+}
+
+// Shrink moves all entries to disk.
+func (s *Sorter) Shrink() {
 	s.flush()
 	s.data, s.entries, s.spare = nil, nil, nil
-	merged(s.runs)(yield)
+}
+
+// Close forgets all entries.
+func (s *Sorter) Close() {
+	closeAll(s.runs)
+	*s = Sorter{room: s.room, buffer: s.buffer}
 }
 
 // Frozen returns the entries so far in order, to be read on any goroutine before release is called.

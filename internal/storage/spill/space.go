@@ -6,7 +6,7 @@
 //
 // Pebble's tables would serve as runs, but took three times as long to write and to seek in (BenchmarkRun has our side), and 9 MB of binary.
 //
-// No file outlives its process, so the format may change freely. A failure of the disk aborts, as diag.Must does.
+// Only a segment outlives its process. A failure of the disk aborts, as diag.Must does.
 package spill
 
 import (
@@ -91,6 +91,8 @@ type Room struct {
 	closers []func()
 	stored  atomic.Int64
 	peak    atomic.Int64
+	// borrowed is the bytes of segments that have not been read. They are the checkpoint's, so no limit counts them.
+	borrowed atomic.Int64
 }
 
 // NewRoom returns an empty one.
@@ -113,7 +115,8 @@ func (r *Room) Close() {
 	}
 }
 
-func (r *Room) onClose(closer func()) {
+// OnClose has Close call a function.
+func (r *Room) OnClose(closer func()) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.closers = append(r.closers, closer)
@@ -124,7 +127,7 @@ func (r *Room) Stored() (now, most int64) {
 	if r == nil {
 		return 0, 0
 	}
-	return r.stored.Load(), r.peak.Load()
+	return r.stored.Load() + r.borrowed.Load(), r.peak.Load()
 }
 
 // Obstacle returns why the last claim that gave up did, or "". The room may be nil.
@@ -153,6 +156,12 @@ func (r *Room) Buffer() int {
 	return int(min(max(r.memoryLimit()/16, least), most))
 }
 
+// IsLarge reports whether a copy of so much state is a burden.
+func (r *Room) IsLarge(bytes int64) bool {
+	const large, partOfLimit = 16 << 20, 32
+	return Eager || bytes >= large || r.memoryLimit() > 0 && bytes >= r.memoryLimit()/partOfLimit
+}
+
 // Claim is the memory of one holder that can spill. It is for one goroutine. The nil Claim never yields.
 type Claim struct {
 	*Room
@@ -168,7 +177,7 @@ func (r *Room) NewClaim() *Claim {
 		return nil
 	}
 	c := &Claim{Room: r}
-	r.onClose(c.withdraw)
+	r.OnClose(c.withdraw)
 	return c
 }
 

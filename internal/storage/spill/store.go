@@ -14,6 +14,7 @@ import (
 // needs into memory, and later puts back all that it has. So a cell's newest run has all of it, and an empty one hides the older.
 type Store struct {
 	room    *Room
+	base    *Base  // under the runs; may be nil
 	runs    []*Run // oldest first
 	lookups map[*Run]*lookup
 	taken   map[uint64]bool // the hashes looked for since the last Put, and whether each had a cell
@@ -33,12 +34,12 @@ type lookup struct {
 // NewStore returns an empty one.
 func (r *Room) NewStore() *Store {
 	s := &Store{room: r, lookups: map[*Run]*lookup{}, taken: map[uint64]bool{}}
-	r.onClose(s.Clear)
+	r.OnClose(s.Clear)
 	return s
 }
 
 // IsEmpty reports whether nothing is on disk.
-func (s *Store) IsEmpty() bool { return len(s.runs) == 0 }
+func (s *Store) IsEmpty() bool { return len(s.runs) == 0 && s.base == nil }
 
 // Key returns the key under which a Sorter is given the parts of a cell.
 func Key(buffer []byte, hash uint64) []byte { return binary.BigEndian.AppendUint64(buffer[:0], hash) }
@@ -50,8 +51,7 @@ func (s *Store) Take(hashes []uint64) iter.Seq2[int, string] {
 		for _, hash := range hashes {
 			s.masks = append(s.masks, maskOf(hash))
 		}
-		for _, run := range s.runs { // This way round, the waits for memory overlap.
-			filter := s.lookups[run].filter
+		for filter := range s.filters { // This way round, the waits for memory overlap.
 			for i, hash := range hashes {
 				if filter.mayHave(hash, s.masks[i]) {
 					s.isNear[i] = true
@@ -69,6 +69,12 @@ func (s *Store) Take(hashes []uint64) iter.Seq2[int, string] {
 				return
 			}
 		}
+	}
+}
+
+func (s *Store) filters(yield func(filter) bool) {
+	if !slices.ContainsFunc(s.runs, func(run *Run) bool { return !yield(s.lookups[run].filter) }) {
+		s.base.filters(yield)
 	}
 }
 
@@ -100,7 +106,7 @@ func (s *Store) find(hash uint64) string {
 			}
 		}
 	}
-	return ""
+	return s.base.find(hash)
 }
 
 // Put drains a sorter, whose values under one Key are a cell together. They replace those that have been taken, and
@@ -128,7 +134,9 @@ func (s *Store) Put(parts *Sorter, expires int64) bool {
 	if last != "" {
 		w.Add(last, types.View(cell))
 	}
-	s.taken = map[uint64]bool{}
+	if s.taken = map[uint64]bool{}; s.base != nil {
+		s.base.isCovered = true
+	}
 	s.add(w.Finish(), l)
 	s.compact()
 	s.shrinkFilters()
@@ -139,12 +147,10 @@ func (s *Store) add(run *Run, l *lookup) {
 	if run.entries == 0 {
 		run.Close()
 		return
-	} else if s.IsEmpty() {
+	} else if len(s.runs) == 0 {
 		s.room.space.stores.Add(1)
 	}
-	for len(l.filter)%2 == 0 && 64*len(l.filter) >= 2*bitsForEach*run.entries {
-		l.filter = l.filter.halved()
-	}
+	l.filter = l.filter.fitted(run.entries)
 	s.runs, s.lookups[run] = append(s.runs, run), l
 }
 
@@ -153,7 +159,7 @@ func (s *Store) remove(start, end int) {
 		delete(s.lookups, run)
 		run.Close()
 	}
-	if s.runs = slices.Delete(s.runs, start, end); s.IsEmpty() && end > start {
+	if s.runs = slices.Delete(s.runs, start, end); len(s.runs) == 0 && end > start {
 		s.room.space.stores.Add(-1)
 	}
 }
@@ -168,7 +174,7 @@ func (s *Store) compact() {
 		}
 		w, l := newWriter(s.room.create(), shortBlock), &lookup{filter: newFilter(count), expires: expires}
 		for key, cell := range newest(old) {
-			if cell != "" || first > 0 {
+			if cell != "" || first > 0 || s.base != nil {
 				w.Add(key, cell)
 				l.filter.add(types.Prefix(key))
 			}
@@ -214,26 +220,53 @@ func (s *Store) filterBytes() (total int64) {
 
 // Expire drops the oldest runs, as long as they mean nothing at a time.
 func (s *Store) Expire(now int64) {
-	for !s.IsEmpty() && s.lookups[s.runs[0]].expires < now {
+	if s.base != nil && s.base.Expires < now {
+		s.dropBase()
+	}
+	for len(s.runs) > 0 && s.lookups[s.runs[0]].expires < now {
 		s.remove(0, 1)
 	}
+}
+
+// Expires returns the time after which none of its cells means anything.
+func (s *Store) Expires() int64 {
+	latest := int64(math.MinInt64)
+	if s.base != nil {
+		latest = s.base.Expires
+	}
+	for _, l := range s.lookups {
+		latest = max(latest, l.expires)
+	}
+	return latest
 }
 
 // Frozen returns the cells that have not been taken, to be read on any goroutine before release is called.
 func (s *Store) Frozen() (cells iter.Seq[string], release func()) {
 	runs, taken := slices.Clone(s.runs), maps.Clone(s.taken)
-	return func(yield func(string) bool) {
-		for key, cell := range newest(runs) {
-			if cell != "" && !taken[types.Prefix(key)] && !yield(cell) {
+	all := func(yield func(uint64, string) bool) {
+		newest(runs)(func(key, cell string) bool { return yield(types.Prefix(key), cell) })
+	}
+	releaseRuns, releaseBase := Retain(runs...), func() {}
+	if s.base != nil {
+		all, releaseBase = s.base.under(all), s.base.retain()
+	}
+	cells = func(yield func(string) bool) {
+		for hash, cell := range all {
+			if cell != "" && !taken[hash] && !yield(cell) {
 				return
 			}
 		}
-	}, Retain(runs...)
+	}
+	return cells, func() {
+		releaseRuns()
+		releaseBase()
+	}
 }
 
 // Clear forgets all cells.
 func (s *Store) Clear() {
 	s.remove(0, len(s.runs))
+	s.dropBase()
 	s.taken = map[uint64]bool{}
 }
 
@@ -243,5 +276,5 @@ func (s *Store) Bytes() (passing, staying int64) {
 	for run, l := range s.lookups {
 		staying += int64(8*(len(l.filter)+cap(run.offsets)+cap(run.prefixes)) + cap(l.block))
 	}
-	return takenBytes * int64(len(s.taken)), staying
+	return takenBytes * int64(len(s.taken)), staying + s.base.memory()
 }

@@ -97,6 +97,8 @@ type Index struct {
 	salt   uint64 // 0 until the first key
 
 	recent int32 // the id that Insert last found, plus 1: a hot key, or the only one, needs no hashing
+
+	changes *Changes // may be nil
 }
 
 // A short key fits a word together with its length, and is hashed and compared as that.
@@ -176,7 +178,9 @@ func (x *Index) insert(key []byte, word uint64) (id int32, added bool) {
 			x.audit()
 		}
 	}
-	x.recent = id + 1
+	if x.recent = id + 1; x.changes != nil {
+		x.changes.note(id, added)
+	}
 	return id, added
 }
 
@@ -185,6 +189,9 @@ func (x *Index) Key(id int32) string { return x.keys.Get(id) }
 
 // Delete forgets a key, and lets its id be reused.
 func (x *Index) Delete(id int32) {
+	if x.changes != nil {
+		x.changes.noteDeleted(id)
+	}
 	x.slots.Remove(x.hash(x.words[id]), id)
 	x.keys.Free(id)
 	x.words[id], x.recent = noWord, 0

@@ -41,6 +41,11 @@ func (l *Lookup) Begin(x *Index, b *vector.Batch, columns []int) {
 		l.encode()
 	}
 	l.guess()
+	for i := 0; x.changes != nil && i < rows; i++ {
+		if id := l.guesses[i]; id >= 0 && x.words[id] == l.words[i] {
+			x.changes.note(id, false)
+		}
+	}
 }
 
 // packIntegers sets the words without the keys' bytes, if all are short and made of integers.
@@ -136,12 +141,16 @@ func (l *Lookup) Insert(row int) (id int32, added bool) {
 	return l.index.insert(l.key(row), l.words[row])
 }
 
-// Find is Index.Find for the key of a row.
+// Find is Index.Find for the key of a row, which counts as changed.
 func (l *Lookup) Find(row int) int32 {
 	if id := l.guesses[row]; id >= 0 && l.index.words[id] == l.words[row] {
 		return id
 	}
-	return l.index.find(l.key(row), l.words[row])
+	id := l.index.find(l.key(row), l.words[row])
+	if id >= 0 && l.index.changes != nil {
+		l.index.changes.note(id, false)
+	}
+	return id
 }
 
 // Foresee is Begin for a caller that goes on by rows, through the Index itself. If that is too large for the cache, it fetches what

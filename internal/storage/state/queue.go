@@ -183,6 +183,7 @@ type Timers struct {
 	audits invariants.Pacer
 	heap   []timer
 	set    uint64
+	latest int64
 }
 
 type timer struct {
@@ -202,7 +203,9 @@ func (a timer) lead(b timer) int {
 
 // Set makes id due at time.
 func (t *Timers) Set(time int64, id int32) {
-	t.set++
+	if t.set++; len(t.heap) == 0 || time > t.latest {
+		t.latest = time
+	}
 	t.heap = append(t.heap, timer{})
 	t.raise(len(t.heap)-1, timer{time, t.set, id})
 }
@@ -219,7 +222,9 @@ func (t *Timers) raise(gap int, added timer) {
 func (t *Timers) Due(time int64) bool { return len(t.heap) > 0 && t.heap[0].time <= time }
 
 // Clone returns a copy.
-func (t *Timers) Clone() *Timers { return &Timers{heap: slices.Clone(t.heap), set: t.set} }
+func (t *Timers) Clone() *Timers {
+	return &Timers{heap: slices.Clone(t.heap), set: t.set, latest: t.latest}
+}
 
 // Earliest returns the time of the earliest timer.
 func (t *Timers) Earliest() int64 { return t.heap[0].time }
@@ -229,11 +234,10 @@ func (t *Timers) Peek() (time int64, id int32) { return t.heap[0].time, t.heap[0
 
 // Latest returns the time of the latest timer, or the least of all times.
 func (t *Timers) Latest() int64 {
-	latest := int64(math.MinInt64)
-	for _, each := range t.heap {
-		latest = max(latest, each.time)
+	if len(t.heap) == 0 {
+		return math.MinInt64
 	}
-	return latest
+	return t.latest
 }
 
 // Pop removes the earliest timer.

@@ -1,0 +1,139 @@
+package checkpoint
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/streamsql/streamsql/internal/storage/spill"
+)
+
+// Archive keeps some parts of one operator in segments, by key, so that a checkpoint writes only the keys that have
+// changed. It belongs to whoever takes a checkpoint, and then to whoever stores that.
+type Archive struct {
+	Shape
+	files    *segmentFiles
+	segments []segment // oldest first
+	isBehind bool      // some changes that were taken for it have not been stored
+	merge    *merge    // may be nil
+}
+
+// Shape is what must be the same for an operator to use an archive's cells as they are.
+type Shape struct {
+	Parts []string // their names, by their places in a cell
+	Keys  string   // where those are in the rows
+}
+
+// NewArchive returns an empty one.
+func (s *Store) NewArchive(shape Shape) *Archive { return &Archive{Shape: shape, files: s.segments} }
+
+// segment is what a checkpoint says of one.
+type segment struct {
+	spill.Footprint
+	number   int64
+	replaced int64 // about how many keys of older segments it hides
+	expires  int64
+}
+
+func (s *segment) numbers() []*int64 {
+	return []*int64{&s.number, &s.Bytes, &s.IndexAt, &s.Blocks, &s.Sum, &s.Keys, &s.replaced, &s.expires}
+}
+
+// archivesPart has a row for each archive of a checkpoint.
+const archivesPart = "archives"
+
+// IsWhole reports whether the archive has all that has been taken for it. If not, it has to give way to a new one. It may be nil.
+func (a *Archive) IsWhole() bool { return a != nil && !a.isBehind }
+
+// Archive has the parts of an archive stand for this scope's own, once some deltas have been added. Each of those comes from a
+// function that is called as the snapshot is stored, and that may write other parts. Time has reached now.
+func (s Scope) Archive(a *Archive, now int64, deltas []func(others Scope) *Delta) {
+	a.isBehind = true
+	s.Snapshot.afterwards(func(to *Snapshot) {
+		start := time.Now()
+		a.settle(now)
+		for _, delta := range deltas {
+			a.add(delta(Scope{Snapshot: to, Prefix: s.Prefix}))
+		}
+		a.isBehind = false
+		a.save(to.Part(archivesPart).Text(s.Prefix))
+		a.files.saving, a.files.took = append(a.files.saving, a), a.files.took+time.Since(start)
+	})
+}
+
+func (a *Archive) add(d *Delta) {
+	defer d.Close()
+	if d.flush(); d.sorter.Len() == 0 {
+		return
+	}
+	added := segment{number: a.files.reserve(), replaced: d.replaced, expires: d.expires}
+	added.Footprint = a.files.write(added.number, d.entries, d.sorter.Len())
+	a.segments = append(a.segments, added)
+}
+
+// settle puts the result of a merge in place of its inputs, and drops the oldest segments if they have expired.
+func (a *Archive) settle(now int64) {
+	if m := a.merge; m != nil && !m.hasFinished() {
+		return
+	} else if a.merge = nil; m != nil && m.err == nil {
+		a.segments = slices.Replace(a.segments, m.first, m.first+len(m.inputs), m.output)
+	}
+	for len(a.segments) > 0 && (a.segments[0].expires < now || a.segments[0].Keys == 0) {
+		a.segments = a.segments[1:]
+	}
+}
+
+// ripe returns where the segments start that are due to be merged, or -1. All are, once half of their keys are hidden. Otherwise
+// one is when those after it are seven times its size, so a key is written once for each power of eight.
+func (a *Archive) ripe() int {
+	const leastBytes, growth = 1 << 20, 7
+	first, keys, replaced, newer := -1, int64(0), int64(0), int64(0)
+	for i, s := range slices.Backward(a.segments) {
+		if newer >= growth*max(s.Bytes, leastBytes) {
+			first = i
+		}
+		if keys, newer = keys+s.Keys, newer+max(s.Bytes, leastBytes); i > 0 {
+			replaced += s.replaced
+		}
+	}
+	if len(a.segments) > 2 && 2*replaced > keys {
+		return 0
+	}
+	return first
+}
+
+func (a *Archive) expires() int64 {
+	latest := int64(math.MinInt64)
+	for _, s := range a.segments {
+		latest = max(latest, s.expires)
+	}
+	return latest
+}
+
+func (a *Archive) save(w *Writer) {
+	w.Text(a.Keys).Int(int64(len(a.Parts)))
+	for _, name := range a.Parts {
+		w.Text(name)
+	}
+	for _, s := range a.segments {
+		for _, n := range s.numbers() {
+			w.Int(*n)
+		}
+	}
+	w.End()
+}
+
+func readArchive(r *Reader) *Archive {
+	a := &Archive{Shape: Shape{Keys: r.Text()}}
+	for range r.Int() {
+		a.Parts = append(a.Parts, r.Text())
+	}
+	for r.More() {
+		var s segment
+		for _, n := range s.numbers() {
+			*n = r.Int()
+		}
+		a.segments = append(a.segments, s)
+	}
+	return a
+}

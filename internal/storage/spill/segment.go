@@ -1,0 +1,183 @@
+package spill
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"iter"
+	"math"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/data/types"
+)
+
+// A segment is a run that outlives its process, as part of a checkpoint. So every later release must read these bytes, and those
+// of a Writer and of a filter. docs/checkpoint-segments.md describes them.
+//
+// An entry's key starts with a Key. A key's value may be cut into several entries, and replaces that in any older segment.
+
+// Footprint is what a reader must be told of a segment's file.
+type Footprint struct {
+	Bytes, IndexAt, Blocks int64
+	Sum                    int64 // of all from IndexAt on
+	Keys                   int64
+}
+
+// WriteSegment writes entries that are in order, and have at most so many keys. It aborts if that fails.
+func WriteSegment(out io.Writer, entries iter.Seq2[string, string], mostKeys int) (f Footprint) {
+	write := func(data []byte) {
+		_, err := out.Write(data)
+		diag.Must(err)
+	}
+	w, hashes, last := newBlockWriter(write, 0, shortBlock), newFilter(mostKeys), ""
+	for key, value := range entries {
+		if w.Add(key, value); key != last {
+			last, f.Keys = key, f.Keys+1
+			hashes.add(types.Prefix(key))
+		}
+	}
+	run := w.Finish()
+	index, _ := binary.Append(nil, binary.LittleEndian, run.offsets)
+	index, _ = binary.Append(index, binary.LittleEndian, run.prefixes)
+	index, _ = binary.Append(index, binary.LittleEndian, []uint64(hashes.fitted(int(f.Keys))))
+	write(index)
+	f.IndexAt, f.Blocks, f.Sum = w.written, int64(len(run.prefixes)), int64(crc32.Checksum(index, castagnoli))
+	f.Bytes = f.IndexAt + int64(len(index))
+	return f
+}
+
+// Segment is one that is open. Any goroutine may read it.
+type Segment struct {
+	Footprint
+	run    *Run
+	filter filter // nil until it is part of a Base
+}
+
+// OpenSegment checks a file's size and its index. Its blocks are checked as they are read.
+func OpenSegment(path string, f Footprint) (_ *Segment, err error) {
+	system, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("it cannot be opened: %w", err)
+	}
+	s := &Segment{Footprint: f, run: &Run{file: &file{system: system, path: path}}}
+	s.run.file.references.Store(1)
+	if err := s.readIndex(); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Segment) readIndex() error {
+	info, err := s.run.file.system.Stat()
+	if err != nil {
+		return err
+	} else if info.Size() != s.Bytes || s.IndexAt < 0 || s.Blocks < 0 || s.Blocks > (s.Bytes-s.IndexAt)/16-1 {
+		return fmt.Errorf("it has %d bytes, and not %d", info.Size(), s.Bytes)
+	}
+	sum := crc32.New(castagnoli)
+	in := io.TeeReader(s.section(s.IndexAt), sum)
+	s.run.offsets, s.run.prefixes = make([]int64, s.Blocks+1), make([]uint64, s.Blocks)
+	if err = binary.Read(in, binary.LittleEndian, s.run.offsets); err == nil {
+		err = binary.Read(in, binary.LittleEndian, s.run.prefixes)
+	}
+	if _, rest := io.Copy(io.Discard, in); err != nil || rest != nil || int64(sum.Sum32()) != s.Sum {
+		return fmt.Errorf("the checksum of the bytes from %d is wrong", s.IndexAt)
+	}
+	return nil
+}
+
+func (s *Segment) section(start int64) io.Reader {
+	return io.NewSectionReader(s.run.file.system, start, s.Bytes-start)
+}
+
+// filterAt returns where the filter starts. The index has been checked with it.
+func (s *Segment) filterAt() int64 { return s.IndexAt + 16*s.Blocks + 8 }
+
+// readFilter reads the filter, and halves it up to so many times on the way.
+func (s *Segment) readFilter(halvings int) {
+	words, in := int(s.Bytes-s.filterAt())/8, s.section(s.filterAt())
+	for words%(1<<halvings) != 0 {
+		halvings--
+	}
+	s.filter = make(filter, words>>halvings)
+	for at, buffer := 0, make([]byte, 64<<10); at < words; {
+		piece := buffer[:min(len(buffer), 8*(words-at))]
+		if _, err := io.ReadFull(in, piece); err != nil {
+			s.run.file.failToRead()
+		}
+		for ; len(piece) > 0; piece, at = piece[8:], at+1 {
+			s.filter[at>>halvings] |= binary.LittleEndian.Uint64(piece)
+		}
+	}
+}
+
+// Close closes the file, once no Base has it.
+func (s *Segment) Close() { s.run.file.release() }
+
+// Segments is some that follow each other, oldest first.
+type Segments []*Segment
+
+// Entries yields, for each key whose hash is in a range, the entries of the newest segment that has it.
+func (all Segments) Entries(least, most uint64) iter.Seq2[string, string] {
+	return func(yield func(key, value string) bool) {
+		var m Merge
+		for _, s := range slices.Backward(all) {
+			block, _ := slices.BinarySearch(s.run.prefixes, least)
+			c := &Cursor{Run: s.run, next: max(0, block-1)}
+			for c.Next() {
+				if types.Prefix(c.Key) >= least {
+					m.addCursor(c)
+					break
+				}
+			}
+		}
+		last, age := "", 0
+		for c := m.First(); c != nil && types.Prefix(c.Key) <= most; c = m.First() {
+			if c.Key != last {
+				last, age = c.Key, m.heap[0].age
+			}
+			if m.heap[0].age == age && !yield(c.Key, c.Value) {
+				return
+			}
+			m.pass()
+		}
+	}
+}
+
+// Cells yields each hash in a range with the values of all its keys, unless those are empty.
+func (all Segments) Cells(least, most uint64) iter.Seq2[uint64, string] {
+	return func(yield func(hash uint64, cell string) bool) {
+		var hash uint64
+		var pieces []string
+		flush := func() bool {
+			cell := strings.Join(pieces, "")
+			pieces = pieces[:0]
+			return cell == "" || yield(hash, cell)
+		}
+		for key, value := range all.Entries(least, most) {
+			if types.Prefix(key) != hash && !flush() {
+				return
+			}
+			hash, pieces = types.Prefix(key), append(pieces, value)
+		}
+		flush()
+	}
+}
+
+// Bytes returns the size of their files.
+func (all Segments) Bytes() (total int64) {
+	for _, s := range all {
+		total += s.Bytes
+	}
+	return total
+}
+
+// Width returns that of a range of hashes which has about so many bytes, less one.
+func (all Segments) Width(bytes int64) uint64 {
+	return math.MaxUint64 / uint64(1+all.Bytes()/bytes)
+}
