@@ -42,6 +42,8 @@ func TestStateThatDoesNotFitGivesTheSameBytes(t *testing.T) {
 		"SELECT k, joined(t) FROM s GROUP BY k",
 		"SELECT DSTREAM(name) FROM s [RANGE 2500]",
 		"SELECT k, count(*), window_end FROM s [PARTITION BY k SESSION 1000] GROUP BY k",
+		"SELECT * FROM s MATCH_RECOGNIZE (PARTITION BY k MEASURES a.name AS name, count(*) AS n PATTERN (a b*) WITHIN 2000 DEFINE b AS t > a.t)",
+		"SELECT a.t, b.name FROM s a ASOF JOIN s b ON a.k = b.k AND a.t > b.t",
 	}
 	if testing.Short() {
 		queries = queries[:1]

@@ -104,6 +104,8 @@ func TestCheckpointsOfWhatHasChangedHoldAll(t *testing.T) {
 		query string
 		final bool
 	}{
+		{query: "ISTREAM(SELECT * FROM s [RANGE 2000])"},
+		{query: "ISTREAM(SELECT t, v FROM s [RANGE 900 SLIDE 300] UNION ALL SELECT k, v FROM s [NOW])"},
 		{query: "ISTREAM(SELECT * FROM s [PARTITION BY k ROWS 2])"},
 		{query: "SELECT * FROM s [PARTITION BY k ROWS 2]", final: true},
 		{query: "ISTREAM(SELECT count(*), k, sum(v) FROM s [PARTITION BY k SESSION 150] GROUP BY k)"},
@@ -118,6 +120,9 @@ func TestCheckpointsOfWhatHasChangedHoldAll(t *testing.T) {
 		{query: "ISTREAM(SELECT t, (SELECT max(v) FROM s b WHERE a.k = b.k AND b.t BETWEEN a.t AND a.t + 200) FROM s a)"},
 		{query: "SELECT sum(v) OVER (PARTITION BY k ROWS 2 PRECEDING), lag(v) OVER (PARTITION BY k) FROM s"},
 		{query: "ISTREAM(SELECT t, k, sum(v) OVER (PARTITION BY k) FROM s [RANGE 200])"},
+		{query: "SELECT * FROM s MATCH_RECOGNIZE (PARTITION BY k MEASURES a.t AS t, count(*) AS n PATTERN (a b+) DEFINE b AS v >= a.v)"},
+		{query: "SELECT * FROM s MATCH_RECOGNIZE (PARTITION BY k MEASURES a.t AS t, count(*) AS n PATTERN (a b+) WITHIN 500 DEFINE b AS v >= a.v)"},
+		{query: "SELECT a.t, b.t FROM s a ASOF JOIN s b ON a.k = b.k AND a.t > b.t"},
 		{query: "SELECT 0, k, running(v) FROM s GROUP BY k"},
 		{query: "SELECT k, total(v) FROM s GROUP BY k"},
 	} {

@@ -65,6 +65,7 @@ type query struct {
 	running *step // the operator whose transaction is in progress
 
 	archivers map[*plan.Node]*archiver // which its shards have too
+	queues    []*timeQueue
 
 	meanings  *plan.Meanings // nil until steps is called
 	stateful  []plan.Step

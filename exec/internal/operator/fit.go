@@ -236,10 +236,10 @@ func (s stateScope) replayedWindow() func(push func(*vector.Batch)) {
 func (s stateScope) replay(window *plan.Node, scope *eval.Scope, passes []func() bool, push func(*vector.Batch)) {
 	part, columns := "rows", s.node.Input().Columns
 	if window.Op.(*plan.Window).Kind == plan.RangeWindow {
-		part = "leaving"
+		part = leavingPart
 	}
 	in, out, row := scope.Slots(window.Columns), scope.Slots(columns), vector.NewBatch(columns.Kinds())
-	for b := range s.scopes[cmp.Or(s.whole.Twins[window], window)].changes(part, 0) {
+	for b := range s.scopes[cmp.Or(s.whole.Twins[window], window)].queued(part) {
 		for c, slot := range in {
 			*slot = b.Columns[c].At(0)
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/contract/tables"
+	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
@@ -168,18 +169,10 @@ func (o *invoke) terminateAll() {
 func (o *invoke) layout() layout {
 	l := layout{parts: []keyedPart{{name: "groups", input: grouped}}, keys: []plan.Columns{o.op.Keys}, indexes: []*state.Index{o.groups.Keys()}}
 	if o.op.Blocking() {
-		l.atEnd, l.order = o.terminateAll, birthOf
+		l.atEnd = func(int64) { o.terminateAll() }
+		l.order = func(_ *keyReader, _ int, row string) []byte { return types.Bytes(lastValues(row)[0]) } // its birth
 	}
 	return l
-}
-
-// birthOf returns the last value but one of a saved group.
-func birthOf(row string) (born string) {
-	last := ""
-	for r := checkpoint.ReadRow(row); r.Section().More(); {
-		born, last = last, r.Encoded(1)
-	}
-	return born
 }
 
 func (o *invoke) dropKeys() {

@@ -303,7 +303,7 @@ func (j *join) product(a, b int64) int64 {
 }
 
 func (j *join) layout() layout {
-	l := layout{keys: j.node.Partitioning().KeyColumns(), due: j.waitsUntil, expires: j.lifetimes.end}
+	l := layout{keys: j.op.KeyColumns(), due: j.waitsUntil, expires: j.lifetimes.end}
 	for own, side := range j.sides {
 		part := keyedPart{name: fmt.Sprint("rows", own+1), input: own}
 		if side.tracked {

@@ -10,6 +10,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/expr/eval"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
@@ -30,7 +31,7 @@ type match struct {
 	due      []int32
 }
 
-func (q *query) newMatch(n *plan.Node, op *plan.Match, out *flow.Outlet) *match {
+func (q *query) newMatch(n *plan.Node, op *plan.Match, out *flow.Outlet) kept {
 	o := &match{step: q.newStep(n, out), op: op, key: n.Input().Columns.Indexes(op.Keys), now: plan.MinTime}
 	o.matcher = o.compiler.Matcher(n, func() bool {
 		o.judge()
@@ -38,7 +39,7 @@ func (q *query) newMatch(n *plan.Node, op *plan.Match, out *flow.Outlet) *match 
 		o.Spill()
 		return true
 	})
-	return o
+	return q.withTier(n, o)
 }
 
 func (o *match) Push(b *vector.Batch) {
@@ -127,16 +128,36 @@ func (o *match) inKeyOrder(time int64, visit func(partition int32)) {
 
 func (o *match) Progress(t int64) {
 	t = o.query.LastInstant(t) // The end may yet give rows there.
-	o.complete(t)              // A row of that instant would be too late for them.
+	o.Complete(t)              // A row of that instant would be too late for them.
 	o.now = max(o.now, t)
 	o.Outlet.Progress(t)
 }
 
 func (o *match) End(last int64) {
 	o.complete(last)
+	o.finishAll(last)
+	o.Outlet.End(last)
+}
+
+func (o *match) finishAll(last int64) {
 	o.due = slices.Collect(o.keys.All())
 	o.inKeyOrder(max(o.now, o.time), func(partition int32) { o.run(func() { o.matcher.Finish(partition, last == plan.Forever) }) })
-	o.Outlet.End(last)
+}
+
+func (o *match) layout() layout {
+	partitions := keyedPart{name: "partitions", input: grouped}
+	if o.op.Within != plan.Forever {
+		partitions.endOf = func(row string) int64 { return checkpoint.ReadRow(lastValues(row)[1]).Int() }
+	}
+	return layout{
+		parts: []keyedPart{partitions, {name: "rows"}}, keys: []plan.Columns{o.op.Keys}, indexes: []*state.Index{&o.keys},
+		endsInOrder: true, atEnd: o.finishAll, order: (*keyReader).packed,
+	}
+}
+
+func (o *match) dropKeys() {
+	o.matcher.FreeAll()
+	o.keys, o.timers, o.hasTimer, o.due = state.Index{}, state.Timers{}, nil, nil
 }
 
 func (o *match) waitsUntil() int64 { return dueIf(o.timers.Due(plan.Forever), o.timers.Earliest) }
@@ -148,11 +169,11 @@ func (o *match) Bytes() int64 {
 func (o *match) save(to stateScope) {
 	to.saveNumbers(&o.now, &o.time)
 	partitions, rows := to.Write("partitions"), to.Write("rows")
-	for partition := range o.keys.All() {
+	for partition := range to.Keys(&o.keys) {
 		o.matcher.Save(partition, partitions.Encoded(o.keys.Key(partition)), func(time int64, values []byte) {
 			timedRow(time, types.View(values)).Write(rows, "").End()
 		})
-		partitions.End()
+		partitions.Int(o.matcher.Deadline(partition)).End()
 	}
 }
 
@@ -166,8 +187,10 @@ func (o *match) restore(from stateScope) {
 		row.Load(0, o.in)
 		return row.Times[0]
 	}
-	for r := from.Read("partitions"); r.Next(); from.Poll() {
-		partition, _ := o.keys.Insert(types.Bytes(r.Encoded(len(o.key))))
+	for r, kinds := from.Read("partitions"), o.op.Keys.Kinds(); r.Next(); from.Poll() {
+		key := r.Encoded(len(o.key))
+		from.takesKey(key, kinds) // It has no shards, so it takes all.
+		partition, _ := o.keys.Insert(types.Bytes(key))
 		o.run(func() { o.matcher.Restore(partition, r, load) })
 		o.settle(partition)
 	}

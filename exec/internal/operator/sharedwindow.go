@@ -46,7 +46,7 @@ func (q *query) windowGroup(w *rangeWindow, input *plan.Node) *windowGroup {
 // add puts a batch in a member's queue.
 func (g *windowGroup) add(w *rangeWindow, b *vector.Batch) {
 	if w.batches++; g.members == 1 {
-		g.encode(&w.held, b)
+		g.encode(&w.held.Queue, b)
 		return
 	} else if w.batches > g.batches {
 		g.batches++

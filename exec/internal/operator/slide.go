@@ -16,11 +16,27 @@ type slideWindow struct {
 	op    *plan.Window
 	width int // of the input
 
-	waiting    state.Queue // each row after its origin
-	held       state.Queue
+	waiting    *timeQueue // each row after its origin
+	held       *timeQueue
 	start, end int64 // of the window that rows last entered
 	due        int64 // the next boundary at which something changes
 	buffer     []byte
+}
+
+func (q *query) newSlideWindow(n *plan.Node, op *plan.Window, out *flow.Outlet) *slideWindow {
+	w := &slideWindow{Outlet: out, op: op, width: len(n.Input().Columns), due: plan.Forever, waiting: q.newTimeQueue(n, "entering", 0), held: q.newTimeQueue(n, "rows", 0)}
+	w.waiting.change = func(time int64, entry string) flow.Change {
+		origin, row := state.DecodeInt(entry)
+		return flow.Change{Time: time, Weight: 1, Origin: vector.Origin(origin), Row: row}
+	}
+	w.waiting.entry = func(buffer []byte, b *vector.Batch) (int64, []byte) {
+		return b.Times[0], appendWithOrigin(buffer, b, 0)
+	}
+	return w
+}
+
+func appendWithOrigin(buffer []byte, b *vector.Batch, i int) []byte {
+	return state.AppendFrom(state.AppendInt(buffer, int64(b.Origin(i))), b.Columns, i)
 }
 
 func (w *slideWindow) Push(b *vector.Batch) {
@@ -31,7 +47,7 @@ func (w *slideWindow) Push(b *vector.Batch) {
 		if w.waiting.Empty() {
 			w.due = min(w.due, w.op.Grid.Next(time))
 		}
-		w.buffer = state.AppendFrom(state.AppendInt(w.buffer[:0], int64(b.Origin(i))), b.Columns, i)
+		w.buffer = appendWithOrigin(w.buffer[:0], b, i)
 		w.waiting.Push(time, w.buffer)
 	}
 }
@@ -103,18 +119,12 @@ func (w *slideWindow) waitsUntil() int64 {
 
 func (w *slideWindow) save(to stateScope) {
 	to.saveNumbers(&w.start, &w.end, &w.due)
-	to.saveQueue("rows", &w.held, timedRow)
-	to.saveQueue("entering", &w.waiting, func(time int64, entry string) flow.Change {
-		origin, row := state.DecodeInt(entry)
-		return flow.Change{Time: time, Weight: 1, Origin: vector.Origin(origin), Row: row}
-	})
+	w.held.save(to)
+	w.waiting.save(to)
 }
 
 func (w *slideWindow) restore(from stateScope) {
 	from.restoreNumbers(&w.start, &w.end, &w.due)
-	from.restoreQueue("rows", &w.held, 0)
-	for b := range from.changes("entering", 0) {
-		w.buffer = state.AppendFrom(state.AppendInt(w.buffer[:0], int64(b.Origin(0))), b.Columns, 0)
-		w.waiting.Push(b.Times[0], w.buffer)
-	}
+	w.held.restore(from)
+	w.waiting.restore(from)
 }

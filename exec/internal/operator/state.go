@@ -163,15 +163,6 @@ func (s stateScope) saveQueue(name string, queue *state.Queue, change func(time 
 	})
 }
 
-// restoreQueue undoes saveQueue, where the changes were some ticks later than the entries.
-func (s stateScope) restoreQueue(name string, queue *state.Queue, ticks int64) {
-	var row []byte
-	for b := range s.changes(name, 0) {
-		row = state.AppendFrom(row[:0], b.Columns, 0)
-		queue.Push(b.Times[0]-ticks, row)
-	}
-}
-
 func timedRow(time int64, row string) flow.Change {
 	return flow.Change{Time: time, Weight: 1, Row: row}
 }

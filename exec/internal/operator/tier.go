@@ -39,9 +39,11 @@ type layout struct {
 	ends bool
 	// expires, if it is set, returns a time after which nothing that it holds now will matter.
 	expires func() int64
-	// atEnd, if it is set, gives the last results of all keys, which must come by what order finds in each one's only row.
-	atEnd func()
-	order func(row string) string
+	// endsInOrder says that the rows which end at one time must all be there, since their results have an order.
+	endsInOrder bool
+	// atEnd, if it is set, gives the last results of all keys, which must come by what order finds in each of a key's rows.
+	atEnd func(last int64)
+	order func(keys *keyReader, input int, row string) []byte
 }
 
 type keyedPart struct {
@@ -236,7 +238,7 @@ func (t *tier) sortRows(sorter *spill.Sorter) *spill.Sorter {
 		for r := checkpoint.ReadBlock(block); part >= 0 && r.Next(); {
 			row := r.Rest()
 			key, value = keys.cellKey(t.parts[part].input, row), checkpoint.AppendCellRow(value[:0], part, row)
-			if endOf := t.parts[part].endOf; endOf != nil {
+			if endOf := t.parts[part].endOf; endOf != nil && endOf(row) != plan.Forever {
 				end = state.AppendInt(end[:0], endOf(row))
 				t.ending.Add(end, key)
 			}

@@ -83,11 +83,12 @@ func (a *archiver) save(to stateScope) {
 	}
 	to.isArchived = true
 	to.saveAll()
-	to.Archive(a.archive, to.query.built[to.node].Reached(), plan.Map(a.tiers, func(t *tier) func(checkpoint.Scope) *checkpoint.Delta { return t.takeDelta(to.Snapshot) }))
+	deltas := plan.Map(a.tiers, func(t *tier) func(checkpoint.Scope) checkpoint.Addition { return t.takeDelta(to.Snapshot) })
+	to.Archive(a.archive, to.query.built[to.node].Reached(), deltas...)
 }
 
 // takeDelta saves the keys that have changed, or all if it has not been watching them.
-func (t *tier) takeDelta(parent *checkpoint.Snapshot) func(others checkpoint.Scope) *checkpoint.Delta {
+func (t *tier) takeDelta(parent *checkpoint.Snapshot) func(others checkpoint.Scope) checkpoint.Addition {
 	delta, expires, snapshot := t.delta, t.expiry(), new(checkpoint.Snapshot)
 	if t.delta = nil; delta == nil {
 		delta = t.archiver.archive.NewDelta(t.claim.Room)
@@ -110,9 +111,9 @@ func (t *tier) takeDelta(parent *checkpoint.Snapshot) func(others checkpoint.Sco
 	} else {
 		save()
 	}
-	return func(others checkpoint.Scope) *checkpoint.Delta {
+	return func(others checkpoint.Scope) checkpoint.Addition {
 		t.fill(delta, expires, snapshot, others)
-		return delta
+		return delta.Addition()
 	}
 }
 
@@ -273,6 +274,9 @@ func (t *tier) warm(rows int) {
 
 // Spared returns the memory of the state that the next checkpoint need not copy. The exchanges must have been drained.
 func (r Running) Spared() (total int64) {
+	for _, queue := range r.query.queues {
+		total += queue.Bytes()
+	}
 	for _, a := range r.query.archivers {
 		for _, t := range a.tiers {
 			if keys := t.indexes[0].Len(); t.changes != nil && t.changes[0].Len() < keys {

@@ -49,7 +49,7 @@ func (t *tiered) Push(b *vector.Batch) {
 func (t *tiered) Progress(time int64) { t.inner.Progress(time) }
 
 func (t *tiered) End(last int64) {
-	t.end()
+	t.end(last)
 	t.inner.End(last)
 }
 

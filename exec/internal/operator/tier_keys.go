@@ -59,3 +59,21 @@ func (k *keyReader) wholeKey(input int, row string) []byte {
 	k.buffer = state.AppendRow(k.cellKey(input, row), k.keyKinds, k.key)
 	return k.buffer
 }
+
+// packed returns the key of a row as a state.Lookup has it, which is valid until the next call.
+func (k *keyReader) packed(input int, row string) []byte {
+	k.hash(input, row)
+	k.buffer = k.buffer[:0]
+	for i, value := range k.key {
+		k.buffer = state.PackValue(k.buffer, k.keyKinds[i], value)
+	}
+	return k.buffer
+}
+
+// lastValues returns the last two of a saved row.
+func lastValues(row string) (last [2]string) {
+	for r := checkpoint.ReadRow(row); r.Section().More(); {
+		last = [2]string{last[1], r.Encoded(1)}
+	}
+	return last
+}

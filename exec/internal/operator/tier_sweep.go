@@ -72,15 +72,17 @@ func (t *tier) inLots(cells iter.Seq[string], work func()) {
 }
 
 // end does the work of layout.atEnd, if any is on disk.
-func (t *tier) end() {
-	if t.atEnd == nil || t.store.IsEmpty() {
+func (t *tier) end(last int64) {
+	if t.atEnd == nil {
+		return
+	} else if t.complete(last); t.store.IsEmpty() {
 		return
 	}
 	t.unwatch()
-	sorter := t.claim.NewSorter()
+	sorter, keys := t.claim.NewSorter(), t.newKeyReader()
 	add := func(cell string) {
 		for part, row := range checkpoint.CellRows(cell) {
-			sorter.Add(types.Bytes(t.order(row)), checkpoint.AppendCellRow(nil, part, row))
+			sorter.Add(t.order(keys, t.parts[part].input, row), checkpoint.AppendCellRow(nil, part, row))
 		}
 	}
 	for _, cell := range t.sortRows(t.claim.NewSorter()).Drain {
@@ -93,7 +95,18 @@ func (t *tier) end() {
 		add(cell)
 	}
 	release()
-	t.inLots(func(yield func(string) bool) { sorter.Drain(func(_, cell string) bool { return yield(cell) }) }, t.atEnd)
+	t.inLots(func(yield func(string) bool) {
+		var cell []byte
+		previous := ""
+		for order, row := range sorter.Drain {
+			if order != previous && cell != nil {
+				yield(types.View(cell))
+				cell = cell[:0]
+			}
+			previous, cell = order, append(cell, row...)
+		}
+		yield(types.View(cell))
+	}, func() { t.atEnd(last) })
 }
 
 // rework does some work, which leaves no instant open, on all keys, and keeps them as it has left them.
@@ -139,13 +152,15 @@ func (t *tier) wake(through int64) {
 	var hashes []uint64
 	for t.alarms.First() != nil && t.nextAlarm() <= through {
 		end := t.nextAlarm()
-		for hashes = hashes[:0]; t.alarms.First() != nil && t.nextAlarm() == end && len(hashes) < t.query.size; {
+		for hashes = hashes[:0]; t.alarms.First() != nil && t.nextAlarm() == end && (t.endsInOrder || len(hashes) < t.query.size); {
 			hashes = append(hashes, types.Prefix(t.alarms.First().Value))
 			t.alarms.Pass()
 		}
-		for rest := hashes; len(rest) > 0; t.relieve(0) {
-			rest = rest[t.admit(rest):]
-			t.op.complete(end)
+		for rest := hashes; len(rest) > 0; {
+			if rest = rest[t.admit(rest):]; len(rest) == 0 || !t.endsInOrder {
+				t.op.complete(end)
+				t.relieve(0)
+			}
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 func (q *query) newWindow(n *plan.Node, op *plan.Window, out *flow.Outlet) kept {
 	switch op.Kind {
 	case plan.RangeWindow:
-		w := &rangeWindow{Outlet: out, length: op.Range, held: state.Queue{Claim: q.claim(n)}}
+		w := &rangeWindow{Outlet: out, length: op.Range, held: q.newTimeQueue(n, leavingPart, op.Range)}
 		w.group = q.windowGroup(w, n.Input())
 		return w
 	case plan.RowsWindow:
@@ -22,14 +22,14 @@ func (q *query) newWindow(n *plan.Node, op *plan.Window, out *flow.Outlet) kept 
 		}
 		return &rowsWindow{Outlet: out, op: op, partitions: rows}
 	}
-	return &slideWindow{Outlet: out, op: op, width: len(n.Input().Columns), due: plan.Forever, waiting: state.Queue{Claim: q.claim(n)}, held: state.Queue{Claim: q.claim(n)}}
+	return q.newSlideWindow(n, op, out)
 }
 
 // rangeWindow lets each row in at once, and retracts it a fixed time later.
 type rangeWindow struct {
 	*flow.Outlet
 	length  int64
-	held    state.Queue // by the time at which they came
+	held    *timeQueue // by the time at which they came
 	group   *windowGroup
 	batches int // that it has been given
 }
@@ -63,8 +63,8 @@ func (w *rangeWindow) givesAt() int64 { return dueIf(!w.held.Empty(), w.leaves) 
 
 func (w *rangeWindow) waitsUntil() int64 { return dueIf(w.length > 1 && !w.held.Empty(), w.leaves) }
 
-func (w *rangeWindow) save(to stateScope) {
-	to.saveQueue("leaving", &w.held, func(time int64, row string) flow.Change { return timedRow(plan.Later(time, w.length), row) })
-}
+const leavingPart = "leaving"
 
-func (w *rangeWindow) restore(from stateScope) { from.restoreQueue("leaving", &w.held, w.length) }
+func (w *rangeWindow) save(to stateScope) { w.held.save(to) }
+
+func (w *rangeWindow) restore(from stateScope) { w.held.restore(from) }

@@ -168,6 +168,8 @@ type Matcher interface {
 	Expire(partition int32, now int64)
 	// Finish ends a partition's input, and frees it.
 	Finish(partition int32, timeRunsOn bool)
+	// FreeAll forgets all partitions, and gives back their memory.
+	FreeAll()
 	// IsIdle reports whether a partition has nothing to remember, so that it may be freed.
 	IsIdle(partition int32) bool
 	Free(partition int32)

@@ -137,6 +137,9 @@ func (o *Join) partitioning(n *Node) Partitioning {
 	return Partitioning{Pairs: ofRowsAlone(o.Keys), Sharded: true}
 }
 
+// KeyColumns returns, for each side, the keys that are plain columns on both; or nil.
+func (o *Join) KeyColumns() []Columns { return Partitioning{Pairs: o.Keys}.KeyColumns() }
+
 func (o *Join) lineage(n *Node) Lineage { return Lineage{Passes: o.Probe || n.Inputs[1].Timeless} }
 
 // Threshold keeps the rows of its first input that pass the tests against the one row which its second

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"iter"
 	"math"
 	"slices"
 	"time"
@@ -45,15 +46,23 @@ const archivesPart = "archives"
 // IsWhole reports whether the archive has all that has been taken for it. If not, it has to give way to a new one. It may be nil.
 func (a *Archive) IsWhole() bool { return a != nil && !a.isBehind }
 
-// Archive has the parts of an archive stand for this scope's own, once some deltas have been added. Each of those comes from a
+// Addition is the entries of a new segment.
+type Addition struct {
+	Entries        iter.Seq2[string, string] // nil if there are none
+	Keys, Replaced int                       // about how many it has, if any will be looked up; and how many of those older segments have
+	// Expires is called after the entries have been read, and returns the time after which they mean nothing.
+	Expires func() int64
+}
+
+// Archive has the parts of an archive stand for this scope's own, once some additions have been made. Each of those comes from a
 // function that is called as the snapshot is stored, and that may write other parts. Time has reached now.
-func (s Scope) Archive(a *Archive, now int64, deltas []func(others Scope) *Delta) {
+func (s Scope) Archive(a *Archive, now int64, additions ...func(others Scope) Addition) {
 	a.isBehind = true
 	s.Snapshot.afterwards(func(to *Snapshot) {
 		start := time.Now()
 		a.settle(now)
-		for _, delta := range deltas {
-			a.add(delta(Scope{Snapshot: to, Prefix: s.Prefix}))
+		for _, addition := range additions {
+			a.add(addition(Scope{Snapshot: to, Prefix: s.Prefix}))
 		}
 		a.isBehind = false
 		a.save(to.Part(archivesPart).Text(s.Prefix))
@@ -61,14 +70,13 @@ func (s Scope) Archive(a *Archive, now int64, deltas []func(others Scope) *Delta
 	})
 }
 
-func (a *Archive) add(d *Delta) {
-	defer d.Close()
-	if d.flush(); d.sorter.Len() == 0 {
-		return
+func (a *Archive) add(more Addition) {
+	if more.Entries != nil {
+		added := segment{number: a.files.reserve(), replaced: int64(more.Replaced)}
+		added.Footprint = a.files.write(added.number, more.Entries, more.Keys)
+		added.expires = more.Expires()
+		a.segments = append(a.segments, added)
 	}
-	added := segment{number: a.files.reserve(), replaced: d.replaced, expires: d.expires}
-	added.Footprint = a.files.write(added.number, d.entries, d.sorter.Len())
-	a.segments = append(a.segments, added)
 }
 
 // settle puts the result of a merge in place of its inputs, and drops the oldest segments if they have expired.
@@ -84,9 +92,9 @@ func (a *Archive) settle(now int64) {
 }
 
 // ripe returns where the segments start that are due to be merged, or -1. All are, once half of their keys are hidden. Otherwise
-// one is when those after it are seven times its size, so a key is written once for each power of eight.
+// one is when those after it are fifteen times its size, so a key is written once for each power of sixteen.
 func (a *Archive) ripe() int {
-	const leastBytes, growth = 1 << 20, 7
+	const leastBytes, growth = 1 << 20, 15
 	first, keys, replaced, newer := -1, int64(0), int64(0), int64(0)
 	for i, s := range slices.Backward(a.segments) {
 		if newer >= growth*max(s.Bytes, leastBytes) {

@@ -59,10 +59,10 @@ func (s *Saved) closeArchives() {
 // addParts gives each part a block for each range of hashes.
 func (a *openArchive) addParts(to *Saved) {
 	const blockBytes = 1 << 20
-	width := a.open.Width(blockBytes)
+	starts := append([]uint64{0}, a.open.Cuts(blockBytes)...)
 	for wanted, name := range a.Parts {
-		for next := uint64(0); ; next += width + 1 {
-			least, most := next, next+min(width, math.MaxUint64-next)
+		for i, least := range starts {
+			most := starts[(i+1)%len(starts)] - 1
 			to.add(a.prefix+name, func() (block []byte) {
 				for _, value := range a.open.Entries(least, most) {
 					for part, row := range CellRows(value) {
@@ -73,9 +73,6 @@ func (a *openArchive) addParts(to *Saved) {
 				}
 				return block
 			})
-			if most == math.MaxUint64 {
-				break
-			}
 		}
 	}
 }
@@ -83,8 +80,10 @@ func (a *openArchive) addParts(to *Saved) {
 // Resume is for an operator that can leave its cells on disk until it needs them. If the scope has an archive of the given
 // shape, it returns that to go on with, its cells, and a scope without their rows. Otherwise it returns nil.
 func (s Scope) Resume(like Shape) (_ *Archive, cells *spill.Base, rest Scope) {
-	at := slices.IndexFunc(s.Saved.archives, func(a *openArchive) bool { return a.prefix == s.Prefix })
-	if at < 0 || s.Saved.archives[at].Keys != like.Keys || !slices.Equal(s.Saved.archives[at].Parts, like.Parts) {
+	at := slices.IndexFunc(s.Saved.archives, func(a *openArchive) bool {
+		return a.prefix == s.Prefix && a.Keys == like.Keys && slices.Equal(a.Parts, like.Parts)
+	})
+	if at < 0 {
 		return nil, nil, s
 	}
 	a := s.Saved.archives[at]

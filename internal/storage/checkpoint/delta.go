@@ -13,7 +13,7 @@ type Delta struct {
 	sorter   *spill.Sorter
 	turn     uint32
 	expires  int64
-	replaced int64
+	replaced int
 
 	key, value []byte // of the entry that is being made
 }
@@ -69,6 +69,14 @@ func (d *Delta) Close() {
 	if d != nil {
 		d.sorter.Close()
 	}
+}
+
+// Addition returns all that it has been told.
+func (d *Delta) Addition() Addition {
+	if d.flush(); d.sorter.Len() == 0 {
+		return Addition{}
+	}
+	return Addition{d.entries, d.sorter.Len(), d.replaced, func() int64 { return d.expires }}
 }
 
 // entries yields those of each key's last turn. An empty one is left only for a key that has no other.

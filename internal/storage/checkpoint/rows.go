@@ -67,6 +67,12 @@ func (w *Writer) End() {
 	}
 }
 
+// Take returns the row in place of End, for a writer that belongs to no part. It is valid until the next value is added.
+func (w *Writer) Take() (row string) {
+	row, w.row = types.View(w.row), w.row[:0]
+	return row
+}
+
 func (w *Writer) flush() {
 	if w.count > 0 && !w.spill(w.block, w.count) {
 		w.block = nil

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"fmt"
 	"hash/crc32"
 	"maps"
 	"os"
@@ -171,7 +172,7 @@ func TestRefusalsTouchNothing(t *testing.T) {
 			check(t, os.WriteFile(filepath.Join(dir, "notes.txt"), []byte("mine"), 0o600))
 			return dir
 		},
-		"it has format 3": func(t *testing.T) string {
+		fmt.Sprint("it has format ", Version+1): func(t *testing.T) string {
 			dir := filled(t, 1, 2)
 			start := order.AppendUint32([]byte(magic), Version+1)
 			start = order.AppendUint32(start, crc32.Checksum(start, castagnoli))

@@ -35,21 +35,11 @@ func (s *Store) StartWith(b *Base) {
 			segment.readFilter(halvings)
 		}
 	}
-	s.base, b.release = b, b.retain()
-	s.room.borrowed.Add(b.Bytes() / b.Sharers)
-}
-
-func (b *Base) retain() (release func()) {
-	runs := make([]*Run, len(b.Segments))
-	for i, segment := range b.Segments {
-		runs[i] = segment.run
-	}
-	return Retain(runs...)
+	s.base, b.release = b, s.room.Borrow(b.Segments, b.Sharers)
 }
 
 func (s *Store) dropBase() {
 	if b := s.base; b != nil {
-		s.room.borrowed.Add(-(b.Bytes() / b.Sharers))
 		b.release()
 		s.base = nil
 	}
@@ -85,7 +75,7 @@ func (s *Store) TakeSome(bytes int64, take func(cell string)) {
 	if b == nil || b.isCovered {
 		return
 	}
-	most := b.next + min(b.Width(bytes), math.MaxUint64-b.next)
+	most := b.next + min(math.MaxUint64/uint64(1+b.Bytes()/bytes), math.MaxUint64-b.next)
 	for hash, cell := range b.Cells(b.next, most) {
 		if _, isTaken := s.taken[hash]; !isTaken && b.Owns(cell) {
 			take(cell)

@@ -122,14 +122,19 @@ type Cursor struct {
 
 // Next moves to the next entry, and reports whether there is one.
 func (c *Cursor) Next() bool {
-	if c.rest == "" {
-		if c.next == len(c.Run.prefixes) {
-			return false
-		}
-		c.rest, c.next = types.View(c.Run.block(nil, c.next)), c.next+1
+	if !c.fill() {
+		return false
 	}
 	c.Key, c.Value, c.rest = cutEntry(c.rest)
 	return true
+}
+
+// fill reports whether an entry follows, which rest then starts with.
+func (c *Cursor) fill() bool {
+	if c.rest == "" && c.next < len(c.Run.prefixes) {
+		c.rest, c.next = types.View(c.Run.block(nil, c.next)), c.next+1
+	}
+	return c.rest != ""
 }
 
 // IsAtLast reports whether no entry follows.

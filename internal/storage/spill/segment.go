@@ -6,10 +6,10 @@ import (
 	"hash/crc32"
 	"io"
 	"iter"
-	"math"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
@@ -27,7 +27,7 @@ type Footprint struct {
 	Keys                   int64
 }
 
-// WriteSegment writes entries that are in order, and have at most so many keys. It aborts if that fails.
+// WriteSegment writes entries that are in order. Its filter is made for so many keys. It aborts if that fails.
 func WriteSegment(out io.Writer, entries iter.Seq2[string, string], mostKeys int) (f Footprint) {
 	write := func(data []byte) {
 		_, err := out.Write(data)
@@ -116,7 +116,21 @@ func (s *Segment) readFilter(halvings int) {
 	}
 }
 
-// Close closes the file, once no Base has it.
+// From returns a cursor that is before the first entry whose hash is at least the given one.
+func (s *Segment) From(least uint64) Cursor {
+	block, _ := slices.BinarySearch(s.run.prefixes, least)
+	c := Cursor{Run: s.run, next: max(0, block-1)}
+	for c.fill() {
+		key, _, rest := cutEntry(c.rest)
+		if types.Prefix(key) >= least {
+			break
+		}
+		c.rest = rest
+	}
+	return c
+}
+
+// Close closes the file, once no room has borrowed it.
 func (s *Segment) Close() { s.run.file.release() }
 
 // Segments is some that follow each other, oldest first.
@@ -127,13 +141,8 @@ func (all Segments) Entries(least, most uint64) iter.Seq2[string, string] {
 	return func(yield func(key, value string) bool) {
 		var m Merge
 		for _, s := range slices.Backward(all) {
-			block, _ := slices.BinarySearch(s.run.prefixes, least)
-			c := &Cursor{Run: s.run, next: max(0, block-1)}
-			for c.Next() {
-				if types.Prefix(c.Key) >= least {
-					m.addCursor(c)
-					break
-				}
+			if c := new(s.From(least)); c.Next() {
+				m.addCursor(c)
 			}
 		}
 		last, age := "", 0
@@ -177,7 +186,35 @@ func (all Segments) Bytes() (total int64) {
 	return total
 }
 
-// Width returns that of a range of hashes which has about so many bytes, less one.
-func (all Segments) Width(bytes int64) uint64 {
-	return math.MaxUint64 / uint64(1+all.Bytes()/bytes)
+// Cuts returns the rising hashes, after 0, at which ranges start that have about so many bytes each.
+func (all Segments) Cuts(bytes int64) (cuts []uint64) {
+	for _, s := range all {
+		for block, last := 1, int64(0); block < len(s.run.prefixes); block++ {
+			if s.run.offsets[block]-last >= bytes {
+				cuts, last = append(cuts, s.run.prefixes[block]), s.run.offsets[block]
+			}
+		}
+	}
+	slices.Sort(cuts)
+	return slices.DeleteFunc(slices.Compact(cuts), func(hash uint64) bool { return hash == 0 })
+}
+
+// Borrow keeps some segments open, as the room's part of so many, until release is called or the room is closed.
+func (r *Room) Borrow(all Segments, sharers int64) (release func()) {
+	bytes, letGo := all.Bytes()/sharers, all.retain()
+	r.borrowed.Add(bytes)
+	release = sync.OnceFunc(func() {
+		r.borrowed.Add(-bytes)
+		letGo()
+	})
+	r.OnClose(release)
+	return release
+}
+
+func (all Segments) retain() (release func()) {
+	runs := make([]*Run, len(all))
+	for i, segment := range all {
+		runs[i] = segment.run
+	}
+	return Retain(runs...)
 }

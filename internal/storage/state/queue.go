@@ -2,8 +2,6 @@ package state
 
 import (
 	"encoding/binary"
-	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/base/invariants"
@@ -18,7 +16,7 @@ type Queue struct {
 
 	// The oldest entries may have been read back, and the next may be on disk, a chunk in each entry of a run.
 	thawed string
-	cold   []spill.Cursor
+	cold   []coldRun
 	isCopy bool // so it does not own those runs
 
 	chunks [][]byte
@@ -26,7 +24,16 @@ type Queue struct {
 	size   int64 // of the entries in chunks
 	wasted int64 // at the ends of the chunks before the last
 
+	added     int64 // the bytes of all entries that it has been given
 	uncharged int64 // bytes that it has borrowed, and that another queue counts; those are the last that it has
+}
+
+type coldRun struct {
+	spill.Cursor
+	left  int64 // the bytes of the entries that have not been read back; only about, for a segment
+	close func()
+	// decode, for a segment, gives the entries that one of its values stands for.
+	decode func(value string, add func(time int64, row []byte))
 }
 
 const entryHeader = 12 // a time and a length
@@ -47,9 +54,22 @@ func (q *Queue) Push(time int64, row []byte) {
 		q.chunks = append(q.chunks, newChunk(max(need, smallest, int(min(q.size, largest))), q.size))
 		last++
 	}
-	chunk := binary.LittleEndian.AppendUint64(q.chunks[last], uint64(time))
-	q.chunks[last] = append(binary.LittleEndian.AppendUint32(chunk, uint32(len(row))), row...)
-	q.size += int64(need)
+	q.chunks[last], q.size, q.added = appendEntry(q.chunks[last], time, row), q.size+int64(need), q.added+int64(need)
+}
+
+func appendEntry(chunk []byte, time int64, row []byte) []byte {
+	chunk = binary.LittleEndian.AppendUint64(chunk, uint64(time))
+	return append(binary.LittleEndian.AppendUint32(chunk, uint32(len(row))), row...)
+}
+
+// StartWith gives an empty queue, which has a claim, the values of some segments from a hash on. Each must stand for at least one
+// entry, and is read when that is needed, perhaps by a copy on another goroutine.
+func (q *Queue) StartWith(segments spill.Segments, least uint64, decode func(value string, add func(time int64, row []byte))) {
+	for _, s := range segments {
+		if c := s.From(least); !c.IsAtLast() {
+			q.cold = append(q.cold, coldRun{c, s.Bytes, q.Claim.Borrow(spill.Segments{s}, 1), decode})
+		}
+	}
 }
 
 // Borrow adds the entries of another queue, which has no claim, without copying them. Nothing may be pushed after that.
@@ -66,7 +86,7 @@ func (q *Queue) Borrow(from *Queue, areFree bool) {
 			q.borrow(chunk)
 		}
 	}
-	if areFree {
+	if q.added += from.size; areFree {
 		q.uncharged += from.size
 	}
 }
@@ -93,12 +113,12 @@ func (q *Queue) Skip() {
 	}
 }
 
-// HasSpilled reports whether any entries are on disk.
-func (q *Queue) HasSpilled() bool { return len(q.cold) > 0 }
+// HasSpilled reports whether it has put any of its entries on disk.
+func (q *Queue) HasSpilled() bool { return len(q.cold) > 0 && q.cold[len(q.cold)-1].decode == nil }
 
 func (q *Queue) evict() {
 	var last *spill.Run
-	if len(q.cold) > 0 {
+	if q.HasSpilled() {
 		last = q.cold[len(q.cold)-1].Run
 	}
 	w := q.Claim.NewWriterAfter(last)
@@ -107,8 +127,9 @@ func (q *Queue) evict() {
 			w.Add("", types.View(q.chunks[0]))
 		}
 	}
-	run := spill.Cursor{Run: w.Finish()}
-	q.cold, q.chunks, q.offset, q.size, q.wasted = append(q.cold, run), nil, 0, 0, 0
+	run := w.Finish()
+	q.cold = append(q.cold, coldRun{Cursor: spill.Cursor{Run: run}, left: q.size, close: run.Close})
+	q.chunks, q.offset, q.size, q.wasted = nil, 0, 0, 0
 	q.Claim.Weigh()
 }
 
@@ -116,11 +137,49 @@ func (q *Queue) evict() {
 func (q *Queue) thaw() {
 	first := &q.cold[0]
 	first.Next()
-	if q.thawed = first.Value; first.IsAtLast() {
-		if !q.isCopy {
-			first.Run.Close()
+	if q.thawed, first.left = first.Value, first.left-int64(len(first.Value)); first.decode != nil {
+		var chunk []byte
+		first.decode(first.Value, func(time int64, row []byte) { chunk = appendEntry(chunk, time, row) })
+		q.thawed = types.View(chunk)
+	}
+	if first.IsAtLast() {
+		q.dropRun()
+	}
+}
+
+func (q *Queue) dropRun() {
+	if !q.isCopy {
+		q.cold[0].close()
+	}
+	q.cold[0], q.cold = coldRun{}, q.cold[1:]
+}
+
+// Added returns the bytes of all entries that have been pushed or borrowed.
+func (q *Queue) Added() int64 { return q.added }
+
+// Length returns the bytes of the entries that it has, wherever they are.
+func (q *Queue) Length() int64 {
+	total := int64(len(q.thawed)) + q.size
+	for _, run := range q.cold {
+		total += run.left
+	}
+	return total
+}
+
+// KeepLast removes all entries but those by which Added has last grown by so much.
+func (q *Queue) KeepLast(bytes int64) {
+	for len(q.cold) > 0 && q.cold[0].decode != nil {
+		q.dropRun()
+	}
+	for excess := q.Length() - bytes; excess > 0; {
+		if q.thawed == "" && len(q.cold) > 0 && q.cold[0].left <= excess {
+			excess -= q.cold[0].left
+			q.dropRun()
+			continue
 		}
-		*first, q.cold = spill.Cursor{}, q.cold[1:]
+		size := int(min(int64(len(q.front())), excess))
+		q.pass(size)
+		excess -= int64(size)
 	}
 }
 
@@ -158,16 +217,26 @@ func (q *Queue) front() []byte {
 // Time returns the time of the first entry.
 func (q *Queue) Time() int64 { return int64(binary.LittleEndian.Uint64(q.front())) }
 
+// Front returns the first entry.
+func (q *Queue) Front() (time int64, row string) {
+	entry := q.front()
+	return int64(binary.LittleEndian.Uint64(entry)), types.View(entry[entryHeader:][:binary.LittleEndian.Uint32(entry[8:])])
+}
+
 // Pop removes the first entry and returns its row.
 func (q *Queue) Pop() string {
 	entry := q.front()
 	size := entryHeader + int(binary.LittleEndian.Uint32(entry[8:]))
-	if q.thawed != "" {
-		q.thawed = q.thawed[size:]
-	} else {
-		q.offset, q.size = q.offset+size, q.size-int64(size)
-	}
+	q.pass(size)
 	return types.View(entry[entryHeader:size])
+}
+
+func (q *Queue) pass(bytes int) {
+	if q.thawed != "" {
+		q.thawed = q.thawed[bytes:]
+	} else {
+		q.offset, q.size = q.offset+bytes, q.size-int64(bytes)
+	}
 }
 
 // Bytes returns the memory held.
@@ -177,87 +246,3 @@ func (q *Queue) Bytes() int64 {
 	}
 	return q.size - q.uncharged + q.wasted + int64(len(q.thawed))
 }
-
-// Timers holds ids that fall due at given times. Those due together come out in the order set.
-type Timers struct {
-	audits invariants.Pacer
-	heap   []timer
-	set    uint64
-	latest int64
-}
-
-type timer struct {
-	time  int64
-	order uint64
-	id    int32
-}
-
-func (a timer) before(b timer) bool { return a.lead(b) != 0 }
-
-// lead is 1 if a comes before b, and else 0. It has no branch, since none could be predicted.
-func (a timer) lead(b timer) int {
-	_, borrow := bits.Sub64(a.order, b.order, 0)
-	_, borrow = bits.Sub64(uint64(a.time)^1<<63, uint64(b.time)^1<<63, borrow)
-	return int(borrow)
-}
-
-// Set makes id due at time.
-func (t *Timers) Set(time int64, id int32) {
-	if t.set++; len(t.heap) == 0 || time > t.latest {
-		t.latest = time
-	}
-	t.heap = append(t.heap, timer{})
-	t.raise(len(t.heap)-1, timer{time, t.set, id})
-}
-
-// raise puts a timer in a gap of the heap, or as far above it as it belongs.
-func (t *Timers) raise(gap int, added timer) {
-	for ; gap > 0 && added.before(t.heap[(gap-1)/2]); gap = (gap - 1) / 2 {
-		t.heap[gap] = t.heap[(gap-1)/2]
-	}
-	t.heap[gap] = added
-}
-
-// Due reports whether an id is due at or before time.
-func (t *Timers) Due(time int64) bool { return len(t.heap) > 0 && t.heap[0].time <= time }
-
-// Clone returns a copy.
-func (t *Timers) Clone() *Timers {
-	return &Timers{heap: slices.Clone(t.heap), set: t.set, latest: t.latest}
-}
-
-// Earliest returns the time of the earliest timer.
-func (t *Timers) Earliest() int64 { return t.heap[0].time }
-
-// Peek returns what Pop would.
-func (t *Timers) Peek() (time int64, id int32) { return t.heap[0].time, t.heap[0].id }
-
-// Latest returns the time of the latest timer, or the least of all times.
-func (t *Timers) Latest() int64 {
-	if len(t.heap) == 0 {
-		return math.MinInt64
-	}
-	return t.latest
-}
-
-// Pop removes the earliest timer.
-func (t *Timers) Pop() (time int64, id int32) {
-	if invariants.Enabled {
-		t.audit()
-	}
-	heap := t.heap
-	first, size, gap := heap[0], len(heap)-1, 0
-	for child := 1; child < size; child = 2*gap + 1 {
-		child += heap[child+1].lead(heap[child])
-		if child == size {
-			break // The last timer itself belongs here.
-		}
-		heap[gap], gap = heap[child], child
-	}
-	t.raise(gap, heap[size])
-	t.heap = heap[:size]
-	return first.time, first.id
-}
-
-// Bytes returns the memory held.
-func (t *Timers) Bytes() int64 { return SizeOf(t.heap) }

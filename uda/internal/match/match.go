@@ -203,6 +203,9 @@ func (m *Matcher) Free(id int32) {
 	m.tidy()
 }
 
+// FreeAll implements tables.Matcher.
+func (m *Matcher) FreeAll() { m.partitions, m.partition, m.bytes = nil, nil, 0 }
+
 // tidy forgets the rows and links that are needed no more, once they are most, and counts the rest.
 func (m *Matcher) tidy() {
 	if spent := int(m.first - m.behind - m.base); 2*spent >= len(m.rows) && spent > 0 {
