@@ -122,7 +122,7 @@ func (p *statePage) engine(c *checkpoint.Contents) {
 		var place int64
 		if _, err := fmt.Sscanf(part.Name, "job/%d:", &place); err == nil {
 			jobs[place] = checkpoint.Part{Rows: jobs[place].Rows + part.Rows, Bytes: jobs[place].Bytes + part.Bytes}
-		} else if path := strings.Split(part.Name, "/"); len(path) == 3 && path[2] == "rows" {
+		} else if path := strings.Split(part.Name, "/"); len(path) > 2 && (path[2] == "rows" || path[2] == "table" && path[len(path)-1] == "rows") {
 			holders = append(holders, checkpoint.Part{Name: path[1], Rows: part.Rows, Bytes: part.Bytes})
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/streamsql/streamsql/internal/base/opaque"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/sql/schema"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
 	"github.com/streamsql/streamsql/parser"
 	"github.com/streamsql/streamsql/planner"
 )
@@ -209,7 +210,7 @@ func TestMigratedColumnsAreStored(t *testing.T) {
 	noError(t, os.Remove("town.csv"))
 	described, _ := streamsql.DescribeState("state")
 	_, err := streamsql.Run(t.Context(), jobOptions(), streamsql.File("script.sql"))
-	if got := readText(t, "out.csv"); err != nil || got != want || !strings.Contains(described, "in format 2") {
+	if got := readText(t, "out.csv"); err != nil || got != want || !strings.Contains(described, fmt.Sprint("in format ", checkpoint.Version)) {
 		t.Errorf("got the error %v\n%s\n%s", err, scripttest.Diff(want, got), described)
 	}
 }

@@ -147,3 +147,50 @@ func TestAnEngineSpillsAndRestarts(t *testing.T) {
 		options.MaxMemory, options.MaxQueryMemory = 0, options.MaxMemory // Either limit makes it spill.
 	}
 }
+
+func TestTablesAndViewsSpillAndRestart(t *testing.T) {
+	const rows = 16_000
+	options := streamsql.Options{State: t.TempDir(), MaxMemory: 2 << 20}
+	for round := range 2 {
+		engine := openEngine(t, options, `CREATE STREAM IF NOT EXISTS s (k INT); CREATE TABLE IF NOT EXISTS t (k INT PRIMARY KEY, note TEXT);
+			CREATE MATERIALIZED VIEW IF NOT EXISTS v AS SELECT k, count(*) AS n, repeat('v', 200) || k AS note FROM s GROUP BY k`)
+		for start := 0; start < rows; start += 1000 {
+			series := fmt.Sprintf(" FROM generate_series(%d, %d) AS g (i)", start, start+999)
+			mustExec(t, engine, "INSERT INTO s SELECT i"+series)
+			if noError(t, engine.Sync(t.Context())); round == 0 {
+				mustExec(t, engine, "INSERT INTO t SELECT i, repeat('t', 200) || i"+series)
+			}
+		}
+		mustExec(t, engine, "DELETE FROM t WHERE k = $1", round)
+		mustExec(t, engine, "UPDATE t SET note = note || '!' WHERE k = 777")
+		wantAnswer(t, engine, "SELECT count(*), sum(n), count(*) FILTER (WHERE note = repeat('v', 200) || k) FROM v", fmt.Sprint([]int{rows, rows * (round + 1), rows}))
+		wantAnswer(t, engine, "SELECT count(*), count(*) FILTER (WHERE note = repeat('t', 200) || k) FROM t", fmt.Sprint([]int{rows - round - 1, rows - round - 2}))
+		wantAnswer(t, engine, "SELECT right(note, 4 + n), n FROM t JOIN (SELECT k, n FROM v) USING (k) WHERE k = 777", []string{"[t777! 1]", "[t777!! 2]"}[round])
+		_, err := engine.Query(t.Context(), "SUBSCRIBE v")
+		wantErrorWith(t, err, "would have to be in memory")
+		noError(t, engine.Close())
+		if segments, _ := filepath.Glob(filepath.Join(options.State, "segment-*")); len(segments) < 3 {
+			t.Errorf("the folder has the segments %q", segments)
+		}
+	}
+}
+
+// With an edit, the rows of an archive do not fit as they are.
+func TestArchivesResumeAnEditedScript(t *testing.T) {
+	const query = "SELECT k, count(*)%s FROM s [RANGE 900] WHERE name <> '' GROUP BY k"
+	rows := scatteredRows(20_000)
+	half := strings.Index(rows, "\n1000,") + 1
+	options := inFolder(t, map[string]string{"in.csv": rows[:half]})
+	options.StopAtEnd, options.Final, options.NoHeader, options.BatchSize, options.MaxMemory = true, true, true, 100, 3<<20
+	_, err := runText(t.Context(), options, scatteredKeys+fmt.Sprintf(query, ", min(t), max(name)"))
+	segments, _ := filepath.Glob("state/segment-*")
+	if noError(t, err); len(segments) < 2 {
+		t.Fatalf("the folder has the segments %q", segments)
+	}
+	appendTo(t, "in.csv", rows[half:])
+	alone, edited := options, scatteredKeys+fmt.Sprintf(query, ", max(t)")
+	alone.State = ""
+	want, err := runText(t.Context(), alone, edited)
+	noError(t, err)
+	mustResume(t, options, edited, want)
+}

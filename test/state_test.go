@@ -55,7 +55,7 @@ func TestDescribeState(t *testing.T) {
 	got = regexp.MustCompile(`taken 2[-0-9]+T[0-9:]+Z; \d+`).ReplaceAllString(got, "taken TIME; N")
 	want := `checkpoint-0000000002: damaged: it is cut short
 
-checkpoint-0000000001: good; taken TIME; N bytes in format 2
+checkpoint-0000000001: good; taken TIME; N bytes in format 3
   not finished; read 100 rows (2 late, 3 bad) and wrote 40
   flags: --final --format csv
   stream bid: at 17

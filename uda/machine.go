@@ -1,4 +1,4 @@
-// Package uda runs SQL on in-memory tables: the bodies of user-defined aggregates and table
+// Package uda runs SQL on tables: the bodies of user-defined aggregates and table
 // functions, a script's statements on tables, and the table look-ups of continuous queries.
 //
 // Plans are compiled into closures that pass one row at a time through slots. The package is a stage
@@ -14,6 +14,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/expr/eval"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/spill"
 	"github.com/streamsql/streamsql/internal/storage/state"
 	"github.com/streamsql/streamsql/uda/internal/store"
 )
@@ -22,7 +23,7 @@ import (
 type machine struct {
 	host     tables.Host
 	journal  store.Journal
-	globals  map[*plan.Table]*table // shared with the machines forked from it
+	*globals // shared with the machines forked from it
 	routines map[*plan.Routine]*routine
 
 	restoredOIDs map[string]int64 // by nameOf: the next of each table, for routines that are yet to be called
@@ -44,10 +45,18 @@ type machine struct {
 	scratch []interface{ Bytes() int64 }
 }
 
-// New returns a machine whose tables are all empty.
-func New(host tables.Host) tables.Machine { return newMachine(host, map[*plan.Table]*table{}) }
+// globals is the tables that belong to no routine.
+type globals struct {
+	byDef   map[*plan.Table]*table
+	newRoom func() *spill.Room // may be nil
+}
 
-func newMachine(host tables.Host, globals map[*plan.Table]*table) *machine {
+// New returns a machine whose tables are all empty.
+func New(host tables.Host) tables.Machine {
+	return newMachine(host, &globals{map[*plan.Table]*table{}, host.NewRoom})
+}
+
+func newMachine(host tables.Host, globals *globals) *machine {
 	return &machine{
 		host: host, journal: store.Journal{Recording: host.Undo, Keeps: host.Keeps}, globals: globals,
 		routines: map[*plan.Routine]*routine{}, restoredOIDs: map[string]int64{},
@@ -69,10 +78,14 @@ func (m *machine) table(def *plan.Table) *table {
 	if present := m.host.Present[def]; present != nil {
 		return &present.(*rows).table
 	}
-	if m.globals[def] == nil {
-		m.globals[def] = &table{store.New(def), new(int32)}
+	if m.byDef[def] == nil {
+		var room *spill.Room
+		if m.newRoom != nil && !def.OneRow && len(def.Columns) > 0 {
+			room = m.newRoom()
+		}
+		m.byDef[def] = &table{store.NewIn(room, def), new(int32)}
 	}
-	return m.globals[def]
+	return m.byDef[def]
 }
 
 func (m *machine) Insert(def *plan.Table, row []types.Value) *diag.Error {
@@ -84,7 +97,18 @@ func (m *machine) Insert(def *plan.Table, row []types.Value) *diag.Error {
 	return err
 }
 
-func (m *machine) Forget(def *plan.Table) { delete(m.globals, def) }
+func (g *globals) Forget(def *plan.Table) {
+	if t := g.byDef[def]; t != nil {
+		t.Close()
+		delete(g.byDef, def)
+	}
+}
+
+func (g *globals) ForgetAll() {
+	for def := range g.byDef {
+		g.Forget(def)
+	}
+}
 
 func (m *machine) Atomically(work func()) *eval.Fault {
 	m.isLong = false
@@ -175,9 +199,12 @@ func (m *machine) Bytes() (total int64) {
 	return total + m.journal.Bytes() + state.SizeOf(m.printed) + state.SizeOf(m.printedRows)
 }
 
-func (m *machine) GlobalBytes() (total int64) {
-	for _, t := range m.globals {
-		total += t.Bytes()
+func (g *globals) GlobalBytes() int64   { return g.sum((*store.Table).Bytes) }
+func (g *globals) GlobalExcused() int64 { return g.sum((*store.Table).Excused) }
+
+func (g *globals) sum(of func(*store.Table) int64) (total int64) {
+	for _, t := range g.byDef {
+		total += of(t.Table)
 	}
 	return total
 }

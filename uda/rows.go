@@ -6,6 +6,7 @@ import (
 	"github.com/streamsql/streamsql/internal/contract/tables"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/spill"
 	"github.com/streamsql/streamsql/uda/internal/store"
 )
 
@@ -17,9 +18,9 @@ type rows struct {
 	row      []types.Value
 }
 
-// NewRows returns an empty bag. A table that reads it may have only the first of its columns.
-func NewRows(columns []types.Column) tables.Rows {
-	return rowsOf(store.New(&plan.Table{Columns: columns}))
+// NewRows returns an empty bag. A table that reads it may have only the first of its columns. It spills into a room of its own, unless that is nil.
+func NewRows(room *spill.Room, columns []types.Column) tables.Rows {
+	return rowsOf(store.NewIn(room, &plan.Table{Columns: columns}))
 }
 
 func rowsOf(t *store.Table) *rows {

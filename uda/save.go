@@ -15,24 +15,11 @@ import (
 // What is written here and in save_frames.go is read by every later release.
 // docs/checkpoint-aggregates.md describes it.
 
-func (m *machine) SaveTable(def *plan.Table, to checkpoint.Scope) {
-	t, w := m.table(def), to.Write("rows")
-	for row := t.First(0); row >= 0; row = t.Next(row) {
-		t.SaveRow(row, w)
-		w.End()
-	}
-	to.Write("next_oid").Int(t.NextOID()).End()
-}
+func (m *machine) SaveTable(def *plan.Table, to checkpoint.Scope) { m.table(def).Save(to) }
 
 func (m *machine) RestoreTable(def *plan.Table, from checkpoint.Scope) {
 	m.Forget(def)
-	t := m.table(def)
-	for r := from.Read("rows"); r.Next(); {
-		t.RestoreRow(0, r.Int(), r)
-	}
-	if r := from.Read("next_oid"); r.Next() {
-		t.SkipTo(r.Int())
-	}
+	m.table(def).Restore(from)
 }
 
 func (m *machine) SaveChanges(def *plan.Table, w *checkpoint.Writer) {

@@ -171,7 +171,7 @@ func TestRefusalsTouchNoData(t *testing.T) {
 	}
 	cut := func(data []byte) []byte { return data[:5] }
 	newer := func(data []byte) []byte {
-		start := binary.LittleEndian.AppendUint32(data[:16], 3)
+		start := binary.LittleEndian.AppendUint32(data[:16], 4)
 		return binary.LittleEndian.AppendUint32(start, crc32.Checksum(start, crc32.MakeTable(crc32.Castagnoli)))
 	}
 	for _, c := range []struct {
@@ -188,7 +188,7 @@ func TestRefusalsTouchNoData(t *testing.T) {
 		{"input cut", "in.csv", cut, nil, "shorter"},
 		{"output cut", "out.csv", cut, nil, "shorter"},
 		{"rejects cut", "rejects.jsonl", cut, nil, "shorter"},
-		{"newer format", j.checkpointName(j.newest()), newer, nil, "it has format 3"},
+		{"newer format", j.checkpointName(j.newest()), newer, nil, "it has format 4"},
 		{"all damaged", "state/checkpoint-*", cut, nil, "no good checkpoint"},
 		{"not a state folder", "job.sql", bytes.Clone, []string{"--state", "."}, "holds other things"},
 	} {

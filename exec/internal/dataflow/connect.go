@@ -190,6 +190,7 @@ func (j *Job) feed(query *plan.Query) {
 	if query.Stream.IsStored() {
 		j.Env.Owner = query
 		j.Env.TrackStore("what "+query.Stream.Name+" stores", "keep fewer rows, as with a window or a shorter RETAIN", producer.Bytes)
+		j.Env.Excuse(producer.Excused)
 		j.Env.Owner = nil
 	}
 	place := len(j.Queries) - 1

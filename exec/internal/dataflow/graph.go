@@ -54,8 +54,15 @@ func NewGraph(settings job.Settings) *Graph {
 	}
 	g := &Graph{budget: flow.NewBudget(settings.MaxMemory, space), most: max(1, settings.Workers), jobs: jobSet{}, depths: map[*source.Hub]int{}}
 	g.feeders, g.heldHubs, g.blocked, g.idle.L = map[*source.Hub][]*Job{}, map[*source.Hub]int{}, jobSet{}, &g.mutex
-	g.tables = sharedTables{Machine: uda.New(tables.Host{}), account: g.budget.Open(nil), turn: make(chan struct{}, 1)}
+	g.tables = sharedTables{Machine: uda.New(tables.Host{NewRoom: g.budget.NewRoom}), account: g.budget.Open(nil), turn: make(chan struct{}, 1)}
 	g.Intake.Now = settings.Now
+	g.Intake.NewRoom = func() *spill.Room {
+		room := g.budget.NewRoom()
+		if room != nil { // The rest of a query's limit is for its operators.
+			room.Allow(settings.MaxQueryMemory, settings.MaxQueryMemory/4)
+		}
+		return room
+	}
 	g.Intake.Notify = func() {
 		g.mutex.Lock()
 		defer g.mutex.Unlock()
@@ -165,7 +172,9 @@ func (g *Graph) raise(feeder *Job, path map[*Job]bool) {
 
 // Drop ends a hub with an error, which its readers get after the rows that they are owed.
 func (g *Graph) Drop(hub *source.Hub, err error) {
-	hub.Fail(err)
+	if hub.Fail(err); hub.View != nil {
+		hub.View.Clear()
+	}
 	g.mutex.Lock()
 	defer g.mutex.Unlock()
 	delete(g.depths, hub)

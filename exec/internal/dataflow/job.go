@@ -169,8 +169,12 @@ func (j *Job) newMachine() {
 	host := j.TableHost()
 	host.Emit, host.Present, host.Keeps, host.MaxTime = j.loader.emitFromSetup, j.Present, j.Keeps, 0
 	if !j.SharesTables {
+		if j.Env.Room != nil {
+			host.NewRoom = j.Env.Room.NewAnnex
+		}
 		j.Machine = uda.New(host)
 		j.Env.TrackStore(name, mend, func() int64 { return j.Machine.Bytes() + j.Machine.GlobalBytes() })
+		j.Env.Excuse(j.Machine.GlobalExcused)
 		return
 	}
 	host.Undo = true // The tables outlast a statement that fails.
@@ -178,6 +182,7 @@ func (j *Job) newMachine() {
 	j.Machine = shared.Fork(host)
 	j.Env.TrackStore(name, mend, j.Machine.Bytes)
 	j.Env.TrackShared(shared.account, diag.Pos{}, name, mend, j.Machine.GlobalBytes)
+	j.Env.Excuse(j.Machine.GlobalExcused)
 }
 
 // TableHost returns what SQL on tables needs from the job, but for Emit.

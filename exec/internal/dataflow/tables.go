@@ -57,6 +57,6 @@ func (g *Graph) WithTables(ctx context.Context, work func(tables.Machine)) error
 	defer g.poke()
 	defer func() { <-g.tables.turn }()
 	work(g.tables.Machine)
-	g.tables.account.Shrink(g.tables.GlobalBytes())
+	g.tables.account.Shrink(g.tables.GlobalBytes() - g.tables.GlobalExcused())
 	return nil
 }

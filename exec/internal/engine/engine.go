@@ -14,6 +14,7 @@ import (
 	"github.com/streamsql/streamsql/exec/internal/source"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/contract/job"
+	"github.com/streamsql/streamsql/internal/contract/tables"
 	"github.com/streamsql/streamsql/internal/format/rejects"
 	"github.com/streamsql/streamsql/internal/sql/ast"
 	"github.com/streamsql/streamsql/internal/sql/plan"
@@ -247,5 +248,5 @@ func (e *engine) Close() (err error) {
 		e.graph.Drop(hub, job.ErrClosed)
 	}
 	e.graph.Wait()
-	return err
+	return cmp.Or(err, e.graph.WithTables(context.Background(), tables.Machine.ForgetAll))
 }

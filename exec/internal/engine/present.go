@@ -129,7 +129,7 @@ func firstLine(err error) string {
 
 // load reads a history that a statement goes through more than once.
 func (p *present) load(j *dataflow.Job, table *plan.Table) {
-	rows := uda.NewRows(table.Columns)
+	rows := uda.NewRows(nil, table.Columns)
 	j.Env.TrackStore("the history of "+table.Name, "name it once, and first in FROM", rows.Bytes)
 	for row := range p.provide(table) {
 		if rows.Add(row); rows.Len()%(1<<14) == 0 {
@@ -180,20 +180,21 @@ func (p *present) canRepeat() bool {
 	return others == nil && len(p.script.Tables) == 0 && p.histories == nil && len(p.script.Prints) == len(p.script.Setup)
 }
 
-// checkPatience aborts a read that has kept others waiting for long, once it has what it needs to go on alone.
+// checkPatience aborts a read that has kept others waiting for long, once it has what it needs to go on alone. What has spilled is too large to copy.
 func (p *present) checkPatience(j *dataflow.Job) {
 	const patience, toCopyRow = 10 * time.Millisecond, 100 * time.Nanosecond
 	if p.isCopied || p.since.IsZero() || time.Since(p.since) < patience || len(p.locked)+len(p.script.Earlier) == 0 || !p.canRepeat() {
 		return
 	}
-	count := 0
+	count, spilled := 0, int64(0)
 	for _, v := range p.locked {
-		count += v.Rows.Len()
+		count, spilled = count+v.Rows.Len(), spilled+v.Rows.DiskBytes()
 	}
 	for _, table := range p.script.Earlier {
-		count += j.Machine.Rows(table).Len()
+		rows := j.Machine.Rows(table)
+		count, spilled = count+rows.Len(), spilled+rows.DiskBytes()
 	}
-	if time.Since(p.since) < time.Duration(count)*toCopyRow {
+	if spilled > 0 || time.Since(p.since) < time.Duration(count)*toCopyRow {
 		return
 	}
 	if p.copyViews(); p.rows == nil {

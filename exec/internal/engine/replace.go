@@ -33,6 +33,9 @@ type replacement struct {
 // its inputs have stored. It refuses if that would lose something, unless it is told to.
 func (s *startup) replace(t *task, old *query) {
 	r := &replacement{startup: s, task: t, old: old}
+	if t.target != nil && t.target.View != nil {
+		t.target.View.CheckCopy(t.plan.Stream.Pos, "replace it", "drop it and create it again")
+	}
 	isRewired := old.target != t.target || s.losesInput(old)
 	switch {
 	case old.hasEnded() || old.member == nil:

@@ -48,7 +48,7 @@ func (e *engine) newSystem(ctx context.Context) *system {
 }
 
 func (s *system) table(table *plan.Table) tables.Rows {
-	rows := uda.NewRows(table.Columns)
+	rows := uda.NewRows(nil, table.Columns)
 	map[string]func(add func(...types.Value)){
 		"declarations": s.listDeclarations, "queries": s.listQueries, "streams": s.listStreams, "partitions": s.listPartitions, "rejects": s.recent.list,
 	}[table.Name](func(row ...types.Value) { rows.Add(row) })

@@ -69,6 +69,14 @@ func (a *Account) NewRoom() *spill.Room {
 	return a.room
 }
 
+// NewRoom returns a part of the disk for a table, or nil if there is none.
+func (b *Budget) NewRoom() *spill.Room {
+	if b.space == nil {
+		return nil
+	}
+	return b.space.NewRoom()
+}
+
 func (b *Budget) claimed() int64 {
 	if b.space == nil {
 		return 0
@@ -183,6 +191,13 @@ func (a *Account) Fits(bytes int64) (share int64, fits bool) {
 	defer b.mutex.Unlock()
 	b.settle(bytes)
 	return b.limit / 4, b.limit == 0 || bytes <= b.limit/4
+}
+
+// TotalLimit returns the limit of the whole budget, which is 0 only while little is in use.
+func (a *Account) TotalLimit() int64 {
+	a.budget.mutex.Lock()
+	defer a.budget.mutex.Unlock()
+	return a.budget.limit
 }
 
 // freeBuffers is how much buffers may take beside the limit, so that a small limit is one on state alone.

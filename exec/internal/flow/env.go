@@ -143,6 +143,11 @@ func (e *Env) TrackStore(name, mend string, bytes func() int64) {
 	e.TrackShared(nil, diag.Pos{}, name, mend, bytes)
 }
 
+// Excuse tells how much of what was last tracked can spill.
+func (e *Env) Excuse(excused func() int64) {
+	e.holders[len(e.holders)-1].excused = func(bytes int64) int64 { return min(bytes, excused()) }
+}
+
 // TrackShared is TrackStore for what several jobs hold together, which is charged once, to an account of its own.
 func (e *Env) TrackShared(account *Account, pos diag.Pos, name, mend string, bytes func() int64) {
 	e.holders = append(e.holders, holder{e.Owner, pos, func() string { return name }, mend, bytes, account, nil})
@@ -214,13 +219,13 @@ func (e *Env) Poll() {
 	for _, h := range e.holders {
 		bytes := h.bytes()
 		total += bytes
-		if h.shared != nil {
-			shared = append(shared, holding{h, bytes})
-			continue
-		}
 		blame := bytes
 		if h.excused != nil {
 			blame -= h.excused(bytes)
+		}
+		if h.shared != nil {
+			shared = append(shared, holding{h, blame})
+			continue
 		}
 		own, excused = own+bytes, excused+bytes-blame
 		if blame > mostBlame || largest.name == nil {

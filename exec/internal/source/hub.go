@@ -123,7 +123,7 @@ func (h *Hub) Failure() (hasEnded bool, _ error) {
 func (h *Hub) Status() job.HubStatus {
 	var status job.HubStatus
 	if h.View != nil {
-		status.StoredRows, status.StoredBytes = h.View.rowCount.Load(), h.View.byteCount.Load()
+		status.StoredRows, status.StoredBytes = h.View.rowCount.Load(), h.View.byteCount.Load()+h.View.diskBytes.Load()
 	}
 	defer h.lock()()
 	status.Stream, status.Rows, status.Progress, status.Readers, status.Backlog = h.Stream, h.count, h.progress, h.readers, h.backlog()+h.rows
@@ -186,7 +186,7 @@ func (h *Hub) bytes() int64 {
 		total += h.timeline.bytes()
 	}
 	if h.View != nil && h.done != nil { // Until then its query answers for it.
-		total += h.View.Bytes()
+		total += h.View.Bytes() - h.View.excused.Load()
 	}
 	return total
 }

@@ -27,10 +27,9 @@ func (h *Hub) Save(to checkpoint.Scope) *history.Mark {
 	if v := h.View; v != nil {
 		v.Lock()
 		defer v.Unlock()
-		rows := v.all(plan.MinTime)
 		to.Write("view").Int(v.latest).Int(v.lost).End()
 		v.horizon.save(to)
-		to.WriteLater("rows", func(w *checkpoint.Writer) { flow.WriteBatch(w, rows, 0) })
+		v.Rows.Save(to.In("table"))
 	}
 	defer h.lock()()
 	failure := ""
@@ -53,7 +52,8 @@ func (h *Hub) Save(to checkpoint.Scope) *history.Mark {
 func (h *Hub) Restore(from checkpoint.Scope) {
 	if r := from.Read("view"); r.Next() {
 		h.View.latest, h.View.lost = r.Int(), r.Int()
-		h.View.Become(flow.ReadBatch(from.Read("rows"), h.shape.Kinds))
+		h.View.Become(flow.ReadBatch(from.Read("rows"), h.shape.Kinds)) // Only format 2 has that part.
+		h.View.restore(from.In("table"))
 		h.View.horizon = readHorizon(from, h.View.latest)
 	}
 	defer h.lock()()
@@ -110,9 +110,8 @@ func (h *Hub) Reshape(stream *plan.Stream) {
 	if v := h.View; v != nil {
 		v.Lock()
 		defer v.Unlock()
-		old := v.contents
-		v.contents = newContents(stream)
-		v.latest, v.lost = old.latest, old.lost
+		old := v.renew(stream)
+		defer old.Rows.Close()
 		v.apply(Fit(old.all(plan.MinTime), old.stream.Fields, stream))
 		v.count()
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/history"
+	"github.com/streamsql/streamsql/internal/storage/spill"
 )
 
 // Intake is the one door by which a host's rows enter the hubs of a graph. They wait there until Admit, which lets
@@ -17,6 +18,8 @@ type Intake struct {
 	// Notify is called when there is something to admit. It must not use a hub.
 	Notify func()
 	Now    func() time.Time
+	// NewRoom returns where one view can spill to, or nil.
+	NewRoom func() *spill.Room
 	// Files is where histories are stored. It may be nil.
 	Files *history.Files
 

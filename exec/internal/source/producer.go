@@ -57,7 +57,7 @@ func (h *Hub) Join(env *flow.Env, stream *plan.Stream, defines bool) (*Producer,
 // Mute keeps the query's rows and progress from the hub, until Unmute. That returns what a view would have made of them.
 func (in *Producer) Mute() {
 	if in.isMuted = true; in.stream.IsView {
-		in.draft = newContents(in.stream)
+		in.draft = newContents(nil, in.stream)
 	}
 }
 
@@ -78,6 +78,14 @@ func (in *Producer) Bytes() int64 {
 		return in.hub.View.Bytes() + flow.BatchBytes(in.unsent)
 	}
 	return in.hub.Unsaved()
+}
+
+// Excused returns how much of that can spill.
+func (in *Producer) Excused() int64 {
+	if in.draft.Rows != nil || in.hub.View == nil {
+		return 0
+	}
+	return in.hub.View.excused.Load()
 }
 
 // pass returns the rows as the hub has taken them, and what to wait for if a reader is far behind.

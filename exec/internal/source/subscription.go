@@ -51,6 +51,9 @@ type Reading struct {
 // Subscribe returns a feed that is not to be read before its Start. If the shape is Unordered, it gives rows as they come.
 // Messages number them from 1.
 func (h *Hub) Subscribe(shape *Stream, reading Reading) *Subscription {
+	if h.View != nil && reading.Recalls {
+		h.View.CheckCopy(shape.Pos, "start a query from them", "read it with a SELECT that ends")
+	}
 	shape.TrackShared(h.account, shape.Pos, "the queue of rows for "+shape.Name, flow.BoundIt, h.bytes)
 	return &Subscription{Stream: shape, Reading: reading, hub: h, reached: plan.MinTime, own: plan.MinTime, lead: plan.MinTime}
 }

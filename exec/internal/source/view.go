@@ -6,10 +6,14 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/base/memory"
 	"github.com/streamsql/streamsql/internal/contract/tables"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/data/vector"
 	"github.com/streamsql/streamsql/internal/sql/plan"
+	"github.com/streamsql/streamsql/internal/storage/checkpoint"
+	"github.com/streamsql/streamsql/internal/storage/spill"
 	"github.com/streamsql/streamsql/internal/storage/state"
 	"github.com/streamsql/streamsql/uda"
 )
@@ -21,7 +25,7 @@ type View struct {
 	contents
 	hub *Hub
 
-	rowCount, byteCount atomic.Int64
+	rowCount, byteCount, excused, diskBytes atomic.Int64
 }
 
 // contents is the rows of a view: each has its columns, and those of a stream then their instant.
@@ -34,14 +38,14 @@ type contents struct {
 	row     []types.Value
 }
 
-func newView(h *Hub) *View { return &View{contents: newContents(h.Stream), hub: h} }
+func newView(h *Hub) *View { return &View{contents: newContents(h.intake.NewRoom(), h.Stream), hub: h} }
 
-func newContents(stream *plan.Stream) contents {
+func newContents(room *spill.Room, stream *plan.Stream) contents {
 	columns := stream.Fields[stream.FirstShown:]
 	if !stream.Changelog {
 		columns = append(slices.Clip(columns), types.Column{Type: types.Int})
 	}
-	return contents{Rows: uda.NewRows(columns), stream: stream, latest: plan.MinTime, lost: plan.MinTime, horizon: horizonAt(plan.MinTime), row: make([]types.Value, len(stream.Fields)+1)}
+	return contents{Rows: uda.NewRows(room, columns), stream: stream, latest: plan.MinTime, lost: plan.MinTime, horizon: horizonAt(plan.MinTime), row: make([]types.Value, len(stream.Fields)+1)}
 }
 
 // apply takes rows that have the stream's fields.
@@ -104,6 +108,30 @@ func (c *contents) all(time int64) *vector.Batch {
 func (v *View) count() {
 	v.rowCount.Store(int64(v.Rows.Len()))
 	v.byteCount.Store(v.Rows.Bytes())
+	v.excused.Store(v.Rows.Excused())
+	v.diskBytes.Store(v.Rows.DiskBytes())
+}
+
+// renew empties the view, and returns what it had, whose rows the caller must close.
+func (v *View) renew(stream *plan.Stream) (old contents) {
+	old, v.contents = v.contents, newContents(v.hub.intake.NewRoom(), stream)
+	v.latest, v.lost = old.latest, old.lost
+	return old
+}
+
+func (v *View) restore(from checkpoint.Scope) {
+	v.Lock()
+	defer v.Unlock()
+	v.Rows.Restore(from)
+	v.count()
+}
+
+// CheckCopy aborts if a copy of the view's rows would not fit in memory. The purpose follows "to".
+func (v *View) CheckCopy(pos diag.Pos, purpose, mend string) {
+	if spilled, limit := v.diskBytes.Load(), v.hub.account.TotalLimit(); limit > 0 && spilled > limit && !spill.Eager {
+		diag.Must(diag.OutOfMemory.Errorf(pos, "%s has %s on disk, and all of its rows would have to be in memory to %s", v.hub.Bound().Name, memory.Size(spilled), purpose).
+			WithHint("%s, or raise the limit with --max-memory", mend))
+	}
 }
 
 // Bytes returns the memory that the view held lately.
@@ -120,7 +148,7 @@ func (v *View) All() (*vector.Batch, []types.Column) {
 func (v *View) Clear() {
 	v.Lock()
 	defer v.Unlock()
-	v.contents = newContents(v.stream)
+	v.renew(v.stream).Rows.Close()
 	v.count()
 }
 
@@ -128,9 +156,8 @@ func (v *View) Clear() {
 func (v *View) Become(rows *vector.Batch) {
 	v.Lock()
 	defer v.Unlock()
-	old := v.contents
-	v.contents = newContents(old.stream)
-	v.latest, v.lost = old.latest, old.lost
+	old := v.renew(v.stream)
+	defer old.Rows.Close()
 	v.apply(rows)
 	v.count()
 	if h := v.hub; v.stream.Changelog && h.HasReaders() {

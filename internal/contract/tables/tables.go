@@ -16,6 +16,7 @@ import (
 	"github.com/streamsql/streamsql/internal/expr/eval"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 	"github.com/streamsql/streamsql/internal/storage/checkpoint"
+	"github.com/streamsql/streamsql/internal/storage/spill"
 	"github.com/streamsql/streamsql/internal/storage/state"
 )
 
@@ -27,6 +28,8 @@ type Host struct {
 	ScanFile func(table *plan.Table) iter.Seq[[]types.Value]
 	// Poll is called now and then during long work, which it may stop by panicking.
 	Poll func()
+	// NewRoom, unless it is nil, gives each global table a room to spill into, or nil. A fork has that of its parent.
+	NewRoom func() *spill.Room
 	// Undo says that work goes on after a fault, so a failed transaction must leave no trace.
 	Undo bool
 	// Keeps has the tables whose changes are remembered, for SaveChanges and UndoChanges. It needs Undo.
@@ -51,6 +54,7 @@ type Machine interface {
 	Insert(table *plan.Table, row []types.Value) *diag.Error
 	// Forget frees a global table that no plan will use again.
 	Forget(table *plan.Table)
+	ForgetAll()
 	// SaveTable saves a global table, and RestoreTable replaces it before any plan is compiled against
 	// it. Like all saving and restoring here, they are called between transactions, and run no body.
 	SaveTable(table *plan.Table, to checkpoint.Scope)
@@ -76,6 +80,8 @@ type Machine interface {
 	// Bytes and GlobalBytes return the memory of the machine's own state, and of the global tables.
 	Bytes() int64
 	GlobalBytes() int64
+	// GlobalExcused returns how much of the latter does not count against the limit, since it can spill.
+	GlobalExcused() int64
 }
 
 // Rows is a bag of rows that lies outside any machine, and keeps the indexes that statements have built on it. It is
@@ -87,10 +93,17 @@ type Rows interface {
 	RemoveOldest(while func(row []types.Value) bool)
 	// All yields borrowed rows, oldest first.
 	All() iter.Seq[[]types.Value]
-	// Copy returns the same rows, without indexes.
+	// Copy returns the same rows, without indexes, in memory.
 	Copy() Rows
+	// Save and Restore are as for a global table. Restore is for an empty bag.
+	Save(to checkpoint.Scope)
+	Restore(from checkpoint.Scope)
 	Len() int
+	// Bytes returns its memory, Excused the part of that which can spill, and DiskBytes what has. Close deletes that.
 	Bytes() int64
+	Excused() int64
+	DiskBytes() int64
+	Close()
 }
 
 // Step takes the row in the slots, or runs a plan to its end. It returns false to stop all further rows.

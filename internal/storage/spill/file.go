@@ -78,17 +78,29 @@ func checksum(block []byte, offset int64) uint32 {
 const checksumSize = 4
 
 func (f *file) append(blocks []byte) {
-	r, s, size := f.room, f.room.space, int64(len(blocks))
-	f.size += size
-	if stored := r.stored.Add(size); stored > r.peak.Load() {
-		r.peak.Store(stored)
-	}
+	f.grow(int64(len(blocks)))
+	_, err := f.system.Write(blocks)
+	f.room.space.check(err)
+}
+
+// grow counts more bytes, or aborts if they would pass the limit.
+func (f *file) grow(size int64) {
+	r, s := f.room, f.room.space
 	if s.stored.Add(size) > s.diskLimit() {
+		s.stored.Add(-size)
 		diag.Must(diag.OutOfMemory.Errorf(diag.Pos{}, "the state that does not fit in memory has passed the limit of %s in %s", memory.Size(s.diskLimit()), s.place()).
 			WithHint("bound it with a window or with IDLE, or raise the limit with --max-disk"))
 	}
-	_, err := f.system.Write(blocks)
-	s.check(err)
+	f.size += size
+	r.count(size)
+}
+
+func (r *Room) count(bytes int64) {
+	for ; r != nil; r = r.main {
+		if stored := r.stored.Add(bytes); stored > r.peak.Load() {
+			r.peak.Store(stored)
+		}
+	}
 }
 
 // read returns the block that lies between two offsets, in a buffer if that has room.
@@ -129,7 +141,7 @@ func (f *file) release() {
 	if f.references.Add(-1) > 0 {
 		return
 	} else if f.room != nil {
-		f.room.stored.Add(-f.size)
+		f.room.count(-f.size)
 		f.room.space.stored.Add(-f.size)
 	}
 	_ = f.system.Close() // Nothing that was written through it is wanted.

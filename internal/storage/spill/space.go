@@ -83,6 +83,7 @@ func NewSpace(folder string, diskLimit int64) *Space {
 // Room is one job's part of a Space. It may have a limit on memory of its own.
 type Room struct {
 	space *Space
+	main  *Room // of an annex
 	quota
 	obstacle atomic.Pointer[string]
 
@@ -97,6 +98,14 @@ type Room struct {
 
 // NewRoom returns an empty one.
 func (s *Space) NewRoom() *Room { return &Room{space: s, files: map[*file]struct{}{}} }
+
+// NewAnnex returns a room whose disk counts as part of r's, and that is closed with r at the latest.
+func (r *Room) NewAnnex() *Room {
+	annex := r.space.NewRoom()
+	annex.main = r
+	r.OnClose(annex.Close)
+	return annex
+}
 
 // Close gives back the room's claims, and its files as soon as no snapshot needs them. Nothing may be using it. It may be nil.
 func (r *Room) Close() {

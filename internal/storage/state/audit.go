@@ -41,9 +41,9 @@ func (x *Index) audit() {
 
 // audit checks that a list's links agree both ways, and that id is in it.
 func (k *Links) audit(l List, id int32) {
-	own := k.links[id]
+	own := k.links.Get(int(id))
 	invariants.Assert(*k.forward(&l, own.previous) == id+1 && *k.backward(&l, own.next) == id+1, "an id is not linked into its list")
-	if !k.audits.Due(len(k.links)) {
+	if !k.audits.Due(k.links.Len()) {
 		return
 	}
 	previous, found := int32(-1), false

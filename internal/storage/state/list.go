@@ -17,27 +17,28 @@ func (l List) Empty() bool { return l.first == 0 }
 // Links holds the links of any number of Lists. An id is in at most one of them.
 type Links struct {
 	audits invariants.Pacer
-	links  []link
+	links  Array[link]
 }
 
 type link struct{ previous, next int32 } // each plus 1
 
 // Next returns the id after id, or -1.
-func (k *Links) Next(id int32) int32 { return k.links[id].next - 1 }
+func (k *Links) Next(id int32) int32 { return k.links.Get(int(id)).next - 1 }
 
 // Previous returns the id before id, or -1.
-func (k *Links) Previous(id int32) int32 { return k.links[id].previous - 1 }
+func (k *Links) Previous(id int32) int32 { return k.links.Get(int(id)).previous - 1 }
 
 // Append puts id at the end of l.
 func (k *Links) Append(l *List, id int32) { k.InsertAfter(l, l.Last(), id) }
 
 // InsertAfter puts id after previous, or at the start of l if previous is -1.
 func (k *Links) InsertAfter(l *List, previous, id int32) {
-	k.links = Extend(k.links, id)
+	k.links.Extend(int(id))
 	forward := k.forward(l, previous+1)
-	k.links[id] = link{previous + 1, *forward}
-	*k.backward(l, *forward) = id + 1
+	next := *forward
 	*forward = id + 1
+	*k.backward(l, next) = id + 1
+	*k.links.At(int(id)) = link{previous + 1, next}
 	if invariants.Enabled {
 		k.audit(*l, id)
 	}
@@ -48,7 +49,7 @@ func (k *Links) Remove(l *List, id int32) {
 	if invariants.Enabled {
 		k.audit(*l, id)
 	}
-	own := k.links[id]
+	own := k.links.Get(int(id))
 	*k.forward(l, own.previous) = own.next
 	*k.backward(l, own.next) = own.previous
 }
@@ -57,18 +58,21 @@ func (k *Links) forward(l *List, from int32) *int32 {
 	if from == 0 {
 		return &l.first
 	}
-	return &k.links[from-1].next
+	return &k.links.At(int(from - 1)).next
 }
 
 func (k *Links) backward(l *List, from int32) *int32 {
 	if from == 0 {
 		return &l.last
 	}
-	return &k.links[from-1].previous
+	return &k.links.At(int(from - 1)).previous
 }
 
 // Bytes returns the memory held.
-func (k *Links) Bytes() int64 { return SizeOf(k.links) }
+func (k *Links) Bytes() int64 { return k.links.Bytes() }
+
+func (k *Links) page(p *Pager)     { k.links.page(p) }
+func (k *Links) evict(writes bool) { k.links.evict(writes) }
 
 // Rows holds any number of Lists of byte strings.
 type Rows struct {

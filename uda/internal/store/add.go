@@ -23,7 +23,7 @@ func (t *Table) Add(group int32, addends []Addend, at int) bool {
 	if t.First(group) < 0 {
 		return false
 	}
-	words, forms := t.words[int(group)*t.width:], t.forms[int(group)*t.width:]
+	words, forms := t.words.Flat[int(group)*t.width:], t.forms.Flat[int(group)*t.width:]
 	for i := range addends {
 		a := &addends[i]
 		if forms[a.Field] != inWord || at < len(a.Values.Nulls) && a.Values.Nulls[at] || !a.compute(words[a.Field], a.Values.Ints[at]) {

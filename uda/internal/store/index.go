@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/expr/aggregate"
@@ -26,8 +27,8 @@ type Index struct {
 
 	slots    state.Slots
 	ids      state.IDs
-	buckets  []bucket
-	bucketOf []int32 // by row, or -1
+	buckets  state.Array[bucket]
+	bucketOf state.Array[int32] // by row, or -1
 	links    state.Links
 	values   []types.Value // scratch
 
@@ -72,9 +73,16 @@ func (t *Table) addIndex(index *Index) *Index {
 	index.table, index.seed = t, maphash.MakeSeed()
 	index.salt = maphash.String(index.seed, "salt")
 	t.indexes = append(t.indexes, index)
-	t.eachRow(index.add)
+	t.pager.Add(&index.buckets, &index.bucketOf, &index.links)
+	t.eachRow(func(row int32) {
+		t.pager.Offer(int(unsafe.Sizeof(bucket{})))
+		index.add(row)
+	})
 	return index
 }
+
+// bucket returns one that may be read until another is asked for. A change to it may be lost, so it must be one that only saves time.
+func (x *Index) bucket(id int32) *bucket { return x.buckets.Peek(int(id)) }
 
 func (x *Index) hash(group int32, key []types.Value) uint32 {
 	hash := x.salt + uint64(group)<<32
@@ -94,7 +102,7 @@ func (x *Index) Find(group int32, key []types.Value) int32 {
 	if len(key) > 0 {
 		return x.probe(group, key)
 	}
-	if int(group) < len(x.buckets) && x.buckets[group].size > 0 {
+	if int(group) < x.buckets.Len() && x.bucket(group).size > 0 {
 		return group
 	}
 	return -1
@@ -106,7 +114,7 @@ func (x *Index) probe(group int32, key []types.Value) int32 {
 		if id < 0 {
 			return -1
 		}
-		if b := &x.buckets[id]; b.group == group && b.word == key[0].N && (x.oneWord && !key[0].Null || x.rowHas(b.rows.First(), key)) {
+		if b := x.bucket(id); b.group == group && b.word == key[0].N && (x.oneWord && !key[0].Null || x.rowHas(b.rows.First(), key)) {
 			return id
 		}
 	}
@@ -123,9 +131,9 @@ func (x *Index) rowHas(row int32, key []types.Value) bool {
 
 // First returns a bucket's oldest row.
 func (x *Index) First(id int32) int32 {
-	b := &x.buckets[id]
+	b := x.bucket(id)
 	if b.shuffled {
-		x.restoreOrder(b)
+		x.restoreOrder(x.buckets.At(int(id)))
 	}
 	return b.rows.First()
 }
@@ -154,20 +162,20 @@ func (x *Index) read(row int32, fields []int) []types.Value {
 }
 
 func (x *Index) add(row int32) {
-	x.bucketOf = state.Extend(x.bucketOf, row)
-	key, group := x.read(row, x.fields), x.table.groups[row]
+	x.bucketOf.Extend(int(row))
+	key, group := x.read(row, x.fields), x.table.groupOf(row)
 	if !x.withNulls && slices.Contains(key, types.Null()) {
-		x.bucketOf[row] = -1
+		*x.bucketOf.At(int(row)) = -1
 		return
 	}
 	id := x.Find(group, key)
 	if id < 0 {
 		id = x.newBucket(group, key)
 	}
-	b := &x.buckets[id]
+	b := x.buckets.At(int(id))
 	b.shuffled = b.shuffled || b.size > 0 && x.table.compareAge(row, b.rows.Last()) < 0
 	b.size++
-	x.bucketOf[row] = id
+	*x.bucketOf.At(int(row)) = id
 	x.links.Append(&b.rows, row)
 	x.summarize(row, 1)
 }
@@ -179,18 +187,18 @@ func (x *Index) newBucket(group int32, key []types.Value) int32 {
 		id, b.word, b.hash = x.ids.New(), key[0].N, x.hash(group, key)
 		x.slots.Add(b.hash, id)
 	}
-	x.buckets = state.Extend(x.buckets, id)
-	x.buckets[id] = b
+	x.buckets.Extend(int(id))
+	*x.buckets.At(int(id)) = b
 	return id
 }
 
 func (x *Index) remove(row int32) {
-	id := x.bucketOf[row]
+	id := x.bucketOf.Get(int(row))
 	if id < 0 {
 		return
 	}
 	x.summarize(row, -1)
-	b := &x.buckets[id]
+	b := x.buckets.At(int(id))
 	x.links.Remove(&b.rows, row)
 	b.size--
 	if b.size > 0 {
@@ -219,7 +227,7 @@ func (x *Index) change(row int32, field int, weight int64) {
 		x.remove(row)
 	case rekeys:
 		x.add(row)
-	case x.bucketOf[row] >= 0:
+	case x.bucketOf.Get(int(row)) >= 0:
 		if x.sortsBy(field) {
 			x.sort(row, weight)
 		}
@@ -253,19 +261,19 @@ func (x *Index) Total(call plan.BuiltIn, fields []int) *Total {
 }
 
 func (x *Index) count(total *Total, row int32, weight int64) {
-	total.Add(x.bucketOf[row], x.read(row, total.fields), nil, weight)
+	total.Add(x.bucketOf.Get(int(row)), x.read(row, total.fields), nil, weight)
 }
 
 func (x *Index) eachRow(visit func(row int32)) {
 	x.table.eachRow(func(row int32) {
-		if x.bucketOf[row] >= 0 {
+		if x.bucketOf.Get(int(row)) >= 0 {
 			visit(row)
 		}
 	})
 }
 
 func (x *Index) bytes() int64 {
-	total := x.slots.Bytes() + x.ids.Bytes() + state.SizeOf(x.buckets) + state.SizeOf(x.bucketOf) + x.links.Bytes() + x.forest.Bytes()
+	total := x.slots.Bytes() + x.ids.Bytes() + x.buckets.Bytes() + x.bucketOf.Bytes() + x.links.Bytes() + x.forest.Bytes()
 	for _, kept := range x.totals {
 		total += kept.Bytes()
 	}

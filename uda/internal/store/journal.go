@@ -38,6 +38,7 @@ type entry struct {
 
 // Insert adds a row to a group.
 func (j *Journal) Insert(t *Table, group int32, values []types.Value) int32 {
+	t.expect(values...)
 	t.serial++
 	row := t.insert(group, t.serial, values)
 	if j.Recording {
@@ -49,7 +50,7 @@ func (j *Journal) Insert(t *Table, group int32, values []types.Value) int32 {
 // Delete removes a row.
 func (j *Journal) Delete(t *Table, row int32) {
 	if j.Recording {
-		j.entries = append(j.entries, entry{action: deleted, table: t, group: t.groupOf(row), serial: t.serials[row]})
+		j.entries = append(j.entries, entry{action: deleted, table: t, group: t.groupOf(row), serial: t.oid(row)})
 		for field := range t.width {
 			j.saved = append(j.saved, t.Value(row, field))
 		}
@@ -66,8 +67,8 @@ func (j *Journal) Clear(t *Table, group int32) {
 
 // Set changes a field.
 func (j *Journal) Set(t *Table, row int32, field int, v types.Value) {
-	if j.Recording {
-		j.entries = append(j.entries, entry{action: updated, table: t, row: row, field: field, serial: t.serials[row]})
+	if t.expect(v); j.Recording {
+		j.entries = append(j.entries, entry{action: updated, table: t, row: row, field: field, serial: t.oid(row)})
 		j.saved = append(j.saved, t.Value(row, field))
 	}
 	t.set(row, field, v)

@@ -8,7 +8,7 @@ import (
 
 // SaveRow adds a row's OID, which is never 0, and then its fields.
 func (t *Table) SaveRow(row int32, w *checkpoint.Writer) {
-	w.Int(t.serials[row])
+	w.Int(t.oid(row))
 	for field := range t.width {
 		w.Value(t.Def.Columns[field].Type.Kind, t.Value(row, field))
 	}
@@ -20,6 +20,7 @@ func (t *Table) RestoreRow(group int32, oid int64, r *checkpoint.Reader) {
 	for field := range t.width {
 		values = append(values, r.Value(t.Def.Columns[field].Type.Kind))
 	}
+	t.expect(values...)
 	t.insert(group, oid, values)
 	t.SkipTo(oid + 1)
 }
@@ -37,7 +38,7 @@ func (j *Journal) SaveChanges(t *Table, w *checkpoint.Writer) {
 		case e.table != t:
 		case e.action == deleted:
 			w.Int(e.serial).End()
-		case t.serials[e.row] == e.serial:
+		case t.oid(e.row) == e.serial:
 			t.SaveRow(e.row, w)
 			w.End()
 		}

@@ -35,8 +35,8 @@ func (x *Index) sort(row int32, weight int64) {
 	for _, field := range t.Def.BTree {
 		key = state.AppendValue(key, t.Def.Columns[field].Type.Kind, t.Value(row, field))
 	}
-	x.key = binary.BigEndian.AppendUint32(state.AppendInt(key, t.serials[row]), uint32(row))
-	b := &x.buckets[x.bucketOf[row]]
+	x.key = binary.BigEndian.AppendUint32(state.AppendInt(key, t.oid(row)), uint32(row))
+	b := x.buckets.At(int(x.bucketOf.Get(int(row))))
 	x.forest.Add(&b.tree, x.key, weight)
 	b.ends = [2]int32{}
 }
@@ -53,7 +53,7 @@ func (x *Index) startSorting() {
 // Ascend visits a bucket's rows in order until visit returns false, and reports whether it never did.
 func (x *Index) Ascend(id int32, visit func(row int32) bool) bool {
 	x.startSorting()
-	return x.forest.Ascend(x.buckets[id].tree, "", func(key string, _ int64) bool { return visit(rowOf(key)) })
+	return x.forest.Ascend(x.bucket(id).tree, "", func(key string, _ int64) bool { return visit(rowOf(key)) })
 }
 
 // From is Ascend from a bound on the first field of the order, and up to its NULLs, which must come last.
@@ -64,7 +64,7 @@ func (x *Index) From(id int32, r *Range, start Bound, visit func(row int32) bool
 		r.from = append(r.from, 0xff) // sorts after whatever follows an equal value
 	}
 	finished = true
-	x.forest.Ascend(x.buckets[id].tree, types.View(r.from), func(key string, _ int64) bool {
+	x.forest.Ascend(x.bucket(id).tree, types.View(r.from), func(key string, _ int64) bool {
 		if x.table.Value(rowOf(key), x.order[0].Field).Null {
 			return false
 		}
@@ -90,10 +90,10 @@ type Range struct {
 // above reports whether a field of a row is past the range, as NULL is.
 func (r *Range) above(t *Table, row int32, field int) bool {
 	at, high := int(row)*t.width+field, &r.High
-	if form := t.forms[at]; form == null || !high.Set {
-		return form == null
-	} else if form == inWord && r.Kind.SortsAsInt() {
-		return t.words[at] > high.Value.N || t.words[at] == high.Value.N && high.Strict
+	if t.isFlatWord(at) && high.Set && r.Kind.SortsAsInt() {
+		return t.words.Flat[at] > high.Value.N || t.words.Flat[at] == high.Value.N && high.Strict
+	} else if isNull := t.forms.Get(at) == null; isNull || !high.Set {
+		return isNull
 	}
 	return types.Compare(r.Kind, t.Value(row, field), high.Value)+int(types.FromBool(high.Strict).N) > 0
 }
@@ -106,15 +106,15 @@ func (r *Range) below(t *Table, row int32, field int) bool {
 // Misses reports whether the ends of a bucket show that it has no row in a range. Most searches, such
 // as those for expired rows, find nothing.
 func (x *Index) Misses(id int32, r *Range) bool {
-	b, field := &x.buckets[id], x.order[0].Field
+	b, field := x.bucket(id), x.order[0].Field
 	return x.sorted && (r.above(x.table, x.end(b, 0), field) || r.Low.Set && r.below(x.table, x.end(b, 1), field))
 }
 
 // Search is like Ascend for the rows in a range, but visits them in no useful order.
 func (x *Index) Search(id int32, r *Range, visit func(row int32) bool) bool {
 	const largestScanned = 16
-	t, b, field := x.table, &x.buckets[id], x.order[0].Field
-	if !x.sorted && b.size <= largestScanned {
+	t, field := x.table, x.order[0].Field
+	if !x.sorted && x.bucket(id).size <= largestScanned {
 		for row := x.First(id); row >= 0; row = x.Next(row) {
 			if !r.above(t, row, field) && !r.below(t, row, field) && !visit(row) {
 				return false
@@ -131,7 +131,7 @@ func (x *Index) Search(id int32, r *Range, visit func(row int32) bool) bool {
 		r.from = append(r.from, 0xff) // sorts after whatever follows an equal value
 	}
 	stopped := false
-	x.forest.Ascend(b.tree, types.View(r.from), func(key string, _ int64) bool {
+	x.forest.Ascend(x.bucket(id).tree, types.View(r.from), func(key string, _ int64) bool {
 		row := rowOf(key)
 		if r.above(t, row, field) {
 			return false

@@ -32,6 +32,7 @@ type model struct {
 	t       *testing.T
 	table   *Table
 	journal Journal
+	groups  int32
 
 	rows, committed []modelRow
 }
@@ -39,7 +40,7 @@ type model struct {
 func newModel(t *testing.T, seed uint64) *model {
 	def := &plan.Table{Columns: []types.Column{{Type: types.Int}, {Type: types.Int}, {Type: types.Text}}}
 	def.BTree = [][]int{nil, {textField}, {keyField, textField}}[seed%3]
-	return &model{Rand: rand.New(rand.NewPCG(seed, 0)), t: t, table: New(def), journal: Journal{Recording: true}}
+	return &model{Rand: rand.New(rand.NewPCG(seed, 0)), t: t, table: New(def), journal: Journal{Recording: true}, groups: groupCount}
 }
 
 func (m *model) value(field int) types.Value {
@@ -57,7 +58,7 @@ func (m *model) value(field int) types.Value {
 func (m *model) change() {
 	switch n, at := m.IntN(200), m.IntN(max(len(m.rows), 1)); {
 	case n < 100 || len(m.rows) == 0:
-		r := modelRow{group: m.Int32N(groupCount), values: [...]types.Value{m.value(keyField), m.value(numberField), m.value(textField)}}
+		r := modelRow{group: m.Int32N(m.groups), values: [...]types.Value{m.value(keyField), m.value(numberField), m.value(textField)}}
 		r.id = m.journal.Insert(m.table, r.group, r.values[:])
 		m.rows = append(m.rows, r)
 	case n < 135:
@@ -169,12 +170,19 @@ func TestTableAgainstList(t *testing.T) {
 	for seed := range uint64(60) {
 		t.Run("", func(t *testing.T) {
 			m := newModel(t, seed)
+			if seed%4 == 0 {
+				m.table = NewIn(tightRoom(t, 0, false), m.table.Def)
+			}
 			for step := range 400 {
 				m.change()
+				m.table.pager.Expect(1 << 20)
 				group := m.Int32N(groupCount)
 				if rows := m.checkGroup(group); step > int(seed) {
 					m.checkBucket(group, rows, indexed[m.IntN(len(indexed))])
 				}
+			}
+			if m.table.pager != nil && m.table.DiskBytes() == 0 {
+				t.Error("it has not spilled")
 			}
 		})
 	}

@@ -1,0 +1,165 @@
+package checkpoint
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/streamsql/streamsql/internal/base/diag"
+	"github.com/streamsql/streamsql/internal/storage/spill"
+)
+
+// ledger is some keys with texts, which it keeps in an archive. Several keys share each hash.
+type ledger struct {
+	store   *Store
+	archive *Archive
+	texts   map[int64]string
+}
+
+func newLedger(s *Store) *ledger {
+	return &ledger{s, s.NewArchive(Shape{Parts: []string{"rows"}}), map[int64]string{}}
+}
+
+// save stores a checkpoint in which some keys have other texts, or are gone if those are empty.
+func (l *ledger) save(number int64, changes map[int64]string) error {
+	delta, snapshot := l.archive.NewDelta(nil), numbered(number)
+	delta.Begin(math.MaxInt64)
+	for key, text := range changes {
+		whole := fmt.Append(spill.Key(nil, uint64(key/3)<<56), key%3)
+		if l.texts[key] != "" {
+			delta.Replace(whole)
+		}
+		if delete(l.texts, key); text != "" {
+			l.texts[key] = text
+			delta.Add(whole, 0, Row(func(w *Writer) { w.Int(key).Text(text) }))
+		}
+	}
+	Scope{Snapshot: snapshot}.Archive(l.archive, 0, func(Scope) Addition { return delta.Addition() })
+	err := l.store.Save(snapshot)
+	if m := l.archive.merge; m != nil {
+		<-m.done
+	}
+	return err
+}
+
+func readLedger(dir string) (texts map[int64]string, warnings []string, err error) {
+	s := must(Open(dir))
+	defer s.Close()
+	saved, err := s.Load(func(text string) { warnings = append(warnings, text) })
+	if texts = map[int64]string{}; saved != nil {
+		err = diag.CatchAbort(func() {
+			for r := saved.Part("rows"); r.Next(); {
+				key := r.Int()
+				texts[key] += r.Text()
+			}
+		})
+	}
+	return texts, warnings, err
+}
+
+func segmentsIn(dir string) []string { return must(filepath.Glob(filepath.Join(dir, "segment-*"))) }
+
+func TestSegmentsAreMergedAndRemoved(t *testing.T) {
+	for name, keys := range map[string]int64{"old keys": 20, "new keys": 700} {
+		random, dir := rand.New(rand.NewPCG(1, 2)), t.TempDir()
+		l := newLedger(must(Open(dir)))
+		for number := range int64(40) {
+			changes := map[int64]string{}
+			for range 8 {
+				changes[random.Int64N(keys)] = strings.Repeat(fmt.Sprint(number), random.IntN(5))
+			}
+			if check(t, l.save(number, changes)); len(segmentsIn(dir)) > 19 {
+				t.Fatalf("%s: there are %d segments", name, len(segmentsIn(dir)))
+			}
+		}
+		backup := filepath.Join(t.TempDir(), "backup")
+		check(t, l.store.CopyTo(backup, nil, nil))
+		check(t, l.store.Save(numbered(1)))
+		check(t, l.store.Save(numbered(2)))
+		check(t, l.store.Close())
+		if got, warnings, err := readLedger(backup); !maps.Equal(got, l.texts) || warnings != nil || err != nil {
+			t.Errorf("%s: got %v, %q, %v; want %v", name, got, warnings, err, l.texts)
+		}
+		if left := segmentsIn(dir); left != nil {
+			t.Errorf("%s: no checkpoint needs %q", name, left)
+		}
+	}
+}
+
+func TestNoFlipInASegmentIsReadAsData(t *testing.T) {
+	dir := t.TempDir()
+	l := newLedger(must(Open(dir)))
+	check(t, l.save(1, map[int64]string{1: "one", 2: "two"}))
+	older := maps.Clone(l.texts)
+	check(t, l.save(2, map[int64]string{2: "", 7: "seven"}))
+	check(t, l.store.Close())
+	path := segmentsIn(dir)[1]
+	whole, fellBack := must(os.ReadFile(path)), 0
+	for at := range len(whole) + 1 {
+		damaged := slices.Clone(whole[1:]) // The last is cut.
+		if at < len(whole) {
+			damaged = slices.Clone(whole)
+			damaged[at] ^= 1
+		}
+		check(t, os.WriteFile(path, damaged, 0o600))
+		if files := must(Inspect(dir)); files[0].Fault == nil || files[1].Fault != nil {
+			t.Fatalf("byte %d: the faults are %v and %v", at, files[0].Fault, files[1].Fault)
+		}
+		if got, warnings, err := readLedger(dir); err != nil {
+			wantError(t, err, "has been damaged")
+		} else if fellBack++; len(warnings) != 1 || !maps.Equal(got, older) {
+			t.Fatalf("byte %d: got %v and %q", at, got, warnings)
+		}
+	}
+	if fellBack == 0 || fellBack > len(whole) {
+		t.Errorf("it fell back %d times", fellBack)
+	}
+}
+
+func TestPowerCutWhileSegmentsAreWritten(t *testing.T) {
+	s, disk := openFrail(t)
+	l, before := newLedger(s), map[int64]string{}
+	disk.before = func(string) error {
+		for _, wreck := range disk.wrecks() {
+			dir := t.TempDir()
+			for name, data := range wreck {
+				check(t, os.WriteFile(filepath.Join(dir, name), []byte(data), 0o600))
+			}
+			if got, warnings, err := readLedger(dir); !maps.Equal(got, before) && !maps.Equal(got, l.texts) || warnings != nil || err != nil {
+				t.Errorf("from %v got %v, %q, %v", slices.Sorted(maps.Keys(wreck)), got, warnings, err)
+			}
+		}
+		return nil
+	}
+	for number := range int64(5) {
+		check(t, l.save(number, map[int64]string{1: fmt.Sprint(number), 2: "same"}))
+		before = maps.Clone(l.texts)
+	}
+}
+
+func TestAnArchiveThatFailsIsNotWhole(t *testing.T) {
+	for _, failing := range []string{"create", "write", "sync"} {
+		s, disk := openFrail(t)
+		l, calls := newLedger(s), 0
+		check(t, l.save(1, map[int64]string{1: "one"}))
+		disk.before = func(call string) error {
+			if call == "create" {
+				calls++
+			}
+			if calls == 2 && call == failing { // The checkpoint's own file is the first.
+				return errInjected
+			}
+			return nil
+		}
+		wantError(t, l.save(2, map[int64]string{2: "two"}), errInjected.Error())
+		if l.archive.IsWhole() || len(segmentsIn(disk.dir)) != 1 {
+			t.Errorf("after a failure to %s, it is whole or has left %q", failing, segmentsIn(disk.dir))
+		}
+	}
+}
