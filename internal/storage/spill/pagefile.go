@@ -42,10 +42,16 @@ func (p *PageFile) Put(block []byte, old Place) Place {
 	place.offset = p.free[room][last]
 	_, err := p.file.system.WriteAt(binary.LittleEndian.AppendUint32(block, checksum(block, place.offset)), place.offset)
 	p.room.space.check(err)
-	if p.free[room] = p.free[room][:last]; !old.IsZero() {
-		p.free[old.room()] = append(p.free[old.room()], old.offset)
-	}
+	p.free[room] = p.free[room][:last]
+	p.Free(old)
 	return place
+}
+
+// Free forgets the block at a place, if there is one.
+func (p *PageFile) Free(at Place) {
+	if !at.IsZero() {
+		p.free[at.room()] = append(p.free[at.room()], at.offset)
+	}
 }
 
 // Get reads a block, into a buffer if that has room.

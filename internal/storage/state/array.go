@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/streamsql/streamsql/internal/base/memory"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/storage/spill"
 )
@@ -35,20 +36,12 @@ type page[T any] struct {
 	isChanged bool
 }
 
-// Get returns an element.
-func (a *Array[T]) Get(i int) T {
-	if uint(i) < uint(len(a.Flat)) {
-		return a.Flat[i]
-	}
-	return *a.pages.at(i, false)
-}
-
 // At returns where to change an element, until the array is next used.
 func (a *Array[T]) At(i int) *T {
 	if uint(i) < uint(len(a.Flat)) {
 		return &a.Flat[i]
 	}
-	return a.pages.at(i, true)
+	return a.pages.change(i)
 }
 
 // Peek is At for a reader.
@@ -56,7 +49,7 @@ func (a *Array[T]) Peek(i int) *T {
 	if uint(i) < uint(len(a.Flat)) {
 		return &a.Flat[i]
 	}
-	return a.pages.at(i, false)
+	return a.pages.at(i)
 }
 
 // Len returns the number of elements.
@@ -79,6 +72,25 @@ func (a *Array[T]) lengthen(n int) {
 		a.Flat = Lengthen(a.Flat, n)
 	} else if n > p.length {
 		p.length, p.all = n, Extend(p.all, int32((n-1)>>p.shift))
+	}
+}
+
+// renew leaves the array with so many zeros, and then visits the elements that it had.
+func (a *Array[T]) renew(length int, visit func(elements []T)) {
+	old := *a
+	if old.pages == nil {
+		a.Flat = memory.Make[T](length, length)
+		visit(old.Flat)
+		return
+	}
+	a.pages = newPages[T](old.pages.Pager)
+	a.lengthen(length)
+	for number := range old.pages.all {
+		old.pages.at(number << old.pages.shift)
+		page := &old.pages.all[number]
+		visit(page.elements)
+		old.pages.file.Free(page.place)
+		page.elements = nil
 	}
 }
 
@@ -109,14 +121,21 @@ func newPages[T any](pager *Pager) *pages[T] {
 	return &pages[T]{Pager: pager, shift: uint(bits.Len(pageBytes/size) - 1)}
 }
 
-func (p *pages[T]) at(i int, changes bool) *T {
+func (p *pages[T]) at(i int) *T {
 	number := i >> p.shift
 	if p.recent = number; p.all[number].elements == nil {
 		p.load(number)
 	}
-	page := &p.all[number]
-	page.isChanged = page.isChanged || changes
-	return &page.elements[i&(1<<p.shift-1)]
+	return &p.all[number].elements[i&(1<<p.shift-1)]
+}
+
+// change is kept apart so that At can be inlined.
+//
+//go:noinline
+func (p *pages[T]) change(i int) *T {
+	element := p.at(i)
+	p.all[p.recent].isChanged = true
+	return element
 }
 
 func (p *pages[T]) load(number int) {
@@ -207,7 +226,7 @@ func (t *Texts) Get(id int32) string {
 	if t.texts.pages == nil {
 		return t.heap.Get(id)
 	}
-	return t.texts.Get(int(id))
+	return *t.texts.Peek(int(id))
 }
 
 // Free forgets a text, and lets its id be reused.

@@ -41,7 +41,7 @@ func (x *Index) audit() {
 
 // audit checks that a list's links agree both ways, and that id is in it.
 func (k *Links) audit(l List, id int32) {
-	own := k.links.Get(int(id))
+	own := *k.links.Peek(int(id))
 	invariants.Assert(*k.forward(&l, own.previous) == id+1 && *k.backward(&l, own.next) == id+1, "an id is not linked into its list")
 	if !k.audits.Due(k.links.Len()) {
 		return

@@ -23,10 +23,10 @@ type Links struct {
 type link struct{ previous, next int32 } // each plus 1
 
 // Next returns the id after id, or -1.
-func (k *Links) Next(id int32) int32 { return k.links.Get(int(id)).next - 1 }
+func (k *Links) Next(id int32) int32 { return k.links.Peek(int(id)).next - 1 }
 
 // Previous returns the id before id, or -1.
-func (k *Links) Previous(id int32) int32 { return k.links.Get(int(id)).previous - 1 }
+func (k *Links) Previous(id int32) int32 { return k.links.Peek(int(id)).previous - 1 }
 
 // Append puts id at the end of l.
 func (k *Links) Append(l *List, id int32) { k.InsertAfter(l, l.Last(), id) }
@@ -49,7 +49,7 @@ func (k *Links) Remove(l *List, id int32) {
 	if invariants.Enabled {
 		k.audit(*l, id)
 	}
-	own := k.links.Get(int(id))
+	own := *k.links.Peek(int(id))
 	*k.forward(l, own.previous) = own.next
 	*k.backward(l, own.next) = own.previous
 }

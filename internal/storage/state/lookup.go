@@ -95,7 +95,7 @@ func (l *Lookup) appendKey(row int) {
 
 func (l *Lookup) guess() {
 	x, words, guesses := l.index, l.words, l.guesses[:len(l.words)]
-	slots := x.slots.slots
+	slots := x.slots.slots.Flat
 	if len(slots) == 0 {
 		for i := range guesses {
 			guesses[i] = -1

@@ -12,10 +12,10 @@ func TestGrowthIsCountedBeforeItHappens(t *testing.T) {
 	var list []int64
 	grown := 0
 	for id := range int32(1 << 20) {
-		counted, held := [2]int64{slots.Bytes(), SizeOf(list)}, [2]int64{CapacityOf(slots.slots), CapacityOf(list)}
+		counted, held := [2]int64{slots.Bytes(), SizeOf(list)}, [2]int64{CapacityOf(slots.slots.Flat), CapacityOf(list)}
 		slots.Add(uint32(id)*0x9e3779b1, id)
 		list = Extend(list, id)
-		for i, now := range [2]int64{CapacityOf(slots.slots), CapacityOf(list)} {
+		for i, now := range [2]int64{CapacityOf(slots.slots.Flat), CapacityOf(list)} {
 			if now > held[i] && held[i] >= memory.Large {
 				if grown++; counted[i] != now {
 					t.Errorf("container %d grew to %d bytes while it counted as %d", i, now, counted[i])

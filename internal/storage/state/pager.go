@@ -18,7 +18,7 @@ type Pager struct {
 	damage error // of a page that could not be read, which may have left a change half made
 }
 
-// pageable is an Array of any type, Links or Texts.
+// pageable is an Array of any type, Links, Slots or Texts.
 type pageable interface {
 	Bytes() int64
 	// page has it use pages from now on, unless it does. It may abort, and can then be called again.
@@ -37,7 +37,7 @@ func NewPager(room *spill.Room) *Pager {
 	return p
 }
 
-// Add puts some Arrays, Links or Texts in its care.
+// Add puts some Arrays, Links, Slots or Texts in its care.
 func (p *Pager) Add(arrays ...pageable) {
 	if p != nil {
 		p.arrays = append(p.arrays, arrays...)

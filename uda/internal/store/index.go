@@ -44,7 +44,7 @@ type bucket struct {
 	hash     uint32
 	shuffled bool // its rows are not in the order of their age
 	tree     state.Tree
-	ends     [2]int32 // the first and last rows of the tree, each plus 1; 0 when not known
+	ends     [2]int32 // the first and last rows of the tree, each plus 1; 0 when not known. A page may lose them.
 }
 
 // Index returns the index on the fields, which can sort by order. It is built if there is none.
@@ -73,16 +73,13 @@ func (t *Table) addIndex(index *Index) *Index {
 	index.table, index.seed = t, maphash.MakeSeed()
 	index.salt = maphash.String(index.seed, "salt")
 	t.indexes = append(t.indexes, index)
-	t.pager.Add(&index.buckets, &index.bucketOf, &index.links)
+	t.pager.Add(&index.slots, &index.buckets, &index.bucketOf, &index.links)
 	t.eachRow(func(row int32) {
 		t.pager.Offer(int(unsafe.Sizeof(bucket{})))
 		index.add(row)
 	})
 	return index
 }
-
-// bucket returns one that may be read until another is asked for. A change to it may be lost, so it must be one that only saves time.
-func (x *Index) bucket(id int32) *bucket { return x.buckets.Peek(int(id)) }
 
 func (x *Index) hash(group int32, key []types.Value) uint32 {
 	hash := x.salt + uint64(group)<<32
@@ -102,7 +99,7 @@ func (x *Index) Find(group int32, key []types.Value) int32 {
 	if len(key) > 0 {
 		return x.probe(group, key)
 	}
-	if int(group) < x.buckets.Len() && x.bucket(group).size > 0 {
+	if int(group) < x.buckets.Len() && x.buckets.Peek(int(group)).size > 0 {
 		return group
 	}
 	return -1
@@ -112,9 +109,11 @@ func (x *Index) probe(group int32, key []types.Value) int32 {
 	for probe := x.slots.Probe(x.hash(group, key)); ; {
 		id := x.slots.Next(&probe)
 		if id < 0 {
-			return -1
+			if id = x.slots.NextInPages(&probe); id < 0 {
+				return -1
+			}
 		}
-		if b := x.bucket(id); b.group == group && b.word == key[0].N && (x.oneWord && !key[0].Null || x.rowHas(b.rows.First(), key)) {
+		if b := x.buckets.Peek(int(id)); b.group == group && b.word == key[0].N && (x.oneWord && !key[0].Null || x.rowHas(b.rows.First(), key)) {
 			return id
 		}
 	}
@@ -131,7 +130,7 @@ func (x *Index) rowHas(row int32, key []types.Value) bool {
 
 // First returns a bucket's oldest row.
 func (x *Index) First(id int32) int32 {
-	b := x.bucket(id)
+	b := x.buckets.Peek(int(id))
 	if b.shuffled {
 		x.restoreOrder(x.buckets.At(int(id)))
 	}
@@ -193,7 +192,7 @@ func (x *Index) newBucket(group int32, key []types.Value) int32 {
 }
 
 func (x *Index) remove(row int32) {
-	id := x.bucketOf.Get(int(row))
+	id := *x.bucketOf.Peek(int(row))
 	if id < 0 {
 		return
 	}
@@ -227,7 +226,7 @@ func (x *Index) change(row int32, field int, weight int64) {
 		x.remove(row)
 	case rekeys:
 		x.add(row)
-	case x.bucketOf.Get(int(row)) >= 0:
+	case *x.bucketOf.Peek(int(row)) >= 0:
 		if x.sortsBy(field) {
 			x.sort(row, weight)
 		}
@@ -261,12 +260,12 @@ func (x *Index) Total(call plan.BuiltIn, fields []int) *Total {
 }
 
 func (x *Index) count(total *Total, row int32, weight int64) {
-	total.Add(x.bucketOf.Get(int(row)), x.read(row, total.fields), nil, weight)
+	total.Add(*x.bucketOf.Peek(int(row)), x.read(row, total.fields), nil, weight)
 }
 
 func (x *Index) eachRow(visit func(row int32)) {
 	x.table.eachRow(func(row int32) {
-		if x.bucketOf.Get(int(row)) >= 0 {
+		if *x.bucketOf.Peek(int(row)) >= 0 {
 			visit(row)
 		}
 	})

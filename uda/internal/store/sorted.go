@@ -36,7 +36,7 @@ func (x *Index) sort(row int32, weight int64) {
 		key = state.AppendValue(key, t.Def.Columns[field].Type.Kind, t.Value(row, field))
 	}
 	x.key = binary.BigEndian.AppendUint32(state.AppendInt(key, t.oid(row)), uint32(row))
-	b := x.buckets.At(int(x.bucketOf.Get(int(row))))
+	b := x.buckets.At(int(*x.bucketOf.Peek(int(row))))
 	x.forest.Add(&b.tree, x.key, weight)
 	b.ends = [2]int32{}
 }
@@ -53,7 +53,7 @@ func (x *Index) startSorting() {
 // Ascend visits a bucket's rows in order until visit returns false, and reports whether it never did.
 func (x *Index) Ascend(id int32, visit func(row int32) bool) bool {
 	x.startSorting()
-	return x.forest.Ascend(x.bucket(id).tree, "", func(key string, _ int64) bool { return visit(rowOf(key)) })
+	return x.forest.Ascend(x.buckets.Peek(int(id)).tree, "", func(key string, _ int64) bool { return visit(rowOf(key)) })
 }
 
 // From is Ascend from a bound on the first field of the order, and up to its NULLs, which must come last.
@@ -64,7 +64,7 @@ func (x *Index) From(id int32, r *Range, start Bound, visit func(row int32) bool
 		r.from = append(r.from, 0xff) // sorts after whatever follows an equal value
 	}
 	finished = true
-	x.forest.Ascend(x.bucket(id).tree, types.View(r.from), func(key string, _ int64) bool {
+	x.forest.Ascend(x.buckets.Peek(int(id)).tree, types.View(r.from), func(key string, _ int64) bool {
 		if x.table.Value(rowOf(key), x.order[0].Field).Null {
 			return false
 		}
@@ -92,7 +92,7 @@ func (r *Range) above(t *Table, row int32, field int) bool {
 	at, high := int(row)*t.width+field, &r.High
 	if t.isFlatWord(at) && high.Set && r.Kind.SortsAsInt() {
 		return t.words.Flat[at] > high.Value.N || t.words.Flat[at] == high.Value.N && high.Strict
-	} else if isNull := t.forms.Get(at) == null; isNull || !high.Set {
+	} else if isNull := *t.forms.Peek(at) == null; isNull || !high.Set {
 		return isNull
 	}
 	return types.Compare(r.Kind, t.Value(row, field), high.Value)+int(types.FromBool(high.Strict).N) > 0
@@ -106,7 +106,7 @@ func (r *Range) below(t *Table, row int32, field int) bool {
 // Misses reports whether the ends of a bucket show that it has no row in a range. Most searches, such
 // as those for expired rows, find nothing.
 func (x *Index) Misses(id int32, r *Range) bool {
-	b, field := x.bucket(id), x.order[0].Field
+	b, field := x.buckets.Peek(int(id)), x.order[0].Field
 	return x.sorted && (r.above(x.table, x.end(b, 0), field) || r.Low.Set && r.below(x.table, x.end(b, 1), field))
 }
 
@@ -114,7 +114,7 @@ func (x *Index) Misses(id int32, r *Range) bool {
 func (x *Index) Search(id int32, r *Range, visit func(row int32) bool) bool {
 	const largestScanned = 16
 	t, field := x.table, x.order[0].Field
-	if !x.sorted && x.bucket(id).size <= largestScanned {
+	if !x.sorted && x.buckets.Peek(int(id)).size <= largestScanned {
 		for row := x.First(id); row >= 0; row = x.Next(row) {
 			if !r.above(t, row, field) && !r.below(t, row, field) && !visit(row) {
 				return false
@@ -131,7 +131,7 @@ func (x *Index) Search(id int32, r *Range, visit func(row int32) bool) bool {
 		r.from = append(r.from, 0xff) // sorts after whatever follows an equal value
 	}
 	stopped := false
-	x.forest.Ascend(x.bucket(id).tree, types.View(r.from), func(key string, _ int64) bool {
+	x.forest.Ascend(x.buckets.Peek(int(id)).tree, types.View(r.from), func(key string, _ int64) bool {
 		row := rowOf(key)
 		if r.above(t, row, field) {
 			return false

@@ -63,7 +63,7 @@ func NewIn(room *spill.Room, def *plan.Table) *Table {
 // Close deletes what the table has on disk.
 func (t *Table) Close() { t.pager.Room().Close() }
 
-func (t *Table) oid(row int32) int64 { return t.serials.Get(int(row)) }
+func (t *Table) oid(row int32) int64 { return *t.serials.Peek(int(row)) }
 
 // expect comes before the table is given some values, and may abort.
 func (t *Table) expect(values ...types.Value) {
@@ -107,15 +107,15 @@ func (t *Table) otherValue(row int32, field int) types.Value {
 	case plan.OIDField:
 		return types.Value{N: t.oid(row)}
 	case plan.HandleField:
-		return types.Value{N: t.oid(row)<<32 | int64(row)}
+		return types.Value{N: *t.serials.Peek(int(row))<<32 | int64(row)}
 	}
-	switch at := int(row)*t.width + field; t.forms.Get(at) {
+	switch at := int(row)*t.width + field; *t.forms.Peek(at) {
 	case null:
 		return types.Null()
 	case inWord:
-		return types.Value{N: t.words.Get(at)}
+		return types.Value{N: *t.words.Peek(at)}
 	default:
-		return types.Value{N: int64(t.forms.Get(at)) - int64(heapZero), S: t.heap.Get(int32(t.words.Get(at)))}
+		return types.Value{N: int64(*t.forms.Peek(at)) - int64(heapZero), S: t.heap.Get(int32(*t.words.Peek(at)))}
 	}
 }
 
@@ -175,7 +175,10 @@ func (t *Table) CompareRows(a, b int32) int {
 	return t.compareAge(a, b)
 }
 
-func (t *Table) compareAge(a, b int32) int { return cmp.Compare(t.oid(a), t.oid(b)) }
+func (t *Table) compareAge(a, b int32) int {
+	first := *t.serials.Peek(int(a))
+	return cmp.Compare(first, *t.serials.Peek(int(b)))
+}
 
 func (t *Table) insert(group int32, serial int64, values []types.Value) int32 {
 	t.Version, t.count = t.Version+1, t.count+1
