@@ -173,7 +173,7 @@ func (q *Query) Status() QueryStatus {
 func (q *Query) Operators() map[planner.Node]OperatorStatus {
 	all := map[planner.Node]OperatorStatus{}
 	for _, op := range q.inner.Report().Operators {
-		all[opaque.Seal[planner.Node](plan.Place{Query: q.inner.Plan(), Node: op.Node})] = OperatorStatus{op.Rows, op.Time}
+		all[opaque.Seal[planner.Node](plan.Place{Query: q.inner.Plan(), Node: op.Node})] = OperatorStatus{op.Rows, op.Time, op.StateBytes, op.SpilledBytes}
 	}
 	return all
 }

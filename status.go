@@ -71,6 +71,9 @@ type QueryStatus struct {
 type OperatorStatus struct {
 	Rows int64         // rows that it has given, or taken back
 	Time time.Duration // spent in it, without the operators that it gives to
+
+	StateBytes   int64 // in memory now
+	SpilledBytes int64 // on disk now
 }
 
 func statusOf(s job.Status) Status {

@@ -141,6 +141,15 @@ func TestAnEngineSpillsAndRestarts(t *testing.T) {
 		if err != nil || count != 50_000+round*25_000 || spilled == 0 {
 			t.Errorf("got %d keys, %d bytes on disk, and %v", count, spilled, err)
 		}
+		var operators streamsql.OperatorStatus
+		for _, query := range engine.Queries() {
+			for _, status := range query.Operators() {
+				operators.StateBytes, operators.SpilledBytes = operators.StateBytes+status.StateBytes, operators.SpilledBytes+status.SpilledBytes
+			}
+		}
+		if operators.StateBytes == 0 || operators.SpilledBytes == 0 {
+			t.Errorf("the operators hold %+v", operators)
+		}
 		if err := engine.Close(); err != nil {
 			t.Fatal(err)
 		}

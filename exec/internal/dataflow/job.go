@@ -169,9 +169,7 @@ func (j *Job) newMachine() {
 	host := j.TableHost()
 	host.Emit, host.Present, host.Keeps, host.MaxTime = j.loader.emitFromSetup, j.Present, j.Keeps, 0
 	if !j.SharesTables {
-		if j.Env.Room != nil {
-			host.NewRoom = j.Env.Room.NewAnnex
-		}
+		host.NewRoom = j.Env.Room.NewAnnex
 		j.Machine = uda.New(host)
 		j.Env.TrackStore(name, mend, func() int64 { return j.Machine.Bytes() + j.Machine.GlobalBytes() })
 		j.Env.Excuse(j.Machine.GlobalExcused)

@@ -66,6 +66,7 @@ func (j *Job) ReportOn(query *plan.Query) job.Report {
 	}
 	for node, out := range j.Queries[at].Outlets {
 		status := job.OperatorStatus{Node: node, Rows: out.Sent, Time: out.Spent}
+		status.StateBytes, status.SpilledBytes = j.Queries[at].Size(node)
 		for _, d := range j.scheduler.drivers {
 			if scan, ok := node.Op.(*plan.Scan); ok && scan.Stream == d.stream.Stream {
 				status.Time += d.out.Spent

@@ -64,7 +64,9 @@ type query struct {
 	shards  []*shard
 	running *step // the operator whose transaction is in progress
 
-	archivers map[*plan.Node]*archiver // which its shards have too
+	archivers map[*plan.Node]*archiver   // which its shards have too
+	rooms     map[*plan.Node]*spill.Room // likewise
+	sizes     map[*plan.Node][]func() int64
 	queues    []*timeQueue
 
 	meanings  *plan.Meanings // nil until steps is called
@@ -80,6 +82,7 @@ type query struct {
 func newQuery(host Host, p *plan.Query) *query {
 	q := &query{Host: host, Query: p, size: host.Env.BatchSize, inputs: map[*plan.Stream]Input{}, built: map[*plan.Node]*flow.Outlet{}, states: map[*plan.Node][]saver{}}
 	q.starts, q.claims, q.archivers = map[*plan.Node]*start{}, map[*plan.Node]*spill.Claim{}, map[*plan.Node]*archiver{}
+	q.rooms, q.sizes = map[*plan.Node]*spill.Room{}, map[*plan.Node][]func() int64{}
 	limits := host.Limits
 	limits.Writes, limits.Emit = p.Serial, func(statement *plan.Statement, row []types.Value) { q.running.print(statement, row) }
 	q.machine = host.Tables.Fork(limits)
@@ -217,7 +220,7 @@ func (q *query) attach(n *plan.Node, op flow.Operator) {
 
 func (q *query) align(n *plan.Node, op flow.Aligned, inputs ...*plan.Node) []*flow.Port {
 	out, aligner := q.register(n, op), flow.NewAligner(op)
-	aligner.Unordered, aligner.Claim = out.Unordered, q.Env.Room.NewClaim()
+	aligner.Unordered, aligner.Claim = out.Unordered, q.room(n).NewClaim()
 	q.trackYielding(n, aligner.Bytes, aligner.Claim.Excuse(aligner.Bytes))
 	q.Env.TrackWait(aligner.WaitsUntil)
 	var waiting ports
@@ -255,7 +258,17 @@ type stateful interface{ Bytes() int64 }
 func (q *query) track(n *plan.Node, bytes func() int64) { q.trackYielding(n, bytes, nil) }
 
 func (q *query) trackYielding(n *plan.Node, bytes func() int64, excused func(bytes int64) int64) {
+	q.sizes[n] = append(q.sizes[n], bytes)
 	q.Env.TrackYielding(n.Pos, func() string {
 		return "the operator " + n.Name() + " of the query at " + q.Source.Position().Place()
 	}, flow.BoundIt, bytes, excused)
+}
+
+// Size returns what a node's operator holds.
+func (r Running) Size(n *plan.Node) (inMemory, onDisk int64) {
+	for _, bytes := range r.query.sizes[n] {
+		inMemory += bytes()
+	}
+	onDisk, _ = r.query.rooms[n].Stored()
+	return inMemory, onDisk
 }

@@ -73,7 +73,8 @@ func (q *query) newShard(n *plan.Node, how *split, number int) *shard {
 	})
 	host.Limits.Poll = host.Env.Poll
 	s.query = newQuery(host, &alone)
-	s.query.tagged, s.query.share, s.query.archivers = how.ordered, share{split: how, number: number}, q.archivers
+	s.query.tagged, s.query.share = how.ordered, share{split: how, number: number}
+	s.query.archivers, s.query.rooms = q.archivers, q.rooms
 	for _, input := range n.Inputs {
 		s.inputs = append(s.inputs, flow.NewOutlet(host.Env, input.Columns.Kinds(), q.size))
 		s.query.built[input] = s.inputs[len(s.inputs)-1]

@@ -50,7 +50,7 @@ type countedEntry struct {
 func (q *query) newSnapshot(n *plan.Node, op *plan.ToStream, out *flow.Outlet) *snapshot {
 	scope := eval.NewScope()
 	s := &snapshot{Outlet: out, query: q, op: op, in: scope.Row(n.Input().Columns), next: plan.Forever, latest: plan.MinTime}
-	s.claim, s.cold = q.claim(n), q.Env.Room.NewSorter()
+	s.claim, s.cold = q.claim(n), q.room(n).NewSorter()
 	s.order, s.row = scope.SortKey(op.Order), scope.Key(op.Visible)
 	return s
 }

@@ -98,8 +98,8 @@ func (q *query) newTier(n *plan.Node, op spillable) *tier {
 	if q.Env.Room == nil || len(t.keys) == 0 || len(t.keys[0]) == 0 || n.Unsaveable() != nil {
 		return nil
 	}
-	t.claim, t.store, t.parked, t.thawed = q.claim(n), q.Env.Room.NewStore(), q.Env.Room.NewSorter(), make([][]byte, len(t.parts))
-	t.keyKinds, t.ending = t.keys[0].Kinds(), q.Env.Room.NewSorter()
+	t.claim, t.store, t.parked, t.thawed = q.claim(n), q.room(n).NewStore(), q.room(n).NewSorter(), make([][]byte, len(t.parts))
+	t.keyKinds, t.ending = t.keys[0].Kinds(), q.room(n).NewSorter()
 	for i, key := range t.keys {
 		t.places, t.kinds = append(t.places, n.Inputs[i].Columns.Indexes(key)), append(t.kinds, n.Inputs[i].Columns.Kinds())
 	}

@@ -7,10 +7,18 @@ import (
 	"github.com/streamsql/streamsql/internal/storage/spill"
 )
 
+// room returns the part of the job's disk that is for n's operator, or nil if there is none.
+func (q *query) room(n *plan.Node) *spill.Room {
+	if q.rooms[n] == nil {
+		q.rooms[n] = q.Env.Room.NewAnnex()
+	}
+	return q.rooms[n]
+}
+
 // claim returns that of n's operator, or nil if the job has no disk.
 func (q *query) claim(n *plan.Node) *spill.Claim {
 	if q.claims[n] == nil {
-		q.claims[n] = q.Env.Room.NewClaim()
+		q.claims[n] = q.room(n).NewClaim()
 	}
 	return q.claims[n]
 }

@@ -31,6 +31,8 @@ type jsonOperator struct {
 	Bounded bool    `json:"bounded"`
 	Rows    *int64  `json:"rows,omitempty"`
 	Seconds float64 `json:"seconds,omitempty"`
+	Memory  int64   `json:"state_bytes,omitempty"`
+	Disk    int64   `json:"disk_bytes,omitempty"`
 }
 
 // asJSON lists operators instead of nesting them, since one may have several readers.
@@ -50,6 +52,7 @@ func asJSON(queries []Query) string {
 			}
 			if status, measured := q.Measured[node]; measured {
 				operator.Rows, operator.Seconds = &status.Rows, status.Time.Seconds()
+				operator.Memory, operator.Disk = status.StateBytes, status.SpilledBytes
 			}
 			query.Operators = append(query.Operators, operator)
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/streamsql/streamsql"
+	"github.com/streamsql/streamsql/internal/base/memory"
 	"github.com/streamsql/streamsql/planner"
 )
 
@@ -75,7 +76,7 @@ func (q Query) walk(visit func(node planner.Node, depth int, again bool)) {
 }
 
 // Line is an operator in a Tree. Its figures are empty if it was not measured.
-type Line struct{ Rows, Time, Text string }
+type Line struct{ Rows, Time, Memory, Disk, Text string }
 
 // Tree returns a line for each operator, indented under the one that reads it.
 func (q Query) Tree() (lines []Line) {
@@ -86,10 +87,18 @@ func (q Query) Tree() (lines []Line) {
 			line.Text += "  -- shared with the one above"
 		} else if measured {
 			line.Rows, line.Time = strconv.FormatInt(status.Rows, 10), milliseconds(status.Time)
+			line.Memory, line.Disk = size(status.StateBytes), size(status.SpilledBytes)
 		}
 		lines = append(lines, line)
 	})
 	return lines
+}
+
+func size(bytes int64) string {
+	if bytes == 0 {
+		return ""
+	}
+	return memory.Size(bytes).String()
 }
 
 // milliseconds returns nothing for an operator that was not timed.

@@ -97,16 +97,19 @@ func (e explain) print(s *session, q query) {
 		s.printText(e.form.Queries(view))
 		return
 	}
-	columns := []table.Column{{Name: "rows", Number: true}, {Name: "time", Number: true}, {Name: "operator"}}
-	var rows [][]string
-	for _, line := range view.Tree() {
-		if rows = append(rows, []string{line.Rows, line.Time, line.Text}); !e.analyze {
+	lines := view.Tree()
+	if !e.analyze {
+		for _, line := range lines {
 			s.printText(line.Text)
 		}
+		return
 	}
-	if e.analyze {
-		s.printTable(columns, rows)
+	columns := []table.Column{{Name: "rows", Number: true}, {Name: "time", Number: true}, {Name: "memory", Number: true}, {Name: "disk", Number: true}, {Name: "operator"}}
+	var rows [][]string
+	for _, line := range lines {
+		rows = append(rows, []string{line.Rows, line.Time, line.Memory, line.Disk, line.Text})
 	}
+	s.printTable(columns, rows)
 }
 
 // plan may have to read a file, to learn its columns.

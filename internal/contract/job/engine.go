@@ -181,6 +181,8 @@ type OperatorStatus struct {
 	Node *plan.Node
 	Rows int64
 	Time time.Duration
+
+	StateBytes, SpilledBytes int64
 }
 
 // BadRow is an error that a row caused.

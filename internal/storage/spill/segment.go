@@ -202,9 +202,14 @@ func (all Segments) Cuts(bytes int64) (cuts []uint64) {
 // Borrow keeps some segments open, as the room's part of so many, until release is called or the room is closed.
 func (r *Room) Borrow(all Segments, sharers int64) (release func()) {
 	bytes, letGo := all.Bytes()/sharers, all.retain()
-	r.borrowed.Add(bytes)
+	count := func(bytes int64) {
+		for room := r; room != nil; room = room.main {
+			room.borrowed.Add(bytes)
+		}
+	}
+	count(bytes)
 	release = sync.OnceFunc(func() {
-		r.borrowed.Add(-bytes)
+		count(-bytes)
 		letGo()
 	})
 	r.OnClose(release)

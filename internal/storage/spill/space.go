@@ -84,8 +84,7 @@ func NewSpace(folder string, diskLimit int64) *Space {
 type Room struct {
 	space *Space
 	main  *Room // of an annex
-	quota
-	obstacle atomic.Pointer[string]
+	*share
 
 	mutex   sync.Mutex
 	files   map[*file]struct{}
@@ -96,13 +95,24 @@ type Room struct {
 	borrowed atomic.Int64
 }
 
-// NewRoom returns an empty one.
-func (s *Space) NewRoom() *Room { return &Room{space: s, files: map[*file]struct{}{}} }
+// share is what a room has in common with its annexes.
+type share struct {
+	quota
+	obstacle atomic.Pointer[string]
+}
 
-// NewAnnex returns a room whose disk counts as part of r's, and that is closed with r at the latest.
+// NewRoom returns an empty one.
+func (s *Space) NewRoom() *Room {
+	return &Room{space: s, share: new(share), files: map[*file]struct{}{}}
+}
+
+// NewAnnex returns a part of r whose disk is also counted by itself, and that is closed with r at the latest. It is nil if r is.
 func (r *Room) NewAnnex() *Room {
+	if r == nil {
+		return nil
+	}
 	annex := r.space.NewRoom()
-	annex.main = r
+	annex.main, annex.share = r, r.share
 	r.OnClose(annex.Close)
 	return annex
 }
