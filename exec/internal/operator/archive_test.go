@@ -125,6 +125,7 @@ func TestCheckpointsOfWhatHasChangedHoldAll(t *testing.T) {
 		{query: "SELECT a.t, b.t FROM s a ASOF JOIN s b ON a.k = b.k AND a.t > b.t"},
 		{query: "SELECT 0, k, running(v) FROM s GROUP BY k"},
 		{query: "SELECT k, total(v) FROM s GROUP BY k"},
+		{query: "SELECT k, total(v) FROM s GROUP BY k IDLE 300"},
 	} {
 		t.Run(c.query, func(t *testing.T) {
 			q, segments := planOf(t, c.query, planner.Options{Final: c.final}), 0

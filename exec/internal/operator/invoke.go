@@ -27,19 +27,15 @@ type invoke struct {
 
 	feed, finish, free func()
 
-	// With IDLE: the groups, least recently used first.
-	byUse    state.List
-	links    state.Links
-	lives    []life
+	idle     openSessions // with IDLE
+	births   []int64      // by group
 	born     int64
 	restored bool
 	due      []int32
 }
 
-type life struct{ born, ends int64 }
-
 func (q *query) newInvoke(n *plan.Node, op *plan.Invoke, out *flow.Outlet) kept {
-	o := &invoke{step: q.newStep(n, out), op: op, now: plan.MinTime}
+	o := &invoke{step: q.newStep(n, out), op: op, now: plan.MinTime, idle: openSessions{gap: op.Idle}}
 	o.groups = o.compiler.Groups(n, o.write)
 	o.feed = func() { o.group, o.first = o.groups.Feed() }
 	o.finish = func() { o.groups.Finish(o.group) }
@@ -47,7 +43,7 @@ func (q *query) newInvoke(n *plan.Node, op *plan.Invoke, out *flow.Outlet) kept 
 	if q.tagged {
 		q.invoke = o
 	}
-	if op.Idle > 0 || !n.Partitioning().Sharded {
+	if !n.Partitioning().Sharded {
 		return o
 	}
 	return q.withTier(n, o)
@@ -80,7 +76,7 @@ func (o *invoke) Push(b *vector.Batch) {
 	}
 }
 
-// numbers reports whether lives has the order in which the groups began, because their ids do not.
+// numbers reports whether births has the order in which the groups began, because their ids do not.
 func (o *invoke) numbers() bool {
 	return o.op.Idle > 0 || o.op.Blocking() && (o.query.tagged || o.restored)
 }
@@ -89,23 +85,20 @@ func (o *invoke) noteBirth() {
 	if o.born++; o.query.tagged {
 		o.born = int64(o.origin / tagStep)
 	}
-	o.lives = state.Extend(o.lives, o.group)
-	o.lives[o.group].born = o.born
+	o.births = state.Extend(o.births, o.group)
+	o.births[o.group] = o.born
 }
 
 func (o *invoke) refresh() {
 	if o.first {
 		o.noteBirth()
-	} else {
-		o.links.Remove(&o.byUse, o.group)
 	}
-	o.lives[o.group].ends = plan.Later(o.time, o.op.Idle)
-	o.links.Append(&o.byUse, o.group)
+	o.idle.extend(o.group, o.first, o.time)
 }
 
 func (o *invoke) complete(through int64) {
-	for !o.byUse.Empty() && o.lives[o.byUse.First()].ends <= through {
-		time := o.lives[o.byUse.First()].ends
+	for o.op.Idle > 0 && o.idle.first() >= 0 && o.idle.waitsUntil() <= through {
+		time := o.idle.waitsUntil()
 		o.endIdle(time, time)
 	}
 }
@@ -113,8 +106,7 @@ func (o *invoke) complete(through int64) {
 // endIdle ends the groups that are due by the given time, at another, in the order of their appearance.
 func (o *invoke) endIdle(due, at int64) {
 	o.due = o.due[:0]
-	for group := o.byUse.First(); group >= 0 && o.lives[group].ends <= due; group = o.byUse.First() {
-		o.links.Remove(&o.byUse, group)
+	for group := o.idle.pop(due); group >= 0; group = o.idle.pop(due) {
 		o.due = append(o.due, group)
 	}
 	o.sortByBirth()
@@ -125,13 +117,13 @@ func (o *invoke) endIdle(due, at int64) {
 }
 
 func (o *invoke) sortByBirth() {
-	slices.SortFunc(o.due, func(a, b int32) int { return cmp.Compare(o.lives[a].born, o.lives[b].born) })
+	slices.SortFunc(o.due, func(a, b int32) int { return cmp.Compare(o.births[a], o.births[b]) })
 }
 
 func (o *invoke) terminate(group int32, time int64) {
 	o.group = group
 	if o.at(time); o.query.tagged {
-		o.origin = vector.Origin(o.lives[group].born)*tagStep | noOrigin
+		o.origin = vector.Origin(o.births[group])*tagStep | noOrigin
 	}
 	if fault := o.try(o.finish); fault != nil {
 		o.fail(fault, o.op.Keys, 1, true)
@@ -148,12 +140,12 @@ func (o *invoke) Progress(t int64) {
 
 func (o *invoke) End(last int64) {
 	o.complete(last)
-	o.endIdle(plan.Forever, max(o.now, o.time))
 	o.terminateAll()
 	o.Outlet.End(last)
 }
 
 func (o *invoke) terminateAll() {
+	o.endIdle(plan.Forever, max(o.now, o.time))
 	o.due = o.due[:0]
 	for group := int32(0); o.op.Blocking() && group < o.count; group++ {
 		o.due = append(o.due, group)
@@ -168,7 +160,10 @@ func (o *invoke) terminateAll() {
 
 func (o *invoke) layout() layout {
 	l := layout{parts: []keyedPart{{name: "groups", input: grouped}}, keys: []plan.Columns{o.op.Keys}, indexes: []*state.Index{o.groups.Keys()}}
-	if o.op.Blocking() {
+	if o.op.Idle > 0 {
+		l.endsInOrder, l.parts[0].endOf = true, func(row string) int64 { return checkpoint.ReadRow(lastValues(row)[1]).Int() }
+	}
+	if o.op.Blocking() || o.op.Idle > 0 {
 		l.atEnd = func(int64) { o.terminateAll() }
 		l.order = func(_ *keyReader, _ int, row string) []byte { return types.Bytes(lastValues(row)[0]) } // its birth
 	}
@@ -177,21 +172,22 @@ func (o *invoke) layout() layout {
 
 func (o *invoke) dropKeys() {
 	o.groups.FreeAll()
-	o.born, o.restored, o.count, o.lives, o.due = max(o.born, int64(o.count)), true, 0, nil, nil
+	o.born, o.restored, o.count, o.births, o.due, o.idle = max(o.born, int64(o.count)), true, 0, nil, nil, openSessions{gap: o.op.Idle}
 }
 
-func (o *invoke) Bytes() int64 { return o.groups.Bytes() + o.links.Bytes() + state.SizeOf(o.lives) }
+func (o *invoke) Bytes() int64 { return o.groups.Bytes() + o.idle.bytes() + state.SizeOf(o.births) }
 
-func (o *invoke) waitsUntil() int64 {
-	return dueIf(!o.byUse.Empty(), func() int64 { return o.lives[o.byUse.First()].ends })
-}
+func (o *invoke) waitsUntil() int64 { return o.idle.waitsUntil() }
 
 func (o *invoke) save(to stateScope) {
 	to.saveNumbers(&o.now, &o.time, new(max(o.born, int64(o.count))))
 	o.groups.Save(to.Scope, func(group int32, w *checkpoint.Writer) {
-		if o.numbers() {
-			w.Int(o.lives[group].born).Int(o.lives[group].ends)
-		} else {
+		switch {
+		case o.op.Idle > 0:
+			w.Int(o.births[group]).Int(o.idle.spans[group].end)
+		case o.numbers():
+			w.Int(o.births[group]).Int(0)
+		default:
 			w.Int(int64(group) + 1).Int(0)
 		}
 	})
@@ -202,18 +198,11 @@ func (o *invoke) restore(from stateScope) {
 	o.restored = true
 	kinds := o.op.Keys.Kinds()
 	o.groups.Restore(from.Scope, func(key string) bool { return from.takesKey(key, kinds) }, func(group int32, r *checkpoint.Reader) {
-		o.lives = state.Extend(o.lives, group)
-		if o.lives[group] = (life{r.Int(), r.Int()}); o.op.Idle == 0 {
+		o.births = state.Extend(o.births, group)
+		if o.births[group] = r.Int(); o.op.Idle == 0 {
 			o.count++
 		} else {
-			o.due = append(o.due, group)
+			o.idle.reopen(group, 0, r.Int())
 		}
 	})
-	if o.op.Idle == 0 {
-		return
-	}
-	slices.SortFunc(o.due, func(a, b int32) int { return cmp.Compare(o.lives[a].ends, o.lives[b].ends) })
-	for _, group := range o.due {
-		o.links.Append(&o.byUse, group)
-	}
 }

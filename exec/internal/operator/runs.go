@@ -38,7 +38,7 @@ type run struct {
 	hasFailed bool
 }
 
-func (q *query) newRuns(n *plan.Node, op *plan.Runs, out *flow.Outlet) *runs {
+func (q *query) newRuns(n *plan.Node, op *plan.Runs, out *flow.Outlet) kept {
 	r, each := &runs{step: q.newStep(n, out), window: op.Window, keyColumns: op.Each.Keys}, n.New(op.Each, n.Input())
 	r.key, r.result, r.open.gap = r.scope.Key(op.Each.Keys), r.scope.Key(each.Columns), op.Window.Range
 	r.keyPlaces, r.lookup.Sorts = n.Input().Columns.Indexes(op.Each.Keys), true
@@ -54,7 +54,10 @@ func (q *query) newRuns(n *plan.Node, op *plan.Runs, out *flow.Outlet) *runs {
 		}
 		r.current.group = -1
 	}
-	return r
+	if !each.Partitioning().Sharded {
+		return r
+	}
+	return q.withTier(n, r)
 }
 
 func (r *runs) isSession() bool { return r.window.Kind == plan.SessionWindow }
@@ -155,10 +158,26 @@ func (r *runs) waitsUntil() int64 {
 	return r.window.Grid.Place(r.open.waitsUntil() + 1)
 }
 
+func (r *runs) layout() layout {
+	open := keyedPart{name: "open", input: grouped, isOpen: always}
+	if r.isSession() {
+		open.isOpen, open.endOf = nil, func(row string) int64 { return checkpoint.ReadRow(lastValues(row)[0]).Int() }
+	}
+	return layout{
+		parts: []keyedPart{open, {name: "results", input: grouped}, {name: "groups", input: grouped}}, keys: []plan.Columns{r.keyColumns},
+		due: r.givesAt, ends: !r.isSession(),
+	}
+}
+
+func (r *runs) dropKeys() {
+	r.runner.FreeAll()
+	r.keys, r.open, r.all, r.outputs, r.current = state.Index{}, openSessions{gap: r.open.gap}, nil, state.Rows{}, nil
+}
+
 func (r *runs) save(to stateScope) {
 	to.saveNumbers(&r.windows)
 	open, results, keyOf := to.Write("open"), to.Write("results"), map[int32]int32{}
-	for key := r.open.byEnd.First(); key >= 0; key = r.open.links.Next(key) {
+	for key := range r.keys.All() {
 		run := r.all[key]
 		keyOf[run.group] = key
 		open.Encoded(r.keys.Key(key)).Int(r.open.spans[key].start).Int(r.open.spans[key].end).Bool(run.hasFailed).End()
@@ -172,16 +191,18 @@ func (r *runs) save(to stateScope) {
 func (r *runs) restore(from stateScope) {
 	from.restoreNumbers(&r.windows)
 	kinds := r.keyColumns.Kinds()
-	owns := func(key string) bool { return from.query.share.ownsKey(key, kinds) }
+	owns := func(key string) bool { return from.takesKey(key, kinds) }
 	for saved := from.Read("open"); saved.Next(); {
 		if encoded := saved.Encoded(len(kinds)); owns(encoded) {
-			run := r.enter([]byte(encoded), saved.Int())
-			r.open.spans[r.keys.Find([]byte(encoded))].end, run.hasFailed = saved.Int(), saved.Bool()
+			key, _ := r.keys.Insert(types.Bytes(encoded))
+			r.open.reopen(key, saved.Int(), saved.Int())
+			r.all = state.Extend(r.all, key)
+			r.all[key] = run{group: -1, hasFailed: saved.Bool()}
 		}
 	}
 	for saved := from.Read("results"); saved.Next(); {
-		if key := r.keys.Find([]byte(saved.Encoded(len(kinds)))); key >= 0 {
-			r.outputs.Push(&r.all[key].output, types.Bytes(saved.Rest()))
+		if encoded := saved.Encoded(len(kinds)); owns(encoded) {
+			r.outputs.Push(&r.all[r.keys.Find(types.Bytes(encoded))].output, types.Bytes(saved.Rest()))
 		}
 	}
 	r.runner.Restore(from.Scope, owns, func(group int32, saved *checkpoint.Reader) {

@@ -120,7 +120,7 @@ func (s *shard) take(r *round) {
 		}
 		// Idle groups end before any row of their instant, whichever shard has that.
 		if s.query.invoke != nil && part.rows.Len() > 0 {
-			s.query.invoke.complete(part.rows.Times[part.rows.Len()-1])
+			s.out.Complete(part.rows.Times[part.rows.Len()-1])
 		}
 		if input.Progress(part.progress); part.ends {
 			input.End(part.last)
