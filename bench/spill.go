@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -17,8 +18,14 @@ const distinctBids = "SELECT DISTINCT auction, bidder, price FROM bid"
 // largeQueries returns the standard queries whose state grows with their input. The last stands for distinctBids.
 func largeQueries() []standardQuery { return []standardQuery{"q9", "q18", "q19", "q20", "DISTINCT"} }
 
+// largeTable stands for bids that look their auctions up in a table.
+const largeTable standardQuery = "a look-up"
+
 func (b *bench) large(q standardQuery, folder string) job {
-	if q == "DISTINCT" {
+	if q == largeTable {
+		const lookUp = "CREATE TABLE item SOURCE '%s'; SELECT b.price, item.* FROM bid b JOIN item ON b.auction = item.id"
+		return b.engine(b.script("standard", "schema"), "-e", fmt.Sprintf(lookUp, inSQLString(filepath.Join(folder, "auction.csv")))).reading(folder, "bid")
+	} else if q == "DISTINCT" {
 		return b.engine(b.script("standard", "schema"), "-e", distinctBids).reading(folder, "bid")
 	}
 	return b.standard(q, folder)
@@ -44,7 +51,7 @@ func (b *bench) spillSuite(ctx context.Context) error {
 	}
 	printTable(fmt.Sprintf("The continuous query over %s events, from CSV files to `discard:`; best of %d. %s", count(events), b.heatRepeats(), costsLegend),
 		"Query", "State", "In memory", "With a tenth of that", "Wall ratio (target)", "Peak RSS (target)")
-	for _, q := range largeQueries() {
+	for _, q := range append(largeQueries(), largeTable) {
 		free := b.large(q, folders[0])
 		limited, state, limit, err := b.squeezed(ctx, free)
 		if err = cmp.Or(err, b.agree(ctx, free, limited, verbatim)); err != nil {

@@ -17,6 +17,7 @@ type Archive struct {
 	segments []segment // oldest first
 	isBehind bool      // some changes that were taken for it have not been stored
 	merge    *merge    // may be nil
+	failedAt int       // the number of segments when a merge last failed, or 0
 }
 
 // Shape is what must be the same for an operator to use an archive's cells as they are.
@@ -34,6 +35,7 @@ type segment struct {
 	number   int64
 	replaced int64 // about how many keys of older segments it hides
 	expires  int64
+	isOwn    bool // the checkpoint before does not need it
 }
 
 func (s *segment) numbers() []*int64 {
@@ -43,7 +45,7 @@ func (s *segment) numbers() []*int64 {
 // archivesPart has a row for each archive of a checkpoint.
 const archivesPart = "archives"
 
-// IsWhole reports whether the archive has all that has been taken for it. If not, it has to give way to a new one. It may be nil.
+// IsWhole reports whether the archive has all that has been taken for it, undamaged. If not, it has to give way to a new one. It may be nil.
 func (a *Archive) IsWhole() bool { return a != nil && !a.isBehind }
 
 // Addition is the entries of a new segment.
@@ -60,11 +62,11 @@ func (s Scope) Archive(a *Archive, now int64, additions ...func(others Scope) Ad
 	a.isBehind = true
 	s.Snapshot.afterwards(func(to *Snapshot) {
 		start := time.Now()
-		a.settle(now)
+		isDamaged := a.settle(now)
 		for _, addition := range additions {
 			a.add(addition(Scope{Snapshot: to, Prefix: s.Prefix}))
 		}
-		a.isBehind = false
+		a.isBehind = isDamaged
 		a.save(to.Part(archivesPart).Text(s.Prefix))
 		a.files.saving, a.files.took = append(a.files.saving, a), a.files.took+time.Since(start)
 	})
@@ -80,15 +82,21 @@ func (a *Archive) add(more Addition) {
 }
 
 // settle puts the result of a merge in place of its inputs, and drops the oldest segments if they have expired.
-func (a *Archive) settle(now int64) {
-	if m := a.merge; m != nil && !m.hasFinished() {
-		return
-	} else if a.merge = nil; m != nil && m.err == nil {
-		a.segments = slices.Replace(a.segments, m.first, m.first+len(m.inputs), m.output)
+func (a *Archive) settle(now int64) (isDamaged bool) {
+	switch m := a.merge; {
+	case m == nil:
+	case !m.hasFinished():
+		return false
+	case m.err != nil:
+		a.failedAt, isDamaged = len(a.segments), m.isDamaged
+	default:
+		a.segments, a.failedAt = slices.Replace(a.segments, m.first, m.first+len(m.inputs), m.output), 0
 	}
+	a.merge = nil
 	for len(a.segments) > 0 && (a.segments[0].expires < now || a.segments[0].Keys == 0) {
 		a.segments = a.segments[1:]
 	}
+	return isDamaged
 }
 
 // ripe returns where the segments start that are due to be merged, or -1. All are, once half of their keys are hidden. Otherwise
@@ -104,7 +112,9 @@ func (a *Archive) ripe() int {
 			replaced += s.replaced
 		}
 	}
-	if len(a.segments) > 2 && 2*replaced > keys {
+	if len(a.segments) < 2*a.failedAt { // The disk may be full, and each try fills it again.
+		return -1
+	} else if len(a.segments) > 2 && 2*replaced > keys {
 		return 0
 	}
 	return first
@@ -127,6 +137,7 @@ func (a *Archive) save(w *Writer) {
 		for _, n := range s.numbers() {
 			w.Int(*n)
 		}
+		w.Bool(!a.files.needed[s.number])
 	}
 	w.End()
 }
@@ -141,6 +152,7 @@ func readArchive(r *Reader) *Archive {
 		for _, n := range s.numbers() {
 			*n = r.Int()
 		}
+		s.isOwn = r.Bool()
 		a.segments = append(a.segments, s)
 	}
 	return a

@@ -25,7 +25,7 @@ func (s *Saved) openArchives(dir string) (err error) {
 		for r := s.Part(archivesPart); err == nil && r.Next(); {
 			a := &openArchive{prefix: r.Text(), Archive: readArchive(r)}
 			s.archives = append(s.archives, a)
-			err = a.openSegments(dir)
+			err = a.openSegments(dir, func(s segment) bool { return s.isOwn })
 			a.addParts(s)
 		}
 	})
@@ -35,23 +35,32 @@ func (s *Saved) openArchives(dir string) (err error) {
 	return err
 }
 
-func (a *openArchive) openSegments(dir string) error {
+// openSegments reads some in full. Damage to one that the checkpoint before does not need is so found while that can still serve.
+func (a *openArchive) openSegments(dir string, readsAll func(segment) bool) error {
 	for _, s := range a.segments {
 		name := nameOf(segmentPrefix, s.number)
 		file, err := spill.OpenSegment(filepath.Join(dir, name), s.Footprint)
+		if err == nil {
+			if a.open = append(a.open, file); readsAll(s) {
+				err = file.Check()
+			}
+		}
 		if err != nil {
 			return fmt.Errorf("it needs %s, and %w", name, err)
 		}
-		a.open = append(a.open, file)
 	}
 	return nil
 }
 
+func (a *openArchive) close() {
+	for _, file := range a.open {
+		file.Close()
+	}
+}
+
 func (s *Saved) closeArchives() {
 	for _, a := range s.archives {
-		for _, file := range a.open {
-			file.Close()
-		}
+		a.close()
 	}
 	s.archives = nil
 }

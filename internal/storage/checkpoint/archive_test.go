@@ -99,26 +99,38 @@ func TestNoFlipInASegmentIsReadAsData(t *testing.T) {
 	older := maps.Clone(l.texts)
 	check(t, l.save(2, map[int64]string{2: "", 7: "seven"}))
 	check(t, l.store.Close())
-	path := segmentsIn(dir)[1]
-	whole, fellBack := must(os.ReadFile(path)), 0
-	for at := range len(whole) + 1 {
-		damaged := slices.Clone(whole[1:]) // The last is cut.
-		if at < len(whole) {
-			damaged = slices.Clone(whole)
-			damaged[at] ^= 1
+	for place, path := range segmentsIn(dir) {
+		whole, isShared := must(os.ReadFile(path)), place == 0
+		for at := range len(whole) + 1 {
+			damaged := whole[1:] // The last is cut.
+			if at < len(whole) {
+				damaged = slices.Clone(whole)
+				damaged[at] ^= 1
+			}
+			check(t, os.WriteFile(path, damaged, 0o600))
+			if files := must(Inspect(dir)); files[0].Fault == nil || (files[1].Fault != nil) != isShared {
+				t.Fatalf("byte %d: the faults are %v and %v", at, files[0].Fault, files[1].Fault)
+			}
+			if got, warnings, err := readLedger(dir); isShared {
+				wantError(t, err, "damaged")
+			} else if err != nil || len(warnings) != 1 || !maps.Equal(got, older) {
+				t.Fatalf("byte %d: got %v, %q and %v", at, got, warnings, err)
+			}
 		}
-		check(t, os.WriteFile(path, damaged, 0o600))
-		if files := must(Inspect(dir)); files[0].Fault == nil || files[1].Fault != nil {
-			t.Fatalf("byte %d: the faults are %v and %v", at, files[0].Fault, files[1].Fault)
-		}
-		if got, warnings, err := readLedger(dir); err != nil {
-			wantError(t, err, "has been damaged")
-		} else if fellBack++; len(warnings) != 1 || !maps.Equal(got, older) {
-			t.Fatalf("byte %d: got %v and %q", at, got, warnings)
-		}
+		check(t, os.WriteFile(path, whole, 0o600))
 	}
-	if fellBack == 0 || fellBack > len(whole) {
-		t.Errorf("it fell back %d times", fellBack)
+}
+
+func TestAMergeThatMeetsDamageHasTheArchiveReplaced(t *testing.T) {
+	dir := t.TempDir()
+	l := newLedger(must(Open(dir)))
+	defer l.store.Close()
+	check(t, l.save(1, map[int64]string{1: "one"}))
+	check(t, os.Truncate(segmentsIn(dir)[0], 3))
+	for number := int64(0); l.archive.IsWhole(); number++ {
+		if check(t, l.save(number, map[int64]string{1: "again"})); number > 5 {
+			t.Fatal("it is still taken for whole")
+		}
 	}
 }
 

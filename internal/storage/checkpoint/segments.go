@@ -19,10 +19,10 @@ type segmentFiles struct {
 	Series
 	room   *spill.Room // for sorting
 	newest int64
-	needed []int64       // by the checkpoint that was last loaded or saved
-	saving []*Archive    // in the checkpoint that is being saved
-	took   time.Duration // for those
-	loaded *Saved        // whose segments are open; may be nil
+	needed map[int64]bool // by the checkpoint that was last loaded or saved
+	saving []*Archive     // in the checkpoint that is being saved
+	took   time.Duration  // for those
+	loaded *Saved         // whose segments are open; may be nil
 	merges []*merge
 }
 
@@ -33,12 +33,13 @@ type merge struct {
 	cancel context.CancelFunc
 	done   chan struct{}
 
-	output segment
-	err    error
+	output    segment
+	err       error
+	isDamaged bool // an input is
 }
 
 func (s *Store) openSegments() error {
-	s.segments = &segmentFiles{Series: Series{s, segmentPrefix}, room: spill.NewSpace(s.dir, math.MaxInt64).NewRoom()}
+	s.segments = &segmentFiles{Series: Series{s, segmentPrefix}, room: spill.NewSpace(s.dir, math.MaxInt64).NewRoom(), needed: map[int64]bool{}}
 	numbers, err := s.segments.Numbers()
 	s.segments.newest = slices.Max(append(numbers, 0))
 	return err
@@ -64,19 +65,17 @@ func (f *segmentFiles) write(number int64, entries iter.Seq2[string, string], mo
 	return footprint
 }
 
-func numbersOf(archives ...*Archive) (numbers []int64) {
-	for _, a := range archives {
-		for _, s := range a.segments {
-			numbers = append(numbers, s.number)
-		}
+func (f *segmentFiles) need(a *Archive) {
+	for _, s := range a.segments {
+		f.needed[s.number] = true
 	}
-	return numbers
 }
 
 func (f *segmentFiles) noteLoaded(saved *Saved) {
 	f.loaded = &Saved{archives: saved.archives}
 	for _, a := range saved.archives {
-		a.files, f.needed = f, append(f.needed, numbersOf(a.Archive)...)
+		a.files = f
+		f.need(a.Archive)
 	}
 }
 
@@ -85,16 +84,15 @@ func (f *segmentFiles) noteSaved() {
 	f.stopMerges(func(m *merge) bool {
 		return !slices.ContainsFunc(f.saving, func(a *Archive) bool { return a.merge == m })
 	})
-	before := f.needed
-	f.needed = numbersOf(f.saving...)
-	isNeeded := map[int64]bool{}
-	for _, number := range slices.Concat(before, f.needed) {
-		isNeeded[number] = true
+	others := f.needed
+	f.needed = map[int64]bool{}
+	for _, a := range f.saving {
+		f.need(a)
 	}
 	for _, m := range f.merges {
-		isNeeded[m.output.number] = true
+		others[m.output.number] = true
 	}
-	f.Prune(func(number int64) bool { return isNeeded[number] })
+	f.Prune(func(number int64) bool { return f.needed[number] || others[number] })
 	for _, a := range f.saving {
 		if first := a.ripe(); first >= 0 && a.merge == nil {
 			a.merge = f.startMerge(first, slices.Clone(a.segments[first:]))
@@ -109,16 +107,20 @@ func (f *segmentFiles) startMerge(first int, inputs []segment) *merge {
 	go func() {
 		defer close(m.done)
 		defer diag.Contain(&m.err)
-		m.err = diag.CatchAbort(func() { f.runMerge(ctx, m) })
+		if m.err = diag.CatchAbort(func() { f.runMerge(ctx, m) }); m.err != nil {
+			again := &openArchive{Archive: &Archive{segments: inputs}}
+			m.isDamaged = again.openSegments(f.store.dir, func(segment) bool { return ctx.Err() == nil }) != nil
+			again.close()
+		}
 	}()
 	return m
 }
 
-// runMerge aborts if it fails. That only leaves the inputs as they were, to be merged at a later try.
+// runMerge aborts if it fails. That leaves the inputs as they were.
 func (f *segmentFiles) runMerge(ctx context.Context, m *merge) {
 	inputs, keys, replaced := &openArchive{Archive: &Archive{segments: m.inputs}}, int64(0), int64(0)
-	defer (&Saved{archives: []*openArchive{inputs}}).closeArchives()
-	diag.Must(inputs.openSegments(f.store.dir))
+	defer inputs.close()
+	diag.Must(inputs.openSegments(f.store.dir, func(segment) bool { return false }))
 	for _, s := range m.inputs {
 		keys, replaced = keys+s.Keys, replaced+s.replaced
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -221,7 +222,7 @@ func (s *Store) CopyTo(dir string, others []string, added map[string][]byte) err
 		}
 	}
 	others = slices.Clip(others)
-	for _, number := range slices.Compact(slices.Sorted(slices.Values(s.segments.needed))) {
+	for _, number := range slices.Sorted(maps.Keys(s.segments.needed)) {
 		others = append(others, s.segments.Name(number))
 	}
 	for _, name := range append(others, idPrefix+s.id, fileName(s.good)) {

@@ -108,11 +108,17 @@ func (f *file) read(buffer []byte, start, end int64) []byte {
 	if int64(cap(buffer)) < end-start {
 		buffer = make([]byte, end-start)
 	}
-	block, sum := buffer[:end-start-checksumSize], buffer[end-start-checksumSize:end-start]
-	if _, err := f.system.ReadAt(buffer[:end-start], start); err != nil || binary.LittleEndian.Uint32(sum) != checksum(block, start) {
+	buffer = buffer[:end-start]
+	if _, err := f.system.ReadAt(buffer, start); err != nil || !isSound(buffer, start) {
 		f.failToRead()
 	}
-	return block
+	return buffer[:len(buffer)-checksumSize]
+}
+
+// isSound reports whether a block, with the checksum after it, is as it was written at an offset.
+func isSound(block []byte, offset int64) bool {
+	size := len(block) - checksumSize
+	return binary.LittleEndian.Uint32(block[size:]) == checksum(block[:size], offset)
 }
 
 func (f *file) failToRead() {

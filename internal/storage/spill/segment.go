@@ -1,6 +1,7 @@
 package spill
 
 import (
+	"bufio"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -86,7 +87,7 @@ func (s *Segment) readIndex() error {
 		err = binary.Read(in, binary.LittleEndian, s.run.prefixes)
 	}
 	if _, rest := io.Copy(io.Discard, in); err != nil || rest != nil || int64(sum.Sum32()) != s.Sum {
-		return fmt.Errorf("the checksum of the bytes from %d is wrong", s.IndexAt)
+		return wrongSum(s.IndexAt)
 	}
 	return nil
 }
@@ -114,6 +115,24 @@ func (s *Segment) readFilter(halvings int) {
 			s.filter[at>>halvings] |= binary.LittleEndian.Uint64(piece)
 		}
 	}
+}
+
+// Check reads all of its blocks.
+func (s *Segment) Check() error {
+	const atOnce = 1 << 20
+	in, block := bufio.NewReaderSize(s.section(0), atOnce), []byte(nil)
+	for i, start := range s.run.offsets[:s.Blocks] {
+		size := int(s.run.offsets[i+1] - start)
+		block = slices.Grow(block[:0], size)[:size]
+		if _, err := io.ReadFull(in, block); err != nil || !isSound(block, start) {
+			return wrongSum(start)
+		}
+	}
+	return nil
+}
+
+func wrongSum(from int64) error {
+	return fmt.Errorf("the checksum of the bytes from %d is wrong", from)
 }
 
 // From returns a cursor that is before the first entry whose hash is at least the given one.
