@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -165,7 +164,7 @@ func noteGaps(r io.Reader, longest *atomic.Int64) {
 // newestCheckpoint returns its number, or 0.
 func newestCheckpoint(folder string) (number int64) {
 	if paths, _ := filepath.Glob(filepath.Join(folder, "checkpoint-*")); len(paths) > 0 {
-		_, _ = fmt.Sscanf(strings.TrimLeft(filepath.Base(slices.Max(paths)), "checkpoint-0"), "%d", &number)
+		_, _ = fmt.Sscanf(filepath.Base(slices.Max(paths)), "checkpoint-%d", &number)
 	}
 	return number
 }

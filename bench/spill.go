@@ -22,10 +22,11 @@ func largeQueries() []standardQuery { return []standardQuery{"q9", "q18", "q19",
 const largeTable standardQuery = "a look-up"
 
 func (b *bench) large(q standardQuery, folder string) job {
-	if q == largeTable {
+	switch q {
+	case largeTable:
 		const lookUp = "CREATE TABLE item SOURCE '%s'; SELECT b.price, item.* FROM bid b JOIN item ON b.auction = item.id"
 		return b.engine(b.script("standard", "schema"), "-e", fmt.Sprintf(lookUp, inSQLString(filepath.Join(folder, "auction.csv")))).reading(folder, "bid")
-	} else if q == "DISTINCT" {
+	case "DISTINCT":
 		return b.engine(b.script("standard", "schema"), "-e", distinctBids).reading(folder, "bid")
 	}
 	return b.standard(q, folder)

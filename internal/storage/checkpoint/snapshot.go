@@ -112,15 +112,17 @@ func (s *Snapshot) blocks(visit func(name string, data []byte, rows int) error) 
 	}
 	for _, p := range s.parts {
 		w := writer(p.name)
-		if p.later != nil && err == nil {
+		switch {
+		case p.writer != nil:
+			p.writer.flush()
+		case err != nil:
+		case p.later != nil:
 			p.later(w)
 			w.flush()
-		} else if p.nested != nil && err == nil {
+		default:
 			inner := new(Snapshot)
 			inner.Stream(func() { p.nested(inner) })
 			inner.stream(writer)
-		} else if p.writer != nil {
-			p.writer.flush()
 		}
 		for _, b := range p.blocks {
 			w.spill(b.data, b.rows)
