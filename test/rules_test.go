@@ -24,6 +24,7 @@ var shapes = []struct{ sign, query string }{
 		"{b.t BETWEEN a.t - 1 AND a.t + 3|abs(a.t - b.t) < 3|a.t = b.t}"},
 	{"each key kept", "SELECT a.t, a.v, (SELECT {max(b.v)|count(*)|count(DISTINCT b.v)|median(b.v)} FROM {r|late} b WHERE {a.k = b.k AND|} b.t BETWEEN a.t - {0|3} AND a.t + {0|2})" +
 		"{|, (SELECT sum(c.v) FROM s c WHERE c.t BETWEEN a.t - 2 AND a.t + 4)|, CASE WHEN a.v > 0 THEN (SELECT min(6 / c.v) FROM s c WHERE c.v <> 0 AND abs(c.t - a.t) < 2) END} FROM {s|pairs} a"},
+	{"each key kept.*\n.*Scan", "SELECT * FROM s a WHERE a.v {>|<=} (SELECT avg(b.v) FROM r b WHERE {a.k = b.k AND|} b.t BETWEEN a.t - 5 AND a.t + {0|1})"},
 	{"each key kept", "SELECT * FROM s a WHERE a.v {> ALL|< ANY|NOT IN} (SELECT b.v FROM r b WHERE b.t BETWEEN a.t - 2 AND a.t + 1)"},
 	{"each key kept", "SELECT {a.t|b.t|a.t - 1, b.k}, count(*), max(b.v) FROM s a {JOIN|LEFT JOIN} r b ON b.t BETWEEN a.t - 2 AND a.t + 3 GROUP BY ALL"},
 	{"low <=? \\S+ AND high >", "SELECT s.t, name FROM s {JOIN|LEFT JOIN} ranges ON {v BETWEEN low AND high|low < v AND high > k|high >= v AND low <= v + 1 AND name <> 3}"},
@@ -75,7 +76,7 @@ func TestRulesChangeNoResult(t *testing.T) {
 				AGGREGATE latest(x INT) : INT { TABLE last(x INT) AS VALUES (x); ITERATE: { DELETE FROM last; INSERT INTO last VALUES (x); } TERMINATE: { INSERT INTO RETURN SELECT * FROM last; } };
 				AGGREGATE each(x INT) : INT { INITIALIZE: ITERATE: { INSERT INTO RETURN SELECT 12 / (x - 3) WHERE x > 0; } };
 				` + query
-			options := streamsql.Options{Timestamps: true, OnError: streamsql.Skip, StopAtEnd: random.IntN(4) == 0, Unoptimized: true}
+			options := streamsql.Options{Timestamps: true, OnError: streamsql.Skip, StopAtEnd: random.IntN(4) == 0, Final: strings.HasPrefix(shape.sign, "each key") && random.IntN(3) == 0, Unoptimized: true}
 			want, err := runText(t.Context(), options, script)
 			noError(t, err)
 			options.Unoptimized, options.BatchSize, options.Workers = false, 1+random.IntN(20), 1+random.IntN(2)

@@ -178,6 +178,8 @@ func TestTablesAndViewsSpillAndRestart(t *testing.T) {
 		wantAnswer(t, engine, "SELECT count(*), sum(n), count(*) FILTER (WHERE note = repeat('v', 200) || k) FROM v", fmt.Sprint([]int{rows, rows * (round + 1), rows}))
 		wantAnswer(t, engine, "SELECT count(*), count(*) FILTER (WHERE note = repeat('t', 200) || k) FROM t", fmt.Sprint([]int{rows - round - 1, rows - round - 2}))
 		wantAnswer(t, engine, "SELECT right(note, 4 + n), n FROM t JOIN (SELECT k, n FROM v) USING (k) WHERE k = 777", []string{"[t777! 1]", "[t777!! 2]"}[round])
+		mustExec(t, engine, "CREATE OR REPLACE TABLE picked AS SELECT n FROM v WHERE k = 3") // It reads a copy.
+		wantAnswer(t, engine, "SELECT * FROM picked", fmt.Sprint([]int{round + 1}))
 		_, err := engine.Query(t.Context(), "SUBSCRIBE v")
 		wantErrorWith(t, err, "would have to be in memory")
 		noError(t, engine.Close())

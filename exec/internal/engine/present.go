@@ -34,6 +34,7 @@ type present struct {
 	cuts      []func() // each stops a Hub.KeepCuts
 	since     time.Time
 	isCopied  bool
+	copies    []tables.Rows
 }
 
 // recalled is the rows of a stream's history.
@@ -180,7 +181,7 @@ func (p *present) canRepeat() bool {
 	return others == nil && len(p.script.Tables) == 0 && p.histories == nil && len(p.script.Prints) == len(p.script.Setup)
 }
 
-// checkPatience aborts a read that has kept others waiting for long, once it has what it needs to go on alone. What has spilled is too large to copy.
+// checkPatience aborts a read that has kept others waiting for long, once it has what it needs to go on alone. What has spilled takes too long to copy.
 func (p *present) checkPatience(j *dataflow.Job) {
 	const patience, toCopyRow = 10 * time.Millisecond, 100 * time.Nanosecond
 	if p.isCopied || p.since.IsZero() || time.Since(p.since) < patience || len(p.locked)+len(p.script.Earlier) == 0 || !p.canRepeat() {
@@ -201,15 +202,20 @@ func (p *present) checkPatience(j *dataflow.Job) {
 		p.rows = map[*plan.Table]tables.Rows{}
 	}
 	for _, table := range p.script.Earlier {
-		p.rows[table] = j.Machine.Rows(table).Copy()
+		p.rows[table] = p.copyOf(j.Machine.Rows(table))
 	}
 	p.isCopied = true
 	diag.Must(errSlow)
 }
 
+func (p *present) copyOf(rows tables.Rows) tables.Rows {
+	p.copies = append(p.copies, rows.Copy())
+	return p.copies[len(p.copies)-1]
+}
+
 func (p *present) copyViews() {
 	for _, v := range p.locked {
-		copied := v.Rows.Copy()
+		copied := p.copyOf(v.Rows)
 		for table, rows := range p.rows {
 			if rows == v.Rows {
 				p.rows[table] = copied
@@ -227,6 +233,9 @@ func (p *present) unlock() {
 }
 
 func (p *present) close() {
+	for _, rows := range p.copies {
+		rows.Close()
+	}
 	for _, stop := range p.cuts {
 		stop()
 	}

@@ -193,13 +193,6 @@ func (a *Account) Fits(bytes int64) (share int64, fits bool) {
 	return b.limit / 4, b.limit == 0 || bytes <= b.limit/4
 }
 
-// TotalLimit returns the limit of the whole budget, which is 0 only while little is in use.
-func (a *Account) TotalLimit() int64 {
-	a.budget.mutex.Lock()
-	defer a.budget.mutex.Unlock()
-	return a.budget.limit
-}
-
 // freeBuffers is how much buffers may take beside the limit, so that a small limit is one on state alone.
 const freeBuffers = 16 << 20
 

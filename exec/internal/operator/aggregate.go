@@ -295,6 +295,7 @@ func (a *aggregate) save(to stateScope) {
 
 func (a *aggregate) restore(from stateScope) {
 	a.isHarmless = false
+	a.lifetimes.resume(from)
 	insert := keyInserter(&a.keys, len(a.keyColumns))
 	groupOf := func(key *vector.Batch) (int32, *groupTally) {
 		id, _ := insert(key)

@@ -122,6 +122,7 @@ func TestCheckpointsOfWhatHasChangedHoldAll(t *testing.T) {
 		{query: "ISTREAM(SELECT t, k, sum(v) OVER (PARTITION BY k) FROM s [RANGE 200])"},
 		{query: "SELECT * FROM s MATCH_RECOGNIZE (PARTITION BY k MEASURES a.t AS t, count(*) AS n PATTERN (a b+) DEFINE b AS v >= a.v)"},
 		{query: "SELECT * FROM s MATCH_RECOGNIZE (PARTITION BY k MEASURES a.t AS t, count(*) AS n PATTERN (a b+) WITHIN 500 DEFINE b AS v >= a.v)"},
+		{query: "SELECT * FROM s MATCH_RECOGNIZE (PARTITION BY k MEASURES a.t AS t, count(*) AS n AFTER MATCH SKIP TO NEXT ROW PATTERN (a b*) WITHIN 700 DEFINE b AS t >= a.t)"},
 		{query: "SELECT a.t, b.t FROM s a ASOF JOIN s b ON a.k = b.k AND a.t > b.t"},
 		{query: "SELECT 0, k, running(v) FROM s GROUP BY k"},
 		{query: "SELECT k, total(v) FROM s GROUP BY k"},

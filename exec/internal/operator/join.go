@@ -375,6 +375,7 @@ func (j *join) save(to stateScope) {
 }
 
 func (j *join) restore(from stateScope) {
+	j.lifetimes.resume(from)
 	for own, side := range j.sides {
 		for b, r := range from.changes(fmt.Sprint("rows", own+1), own) {
 			for c, slot := range side.slots {

@@ -9,7 +9,7 @@ import (
 // have ever been at once, so it needs no timers, and at most as many keys are dead as alive.
 type lifetimes struct {
 	ticks int64   // 0 if keys live for good
-	now   int64   // unknownTime until a row has come
+	now   int64   // unknownTime until a row has come, or a checkpoint
 	born  []int64 // by key
 	added int     // since it last looked
 	dead  []int32
@@ -19,6 +19,13 @@ type lifetimes struct {
 const unknownTime = plan.Forever
 
 func newLifetimes(l plan.Lifetime) lifetimes { return lifetimes{ticks: int64(l), now: unknownTime} }
+
+// resume tells the time of a checkpoint, by which all of its keys were born.
+func (l *lifetimes) resume(from stateScope) {
+	if !from.isOwn {
+		l.now = from.whole.built[from.node].Reached()
+	}
+}
 
 func (l *lifetimes) add(key int32, now int64) {
 	if l.ticks > 0 {

@@ -112,6 +112,7 @@ func (o *match) complete(through int64) {
 			}
 		}
 		o.inKeyOrder(time, func(partition int32) {
+			o.keys.Touch(partition)
 			o.run(func() { o.matcher.Expire(partition, time) })
 			o.settle(partition)
 		})

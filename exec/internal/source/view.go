@@ -128,7 +128,8 @@ func (v *View) restore(from checkpoint.Scope) {
 
 // CheckCopy aborts if a copy of the view's rows would not fit in memory. The purpose follows "to".
 func (v *View) CheckCopy(pos diag.Pos, purpose, mend string) {
-	if spilled, limit := v.diskBytes.Load(), v.hub.account.TotalLimit(); limit > 0 && spilled > limit && !spill.Eager {
+	spilled := v.diskBytes.Load()
+	if _, fits := v.hub.account.Fits(spilled); !fits {
 		diag.Must(diag.OutOfMemory.Errorf(pos, "%s has %s on disk, and all of its rows would have to be in memory to %s", v.hub.Bound().Name, memory.Size(spilled), purpose).
 			WithHint("%s, or raise the limit with --max-memory", mend))
 	}

@@ -93,7 +93,7 @@ type Rows interface {
 	RemoveOldest(while func(row []types.Value) bool)
 	// All yields borrowed rows, oldest first.
 	All() iter.Seq[[]types.Value]
-	// Copy returns the same rows, without indexes, in memory.
+	// Copy returns the same rows, without indexes, and must be closed.
 	Copy() Rows
 	// Save and Restore are as for a global table. Restore is for an empty bag.
 	Save(to checkpoint.Scope)

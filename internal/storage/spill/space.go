@@ -106,6 +106,14 @@ func (s *Space) NewRoom() *Room {
 	return &Room{space: s, share: new(share), files: map[*file]struct{}{}}
 }
 
+// NewBeside returns another room of r's space, or nil if r is.
+func (r *Room) NewBeside() *Room {
+	if r == nil {
+		return nil
+	}
+	return r.space.NewRoom()
+}
+
 // NewAnnex returns a part of r whose disk is also counted by itself, and that is closed with r at the latest. It is nil if r is.
 func (r *Room) NewAnnex() *Room {
 	if r == nil {

@@ -66,6 +66,13 @@ func (c *Changes) Touch(key string) {
 	}
 }
 
+// Touch counts a key as changed, where time has done that and no row.
+func (x *Index) Touch(id int32) {
+	if x.changes != nil {
+		x.changes.note(id, false)
+	}
+}
+
 // Replaced yields the keys that have changed since they were saved, and are still there.
 func (c *Changes) Replaced(yield func(key string) bool) {
 	for id := range c.index.Changed() {

@@ -147,8 +147,8 @@ func (l *Lookup) Find(row int) int32 {
 		return id
 	}
 	id := l.index.find(l.key(row), l.words[row])
-	if id >= 0 && l.index.changes != nil {
-		l.index.changes.note(id, false)
+	if id >= 0 {
+		l.index.Touch(id)
 	}
 	return id
 }

@@ -44,7 +44,7 @@ func onlyAtEnd(n *plan.Node) *plan.Node {
 		}
 	case *plan.Aggregate:
 		quiet, input := *op, n.Input()
-		if quiet.AtEnd = true; op.Safe() {
+		if quiet.AtEnd, quiet.Lifetime = true, 0; op.Safe() {
 			input = onlyAtEnd(input)
 		}
 		return n.New(&quiet, input)

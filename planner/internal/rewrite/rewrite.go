@@ -33,9 +33,6 @@ func Script(script *plan.Script, allows func(name string) bool, isAlone bool) {
 		if quiet := named(query.Rules, "skipInstants", func(*plan.Node) *plan.Node { return skipInstants(script, query) })(query.Root); quiet != nil {
 			query.Root = quiet
 		}
-		if expiring := named(query.Rules, "expireKeys", delays.expireKeys)(query.Root); expiring != nil {
-			query.Root = expiring
-		}
 		if twins := findTwins(query.Root); len(twins) > 0 && query.Rules.Allows("findTwins") {
 			query.Twins = twins
 			query.Rules.Record("findTwins")
@@ -69,7 +66,8 @@ func rewrite(n *plan.Node, rules *plan.Rules, files map[*plan.Table]bool, delays
 	streamFiles(n, files)
 	n = apply(n, may("hashJoin", hashJoin), may("boundJoin", delays.boundJoin), may("hashEither", hashEither), may("hashBand", hashBand),
 		may("computeKey", computeKey), may("seekEither", seekEither), may("seekSpans", seekSpans), may("seekRows", seekRows), may("indexRows", indexRows), may("indexNearest", indexNearest))
-	return apply(n.Pruned(), may("mergeProjects", mergeProjects), may("keepTotals", keepTotals), may("seekFirst", seekFirst), may("seekNearest", seekNearest),
+	n = n.Pruned()
+	return apply(cmp.Or(may("expireKeys", delays.expireKeys)(n), n), may("mergeProjects", mergeProjects), may("keepTotals", keepTotals), may("seekFirst", seekFirst), may("seekNearest", seekNearest),
 		may("sortByThreshold", sortByThreshold), may("stampLast", stampLast), may("aggregateSessions", aggregateSessions))
 }
 

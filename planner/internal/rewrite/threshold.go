@@ -10,7 +10,7 @@ import (
 // average would pair every row with both its old value and its new one.
 func sortByThreshold(n *plan.Node) *plan.Node {
 	_, join, ok := pair[*plan.Project, *plan.Join](n)
-	if !ok || join.Kind != plan.InnerJoin || join.Probe {
+	if !ok || join.Kind != plan.InnerJoin || join.Probe || join.Lifetime > 0 {
 		return nil
 	}
 	left, right := n.Input().Inputs[0], n.Input().Inputs[1]

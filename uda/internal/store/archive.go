@@ -96,10 +96,13 @@ func (t *Table) saveChanges(to checkpoint.Scope) {
 			return nil
 		}))
 	}
-	isAtOnce := t.pager.HasPaged() || to.Snapshot.IsStreaming() // There is no room for a copy.
+	rows := min(int64(len(a.changed))+t.serial-a.through, int64(t.count))
+	bytes := (t.Bytes() + t.DiskBytes()) / int64(max(t.count, 1)) * rows
+	isAtOnce := bytes > int64(t.pager.Room().Buffer()) || to.Snapshot.IsStreaming() // There may be no room for a copy.
 	if isAtOnce {
 		changes.Stream(func() { t.writeChanges(a, changes.Part(rowsPart)) })
 		fill()
+		delta.Rest()
 	} else {
 		t.writeChanges(a, changes.Part(rowsPart))
 	}

@@ -7,6 +7,7 @@ package store
 import (
 	"cmp"
 
+	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/expr/aggregate"
 	"github.com/streamsql/streamsql/internal/sql/plan"
@@ -284,14 +285,20 @@ func (t *Table) Shrink() {
 // Len returns the number of rows.
 func (t *Table) Len() int { return t.count }
 
-// Copy returns a table with the rows of the first group, and no index.
+// Copy returns a table with the rows of the first group, and no index. It can spill if t can, and must then be closed.
 func (t *Table) Copy() *Table {
-	copied, values := New(t.Def), make([]types.Value, t.width)
-	for row := t.First(0); row >= 0; row = t.Next(row) {
-		for field := range values {
-			values[field] = t.Value(row, field)
+	copied, values := NewIn(t.pager.Room().NewBeside(), t.Def), make([]types.Value, t.width)
+	if err := diag.CatchAbort(func() {
+		for row := t.First(0); row >= 0; row = t.Next(row) {
+			for field := range values {
+				values[field] = t.Value(row, field)
+			}
+			copied.expect(values...)
+			copied.insert(0, t.oid(row), values)
 		}
-		copied.insert(0, t.oid(row), values)
+	}); err != nil {
+		copied.Close()
+		diag.Must(err)
 	}
 	return copied
 }
