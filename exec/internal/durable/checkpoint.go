@@ -6,6 +6,7 @@ package durable
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"time"
 
@@ -32,9 +33,10 @@ type Checkpointer struct {
 
 	due      time.Time // by the run's clock
 	pace     Pace
-	storing  chan stored // not nil while one is being stored
-	activity [2]int64    // the rows that had been read and written at the last one
-	spared   int64       // the bytes of state that it did not have to copy
+	storing  chan stored          // not nil while one is being stored
+	snapshot *checkpoint.Snapshot // that one
+	activity [2]int64             // the rows that had been read and written at the last one
+	spared   int64                // the bytes of state that it did not have to copy
 
 	tablesSum   int64  // as the run began
 	awaitsMarks bool   // for its first checkpoint
@@ -253,7 +255,7 @@ func (c *Checkpointer) draft(finished, streams bool, marksNow func(*dataflow.Sin
 func (c *Checkpointer) store(d *draft) {
 	sinks := c.saveSinks(d)
 	c.activity, c.storing = [2]int64{c.Stats.Read, c.Stats.Written}, make(chan stored, 1)
-	c.Stats.Checkpoints++
+	c.Stats.Checkpoints, c.snapshot = c.Stats.Checkpoints+1, d.Snapshot
 	c.awaitsMarks = false
 	go func(store *checkpoint.Store, done chan<- stored) {
 		err := storeAll(store, d, sinks, c.RejectsFile)
@@ -292,8 +294,9 @@ func (c *Checkpointer) awaitStored() {
 }
 
 func (c *Checkpointer) noteStored(outcome stored) {
-	c.storing, c.pace = nil, outcome.pace
-	diag.Must(outcome.err)
+	if c.storing, c.snapshot, c.pace = nil, nil, outcome.pace; !errors.Is(outcome.err, checkpoint.ErrAbandoned) {
+		diag.Must(outcome.err)
+	}
 }
 
 // Close implements dataflow.Recovery.

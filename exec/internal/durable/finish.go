@@ -11,6 +11,7 @@ import (
 	"github.com/streamsql/streamsql/exec/internal/source"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/connector"
+	"github.com/streamsql/streamsql/internal/connector/bytestream"
 	"github.com/streamsql/streamsql/internal/sql/plan"
 )
 
@@ -44,6 +45,9 @@ func (*Checkpointer) MayEnd() bool { return true }
 // Finish notes that the run has finished, which needs none of its state. A run that has finished
 // opens no sink, so one whose rows a crash could keep from their commit gets a checkpoint before that.
 func (c *Checkpointer) Finish() {
+	if c.snapshot != nil && !c.hasPaused && !slices.ContainsFunc(c.Outputs.Sinks, awaitsCommit) {
+		c.snapshot.Abandon()
+	}
 	switch c.awaitStored(); {
 	case c.unfinished != nil:
 		c.Outputs.EndTails()
@@ -58,6 +62,13 @@ func (c *Checkpointer) Finish() {
 		c.takeCheckpoint(true)
 	}
 	c.awaitStored()
+}
+
+// awaitsCommit reports whether a sink that has been marked has to hear of that checkpoint.
+func awaitsCommit(s *dataflow.Sink) bool {
+	_, isDurable := s.Output.(connector.Durable)
+	_, isBytes := s.Output.(*bytestream.Sink)
+	return isDurable && !isBytes
 }
 
 // checkFinished aborts if the files of a run that has finished have rows that it did not read.

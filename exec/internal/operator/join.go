@@ -316,6 +316,9 @@ func (j *join) layout() layout {
 		}
 		l.parts = append(l.parts, part)
 	}
+	if j.op.Kind == plan.InnerJoin {
+		l.listed = func() int { return j.sides[0].len() + j.sides[1].len() }
+	}
 	if l.keys != nil && len(l.keys[0]) == len(j.op.Keys) {
 		l.indexes, l.openKeys = []*state.Index{&j.keys}, j.touchedKeys
 	}

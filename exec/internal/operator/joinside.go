@@ -144,6 +144,8 @@ func (s *joinSide) touch(id int32) {
 	}
 }
 
+func (s *joinSide) len() int { return s.distinct.Len() + s.plain.Len() }
+
 func (s *joinSide) bytes() int64 {
 	return s.distinct.Bytes() + s.plain.Bytes() + state.SizeOf(s.rows) + state.SizeOf(s.lists) + s.links.Bytes() +
 		s.timers.Bytes() + state.SizeOf(s.marks) + state.SizeOf(s.touched)

@@ -33,6 +33,8 @@ type layout struct {
 	indexes []*state.Index
 	// openKeys, if it is set, visits the keys of the open rows, as the indexes have them.
 	openKeys func(visit func(key string))
+	// listed, if it is set, returns the number of its rows, which saving lists and does not copy.
+	listed func() int
 	// due returns the instant whose end the open rows wait for.
 	due func() int64
 	// ends says that no key outlasts that.

@@ -3,7 +3,9 @@ package operator
 import (
 	"fmt"
 	"slices"
+	"unsafe"
 
+	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
 	"github.com/streamsql/streamsql/internal/sql/plan"
@@ -83,12 +85,12 @@ func (a *archiver) save(to stateScope) {
 	}
 	to.isArchived = true
 	to.saveAll()
-	deltas := plan.Map(a.tiers, func(t *tier) func(checkpoint.Scope) checkpoint.Addition { return t.takeDelta(to.Snapshot) })
+	deltas := plan.Map(a.tiers, func(t *tier) func(checkpoint.Scope, func(checkpoint.Addition)) { return t.takeDelta(to.Snapshot) })
 	to.Archive(a.archive, to.query.built[to.node].Reached(), deltas...)
 }
 
 // takeDelta saves the keys that have changed, or all if it has not been watching them.
-func (t *tier) takeDelta(parent *checkpoint.Snapshot) func(others checkpoint.Scope) checkpoint.Addition {
+func (t *tier) takeDelta(parent *checkpoint.Snapshot) func(others checkpoint.Scope, add func(checkpoint.Addition)) {
 	delta, expires, snapshot := t.delta, t.expiry(), new(checkpoint.Snapshot)
 	if t.delta = nil; delta == nil {
 		delta = t.archiver.archive.NewDelta(t.claim.Room)
@@ -111,9 +113,11 @@ func (t *tier) takeDelta(parent *checkpoint.Snapshot) func(others checkpoint.Sco
 	} else {
 		save()
 	}
-	return func(others checkpoint.Scope) checkpoint.Addition {
-		t.fill(delta, expires, snapshot, others)
-		return delta.Addition()
+	return func(others checkpoint.Scope, add func(checkpoint.Addition)) {
+		defer delta.Close()
+		delta.BeginLast(expires, add)
+		t.fill(delta, snapshot, others)
+		delta.Finish()
 	}
 }
 
@@ -126,7 +130,8 @@ func (t *tier) setAside() {
 	}
 	snapshot := new(checkpoint.Snapshot)
 	snapshot.Stream(func() { t.saveChanged(t.scopeOf(snapshot)) })
-	t.fill(t.delta, t.expiry(), snapshot, checkpoint.Scope{Snapshot: new(checkpoint.Snapshot)})
+	t.delta.Begin(t.expiry())
+	t.fill(t.delta, snapshot, checkpoint.Scope{Snapshot: new(checkpoint.Snapshot)})
 	t.delta.Rest()
 }
 
@@ -175,9 +180,8 @@ func (t *tier) saveOpen(to stateScope) {
 }
 
 // fill gives the keyed rows of a snapshot to a delta, and the rest to another scope. It uses nothing of the tier that changes.
-func (t *tier) fill(delta *checkpoint.Delta, expires int64, from *checkpoint.Snapshot, others checkpoint.Scope) {
+func (t *tier) fill(delta *checkpoint.Delta, from *checkpoint.Snapshot, others checkpoint.Scope) {
 	keys := t.newKeyReader()
-	delta.Begin(expires)
 	diag.Must(from.Blocks(func(name string, block []byte, _ int) error {
 		r := checkpoint.ReadBlock(block)
 		switch part := t.placeOf(name); {
@@ -279,9 +283,14 @@ func (r Running) Spared() (total int64) {
 	}
 	for _, a := range r.query.archivers {
 		for _, t := range a.tiers {
-			if keys := t.indexes[0].Len(); t.changes != nil && t.changes[0].Len() < keys {
-				total += int64(float64(t.op.Bytes()) * float64(keys-t.changes[0].Len()) / float64(keys))
+			copied := t.op.Bytes()
+			if t.listed != nil {
+				copied = min(copied, int64(t.listed())*int64(unsafe.Sizeof(flow.Change{})))
 			}
+			if keys := t.indexes[0].Len(); t.changes != nil && t.changes[0].Len() < keys {
+				copied = int64(float64(copied) * float64(t.changes[0].Len()) / float64(keys))
+			}
+			total += t.op.Bytes() - copied
 		}
 	}
 	return total

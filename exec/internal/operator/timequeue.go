@@ -72,15 +72,13 @@ func (t *timeQueue) save(to stateScope) {
 	t.archived, t.turn = t.Added(), t.turn+1
 	front, turn := t.change(t.Front()).Time, t.turn
 	to.Write(frontPart(t.part)).Int(front).Int(turn).End()
-	to.Archive(t.archive, front, func(checkpoint.Scope) checkpoint.Addition {
+	to.Archive(t.archive, front, func(_ checkpoint.Scope, add func(checkpoint.Addition)) {
 		if !isNew {
 			added.KeepLast(bytes)
 		}
-		if added.Empty() {
-			return checkpoint.Addition{}
+		if latest := new(int64); !added.Empty() {
+			add(checkpoint.Addition{Entries: t.entries(&added, turn, latest), Expires: func() int64 { return *latest }})
 		}
-		latest := new(int64)
-		return checkpoint.Addition{Entries: t.entries(&added, turn, latest), Expires: func() int64 { return *latest }}
 	})
 }
 

@@ -170,7 +170,9 @@ func (t *top) Bytes() int64 {
 }
 
 func (t *top) layout() layout {
-	return rankLayout(t.op, &t.instants, &t.keys, keysOf(&t.keys, &t.touched))
+	l := rankLayout(t.op, &t.instants, &t.keys, keysOf(&t.keys, &t.touched))
+	l.listed = func() int { return t.heap.Len() }
+	return l
 }
 
 func (t *top) dropKeys() {

@@ -39,7 +39,7 @@ type segment struct {
 }
 
 func (s *segment) numbers() []*int64 {
-	return []*int64{&s.number, &s.Bytes, &s.IndexAt, &s.Blocks, &s.Sum, &s.Keys, &s.replaced, &s.expires}
+	return []*int64{&s.number, &s.Bytes, &s.IndexAt, &s.Blocks, &s.Sum, &s.Keys, &s.Whole, &s.replaced, &s.expires}
 }
 
 // archivesPart has a row for each archive of a checkpoint.
@@ -50,21 +50,22 @@ func (a *Archive) IsWhole() bool { return a != nil && !a.isBehind }
 
 // Addition is the entries of a new segment.
 type Addition struct {
-	Entries        iter.Seq2[string, string] // nil if there are none
-	Keys, Replaced int                       // about how many it has, if any will be looked up; and how many of those older segments have
+	Entries        iter.Seq2[string, string]
+	Keys, Replaced int  // about how many it has, if any will be looked up; and how many of those older segments have
+	GoesOn         bool // it is one more piece of the one before
 	// Expires is called after the entries have been read, and returns the time after which they mean nothing.
 	Expires func() int64
 }
 
-// Archive has the parts of an archive stand for this scope's own, once some additions have been made. Each of those comes from a
-// function that is called as the snapshot is stored, and that may write other parts. Time has reached now.
-func (s Scope) Archive(a *Archive, now int64, additions ...func(others Scope) Addition) {
+// Archive has the parts of an archive stand for this scope's own, once some functions have added to it. Those are called as
+// the snapshot is stored, and may write other parts. Time has reached now.
+func (s Scope) Archive(a *Archive, now int64, adders ...func(others Scope, add func(Addition))) {
 	a.isBehind = true
 	s.Snapshot.afterwards(func(to *Snapshot) {
 		start := time.Now()
 		isDamaged := a.settle(now)
-		for _, addition := range additions {
-			a.add(addition(Scope{Snapshot: to, Prefix: s.Prefix}))
+		for _, adder := range adders {
+			adder(Scope{Snapshot: to, Prefix: s.Prefix}, func(more Addition) { a.add(more, s.Snapshot) })
 		}
 		a.isBehind = isDamaged
 		a.save(to.Part(archivesPart).Text(s.Prefix))
@@ -72,13 +73,13 @@ func (s Scope) Archive(a *Archive, now int64, additions ...func(others Scope) Ad
 	})
 }
 
-func (a *Archive) add(more Addition) {
-	if more.Entries != nil {
-		added := segment{number: a.files.reserve(), replaced: int64(more.Replaced)}
-		added.Footprint = a.files.write(added.number, more.Entries, more.Keys)
-		added.expires = more.Expires()
-		a.segments = append(a.segments, added)
+func (a *Archive) add(more Addition, to *Snapshot) {
+	added := segment{number: a.files.reserve(), replaced: int64(more.Replaced)}
+	added.Footprint = a.files.write(added.number, more.Entries, more.Keys, to.checkWanted)
+	if added.Whole, added.expires = added.number, more.Expires(); more.GoesOn {
+		added.Whole = a.segments[len(a.segments)-1].Whole
 	}
+	a.segments = append(a.segments, added)
 }
 
 // settle puts the result of a merge in place of its inputs, and drops the oldest segments if they have expired.
@@ -100,15 +101,19 @@ func (a *Archive) settle(now int64) (isDamaged bool) {
 }
 
 // ripe returns where the segments start that are due to be merged, or -1. All are, once half of their keys are hidden. Otherwise
-// one is when those after it are fifteen times its size, so a key is written once for each power of sixteen.
+// one is when those after it are fifteen times its size, so a key is written once for each power of sixteen. Pieces count as one.
 func (a *Archive) ripe() int {
 	const leastBytes, growth = 1 << 20, 15
-	first, keys, replaced, newer := -1, int64(0), int64(0), int64(0)
+	var keys, replaced, newer, size int64
+	first := -1
 	for i, s := range slices.Backward(a.segments) {
-		if newer >= growth*max(s.Bytes, leastBytes) {
-			first = i
+		if size += max(s.Bytes, leastBytes); s.Whole == s.number {
+			if newer >= growth*size {
+				first = i
+			}
+			newer, size = newer+size, 0
 		}
-		if keys, newer = keys+s.Keys, newer+max(s.Bytes, leastBytes); i > 0 {
+		if keys += s.Keys; i > 0 {
 			replaced += s.replaced
 		}
 	}

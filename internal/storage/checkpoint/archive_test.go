@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -40,7 +41,7 @@ func (l *ledger) save(number int64, changes map[int64]string) error {
 			delta.Add(whole, 0, Row(func(w *Writer) { w.Int(key).Text(text) }))
 		}
 	}
-	Scope{Snapshot: snapshot}.Archive(l.archive, 0, func(Scope) Addition { return delta.Addition() })
+	Scope{Snapshot: snapshot}.Archive(l.archive, 0, func(_ Scope, add func(Addition)) { delta.BeginLast(math.MaxInt64, add) })
 	err := l.store.Save(snapshot)
 	if m := l.archive.merge; m != nil {
 		<-m.done
@@ -173,5 +174,34 @@ func TestAnArchiveThatFailsIsNotWhole(t *testing.T) {
 		if l.archive.IsWhole() || len(segmentsIn(disk.dir)) != 1 {
 			t.Errorf("after a failure to %s, it is whole or has left %q", failing, segmentsIn(disk.dir))
 		}
+	}
+}
+
+func TestPiecesAddUpAndAnAbandonedOneFails(t *testing.T) {
+	dir, room := t.TempDir(), spill.NewSpace("", 0).NewRoom()
+	l, text := newLedger(must(Open(dir))), strings.Repeat("x", 5000)
+	check(t, l.save(1, map[int64]string{0: "old", 3: "kept"}))
+	for _, isAbandoned := range []bool{false, true} {
+		snapshot := numbered(2)
+		Scope{Snapshot: snapshot}.Archive(l.archive, 0, func(_ Scope, add func(Addition)) {
+			delta := l.archive.NewDelta(room)
+			delta.BeginLast(math.MaxInt64, add)
+			for i := range 40 {
+				delta.Add(append(spill.Key(nil, 0), '0'), 0, Row(func(w *Writer) { w.Int(0).Text(fmt.Sprint(i, text)) }))
+				if l.texts[0] = strings.TrimPrefix(l.texts[0], "old"); isAbandoned {
+					snapshot.Abandon()
+				} else {
+					l.texts[0] += fmt.Sprint(i, text)
+				}
+			}
+			delta.Finish()
+		})
+		if err := l.store.Save(snapshot); errors.Is(err, ErrAbandoned) != isAbandoned || len(segmentsIn(dir)) < 4 {
+			t.Errorf("got %v, and the segments %q", err, segmentsIn(dir))
+		}
+	}
+	check(t, l.store.Close())
+	if got, _, err := readLedger(dir); !maps.Equal(got, l.texts) || err != nil {
+		t.Errorf("got %d bytes for the key, and %v", len(got[0]), err)
 	}
 }

@@ -15,12 +15,15 @@ type Delta struct {
 	expires  int64
 	replaced int
 
+	add    func(Addition) // nil before the last turn
+	pieces int            // of that turn, so far
+
 	key, value []byte // of the entry that is being made
 }
 
 const turnSize = 4
 
-// NewDelta returns an empty one, which sorts within the buffer of a room.
+// NewDelta returns an empty one, which sorts within a part of a room's memory.
 func (a *Archive) NewDelta(memory *spill.Room) *Delta {
 	return &Delta{sorter: a.files.room.NewSorterWithin(memory), expires: math.MinInt64}
 }
@@ -29,6 +32,15 @@ func (a *Archive) NewDelta(memory *spill.Room) *Delta {
 func (d *Delta) Begin(expires int64) {
 	d.flush()
 	d.turn, d.expires = d.turn+1, max(d.expires, expires)
+}
+
+// BeginLast is Begin for the turn that is stored, which Finish ends. Its entries are added in pieces as they are sorted, with no file between.
+func (d *Delta) BeginLast(expires int64, add func(Addition)) {
+	d.flush()
+	d.add = add
+	d.addPiece()
+	d.Begin(expires)
+	d.pieces = 0
 }
 
 // Replace says that a key has only the rows that this turn gives it, if any. Each key starts with a spill.Key.
@@ -53,6 +65,9 @@ func (d *Delta) open(key []byte) {
 
 func (d *Delta) flush() {
 	if len(d.key) > 0 {
+		if d.add != nil && d.sorter.IsFull(len(d.key)+len(d.value)) {
+			d.addPiece()
+		}
 		d.sorter.Add(d.key, d.value)
 		d.key, d.value = d.key[:0], d.value[:0]
 	}
@@ -71,19 +86,24 @@ func (d *Delta) Close() {
 	}
 }
 
-// Addition returns all that it has been told.
-func (d *Delta) Addition() Addition {
-	if d.flush(); d.sorter.Len() == 0 {
-		return Addition{}
+// Finish adds what is left.
+func (d *Delta) Finish() {
+	d.flush()
+	d.addPiece()
+}
+
+func (d *Delta) addPiece() {
+	if d.sorter.Len() > 0 {
+		d.add(Addition{d.entries, d.sorter.Len(), d.replaced, d.pieces > 0, func() int64 { return d.expires }})
+		d.pieces, d.replaced = d.pieces+1, 0
 	}
-	return Addition{d.entries, d.sorter.Len(), d.replaced, func() int64 { return d.expires }}
 }
 
 // entries yields those of each key's last turn. An empty one is left only for a key that has no other.
 func (d *Delta) entries(yield func(key, value string) bool) {
 	var last, lastTurn string
 	isOwed := false
-	for sorted, value := range d.sorter.Drain {
+	for sorted, value := range d.sorter.Empty {
 		key, turn := sorted[:len(sorted)-turnSize], sorted[len(sorted)-turnSize:]
 		if key != last {
 			if isOwed && !yield(last, "") {

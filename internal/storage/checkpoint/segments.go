@@ -50,10 +50,10 @@ func (f *segmentFiles) reserve() int64 {
 	return f.newest
 }
 
-// write makes a segment that survives a crash, or else aborts. Any goroutine may call it.
-func (f *segmentFiles) write(number int64, entries iter.Seq2[string, string], mostKeys int) (footprint spill.Footprint) {
+// write makes a segment that survives a crash, or else aborts, as poll may. Any goroutine may call it.
+func (f *segmentFiles) write(number int64, entries iter.Seq2[string, string], mostKeys int, poll func()) (footprint spill.Footprint) {
 	err := f.store.write(f.Name(number), func(out io.Writer) error {
-		return diag.CatchAbort(func() { footprint = spill.WriteSegment(out, entries, mostKeys) })
+		return diag.CatchAbort(func() { footprint = spill.WriteSegment(out, entries, mostKeys, poll) })
 	})
 	if err == nil {
 		err = f.store.disk.SyncFolder(f.store.dir)
@@ -126,11 +126,12 @@ func (f *segmentFiles) runMerge(ctx context.Context, m *merge) {
 	}
 	m.output.Footprint = f.write(m.output.number, func(yield func(key, value string) bool) {
 		for key, value := range inputs.open.Entries(0, math.MaxUint64) {
-			if diag.Must(ctx.Err()); (value != "" || m.first > 0) && !yield(key, value) {
+			if (value != "" || m.first > 0) && !yield(key, value) {
 				return
 			}
 		}
-	}, int(keys))
+	}, int(keys), func() { diag.Must(ctx.Err()) })
+	m.output.Whole = m.output.number
 	m.output.expires, m.output.replaced = inputs.expires(), max(0, replaced-(keys-m.output.Keys))
 }
 

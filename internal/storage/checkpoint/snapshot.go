@@ -7,12 +7,14 @@ package checkpoint
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/streamsql/streamsql/internal/base/diag"
 	"github.com/streamsql/streamsql/internal/data/types"
@@ -30,6 +32,20 @@ type Snapshot struct {
 	deferred []func()
 	// direct gives the writer of a part while rest runs.
 	direct func(name string) *Writer
+
+	isAbandoned atomic.Bool
+}
+
+// ErrAbandoned is the failure of the storing of a snapshot that has been abandoned.
+var ErrAbandoned = errors.New("the checkpoint is no longer wanted")
+
+// Abandon has the storing of the snapshot fail soon, unless it is nearly done. Any goroutine may call it.
+func (s *Snapshot) Abandon() { s.isAbandoned.Store(true) }
+
+func (s *Snapshot) checkWanted() {
+	if s.isAbandoned.Load() {
+		diag.Must(ErrAbandoned)
+	}
 }
 
 type part struct {
@@ -104,7 +120,7 @@ func (s *Snapshot) Blocks(visit func(name string, data []byte, rows int) error) 
 func (s *Snapshot) blocks(visit func(name string, data []byte, rows int) error) (err error) {
 	writer := func(name string) *Writer {
 		return &Writer{spill: func(data []byte, rows int) bool {
-			if err == nil {
+			if s.checkWanted(); err == nil {
 				err = visit(name, data, rows)
 			}
 			return true

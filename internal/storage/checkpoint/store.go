@@ -153,7 +153,9 @@ func (s *Store) Load(warn func(string)) (*Saved, error) {
 func (s *Store) Save(snapshot *Snapshot) error {
 	s.newest, s.segments.saving, s.segments.took = s.newest+1, nil, 0
 	s.segments.closeLoaded()
-	if err := s.publish(fileName(s.newest), snapshot); err != nil {
+	if err := s.publish(fileName(s.newest), snapshot); errors.Is(err, ErrAbandoned) {
+		return err
+	} else if err != nil {
 		return folderError("write a checkpoint to", s.dir, err).
 			WithHint("the checkpoints before it are intact; mend the cause, and run the same command to resume")
 	}

@@ -26,11 +26,14 @@ type Footprint struct {
 	Bytes, IndexAt, Blocks int64
 	Sum                    int64 // of all from IndexAt on
 	Keys                   int64
+	// Whole is the same for some that follow each other as the pieces of one, in which a key's entries add up; and for no others.
+	Whole int64
 }
 
-// WriteSegment writes entries that are in order. Its filter is made for so many keys. It aborts if that fails.
-func WriteSegment(out io.Writer, entries iter.Seq2[string, string], mostKeys int) (f Footprint) {
+// WriteSegment writes entries that are in order. Its filter is made for so many keys. It aborts if that fails, and calls poll before each write.
+func WriteSegment(out io.Writer, entries iter.Seq2[string, string], mostKeys int, poll func()) (f Footprint) {
 	write := func(data []byte) {
+		poll()
 		_, err := out.Write(data)
 		diag.Must(err)
 	}
@@ -159,17 +162,26 @@ type Segments []*Segment
 func (all Segments) Entries(least, most uint64) iter.Seq2[string, string] {
 	return func(yield func(key, value string) bool) {
 		var m Merge
-		for _, s := range slices.Backward(all) {
-			if c := new(s.From(least)); c.Next() {
-				m.addCursor(c)
+		starts := []int{0} // by the age of a cursor: where its pieces start
+		for end := len(all); end > 0; {
+			start := end - 1
+			for start > 0 && all[start].Whole == all[start-1].Whole {
+				start--
 			}
+			for _, s := range all[start:end] {
+				if c := new(s.From(least)); c.Next() {
+					m.addCursor(c)
+					starts = append(starts, start)
+				}
+			}
+			end = start
 		}
-		last, age := "", 0
+		last, newest := "", 0
 		for c := m.First(); c != nil && types.Prefix(c.Key) <= most; c = m.First() {
 			if c.Key != last {
-				last, age = c.Key, m.heap[0].age
+				last, newest = c.Key, starts[m.heap[0].age]
 			}
-			if m.heap[0].age == age && !yield(c.Key, c.Value) {
+			if starts[m.heap[0].age] == newest && !yield(c.Key, c.Value) {
 				return
 			}
 			m.pass()

@@ -27,15 +27,28 @@ type entry struct {
 const entryBytes = 2 * 24 // with its spare
 
 // NewSorter returns an empty one.
-func (r *Room) NewSorter() *Sorter { return r.NewSorterWithin(r) }
+func (r *Room) NewSorter() *Sorter { return &Sorter{room: r, buffer: r.Buffer} }
 
-// NewSorterWithin is NewSorter for one that takes its memory from another room than its disk.
-func (r *Room) NewSorterWithin(memory *Room) *Sorter { return &Sorter{room: r, buffer: memory.Buffer} }
+// NewSorterWithin is NewSorter for one that takes its memory from another room than its disk, and more of it if that is ample.
+func (r *Room) NewSorterWithin(memory *Room) *Sorter {
+	const partOfLimit, most = 64, 128 << 20
+	return &Sorter{room: r, buffer: func() int {
+		if memory == nil {
+			return most
+		}
+		return max(memory.Buffer(), int(min(memory.memoryLimit()/partOfLimit, most)))
+	}}
+}
+
+// IsFull reports whether an entry of some size would send the others to disk.
+func (s *Sorter) IsFull(size int) bool {
+	return len(s.data)+size+entryBytes*len(s.entries) > s.buffer()
+}
 
 // Add adds a copy of an entry.
 func (s *Sorter) Add(key, value []byte) {
 	size := len(key) + len(value)
-	if len(s.data)+size+entryBytes*len(s.entries) > s.buffer() {
+	if s.IsFull(size) {
 		s.flush()
 	}
 	if len(s.data)+size > cap(s.data) {
@@ -147,6 +160,16 @@ func (s *Sorter) Drain(yield func(key, value string) bool) {
 	}
 	s.Shrink()
 	merged(s.runs)(yield)
+}
+
+// Empty is Drain, but keeps the sorter's memory. So the strings are valid only until the next Add.
+func (s *Sorter) Empty(yield func(key, value string) bool) {
+	if s.runs != nil {
+		s.Drain(yield)
+		return
+	}
+	s.buffered(yield)
+	s.data, s.entries, s.count = s.data[:0], s.entries[:0], 0
 }
 
 // Shrink moves all entries to disk.

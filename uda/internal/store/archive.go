@@ -79,7 +79,6 @@ func (t *Table) saveChanges(to checkpoint.Scope) {
 	}
 	delta, changes := a.NewDelta(t.pager.Room()), new(checkpoint.Snapshot)
 	to.Snapshot.Defer(delta.Close)
-	delta.Begin(math.MaxInt64)
 	fill := func() {
 		var key []byte
 		diag.Must(changes.Blocks(func(_ string, block []byte, _ int) error {
@@ -101,17 +100,19 @@ func (t *Table) saveChanges(to checkpoint.Scope) {
 	isAtOnce := bytes > int64(t.pager.Room().Buffer()) || to.Snapshot.IsStreaming() // There may be no room for a copy.
 	if isAtOnce {
 		changes.Stream(func() { t.writeChanges(a, changes.Part(rowsPart)) })
+		delta.Begin(math.MaxInt64)
 		fill()
 		delta.Rest()
 	} else {
 		t.writeChanges(a, changes.Part(rowsPart))
 	}
 	t.watch(a.Archive)
-	to.Archive(a.Archive, math.MinInt64, func(checkpoint.Scope) checkpoint.Addition {
-		if !isAtOnce {
+	to.Archive(a.Archive, math.MinInt64, func(_ checkpoint.Scope, add func(checkpoint.Addition)) {
+		defer delta.Close()
+		if delta.BeginLast(math.MaxInt64, add); !isAtOnce {
 			fill()
 		}
-		return delta.Addition()
+		delta.Finish()
 	})
 }
 
