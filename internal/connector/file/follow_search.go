@@ -30,6 +30,7 @@ type search struct {
 	rotated   bool
 	unsettled map[string]bool // names whose rotations moved during the search, so their new files wait for the next
 
+	isStale    bool // an entry has gone since its folder was listed, as when it is compressed
 	folders    map[string][]*candidate
 	byPath     map[string]*candidate
 	rotations  map[string][]*candidate
@@ -108,10 +109,16 @@ func (x *search) run() {
 			}
 		}
 	}
-	pass(true, x.byBirthmark)
-	pass(true, x.atOwnPath)
-	pass(true, func(f *followedFile) []*candidate { return newestFirst(x.rotationsOf(f.name)) })
-	pass(true, x.anywhere)
+	const mostTries = 3
+	for try := 1; ; try++ {
+		pass(true, x.byBirthmark)
+		pass(true, x.atOwnPath)
+		pass(true, func(f *followedFile) []*candidate { return newestFirst(x.rotationsOf(f.name)) })
+		if pass(true, x.anywhere); !x.isStale || try == mostTries {
+			break
+		}
+		x.listAgain()
+	}
 	pass(false, x.byBirthmark)
 	unknown := map[string][]rotation{}
 	for _, name := range names {
@@ -173,6 +180,14 @@ func (x *search) list(folder string) {
 	x.folders[folder] = all
 }
 
+func (x *search) listAgain() {
+	folders := x.folders
+	x.folders, x.byPath, x.rotations, x.birthmarks, x.isStale = map[string][]*candidate{}, map[string]*candidate{}, map[string][]*candidate{}, nil, false
+	for _, folder := range slices.Sorted(maps.Keys(folders)) {
+		x.list(folder)
+	}
+}
+
 // files returns those of some candidates that are files, oldest first. One that is being compressed counts once.
 func (x *search) files(candidates ...*candidate) (files []*candidate) {
 	for _, c := range candidates {
@@ -194,6 +209,8 @@ func (x *search) describe(c *candidate) (isFile bool) {
 	}
 	if info, err := x.source.disk.Stat(c.path); err == nil && info.Mode().IsRegular() {
 		c.info, c.taken = info, x.source.fileOf(info) != nil
+	} else if errors.Is(err, fs.ErrNotExist) {
+		x.isStale = true
 	}
 	return c.info != nil
 }
@@ -264,7 +281,9 @@ func (x *search) find(f *followedFile, candidates []*candidate) {
 		}
 		file, info, err := x.source.openSame(c.path, c.info)
 		if err != nil {
-			if !errors.Is(err, errAstray) && !errors.Is(err, fs.ErrPermission) {
+			if errors.Is(err, errAstray) {
+				x.isStale = true
+			} else if !errors.Is(err, fs.ErrPermission) {
 				x.source.fail(c.path, err)
 			}
 			continue
