@@ -52,7 +52,7 @@ func (a *Aligner) sweepRows() {
 			continue
 		case gathers:
 			if s.rows == nil {
-				s.rows = vector.NewBatch(plan.Map(p.waiting.Columns, func(v vector.Vector) types.Kind { return v.Kind }))
+				s.rows = p.newBatch()
 			}
 			s.rows.AppendRange(p.waiting, start, p.next)
 		default:

@@ -240,9 +240,11 @@ func (t *tier) sortRows(sorter *spill.Sorter) *spill.Sorter {
 		for r := checkpoint.ReadBlock(block); part >= 0 && r.Next(); {
 			row := r.Rest()
 			key, value = keys.cellKey(t.parts[part].input, row), checkpoint.AppendCellRow(value[:0], part, row)
-			if endOf := t.parts[part].endOf; endOf != nil && endOf(row) != plan.Forever {
-				end = state.AppendInt(end[:0], endOf(row))
-				t.ending.Add(end, key)
+			if endOf := t.parts[part].endOf; endOf != nil {
+				if at := endOf(row); at != plan.Forever {
+					end = state.AppendInt(end[:0], at)
+					t.ending.Add(end, key)
+				}
 			}
 			if sorter.Add(key, value); t.parts[part].isOpen != nil && t.parts[part].isOpen(row) {
 				if t.parkedAt = t.due(); !t.ends {

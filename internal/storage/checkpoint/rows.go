@@ -58,7 +58,7 @@ func (w *Writer) Section() *Writer {
 // End finishes the row.
 func (w *Writer) End() {
 	const blockSize = 1 << 20
-	w.block = append(binary.AppendUvarint(w.block, uint64(len(w.row))), w.row...)
+	w.block = AppendBlockRow(w.block, types.View(w.row))
 	w.row, w.count = w.row[:0], w.count+1
 	if len(w.block) >= blockSize {
 		if w.flush(); w.block == nil {
